@@ -1,0 +1,57 @@
+PYTHON ?= python3
+SCALE ?= 1
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.DEFAULT_GOAL := help
+.PHONY: help install demo test lint format test-slow bench lock clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' Makefile
+
+install: $(INSTALLED) ## Install hitparade into .venv, and download Redis, Kafka and Spark's connectors
+	@$(BIN)/hitparade setup
+
+demo: install ## Run the whole pipeline on generated traffic; ARGS="--seconds 60" ends by itself
+	@exec $(BIN)/hitparade demo $(ARGS)
+
+test: install ## Run the tests on real Spark, Delta, Kafka and Redis; ARGS go to pytest
+	$(BIN)/pytest $(ARGS)
+
+lint: $(INSTALLED) ## Check style, types and the import layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+format: $(INSTALLED) ## Format the code and sort its imports
+	$(BIN)/ruff check --select I --fix .
+	$(BIN)/ruff format .
+
+test-slow: install ## Test the demo, spark-submit, and installing from the wheel and from git
+	$(BIN)/pytest tests/slow
+
+bench: install build/flink/installed ## Measure beside Flink and DuckDB, for hours; SCALE=0.1 is a tenth
+	$(BIN)/python -m benchmarks.run --scale $(SCALE) --flink-python build/flink/bin/python $(ARGS)
+
+lock: $(BIN)/uv ## Pin indirect dependencies in constraints.txt
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras \
+		--no-header --no-annotate --output-file constraints.txt pyproject.toml
+
+clean: ## Remove .venv and build output
+	rm -rf .venv build dist .mypy_cache .ruff_cache .pytest_cache .import_linter_cache
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "hitparade needs Python 3.11 or later: run make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check uv==0.13.15
+
+# PyFlink's pins conflict with PySpark's.
+build/flink/installed: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/flink
+	$(BIN)/uv pip install --quiet --python build/flink/bin/python apache-flink==2.3.0
+	@touch $@
+
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable '.[dev,bench]'
+	@touch $@

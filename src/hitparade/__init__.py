@@ -1,0 +1,10 @@
+"""Top-K charts from one YAML file.
+
+The public surface is the `hitparade` command, the deployment file, the Redis layout, the Delta
+tables and the names below. Every submodule is internal.
+"""
+
+from hitparade.errors import HitparadeError, InputError
+
+__version__ = "0.1.0"
+__all__ = ["HitparadeError", "InputError", "__version__"]

@@ -1,0 +1,3 @@
+from hitparade.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,30 @@
+"""Failures that a user can act on. The command prints their message and no stack trace."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class HitparadeError(Exception):
+    """Something outside the request went wrong, such as a server being down."""
+
+    exit_status = 1
+
+
+class InputError(HitparadeError):
+    """Bad usage, a bad deployment file or unreadable input."""
+
+    exit_status = 2
+
+
+class UnavailableError(HitparadeError):
+    """A server does not answer; the same request may work later."""
+
+
+def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
+    """The message for a name that does not exist, with the nearest that does."""
+    choices = list(valid)
+    if not choices:
+        return f"unknown {kind} '{name}'; there are none to choose from"
+    nearest = get_close_matches(name.lower(), choices, n=1, cutoff=0.5)
+    suggestion = f"did you mean '{nearest[0]}'? " if nearest else ""
+    return f"unknown {kind} '{name}'; {suggestion}Valid: {', '.join(choices)}"
