@@ -1,0 +1,1 @@
+"""Presets and the defaults for Spark, logging and the local servers."""

@@ -1,0 +1,1 @@
+"""The deployment file: its model, and reading it with errors that name the place."""

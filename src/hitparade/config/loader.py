@@ -1,0 +1,126 @@
+"""Finds a deployment file or preset and validates it."""
+
+import re
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+
+from hitparade.config.model import BatchSettings, Deployment, KafkaSettings
+from hitparade.config.node import Node
+from hitparade.config.read_charts import read_chart
+from hitparade.config.read_fields import read_fields
+from hitparade.config.read_stream import read_stream
+from hitparade.config.read_windows import LONGEST_BOARD, read_window
+from hitparade.errors import InputError, unknown
+
+CONF = Path(__file__).parent.parent / "conf"
+
+_LARGEST_FILE = 1_000_000
+_KEYS = (
+    *("name", "timezone", "date_order", "decimal_mark", "fields", "columns", "windows", "charts"),
+    *("stream", "batch", "kafka", "spark"),
+)
+_DATE_ORDERS: tuple[Literal["day-first", "month-first"], ...] = ("day-first", "month-first")
+_DECIMAL_MARKS: tuple[Literal["point", "comma"], ...] = ("point", "comma")
+
+
+def presets() -> list[str]:
+    return sorted(path.stem for path in CONF.glob("*.yaml"))
+
+
+def load_deployment(path_or_preset: str) -> Deployment:
+    path = Path(path_or_preset)
+    if path_or_preset in presets() and not path.is_file():
+        path = CONF / f"{path_or_preset}.yaml"
+    try:
+        with path.open("rb") as file:
+            content = file.read(_LARGEST_FILE + 1)
+    except FileNotFoundError:
+        problem = f"{path}: no such deployment file"
+        if not path.suffix:
+            problem += f", and {unknown('preset', path_or_preset, presets())}"
+        raise InputError(problem) from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot read the deployment file: {error.strerror}") from None
+    if len(content) > _LARGEST_FILE:
+        raise InputError(f"{path}: a deployment file may be 1 MB at most")
+    return parse_deployment(_decode(content), str(path))
+
+
+def parse_deployment(text: str, file: str = "deployment") -> Deployment:
+    root = Node.parse(text, file).section(_KEYS, required=("name", "windows", "charts"))
+    name = _read_name(root["name"])
+    timezone = _read_timezone(root.get("timezone", "UTC"))
+    fields = read_fields(root.get("fields"), root.get("columns"))
+    windows = {key: read_window(key, node, timezone) for key, node in _named(root["windows"]).items()}
+    charts = {key: read_chart(key, node, fields, windows) for key, node in _named(root["charts"]).items()}
+    return Deployment(
+        name=name,
+        timezone=timezone,
+        date_order=root["date_order"].choice("order", _DATE_ORDERS) if "date_order" in root else None,
+        decimal_mark=root["decimal_mark"].choice("mark", _DECIMAL_MARKS) if "decimal_mark" in root else None,
+        fields=fields,
+        windows=windows,
+        charts=charts,
+        kafka=_read_kafka(root.get("kafka"), name),
+        stream=read_stream(root.get("stream"), charts, fields),
+        batch=_read_batch(root.get("batch")),
+        spark=_read_text_options(root.get("spark")),
+    )
+
+
+def _decode(content: bytes) -> str:
+    try:
+        return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError:
+        return content.decode("cp1252", errors="replace")
+
+
+def _read_name(node: Node) -> str:
+    """Names go into Redis keys, topics and paths unescaped, which is why they are this plain."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", node.text()):
+        node.refuse(f"'{node.text()}' cannot be a name: use up to 64 letters, digits, _ and -")
+    return node.text()
+
+
+def _named(node: Node) -> dict[str, Node]:
+    entries = {_read_name(key): value for key, value in node.pairs()}
+    if not entries:
+        node.refuse("define one or more")
+    return entries
+
+
+def _read_timezone(node: Node) -> str:
+    try:
+        return ZoneInfo(node.text()).key
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        nearest = get_close_matches(node.text(), available_timezones(), n=1, cutoff=0.4) or ["UTC"]
+        node.refuse(f"unknown time zone '{node.text()}'; did you mean '{nearest[0]}'?")
+
+
+def _read_text_options(node: Node) -> dict[str, str]:
+    return {key.text(): value.text() for key, value in node.pairs()}
+
+
+def _read_kafka(node: Node, name: str) -> KafkaSettings:
+    section = node.section(("topics", "partitions", "client", "source"))
+    topics = section.get("topics").items() or [section.get("topic", f"{name}.events")]
+    for topic in topics:
+        if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", topic.text()):
+            topic.refuse(f"'{topic.text()}' is not a Kafka topic name")
+    return KafkaSettings(
+        topics=tuple(dict.fromkeys(topic.text() for topic in topics)),
+        partitions=section.get("partitions", "4").count(10_000),
+        client_options={key.text(): value.option() for key, value in section.get("client").pairs()},
+        source_options=_read_text_options(section.get("source")),
+    )
+
+
+def _read_batch(node: Node) -> BatchSettings:
+    section = node.section(("dedupe", "fresh_for", "snapshot_top"))
+    return BatchSettings(
+        dedupe=section.get("dedupe", "1h").duration(),
+        fresh_for=section.get("fresh_for", "90m").duration(),
+        snapshot_top=section["snapshot_top"].count(LONGEST_BOARD) if "snapshot_top" in section else None,
+    )

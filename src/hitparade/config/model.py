@@ -1,0 +1,152 @@
+"""A validated deployment. Nothing here reads a file or needs Spark."""
+
+import hashlib
+import re
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple, TypeAlias
+from zoneinfo import ZoneInfo
+
+from hitparade.clock import Duration
+from hitparade.config.windows import Window
+
+FieldType: TypeAlias = Literal["string", "label", "integer", "decimal", "boolean", "timestamp"]
+Measure: TypeAlias = Literal["sum", "max", "min", "last"]
+
+ALL = "all"
+"""The dimension value of a rollup."""
+
+BUILT_IN_FIELDS: Mapping[str, FieldType] = {
+    "event_id": "string",
+    "item_id": "string",
+    "user_id": "string",
+    "type": "label",
+    "ts": "timestamp",
+}
+REQUIRED_FIELDS = ("item_id", "ts")
+
+_SQL_STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*["]""")
+
+
+def column_key(name: str) -> str:
+    """Column names match whatever their case and outer spaces."""
+    return name.lstrip("\ufeff").strip().lower()
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    type: FieldType
+    source: str
+    keys: tuple[str, ...]
+    """The column keys that may hold the field, best first."""
+
+
+@dataclass(frozen=True)
+class Expression:
+    sql: str
+    place: str = field(repr=False, compare=False)
+
+    @property
+    def words(self) -> set[str]:
+        """Its lower-cased identifiers and keywords."""
+        return set(re.findall(r"\w+", _SQL_STRING.sub(" ", self.sql).lower()))
+
+    def fails_without(self, absent: Set[str], fields: Set[str]) -> bool:
+        """Whether it is surely null or false with no value for these. False where only Spark could tell."""
+        others = {
+            word for word in self.words - fields - {"and", "like", "true", "false"} if not word.isdecimal()
+        }
+        is_plain = not others and not re.search(r"<=>|!(?!=)|\(", self.sql)
+        return is_plain and not self.words.isdisjoint(absent)
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    where: Expression
+    measure: Measure
+    value: Expression
+    windows: tuple[Window, ...]
+    by: tuple[str, ...]
+    rollup: tuple[str, ...]
+    top: int
+    ties: Literal["item", "earliest"]
+
+    def length(self, window: Window) -> int:
+        return min(self.top, window.top or self.top)
+
+    def uses(self, field_name: str) -> bool:
+        return field_name in self.by or field_name.lower() in self.where.words | self.value.words
+
+
+class Place(NamedTuple):
+    """A chart, and a value for each of its dimensions in the order of `by`. It has one board a window."""
+
+    chart: str
+    values: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class KafkaSettings:
+    topics: tuple[str, ...]
+    partitions: int
+    client_options: Mapping[str, str | int | float | bool]
+    source_options: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class StreamSettings:
+    tick: Duration
+    max_events_per_tick: int
+    dedupe: Duration
+    fresh_for: Duration
+    max_keys: int
+    """Up to this many keys in the standings, every board is refreshed every tick."""
+    hot_for: Duration
+    max_hot_boards: int
+    pinned: tuple[Place, ...]
+
+
+@dataclass(frozen=True)
+class BatchSettings:
+    dedupe: Duration
+    fresh_for: Duration
+    snapshot_top: int | None
+
+
+@dataclass(frozen=True)
+class Deployment:
+    name: str
+    timezone: str
+    date_order: Literal["day-first", "month-first"] | None
+    decimal_mark: Literal["point", "comma"] | None
+    fields: Mapping[str, Field]
+    windows: Mapping[str, Window]
+    charts: Mapping[str, Chart]
+    kafka: KafkaSettings
+    stream: StreamSettings
+    batch: BatchSettings
+    spark: Mapping[str, str]
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    @cached_property
+    def dimensions(self) -> tuple[str, ...]:
+        """Every field that some chart is split by, in order of first use."""
+        return tuple(dict.fromkeys(name for chart in self.charts.values() for name in chart.by))
+
+    @cached_property
+    def nested_paths(self) -> tuple[str, ...]:
+        """The JSON objects that dotted column names reach into, outer ones first."""
+        keys = [key for field in self.fields.values() for key in field.keys]
+        return tuple(sorted({key[:end] for key in keys for end, mark in enumerate(key) if mark == "."}))
+
+    @cached_property
+    def definition(self) -> str:
+        """A hash of all that decides which boards a given event log makes."""
+        meaning = repr((self.timezone, sorted(self.charts.items())))
+        return hashlib.sha256(meaning.encode()).hexdigest()[:16]

@@ -1,0 +1,34 @@
+"""Finds the place that a user means by some dimension values."""
+
+import unicodedata
+from collections.abc import Mapping
+from decimal import Decimal, InvalidOperation
+
+from hitparade.config.model import ALL, Chart, Field, Place
+
+_BOOLEANS = {"1": "true", "yes": "true", "0": "false", "no": "false"}
+
+
+def find_place(chart: Chart, given: Mapping[str, str], fields: Mapping[str, Field]) -> Place:
+    """A dimension that is left out is `all`. Raises ValueError if there can be no such place."""
+    values = {name: _as_published(given.get(name, ALL), fields[name]) for name in chart.by}
+    for name, value in values.items():
+        if value == ALL and name not in chart.rollup:
+            raise ValueError(f"{chart.name} has no rollup over {name}: give a value for it")
+    return Place(chart.name, tuple(values.values()))
+
+
+def _as_published(value: str, field: Field) -> str:
+    """Reads the value as an event's would be read, so that `country=US` finds `us`."""
+    value = unicodedata.normalize("NFC", value.strip()) or ALL
+    if field.type == "string":
+        return value
+    value = value.lower()
+    if field.type == "label" or value == ALL:
+        return value
+    if field.type == "boolean":
+        return _BOOLEANS.get(value, value)
+    try:
+        return f"{Decimal(value).quantize(Decimal('1e-6')).normalize():f}"
+    except InvalidOperation:
+        raise ValueError(f"{field.name} is a number, not '{value}'") from None

@@ -1,0 +1,44 @@
+"""Reads `stream`."""
+
+from collections.abc import Mapping
+
+from hitparade.config.model import Chart, Field, Place, StreamSettings
+from hitparade.config.node import Node
+from hitparade.config.places import find_place
+
+_KEYS = (
+    "tick",
+    "max_events_per_tick",
+    "dedupe",
+    "fresh_for",
+    "max_keys",
+    "hot_for",
+    "max_hot_boards",
+    "pinned",
+)
+
+
+def read_stream(node: Node, charts: Mapping[str, Chart], fields: Mapping[str, Field]) -> StreamSettings:
+    section = node.section(_KEYS)
+    return StreamSettings(
+        tick=section.get("tick", "10s").duration(),
+        max_events_per_tick=section.get("max_events_per_tick", "1000000").count(10**9),
+        dedupe=section.get("dedupe", "10m").duration(),
+        fresh_for=section.get("fresh_for", "2m").duration(),
+        max_keys=section.get("max_keys", "300000").count(10**12),
+        hot_for=section.get("hot_for", "10m").duration(),
+        max_hot_boards=section.get("max_hot_boards", "2000").count(10**6),
+        pinned=tuple(
+            dict.fromkeys(_read_place(item, charts, fields) for item in section.get("pinned").items())
+        ),
+    )
+
+
+def _read_place(node: Node, charts: Mapping[str, Chart], fields: Mapping[str, Field]) -> Place:
+    named = node.section(("chart", *fields), required=("chart",))
+    chart = charts[named["chart"].choice("chart", charts)]
+    given = {name: value.text() for name, value in node.section(("chart", *chart.by)).values.items()}
+    try:
+        return find_place(chart, given, fields)
+    except ValueError as error:
+        node.refuse(str(error))
