@@ -1,0 +1,101 @@
+"""Kafka as the driver sees it: topics, their offsets, and an idempotent producer."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
+from kafka.admin import OffsetSpec
+from kafka.errors import KafkaConfigurationError, KafkaError, TopicAlreadyExistsError
+
+from hitparade.config.model import KafkaSettings
+from hitparade.errors import InputError, UnavailableError
+
+LARGEST_MESSAGE = 1_000_000
+
+_CONNECT_TIMEOUT_MS = 5000
+_MOST_UNACKNOWLEDGED = 20_000  # the producer's own buffer has no bound
+_PRODUCER_OPTIONS = {
+    "enable_idempotence": True,
+    "acks": -1,
+    "linger_ms": 20,
+    "batch_size": 256 * 1024,
+    "max_block_ms": 15_000,
+    "request_timeout_ms": 15_000,
+    "delivery_timeout_ms": 30_000,
+    "metrics_enabled": False,
+}
+
+
+@dataclass(frozen=True)
+class Partition:
+    topic: str
+    number: int
+    topic_id: str
+    first_offset: int
+    end_offset: int
+
+    @property
+    def log_source(self) -> str:
+        return f"kafka:{self.topic}:{self.number}"
+
+
+@dataclass(frozen=True)
+class Broker:
+    servers: str
+    settings: KafkaSettings
+
+    def ensure_topics(self) -> None:
+        with self._client(KafkaAdminClient) as admin:
+            shape = {"num_partitions": self.settings.partitions}
+            if missing := set(self.settings.topics) - set(admin.list_topics()):
+                with suppress(TopicAlreadyExistsError):
+                    admin.create_topics(dict.fromkeys(missing, shape), wait_for_metadata=True)
+
+    def partitions(self) -> list[Partition]:
+        with self._client(KafkaAdminClient) as admin:
+            ids = {
+                TopicPartition(topic["name"], partition["partition_index"]): str(topic.get("topic_id") or "")
+                for topic in admin.describe_topics(list(self.settings.topics))
+                for partition in topic["partitions"]
+            }
+            first = admin.list_partition_offsets(dict.fromkeys(ids, OffsetSpec.EARLIEST))
+            end = admin.list_partition_offsets(dict.fromkeys(ids, OffsetSpec.LATEST))
+        return [Partition(p.topic, p.partition, ids[p], first[p].offset, end[p].offset) for p in sorted(ids)]
+
+    @contextmanager
+    def producer(self) -> Iterator[Callable[[Iterable[tuple[str | None, bytes]]], None]]:
+        """Yields a function that sends keyed messages to the first topic, and waits until Kafka has them."""
+        with self._client(KafkaProducer, **_PRODUCER_OPTIONS) as producer:
+
+            def send(messages: Iterable[tuple[str | None, bytes]]) -> None:
+                pending: deque[Any] = deque()
+                for key, value in messages:
+                    pending.append(producer.send(self.settings.topics[0], value, key and key[:1024].encode()))
+                    if len(pending) > _MOST_UNACKNOWLEDGED:
+                        pending.popleft().get()
+                for acknowledgement in pending:
+                    acknowledgement.get()
+
+            yield send
+
+    @contextmanager
+    def _client(self, kind: Any, **defaults: object) -> Iterator[Any]:
+        options = {"bootstrap_timeout_ms": _CONNECT_TIMEOUT_MS, **defaults}
+        for name, value in self.settings.client_options.items():
+            if name not in KafkaProducer.DEFAULT_CONFIG:
+                raise InputError(f"kafka.client: kafka-python has no option '{name}'")
+            if name in kind.DEFAULT_CONFIG:
+                options[name] = value
+        try:
+            with closing(kind(bootstrap_servers=self.servers.split(","), **options)) as client:
+                yield client
+        except KafkaConfigurationError as error:
+            raise InputError(f"kafka.client: {error}") from None
+        except KafkaError as error:
+            raise UnavailableError(
+                f"Kafka at {self.servers} does not answer, or refuses: {str(error).rstrip('.')}. "
+                "Run `hitparade up`, or check HITPARADE_KAFKA."
+            ) from None

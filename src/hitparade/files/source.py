@@ -1,0 +1,125 @@
+"""Finds the files behind a user's arguments, and opens them whatever their compression and encoding."""
+
+import codecs
+import gzip
+import hashlib
+import io
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Literal, TextIO, cast
+
+from hitparade.errors import InputError
+
+Kind = Literal["parquet", "json lines", "json values", "delimited"]
+
+_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".gz", ""}
+_CHUNK = 1 << 20
+_SAMPLE_LINES = 20
+_UNSUPPORTED = {
+    b"PK\x03\x04": "a zip archive or an Excel workbook; unpack it, or save it as CSV",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook; save it as CSV",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd; use gzip or no compression",
+    b"\xfd7zXZ": "compressed with xz; use gzip or no compression",
+    b"BZh91AY": "compressed with bzip2; use gzip or no compression",
+}
+
+
+def _as_latin_1(error: UnicodeError) -> tuple[str, int]:
+    """Windows-1252 leaves five bytes undefined; Windows itself reads them as Latin-1."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("latin-1"), error.end
+
+
+codecs.register_error("hitparade.latin-1", _as_latin_1)
+
+
+def find_files(arguments: Iterable[str | Path]) -> tuple[list[Path], list[Path]]:
+    """The files to read, and those in folders that are passed over for their names."""
+    files: list[Path] = []
+    passed_over: list[Path] = []
+    for path in map(Path, arguments):
+        if path.is_dir():
+            visible = [file for file in sorted(path.rglob("*")) if _is_visible(file, path)]
+            readable = [file for file in visible if file.suffix.lower() in _SUFFIXES]
+            if not readable:
+                raise InputError(f"{path}: the folder holds no CSV, TSV, JSON or Parquet file")
+            files += readable
+            passed_over += [file for file in visible if file.suffix.lower() not in _SUFFIXES]
+        elif path.is_file():
+            files.append(path)
+        elif path.exists():
+            raise InputError(f"{path}: a pipe or device cannot be read twice; save it as a file first")
+        else:
+            raise InputError(f"{path}: no such file or folder")
+    return files, passed_over
+
+
+def _is_visible(file: Path, folder: Path) -> bool:
+    """Spark, editors and file managers leave files such as _SUCCESS and .DS_Store beside the data."""
+    return file.is_file() and not any(part[0] in "._~" for part in file.relative_to(folder).parts)
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    kind: Kind
+    encoding: str
+    digest: str
+    """Of the content after decompression, so that a renamed or gzipped copy is the same file."""
+
+    @classmethod
+    def inspect(cls, path: Path) -> "Source":
+        digest, utf8, is_utf8 = hashlib.sha256(), codecs.getincrementaldecoder("utf-8")(), True
+        with _open_bytes(path) as file:
+            chunk = start = file.read(_CHUNK)
+            for signature, problem in _UNSUPPORTED.items():
+                if start.startswith(signature):
+                    raise InputError(f"{path}: the file is {problem}")
+            while chunk:
+                digest.update(chunk)
+                try:
+                    if is_utf8:
+                        utf8.decode(chunk)
+                except UnicodeDecodeError:
+                    is_utf8 = False
+                chunk = file.read(_CHUNK)
+        encoding = _encoding(start, is_utf8)
+        return cls(path, _kind(path, start, encoding), encoding, digest.hexdigest()[:20])
+
+    def open_bytes(self) -> IO[bytes]:
+        return _open_bytes(self.path)
+
+    def open_text(self, newline: str) -> TextIO:
+        errors = "hitparade.latin-1" if self.encoding == "cp1252" else "replace"
+        return io.TextIOWrapper(self.open_bytes(), self.encoding, errors, newline)
+
+
+def _open_bytes(path: Path) -> IO[bytes]:
+    with path.open("rb") as file:
+        is_gzipped = file.read(2) == b"\x1f\x8b"
+    return cast(IO[bytes], gzip.open(path)) if is_gzipped else path.open("rb")
+
+
+def _encoding(start: bytes, is_utf8: bool) -> str:
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    return "utf-8-sig" if is_utf8 or start.startswith(codecs.BOM_UTF8) else "cp1252"
+
+
+def _kind(path: Path, start: bytes, encoding: str) -> Kind:
+    if start.startswith(b"PAR1"):
+        return "parquet"
+    text = start.decode(encoding, errors="replace").lstrip()
+    if text[:200].count("\0") > 10:
+        raise InputError(f"{path}: the file is not text, or is UTF-16 without a byte-order mark")
+    lines = [line.rstrip() for line in text.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES] if line.strip()]
+    if re.match(r"\[\s*(\{|\]|$)", text):
+        return "json values"
+    # By any line and not the first: a log may begin with a banner, or with a line that is cut off.
+    if any(re.fullmatch(r'\{\s*".*\}', line) for line in lines):
+        return "json lines"
+    if text.startswith("{"):
+        return "json values" if lines[0] == "{" or lines[0].endswith(",") else "json lines"
+    return "delimited"

@@ -1,0 +1,141 @@
+"""Copies files of any format into one folder of Parquet text, which Spark or a producer then reads.
+
+A refusal therefore comes before anything is stored or sent.
+"""
+
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from hitparade.config.model import REQUIRED_FIELDS, Deployment
+from hitparade.console import counted, progress, warn
+from hitparade.errors import InputError
+from hitparade.files.conventions import Conventions
+from hitparade.files.delimited import read_delimited
+from hitparade.files.json_text import read_json
+from hitparade.files.parquet import read_parquet
+from hitparade.files.rows import BATCH_ROWS, Findings, in_batches, missing_columns, row_schema
+from hitparade.files.source import Source, find_files
+
+_ADDED_COLUMNS = [
+    ("log_source", pa.string()),
+    ("log_sequence", pa.int64()),
+    ("_fallback_id", pa.string()),
+    ("_raw_is_message", pa.bool_()),
+]
+
+
+@dataclass
+class Staged:
+    path: Path
+    rows: int = 0
+    complete_rows: int = 0
+    """Those with some text for the item, and a digit in the time."""
+    fields: set[str] = field(default_factory=set)
+    digests: dict[str, str] = field(default_factory=dict)
+    """By `log_source`."""
+
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        with self.path.open("rb") as file:
+            yield from pq.ParquetFile(file).iter_batches(BATCH_ROWS // 5)
+
+
+@contextmanager
+def stage(
+    arguments: Sequence[str | Path], deployment: Deployment, within: Path | None = None
+) -> Iterator[Staged]:
+    """`within` is a folder that the executors can read; by default, the system's temporary one."""
+    files, passed_over = find_files(arguments)
+    if passed_over:
+        warn(f"passed over {counted(len(passed_over), 'file')} of other kinds, such as {passed_over[0]}")
+    with tempfile.TemporaryDirectory(prefix="staging-", dir=within) as folder:
+        with progress(f"Reading {counted(len(files), 'file')}") as report:
+            staged = _write(files, deployment, Path(folder), report)
+        yield staged
+
+
+def _write(
+    files: Sequence[Path], deployment: Deployment, folder: Path, report: Callable[[str], None]
+) -> Staged:
+    staged = Staged(folder / "rows.parquet")
+    schema = pa.schema([*row_schema(deployment), *_ADDED_COLUMNS])
+    with staged.path.open("wb") as file, pq.ParquetWriter(file, schema, write_statistics=False) as writer:
+        for path in files:
+            try:
+                for batch in _standard_batches(path, deployment, staged, report):
+                    writer.write_batch(batch)
+            except (OSError, EOFError, zlib.error, pa.ArrowInvalid) as error:
+                cause = getattr(error, "strerror", None) or error
+                raise InputError(f"{path}: cannot read the file: {cause}") from None
+    if not staged.rows:
+        raise InputError(f"{files[0]}: the file has no rows" if len(files) == 1 else "the files have no rows")
+    return staged
+
+
+def check_columns(staged: Staged, deployment: Deployment, any_event_counts: Callable[[], bool]) -> None:
+    """Warns of the columns that some chart uses and no file has, or refuses if nothing is left to chart."""
+    absent = [
+        field.source
+        for name, field in deployment.fields.items()
+        if name not in {*staged.fields, "event_id"} and any(c.uses(name) for c in deployment.charts.values())
+    ]
+    if not absent:
+        return
+    problem = f"the charts use columns that no file has: {', '.join(absent)}"
+    if not any_event_counts():
+        raise InputError(f"{problem}. No chart is left with an event; check `columns` in the deployment.")
+    warn(problem)
+
+
+def _standard_batches(
+    path: Path, deployment: Deployment, staged: Staged, report: Callable[[str], None]
+) -> Iterator[pa.RecordBatch]:
+    source, findings, conventions = Source.inspect(path), Findings(), Conventions(path, deployment)
+    name = f"file:{path.absolute()}".encode(errors="replace").decode()
+    # The evidence for a date order may be on the last line, so the rows wait on disk until then.
+    with tempfile.TemporaryFile(dir=staged.path.parent) as spool:
+        rows = 0
+        with pa.ipc.new_stream(spool, row_schema(deployment)) as waiting:
+            for batch in _read(source, deployment, findings):
+                conventions.observe(batch, findings.separator)
+                waiting.write_batch(batch)
+                rows += len(batch)
+                report(f"{counted(staged.rows + rows, 'row')}, {path.name}")
+        if rows and (lacking := [name for name in REQUIRED_FIELDS if name not in findings.fields]):
+            raise missing_columns(source, lacking, findings.first_columns, deployment)
+        staged.fields |= findings.fields
+        staged.digests[name] = source.digest
+        spool.seek(0)
+        for batch in pa.ipc.open_stream(spool):
+            padded = pc.utf8_lpad(batch["log_offset"].cast(pa.string()), 12, "0")
+            added = [
+                pa.repeat(name, len(batch)),
+                pa.arange(staged.rows, staged.rows + len(batch)),
+                pc.binary_join_element_wise(f"file:{source.digest}", padded, ":"),
+                pa.repeat(source.kind.startswith("json") and not conventions.rewrites_dates, len(batch)),
+            ]
+            columns = [*conventions.standardise(batch, findings.separator).columns, *added]
+            yield pa.record_batch(columns, schema=pa.schema([*batch.schema, *_ADDED_COLUMNS]))
+            staged.rows += len(batch)
+            has_item, has_time = (
+                pc.match_substring_regex(batch[n], p) for n, p in (("item_id", r"\S"), ("ts", r"\d"))
+            )
+            staged.complete_rows += pc.and_(has_item, has_time).true_count
+
+
+def _read(source: Source, deployment: Deployment, findings: Findings) -> Iterator[pa.RecordBatch]:
+    if source.kind == "parquet":
+        return read_parquet(source, deployment, findings)
+    reader = read_delimited if source.kind == "delimited" else read_json
+    return in_batches(reader(source, deployment, findings), deployment)

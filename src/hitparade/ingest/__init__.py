@@ -1,0 +1,1 @@
+"""Turns staged files and Kafka messages into deliveries for the event log."""

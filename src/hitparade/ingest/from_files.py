@@ -1,0 +1,42 @@
+"""Files into deliveries."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from hitparade.charts.deliveries import Deliveries, receive
+from hitparade.charts.expressions import attempt
+from hitparade.config.model import Deployment
+from hitparade.console import counted, warn
+from hitparade.errors import InputError
+from hitparade.files.staging import Staged, check_columns
+
+
+@contextmanager
+def receive_files(spark: SparkSession, staged: Staged, deployment: Deployment) -> Iterator[Deliveries]:
+    """Reports the rows that cannot be read, and refuses files that can make no board."""
+    rows = spark.read.option("__globPaths__", False).parquet(str(staged.path))
+    with receive(rows, deployment) as deliveries:
+        reasons = "".join(f"\n  {count:>9,}  {why}" for why, count in deliveries.rejected.most_common())
+        if reasons:
+            example = deliveries.rejects.orderBy("log_source", "log_offset").take(1)[0]
+            place = f"{example['log_source'].removeprefix('file:')}:{example['log_offset']}"
+            reasons += f"\n  The first is {place}: {example['raw'][:120]}"
+        if not deliveries.count:
+            raise InputError(f"no row could be read:{reasons}")
+        check_columns(staged, deployment, lambda: not _charted(deliveries.events, deployment).isEmpty())
+        if reasons:
+            warn(f"{counted(deliveries.rejected.total(), 'row')} of {staged.rows:,} rejected:{reasons}")
+        yield deliveries
+
+
+def _charted(events: DataFrame, deployment: Deployment) -> DataFrame:
+    counts = F.lit(False)
+    for chart in deployment.charts.values():
+        counts_here = attempt(chart, events.sparkSession)["value"].isNotNull()
+        for name in set(chart.by) - set(chart.rollup):
+            counts_here &= F.col(name).isNotNull()
+        counts |= counts_here
+    return events.withColumn("log_position", F.col("log_sequence") + 1).where(counts)
