@@ -1,0 +1,1 @@
+"""The chart functions: clean, aggregate, combine, score, rank. They know no store."""

@@ -1,0 +1,44 @@
+"""Column expressions that several chart functions share."""
+
+import operator
+from collections.abc import Iterable, Mapping
+from functools import reduce
+
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
+from hitparade.clock import Instant
+
+
+def at(instant: Instant) -> Column:
+    return F.timestamp_micros(F.lit(instant))
+
+
+def between(start: Instant | None, end: Instant) -> Column:
+    """Whether `ts` is at or after `start`, and before `end`."""
+    before_end = F.col("ts") < at(end)
+    return before_end if start is None else (F.col("ts") >= at(start)) & before_end
+
+
+def any_of(conditions: Iterable[Column]) -> Column:
+    return reduce(operator.or_, conditions, F.lit(False))
+
+
+def on_charts(names: Iterable[str]) -> Column:
+    return F.col("chart").isin(*names) if (names := list(names)) else F.lit(False)
+
+
+def switch(cases: Iterable[tuple[Column, Column | int | str]]) -> Column:
+    """The value of the first case whose condition holds, or else null."""
+    return reduce(lambda chain, case: chain.when(*case), cases, F.when(F.lit(False), None))
+
+
+def stacked(columns: Mapping[str, Column], name: str, value: str) -> Column:
+    """A row for each of the columns, holding its name and its value."""
+    pairs = [part for key, column in columns.items() for part in (F.lit(key), column)]
+    return F.stack(F.lit(len(columns)), *pairs).alias(name, value)
+
+
+def plain_digits(decimal: Column) -> Column:
+    """A decimal of six places as text, without the zeros at its end."""
+    return F.rtrim(F.rtrim(decimal.cast("string"), F.lit("0")), F.lit("."))

@@ -1,0 +1,75 @@
+"""Cleaned rows, held on the executors, with the few figures about them that the driver needs."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame, Row
+from pyspark.sql import functions as F
+
+from hitparade.charts.clean import clean
+from hitparade.charts.pinning import pin, release
+from hitparade.clock import Instant, now
+from hitparade.config.model import Deployment
+
+
+@dataclass(frozen=True)
+class SourceSummary:
+    last_offset: int
+    first_ts: Instant | None
+    last_ts: Instant | None
+    lacks_ids: bool
+
+
+@dataclass(frozen=True)
+class Deliveries:
+    events: DataFrame
+    rejects: DataFrame
+    arrival: Instant
+    count: int
+    """Of the readable ones."""
+    rejected: Counter[str]
+    sources: Mapping[str, SourceSummary]
+
+
+@contextmanager
+def receive(rows: DataFrame, deployment: Deployment) -> Iterator[Deliveries]:
+    """Cleans the rows once, however often the result is read."""
+    arrival = now()
+    cleaned = pin(clean(rows, deployment, arrival))
+    try:
+        is_readable = F.col("_reason").isNull()
+        groups = cleaned.groupBy("log_source", "_reason").agg(
+            F.count("*").alias("rows"),
+            F.max("log_offset").alias("last_offset"),
+            F.unix_micros(F.min("ts")).alias("first_ts"),
+            F.unix_micros(F.max("ts")).alias("last_ts"),
+            F.max(F.col("event_id").startswith("file:")).alias("lacks_ids"),
+        )
+        by_reason: Counter[str] = Counter()
+        by_source: dict[str, list[Row]] = {}
+        for group in groups.collect():
+            by_reason[group["_reason"] or ""] += group["rows"]
+            by_source.setdefault(group["log_source"], []).append(group)
+        origin = ["arrived_at", "log_source", "log_offset"]
+        yield Deliveries(
+            events=cleaned.where(is_readable).drop("_reason", "_raw"),
+            rejects=cleaned.where(~is_readable).select(
+                F.col("_reason").alias("reason"), F.col("_raw").alias("raw"), *origin
+            ),
+            arrival=arrival,
+            count=by_reason.pop("", 0),
+            rejected=by_reason,
+            sources={name: _summarise(groups) for name, groups in by_source.items()},
+        )
+    finally:
+        release(cleaned)
+
+
+def _summarise(groups: list[Row]) -> SourceSummary:
+    last_offset = max(group["last_offset"] for group in groups)
+    for group in groups:
+        if group["_reason"] is None:
+            return SourceSummary(last_offset, group["first_ts"], group["last_ts"], group["lacks_ids"])
+    return SourceSummary(last_offset, None, None, lacks_ids=False)

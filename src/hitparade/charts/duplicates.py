@@ -1,0 +1,63 @@
+"""Finds the deliveries that repeat an event. Of those with one id, the earliest `ts` counts."""
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from hitparade.charts.columns import any_of, between
+from hitparade.charts.pinning import broadcast_if_few, pin, release
+from hitparade.clock import Duration, Instant
+
+DELIVERY = ["log_position", "log_sequence"]
+
+_MOST_RANGES = 32
+
+
+def find_duplicates(
+    arrived: DataFrame, earlier: DataFrame | None = None, known_duplicates: DataFrame | None = None
+) -> DataFrame:
+    """The new losers, pinned, among `arrived` and those of `earlier` that share an id with them.
+
+    Only hashes of the ids are shuffled. An equal hash makes a suspect; the ids decide.
+    """
+    columns: list[Column | str] = [
+        "event_id",
+        "item_id",
+        "ts",
+        *DELIVERY,
+        F.xxhash64("event_id").alias("_hash"),
+    ]
+    deliveries = arrived.select(*columns)
+    hashes = deliveries.select("_hash")
+    if earlier is not None:
+        known = earlier.select(*columns)
+        deliveries = deliveries.unionByName(known)
+        hashes = hashes.union(known.select("_hash").join(broadcast_if_few(hashes), "_hash", "left_semi"))
+    suspects = pin(hashes.groupBy("_hash").count().where(F.col("count") > 1).select("_hash"))
+    place = F.row_number().over(Window.partitionBy("_hash", "event_id").orderBy("ts", *DELIVERY))
+    ordered = deliveries.join(broadcast_if_few(suspects), "_hash", "left_semi").withColumn("_place", place)
+    losers = ordered.where(F.col("_place") > 1).select("ts", *DELIVERY, "item_id")
+    found = pin(losers if known_duplicates is None else without(losers, known_duplicates))
+    release(suspects)
+    return found
+
+
+def without(deliveries: DataFrame, duplicates: DataFrame) -> DataFrame:
+    return deliveries.join(broadcast_if_few(duplicates.select(DELIVERY)), DELIVERY, "left_anti")
+
+
+def dated_near(events: DataFrame, distance: Duration) -> Column:
+    """Holds for every `ts` within `distance` of one of the events. Ranges, so that Delta can skip files."""
+    time = F.unix_micros("ts")
+    period = time - F.pmod(time, F.lit(max(distance, 600_000_000)))
+    spans = events.groupBy(period).agg(F.min(time), F.max(time)).collect()
+    ranges = sorted((first - distance, last + distance + 1) for _, first, last in spans)
+    return any_of(between(start, end) for start, end in merge_ranges(ranges, _MOST_RANGES))
+
+
+def merge_ranges(ranges: list[tuple[Instant, Instant]], most: int) -> list[tuple[Instant, Instant]]:
+    """Covers sorted ranges with up to `most`, leaving the widest gaps open."""
+    if not ranges:
+        return []
+    gaps = [(ranges[i][0] - ranges[i - 1][1], i) for i in range(1, len(ranges))]
+    cuts = sorted(i for width, i in sorted(gaps, reverse=True)[: most - 1] if width > 0)
+    return [(ranges[a][0], ranges[b - 1][1]) for a, b in zip([0, *cuts], [*cuts, len(ranges)], strict=True)]

@@ -1,0 +1,77 @@
+"""The SQL in a deployment: refuses what cannot work, and contains what fails on a single event."""
+
+import re
+from typing import Any
+
+from pyspark.errors import AnalysisException, PySparkException
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.types import BooleanType, DataType, NumericType
+
+from hitparade.config.model import Chart, Deployment, Expression
+from hitparade.errors import InputError, unknown
+from hitparade.schemas.events import SQL_TYPES
+
+_VALUE = "decimal(28,6)"  # Spark adds ten digits for a sum
+_CLOCK_NODES = {
+    *("CurrentDate", "CurrentTime", "CurrentTimestamp", "LocalTimestamp", "Now"),
+    *("CurrentUser", "CurrentDatabase", "CurrentCatalog"),
+}
+_CLOCK_WORD = r"""['"](?:now|today|tomorrow|yesterday)['"]"""
+_CLOCK_LITERAL = re.compile(
+    rf"(?i)(?:timestamp|date)\w*[\s(]*{_CLOCK_WORD}|{_CLOCK_WORD}\s*(?:as|::)\s*(?:timestamp|date)"
+)
+
+
+def check_expressions(spark: SparkSession, deployment: Deployment) -> None:
+    fields = [
+        F.lit(None).cast(SQL_TYPES[field.type]).alias(name) for name, field in deployment.fields.items()
+    ]
+    events = spark.range(0).select(*fields)
+    for chart in deployment.charts.values():
+        _check(chart.where, events, BooleanType, "true or false")
+        _check(chart.value, events, NumericType, "a number")
+
+
+def _check(expression: Expression, events: DataFrame, wanted: type[DataType], described: str) -> None:
+    def refusal(problem: str) -> InputError:
+        return InputError(f"{expression.place}: {problem}")
+
+    if "select" in expression.words:
+        raise refusal("an expression sees one event at a time, and cannot hold a query")
+    try:
+        result = events.select(F.expr(expression.sql))
+    except PySparkException as error:
+        raise refusal(_explain(error, events)) from None
+    plan = result._jdf.queryExecution().analyzed()
+    is_per_row = plan.nodeName() == "Project" and plan.child().equals(events._jdf.queryExecution().analyzed())
+    if not is_per_row or len(result.columns) != 1:
+        raise refusal("an expression sees one event at a time: no aggregate, window or generator function")
+    nodes = set(re.findall(r'"class":"[\w.]+\.(\w+)"', plan.projectList().head().toJSON()))
+    if not plan.deterministic() or nodes & _CLOCK_NODES or _CLOCK_LITERAL.search(expression.sql):
+        raise refusal(f"`{expression.sql}` is not deterministic: a rerun would give other boards")
+    if not isinstance(kind := result.schema[0].dataType, wanted):
+        raise refusal(f"`{expression.sql}` gives {kind.simpleString()}, not {described}")
+
+
+def _explain(error: PySparkException, events: DataFrame) -> str:
+    if isinstance(error, AnalysisException) and (error.getCondition() or "").startswith("UNRESOLVED_COLUMN"):
+        name = (error.getMessageParameters() or {})["objectName"].replace("`", "")
+        return unknown("field", name, events.columns)
+    first_line = str(error).strip().splitlines()[0]
+    return "the expression does not compile: " + re.sub(r"^\[[\w.]+\] | ?SQLSTATE.*", "", first_line)
+
+
+def attempt(chart: Chart, spark: SparkSession) -> Column:
+    """A struct whose `value` is what the event adds to the chart; null where an expression fails.
+
+    Spark's `try_` functions cover a few operators. TryEval, which they are built on, covers any.
+    """
+    number = F.expr(chart.value.sql)
+    # NaN and infinity cast to null without an error.
+    value = F.coalesce(number.cast(_VALUE), F.when(number.isNotNull(), F.raise_error("not finite")))
+    result = F.struct(F.when(F.expr(chart.where.sql), value).alias("value"))
+    sql: Any = spark._jvm.org.apache.spark.sql  # type: ignore[union-attr]
+    guarded = sql.catalyst.expressions.TryEval(sql.classic.ExpressionUtils.expression(result._jc))
+    # Under a condition, or Spark lifts what two charts have in common out of both guards.
+    return F.when(F.col("log_position") > 0, Column(sql.classic.ExpressionUtils.column(guarded)))

@@ -1,0 +1,1 @@
+"""Starting Spark quietly, and explaining its failures."""
