@@ -1,0 +1,1 @@
+"""Published boards in Redis. docs/redis.md is the contract that this package keeps."""

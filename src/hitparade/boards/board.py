@@ -1,0 +1,75 @@
+"""A board as readers see it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Literal, NamedTuple
+
+from hitparade.clock import SECOND, Duration, Instant, epoch_seconds, now, this_second, to_datetime
+from hitparade.schemas.formats import REDIS_FORMAT
+from hitparade.schemas.marks import Mark
+
+Layer = Literal["live", "exact"]
+
+
+class Entry(NamedTuple):
+    rank: int
+    item_id: str
+    score: str
+    """Decimal digits: a float would change them."""
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """Which layer made a board, from what, and until when to trust it."""
+
+    version: str
+    layer: str
+    as_of: Instant
+    generated_at: Instant
+    fresh_until: Instant
+
+    @classmethod
+    def new(cls, layer: Layer, generation: int, mark: Mark, seam: int, fresh_for: Duration) -> "Stamp":
+        """The version's parts have fixed widths, so that a later version is a greater string."""
+        time = to_datetime(mark.as_of).strftime("%Y%m%d%H%M%S%f").zfill(20)
+        version = f"{generation:013d}-{time}-{mark.position:012d}-{seam:08d}-{int(layer == 'exact')}"
+        generated_at = this_second()
+        return cls(version, layer, mark.as_of, generated_at, generated_at + fresh_for // SECOND * SECOND)
+
+    @classmethod
+    def from_fields(cls, fields: Mapping[str, str]) -> "Stamp":
+        times = (int(Decimal(fields[name]) * SECOND) for name in ("as_of", "generated_at", "fresh_until"))
+        return cls(fields["version"], fields["layer"], *times)
+
+    def to_fields(self) -> dict[str, str]:
+        return {
+            "format": str(REDIS_FORMAT),
+            "version": self.version,
+            "layer": self.layer,
+            "as_of": epoch_seconds(self.as_of),
+            "generated_at": epoch_seconds(self.generated_at),
+            "fresh_until": epoch_seconds(self.fresh_until),
+        }
+
+    @property
+    def is_stale(self) -> bool:
+        return now() > self.fresh_until
+
+
+@dataclass(frozen=True)
+class Board:
+    chart: str
+    window: str
+    dimensions: Mapping[str, str]
+    entries: Sequence[Entry]
+    stamp: Stamp | None = None
+    """None for a board that was never published, such as those of `rank`."""
+
+    def cut(self, k: int | None) -> "Board":
+        return replace(self, entries=self.entries[:k])
+
+
+def parse_entries(top: str) -> list[Entry]:
+    return [Entry(*entry) for entry in json.loads(top)]

@@ -1,0 +1,62 @@
+"""Which boards are published, and which of them are being read."""
+
+from typing import cast
+
+from redis import Redis
+
+from hitparade.boards.connection import connect
+from hitparade.boards.keys import Keys
+from hitparade.boards.manifest import Manifest
+from hitparade.clock import SECOND, now
+from hitparade.config.model import Deployment, Place
+
+_MOST_REPORTS = 100_000
+
+
+def hot_places(url: str, deployment: Deployment) -> list[Place]:
+    """The pinned places, then those read lately, latest first, as far as the budget of boards goes."""
+    keys, settings = Keys(deployment.name), deployment.stream
+    with connect(url) as client:
+        _collect_reports(client, deployment)
+        client.zremrangebyscore(keys.heat, "-inf", (now() - settings.hot_for) // SECOND)
+        read = cast(list[str], client.zrevrange(keys.heat, 0, settings.max_hot_boards - 1))
+    places, budget = dict.fromkeys(settings.pinned), settings.max_hot_boards
+    for place in _places(read, deployment):
+        if place not in places and (budget := budget - len(deployment.charts[place.chart].windows)) >= 0:
+            places[place] = None
+    return list(places)
+
+
+def published_places(url: str, deployment: Deployment) -> list[Place]:
+    with connect(url) as client:
+        return _places(sorted(client.sscan_iter(Keys(deployment.name).index, count=10_000)), deployment)
+
+
+def complete_version(url: str, deployment: Deployment) -> str:
+    """The version of the last publication of all boards; empty if Redis has none."""
+    with connect(url) as client:
+        return str(client.hget(Keys(deployment.name).manifest, "version") or "")
+
+
+def _collect_reports(client: Redis, deployment: Deployment) -> None:
+    """Only a place with some published board gains heat, so made-up keys cannot push out real ones."""
+    keys, boards = Keys(deployment.name), dict[str, str]()
+    for key in cast(list[str], client.spop(keys.reads, _MOST_REPORTS)):
+        for chart, values in _places([key], deployment):
+            boards |= {
+                keys.board(chart, window.name, values): key for window in deployment.charts[chart].windows
+            }
+    if boards:
+        exists = client.smismember(keys.index, list(boards))
+        if read := {key for key, known in zip(boards.values(), exists, strict=True) if known}:
+            client.zadd(keys.heat, dict.fromkeys(read, now() // SECOND))
+
+
+def _places(board_keys: list[str], deployment: Deployment) -> list[Place]:
+    manifest, boards = Manifest.of(deployment), map(Keys(deployment.name).parse_board, board_keys)
+    places = (
+        Place(chart, tuple(values))
+        for chart, window, values in boards
+        if manifest.describes(chart, window, values)
+    )
+    return list(dict.fromkeys(places))

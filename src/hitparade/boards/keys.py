@@ -1,0 +1,40 @@
+"""The key grammar."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from urllib.parse import quote, unquote
+
+
+@dataclass(frozen=True)
+class Keys:
+    deployment: str
+
+    def board(self, chart: str, window: str, values: Iterable[str]) -> str:
+        """`values` are in the order of the chart's `by`. The braces make the Cluster hash tag."""
+        parts = ":".join(quote(part, safe="") for part in (chart, window, *values))
+        return f"{self.deployment}:board:{{{parts}}}"
+
+    def parse_board(self, key: str) -> tuple[str, str, list[str]]:
+        """Takes any text, since readers report keys."""
+        chart, _, rest = key.removeprefix(f"{self.deployment}:board:{{")[:-1].partition(":")
+        window, *values = map(unquote, rest.split(":"))
+        return chart, window, values
+
+    @property
+    def manifest(self) -> str:
+        return f"{self.deployment}:manifest"
+
+    @property
+    def index(self) -> str:
+        return f"{self.deployment}:boards"
+
+    @property
+    def reads(self) -> str:
+        return f"{self.deployment}:reads"
+
+    @property
+    def heat(self) -> str:
+        return f"{self.deployment}:heat"
+
+    def last_publication(self, layer: str) -> str:
+        return f"{self.deployment}:last:{layer}"

@@ -1,0 +1,120 @@
+"""The event log and its quarantine.
+
+An append is one Delta commit. Its rows get the next position, and the same commit records how far
+Kafka has been read. So the events and the offsets cannot disagree, whenever a writer dies.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+
+from delta import DeltaTable
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from hitparade.charts.deliveries import Deliveries
+from hitparade.clock import Instant
+from hitparade.errors import HitparadeError
+from hitparade.lake.frames import read_table, table_writer
+from hitparade.lake.tables import Lake
+from hitparade.schemas.marks import Mark
+
+TRANSACTION = "hitparade.log"
+_ROWS_PER_FILE = 500_000
+
+
+@dataclass(frozen=True)
+class Head:
+    """The end of the log."""
+
+    position: int = 0
+    last_arrival: Instant = 0
+    last_load: int = 0
+    """The position of the latest append that came from files."""
+    offsets: Mapping[str, int] = field(default_factory=dict)
+    """The next offset to read, by the `log_source` of a Kafka partition."""
+    topic_ids: Mapping[str, str] = field(default_factory=dict)
+
+    def at(self, as_of: Instant) -> Mark:
+        return Mark(as_of, self.position, self.last_arrival)
+
+
+class EventLog:
+    def __init__(self, spark: SparkSession, lake: Lake) -> None:
+        self._spark, self._lake = spark, lake
+
+    def read(self) -> DataFrame:
+        return read_table(self._spark, self._lake, "events")
+
+    def head(self) -> Head:
+        position = self._lake.open("events").transaction_version(TRANSACTION)
+        if position is None:
+            return Head()
+        if note := self._lake.last_note("events"):
+            return Head(**json.loads(note))
+        return self._head_from_rows(position)
+
+    def append(self, deliveries: Deliveries, start: Head | None = None) -> Head:
+        """For deliveries from Kafka, `start` has the topics and offsets that the stream began with."""
+        with self._lake.lock("log"):
+            old = self.head()
+            offsets = {name: source.last_offset + 1 for name, source in deliveries.sources.items()}
+            new = Head(
+                position=old.position + 1,
+                last_arrival=max(old.last_arrival, deliveries.arrival),
+                last_load=old.position + 1 if start is None else old.last_load,
+                offsets=old.offsets if start is None else {**start.offsets, **old.offsets, **offsets},
+                topic_ids=old.topic_ids if start is None else {**old.topic_ids, **start.topic_ids},
+            )
+            self._quarantine(deliveries, new.position)
+            self._commit(deliveries.events, deliveries.count, new)
+            return new
+
+    def set_offsets(self, offsets: Mapping[str, int], topic_ids: Mapping[str, str]) -> None:
+        """Records where to read from next, with no events."""
+        with self._lake.lock("log"):
+            old = self.head()
+            self._drop_uncommitted_rejects(old.position + 1)
+            new = Head(old.position + 1, old.last_arrival, old.last_load, offsets, topic_ids)
+            self._commit(self.read().limit(0), 0, new)
+
+    def _commit(self, events: DataFrame, count: int, head: Head) -> None:
+        rows = events.withColumn("log_position", F.lit(head.position).cast("long"))
+        note = json.dumps(asdict(head))
+        writer = table_writer(rows.coalesce(count // _ROWS_PER_FILE + 1), self._lake, "events")
+        writer.options(txnAppId=TRANSACTION, txnVersion=head.position, userMetadata=note)
+        writer.mode("append").save(self._lake.path("events"))
+        # Delta skips, in silence, a write whose transaction version is taken.
+        if self._lake.last_note("events") != note:
+            raise HitparadeError(
+                f"Another writer appended to {self._lake.path('events')} without taking its lock, so this "
+                "append was dropped. Run the command again, with the lake on a file system that has locks."
+            )
+
+    def _quarantine(self, deliveries: Deliveries, position: int) -> None:
+        """Comes before the commit that moves the offsets, so that no reject is lost."""
+        self._drop_uncommitted_rejects(position)
+        if deliveries.rejected:
+            rejects = deliveries.rejects.withColumn("log_position", F.lit(position).cast("long"))
+            writer = table_writer(rejects.coalesce(1), self._lake, "quarantine").mode("append")
+            writer.option("userMetadata", position).save(self._lake.path("quarantine"))
+
+    def _drop_uncommitted_rejects(self, position: int) -> None:
+        if int(self._lake.last_note("quarantine") or 0) >= position:
+            quarantine = DeltaTable.forPath(self._spark, self._lake.path("quarantine"))
+            quarantine.delete(F.col("log_position") >= position)
+
+    def _head_from_rows(self, position: int) -> Head:
+        """Delta drops a commit, and its note, after 30 days. The transaction version and the rows stay."""
+        columns = ["log_source", "log_offset", "log_position", "arrived_at"]
+        rejects = read_table(self._spark, self._lake, "quarantine").select(columns)
+        rows = self.read().select(columns).union(rejects).where(F.col("log_position") <= position)
+        ends = (
+            rows.groupBy("log_source").agg(F.max("log_offset"), F.max(F.unix_micros("arrived_at"))).collect()
+        )
+        return Head(
+            position=position,
+            last_arrival=max((arrival for _, _, arrival in ends), default=0),
+            last_load=position,
+            offsets={source: offset + 1 for source, offset, _ in ends if source.startswith("kafka:")},
+        )

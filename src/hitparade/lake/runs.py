@@ -1,0 +1,85 @@
+"""The record of batch runs and of definitions. A run has happened once its row is here."""
+
+from dataclasses import dataclass
+
+from hitparade.clock import Instant, now, to_datetime, to_instant
+from hitparade.errors import HitparadeError
+from hitparade.lake.tables import Lake
+from hitparade.schemas.marks import Mark
+
+
+@dataclass(frozen=True)
+class Run:
+    number: int
+    mark: Mark
+    definition: str
+    standings_version: int | None
+    """None for a backfill, which leaves only a snapshot."""
+
+
+def read_runs(lake: Lake) -> list[Run]:
+    runs = [
+        Run(
+            number=row["run"],
+            mark=Mark(to_instant(row["as_of"]), row["log_position"], to_instant(row["last_arrival"])),
+            definition=row["definition"],
+            standings_version=row["standings_version"],
+        )
+        for row in lake.rows("runs")
+    ]
+    return sorted(runs, key=lambda run: run.number)
+
+
+def _latest_full_run(runs: list[Run]) -> Run | None:
+    return next((run for run in reversed(runs) if run.standings_version is not None), None)
+
+
+def is_backfill(runs: list[Run], as_of: Instant) -> bool:
+    latest = _latest_full_run(runs)
+    return latest is not None and as_of < latest.mark.as_of
+
+
+def find_seam(runs: list[Run], definition: str) -> Run | None:
+    """The run whose standings the next step starts from. Those of another definition are of no use."""
+    latest = _latest_full_run(runs)
+    return latest if latest and latest.definition == definition else None
+
+
+def record_run(lake: Lake, run: Run) -> None:
+    row = {
+        "run": run.number,
+        "as_of": to_datetime(run.mark.as_of),
+        "log_position": run.mark.position,
+        "last_arrival": to_datetime(run.mark.last_arrival),
+        "definition": run.definition,
+        "standings_version": run.standings_version,
+        "finished_at": to_datetime(now()),
+    }
+    lake.add_rows("runs", [row])
+
+
+def claim_generation(lake: Lake) -> int:
+    """Makes the lake's deployment the current definition. Boards of a later generation replace all others.
+
+    A time and not a count, so that a new lake also outranks what an old one left in Redis.
+    """
+    with lake.lock("definitions"):
+        generation, definition = _current_generation(lake)
+        if definition != lake.deployment.definition:
+            generation = max(now() // 1000, generation + 1)
+            lake.add_rows(
+                "definitions", [{"generation": generation, "definition": lake.deployment.definition}]
+            )
+        return generation
+
+
+def require_generation(lake: Lake, generation: int) -> None:
+    if _current_generation(lake)[0] != generation:
+        raise HitparadeError(
+            f"Another job has published {lake.deployment.name} under a changed definition. "
+            "Start the stream again with the current deployment file."
+        )
+
+
+def _current_generation(lake: Lake) -> tuple[int, str]:
+    return max(((row["generation"], row["definition"]) for row in lake.rows("definitions")), default=(0, ""))

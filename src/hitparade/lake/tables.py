@@ -1,0 +1,113 @@
+"""Creating, opening and locking tables, and the few rows that the driver reads and writes itself.
+
+This goes through the `deltalake` package, which takes milliseconds where a Spark job takes seconds.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from deltalake import DeltaTable, QueryBuilder, Schema, write_deltalake
+from filelock import FileLock, Timeout
+
+from hitparade.config.model import Deployment
+from hitparade.console import note
+from hitparade.errors import HitparadeError, InputError
+from hitparade.schemas.formats import TABLE_FORMAT, require_readable
+from hitparade.schemas.tables import DECLARED_TYPE, INDEXED_EVENT_COLUMNS, TABLES, schema_json
+
+_FORMAT_PROPERTY = "hitparade.format"
+_INDEXED_COLUMNS = {"events": INDEXED_EVENT_COLUMNS, "exclusions": 7, "snapshots": 3, "standings": 1}
+
+
+class Lake:
+    """Opening it creates the tables that are missing, and refuses those it cannot use."""
+
+    def __init__(self, folder: Path, deployment: Deployment) -> None:
+        self.folder, self.deployment = folder, deployment
+        (folder / "locks").mkdir(parents=True, exist_ok=True)
+        with self.lock("create"):
+            for table in TABLES:
+                self._create_or_check(table)
+        self._check_field_types()
+
+    def path(self, table: str) -> str:
+        return str(self.folder / table)
+
+    def size(self, table: str) -> int:
+        """The bytes of its data files."""
+        return sum(self.open(table).get_add_actions().column("size_bytes").to_pylist())
+
+    @contextmanager
+    def lock(self, name: str, holder: str | None = None, *, wait: bool = True) -> Iterator[None]:
+        """Takes turns with other processes. The system releases the lock of one that dies."""
+        lock = FileLock(self.folder / "locks" / f"{name}.lock")
+        try:
+            lock.acquire(blocking=holder is None)
+        except Timeout:
+            if not wait:
+                raise HitparadeError(f"{holder} is running for {self.deployment.name}.") from None
+            note(f"{holder} is running for {self.deployment.name}; waiting for it to end.")
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def is_locked(self, name: str) -> bool:
+        try:
+            with self.lock(name, "A job", wait=False):
+                return False
+        except HitparadeError:
+            return True
+
+    def open(self, table: str) -> DeltaTable:
+        return DeltaTable(self.path(table))
+
+    def rows(self, table: str) -> list[dict[str, Any]]:
+        query = QueryBuilder().register("t", self.open(table)).execute("SELECT * FROM t")
+        return list(pa.table(query.read_all()).to_pylist())
+
+    def add_rows(self, table: str, rows: list[dict[str, Any]]) -> None:
+        schema = pa.schema(self.open(table).schema().to_arrow())
+        write_deltalake(self.path(table), pa.Table.from_pylist(rows, schema), mode="append")
+
+    def last_note(self, table: str) -> str | None:
+        """The `userMetadata` of the latest commit that has any."""
+        for depth in (3, None):
+            for commit in self.open(table).history(depth):
+                if commit.get("userMetadata"):
+                    return str(commit["userMetadata"])
+        return None
+
+    def _create_or_check(self, table: str) -> None:
+        if DeltaTable.is_deltatable(self.path(table)):
+            found = self.open(table).metadata().configuration.get(_FORMAT_PROPERTY)
+            require_readable(f"The table {self.path(table)}", found, TABLE_FORMAT)
+            return
+        self._create(table)
+
+    def _create(self, table: str) -> None:
+        properties = {_FORMAT_PROPERTY: str(TABLE_FORMAT)}
+        if table in _INDEXED_COLUMNS:
+            properties["delta.dataSkippingNumIndexedCols"] = str(_INDEXED_COLUMNS[table])
+        schema = Schema.from_json(schema_json(table, self.deployment))
+        DeltaTable.create(
+            self.path(table), schema, "overwrite", configuration=properties, raise_if_key_not_exists=False
+        )
+
+    def _check_field_types(self) -> None:
+        stored = {f.name.lower(): f.metadata.get(DECLARED_TYPE) for f in self.open("events").schema().fields}
+        for name, field in self.deployment.fields.items():
+            if (was := stored.get(name.lower()) or field.type) == field.type:
+                continue
+            with self.lock("log"):
+                if not self.size("events"):  # a first try that stored nothing settles nothing
+                    self._create("events")
+                    return
+            raise InputError(
+                f"The event log holds '{name}' as {was}, so it cannot become {field.type}. Declare a field "
+                "with a new name, and point it at the same column under `columns`."
+            )
