@@ -1,0 +1,1 @@
+"""Entry points: parse, read, call, write. Those that use Spark also run under spark-submit."""

@@ -1,0 +1,91 @@
+"""The command line of the jobs. It imports none of them, so that `--help` starts no Spark."""
+
+import argparse
+from typing import TypeAlias
+
+from hitparade.clock import Instant, format_instant, now, parse_instant
+from hitparade.config.model import Deployment
+from hitparade.errors import InputError
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+_FILES = "CSV, TSV, JSON Lines, a JSON array or Parquet, plain or gzipped, or a folder of those"
+
+
+def add_config(parser: argparse.ArgumentParser) -> None:
+    # With no default here, a `-c` before the command is not overwritten.
+    parser.add_argument(
+        "-c",
+        "--config",
+        default=argparse.SUPPRESS,
+        metavar="DEPLOYMENT",
+        help="a deployment file, or the name of a preset (default: appstore)",
+    )
+
+
+def add_command(commands: Commands, name: str, handler: str, summary: str) -> argparse.ArgumentParser:
+    """`handler` is `module:function`, under `hitparade`. It gets the options, deployment and home."""
+    parser = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+    parser.set_defaults(handler=handler)
+    add_config(parser)
+    return parser
+
+
+def add_output(parser: argparse.ArgumentParser, formats: tuple[str, ...]) -> None:
+    parser.add_argument("--format", choices=formats, default=formats[0], help=f"default: {formats[0]}")
+    parser.add_argument(
+        "-k", type=positive, metavar="N", help="entries to show of each board (in a table: 10)"
+    )
+
+
+def add_jobs(commands: Commands) -> None:
+    rank = add_command(
+        commands, "rank", "jobs.rank:main", "files to boards, with no server and no stored state"
+    )
+    rank.add_argument("files", nargs="+", metavar="FILE", help=_FILES)
+    rank.add_argument("--as-of", metavar="T", help="ISO 8601 (default: just after the newest event)")
+    add_output(rank, ("table", "csv", "json"))
+    rank.add_argument("--all", action="store_true", help="in a table, show every board, however many")
+
+    for name, summary in {"load": "files into the event log", "send": "files into Kafka"}.items():
+        add_command(commands, name, f"jobs.{name}:main", summary).add_argument(
+            "files", nargs="+", metavar="FILE", help=_FILES
+        )
+
+    stream = add_command(commands, "stream", "jobs.stream:main", "Kafka into the event log, and live boards")
+    stream.add_argument(
+        "--once", action="store_true", help="take what has arrived, refresh every board, exit"
+    )
+    stream.add_argument("--as-of", metavar="T", help="ISO 8601 (default: the time of each tick)")
+    stream.add_argument(
+        "--accept-gap", action="store_true", help="carry on if Kafka has lost unread messages"
+    )
+
+    batch = commands.add_parser("batch", help="exact boards, to Delta and Redis")
+    add_config(batch)
+    runs = batch.add_subparsers(metavar="RUN", required=True)
+    hourly = add_command(runs, "hourly", "jobs.hourly:main", "exact boards, published and kept as a snapshot")
+    hourly.add_argument(
+        "--as-of", metavar="T", help="ISO 8601 (default: now); before the last run, a backfill"
+    )
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or len(text) > 12 or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number above zero, not '{text}'")
+    return int(text)
+
+
+def read_as_of(options: argparse.Namespace, deployment: Deployment, *, publishes: bool) -> Instant | None:
+    if options.as_of is None:
+        return None
+    try:
+        as_of = parse_instant(options.as_of, deployment.zone)
+    except ValueError as error:
+        raise InputError(f"--as-of: {error}") from None
+    if publishes and as_of > now():
+        raise InputError(
+            f"--as-of: {format_instant(as_of)} is in the future. Boards of that time would miss the events "
+            "still to come, and no earlier board could replace them."
+        )
+    return as_of

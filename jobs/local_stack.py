@@ -1,0 +1,18 @@
+"""Brings up a home's servers. Starting and waiting are apart, so that Spark can start in between."""
+
+from hitparade.boards.connection import require_redis
+from hitparade.broker import Broker
+from hitparade.config.model import Deployment
+from hitparade.home import Home
+from hitparade.stack import servers
+
+
+def start_servers(home: Home) -> None:
+    for server in servers.SERVERS:
+        servers.start(home, server)
+
+
+def await_servers(home: Home, deployment: Deployment) -> None:
+    """Returns when Redis answers and Kafka has the deployment's topics."""
+    servers.wait_until_ready(home, "redis", lambda: require_redis(home.redis_url))
+    servers.wait_until_ready(home, "kafka", lambda: Broker(home.kafka, deployment.kafka).ensure_topics())

@@ -1,0 +1,68 @@
+"""Runs a parsed command, and turns whatever stops it into one message and an exit status."""
+
+import argparse
+import io
+import os
+import signal
+import sys
+from importlib import import_module
+from types import FrameType
+
+from hitparade.config.loader import load_deployment
+from hitparade.console import note
+from hitparade.errors import HitparadeError
+from hitparade.home import Home
+from hitparade.jobs.arguments import add_jobs
+
+_INTERRUPTED = 130
+
+
+def execute(options: argparse.Namespace) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        is_data = getattr(options, "format", "table") != "table"
+        sys.stdout.reconfigure(encoding="utf-8" if is_data else None, errors="backslashreplace")
+    try:
+        deployment = load_deployment(getattr(options, "config", "appstore"))
+        module, function = options.handler.split(":")
+        getattr(import_module(f"hitparade.{module}"), function)(options, deployment, Home.from_environment())
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:  # as in `hitparade export | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        if os.environ.get("HITPARADE_DEBUG"):
+            raise
+        note(f"error: {_describe(error)}")
+        return error.exit_status if isinstance(error, HitparadeError) else 1
+    return 0
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, HitparadeError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {first_line} (set HITPARADE_DEBUG=1 for the stack trace)"
+
+
+def submit(*command: str) -> int:
+    """The main of a job file under spark-submit."""
+    parser = argparse.ArgumentParser(prog="hitparade")
+    add_jobs(parser.add_subparsers())
+    return execute(parser.parse_args([*command, *sys.argv[1:]]))
+
+
+def interrupt_on_signals() -> None:
+    """Makes Ctrl-C, a hang-up and SIGTERM unwind the command once; the clean-up is not interrupted again."""
+    stopping = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        for each in stopping:
+            signal.signal(each, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for each in stopping:
+        if each != signal.SIGHUP or signal.getsignal(each) != signal.SIG_IGN:  # nohup means it
+            signal.signal(each, interrupt)

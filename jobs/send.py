@@ -1,0 +1,56 @@
+"""`hitparade send`: files into Kafka. It needs no Spark: the stream validates what it sends."""
+
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+
+from hitparade.broker import LARGEST_MESSAGE, Broker
+from hitparade.config.model import Deployment
+from hitparade.console import counted, note, progress, warn
+from hitparade.errors import InputError, UnavailableError
+from hitparade.files.messages import staged_messages
+from hitparade.files.staging import Staged, check_columns, stage
+from hitparade.home import Home
+
+_REPORT_EVERY = 10_000
+
+
+def main(options: Namespace, deployment: Deployment, home: Home) -> None:
+    with stage(options.files, deployment) as staged:
+        send_files(staged, deployment, Broker(home.kafka, deployment.kafka))
+
+
+def send_files(staged: Staged, deployment: Deployment, broker: Broker) -> None:
+    if not staged.complete_rows:
+        required = " and ".join(deployment.fields[name].source for name in ("item_id", "ts"))
+        raise InputError(f"no row could be read: none has both {required}")
+    broker.ensure_topics()
+    check_columns(staged, deployment, lambda: _may_count(staged, deployment))
+    try:
+        with progress(f"Sending {counted(staged.rows, 'row')}") as report, broker.producer() as send:
+            send(_encoded(staged, deployment, report))
+    except UnavailableError as error:
+        raise UnavailableError(f"{error} Then send the files again: what was sent counts once.") from None
+    note(f"Sent {counted(staged.rows, 'message')} to {deployment.kafka.topics[0]}.")
+
+
+def _may_count(staged: Staged, deployment: Deployment) -> bool:
+    absent = deployment.fields.keys() - staged.fields - {"event_id"}
+    lacking, fields = {name.lower() for name in absent}, {name.lower() for name in deployment.fields}
+    return any(
+        absent.isdisjoint(set(chart.by) - set(chart.rollup))
+        and not any(expression.fails_without(lacking, fields) for expression in (chart.where, chart.value))
+        for chart in deployment.charts.values()
+    )
+
+
+def _encoded(
+    staged: Staged, deployment: Deployment, report: Callable[[str], None]
+) -> Iterator[tuple[str | None, bytes]]:
+    for number, (key, text) in enumerate(staged_messages(staged, deployment), start=1):
+        value = text.encode()
+        if len(value) > LARGEST_MESSAGE:
+            warn(f"row {number:,} is over {LARGEST_MESSAGE:,} bytes: its start is sent, for the quarantine")
+            value = value[: LARGEST_MESSAGE // 2].decode(errors="ignore").encode()
+        if number % _REPORT_EVERY == 0:
+            report(f"{number * 100 // staged.rows}%")
+        yield key, value

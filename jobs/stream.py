@@ -1,0 +1,59 @@
+"""`hitparade stream`: the speed layer."""
+
+import sys
+from argparse import Namespace
+from contextlib import closing, suppress
+
+from hitparade.boards.connection import require_redis
+from hitparade.broker import Broker
+from hitparade.clock import Instant, format_instant
+from hitparade.config.model import Deployment
+from hitparade.console import counted, note, progress, warn
+from hitparade.home import Home
+from hitparade.jobs.arguments import read_as_of
+from hitparade.jobs.runner import submit
+from hitparade.lake.tables import Lake
+from hitparade.spark.session import SMALL_JOB_BYTES, spark_for
+from hitparade.streaming.loop import TickReport, run_ticks
+
+_SMALL_TOPIC = 1_000_000
+
+
+def main(options: Namespace, deployment: Deployment, home: Home) -> None:
+    as_of = read_as_of(options, deployment, publishes=True)
+    require_redis(home.redis_url)
+    broker = Broker(home.kafka, deployment.kafka)
+    broker.ensure_topics()
+    lake = Lake(home.tables(deployment.name), deployment)
+    messages = sum(partition.end_offset - partition.first_offset for partition in broker.partitions())
+    is_small = options.once and messages < _SMALL_TOPIC and lake.size("events") < SMALL_JOB_BYTES
+    with spark_for(deployment, lake=True, small=is_small, lasting=not options.once) as spark:
+        ticks = run_ticks(spark, lake, home, once=options.once, as_of=as_of, accept_gap=options.accept_gap)
+        if options.once:
+            with progress("Reading Kafka and refreshing the boards"):
+                (only,) = ticks
+            _report(only, as_of)
+            return
+        note(f"Streaming from {', '.join(deployment.kafka.topics)}. Ctrl-C stops it.")
+        with suppress(KeyboardInterrupt), closing(ticks):
+            for report in ticks:
+                _report(report, as_of)
+
+
+def _report(report: TickReport, as_of: Instant | None) -> None:
+    for reason, count in report.rejected.most_common():
+        warn(f"{counted(count, 'message')} quarantined: {reason}")
+    if tick := report.tick:
+        boards = counted(tick.published.boards - tick.published.superseded, "board")
+        events = counted(report.events, "event")
+        if tick.filled:
+            boards += f" ({counted(tick.filled, 'place')} filled)"
+        note(f"{format_instant(tick.mark.as_of)}  {events}, {boards}, {report.seconds:.1f} s")
+        if as_of is not None and as_of < tick.mark.as_of:
+            warn("--as-of is before the last batch run, so that run's time was used: boards never go back")
+        elif as_of is not None and tick.published.superseded:
+            note(f"Redis keeps {counted(tick.published.superseded, 'board')} of a later version.")
+
+
+if __name__ == "__main__":
+    sys.exit(submit("stream"))

@@ -1,0 +1,1 @@
+"""The speed layer: Kafka into the event log, and live boards from it."""

@@ -1,0 +1,121 @@
+"""The Structured Streaming query: Kafka into the event log, each message once."""
+
+import json
+import time
+from collections import Counter
+from pathlib import Path
+from threading import Event, Lock
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.streaming.query import StreamingQuery
+
+from hitparade.broker import Broker
+from hitparade.charts.deliveries import receive
+from hitparade.clock import SECOND
+from hitparade.errors import UnavailableError
+from hitparade.ingest.from_kafka import log_source, message_rows
+from hitparade.lake.log import EventLog, Head
+from hitparade.lake.tables import Lake
+from hitparade.spark.failures import root_cause
+from hitparade.streaming.offsets import fresh_checkpoint, resume_offsets, topic_ids
+
+_SOURCE_OPTIONS = {
+    "kafka.max.poll.records": "20000",
+    "kafka.max.partition.fetch.bytes": str(8 << 20),
+    "kafka.isolation.level": "read_committed",
+    "kafka.default.api.timeout.ms": "30000",
+}
+
+
+class Intake:
+    def __init__(self, spark: SparkSession, lake: Lake, broker: Broker) -> None:
+        self._spark, self._deployment, self._broker = spark, lake.deployment, broker
+        self._log = EventLog(spark, lake)
+        self._start = Head()
+        self._failure: Exception | None = None
+        self._counts_lock, self._count, self._rejected = Lock(), 0, Counter[str]()
+        self.appended = Event()
+        self.may_continue = Event()
+        """Cleared by each append of a stream that keeps running. Waiting for its tick bounds the next one."""
+        self._is_paced = self._is_appending = False
+
+    def start(self, checkpoint: Path, *, once: bool, accept_gap: bool) -> StreamingQuery:
+        partitions, settings = self._broker.partitions(), self._deployment.stream
+        offsets = resume_offsets(self._log, partitions, accept_gap)
+        # Stored with each append, so that a gap shows also in a partition that has had no message yet.
+        self._start = Head(
+            offsets={p.log_source: o for p, o in offsets.items()}, topic_ids=topic_ids(partitions)
+        )
+        starts: dict[str, dict[int, int]] = {}
+        for partition, offset in offsets.items():
+            starts.setdefault(partition.topic, {})[partition.number] = offset
+        options = {
+            **_SOURCE_OPTIONS,
+            **self._deployment.kafka.source_options,
+            "kafka.bootstrap.servers": self._broker.servers,
+            "subscribe": ",".join(starts),
+            "startingOffsets": json.dumps(starts),
+            "maxOffsetsPerTrigger": str(settings.max_events_per_tick),
+        }
+        writer = self._spark.readStream.format("kafka").options(**options).load().writeStream
+        writer = writer.foreachBatch(self._on_batch).option(
+            "checkpointLocation", fresh_checkpoint(checkpoint)
+        )
+        self._is_paced = not once
+        if once:
+            return writer.trigger(availableNow=True).start()
+        return writer.trigger(processingTime=f"{settings.tick // 1000} milliseconds").start()
+
+    def wait_for_append(self, deadline: float) -> None:
+        """Returns after an append or at the monotonic `deadline`, which one under way extends for a while."""
+        grace = self._deployment.stream.fresh_for / SECOND / 4
+        while not self.appended.wait(0.1) and time.monotonic() < deadline + grace * self._is_appending:
+            pass
+
+    def stop_pacing(self) -> None:
+        self._is_paced = False
+
+    def append(self, records: DataFrame) -> bool:
+        """Appends the Kafka records that the log does not have yet, and says whether there were any."""
+        if offsets := self._log.head().offsets:
+            next_offset = F.create_map(*(F.lit(part) for pair in offsets.items() for part in pair))[
+                log_source()
+            ]
+            records = records.where(F.col("offset") >= F.coalesce(next_offset, F.lit(0)))
+        with receive(message_rows(records, self._deployment), self._deployment) as deliveries:
+            if not deliveries.sources:
+                return False
+            self._log.append(deliveries, self._start)
+            with self._counts_lock:
+                self._count += deliveries.count
+                self._rejected += deliveries.rejected
+        return True
+
+    def take_counts(self) -> tuple[int, Counter[str]]:
+        """The events appended, and the rejects by reason, since the last call."""
+        with self._counts_lock:
+            counts, self._count, self._rejected = (self._count, self._rejected), 0, Counter()
+        return counts
+
+    def raise_if_failed(self, query: StreamingQuery) -> None:
+        if (error := query.exception()) is None:
+            return
+        self._broker.partitions()  # says so, if Kafka being down is the cause
+        raise self._failure or UnavailableError(
+            f"Reading from Kafka stopped: {root_cause(error)}. Start the stream again to resume."
+        )
+
+    def _on_batch(self, records: DataFrame, _: int) -> None:
+        self._is_appending = True
+        try:
+            if self.append(records):
+                self.may_continue.clear()
+                self.appended.set()
+                while self._is_paced and not self.may_continue.wait(0.2):
+                    pass
+        except Exception as error:
+            self._failure = error  # Spark would hand it back as text
+            raise
+        finally:
+            self._is_appending = False

@@ -1,0 +1,162 @@
+"""Live boards: the standings of the last batch run, moved forward a tick at a time."""
+
+import shutil
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame, SparkSession
+
+from hitparade.boards.board import Stamp
+from hitparade.boards.heat import complete_version, hot_places, published_places
+from hitparade.boards.writer import Published, publish
+from hitparade.charts.aggregate import pick_charts
+from hitparade.charts.rank import rank, render
+from hitparade.clock import Duration, Instant
+from hitparade.config.model import Place
+from hitparade.lake.log import EventLog, Head
+from hitparade.lake.runs import Run, claim_generation, find_seam, read_runs, require_generation
+from hitparade.lake.standings import read_standings
+from hitparade.lake.tables import Lake
+from hitparade.schemas.marks import Mark
+from hitparade.streaming.hot import HotBoards
+from hitparade.streaming.tail import Tail
+from hitparade.streaming.whole import WholeBoards
+
+_SWEPT_AT_ONCE = 1000
+
+
+@dataclass(frozen=True)
+class Tick:
+    mark: Mark
+    published: Published
+    filled: int = 0
+    """Hot places that had to be computed from the seam."""
+
+
+@dataclass
+class _Line:
+    """Boards that descend from one seam."""
+
+    seam: Run | None
+    boards: WholeBoards | HotBoards
+    mark: Mark | None = None
+    is_outgrown: bool = False
+    """Too large to stay whole. It has one tick, so that the boards about to turn cold get this seam."""
+
+
+class LiveBoards:
+    """Its state is all derived. After a restart, the lake gives it back."""
+
+    def __init__(self, spark: SparkSession, lake: Lake, *, every_board: bool = False) -> None:
+        self._spark, self._lake, self._deployment = spark, lake, lake.deployment
+        self._log, self._every_board = EventLog(spark, lake), every_board
+        self._generation = claim_generation(lake)
+        self._scratch = lake.folder / "scratch"
+        self._line: _Line | None = None
+        self._adopting: Future[_Line] | None = None
+        self._background = ThreadPoolExecutor(1)
+        self._cold: deque[Place] = deque()
+        shutil.rmtree(self._scratch, ignore_errors=True)  # of a stream that was killed
+
+    def refresh(self, as_of: Instant, redis_url: str) -> Tick:
+        """Publishes as of that time, or as of the last run or tick if that is later."""
+        require_generation(self._lake, self._generation)
+        places = hot_places(redis_url, self._deployment)
+        # The seam is read before the head, so that the head is never behind it.
+        seam = find_seam(read_runs(self._lake), self._deployment.definition)
+        times = [mark.as_of for mark in (seam and seam.mark, self._line and self._line.mark) if mark]
+        as_of = max([as_of, *times])
+        line = self._follow(seam, as_of, places)
+        rendered = self._advance(line, self._log.head(), as_of, places)
+        assert line.mark
+        settings = self._deployment.batch if line.is_outgrown else self._deployment.stream
+        stamp = self._stamp(line, settings.fresh_for)
+        if isinstance(line.boards, WholeBoards):
+            assert rendered is not None
+            return Tick(line.mark, publish(rendered, self._deployment, stamp, redis_url))
+        published = (
+            Published(0, 0)
+            if rendered is None
+            else publish(rendered, self._deployment, stamp, redis_url, places)
+        )
+        if seam:
+            self._ensure_published(seam, redis_url)
+        return Tick(line.mark, published, line.boards.filled)
+
+    def sweep(self, redis_url: str) -> None:
+        """Refreshes some of the cold boards, in turn, so that the oldest go first."""
+        line = self._line
+        if line is None or not isinstance(line.boards, HotBoards) or self._adopting:
+            return
+        if not self._cold:
+            self._cold.extend(published_places(redis_url, self._deployment))
+        turn = [self._cold.popleft() for _ in range(min(len(self._cold), _SWEPT_AT_ONCE))]
+        if places := [place for place in turn if not line.boards.tracks(place)]:
+            stamp = self._stamp(line, self._deployment.batch.fresh_for)
+            publish(line.boards.once(self._log.read(), places), self._deployment, stamp, redis_url, places)
+
+    def close(self) -> None:
+        self._background.shutdown(wait=False, cancel_futures=True)
+        if self._line:
+            self._line.boards.close()
+        self._line = None
+
+    def _follow(self, seam: Run | None, as_of: Instant, places: list[Place]) -> _Line:
+        """Hot boards take long to fill, so they keep to the old seam until the new one's are ready."""
+        line = self._line
+        if self._adopting and self._adopting.done():
+            line, self._adopting = self._adopting.result(), None
+        elif line is None or line.is_outgrown or (seam and seam != line.seam and not self._adopting):
+            new = self._new_line(seam, line)
+            if line and isinstance(line.boards, HotBoards) and isinstance(new.boards, HotBoards):
+                self._adopting = self._background.submit(self._catch_up, new, as_of, places)
+            else:
+                line = new
+        if self._line and self._line is not line:
+            self._line.boards.close()
+        assert line
+        self._line = line
+        return line
+
+    def _new_line(self, seam: Run | None, old: _Line | None) -> _Line:
+        deployment = self._deployment
+        if seam is None:
+            return _Line(None, WholeBoards(None, deployment))
+        standings = read_standings(self._spark, self._lake, seam)
+        if (
+            self._every_board
+            or pick_charts(deployment)
+            or standings.rows.count() <= deployment.stream.max_keys
+        ):
+            return _Line(seam, WholeBoards(standings, deployment))
+        if old and isinstance(old.boards, WholeBoards) and not old.is_outgrown:
+            return _Line(seam, WholeBoards(standings, deployment), is_outgrown=True)
+        return _Line(seam, HotBoards(self._spark, Tail(standings, deployment), self._scratch, deployment))
+
+    def _catch_up(self, line: _Line, as_of: Instant, places: list[Place]) -> _Line:
+        self._spark.sparkContext.setLocalProperty("spark.scheduler.pool", "adoption")
+        self._advance(line, self._log.head(), as_of, places)
+        return line
+
+    def _advance(self, line: _Line, head: Head, as_of: Instant, places: list[Place]) -> DataFrame | None:
+        thorough = line.mark is None or head.last_load > line.mark.position
+        mark, log = head.at(as_of), self._log.read()
+        if isinstance(line.boards, WholeBoards):
+            rendered: DataFrame | None = line.boards.refresh(log, mark, thorough)
+        else:
+            rendered = line.boards.refresh(log, mark, places, thorough)
+        line.mark = mark
+        return rendered
+
+    def _stamp(self, line: _Line, fresh_for: Duration) -> Stamp:
+        assert line.mark
+        return Stamp.new("live", self._generation, line.mark, line.seam.number if line.seam else 0, fresh_for)
+
+    def _ensure_published(self, seam: Run, redis_url: str) -> None:
+        """Publishes the cold boards if Redis was emptied, or if the batch run died before it did."""
+        deployment = self._deployment
+        stamp = Stamp.new("exact", self._generation, seam.mark, seam.number, deployment.batch.fresh_for)
+        if complete_version(redis_url, deployment) < stamp.version and not self._lake.is_locked("batch"):
+            rows = read_standings(self._spark, self._lake, seam).rows
+            publish(render(rank(rows, deployment), deployment), deployment, stamp, redis_url)

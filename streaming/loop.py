@@ -1,0 +1,84 @@
+"""Runs the speed layer. Spark's thread appends; this one publishes, after each append or silent tick."""
+
+import time
+from collections import Counter
+from collections.abc import Generator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+
+from py4j.protocol import Py4JError
+from pyspark.sql import SparkSession
+
+from hitparade.broker import Broker
+from hitparade.clock import SECOND, Instant, this_second
+from hitparade.console import warn
+from hitparade.errors import UnavailableError
+from hitparade.home import Home
+from hitparade.lake.tables import Lake
+from hitparade.streaming.intake import Intake
+from hitparade.streaming.live import LiveBoards, Tick
+
+_GRACE_S = 1  # for Spark to start the next micro-batch, before a tick goes ahead without one
+
+
+@dataclass(frozen=True)
+class TickReport:
+    tick: Tick | None
+    """None if Redis was down. The events are in the log, and the next tick publishes them."""
+    events: int
+    rejected: Counter[str]
+    seconds: float
+
+
+def run_ticks(
+    spark: SparkSession,
+    lake: Lake,
+    home: Home,
+    *,
+    once: bool = False,
+    as_of: Instant | None = None,
+    accept_gap: bool = False,
+) -> Generator[TickReport, None, None]:
+    """Yields after every tick, until it is closed. With `once`, one tick takes all that has arrived."""
+    deployment = lake.deployment
+    with (
+        lake.lock("stream", "Another stream", wait=not once),
+        closing(LiveBoards(spark, lake, every_board=once)) as live,
+    ):
+        intake = Intake(spark, lake, Broker(home.kafka, deployment.kafka))
+        query = intake.start(home.checkpoint(deployment.name), once=once, accept_gap=accept_gap)
+        try:
+            while once and query.isActive:
+                time.sleep(0.1)
+            spare = 0.0
+            while True:
+                intake.raise_if_failed(query)
+                follows_append = intake.appended.is_set()
+                if follows_append:
+                    intake.appended.clear()
+                started, tick = time.monotonic(), None
+                events, rejected = intake.take_counts() if follows_append or once else (0, Counter[str]())
+                try:
+                    tick = live.refresh(this_second() if as_of is None else as_of, home.redis_url)
+                except UnavailableError as error:
+                    if once:
+                        raise
+                    warn(f"{error} Events still reach the log, and the next tick tries again.")
+                if follows_append:
+                    intake.may_continue.set()
+                yield TickReport(tick, events, rejected, time.monotonic() - started)
+                if once:
+                    return
+                due = started + deployment.stream.tick / SECOND
+                # A sweep that overruns its tick's spare time is paid for out of the next ones'.
+                spare = min(spare, 0) + max(due - time.monotonic(), 0)
+                if tick and spare > 0 and events < deployment.stream.max_events_per_tick / 2:
+                    sweep_started = time.monotonic()
+                    with suppress(UnavailableError):
+                        live.sweep(home.redis_url)
+                    spare -= time.monotonic() - sweep_started
+                intake.wait_for_append(max(due, time.monotonic() + _GRACE_S))
+        finally:
+            intake.stop_pacing()
+            with suppress(Py4JError, ConnectionError):  # the JVM may be what failed
+                query.stop()

@@ -1,0 +1,59 @@
+"""Where to resume reading Kafka. The event log's own record decides, not Spark's checkpoint."""
+
+import shutil
+from pathlib import Path
+
+from hitparade.broker import Partition
+from hitparade.console import warn
+from hitparade.errors import HitparadeError
+from hitparade.lake.log import EventLog, Head
+from hitparade.schemas.formats import CHECKPOINT_FORMAT, require_readable
+
+
+def resume_offsets(log: EventLog, partitions: list[Partition], accept_gap: bool) -> dict[Partition, int]:
+    """Refuses to pass over messages that Kafka no longer has, unless the user accepts that."""
+    head = log.head()
+    gaps = {partition: gap for partition in partitions if (gap := _gap(partition, head))}
+    offsets = {
+        p: p.first_offset if p in gaps else head.offsets.get(p.log_source, p.first_offset) for p in partitions
+    }
+    if gaps:
+        problem = "; ".join(dict.fromkeys(gaps.values()))
+        if not accept_gap:
+            raise HitparadeError(
+                f"Kafka does not continue where the event log ends: {problem}. Load the missing events from "
+                "files if you have them, then run `hitparade stream --accept-gap` to read what Kafka holds."
+            )
+        warn(f"carrying on past a gap: {problem}")
+        topics = {partition.topic for partition in partitions}
+        others = {name: offset for name, offset in head.offsets.items() if name.split(":")[1] not in topics}
+        log.set_offsets(
+            others | {p.log_source: offset for p, offset in offsets.items()}, topic_ids(partitions)
+        )
+    return offsets
+
+
+def topic_ids(partitions: list[Partition]) -> dict[str, str]:
+    return {partition.topic: partition.topic_id for partition in partitions}
+
+
+def _gap(partition: Partition, head: Head) -> str | None:
+    name, wanted = f"{partition.topic} partition {partition.number}", head.offsets.get(partition.log_source)
+    if head.topic_ids.get(partition.topic, partition.topic_id) != partition.topic_id:
+        return f"the topic {partition.topic} was deleted and made again, or this is another Kafka"
+    if wanted is not None and wanted < partition.first_offset:
+        return f"offsets {wanted} to {partition.first_offset - 1} of {name} expired unread"
+    if wanted is not None and wanted > partition.end_offset:
+        return f"{name} ends at offset {partition.end_offset}, and the log has read up to {wanted}"
+    return None
+
+
+def fresh_checkpoint(folder: Path) -> str:
+    """An empty folder for Spark's checkpoint: one that is kept could only disagree with the log."""
+    format_file = folder / "format"
+    if format_file.exists() and (found := format_file.read_text().strip()):
+        require_readable(f"The checkpoint {folder}", found, CHECKPOINT_FORMAT)
+    folder.mkdir(parents=True, exist_ok=True)
+    format_file.write_text(f"{CHECKPOINT_FORMAT}\n")
+    shutil.rmtree(folder / "spark", ignore_errors=True)
+    return str(folder / "spark")
