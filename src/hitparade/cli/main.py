@@ -1,0 +1,66 @@
+"""The parser of the `hitparade` command. A command's module is imported only when it runs."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from hitparade import __version__
+from hitparade.jobs.arguments import add_command, add_config, add_jobs, add_output, positive
+from hitparade.jobs.runner import execute, interrupt_on_signals
+
+_EPILOG = """\
+environment:
+  HITPARADE_HOME       local state: the lake, checkpoints, local servers (default: ~/.hitparade)
+  HITPARADE_REDIS_URL  your own Redis, in place of the local one
+  HITPARADE_KAFKA      your own Kafka's bootstrap servers
+  HITPARADE_LAKE       a folder for the Delta tables
+
+Try `hitparade demo`, or `hitparade rank events.csv -c my-charts.yaml`."""
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="hitparade",
+        description="Top-K charts from one YAML file: live from Kafka, exact from Delta, served from Redis.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"hitparade {__version__}")
+    add_config(parser)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    add_jobs(commands)
+
+    top = add_command(commands, "top", "cli.read:top", "one published board")
+    top.add_argument("chart", metavar="CHART")
+    top.add_argument("window", metavar="WINDOW")
+    top.add_argument("dimensions", nargs="*", metavar="DIMENSION=VALUE", help="one that is left out is 'all'")
+    add_output(top, ("table", "csv", "json"))
+    add_output(add_command(commands, "export", "cli.read:export", "every published board"), ("csv", "json"))
+
+    add_command(commands, "up", "cli.servers:up", "start a local Redis and Kafka for this home")
+    add_command(commands, "down", "cli.servers:down", "stop them, keeping their data")
+    status = add_command(commands, "status", "cli.status:main", "the servers, the tables and the boards' age")
+    status.add_argument("--format", choices=("table", "json"), default="table", help="default: table")
+    add_command(commands, "setup", "cli.servers:setup", "download now what other commands would on first use")
+
+    demo = add_command(commands, "demo", "demo.show:main", "the whole pipeline, on generated traffic")
+    demo.add_argument("--seconds", type=positive, metavar="N", help="end after N seconds of live traffic")
+    demo.add_argument("--seed", type=positive, default=1, metavar="N", help="of the traffic (default: 1)")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = build_parser()
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if not arguments:
+        parser.print_help(sys.stderr)
+        return 2
+    # argparse closes a list of positionals at the first option, as in `top free daily -k 5 country=us`.
+    options, rest = parser.parse_known_args(arguments)
+    positionals = getattr(options, "files", getattr(options, "dimensions", None))
+    if rest and (positionals is None or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if positionals is not None:
+        positionals += rest
+    interrupt_on_signals()
+    return execute(options)

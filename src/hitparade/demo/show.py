@@ -1,0 +1,125 @@
+"""`hitparade demo`. It has a home of its own, so generated events never reach a user's data or servers."""
+
+import shlex
+import shutil
+import tempfile
+from argparse import Namespace
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from threading import Event
+
+import pyarrow.parquet as pq
+from filelock import FileLock, Timeout
+from pyspark.sql import SparkSession
+
+from hitparade.batch.hourly import run_hourly
+from hitparade.broker import Broker
+from hitparade.clock import DAY, SECOND, Instant, now, this_second
+from hitparade.config.loader import load_deployment
+from hitparade.config.model import Deployment
+from hitparade.console import note, progress
+from hitparade.demo import story
+from hitparade.demo.screen import show_boards
+from hitparade.demo.traffic import as_messages
+from hitparade.errors import HitparadeError, InputError
+from hitparade.files.staging import stage
+from hitparade.home import Home
+from hitparade.jobs.load import load_files
+from hitparade.jobs.local_stack import await_servers, start_servers
+from hitparade.lake.tables import Lake
+from hitparade.spark.session import spark_for
+from hitparade.stack import servers
+from hitparade.streaming.loop import run_ticks
+
+_TICK = 5 * SECOND
+
+
+def main(options: Namespace, deployment: Deployment, home: Home) -> None:
+    preset = load_deployment("appstore")
+    if (deployment.definition, deployment.fields) != (preset.definition, preset.fields):
+        raise InputError("the demo generates app store traffic, so it runs with the appstore preset only")
+    deployment = replace(preset, stream=replace(preset.stream, tick=_TICK))
+    with (
+        suppress(KeyboardInterrupt),
+        _own_home(home) as demo,
+        spark_for(deployment, lake=True, small=True, lasting=True) as spark,
+    ):
+        lake = Lake(demo.tables(deployment.name), deployment)
+        _load_history(spark, lake, options.seed)
+        with progress("Computing exact boards") as report:
+            await_servers(demo, deployment)
+            run_hourly(spark, lake, demo, None, report)
+        show_boards(demo, deployment, None)
+        variable = f"HITPARADE_HOME={shlex.quote(str(demo.folder))}"
+        note(f"In another terminal: {variable} hitparade top free daily country=jp")
+        _stream(spark, lake, demo, options.seed, options.seconds)
+
+
+@contextmanager
+def _own_home(home: Home) -> Iterator[Home]:
+    demo, marker = Home(home.folder / "demo"), home.folder / "demo" / "made-by-hitparade-demo"
+    home.folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(home.folder / "demo.lock").acquire(blocking=False)
+    except Timeout:
+        raise HitparadeError(f"A demo is already running in {demo.folder}.") from None
+    with lock:
+        if demo.folder.exists():
+            if not marker.exists() and any(demo.folder.iterdir()):
+                raise InputError(f"{demo.folder} was not made by the demo. Move it, or set HITPARADE_HOME.")
+            _stop_servers(demo)  # of a demo that was killed
+            shutil.rmtree(demo.folder)
+        demo.folder.mkdir()
+        marker.touch()
+        try:
+            with progress("Starting Redis and Kafka"):
+                start_servers(demo)
+            yield demo
+        finally:
+            with progress("Stopping Redis and Kafka"):
+                _stop_servers(demo)
+
+
+def _stop_servers(demo: Home) -> None:
+    for server in servers.SERVERS:
+        servers.stop(demo, server)
+
+
+def _load_history(spark: SparkSession, lake: Lake, seed: int) -> None:
+    end = this_second()
+    with tempfile.TemporaryDirectory() as folder:
+        week = Path(folder) / "week.parquet"
+        pq.write_table(story.history(seed, end).between(end - 7 * DAY, end), week)
+        with stage([week], lake.deployment) as staged:
+            load_files(spark, staged, lake)
+
+
+def _stream(spark: SparkSession, lake: Lake, demo: Home, seed: int, seconds: int | None) -> None:
+    start, stopping = now(), Event()
+    note(
+        f"Streaming live traffic, with the launch of {story.featured(start, start).app_id}. Ctrl-C stops it."
+    )
+    with ThreadPoolExecutor(1) as pool, closing(run_ticks(spark, lake, demo)) as ticks:
+        producing = pool.submit(_produce, Broker(demo.kafka, lake.deployment.kafka), seed, start, stopping)
+        try:
+            for report in ticks:
+                if producing.done():
+                    producing.result()
+                if report.tick:
+                    show_boards(demo, lake.deployment, story.featured(start, now()).app_id)
+                if seconds and now() - start >= seconds * SECOND:
+                    return
+        finally:
+            stopping.set()
+
+
+def _produce(broker: Broker, seed: int, start: Instant, stopping: Event) -> None:
+    sent_until = start
+    with broker.producer() as send:
+        while not stopping.wait(0.5):
+            time = now()
+            send(as_messages(story.live(seed, start, time).between(sent_until, time)))
+            sent_until = time
