@@ -1,0 +1,65 @@
+import io
+import json
+import re
+import shlex
+import subprocess
+import sys
+from decimal import Decimal
+from pathlib import Path
+
+from hitparade.boards.board import Board, Entry
+from hitparade.output import write_boards
+
+ROOT = Path(__file__).parents[2]
+BOARD = Board(
+    "sales", "all", {"shop": "us"}, [Entry(1, "寿司", "9007199254740993.5"), Entry(2, "\x1b[2J,\r", "7")]
+)
+
+
+def written(boards, form, k=None, **options):
+    write_boards(boards, ["region", "shop"], form, k, out := io.StringIO(newline=""), **options)
+    return out.getvalue()
+
+
+def test_a_table_lines_up_wide_characters_and_spells_out_control_characters():
+    assert written([BOARD], "table").splitlines() == [
+        "sales  all  shop=us",
+        "  rank  item_id                       score",
+        "     1  寿司        9,007,199,254,740,993.5",
+        "     2  \\x1b[2J,\\r                      7.0",
+    ]
+
+
+def test_csv_and_json_keep_ids_and_digits_unchanged():
+    assert written([BOARD], "csv") == (
+        "chart,window,region,shop,rank,item_id,score\n"
+        "sales,all,,us,1,寿司,9007199254740993.5\n"
+        'sales,all,,us,2,"\x1b[2J,\r",7\n'
+    )
+    top = [{"rank": 1, "item_id": "寿司", "score": Decimal("9007199254740993.5")}]
+    assert json.loads(written([BOARD], "json", k=1), parse_float=Decimal) == [
+        {"chart": "sales", "window": "all", "shop": "us", "top": top}
+    ]
+    assert json.loads(written([], "json")) == []
+
+
+def test_of_very_many_boards_a_table_shows_the_broadest():
+    boards = [Board("sales", "all", {"shop": shop}, BOARD.entries) for shop in ["all", *map(str, range(50))]]
+    text = written(boards, "table", every=False)
+    assert (re.findall("shop=.*", text), "50 more boards" in text) == (["shop=all"], True)
+
+
+def test_the_readme_example_prints_what_it_shows_and_no_jvm_noise():
+    command, shown = re.search(
+        r"^\$ hitparade (rank .*)\n([^`]*)```", (ROOT / "README.md").read_text(), re.M
+    ).groups()
+    result = subprocess.run(
+        [sys.executable, "-m", "hitparade", *shlex.split(command)],
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert result.stdout.startswith(shown)
+    notes = [line for line in result.stderr.splitlines() if not line.endswith("...")]
+    assert notes == ["8 events, 1 duplicate, 3 boards as of 2025-06-10T17:45:00Z"]

@@ -1,0 +1,89 @@
+import pytest
+
+from hitparade.config.loader import load_deployment, parse_deployment, presets
+from hitparade.errors import InputError
+
+VALID = """\
+name: shop
+fields: {country: label, amount: decimal}
+windows:
+  day: {calendar: day}
+  hot: {decay: 2h}
+charts:
+  sales: {sum: amount, by: [country]}
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("charts:", "chart:", "f.yaml:6:1: unknown key 'chart'; did you mean 'charts'?"),
+        (
+            "by: [country]",
+            "by: [contry]",
+            "f.yaml:7:29: charts.sales.by: unknown field 'contry'; did you mean 'country'?",
+        ),
+        ("by: [country]", "windows: [days]", "unknown window 'days'; did you mean 'day'?"),
+        ("by: [country]", "rollup: [country]", "unknown dimension 'country'"),
+        ("by: [country]", "max: amount", "exactly one of sum, max, min, last, not sum and max"),
+        ("by: [country]", "top: 0", "a whole number from 1 to 100,000"),
+        ("by: [country]", "ties: earliest", "'earliest' applies to max, min and last"),
+        ("sum: amount", "max: amount", "'hot' is a decay or velocity window"),
+        ("country: label", "country: lable", "did you mean 'label'?"),
+        (
+            "country: label",
+            "country: label, rank: integer",
+            "'rank' is the name of a parameter or output column",
+        ),
+        ("country: label", "country: label, K: integer", "'K' is the name of a parameter or output column"),
+        ("country: label", "country: label, country: string", "'country' is given twice"),
+        ("decay: 2h", "decay: 2 hours", "'2 hours' is not a duration"),
+        ("decay: 2h", "rolling: 1h", "'step' is missing"),
+        ("decay: 2h", "rolling: 1h, step: 7m", "the step must divide"),
+        ("decay: 2h", "velocity: {fast: 2h, slow: 1h}", "must be shorter than the slow one"),
+        ("name: shop", "name: a:b", "'a:b' cannot be a name"),
+        ("name: shop", "name: shop\ntimezone: Europe/Londn", "did you mean 'Europe/London'?"),
+        ("name: shop", "name: shop\ncolumns: {item: sku}", "did you mean 'item_id'?"),
+        ("name: shop", "name: shop\nstream: {pinned: [{chart: sale}]}", "did you mean 'sales'?"),
+        ("name: shop", "name: shop\nstream: {pinned: [{chart: sales, amount: 1}]}", "unknown key 'amount'"),
+        ("name: shop", "name: [shop", "not valid YAML"),
+    ],
+)
+def test_a_mistake_is_refused_with_its_place_and_the_nearest_name(old, new, message):
+    with pytest.raises(InputError) as refusal:
+        parse_deployment(VALID.replace(old, new), "f.yaml")
+    assert message in str(refusal.value)
+    assert str(refusal.value).startswith("f.yaml:")
+
+
+def test_a_chart_defaults_to_every_window_every_rollup_and_a_thousand_entries():
+    chart = parse_deployment(VALID).charts["sales"]
+    assert ([w.name for w in chart.windows], chart.rollup, chart.top) == (["day", "hot"], ("country",), 1000)
+
+
+def test_names_that_yaml_would_make_booleans_or_numbers_stay_names():
+    deployment = parse_deployment(VALID.replace("sales:", "on:").replace("  day:", "  2025:"))
+    assert (list(deployment.charts), list(deployment.windows)) == (["on"], ["2025", "hot"])
+
+
+def test_only_what_changes_the_boards_changes_the_definition():
+    definition = parse_deployment(VALID).definition
+    assert parse_deployment(f"# a comment\n{VALID}stream: {{tick: 1s}}").definition == definition
+    assert parse_deployment(VALID.replace("2h", "3h")).definition != definition
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_deployment_saved_on_windows_is_the_same(tmp_path, encoding):
+    (tmp_path / "f.yaml").write_bytes(f"# café\n{VALID}".replace("\n", "\r\n").encode(encoding))
+    assert load_deployment(str(tmp_path / "f.yaml")) == parse_deployment(VALID)
+
+
+def test_the_appstore_preset_has_a_trending_top_100_and_three_top_1000s():
+    for chart in load_deployment("appstore").charts.values():
+        lengths = {window.name: chart.length(window) for window in chart.windows}
+        assert lengths == {"trending": 100, "daily": 1000, "weekly": 1000, "all": 1000}
+
+
+def test_an_unknown_preset_lists_the_known_ones():
+    with pytest.raises(InputError, match=r"did you mean 'appstore'\? Valid: " + ", ".join(presets())):
+        load_deployment("apstore")

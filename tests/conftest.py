@@ -1,0 +1,64 @@
+"""One Spark, one Redis and one Kafka for all tests. Each test has a deployment name of its own."""
+
+import signal
+from itertools import count
+
+import pytest
+
+from hitparade.config.loader import load_deployment
+from hitparade.home import Home
+from hitparade.jobs.local_stack import await_servers, start_servers
+from hitparade.spark.session import local_spark
+from hitparade.stack import servers
+from support.site import SHOP, Site
+
+_numbers = count(1)
+
+# Compiling a query takes longer than running it on a few rows. Tests of the chart functions do compile.
+_INTERPRETED = {"spark.sql.codegen.wholeStage": "false", "spark.sql.codegen.factoryMode": "NO_CODEGEN"}
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """Keeps tests off the developer's own home and servers, and gives pytest its signal handlers back."""
+    for variable in ("REDIS_URL", "KAFKA", "LAKE", "DEBUG"):
+        monkeypatch.delenv(f"HITPARADE_{variable}", raising=False)
+    monkeypatch.setenv("HITPARADE_HOME", str(tmp_path / "home"))
+    handlers = {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
+    yield
+    for each, handler in handlers.items():
+        signal.signal(each, handler)
+
+
+@pytest.fixture(scope="session")
+def spark():
+    with local_spark({"spark.driver.memory": "3g"}, lake=True, small=True, lasting=True) as session:
+        yield session
+
+
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory):
+    home = Home(tmp_path_factory.mktemp("stack") / "a home")
+    try:
+        start_servers(home)
+        await_servers(home, load_deployment("appstore"))
+        yield home
+    finally:
+        for server in servers.SERVERS:
+            servers.stop(home, server)
+
+
+@pytest.fixture
+def offline(tmp_path):
+    """A deployment whose home has no servers."""
+    return Site(f"site{next(_numbers)}", tmp_path, Home.from_environment(), SHOP)
+
+
+@pytest.fixture
+def site(spark, stack, tmp_path, monkeypatch):
+    monkeypatch.setenv("HITPARADE_HOME", str(stack.folder))
+    for name, value in _INTERPRETED.items():
+        spark.conf.set(name, value)
+    yield Site(f"site{next(_numbers)}", tmp_path, stack, SHOP)
+    for name in _INTERPRETED:
+        spark.conf.unset(name)

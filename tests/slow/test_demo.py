@@ -1,0 +1,30 @@
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import psutil
+
+
+def test_the_launch_climbs_trending_while_incumbents_keep_daily_and_ctrl_c_stops_everything():
+    command, shown, ranks = [sys.executable, "-m", "hitparade", "demo"], "", []
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as demo:
+        try:
+            for line in demo.stdout:
+                shown += line
+                ranks += map(int, re.findall(r"rocket_run: #(\d+) on trending", line))
+                if (ranks and ranks[-1] < ranks[0]) or ranks[-1:] == [1]:
+                    break
+            started = psutil.Process(demo.pid).children(recursive=True)
+        finally:
+            os.killpg(demo.pid, signal.SIGINT)
+        errors = demo.communicate()[1]
+    assert (demo.returncode, "Traceback" in errors) == (0, False), errors
+    assert re.findall(r"worldwide: (\w+)", shown)[:2] == ["exact", "live"]
+    assert set(re.findall(r"^.{38} +1  (\S+)", shown, re.M)) == {"app_1"}
+    assert len(started) >= 3
+    _, alive = psutil.wait_procs(started, timeout=10)
+    assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []

@@ -1,0 +1,52 @@
+"""Installs the committed code outside the checkout."""
+
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+UV = Path(sys.executable).with_name("uv")
+TOP_FOLDERS = ("batch", "conf", "jobs", "schemas", "streaming")
+
+
+def run(*command, cwd):
+    result = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stderr[-2000:]
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """Built by way of the sdist, where linked code gets dropped if the build settings are wrong."""
+    folder = tmp_path_factory.mktemp("dist")
+    run(UV, "build", "--python", sys.executable, "--out-dir", folder, cwd=ROOT)
+    return next(folder.glob("*.whl"))
+
+
+def test_the_wheel_holds_every_source_file(wheel):
+    tracked = [
+        name
+        for name in run("git", "ls-files", "src", *TOP_FOLDERS, cwd=ROOT).split()
+        if (ROOT / name).is_file()
+    ]
+    expected = {
+        name.removeprefix("src/") if name.startswith("src/") else f"hitparade/{name}" for name in tracked
+    }
+    assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name} == expected
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_rank_and_the_demo_work_when_installed(origin, wheel, tmp_path):
+    run(UV, "venv", "--python", sys.executable, "env", cwd=tmp_path)
+    package = wheel if origin == "wheel" else f"git+{ROOT.as_uri()}"
+    run(UV, "pip", "install", "--python", "env/bin/python", package, cwd=tmp_path)
+    (tmp_path / "events.csv").write_text("app_id,type,tier,ts\nchess,install,free,1700000000\n")
+    assert "free,all,all,all,1,chess,1\n" in run(
+        "env/bin/hitparade", "rank", "events.csv", "--format", "csv", cwd=tmp_path
+    )
+    shown = run("env/bin/hitparade", "demo", "--seconds", "30", cwd=tmp_path)
+    assert "worldwide: exact" in shown
+    assert "rocket_run: #" in shown

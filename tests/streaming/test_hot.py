@@ -1,0 +1,111 @@
+"""A deployment past `max_keys`: hot boards come from contenders, and stay exact."""
+
+from contextlib import closing, contextmanager
+
+from hitparade.boards.keys import Keys
+from hitparade.clock import SECOND
+from hitparade.spark.session import use_deployment
+from hitparade.streaming.live import LiveBoards
+from support import twin
+from support.site import NOON, SHOP, sale, wait_for
+
+
+@contextmanager
+def ticking(site, spark):
+    use_deployment(spark, site.deployment)
+    with closing(LiveBoards(spark, site.lake)) as live:
+        yield live, lambda as_of: live.refresh(as_of * SECOND, site.home.redis_url)
+
+
+def test_hot_boards_match_the_twin(site, spark):
+    places = [
+        f"{{chart: sales, shop: {shop}, shelf: {shelf}}}"
+        for shop in ("all", "us", "de")
+        for shelf in ("A", "b/c")
+    ]
+    pinned = ", ".join([*places, "{chart: share}"])
+    site.define(twin.DEPLOYMENT.partition("  best:")[0] + f"stream: {{max_keys: 1, pinned: [{pinned}]}}")
+    rounds, filled = twin.deliveries(4, rounds=6, per_round=150), []
+    as_of, delivered = next(rounds)
+    site.load(delivered)
+    site.hourly(as_of)
+    with ticking(site, spark) as (_, tick):
+        for as_of, arrived in rounds:
+            site.load(arrived)
+            delivered += arrived
+            filled.append(tick(as_of).filled)
+            twin.assert_matches(site.published(), delivered, as_of, charts=("sales", "share"))
+    assert filled[0] == 7
+    assert min(filled) < 7
+
+
+def test_an_item_far_below_the_cut_rises_by_small_steps_or_by_refunds_above_it(site, spark):
+    site.define(SHOP + "stream: {max_keys: 1, pinned: [{chart: sales}]}")
+    site.load([sale(item, item, amount) for item, amount in zip("abcde", [100, 90, 80, 30, 20], strict=True)])
+    site.hourly(NOON)
+    with ticking(site, spark) as (_, tick):
+        tick(NOON + 1)
+        for step in (1, 2):
+            site.load([sale(step, "e", 31)])
+            assert tick(NOON + 1 + step).filled == 0
+        assert site.scores() == {"a": 100, "b": 90, "e": 82}
+        site.load([sale("ra", "a", -100), sale("rb", "b", -90)])
+        assert tick(NOON + 4).filled == 1
+        assert site.scores() == {"e": 82, "c": 80, "d": 30}
+
+
+def test_a_read_makes_a_cold_board_live_until_it_cools_and_spare_time_reaches_the_rest(site, spark):
+    def age(shop):
+        return int(site.redis.hget(Keys(site.name).board("sales", "all", [shop]), "as_of")) - NOON
+
+    site.define(SHOP + "stream: {max_keys: 1}")
+    site.load([sale(1, "a", 1, shop="us"), sale(2, "b", 1, shop="de")])
+    site.hourly(NOON)
+    site.load([sale(3, "c", 5, shop="us"), sale(4, "d", 5, shop="de")])
+    with ticking(site, spark) as (live, tick):
+        site.redis.sadd(f"{site.name}:reads", Keys(site.name).board("sales", "all", ["made up"]), "junk", "")
+        assert tick(NOON + 1).published.boards == 0
+        assert site.top("sales", "all", "shop=us")["layer"] == "exact"
+        tick(NOON + 2)
+        assert (age("us"), age("de"), site.published()["sales", "all", "us"]) == (2, 0, [("c", 5), ("a", 1)])
+        site.redis.zadd(f"{site.name}:heat", {Keys(site.name).board("sales", "all", ["us"]): NOON})
+        tick(NOON + 3)
+        assert age("us") == 2
+        live.sweep(site.home.redis_url)
+        assert (age("us"), age("de"), site.published()["sales", "all", "de"]) == (3, 3, [("d", 5), ("b", 1)])
+
+        site.redis.delete(*site.redis.keys(f"{site.name}:*"))
+        tick(NOON + 4)
+        assert (age("de"), site.published()["sales", "all", "de"]) == (0, [("b", 1)])
+
+
+def test_a_stream_that_outgrows_max_keys_hands_over_fresh_boards_and_an_empty_one_can_turn_hot(site, spark):
+    site.define(SHOP + "stream: {max_keys: 1}")
+    site.load([sale(1, "a", 1, NOON - 7200, shop="us"), sale(2, "b", 1, shop="de")])
+    with ticking(site, spark) as (_, tick):
+        tick(NOON + 1)
+        site.hourly(NOON)
+        assert [tick(NOON + n).published.boards for n in (2, 3)] == [5, 0]
+        assert site.top("sales", "hour", "shop=us")["top"] == []
+        site.load([sale(3, "c", 1, shop="us")])
+        tick(NOON + 4)
+    assert site.published()["sales", "hour", "us"] == [("c", 1)]
+
+
+def test_a_new_seam_is_adopted_while_ticks_go_on(site, spark):
+    site.define(SHOP + "stream: {max_keys: 1, pinned: [{chart: sales}]}")
+    site.load([sale(1, "a", 1), sale(2, "b", 2)])
+    site.hourly(NOON)
+    with ticking(site, spark) as (_, tick):
+        tick(NOON + 1)
+        site.hourly(NOON + 1)
+        site.load([sale(3, "a", 4), sale(2, "b", 2)])
+
+        def seam_of_next_tick():
+            tick(NOON + 2)
+            assert site.scores() == {"a": 5, "b": 2}
+            return int(site.top("sales", "all")["version"].split("-")[3])
+
+        assert seam_of_next_tick() == 1
+        wait_for(lambda: seam_of_next_tick() == 2, "the new seam")
+    assert list((site.lake.folder / "scratch").iterdir()) == []

@@ -1,0 +1,63 @@
+"""Every path gives the boards of the plain-Python twin, on shuffled, duplicated and late events."""
+
+from contextlib import closing
+
+import pytest
+
+from hitparade.charts.pinning import SMALL_JOB
+from hitparade.clock import SECOND
+from hitparade.spark.session import use_deployment
+from hitparade.streaming.intake import Intake
+from hitparade.streaming.live import LiveBoards
+from support import twin
+
+
+@pytest.fixture
+def site(site):
+    site.define(twin.DEPLOYMENT)
+    return site
+
+
+def test_the_generated_events_fill_every_kind_of_board():
+    delivered, filled = [], set()
+    for as_of, arrived in twin.deliveries(4, rounds=5):
+        delivered += arrived
+        filled |= {key[:2] for key in twin.boards(delivered, as_of)}
+    assert len(filled) == 17
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_rank(spark, offline, seed):
+    offline.define(twin.DEPLOYMENT)
+    spark.conf.set(SMALL_JOB, seed == 1)  # a large job chooses its joins by counting
+    rounds = list(twin.deliveries(seed, rounds=5))
+    delivered, as_of = [event for _, arrived in rounds for event in arrived], rounds[-1][0]
+    try:
+        twin.assert_matches(offline.rank(delivered, as_of), delivered, as_of)
+    finally:
+        spark.conf.set(SMALL_JOB, True)
+
+
+def test_each_batch_run_continues_the_last(site):
+    delivered = []
+    for as_of, arrived in twin.deliveries(3, rounds=3):
+        site.load(arrived)
+        site.hourly(as_of)
+        delivered += arrived
+        twin.assert_matches(site.published(), delivered, as_of)
+
+
+def test_ticks_continue_each_other_and_the_seam(site, spark):
+    use_deployment(spark, site.deployment)
+    delivered, intake = [], Intake(spark, site.lake, site.broker)
+    with closing(LiveBoards(spark, site.lake)) as live:
+        for number, (as_of, arrived) in enumerate(twin.deliveries(4, rounds=5)):
+            site.send(arrived)
+            intake.start(site.home.checkpoint(site.name), once=True, accept_gap=False).awaitTermination()
+            if number == 2:
+                site.hourly(as_of - 200)
+            live.refresh(as_of * SECOND, site.home.redis_url)
+            delivered += arrived
+            twin.assert_matches(site.published(), delivered, as_of)
+        live.refresh((as_of + 2500) * SECOND, site.home.redis_url)
+        twin.assert_matches(site.published(), delivered, as_of + 2500)
