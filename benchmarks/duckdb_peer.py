@@ -1,0 +1,76 @@
+"""The same boards from DuckDB: the peer of the hourly job, and the check on every run."""
+
+import time
+from collections.abc import Sequence
+from decimal import Decimal
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+from redis import Redis
+
+from hitparade.boards.board import Board
+from hitparade.boards.reader import BoardReader
+from hitparade.clock import HOUR, MINUTE, Instant
+from hitparade.config.model import Place
+from hitparade.lake.tables import Lake
+
+
+def compute(lake: Lake, as_of: Instant, position: int, output: Path) -> float:
+    """Writes every board to a Parquet file, and returns the seconds that it took."""
+    parameters = {
+        "files": lake.open("events").file_uris(),
+        "position": position,
+        "as_of": as_of,
+        "day_start": -(-as_of // (15 * MINUTE)) * 15 * MINUTE - 24 * HOUR,
+        "week_start": -(-as_of // HOUR) * HOUR - 168 * HOUR,
+    }
+    settings = {"temp_directory": str(output.parent / "spill"), "preserve_insertion_order": False}
+    started = time.monotonic()
+    with duckdb.connect(config=settings) as database:  # type: ignore[arg-type]
+        query = Path(__file__).with_name("boards.sql").read_text()
+        database.execute(f"COPY ({query}) TO $output (FORMAT parquet)", parameters | {"output": str(output)})
+    return time.monotonic() - started
+
+
+def check(lake: Lake, redis: Redis, places: Sequence[Place], output: Path) -> float:
+    """Fails unless Redis has these places right. Returns DuckDB's seconds for all boards."""
+    reader = BoardReader(redis, lake.deployment.name)
+    boards = [
+        reader.board(chart, window, {"country": country, "category": category})
+        for chart, (country, category) in places
+        for window in lake.deployment.windows
+    ]
+    ((as_of, position),) = {(b.stamp.as_of, int(b.stamp.version.split("-")[2])) for b in boards if b.stamp}
+    seconds = compute(lake, as_of, position, output)
+    wanted = pa.table({"key": [" ".join([chart, *values]) for chart, values in places]})
+    with duckdb.connect() as database:
+        database.register("wanted", wanted)
+        rows = database.execute(
+            "SELECT chart, name, country, category, list((item_id, score) ORDER BY rank) "
+            "FROM read_parquet(?) "
+            "WHERE concat_ws(' ', chart, country, category) IN (SELECT key FROM wanted) GROUP BY ALL",
+            [str(output)],
+        ).fetchall()
+    expected = {tuple(row[:4]): row[4] for row in rows}
+    for board in boards:
+        name = (board.chart, board.window, *board.dimensions.values())
+        if not _agrees(board, expected.get(name, [])):
+            raise SystemExit(f"The board {' '.join(name)} differs from DuckDB's.")
+    return seconds
+
+
+def _agrees(board: Board, expected: list[tuple[str, Decimal]]) -> bool:
+    found = [(item, Decimal(score)) for _, item, score in board.entries]
+    if board.window != "trending" or len(found) != len(expected):
+        return found == expected
+    # Floats added in another order: items with all but equal scores may swap, also over the last place.
+    scores = dict(expected)
+    return all(
+        _is_near(score, other) and _is_near(score, scores.get(item, expected[-1][1]))
+        for (item, score), (_, other) in zip(found, expected, strict=True)
+    )
+
+
+def _is_near(score: Decimal, expected: Decimal) -> bool:
+    return abs(score - expected) <= max(Decimal("0.001"), expected / 100_000)

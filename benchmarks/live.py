@@ -1,0 +1,110 @@
+"""The stages that need the stream running: steady traffic, two drains, a cold read, and a batch run."""
+
+import time
+from collections.abc import Callable
+from itertools import pairwise, takewhile
+from statistics import median, quantiles
+
+from redis import Redis
+
+from benchmarks.load import Load
+from benchmarks.processes import Command, Tick
+from benchmarks.workload import Workload
+from hitparade.boards.keys import Keys
+from hitparade.clock import SECOND, Instant, now
+
+_COLD_BOARD = Keys("appstore").board("free", "daily", ["c90", "k3"])
+_HOT_BOARD = Keys("appstore").board("free", "daily", ["all", "all"])
+
+
+class LiveStages:
+    def __init__(self, stream: Command, load: Load, redis: Redis, workload: Workload) -> None:
+        self._stream, self._load, self._redis, self._workload = stream, load, redis, workload
+        self._wait(lambda: bool(stream.ticks))
+        self.figures = {"first_tick_s": stream.ticks[0].ended - stream.started}
+
+    def steady(self) -> None:
+        seconds = 900 * self._workload.scale
+        delays, self._early_ticks = self._steadily(self._for(seconds))
+        third = len(delays) // 3
+        self.figures["freshness_p99_s"] = _p99(delays)
+        self.figures["lag_growth"] = median(delays[-third:]) / median(delays[:third])
+
+    def drains(self, seam: Instant) -> None:
+        """The rest of an hour's events, dated over the time since the seam."""
+        viral = max(self._workload.hour_events // 8, 1)
+        usual = max(self._workload.hour_events - self._load.sent - viral, viral)
+        self.figures["live_events_per_s"], self.figures["longest_tick_s"] = self._drain(usual, seam, 0)
+        self.figures["viral_ratio"] = self._drain(viral, seam + 1, 0.5)[0] / self.figures["live_events_per_s"]
+
+    def an_hour_in(self) -> None:
+        """Tick time and a cold board's promotion, with an hour's events since the seam."""
+        _, ticks = self._steadily(self._for(60))
+        self.figures["steady_tick_s"] = early = median(tick.seconds for tick in self._early_ticks[:4])
+        self.figures["tick_growth"] = median(tick.seconds for tick in ticks) / early
+
+        def is_live() -> bool:
+            return float(str(self._redis.hget(_COLD_BOARD, "as_of") or 0)) >= read_at / SECOND - 1
+
+        with self._load.steady():
+            self._wait(self._for(15))
+            read_at = now()
+            self._redis.sadd(Keys("appstore").reads, _COLD_BOARD)
+            self._wait(is_live)
+            self.figures["cold_freshness_s"] = (now() - read_at) / SECOND
+        self._catch_up()
+
+    def beside(self, batch: Command) -> None:
+        def is_adopted() -> bool:
+            version = str(self._redis.hget(_HOT_BOARD, "version")).split("-")
+            return not batch.is_running() and (int(version[3]), version[4]) == (2, "0")
+
+        self.figures["freshness_in_batch_p99_s"] = _p99(self._steadily(is_adopted)[0])
+
+    def _steadily(self, until: Callable[[], bool]) -> tuple[list[float], list[Tick]]:
+        """The delays of the probes, and the whole ticks of that traffic."""
+        first_probe, first_tick = self._load.probes, len(self._stream.ticks)
+        with self._load.steady():
+            self._wait(until)
+        self._catch_up()
+        ticks = [tick for tick in self._stream.ticks[first_tick:] if tick.events]
+        return self._load.delays[first_probe:], ticks[1:-1] or ticks
+
+    def _drain(self, count: int, start: Instant, viral_share: float) -> tuple[float, float]:
+        """Events a second from a filled topic, and the longest time between two publications."""
+        self.wait_for_tick()
+        with self._stream.paused():
+            before = self._load.sent
+            self._load.send(self._workload.chunks(count, start, now(), viral_share))
+        first_tick, started = len(self._stream.ticks), time.monotonic()
+        self._catch_up()
+        ticks = self._stream.ticks[first_tick:]
+        # A tick or sweep that the pause interrupted is no part of the drain.
+        started = max([started, *(tick.ended for tick in takewhile(lambda tick: not tick.events, ticks))])
+        ends = [started, *(tick.ended for tick in ticks if tick.events)]
+        return (self._load.sent - before) / (ends[-1] - started), max(b - a for a, b in pairwise(ends))
+
+    def _catch_up(self) -> None:
+        self._wait(
+            lambda: sum(tick.events for tick in self._stream.ticks) >= self._load.sent and self._load.watch()
+        )
+
+    def wait_for_tick(self) -> None:
+        ticks = len(self._stream.ticks)
+        self._wait(lambda: len(self._stream.ticks) > ticks)
+
+    def _wait(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            if not self._stream.is_running():
+                raise SystemExit("the stream has stopped")
+            self._load.watch()
+            time.sleep(0.25)
+
+    @staticmethod
+    def _for(seconds: float) -> Callable[[], bool]:
+        deadline = time.monotonic() + seconds
+        return lambda: time.monotonic() >= deadline
+
+
+def _p99(delays: list[float]) -> float:
+    return quantiles(delays, n=100, method="inclusive")[98]
