@@ -18,13 +18,13 @@ from hitparade.boards.writer import Published, publish
 from hitparade.charts.aggregate import failures
 from hitparade.charts.duplicates import without
 from hitparade.charts.pinning import pin, release
-from hitparade.charts.rank import rank, render
+from hitparade.charts.rank import entries, rank
 from hitparade.charts.standings import advance
 from hitparade.clock import Instant, this_second
 from hitparade.home import Home
 from hitparade.lake.log import EventLog
 from hitparade.lake.runs import Run, claim_generation, find_seam, is_backfill, read_runs, record_run
-from hitparade.lake.standings import read_standings, write_exclusions, write_standings
+from hitparade.lake.standings import read_standings, read_standings_rows, write_exclusions, write_standings
 from hitparade.lake.tables import Lake
 
 
@@ -57,9 +57,10 @@ def run_hourly(
         step = advance(old, events, mark, deployment, thorough=True)
         if step.found is not None:
             cleanup.callback(release, step.found)
-        rows, version = pinned(step.standings.rows), None
+        rows, version = step.standings.rows, None
         if not backfills:
             version = write_standings(rows, lake)
+            rows = read_standings_rows(spark, lake, version)
             if step.found is not None:
                 after = seam.mark.position if seam else 0
                 arrived = events.where(F.col("log_position").between(after + 1, mark.position))
@@ -67,9 +68,9 @@ def run_hourly(
                 write_exclusions(step.found, failed, lake, after, mark.position)
 
         report("ranking")
-        entries = pinned(rank(rows, deployment))
+        boards = pinned(rank(rows, deployment))
         preceding = max((run.mark.as_of for run in runs if run.mark.as_of < mark.as_of), default=None)
-        write_snapshot(entries, lake, mark, preceding)
+        write_snapshot(entries(boards, deployment), lake, mark, preceding)
         run = Run(runs[-1].number + 1 if runs else 1, mark, deployment.definition, version)
         record_run(lake, run)
         if generation is None:
@@ -77,4 +78,4 @@ def run_hourly(
 
         report("publishing")
         stamp = Stamp.new("exact", generation, mark, run.number, deployment.batch.fresh_for)
-        return HourlyResult(run, publish(render(entries, deployment), deployment, stamp, home.redis_url))
+        return HourlyResult(run, publish(boards, deployment, stamp, home.redis_url))

@@ -4,7 +4,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.charts.columns import at, switch
-from hitparade.charts.rank import board_columns
+from hitparade.charts.listing import board_columns
 from hitparade.clock import Instant, to_datetime
 from hitparade.config.model import ALL
 from hitparade.lake.frames import read_table, table_writer

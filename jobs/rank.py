@@ -12,7 +12,7 @@ from hitparade.boards.manifest import Manifest
 from hitparade.charts.aggregate import failures
 from hitparade.charts.duplicates import find_duplicates, without
 from hitparade.charts.pinning import release
-from hitparade.charts.rank import rank, render
+from hitparade.charts.rank import rank
 from hitparade.charts.standings import recount
 from hitparade.clock import Instant, format_instant
 from hitparade.config.model import Deployment
@@ -49,7 +49,7 @@ def rank_files(
         events = without(log, found)
         ((count, newest),) = events.select(F.count("*"), F.unix_micros(F.max("ts"))).collect()
         mark = Mark(newest + 1 if as_of is None else as_of, 1, deliveries.arrival)
-        rows = render(rank(recount(log, found, mark, deployment), deployment), deployment).collect()
+        rows = rank(recount(log, found, mark, deployment), deployment).collect()
         _warn_of_failures(events, deployment)
         release(found)
     summary = f"{counted(count, 'event')}, {counted(deliveries.count - count, 'duplicate')}"

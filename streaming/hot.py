@@ -1,158 +1,115 @@
 """Exact boards for the hot places of a large deployment, at a cost that follows a tick's own events.
 
-The ledger holds every item of these places, and memory holds their contenders. A tick adds its changes
-to the contenders, looks up the other items that it touches, and ranks only those above the cuts. A place
-whose cuts have become too high is filled again from the seam and the log, just as a new one is.
+A place that turns hot gets a ledger, filled from the seam and the log. Each tick then sends it its changes.
 """
 
-import math
-from collections.abc import Collection
-from functools import reduce
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator, Mapping, Set
+from dataclasses import replace
+from functools import partial, reduce
 from itertools import count
 from pathlib import Path
 
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
 
-from hitparade.charts import contenders
-from hitparade.charts.aggregate import add_up
-from hitparade.charts.contenders import KEY, Tracked
+from hitparade.charts.aggregate import sum_charts
+from hitparade.charts.listing import list_sums, rendered_schema
 from hitparade.charts.pinning import pin, release
-from hitparade.charts.rank import rank_scores, render
-from hitparade.charts.score import market_columns, score_sums
-from hitparade.charts.terms import FadedSum, SpanSum, term_columns, terms_of
+from hitparade.charts.places import PLACE, Placed, among, place_key, rolled_up
+from hitparade.charts.rank import LABELS, by_place
+from hitparade.charts.terms import SpanSum, Term, deployment_terms
+from hitparade.charts.totals import fold
+from hitparade.clock import Instant
 from hitparade.config.model import Deployment, Place
 from hitparade.schemas.marks import Mark
-from hitparade.streaming.ledger import Ledger
+from hitparade.streaming.ledger import Ledger, Step
 from hitparade.streaming.tail import Tail
 
 
 class HotBoards:
     """After a failure in a method, the object is of no further use."""
 
-    def __init__(self, spark: SparkSession, tail: Tail, scratch: Path, deployment: Deployment) -> None:
-        self._spark, self._deployment, self._tail = spark, deployment, tail
-        self._ledger, self._numbers = Ledger(spark, scratch, deployment), count()
-        self._tracked: dict[Place, Tracked] = {}
-        self._totals: list[DataFrame] = []
-        """Pinned, each with its `_as_of`. They hold every contender, and some items that no longer are."""
-        self._rendered: list[DataFrame] = []
+    def __init__(self, tail: Tail, scratch: Path, deployment: Deployment) -> None:
+        self._deployment, self.tail = deployment, tail
+        scratch.mkdir(parents=True, exist_ok=True)
+        self._scratch, self._numbers = Path(tempfile.mkdtemp(dir=scratch)), count()
+        self._ledgers: dict[Place, Path] = {}
+        self._step = Step(0, tail.mark.as_of, {})
+        self._rendered: DataFrame | None = None
         self.filled = 0
+
+    @property
+    def places(self) -> Collection[Place]:
+        return list(self._ledgers)
 
     def refresh(
         self, log: DataFrame, mark: Mark, places: Collection[Place], thorough: bool
     ) -> DataFrame | None:
         """The rendered boards of `places`, valid until the next call; None if there are no places."""
-        for frame in self._rendered:
-            release(frame)
-        self._rendered, boards = [], []
-        self._tracked = {place: self._tracked[place] for place in places if place in self._tracked}
-        old = self._tail.mark
-        self._tail.advance(log, mark, thorough)
-        if self._tracked:
-            boards.append(self._step(self._tail.changes(log, old), old, mark))
-        if untracked := [place for place in places if place not in self._tracked]:
-            boards.append(self._fill(log, untracked))
-        self.filled = len(untracked)
-        return reduce(lambda a, b: a.unionByName(b), boards) if boards else None
-
-    def tracks(self, place: Place) -> bool:
-        return place in self._tracked
-
-    def once(self, log: DataFrame, places: list[Place]) -> DataFrame:
-        """The rendered boards of other places, as of the last refresh."""
-        deployment, table = self._deployment, self._places([Tracked(p, n) for n, p in enumerate(places)])
-        parts = contenders.within(self._tail.parts(log, places), table, deployment)
-        rows = parts.join(table.select("_place", "chart", *deployment.dimensions), "_place", "inner")
-        return render(rank_scores(score_sums(rows, deployment), deployment), deployment)
+        deployment, old = self._deployment, self.tail.mark
+        self._release()
+        self.tail.advance(log, mark, thorough)
+        self._move_time(old, mark)
+        for cooled in self._ledgers.keys() - set(places):
+            shutil.rmtree(self._ledgers.pop(cooled))
+        new = {place for place in places if place not in self._ledgers}
+        self.filled = len(new)
+        if not places:
+            return None
+        # A row with no item makes sure that a place without changes has its turn.
+        blanks = pa.table({PLACE: [place_key(place, deployment) for place in places]})
+        parts = [log.sparkSession.createDataFrame(blanks).selectExpr(PLACE, "'' AS item_id")]
+        if self._ledgers:
+            parts.append(self._within(self.tail.changes(log, old), self._ledgers))
+        if new:
+            parts.append(self._within(self.tail.parts(log, new), new))
+        self._ledgers |= {place: self._scratch / str(next(self._numbers)) for place in new}
+        rows = by_place(reduce(partial(DataFrame.unionByName, allowMissingColumns=True), parts), deployment)
+        advance = partial(_advance, deployment, self._step, dict(self._ledgers), new)
+        self._rendered = pin(rows.mapInArrow(advance, rendered_schema(deployment)))
+        return self._rendered
 
     def close(self) -> None:
-        for frame in (*self._totals, *self._rendered):
-            release(frame)
-        self._ledger.delete()
-        self._tail.close()
+        self._release()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        self.tail.close()
 
-    def _step(self, changes: DataFrame, old: Mark, mark: Mark) -> DataFrame:
-        deployment, places = self._deployment, self._places(self._tracked.values())
-        terms, markets = list(term_columns(deployment).values()), market_columns(deployment)
-        kept = contenders.contenders(
-            reduce(
-                lambda a, b: a.union(b), (totals.select(*KEY, *terms, "_as_of") for totals in self._totals)
-            ),
-            places,
-            deployment,
-        )
-        page, changed = self._ledger.write(
-            add_up(contenders.within(changes, places, deployment), KEY, deployment), mark.as_of
-        )
-        unknown = pin(changed.select(KEY).join(kept.select(KEY).hint("shuffle_hash"), KEY, "left_anti"))
-        self._move_time(old, mark)
-
-        before = self._ledger.carried(kept, mark.as_of).unionByName(
-            self._ledger.carried(self._ledger.look_up(unknown), mark.as_of)
-        )
-        gained = changed.select(*KEY, *terms, *(F.col(term).alias(f"_gain{term}") for term in markets))
-        parts = gained.unionByName(before, allowMissingColumns=True)
-        sums = (F.sum(name).alias(name) for name in gained.columns[len(KEY) :])
-        totals = pin(parts.groupBy(*KEY).agg(*sums).withColumn("_as_of", F.lit(mark.as_of).cast("long")))
-        self._ledger.add(page)
-        for frame in (*self._totals, unknown):
-            release(frame)
-
-        earlier = {term: F.col(term) - F.coalesce(f"_gain{term}", F.lit(0.0)) for term in markets}
-        self._add_to_markets(contenders.market_gains(totals, earlier, deployment))
-        self._totals = [totals]
-        return self._render(totals, list(self._tracked.values()))
-
-    def _fill(self, log: DataFrame, places: list[Place]) -> DataFrame:
-        """A place gets a new number each time, which leaves its earlier rows in the ledger unread."""
-        deployment, as_of = self._deployment, self._tail.mark.as_of
-        new = [Tracked(place, next(self._numbers)) for place in places]
-        self._tracked |= {tracked.place: tracked for tracked in new}
-        parts = contenders.within(self._tail.parts(log, places), self._places(new), deployment)
-        page, totals = self._ledger.write(add_up(parts, KEY, deployment), as_of)
-        self._ledger.add(page)
-        nothing = dict.fromkeys(market_columns(deployment), F.lit(0.0))
-        self._add_to_markets(contenders.market_gains(totals, nothing, deployment))
-        boards = self._render(totals, new)
-        self._totals.append(
-            pin(contenders.contenders(totals, self._places(new), deployment).select(totals.columns))
-        )
-        return boards
-
-    def _render(self, totals: DataFrame, ranked: list[Tracked]) -> DataFrame:
-        """The boards that the cuts vouch for. The other places are no longer tracked."""
-        rendered = pin(contenders.render_places(totals, self._places(ranked), self._deployment))
-        self._rendered.append(rendered)
-        last, failed = contenders.last_scores(rendered, self._deployment), []
-        for tracked in ranked:
-            windows = self._deployment.charts[tracked.place.chart].windows
-            if all(tracked.certifies(window, last.get((tracked.place, window.name))) for window in windows):
-                for window in windows:
-                    tracked.raise_cut(window, last.get((tracked.place, window.name)))
-            else:
-                failed.append(self._tracked.pop(tracked.place))
-        return contenders.outside(rendered, self._places(failed), self._deployment) if failed else rendered
+    def _within(self, parts: DataFrame, places: Collection[Place]) -> DataFrame:
+        rows = rolled_up(parts, sum_charts(self._deployment), self._deployment)
+        return among(rows, places, self._deployment, keep=True)
 
     def _move_time(self, old: Mark, new: Mark) -> None:
-        for term, name in term_columns(self._deployment).items():
-            if isinstance(term, FadedSum):
-                fade = math.exp2((old.as_of - new.as_of) / term.half_life)
-                for tracked in self._tracked.values():
-                    tracked.markets[name] = tracked.markets.get(name, 0.0) * fade
-            elif isinstance(term, SpanSum) and term.starts_afresh(old, new):
-                self._ledger.clear(term, old.as_of)
-                # Every item is back at zero, so no cut is needed to leave out the untouched ones.
-                for tracked in self._tracked.values():
-                    windows = self._deployment.windows
-                    tracked.cuts = {
-                        w: cut for w, cut in tracked.cuts.items() if term not in terms_of(windows[w])
-                    }
+        spans = (term for term in deployment_terms(self._deployment) if isinstance(term, SpanSum))
+        cleared: dict[Term, Instant] = {term: old.as_of for term in spans if term.starts_afresh(old, new)}
+        self._step = Step(self._step.number + 1, new.as_of, {**self._step.cleared_at, **cleared})
 
-    def _add_to_markets(self, gains: dict[int, dict[str, float]]) -> None:
-        for tracked in self._tracked.values():
-            for term, gain in gains.get(tracked.number, {}).items():
-                tracked.markets[term] = tracked.markets.get(term, 0.0) + gain
+    def _release(self) -> None:
+        if self._rendered is not None:
+            release(self._rendered)
+        self._rendered = None
 
-    def _places(self, tracked: Collection[Tracked]) -> DataFrame:
-        return contenders.place_table(self._spark, tracked, self._deployment)
+
+def _advance(
+    deployment: Deployment,
+    step: Step,
+    ledgers: Mapping[Place, Path],
+    new: Set[Place],
+    batches: Iterator[pa.RecordBatch],
+) -> Iterator[pa.RecordBatch]:
+    """Runs on an executor, with all the changes of some places."""
+    if not (changes := fold(batches, LABELS)):
+        return
+    placed = Placed.from_keys(changes.labels[PLACE], deployment)
+    changes = replace(changes, labels=changes.labels.drop_columns(PLACE))
+    matters = np.logical_or.reduce([np.zeros(len(changes), bool), *(v != 0 for v in changes.terms.values())])
+    for place, rows in zip(placed.places, placed.rows(), strict=True):
+        ledger = Ledger(ledgers[place], deployment.charts[place.chart], step)
+        own = changes.take(rows[matters.take(rows)]).without_zeros()
+        contenders, markets = ledger.advance(own, is_new=place in new)
+        alone = Placed([place], np.zeros(len(contenders), np.int32))
+        yield from list_sums(
+            contenders, alone, {name: np.array([v]) for name, v in markets.items()}, deployment
+        )

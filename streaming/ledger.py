@@ -1,67 +1,179 @@
-"""Every change to the items of the hot places, in Parquet files that are only ever added to.
+"""The totals of one hot place, in files that an executor moves forward a tick at a time.
 
-A key's terms are the sum of its rows. So a tick writes what it changes, and looks up an item by
-scanning for it: no shuffle grows with the number of keys.
+Every change is kept in pages that are sorted by hash and merged as they pile up, so a look-up costs
+the same however many items the place has. An item's totals are the sum of its rows.
+
+A tick ranks only the contenders: the items whose ceiling is above the cut on some board. Ceilings
+do not rise without an event, so any other item stays below the cuts until a tick touches it and
+looks it up. A board is therefore exact if its cut is zero, or if its last score is above the cut.
+
+A tick reads the files of the one before and adds its own, so Spark can run its task again.
 """
 
-import shutil
-import tempfile
-from itertools import count
+import json
+import math
+import uuid
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
-from pyspark.sql.types import StructType
+import numpy as np
+import pyarrow as pa
 
-from hitparade.charts.contenders import KEY
-from hitparade.charts.pinning import broadcast_if_few
-from hitparade.charts.terms import FadedSum, Term, term_columns
+from hitparade.charts.listing import just_below, last_score
+from hitparade.charts.score import ceilings, market_terms, positive
+from hitparade.charts.terms import FadedSum, Term, terms_of
+from hitparade.charts.totals import Numbers, Totals, add_up
 from hitparade.clock import Instant
-from hitparade.config.model import Deployment
+from hitparade.config.model import Chart
+from hitparade.config.windows import Velocity
+
+# A cut's share of the last score on its board. Lower keeps more contenders; higher rereads more pages.
+_CUT = 0.7
+_LABELS = ["item_id"]
+
+
+@dataclass(frozen=True)
+class Step:
+    number: int
+    as_of: Instant
+    cleared_at: Mapping[Term, Instant]
+    """What was written up to that time no longer counts towards the term, as when a new day begins."""
+
+
+@dataclass(frozen=True)
+class _Page:
+    name: str
+    as_of: Instant
+    rows: int
+
+
+@dataclass(frozen=True)
+class _Index:
+    as_of: Instant
+    contenders: _Page | None = None
+    pages: list[_Page] = field(default_factory=list)
+    cuts: dict[str, float] = field(default_factory=dict)
+    """By window."""
+    markets: dict[str, float] = field(default_factory=dict)
 
 
 class Ledger:
-    def __init__(self, spark: SparkSession, within: Path, deployment: Deployment) -> None:
-        self._spark, self._terms = spark, term_columns(deployment)
-        within.mkdir(parents=True, exist_ok=True)
-        self._folder, self._numbers = Path(tempfile.mkdtemp(dir=within)), count()
-        self._pages: list[str] = []
-        self._schema: StructType | None = None
-        self._cleared_at: dict[Term, Instant] = {}
+    def __init__(self, folder: Path, chart: Chart, step: Step) -> None:
+        self._folder, self._chart, self._step = folder, chart, step
+        self._terms = {term.column: term for window in chart.windows for term in terms_of(window)}
 
-    def write(self, totals: DataFrame, as_of: Instant) -> tuple[str, DataFrame]:
-        """Writes a page and reads it back. Look-ups see it once it is added."""
-        page = str(self._folder / str(next(self._numbers)))
-        rows = totals.withColumn("_as_of", F.lit(as_of).cast("long"))
-        rows.write.option("parquet.enable.dictionary", False).parquet(page)
-        self._schema = rows.schema
-        return page, self._read([page])
+    def advance(self, changes: Totals, *, is_new: bool) -> tuple[Totals, dict[str, float]]:
+        """Adds the changes, which are added up already. Returns the contenders and the markets."""
+        self._folder.mkdir(exist_ok=True)
+        old = _Index(self._step.as_of) if is_new else self._read_index()
+        before = self._totals_before(old, changes)
+        after = add_up([before, changes]) if len(before) else changes
+        markets = {
+            name: old.markets.get(name, 0.0) * self._factor(name, old.as_of)
+            + float(positive(after.term(name)).sum() - positive(before.term(name)).sum())
+            for window in self._chart.windows
+            for name in market_terms(window)
+        }
+        # The items below a cut fade, or are cleared, just as it is.
+        cuts = {
+            window.name: old.cuts.get(window.name, 0.0) * self._factor(terms_of(window)[0].column, old.as_of)
+            for window in self._chart.windows
+        }
+        pages = list(old.pages)
+        if (chosen := self._choose(after, cuts)) is None:
+            changes, pages = add_up([*map(self._read, pages), changes]), []
+            chosen = self._choose(changes, {})
+            assert chosen
+        contenders, cuts = chosen
+        pages = self._with_page(pages, changes)
+        new = _Index(self._step.as_of, self._write("contenders", contenders), pages, cuts, markets)
+        self._replace(f"{self._step.number}.index", json.dumps(asdict(new)).encode())
+        self._delete_all_but(old, new)
+        return contenders, markets
 
-    def add(self, page: str) -> None:
-        self._pages.append(page)
+    def _totals_before(self, old: _Index, changes: Totals) -> Totals:
+        """Of the contenders, and of the items that change."""
+        if old.contenders is None:
+            return changes.take(np.arange(0))
+        contenders = self._read(old.contenders)
+        unknown = _distinct(changes.hashes)
+        if len(contenders):
+            nearest = contenders.hashes.take(np.searchsorted(contenders.hashes, unknown), mode="clip")
+            unknown = unknown[nearest != unknown]
+        found = (self._carried(self._open(page).with_hashes(unknown), page.as_of) for page in old.pages)
+        return add_up([contenders, *found])
 
-    def clear(self, term: Term, as_of: Instant) -> None:
-        """Drops the term from the rows up to that time, as when a new day begins."""
-        self._cleared_at[term] = as_of
+    def _choose(self, totals: Totals, cuts: Mapping[str, float]) -> tuple[Totals, dict[str, float]] | None:
+        """The contenders and the raised cuts; None if refunds or expiry brought a board down to its cut."""
+        is_contender, raised = np.zeros(len(totals), bool), {}
+        for window in self._chart.windows:
+            highest, cut = ceilings(totals, window), cuts.get(window.name, 0.0)
+            # A velocity's last score swings too much for a cut to hold; `min_events` picks its contenders.
+            if not isinstance(window.kind, Velocity):
+                last = just_below(last_score(highest, self._chart.length(window)))
+                if cut and last <= cut:
+                    return None
+                cut = raised[window.name] = max(cut, last * _CUT)
+            is_contender |= highest > cut
+        # Items that share a hash stay or go together, so that a hash tells whether to look one up.
+        return totals.with_hashes(_distinct(totals.hashes[is_contender])), raised
 
-    def look_up(self, keys: DataFrame) -> DataFrame:
-        return self._read(self._pages).join(broadcast_if_few(keys), KEY, "left_semi")
+    def _with_page(self, pages: list[_Page], changes: Totals) -> list[_Page]:
+        """Each page stays over twice as long as the next, so that they are few."""
+        if not len(changes):
+            return pages
+        merged, rows = [changes], len(changes)
+        while pages and pages[-1].rows <= 2 * rows:
+            rows += pages[-1].rows
+            merged.append(self._read(pages.pop()))
+        return [*pages, self._write("page", add_up(merged) if merged[1:] else changes)]
 
-    def carried(self, rows: DataFrame, as_of: Instant) -> DataFrame:
-        """Rows of any `_as_of`, brought to this one."""
-        terms = []
-        for term, name in self._terms.items():
-            value = F.col(name)
-            if isinstance(term, FadedSum):
-                value *= term.fade(F.col("_as_of"), as_of)
-            elif term in self._cleared_at:
-                value = F.when(F.col("_as_of") > self._cleared_at[term], value)
-            terms.append(value.alias(name))
-        return rows.select(*KEY, *terms)
+    def _is_cleared(self, term: Term, written_at: Instant) -> bool:
+        return written_at <= self._step.cleared_at.get(term, -math.inf)
 
-    def delete(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+    def _factor(self, name: str, written_at: Instant) -> float:
+        term = self._terms[name]
+        if isinstance(term, FadedSum):
+            return term.fade(written_at, self._step.as_of)
+        return int(not self._is_cleared(term, written_at))
 
-    def _read(self, pages: list[str]) -> DataFrame:
-        assert self._schema
-        return self._spark.read.schema(self._schema).option("__globPaths__", False).parquet(*pages)
+    def _carried(self, totals: Totals, written_at: Instant) -> Totals:
+        factors = {name: self._factor(name, written_at) for name in totals.terms}
+        return replace(totals, terms={name: totals.terms[name] * by for name, by in factors.items() if by})
+
+    def _open(self, page: _Page) -> Totals:
+        """Maps the file, so that only what is used gets read."""
+        with pa.memory_map(str(self._folder / page.name)) as file:
+            return Totals.from_arrow(pa.ipc.open_stream(file).read_all(), _LABELS)
+
+    def _read(self, page: _Page) -> Totals:
+        return self._carried(self._open(page), page.as_of)
+
+    def _write(self, kind: str, totals: Totals) -> _Page:
+        table, content = totals.to_arrow().combine_chunks(), pa.BufferOutputStream()
+        with pa.ipc.new_stream(content, table.schema) as writer:
+            writer.write_table(table)
+        page = _Page(f"{self._step.number}.{kind}", self._step.as_of, len(totals))
+        self._replace(page.name, content.getvalue())
+        return page
+
+    def _replace(self, name: str, content: bytes) -> None:
+        draft = self._folder / f"{self._step.number}.{uuid.uuid4().hex}"
+        draft.write_bytes(content)
+        draft.replace(self._folder / name)
+
+    def _read_index(self) -> _Index:
+        index = json.loads((self._folder / f"{self._step.number - 1}.index").read_text())
+        pages = [_Page(**page) for page in index["pages"]]
+        return _Index(**index | {"contenders": _Page(**index["contenders"]), "pages": pages})
+
+    def _delete_all_but(self, *indexes: _Index) -> None:
+        kept = {page.name for index in indexes for page in index.pages}
+        for file in self._folder.iterdir():
+            if int(file.stem) < self._step.number - 1 and file.name not in kept:
+                file.unlink(missing_ok=True)
+
+
+def _distinct(in_order: Numbers) -> Numbers:
+    return np.delete(in_order, np.flatnonzero(in_order[1:] == in_order[:-1]))

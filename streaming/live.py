@@ -1,17 +1,16 @@
 """Live boards: the standings of the last batch run, moved forward a tick at a time."""
 
 import shutil
-from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 from pyspark.sql import DataFrame, SparkSession
 
 from hitparade.boards.board import Stamp
-from hitparade.boards.heat import complete_version, hot_places, published_places
+from hitparade.boards.heat import complete_version, hot_places
 from hitparade.boards.writer import Published, publish
 from hitparade.charts.aggregate import pick_charts
-from hitparade.charts.rank import rank, render
+from hitparade.charts.rank import rank
 from hitparade.clock import Duration, Instant
 from hitparade.config.model import Place
 from hitparade.lake.log import EventLog, Head
@@ -20,10 +19,9 @@ from hitparade.lake.standings import read_standings
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark
 from hitparade.streaming.hot import HotBoards
+from hitparade.streaming.sweep import BACKGROUND_POOL, Sweeper
 from hitparade.streaming.tail import Tail
 from hitparade.streaming.whole import WholeBoards
-
-_SWEPT_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)
@@ -56,12 +54,14 @@ class LiveBoards:
         self._line: _Line | None = None
         self._adopting: Future[_Line] | None = None
         self._background = ThreadPoolExecutor(1)
-        self._cold: deque[Place] = deque()
+        self.sweeper = Sweeper(spark, lake.deployment)
         shutil.rmtree(self._scratch, ignore_errors=True)  # of a stream that was killed
 
     def refresh(self, as_of: Instant, redis_url: str) -> Tick:
         """Publishes as of that time, or as of the last run or tick if that is later."""
         require_generation(self._lake, self._generation)
+        if self._adopting or self._lake.is_locked("batch"):
+            self.sweeper.cancel()
         places = hot_places(redis_url, self._deployment)
         # The seam is read before the head, so that the head is never behind it.
         seam = find_seam(read_runs(self._lake), self._deployment.definition)
@@ -81,22 +81,25 @@ class LiveBoards:
             else publish(rendered, self._deployment, stamp, redis_url, places)
         )
         if seam:
+            self.sweeper.note_publication(seam.mark.as_of)
             self._ensure_published(seam, redis_url)
         return Tick(line.mark, published, line.boards.filled)
 
     def sweep(self, redis_url: str) -> None:
-        """Refreshes some of the cold boards, in turn, so that the oldest go first."""
+        """Starts to refresh the cold boards, unless a batch run or a new seam is about to."""
         line = self._line
-        if line is None or not isinstance(line.boards, HotBoards) or self._adopting:
-            return
-        if not self._cold:
-            self._cold.extend(published_places(redis_url, self._deployment))
-        turn = [self._cold.popleft() for _ in range(min(len(self._cold), _SWEPT_AT_ONCE))]
-        if places := [place for place in turn if not line.boards.tracks(place)]:
+        if (
+            line
+            and isinstance(line.boards, HotBoards)
+            and not (self._adopting or self._lake.is_locked("batch"))
+        ):
             stamp = self._stamp(line, self._deployment.batch.fresh_for)
-            publish(line.boards.once(self._log.read(), places), self._deployment, stamp, redis_url, places)
+            self.sweeper.start(
+                line.boards.tail.frozen(), self._log.read(), line.boards.places, stamp, redis_url
+            )
 
     def close(self) -> None:
+        self.sweeper.close()
         self._background.shutdown(wait=False, cancel_futures=True)
         if self._line:
             self._line.boards.close()
@@ -132,10 +135,10 @@ class LiveBoards:
             return _Line(seam, WholeBoards(standings, deployment))
         if old and isinstance(old.boards, WholeBoards) and not old.is_outgrown:
             return _Line(seam, WholeBoards(standings, deployment), is_outgrown=True)
-        return _Line(seam, HotBoards(self._spark, Tail(standings, deployment), self._scratch, deployment))
+        return _Line(seam, HotBoards(Tail(standings, deployment), self._scratch, deployment))
 
     def _catch_up(self, line: _Line, as_of: Instant, places: list[Place]) -> _Line:
-        self._spark.sparkContext.setLocalProperty("spark.scheduler.pool", "adoption")
+        self._spark.sparkContext.setLocalProperty("spark.scheduler.pool", BACKGROUND_POOL)
         self._advance(line, self._log.head(), as_of, places)
         return line
 
@@ -159,4 +162,4 @@ class LiveBoards:
         stamp = Stamp.new("exact", self._generation, seam.mark, seam.number, deployment.batch.fresh_for)
         if complete_version(redis_url, deployment) < stamp.version and not self._lake.is_locked("batch"):
             rows = read_standings(self._spark, self._lake, seam).rows
-            publish(render(rank(rows, deployment), deployment), deployment, stamp, redis_url)
+            publish(rank(rows, deployment), deployment, stamp, redis_url)

@@ -50,7 +50,6 @@ def run_ticks(
         try:
             while once and query.isActive:
                 time.sleep(0.1)
-            spare = 0.0
             while True:
                 intake.raise_if_failed(query)
                 follows_append = intake.appended.is_set()
@@ -69,14 +68,11 @@ def run_ticks(
                 yield TickReport(tick, events, rejected, time.monotonic() - started)
                 if once:
                     return
+                if events >= deployment.stream.max_events_per_tick / 2:  # behind: there is no time to spare
+                    live.sweeper.cancel()
+                elif tick and live.sweeper.is_due(tick.mark.as_of):
+                    live.sweep(home.redis_url)
                 due = started + deployment.stream.tick / SECOND
-                # A sweep that overruns its tick's spare time is paid for out of the next ones'.
-                spare = min(spare, 0) + max(due - time.monotonic(), 0)
-                if tick and spare > 0 and events < deployment.stream.max_events_per_tick / 2:
-                    sweep_started = time.monotonic()
-                    with suppress(UnavailableError):
-                        live.sweep(home.redis_url)
-                    spare -= time.monotonic() - sweep_started
                 intake.wait_for_append(max(due, time.monotonic() + _GRACE_S))
         finally:
             intake.stop_pacing()

@@ -1,6 +1,7 @@
 """The log since a seam: which of its deliveries count, and what they add to the seam's standings."""
 
 from collections.abc import Collection
+from copy import copy
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -10,7 +11,7 @@ from hitparade.charts.columns import on_charts
 from hitparade.charts.duplicates import DELIVERY, dated_near
 from hitparade.charts.pinning import pin, release
 from hitparade.charts.standings import Standings, changed_events, new_duplicates
-from hitparade.charts.terms import covered_by, term_columns
+from hitparade.charts.terms import covered_by, deployment_terms
 from hitparade.config.model import ALL, Deployment, Place
 from hitparade.schemas.marks import Mark
 
@@ -40,9 +41,16 @@ class Tail:
         """Rows that add up to the difference between the standings at `old` and those now."""
         return self._since(log, None, old)
 
-    def parts(self, log: DataFrame, places: Collection[Place]) -> DataFrame:
-        """Rows that add up to the standings now, of these places at least."""
-        return self._since(log, self._seam.rows, self._seam.mark).where(self._may_be_in(places))
+    def parts(self, log: DataFrame, places: Collection[Place] | None = None) -> DataFrame:
+        """Rows that add up to the standings now: of these places at least, or of all."""
+        parts = self._since(log, self._seam.rows, self._seam.mark)
+        return parts if places is None else parts.where(self._may_be_in(places))
+
+    def frozen(self) -> "Tail":
+        """A copy for another thread, which has to close it."""
+        twin = copy(self)
+        twin._duplicates = pin(self._duplicates)
+        return twin
 
     def close(self) -> None:
         release(self._duplicates)
@@ -58,7 +66,7 @@ class Tail:
         copies = log.where(dated_near(displaced, 0)).join(displaced.select(DELIVERY), DELIVERY, "left_semi")
         counted = sum_changes(copies.where(covered_by(self.mark)), deployment, None, self.mark)
         return parts.unionByName(
-            counted.withColumns({name: -F.col(name) for name in term_columns(deployment).values()})
+            counted.withColumns({term.column: -F.col(term.column) for term in deployment_terms(deployment)})
         )
 
     def _may_be_in(self, places: Collection[Place]) -> Column:

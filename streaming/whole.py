@@ -3,7 +3,7 @@
 from pyspark.sql import DataFrame
 
 from hitparade.charts.pinning import pin, release
-from hitparade.charts.rank import rank, render
+from hitparade.charts.rank import rank
 from hitparade.charts.standings import Standings, advance
 from hitparade.config.model import Deployment
 from hitparade.schemas.marks import Mark
@@ -25,7 +25,7 @@ class WholeBoards:
             if frame is not None and frame is not duplicates:
                 release(frame)
         self._pinned = [self._standings.rows, duplicates]
-        return render(rank(self._standings.rows, self._deployment), self._deployment)
+        return rank(self._standings.rows, self._deployment)
 
     def close(self) -> None:
         for frame in self._pinned:

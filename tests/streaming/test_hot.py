@@ -35,8 +35,7 @@ def test_hot_boards_match_the_twin(site, spark):
             delivered += arrived
             filled.append(tick(as_of).filled)
             twin.assert_matches(site.published(), delivered, as_of, charts=("sales", "share"))
-    assert filled[0] == 7
-    assert min(filled) < 7
+    assert filled == [7, 0, 0, 0, 0]
 
 
 def test_an_item_far_below_the_cut_rises_by_small_steps_or_by_refunds_above_it(site, spark):
@@ -50,7 +49,7 @@ def test_an_item_far_below_the_cut_rises_by_small_steps_or_by_refunds_above_it(s
             assert tick(NOON + 1 + step).filled == 0
         assert site.scores() == {"a": 100, "b": 90, "e": 82}
         site.load([sale("ra", "a", -100), sale("rb", "b", -90)])
-        assert tick(NOON + 4).filled == 1
+        assert tick(NOON + 4).filled == 0
         assert site.scores() == {"e": 82, "c": 80, "d": 30}
 
 
@@ -71,7 +70,9 @@ def test_a_read_makes_a_cold_board_live_until_it_cools_and_spare_time_reaches_th
         site.redis.zadd(f"{site.name}:heat", {Keys(site.name).board("sales", "all", ["us"]): NOON})
         tick(NOON + 3)
         assert age("us") == 2
+        assert [live.sweeper.is_due((NOON + n) * SECOND) for n in (3, 300)] == [False, True]
         live.sweep(site.home.redis_url)
+        live.sweeper.finish()
         assert (age("us"), age("de"), site.published()["sales", "all", "de"]) == (3, 3, [("d", 5), ("b", 1)])
 
         site.redis.delete(*site.redis.keys(f"{site.name}:*"))

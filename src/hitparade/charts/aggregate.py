@@ -12,7 +12,8 @@ from pyspark.sql import functions as F
 
 from hitparade.charts.columns import any_of, at, between, on_charts, plain_digits, stacked, switch
 from hitparade.charts.expressions import attempt
-from hitparade.charts.terms import charts_by_term, covered_by, term_columns
+from hitparade.charts.limbs import split
+from hitparade.charts.terms import charts_by_term, covered_by, deployment_terms
 from hitparade.config.model import ALL, Chart, Deployment
 from hitparade.config.windows import Rolling
 from hitparade.schemas.marks import Mark
@@ -37,7 +38,7 @@ def affects(deployment: Deployment, old: Mark | None, new: Mark) -> Column:
     if old is None:
         return covered_by(new)
     enters = (F.col("log_position") > old.position) | (F.col("ts") >= at(old.as_of))
-    expired = [term.expired(old, new) for term in term_columns(deployment)]
+    expired = dict.fromkeys(term.expired(old, new) for term in deployment_terms(deployment))
     return covered_by(new) & (enters | any_of(between(*times) for times in expired if times))
 
 
@@ -47,9 +48,7 @@ def combine(
     """The standings at `new`, from those at `old` and the events that `affects` selects."""
     parts = []
     if sum_charts(deployment):
-        parts.append(
-            add_up(sum_parts(standings, events, deployment, old, new), key_columns(deployment), deployment)
-        )
+        parts.append(_add_up(sum_parts(standings, events, deployment, old, new), deployment))
     if pick_charts(deployment):
         parts.append(_combine_picks(standings, events.where(~covered_by(old)), deployment, new))
     return reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), parts)
@@ -103,14 +102,18 @@ def _dimension(name: str, charts: list[Chart], deployment: Deployment) -> Column
 
 def sum_changes(events: DataFrame, deployment: Deployment, old: Mark | None, new: Mark) -> DataFrame:
     """A row for each event and `sum` chart: its key, and what it does to each term between the marks."""
-    users = charts_by_term(deployment)
-    changes = [
-        F.when(on_charts(users[term]), term.change(F.col("_value"), old, new)).alias(column)
-        for term, column in term_columns(deployment).items()
-    ]
-    return _contributions(events, sum_charts(deployment), deployment).select(
-        *key_columns(deployment), *changes
+    users, terms = charts_by_term(deployment), deployment_terms(deployment)
+    weights = {term: f"_weight{term.column}" for term in (term.weighed_as for term in terms)}
+    changes = (
+        F.when(on_charts(users[term]), F.col(weights[term.weighed_as]) * term.factor).alias(term.column)
+        for term in terms
     )
+    # This coalesce merges nothing. It parts the generated code that follows from the scan's literal filters.
+    rows = _contributions(events.coalesce(2**30), sum_charts(deployment), deployment)
+    rows = rows.withColumn("_rough", F.col("_value").cast("double")).withColumns(
+        split(F.col("_value"), F.col("_rough")) | {name: t.weight(old, new) for t, name in weights.items()}
+    )
+    return rows.select(*key_columns(deployment), *changes)
 
 
 def sum_parts(
@@ -121,16 +124,16 @@ def sum_parts(
     if standings is None or old is None:
         return rows
     carried = [
-        term.carried(F.col(name), old, new).alias(name) for term, name in term_columns(deployment).items()
+        term.carried(F.col(term.column), old, new).alias(term.column) for term in deployment_terms(deployment)
     ]
     kept = standings.where(on_charts(chart.name for chart in sum_charts(deployment)))
     return rows.unionByName(kept.select(*key_columns(deployment), *carried))
 
 
-def add_up(parts: DataFrame, key: list[str], deployment: Deployment) -> DataFrame:
-    terms = term_columns(deployment)
-    totals = parts.groupBy(*key).agg(*(F.sum(column).alias(column) for column in terms.values()))
-    return totals.where(any_of(term.matters(F.col(column)) for term, column in terms.items()))
+def _add_up(parts: DataFrame, deployment: Deployment) -> DataFrame:
+    terms = deployment_terms(deployment)
+    totals = parts.groupBy(*key_columns(deployment)).agg(*(F.sum(t.column).alias(t.column) for t in terms))
+    return totals.where(any_of(term.matters(F.col(term.column)) for term in terms))
 
 
 def _combine_picks(

@@ -3,7 +3,7 @@
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.charts.columns import at
+from hitparade.charts.columns import at, varying
 from hitparade.charts.timestamps import read_timestamp
 from hitparade.clock import Instant
 from hitparade.config.model import REQUIRED_FIELDS, Deployment, Field
@@ -30,13 +30,15 @@ def clean(rows: DataFrame, deployment: Deployment, arrival: Instant) -> DataFram
     trimmed = rows.withColumns({_text_of(field): _trim(F.col(field.name)) for field in fields})
     typed = trimmed.withColumns({field.name: _typed(field, deployment) for field in fields})
     problems = [problem for field in fields for problem in _problems(field, deployment)]
-    is_early = F.when(F.col("ts") > at(arrival + CLOCK_SKEW), "dated more than 5 minutes after its arrival")
+    is_early = F.when(
+        F.col("ts") > at(arrival + CLOCK_SKEW, varying), "dated more than 5 minutes after its arrival"
+    )
     judged = typed.withColumn("_reason", F.coalesce("_problem", *problems, is_early))
     as_json = F.to_json(F.struct(*(F.col(_text_of(field)).alias(field.source) for field in fields)))
     return judged.select(
         F.coalesce("event_id", "_fallback_id").alias("event_id"),
         *(name for name in deployment.fields if name != "event_id"),
-        at(arrival).alias("arrived_at"),
+        at(arrival, varying).alias("arrived_at"),
         *("log_sequence", "log_source", "log_offset", "_reason"),
         F.when(F.col("_reason").isNotNull(), F.coalesce("_raw", as_json)).alias("_raw"),
     )

@@ -1,7 +1,7 @@
 """Column expressions that several chart functions share."""
 
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
 
 from pyspark.sql import Column
@@ -9,15 +9,26 @@ from pyspark.sql import functions as F
 
 from hitparade.clock import Instant
 
-
-def at(instant: Instant) -> Column:
-    return F.timestamp_micros(F.lit(instant))
+Constant = Callable[[int], Column]
 
 
-def between(start: Instant | None, end: Instant) -> Column:
-    """Whether `ts` is at or after `start`, and before `end`."""
-    before_end = F.col("ts") < at(end)
-    return before_end if start is None else (F.col("ts") >= at(start)) & before_end
+def varying(number: int, anchor: str = "ts") -> Column:
+    """A constant that differs from tick to tick. `anchor` is any nullable column.
+
+    Spark writes a plain literal into the code that it generates, so each tick would compile that code anew
+    and run it unoptimised. An array is passed by reference, and the anchor keeps it from being folded.
+    """
+    return F.lit([number, number]).cast("array<long>")[F.isnull(anchor).cast("integer")]
+
+
+def at(instant: Instant, constant: Constant = F.lit) -> Column:
+    return F.timestamp_micros(constant(instant))
+
+
+def between(start: Instant | None, end: Instant, constant: Constant = F.lit) -> Column:
+    """Whether `ts` is at or after `start`, and before `end`. Delta can skip files only by literals."""
+    before_end = F.col("ts") < at(end, constant)
+    return before_end if start is None else (F.col("ts") >= at(start, constant)) & before_end
 
 
 def any_of(conditions: Iterable[Column]) -> Column:

@@ -19,8 +19,13 @@ def release(pinned: DataFrame) -> None:
     pinned._jdf.queryExecution().analyzed().rdd().unpersist(False)
 
 
-def broadcast_if_few(frame: DataFrame) -> DataFrame:
+def is_worth_broadcasting(frame: DataFrame) -> bool:
     """Spark's estimates are far off after a join or a pin, and it would shuffle the large side in vain."""
-    if frame.sparkSession.conf.get(SMALL_JOB, "false") == "true":  # counting would cost more than it saves
-        return frame
-    return F.broadcast(frame) if frame.count() <= _FEW_ROWS else frame
+    is_small_job = frame.sparkSession.conf.get(SMALL_JOB, "false") == "true"
+    return (
+        not is_small_job and frame.count() <= _FEW_ROWS
+    )  # in a small job, counting costs more than it saves
+
+
+def broadcast_if_few(frame: DataFrame) -> DataFrame:
+    return F.broadcast(frame) if is_worth_broadcasting(frame) else frame

@@ -1,70 +1,99 @@
-"""Rank: standings into boards, and boards into the text that Redis holds."""
+"""Rank: standings into rendered boards.
 
-from pyspark.sql import Column, DataFrame, Window
+Spark brings each place's rows to one executor, which ranks them as arrays. A window function would
+shuffle and sort a row for every item and window, and most of those are never listed.
+"""
+
+from collections.abc import Iterator
+from functools import partial, reduce
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.charts.columns import on_charts, plain_digits, switch
-from hitparade.charts.score import score
+from hitparade.charts.aggregate import pick_charts, sum_charts, winner
+from hitparade.charts.columns import on_charts
+from hitparade.charts.listing import board_columns, list_sums, render, rendered_schema
+from hitparade.charts.places import PLACE, Placed, rolled_up
+from hitparade.charts.score import market_terms, positive
+from hitparade.charts.terms import deployment_terms
+from hitparade.charts.totals import HASH, fold
 from hitparade.config.model import Deployment
+from hitparade.schemas.tables import SCORE
 
-_NEEDS_ESCAPES = r'["\\\x00-\x1f]'  # few ids do, and the JSON writer is slow to set up for each
-
-
-def board_columns(deployment: Deployment) -> list[str]:
-    return ["chart", "window", *deployment.dimensions]
+LABELS = (PLACE, "item_id")
 
 
 def rank(standings: DataFrame, deployment: Deployment) -> DataFrame:
-    """A row for each entry of each board: its board's columns, `rank`, `item_id` and `score`."""
-    return rank_scores(score(standings, deployment), deployment)
+    """A row for each board that lists something: see `rendered_schema`."""
+    parts = []
+    if charts := sum_charts(deployment):
+        parts.append(rank_sums(rolled_up(standings, charts, deployment), deployment))
+    if charts := pick_charts(deployment):
+        parts.append(_rank_picks(rolled_up(standings, charts, deployment), deployment))
+    return reduce(DataFrame.unionByName, parts)
 
 
-def rank_scores(scores: DataFrame, deployment: Deployment) -> DataFrame:
-    charts = deployment.charts.values()
+def rank_sums(rows: DataFrame, deployment: Deployment) -> DataFrame:
+    """From rolled-up rows that add up to the totals of their places."""
+    return by_place(rows, deployment).mapInArrow(partial(_list_sums, deployment), rendered_schema(deployment))
+
+
+def by_place(rows: DataFrame, deployment: Deployment) -> DataFrame:
+    """Rolled-up rows as `fold` takes them, with each place whole in one partition."""
+    terms = [term.column for term in deployment_terms(deployment)]
+    shuffled = rows.select(*LABELS, *terms).repartition(PLACE)
+    return shuffled.select(
+        *LABELS, F.xxhash64(*LABELS).alias(HASH), *(F.coalesce(term, F.lit(0)).alias(term) for term in terms)
+    )
+
+
+def entries(boards: DataFrame, deployment: Deployment) -> DataFrame:
+    """A row for each entry of the rendered boards: its board's columns, `rank`, `item_id` and `score`."""
+    entry = F.explode(F.from_json("_top", "array<array<string>>")).alias("_entry")
+    return boards.select(*board_columns(deployment), entry).select(
+        *board_columns(deployment),
+        F.col("_entry")[0].cast("integer").alias("rank"),
+        F.col("_entry")[1].alias("item_id"),
+        F.col("_entry")[2].cast(SCORE).alias("score"),
+    )
+
+
+def _list_sums(deployment: Deployment, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    if totals := fold(batches, LABELS):
+        placed = Placed.from_keys(totals.labels[PLACE], deployment)
+        names = {name for window in deployment.windows.values() for name in market_terms(window)}
+        markets = {name: np.bincount(placed.numbers, positive(totals.term(name))) for name in names}
+        yield from list_sums(totals, placed, markets, deployment)
+
+
+def _rank_picks(rows: DataFrame, deployment: Deployment) -> DataFrame:
+    charts = pick_charts(deployment)
+    winners = rows.groupBy("chart", *LABELS, "window").agg(winner(deployment))
+    score = F.col("_winner._value").cast(SCORE)
     lowest_first = on_charts(chart.name for chart in charts if chart.measure == "min")
     earliest_first = on_charts(chart.name for chart in charts if chart.ties == "earliest")
-    # Sort keys that are numbers, where a string or a decimal would be decoded for every comparison.
-    # Below a billion, a double tells apart all scores of six places.
-    signed = F.when(lowest_first, -F.col("score")).otherwise(F.col("score"))
-    rough = signed.cast("double")
-    board = ["_board", *board_columns(deployment)]
-    order = Window.partitionBy(*board).orderBy(
-        rough.desc(),
-        F.when(F.abs(rough) >= 1e9, signed).desc(),
-        F.when(earliest_first, F.col("_set_at")),
-        "item_id",
+    scores = winners.select(
+        *LABELS,
+        "window",
+        score.alias("score"),
+        F.when(lowest_first, -score).otherwise(score).alias("merit"),
+        F.when(earliest_first, F.unix_micros("_winner.ts")).otherwise(0).alias("set_at"),
     )
-    lengths = {
-        (chart.name, window.name): chart.length(window) for chart in charts for window in chart.windows
-    }
-    length = switch(
-        (on_charts([chart]) & (F.col("window") == window), top) for (chart, window), top in lengths.items()
+    return scores.repartition(PLACE, "window").mapInArrow(
+        partial(_list_picks, deployment), rendered_schema(deployment)
     )
-    # By the board's own columns, which spares `render` a shuffle of its own.
-    hashed = scores.repartition(*board_columns(deployment)).withColumn(
-        "_board", F.xxhash64(*board_columns(deployment))
-    )
-    ranked = hashed.withColumn("rank", F.row_number().over(order))
-    # The constant bound lets Spark skip the rest of a board without numbering it.
-    listed = ranked.where((F.col("rank") <= max(lengths.values())) & (F.col("rank") <= length))
-    return listed.select(*board_columns(deployment), "rank", "item_id", "score")
 
 
-def render(entries: DataFrame, deployment: Deployment, *aggregates: Column) -> DataFrame:
-    """A row for each board, with its entries in `_top` as JSON: [[1,"item","12.5"],...]."""
-    escaped = F.btrim(F.to_json(F.array("item_id")), F.lit("[]"))
-    item = F.when(F.col("item_id").rlike(_NEEDS_ESCAPES), escaped).otherwise(
-        F.concat(F.lit('"'), "item_id", F.lit('"'))
-    )
-    text = F.concat(
-        F.lit("["),
-        F.col("rank").cast("string"),
-        F.lit(","),
-        item,
-        F.lit(',"'),
-        plain_digits(F.col("score")),
-        F.lit('"]'),
-    )
-    in_order = F.sort_array(F.collect_list(F.struct("rank", text.alias("text"))))["text"]
-    top = F.concat(F.lit("["), F.array_join(in_order, ","), F.lit("]"))
-    return entries.groupBy(*board_columns(deployment)).agg(top.alias("_top"), *aggregates)
+def _list_picks(deployment: Deployment, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    if received := list(batches):
+        scores = pa.Table.from_batches(received)
+        placed = Placed.from_keys(scores[PLACE], deployment)
+        scores = scores.append_column("place", pa.array(placed.numbers))
+        for name, window in deployment.windows.items():
+            order = [("merit", "descending"), ("set_at", "ascending")]
+            yield from render(
+                scores.filter(pc.field("window") == name), order, placed.places, window, deployment
+            )

@@ -4,14 +4,17 @@ Every term is linear in the events. That is what lets standings be added to, exp
 rolled up in any order.
 """
 
+import hashlib
 import math
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeAlias
 
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from hitparade.charts.columns import between
+from hitparade.charts.columns import Constant, between, varying
+from hitparade.charts.limbs import LIMBS
 from hitparade.clock import Duration, Instant
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Decay, Span, Velocity, Window
@@ -22,9 +25,19 @@ _NEGLIGIBLE = 1e-9
 
 @dataclass(frozen=True)
 class SpanSum:
-    """The exact sum of the values in a window."""
+    """One limb of the exact sum of the values in a window."""
 
     span: Span
+    limb: str
+
+    @property
+    def column(self) -> str:
+        return _column_name(self)
+
+    @property
+    def weighed_as(self) -> "SpanSum":
+        """The limbs of a span share a weight."""
+        return SpanSum(self.span, LIMBS[0])
 
     def expired(self, old: Mark, new: Mark) -> tuple[Instant, Instant] | None:
         """The times whose events must be subtracted to get from `old` to `new`."""
@@ -36,12 +49,17 @@ class SpanSum:
     def carried(self, total: Column, old: Mark, new: Mark) -> Column:
         return F.when(F.lit(not self.starts_afresh(old, new)), total)
 
-    def change(self, value: Column, old: Mark | None, new: Mark) -> Column:
-        counts = between(self.span.start(new.as_of), new.as_of)
+    @property
+    def factor(self) -> Column:
+        return F.col(self.limb)
+
+    def weight(self, old: Mark | None, new: Mark) -> Column:
+        """What an event's `factor` is multiplied by, to give its change to the term between the marks."""
+        counts = between(self.span.start(new.as_of), new.as_of, varying)
         if old is None or self.starts_afresh(old, new):
-            return F.when(counts, value)
-        counted = covered_by(old) & between(self.span.start(old.as_of), old.as_of)
-        return F.when(counts & ~counted, value).when(counted & ~counts, -value)
+            return counts.cast("long")
+        counted = covered_by(old, varying) & between(self.span.start(old.as_of), old.as_of, varying)
+        return counts.cast("long") - counted.cast("long")
 
     def matters(self, total: Column) -> Column:
         return total != 0
@@ -58,19 +76,30 @@ class FadedSum:
     half_life: Duration
     of_ones: bool = False
 
+    @property
+    def column(self) -> str:
+        return _column_name(self)
+
+    @property
+    def weighed_as(self) -> "FadedSum":
+        return FadedSum(self.half_life)
+
     def expired(self, old: Mark, new: Mark) -> None:
         return None
 
+    def fade(self, time: Instant, as_of: Instant) -> float:
+        return math.exp2((time - as_of) / self.half_life)
+
     def carried(self, total: Column, old: Mark, new: Mark) -> Column:
-        return total * math.exp2((old.as_of - new.as_of) / self.half_life)
+        return total * self.fade(old.as_of, new.as_of)
 
-    def fade(self, time: Column, as_of: Instant) -> Column:
-        return F.exp((time - as_of) * (math.log(2) / self.half_life))
+    @property
+    def factor(self) -> Column:
+        return F.lit(1.0) if self.of_ones else F.col("_rough")
 
-    def change(self, value: Column, old: Mark | None, new: Mark) -> Column:
-        fade = self.fade(F.unix_micros("ts"), new.as_of)
-        faded = fade if self.of_ones else value.cast("double") * fade
-        return F.when(~covered_by(old), faded)
+    def weight(self, old: Mark | None, new: Mark) -> Column:
+        fade = F.exp((F.unix_micros("ts") - varying(new.as_of)) * (math.log(2) / self.half_life))
+        return F.when(~covered_by(old, varying), fade)
 
     def matters(self, total: Column) -> Column:
         return F.abs(total) > _NEGLIGIBLE
@@ -79,10 +108,10 @@ class FadedSum:
 Term: TypeAlias = SpanSum | FadedSum
 
 
-def covered_by(mark: Mark | None) -> Column:
+def covered_by(mark: Mark | None, constant: Constant = F.lit) -> Column:
     if mark is None:
         return F.lit(False)
-    return (F.col("log_position") <= mark.position) & between(None, mark.as_of)
+    return (F.col("log_position") <= constant(mark.position)) & between(None, mark.as_of, constant)
 
 
 def terms_of(window: Window) -> tuple[Term, ...]:
@@ -92,7 +121,7 @@ def terms_of(window: Window) -> tuple[Term, ...]:
         case Velocity(fast, slow):
             return FadedSum(fast), FadedSum(slow), FadedSum(fast, of_ones=True)
         case span:
-            return (SpanSum(span),)
+            return tuple(SpanSum(span, limb) for limb in LIMBS)
 
 
 def charts_by_term(deployment: Deployment) -> dict[Term, list[str]]:
@@ -104,6 +133,11 @@ def charts_by_term(deployment: Deployment) -> dict[Term, list[str]]:
     return users
 
 
-def term_columns(deployment: Deployment) -> dict[Term, str]:
-    """Sorted, so that reordering the deployment file leaves stored standings readable."""
-    return {term: f"_term_{i}" for i, term in enumerate(sorted(charts_by_term(deployment), key=repr))}
+def deployment_terms(deployment: Deployment) -> list[Term]:
+    return sorted(charts_by_term(deployment), key=repr)
+
+
+@cache
+def _column_name(term: Term) -> str:
+    """From the term alone, so that reordering the deployment file leaves stored standings readable."""
+    return f"_term_{hashlib.sha256(repr(term).encode()).hexdigest()[:12]}"

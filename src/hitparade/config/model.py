@@ -105,6 +105,8 @@ class StreamSettings:
     max_keys: int
     """Up to this many keys in the standings, every board is refreshed every tick."""
     hot_for: Duration
+    sweep: Duration
+    """The age at which cold boards should have been refreshed."""
     max_hot_boards: int
     pinned: tuple[Place, ...]
 

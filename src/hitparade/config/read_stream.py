@@ -13,6 +13,7 @@ _KEYS = (
     "fresh_for",
     "max_keys",
     "hot_for",
+    "sweep",
     "max_hot_boards",
     "pinned",
 )
@@ -27,6 +28,7 @@ def read_stream(node: Node, charts: Mapping[str, Chart], fields: Mapping[str, Fi
         fresh_for=section.get("fresh_for", "2m").duration(),
         max_keys=section.get("max_keys", "300000").count(10**12),
         hot_for=section.get("hot_for", "10m").duration(),
+        sweep=section.get("sweep", "5m").duration(),
         max_hot_boards=section.get("max_hot_boards", "2000").count(10**6),
         pinned=tuple(
             dict.fromkeys(_read_place(item, charts, fields) for item in section.get("pinned").items())

@@ -15,12 +15,15 @@ from hitparade.lake.tables import Lake
 
 
 def read_standings(spark: SparkSession, lake: Lake, run: Run) -> Standings:
-    rows = (
-        spark.read.format("delta").option("versionAsOf", run.standings_version).load(lake.path("standings"))
-    )
+    assert run.standings_version is not None
+    rows = read_standings_rows(spark, lake, run.standings_version)
     is_known = (F.col("definition") == run.definition) & (F.col("found_at") <= run.mark.position)
     duplicates = read_table(spark, lake, "exclusions").where(is_known & F.col("chart").isNull())
     return Standings(run.mark, rows, duplicates.select("ts", *DELIVERY))
+
+
+def read_standings_rows(spark: SparkSession, lake: Lake, version: int) -> DataFrame:
+    return spark.read.format("delta").option("versionAsOf", version).load(lake.path("standings"))
 
 
 def write_standings(rows: DataFrame, lake: Lake) -> int:

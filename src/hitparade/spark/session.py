@@ -124,7 +124,8 @@ def _local_settings(jars: list[Path], scratch: Path, small: bool) -> dict[str, s
         "spark.app.name": "hitparade",
         SMALL_JOB: str(small).lower(),
         "spark.driver.memory": f"{max(2, min(gigabytes // 3, 8))}g",
-        "spark.sql.shuffle.partitions": str(cores if small else 4 * cores),
+        "spark.sql.shuffle.partitions": str(cores if small else max(64, 4 * cores)),
+        "spark.scheduler.allocation.file": (CONF / "pools.xml").as_uri(),
         "spark.local.dir": str(scratch),
         "spark.sql.warehouse.dir": str(scratch / "warehouse"),
     }
@@ -136,8 +137,10 @@ def _jvm_options(scratch: Path, small: bool) -> list[str]:
     options += ["-XX:-DontCompileHugeMethods"]  # generated code would otherwise stay interpreted
     options += ["-Duser.language=en", f'"-Djava.io.tmpdir={scratch}"']
     options += [f"-Dlog4j2.configurationFile={(CONF / 'log4j2.properties').as_uri()}"]
-    # The optimising compiler costs a short job more time than it saves.
-    return [*options, "-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m"] if small else options
+    if small:  # the optimising compiler costs a short job more time than it saves
+        return [*options, "-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m"]
+    options += ["-XX:+UnlockDiagnosticVMOptions", f'"-XX:CompilerDirectivesFile={CONF / "jit.json"}"']
+    return [*options, "-XX:+UseTransparentHugePages"] if sys.platform == "linux" else options
 
 
 def _start(settings: Mapping[str, str], log: IO[str]) -> SparkSession:

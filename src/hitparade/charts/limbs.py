@@ -1,0 +1,57 @@
+"""An exact amount as three longs: its millionths, its units below a billion, and its billions.
+
+Each is summed by itself, with no carry. Spark adds a decimal of more than 18 digits through
+BigDecimal, many times slower than three longs. A long holds nine billion of the largest `units`.
+"""
+
+from collections.abc import Sequence
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
+LIMBS = ("_millionths", "_units", "_billions")
+EXACT = pa.decimal128(38, 6)
+
+_MILLION, _BILLION = 10**6, 10**9
+
+
+def split(value: Column, rough: Column) -> dict[str, Column]:
+    """`rough` is the decimal `value` as a double. Below a billion, that has all of its six places."""
+    is_small, whole = F.abs(rough) < _BILLION, rough.cast("long")
+    small = (F.rint((rough - whole) * _MILLION).cast("long"), whole, F.lit(0))
+    large = (value % 1 * _MILLION, value % _BILLION, F.call_function("div", value, F.lit(_BILLION)))
+    return {
+        limb: F.when(is_small, quick).otherwise(slow.cast("long"))
+        for limb, quick, slow in zip(LIMBS, small, large, strict=True)
+    }
+
+
+def approximately(limbs: Sequence[NDArray[np.int64]]) -> NDArray[np.float64]:
+    """Equal amounts give equal doubles, and a greater amount never gives a smaller one."""
+    millionths, units, billions = _carried(limbs)
+    return (billions * float(_BILLION) + units) + millionths / _MILLION
+
+
+def exactly(limbs: Sequence[NDArray[np.int64]]) -> pa.Array:
+    millionths, units, billions = _carried(limbs)
+    total = _decimals(units * _MILLION + millionths)
+    if billions.any():
+        total = pc.add(total, pc.multiply(_decimals(billions), pa.scalar(Decimal(_BILLION * _MILLION))))
+    return total.view(EXACT)
+
+
+def _carried(limbs: Sequence[NDArray[np.int64]]) -> tuple[NDArray[np.int64], ...]:
+    millionths, units, billions = limbs
+    carry = millionths // _MILLION
+    units = units + carry
+    further = units // _BILLION
+    return millionths - carry * _MILLION, units - further * _BILLION, billions + further
+
+
+def _decimals(integers: NDArray[np.int64]) -> pa.Array:
+    return pa.array(integers).cast(pa.decimal128(19, 0))

@@ -1,0 +1,113 @@
+"""Puts the entries of a window's boards in order, and renders each board as the text that Redis holds."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hitparade.charts.places import Placed, dimension_values
+from hitparade.charts.score import exact_scores, scores
+from hitparade.charts.totals import Numbers, Totals
+from hitparade.config.model import Deployment, Place
+from hitparade.config.windows import Window
+
+_NEEDS_ESCAPES = r'["\\\x00-\x1f]'
+_BOARDS_PER_BATCH = 100
+_SMALLEST = 5e-7  # that rounds to a score above zero
+
+
+def board_columns(deployment: Deployment) -> list[str]:
+    return ["chart", "window", *deployment.dimensions]
+
+
+def rendered_schema(deployment: Deployment) -> str:
+    """A row for each board, with its entries in `_top` as JSON: [[1,"item","12.5"],...]."""
+    return ", ".join(f"`{name}` string" for name in (*board_columns(deployment), "_top"))
+
+
+def list_sums(
+    totals: Totals, placed: Placed, markets: Mapping[str, Numbers], deployment: Deployment
+) -> Iterator[pa.RecordBatch]:
+    """The boards of places of `sum` charts. `markets` has a number for each place."""
+    rows_by_place = placed.rows()
+    markets = {name: values.take(placed.numbers) for name, values in markets.items()}
+    for window in deployment.windows.values():
+        lengths = _lengths(placed.places, window, deployment)
+        if not lengths.any():
+            continue
+        doubles = scores(totals, window, markets)
+        # Only what could be listed is made exact, and sorted.
+        floors = np.where(lengths, _SMALLEST, np.inf)
+        for number, (rows, length) in enumerate(zip(rows_by_place, lengths, strict=True)):
+            if 0 < length < len(rows):
+                floors[number] = max(just_below(last_score(doubles.take(rows), length)), _SMALLEST)
+        chosen = np.flatnonzero(doubles > floors.take(placed.numbers))
+        listed = totals.take(chosen)
+        entries = {
+            "place": placed.numbers.take(chosen),
+            "score": exact_scores(listed, window, doubles.take(chosen)),
+            "item_id": listed.labels["item_id"],
+        }
+        yield from render(pa.table(entries), [("score", "descending")], placed.places, window, deployment)
+
+
+def last_score(doubles: Numbers, length: int) -> float:
+    """On a board of that length; zero if it is not full."""
+    above_zero = doubles[doubles > 0]
+    return float(np.partition(above_zero, -length)[-length]) if len(above_zero) >= length else 0.0
+
+
+def just_below(score: float) -> float:
+    """By more than a double can be off from the exact score."""
+    return score * (1 - 1e-12) - 2e-6
+
+
+def render(
+    entries: pa.Table,
+    order: Sequence[tuple[str, str]],
+    places: Sequence[Place],
+    window: Window,
+    deployment: Deployment,
+) -> Iterator[pa.RecordBatch]:
+    """`entries` has `item_id`, `score`, the columns of `order`, and `place`: an index into `places`."""
+    entries = entries.combine_chunks()
+    in_order = pc.sort_indices(entries, [("place", "ascending"), *order, ("item_id", "ascending")]).to_numpy()
+    counts = np.bincount(entries["place"].to_numpy(), minlength=len(places))
+    lengths, starts = np.minimum(counts, _lengths(places, window, deployment)), np.cumsum(counts) - counts
+    filled = np.flatnonzero(lengths)
+    for first in range(0, len(filled), _BOARDS_PER_BATCH):
+        numbers = filled[first : first + _BOARDS_PER_BATCH]
+        offsets = np.concatenate([[0], np.cumsum(lengths[numbers])])
+        above = np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths[numbers])
+        rows = in_order.take(np.repeat(starts[numbers], lengths[numbers]) + above)
+        texts = _entry_texts(above + 1, entries["item_id"].take(rows), entries["score"].take(rows))
+        tops = _concat("[", pc.binary_join(pa.ListArray.from_arrays(offsets, texts), ","), "]")
+        boards = [
+            {"chart": place.chart, "window": window.name, **dimension_values(place, deployment)}
+            for place in (places[number] for number in numbers)
+        ]
+        schema = pa.schema((name, pa.string()) for name in board_columns(deployment))
+        yield pa.RecordBatch.from_pylist(boards, schema).append_column("_top", tops)
+
+
+def _lengths(places: Sequence[Place], window: Window, deployment: Deployment) -> Numbers:
+    """Zero where the chart lacks the window."""
+    charts = deployment.charts.values()
+    by_chart = {chart.name: chart.length(window) * (window in chart.windows) for chart in charts}
+    return np.array([by_chart[place.chart] for place in places], np.int64)
+
+
+def _entry_texts(ranks: Numbers, items: pa.ChunkedArray, exact: pa.ChunkedArray) -> pa.Array:
+    items = items.combine_chunks().cast(pa.string())
+    is_odd = pc.match_substring_regex(items, _NEEDS_ESCAPES)
+    if odd := items.filter(is_odd).to_pylist():
+        escaped = pa.array([json.dumps(item, ensure_ascii=False)[1:-1] for item in odd])
+        items = pc.replace_with_mask(items, is_odd, escaped)
+    digits = pc.ascii_rtrim(pc.ascii_rtrim(exact.combine_chunks().cast(pa.string()), "0"), ".")
+    return _concat("[", pa.array(ranks).cast(pa.string()), ',"', items, '","', digits, '"]')
+
+
+def _concat(*parts: pa.Array | str) -> pa.Array:
+    return pc.binary_join_element_wise(*parts, "")

@@ -1,0 +1,73 @@
+"""Rollups: a row of the standings counts in several places, and each place has a key."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from hitparade.charts.columns import on_charts
+from hitparade.config.model import ALL, Chart, Deployment, Place
+
+PLACE = "_place"
+
+_SEPARATOR = b"\xff"  # no UTF-8 text holds this byte
+
+
+def rolled_up(standings: DataFrame, charts: list[Chart], deployment: Deployment) -> DataFrame:
+    """The rows of these charts, once for each place that they count in, with its key."""
+    rows = standings.where(on_charts(chart.name for chart in charts))
+    key = [F.col("chart").cast("binary")]
+    for name in deployment.dimensions:
+        if with_rollup := [chart.name for chart in charts if name in chart.rollup]:
+            is_twice = on_charts(with_rollup) & (F.col(name) != ALL)
+            values = F.when(is_twice, F.array(name, F.lit(ALL))).otherwise(F.array(name))
+            rows = rows.withColumn(name, F.explode(values))
+        key += [F.lit(_SEPARATOR), F.coalesce(name, F.lit("")).cast("binary")]
+    return rows.withColumn(PLACE, F.concat(*key))
+
+
+def place_key(place: Place, deployment: Deployment) -> bytes:
+    values = (value or "" for value in dimension_values(place, deployment).values())
+    return _SEPARATOR.join(part.encode() for part in (place.chart, *values))
+
+
+def dimension_values(place: Place, deployment: Deployment) -> dict[str, str | None]:
+    """For every dimension of the deployment; None where the chart lacks it."""
+    own = zip(deployment.charts[place.chart].by, place.values, strict=True)
+    return dict.fromkeys(deployment.dimensions) | dict(own)
+
+
+def among(rows: DataFrame, places: Collection[Place], deployment: Deployment, *, keep: bool) -> DataFrame:
+    """Keeps the rows of these places, or leaves them out."""
+    keys = pa.table({PLACE: pa.array([place_key(place, deployment) for place in places], pa.binary())})
+    table = F.broadcast(rows.sparkSession.createDataFrame(keys))
+    return rows.join(table, PLACE, "left_semi" if keep else "left_anti")
+
+
+@dataclass(frozen=True)
+class Placed:
+    """Which place each of some rows is in."""
+
+    places: list[Place]
+    numbers: NDArray[np.int32]
+    """For each row, an index into `places`."""
+
+    @classmethod
+    def from_keys(cls, keys: pa.ChunkedArray, deployment: Deployment) -> "Placed":
+        encoded, places = pc.dictionary_encode(keys.combine_chunks()), []
+        for key in encoded.dictionary.to_pylist():
+            chart, *values = (part.decode() for part in key.split(_SEPARATOR))
+            by_name = dict(zip(deployment.dimensions, values, strict=True))
+            places.append(Place(chart, tuple(by_name[name] for name in deployment.charts[chart].by)))
+        return cls(places, encoded.indices.to_numpy())
+
+    def rows(self) -> list[NDArray[np.intp]]:
+        """Of each place, in their order."""
+        # NumPy sorts by radix up to 16 bits.
+        order = np.argsort(self.numbers.astype(np.min_scalar_type(len(self.places))), kind="stable")
+        return np.split(order, np.cumsum(np.bincount(self.numbers, minlength=len(self.places)))[:-1])
