@@ -20,6 +20,7 @@ from hitparade.charts.listing import list_sums, rendered_schema
 from hitparade.charts.pinning import pin, release
 from hitparade.charts.places import PLACE, Placed, among, place_key, rolled_up
 from hitparade.charts.rank import LABELS, by_place
+from hitparade.charts.standings import Standings
 from hitparade.charts.terms import SpanSum, Term, deployment_terms
 from hitparade.charts.totals import fold
 from hitparade.clock import Instant
@@ -32,12 +33,12 @@ from hitparade.streaming.tail import Tail
 class HotBoards:
     """After a failure in a method, the object is of no further use."""
 
-    def __init__(self, tail: Tail, scratch: Path, deployment: Deployment) -> None:
-        self._deployment, self.tail = deployment, tail
+    def __init__(self, seam: Standings, scratch: Path, deployment: Deployment) -> None:
         scratch.mkdir(parents=True, exist_ok=True)
         self._scratch, self._numbers = Path(tempfile.mkdtemp(dir=scratch)), count()
+        self._deployment, self.tail = deployment, Tail(seam, self._scratch / "ids", deployment)
         self._ledgers: dict[Place, Path] = {}
-        self._step = Step(0, tail.mark.as_of, {})
+        self._step = Step(0, seam.mark.as_of, {})
         self._rendered: DataFrame | None = None
         self.filled = 0
 

@@ -23,13 +23,15 @@ import pyarrow as pa
 from hitparade.charts.listing import just_below, last_score
 from hitparade.charts.score import ceilings, market_terms, positive
 from hitparade.charts.terms import FadedSum, Term, terms_of
-from hitparade.charts.totals import Numbers, Totals, add_up
+from hitparade.charts.totals import Totals, add_up, distinct
 from hitparade.clock import Instant
 from hitparade.config.model import Chart
 from hitparade.config.windows import Velocity
 
 # A cut's share of the last score on its board. Lower keeps more contenders; higher rereads more pages.
 _CUT = 0.7
+# A market that a refund brings below this share of itself has few true digits left, and is added up anew.
+_CANCELLED = 1e-6
 _LABELS = ["item_id"]
 
 
@@ -69,21 +71,19 @@ class Ledger:
         old = _Index(self._step.as_of) if is_new else self._read_index()
         before = self._totals_before(old, changes)
         after = add_up([before, changes]) if len(before) else changes
-        markets = {
-            name: old.markets.get(name, 0.0) * self._factor(name, old.as_of)
-            + float(positive(after.term(name)).sum() - positive(before.term(name)).sum())
-            for window in self._chart.windows
-            for name in market_terms(window)
-        }
+        carried = {name: total * self._factor(name, old.as_of) for name, total in old.markets.items()}
+        lost = self._markets(before)
+        markets = {name: carried.get(name, 0.0) - lost[name] + v for name, v in self._markets(after).items()}
+        has_cancelled = any(markets[name] < total * _CANCELLED for name, total in carried.items())
         # The items below a cut fade, or are cleared, just as it is.
         cuts = {
             window.name: old.cuts.get(window.name, 0.0) * self._factor(terms_of(window)[0].column, old.as_of)
             for window in self._chart.windows
         }
         pages = list(old.pages)
-        if (chosen := self._choose(after, cuts)) is None:
+        if has_cancelled or (chosen := self._choose(after, cuts)) is None:
             changes, pages = add_up([*map(self._read, pages), changes]), []
-            chosen = self._choose(changes, {})
+            chosen, markets = self._choose(changes, {}), self._markets(changes)
             assert chosen
         contenders, cuts = chosen
         pages = self._with_page(pages, changes)
@@ -92,12 +92,16 @@ class Ledger:
         self._delete_all_but(old, new)
         return contenders, markets
 
+    def _markets(self, totals: Totals) -> dict[str, float]:
+        names = (name for window in self._chart.windows for name in market_terms(window))
+        return {name: float(positive(totals.term(name)).sum()) for name in names}
+
     def _totals_before(self, old: _Index, changes: Totals) -> Totals:
         """Of the contenders, and of the items that change."""
         if old.contenders is None:
             return changes.take(np.arange(0))
         contenders = self._read(old.contenders)
-        unknown = _distinct(changes.hashes)
+        unknown = distinct(changes.hashes)
         if len(contenders):
             nearest = contenders.hashes.take(np.searchsorted(contenders.hashes, unknown), mode="clip")
             unknown = unknown[nearest != unknown]
@@ -117,7 +121,7 @@ class Ledger:
                 cut = raised[window.name] = max(cut, last * _CUT)
             is_contender |= highest > cut
         # Items that share a hash stay or go together, so that a hash tells whether to look one up.
-        return totals.with_hashes(_distinct(totals.hashes[is_contender])), raised
+        return totals.with_hashes(distinct(totals.hashes[is_contender])), raised
 
     def _with_page(self, pages: list[_Page], changes: Totals) -> list[_Page]:
         """Each page stays over twice as long as the next, so that they are few."""
@@ -173,7 +177,3 @@ class Ledger:
         for file in self._folder.iterdir():
             if int(file.stem) < self._step.number - 1 and file.name not in kept:
                 file.unlink(missing_ok=True)
-
-
-def _distinct(in_order: Numbers) -> Numbers:
-    return np.delete(in_order, np.flatnonzero(in_order[1:] == in_order[:-1]))

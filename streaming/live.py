@@ -20,7 +20,6 @@ from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark
 from hitparade.streaming.hot import HotBoards
 from hitparade.streaming.sweep import BACKGROUND_POOL, Sweeper
-from hitparade.streaming.tail import Tail
 from hitparade.streaming.whole import WholeBoards
 
 
@@ -135,7 +134,7 @@ class LiveBoards:
             return _Line(seam, WholeBoards(standings, deployment))
         if old and isinstance(old.boards, WholeBoards) and not old.is_outgrown:
             return _Line(seam, WholeBoards(standings, deployment), is_outgrown=True)
-        return _Line(seam, HotBoards(Tail(standings, deployment), self._scratch, deployment))
+        return _Line(seam, HotBoards(standings, self._scratch, deployment))
 
     def _catch_up(self, line: _Line, as_of: Instant, places: list[Place]) -> _Line:
         self._spark.sparkContext.setLocalProperty("spark.scheduler.pool", BACKGROUND_POOL)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from copy import copy
+from pathlib import Path
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -14,27 +15,29 @@ from hitparade.charts.standings import Standings, changed_events, new_duplicates
 from hitparade.charts.terms import covered_by, deployment_terms
 from hitparade.config.model import ALL, Deployment, Place
 from hitparade.schemas.marks import Mark
+from hitparade.streaming.recent_ids import RecentIds
 
 
 class Tail:
     """For `sum` charts only: an event that has counted and turns out to be a copy is subtracted."""
 
-    def __init__(self, seam: Standings, deployment: Deployment) -> None:
+    def __init__(self, seam: Standings, folder: Path, deployment: Deployment) -> None:
         self._seam, self._deployment, self.mark = seam, deployment, seam.mark
         self._duplicates = pin(seam.duplicates.withColumn("_found_after", F.lit(-1).cast("long")))
+        self._cores = seam.rows.sparkSession.sparkContext.defaultParallelism
+        self._ids = RecentIds(folder, self._cores, deployment)
 
     def advance(self, log: DataFrame, mark: Mark, thorough: bool) -> None:
+        """The first call is `thorough`."""
+        log = log.where(F.col("log_position") <= mark.position)
         if mark.position > self.mark.position:
-            log = log.where(F.col("log_position") <= mark.position)
-            found = new_duplicates(self.mark, self._duplicates, log, self._deployment, thorough)
-            added = found.drop("item_id").withColumn("_found_after", F.lit(self.mark.position).cast("long"))
-            partitions = log.sparkSession.sparkContext.defaultParallelism
-            old, self._duplicates = (
-                self._duplicates,
-                pin(self._duplicates.unionByName(added).coalesce(partitions)),
+            self._add(
+                new_duplicates(self.mark, self._duplicates, log, self._deployment, thorough)
+                if thorough
+                else self._ids.new_duplicates(self.mark, mark, self._duplicates, log)
             )
-            release(old)
-            release(found)
+        if thorough:
+            self._ids.remember(log, mark)
         self.mark = mark
 
     def changes(self, log: DataFrame, old: Mark) -> DataFrame:
@@ -54,6 +57,13 @@ class Tail:
 
     def close(self) -> None:
         release(self._duplicates)
+
+    def _add(self, found: DataFrame) -> None:
+        added = found.drop("item_id").withColumn("_found_after", F.lit(self.mark.position).cast("long"))
+        old = self._duplicates
+        self._duplicates = pin(old.unionByName(added).coalesce(self._cores))
+        release(old)
+        release(found)
 
     def _since(self, log: DataFrame, rows: DataFrame | None, old: Mark) -> DataFrame:
         deployment = self._deployment

@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from hitparade.boards.keys import Keys
 from hitparade.clock import SECOND
 from hitparade.spark.session import use_deployment
+from hitparade.streaming.intake import Intake
 from hitparade.streaming.live import LiveBoards
 from support import twin
 from support.site import NOON, SHOP, sale, wait_for
@@ -29,9 +30,14 @@ def test_hot_boards_match_the_twin(site, spark):
     as_of, delivered = next(rounds)
     site.load(delivered)
     site.hourly(as_of)
+    intake = Intake(spark, site.lake, site.broker)
     with ticking(site, spark) as (_, tick):
-        for as_of, arrived in rounds:
-            site.load(arrived)
+        for number, (as_of, arrived) in enumerate(rounds):
+            if number == 2:
+                site.load(arrived)
+            else:
+                site.send(arrived)
+                intake.start(site.home.checkpoint(site.name), once=True, accept_gap=False).awaitTermination()
             delivered += arrived
             filled.append(tick(as_of).filled)
             twin.assert_matches(site.published(), delivered, as_of, charts=("sales", "share"))

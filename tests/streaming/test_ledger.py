@@ -81,3 +81,14 @@ def test_through_refunds_clearings_retries_and_shared_hashes(offline, tmp_path, 
     files = Counter(file.suffix for file in folder.iterdir())
     assert (files[".index"], files[".contenders"]) == (2, 2)
     assert files[".page"] <= 10
+
+
+def test_the_refund_of_a_huge_value_leaves_the_market_as_it_was(offline, tmp_path):
+    offline.define(DEPLOYMENT)
+    names = market_terms(offline.deployment.windows["up"])
+    for number, (item, value) in enumerate([(1, 5.0), (2, 9e18), (2, -9e18)], start=1):
+        labels = pa.table({"item_id": [str(item)]})
+        changes = Totals(np.array([item]), labels, dict.fromkeys(names, np.array([value])))
+        ledger = Ledger(tmp_path / "ledger", offline.deployment.charts["hits"], Step(number, 0, {}))
+        _, markets = ledger.advance(changes, is_new=number == 1)
+    assert markets == dict.fromkeys(names, 5)

@@ -5,6 +5,7 @@ from pyspark.sql import functions as F
 
 from hitparade.charts.columns import any_of, between
 from hitparade.charts.pinning import broadcast_if_few, is_worth_broadcasting, pin, release
+from hitparade.charts.totals import HASH
 from hitparade.clock import Duration, Instant
 
 DELIVERY = ["log_position", "log_sequence"]
@@ -19,31 +20,34 @@ def find_duplicates(
 
     Only hashes of the ids are shuffled. An equal hash makes a suspect; the ids decide.
     """
-    columns: list[Column | str] = ["event_id", "item_id", "ts", *DELIVERY, _id_hash()]
-    deliveries = arrived.select(*columns)
-    if earlier is not None:
-        deliveries = deliveries.unionByName(_appends_with_suspects(earlier, arrived).select(*columns))
+    deliveries = arrived if earlier is None else arrived.unionByName(_appends_with_suspects(earlier, arrived))
     # Shuffled first: nearly all hashes differ, so counting them before the shuffle would gain nothing.
-    counts = deliveries.select("_hash").repartition("_hash").groupBy("_hash").count()
-    suspects = pin(counts.where(F.col("count") > 1).select("_hash"))
-    place = F.row_number().over(Window.partitionBy("_hash", "event_id").orderBy("ts", *DELIVERY))
-    ordered = deliveries.join(broadcast_if_few(suspects), "_hash", "left_semi").withColumn("_place", place)
-    losers = ordered.where(F.col("_place") > 1).select("ts", *DELIVERY, "item_id")
-    found = pin(losers if known_duplicates is None else without(losers, known_duplicates))
+    counts = deliveries.select(id_hash()).repartition(HASH).groupBy(HASH).count()
+    suspects = pin(counts.where(F.col("count") > 1).select(HASH))
+    found = losers(deliveries, broadcast_if_few(suspects), known_duplicates)
     release(suspects)
     return found
 
 
-def _id_hash() -> Column:
-    return F.xxhash64("event_id").alias("_hash")
+def losers(deliveries: DataFrame, suspects: DataFrame, known_duplicates: DataFrame | None) -> DataFrame:
+    """The new ones, pinned, among the deliveries whose id has a suspect's hash."""
+    place = F.row_number().over(Window.partitionBy(HASH, "event_id").orderBy("ts", *DELIVERY))
+    hashed = deliveries.select("event_id", "item_id", "ts", *DELIVERY, id_hash())
+    ordered = hashed.join(suspects, HASH, "left_semi").withColumn("_place", place)
+    later = ordered.where(F.col("_place") > 1).select("ts", *DELIVERY, "item_id")
+    return pin(later if known_duplicates is None else without(later, known_duplicates))
+
+
+def id_hash() -> Column:
+    return F.xxhash64("event_id").alias(HASH)
 
 
 def _appends_with_suspects(earlier: DataFrame, arrived: DataFrame) -> DataFrame:
     """Narrows `earlier` to a few files, if `arrived` is few enough for that to pay."""
     if not is_worth_broadcasting(arrived):
         return earlier
-    matches = earlier.select("log_position", _id_hash()).join(
-        F.broadcast(arrived.select(_id_hash())), "_hash", "left_semi"
+    matches = earlier.select("log_position", id_hash()).join(
+        F.broadcast(arrived.select(id_hash())), HASH, "left_semi"
     )
     positions = [position for (position,) in matches.select("log_position").distinct().collect()]
     return earlier.where(F.col("log_position").isin(positions))

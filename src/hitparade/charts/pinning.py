@@ -19,13 +19,12 @@ def release(pinned: DataFrame) -> None:
     pinned._jdf.queryExecution().analyzed().rdd().unpersist(False)
 
 
-def is_worth_broadcasting(frame: DataFrame) -> bool:
+def is_worth_broadcasting(frame: DataFrame, rows: int | None = None) -> bool:
     """Spark's estimates are far off after a join or a pin, and it would shuffle the large side in vain."""
-    is_small_job = frame.sparkSession.conf.get(SMALL_JOB, "false") == "true"
-    return (
-        not is_small_job and frame.count() <= _FEW_ROWS
-    )  # in a small job, counting costs more than it saves
+    if rows is None and frame.sparkSession.conf.get(SMALL_JOB, "false") == "true":
+        return False  # counting would cost more than it saves
+    return (frame.count() if rows is None else rows) <= _FEW_ROWS
 
 
-def broadcast_if_few(frame: DataFrame) -> DataFrame:
-    return F.broadcast(frame) if is_worth_broadcasting(frame) else frame
+def broadcast_if_few(frame: DataFrame, rows: int | None = None) -> DataFrame:
+    return F.broadcast(frame) if is_worth_broadcasting(frame, rows) else frame

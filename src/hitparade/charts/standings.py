@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.charts.aggregate import affects, combine
@@ -86,8 +86,12 @@ def new_duplicates(
 ) -> DataFrame:
     """The duplicates that the deliveries after `old` reveal, pinned."""
     is_new = F.col("log_position") > old.position
-    # Measured from the last arrival, not from now: a pause must not let a copy through.
-    is_neighbour = F.col("arrived_at") >= at(old.last_arrival - deployment.stream.dedupe)
+    is_neighbour = arrived_lately(old, deployment)
     if thorough:
         is_neighbour |= dated_near(log.where(is_new), deployment.batch.dedupe)
     return find_duplicates(log.where(is_new), log.where(~is_new & is_neighbour), known)
+
+
+def arrived_lately(mark: Mark, deployment: Deployment) -> Column:
+    """Measured from the last arrival, not from now: a pause must not let a copy through."""
+    return F.col("arrived_at") >= at(mark.last_arrival - deployment.stream.dedupe)

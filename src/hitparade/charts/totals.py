@@ -48,16 +48,24 @@ class Totals:
         return replace(self, terms={name: values for name, values in self.terms.items() if values.any()})
 
     def with_hashes(self, wanted: NDArray[np.int64]) -> "Totals":
-        """Of totals in hash order. `wanted` has no hash twice."""
-        if not len(self):
-            return self
-        rows = np.searchsorted(self.hashes, wanted)
-        found: list[NDArray[np.intp]] = []
-        while len(rows) or not found:  # a second round is for keys that share a hash
-            matches = (self.hashes.take(rows, mode="clip") == wanted) & (rows < len(self))
-            found.append(rows[matches])
-            rows, wanted = found[-1] + 1, wanted[matches]
-        return self.take(np.sort(np.concatenate(found)))
+        """Of totals in hash order. `wanted` is in order too, and has no hash twice."""
+        return self.take(find_all(self.hashes, wanted))
+
+
+def find_all(in_order: NDArray[np.int64], wanted: NDArray[np.int64]) -> NDArray[np.intp]:
+    """The index of each number that is among the wanted ones."""
+    if not len(in_order):
+        return np.arange(0)
+    firsts = np.searchsorted(in_order, wanted)
+    is_there = in_order.take(firsts, mode="clip") == wanted
+    firsts = firsts[is_there]
+    counts = np.searchsorted(in_order, wanted[is_there], side="right") - firsts
+    starts: NDArray[np.intp] = np.repeat(firsts - (np.cumsum(counts) - counts), counts)
+    return starts + np.arange(len(starts))
+
+
+def distinct(in_order: NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.delete(in_order, np.flatnonzero(in_order[1:] == in_order[:-1]))
 
 
 def add_up(parts: Sequence[Totals], *, in_order: bool = True) -> Totals:
