@@ -1,13 +1,18 @@
-"""Kafka records into rows of text, as `clean` takes them."""
+"""Kafka records into rows of text, as `clean` takes them.
+
+Each `from_json` ends a stage of generated code, and the next copies the row. So they are few.
+"""
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.charts.columns import any_of
-from hitparade.config.model import Deployment, Field
+from hitparade.config.model import Deployment
 
-# Skips over whole strings, so that digits inside one are left alone.
-_STRING_OR_NUMBER = r'("(?:[^"\\]++|\\.)*+")\s*:\s*(-?\d[\d.eE+-]*)'
+_MAY_HAVE_FRACTION = r'"\s*:\s*-?\d++[.eE]'
+# From the end of the last match, over whole strings and integers: digits inside a string are left alone.
+_UP_TO_FRACTION = r'\G((?:[^"\d-]++|"(?:[^"\\]++|\\.)*+"|-?\d++(?![.eE])|-(?!\d))*+)'
+_NUMBER = r"(-?(?:0|[1-9]\d*+)(?:\.\d++)?(?:[eE][+-]?\d++)?)"
+_OBJECT = "_object"
 
 
 def log_source() -> Column:
@@ -15,69 +20,53 @@ def log_source() -> Column:
 
 
 def message_rows(records: DataFrame, deployment: Deployment) -> DataFrame:
-    text = F.col("value").cast("string")
-    # With the timestamp, a topic that was made again does not repeat the ids of the old one.
-    position = [F.lpad(F.col("offset").cast("string"), 16, "0"), F.unix_millis("timestamp").cast("string")]
-    rows = records.select(
-        F.try_validate_utf8(text).alias("_text"),
-        F.col("value").alias("_bytes"),
+    rows = records.withColumn("_text", F.try_validate_utf8(F.col("value").cast("string")))
+    rows = rows.select(
+        F.coalesce("_text", F.base64("value"), F.lit("")).alias("_raw"),
+        F.when(F.coalesce(F.octet_length("value"), F.lit(0)) == 0, "an empty message")
+        .when(F.col("_text").isNull(), "not UTF-8 (raw is in base64)")
+        .alias("_problem"),
         log_source().alias("log_source"),
         F.col("offset").alias("log_offset"),
         F.monotonically_increasing_id().alias("log_sequence"),
-        F.concat_ws(":", log_source(), *position).alias("_fallback_id"),
+        F.unix_millis("timestamp").alias("_sent"),
     )
-    rows = _with_values(rows, F.col("_text"), "_quick_", deployment)
-    # Spark's parser takes a number with a fraction through a double. The few messages where that
-    # may have changed digits are parsed again, with their numbers in quotes.
-    is_suspect = any_of(_may_be_rounded(F.col(f"_quick_{f.name}"), f) for f in deployment.fields.values())
-    quoted = F.when(is_suspect, F.regexp_replace("_text", _STRING_OR_NUMBER, '$1:"$2"'))
-    rows = _with_values(rows, quoted, "_exact_", deployment)
-    problem = (
-        F.when(F.coalesce(F.octet_length("_bytes"), F.lit(0)) == 0, "an empty message")
-        .when(F.col("_text").isNull(), "not UTF-8 (raw is in base64)")
-        .when(F.col("_quick__object").isNull(), "not a JSON object")
-    )
-    return rows.select(
-        *(F.coalesce(f"_exact_{name}", f"_quick_{name}").alias(name) for name in deployment.fields),
-        F.coalesce("_text", F.base64("_bytes"), F.lit("")).alias("_raw"),
-        problem.alias("_problem"),
-        *("_fallback_id", "log_source", "log_offset", "log_sequence"),
-    )
-
-
-def _may_be_rounded(text: Column, field: Field) -> Column:
-    if field.type in ("string", "label"):
-        return text.contains(".") & text.rlike(r"^-?\d+\.\d+(E-?\d+)?$")
-    return text.contains("E")  # from 10 million up, where a double may lack the sixth decimal
-
-
-def _with_values(rows: DataFrame, json: Column, prefix: str, deployment: Deployment) -> DataFrame:
-    """Adds each field's text under the prefix. An object is parsed once, into a column of its own."""
-    objects = {"": f"{prefix}_object"}
+    objects = {"": _OBJECT}
 
     def lookup(key: str) -> Column:
         paths = [path for path in objects if key.startswith(path)]
         return F.coalesce(*(F.col(objects[path])[key.removeprefix(path)] for path in paths))
 
-    rows = _with_object(rows, json, objects[""])
+    rows = _with_object(rows, _with_fractions_quoted(F.col("_raw")), _OBJECT)
     for number, path in enumerate(deployment.nested_paths):
-        name = f"{prefix}_object_{number}"
-        rows = _with_object(rows, lookup(path), name)
+        rows = _with_object(rows, lookup(path), name := f"{_OBJECT}_{number}")
         objects[f"{path}."] = name
-    return rows.withColumns(
-        {prefix + name: F.coalesce(*map(lookup, field.keys)) for name, field in deployment.fields.items()}
+    # With the timestamp, a topic that was made again does not repeat the ids of the old one.
+    position = [F.lpad(F.col("log_offset").cast("string"), 16, "0"), F.col("_sent").cast("string")]
+    return rows.select(
+        *(F.coalesce(*map(lookup, field.keys)).alias(name) for name, field in deployment.fields.items()),
+        F.coalesce("_problem", F.when(F.col(_OBJECT).isNull(), "not a JSON object")).alias("_problem"),
+        F.concat_ws(":", "log_source", *position).alias("_fallback_id"),
+        *("_raw", "log_source", "log_offset", "log_sequence"),
     )
+
+
+def _with_fractions_quoted(json: Column) -> Column:
+    """Spark's parser would take them through a double, which changes digits."""
+    quoted = F.regexp_replace(json, _UP_TO_FRACTION + _NUMBER, '$1"$2"')
+    return F.when(json.rlike(_MAY_HAVE_FRACTION), quoted).otherwise(json)
 
 
 def _with_object(rows: DataFrame, json: Column, name: str) -> DataFrame:
-    # As an array of one, since the parser would pass over whatever follows a lone object.
-    wrapped = F.concat(F.lit("["), json, F.lit("]"))
-    rows = rows.withColumn(
-        name, F.from_json(wrapped, "array<map<string,string>>", {"allowSingleQuotes": "false"})
-    )
-    rows = rows.withColumn(name, F.when(F.array_size(name) == 1, F.col(name)[0]))
-    keys = F.array_join(F.map_keys(name), "")
-    is_plain = (keys == F.lower(keys)) & ~keys.contains(" ")
-    # Rewriting the keys is slow, and most producers write them in lower case already.
-    rewritten = F.transform_keys(name, lambda key, _: F.lower(F.trim(key)))
-    return rows.withColumn(name, F.when(is_plain, F.col(name)).otherwise(rewritten))
+    # The parser would pass over whatever follows a lone object. Reaching this null shows that nothing does.
+    wrapped = F.concat(F.lit("["), json, F.lit(",null]"))
+    parsed = F.from_json(wrapped, "array<map<string,string>>", {"allowSingleQuotes": "false"})
+    rows = rows.withColumn(name, F.transform(parsed, _with_plain_keys))
+    return rows.withColumn(name, F.when((F.array_size(name) == 2) & F.get(name, 1).isNull(), F.col(name)[0]))
+
+
+def _with_plain_keys(values: Column) -> Column:
+    """Rewriting the keys is slow, and most producers write them in lower case already."""
+    keys = F.array_join(F.map_keys(values), "")
+    is_plain = F.replace(F.lower(keys), F.lit(" ")) == keys
+    return F.when(is_plain, values).otherwise(F.transform_keys(values, lambda key, _: F.lower(F.trim(key))))
