@@ -38,7 +38,7 @@ class Intake:
         self.appended = Event()
         self.may_continue = Event()
         """Cleared by each append of a stream that keeps running. Waiting for its tick bounds the next one."""
-        self._is_paced = self._is_appending = False
+        self._is_paced = self.is_appending = False
 
     def start(self, checkpoint: Path, *, once: bool, accept_gap: bool) -> StreamingQuery:
         partitions, settings = self._broker.partitions(), self._deployment.stream
@@ -70,7 +70,7 @@ class Intake:
     def wait_for_append(self, deadline: float) -> None:
         """Returns after an append or at the monotonic `deadline`, which one under way extends for a while."""
         grace = self._deployment.stream.fresh_for / SECOND / 4
-        while not self.appended.wait(0.1) and time.monotonic() < deadline + grace * self._is_appending:
+        while not self.appended.wait(0.1) and time.monotonic() < deadline + grace * self.is_appending:
             pass
 
     def stop_pacing(self) -> None:
@@ -107,7 +107,7 @@ class Intake:
         )
 
     def _on_batch(self, records: DataFrame, _: int) -> None:
-        self._is_appending = True
+        self.is_appending = True
         try:
             if self.append(records):
                 self.may_continue.clear()
@@ -118,4 +118,4 @@ class Intake:
             self._failure = error  # Spark would hand it back as text
             raise
         finally:
-            self._is_appending = False
+            self.is_appending = False

@@ -18,7 +18,9 @@ from hitparade.lake.tables import Lake
 from hitparade.streaming.intake import Intake
 from hitparade.streaming.live import LiveBoards, Tick
 
-_GRACE_S = 1  # for Spark to start the next micro-batch, before a tick goes ahead without one
+# For Spark to start the next micro-batch, before a tick goes ahead without one.
+_GRACE_S = 1
+_GRACE_BEHIND_S = 5
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ def run_ticks(
         try:
             while once and query.isActive:
                 time.sleep(0.1)
+            is_behind = True
             while True:
                 intake.raise_if_failed(query)
                 follows_append = intake.appended.is_set()
@@ -68,12 +71,15 @@ def run_ticks(
                 yield TickReport(tick, events, rejected, time.monotonic() - started)
                 if once:
                     return
-                if events >= deployment.stream.max_events_per_tick / 2:  # behind: there is no time to spare
+                if follows_append or not intake.is_appending:
+                    is_behind = events >= deployment.stream.max_events_per_tick / 2
+                if is_behind:  # there is no time to spare
                     live.sweeper.cancel()
                 elif tick and live.sweeper.is_due(tick.mark.as_of):
                     live.sweep(home.redis_url)
                 due = started + deployment.stream.tick / SECOND
-                intake.wait_for_append(max(due, time.monotonic() + _GRACE_S))
+                grace = _GRACE_BEHIND_S if is_behind else _GRACE_S
+                intake.wait_for_append(max(due, time.monotonic() + grace))
         finally:
             intake.stop_pacing()
             with suppress(Py4JError, ConnectionError):  # the JVM may be what failed
