@@ -150,6 +150,7 @@ def _start(settings: Mapping[str, str], log: IO[str]) -> SparkSession:
     os.environ.pop("SPARK_HOME", None)  # another installation's jars would not match this PySpark
     # These print every failure, stack trace and all, before it is raised.
     logging.getLogger("py4j").disabled = logging.getLogger("py4j.clientserver").disabled = True
+    logging.getLogger().addFilter(lambda record: Path(record.pathname).parent.name != "py4j")
     for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         PySparkLogger.getLogger(name).disabled = True
     conf = SparkConf(loadDefaults=False).setAll(list(settings.items()))
