@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from statistics import median, quantiles
 
 from redis import Redis
@@ -15,6 +15,7 @@ from hitparade.clock import SECOND, Instant, now
 
 _COLD_BOARD = Keys("appstore").board("free", "daily", ["c90", "k3"])
 _HOT_BOARD = Keys("appstore").board("free", "daily", ["all", "all"])
+_TWO_TICKS = 1_500_000
 
 
 class LiveStages:
@@ -29,11 +30,13 @@ class LiveStages:
         third = len(delays) // 3
         self.figures["freshness_p99_s"] = _p99(delays)
         self.figures["lag_growth"] = median(delays[-third:]) / median(delays[:third])
+        self.figures["cold_age_s"] = now() / SECOND - self._cold_as_of()
 
     def drains(self, seam: Instant) -> None:
         """The rest of an hour's events, dated over the time since the seam."""
-        viral = max(self._workload.hour_events // 8, 1)
-        usual = max(self._workload.hour_events - self._load.sent - viral, viral)
+        hour = self._workload.hour_events
+        viral = max(hour // 8, min(hour // 3, _TWO_TICKS))
+        usual = max(hour - self._load.sent - viral, viral)
         self.figures["live_events_per_s"], self.figures["longest_tick_s"] = self._drain(usual, seam, 0)
         self.figures["viral_ratio"] = self._drain(viral, seam + 1, 0.5)[0] / self.figures["live_events_per_s"]
 
@@ -43,14 +46,11 @@ class LiveStages:
         self.figures["steady_tick_s"] = early = median(tick.seconds for tick in self._early_ticks[:4])
         self.figures["tick_growth"] = median(tick.seconds for tick in ticks) / early
 
-        def is_live() -> bool:
-            return float(str(self._redis.hget(_COLD_BOARD, "as_of") or 0)) >= read_at / SECOND - 1
-
         with self._load.steady():
             self._wait(self._for(15))
             read_at = now()
             self._redis.sadd(Keys("appstore").reads, _COLD_BOARD)
-            self._wait(is_live)
+            self._wait(lambda: self._cold_as_of() >= read_at / SECOND - 1)
             self.figures["cold_freshness_s"] = (now() - read_at) / SECOND
         self._catch_up()
 
@@ -60,6 +60,9 @@ class LiveStages:
             return not batch.is_running() and (int(version[3]), version[4]) == (2, "0")
 
         self.figures["freshness_in_batch_p99_s"] = _p99(self._steadily(is_adopted)[0])
+
+    def _cold_as_of(self) -> float:
+        return float(str(self._redis.hget(_COLD_BOARD, "as_of") or 0))
 
     def _steadily(self, until: Callable[[], bool]) -> tuple[list[float], list[Tick]]:
         """The delays of the probes, and the whole ticks of that traffic."""
@@ -78,10 +81,7 @@ class LiveStages:
             self._load.send(self._workload.chunks(count, start, now(), viral_share))
         first_tick, started = len(self._stream.ticks), time.monotonic()
         self._catch_up()
-        ticks = self._stream.ticks[first_tick:]
-        # A tick or sweep that the pause interrupted is no part of the drain.
-        started = max([started, *(tick.ended for tick in takewhile(lambda tick: not tick.events, ticks))])
-        ends = [started, *(tick.ended for tick in ticks if tick.events)]
+        ends = [started, *(tick.ended for tick in self._stream.ticks[first_tick:])]
         return (self._load.sent - before) / (ends[-1] - started), max(b - a for a, b in pairwise(ends))
 
     def _catch_up(self) -> None:

@@ -43,6 +43,7 @@ _TARGETS = {
     "hourly_s": "900, and 6 times DuckDB, or less",
     "freshness_in_batch_p99_s": "120 or less",
     "cold_freshness_s": "60 or less",
+    "cold_age_s": "300 or less, as spare time allows",
     "history_growth": "1.5 or less",
     "viral_ratio": "0.9 or more",
     "jvm_peak_gb": "10 or less",
