@@ -2,6 +2,7 @@ PYTHON ?= python3
 SCALE ?= 1
 BIN := .venv/bin
 INSTALLED := .venv/installed
+HOT_TESTS := tests/streaming/test_hot.py
 
 .DEFAULT_GOAL := help
 .PHONY: help install demo test lint format test-slow bench lock clean
@@ -16,7 +17,7 @@ demo: install ## Run the whole pipeline on generated traffic; ARGS="--seconds 60
 	@exec $(BIN)/hitparade demo $(ARGS)
 
 test: install ## Run the tests on real Spark, Delta, Kafka and Redis; ARGS go to pytest
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --ignore $(HOT_TESTS) $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and the import layers
 	$(BIN)/ruff check .
@@ -28,7 +29,8 @@ format: $(INSTALLED) ## Format the code and sort its imports
 	$(BIN)/ruff check --select I --fix .
 	$(BIN)/ruff format .
 
-test-slow: install ## Test the demo, spark-submit, and installing from the wheel and from git
+test-slow: install ## Test hot boards, the demo, spark-submit, and installing from the wheel and from git
+	$(BIN)/pytest $(HOT_TESTS)
 	$(BIN)/pytest tests/slow
 
 bench: install build/flink/installed ## Measure beside Flink and DuckDB, for hours; SCALE=0.1 is a tenth
