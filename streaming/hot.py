@@ -50,7 +50,7 @@ class HotBoards:
         self, log: DataFrame, mark: Mark, places: Collection[Place], thorough: bool
     ) -> DataFrame | None:
         """The rendered boards of `places`, valid until the next call; None if there are no places."""
-        deployment, old = self._deployment, self.tail.mark
+        old = self.tail.mark
         self._release()
         self.tail.advance(log, mark, thorough)
         self._move_time(old, mark)
@@ -58,8 +58,17 @@ class HotBoards:
             shutil.rmtree(self._ledgers.pop(cooled))
         new = {place for place in places if place not in self._ledgers}
         self.filled = len(new)
-        if not places:
-            return None
+        self._rendered = self._render(log, old, places, new) if places else None
+        self.tail.end_step()
+        return self._rendered
+
+    def close(self) -> None:
+        self._release()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        self.tail.close()
+
+    def _render(self, log: DataFrame, old: Mark, places: Collection[Place], new: Set[Place]) -> DataFrame:
+        deployment = self._deployment
         # A row with no item makes sure that a place without changes has its turn.
         blanks = pa.table({PLACE: [place_key(place, deployment) for place in places]})
         parts = [log.sparkSession.createDataFrame(blanks).selectExpr(PLACE, "'' AS item_id")]
@@ -70,13 +79,7 @@ class HotBoards:
         self._ledgers |= {place: self._scratch / str(next(self._numbers)) for place in new}
         rows = by_place(reduce(partial(DataFrame.unionByName, allowMissingColumns=True), parts), deployment)
         advance = partial(_advance, deployment, self._step, dict(self._ledgers), new)
-        self._rendered = pin(rows.mapInArrow(advance, rendered_schema(deployment)))
-        return self._rendered
-
-    def close(self) -> None:
-        self._release()
-        shutil.rmtree(self._scratch, ignore_errors=True)
-        self.tail.close()
+        return pin(rows.mapInArrow(advance, rendered_schema(deployment)))
 
     def _within(self, parts: DataFrame, places: Collection[Place]) -> DataFrame:
         rows = rolled_up(parts, sum_charts(self._deployment), self._deployment)

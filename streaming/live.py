@@ -1,7 +1,6 @@
 """Live boards: the standings of the last batch run, moved forward a tick at a time."""
 
 import shutil
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 from pyspark.sql import DataFrame, SparkSession
@@ -11,15 +10,16 @@ from hitparade.boards.heat import complete_version, hot_places
 from hitparade.boards.writer import Published, publish
 from hitparade.charts.aggregate import pick_charts
 from hitparade.charts.rank import rank
+from hitparade.charts.standings import Standings
 from hitparade.clock import Duration, Instant
 from hitparade.config.model import Place
 from hitparade.lake.log import EventLog, Head
 from hitparade.lake.runs import Run, claim_generation, find_seam, read_runs, require_generation
-from hitparade.lake.standings import read_standings
+from hitparade.lake.standings import read_duplicates, read_standings
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark
 from hitparade.streaming.hot import HotBoards
-from hitparade.streaming.sweep import BACKGROUND_POOL, Sweeper
+from hitparade.streaming.sweep import Sweeper
 from hitparade.streaming.whole import WholeBoards
 
 
@@ -33,7 +33,7 @@ class Tick:
 
 @dataclass
 class _Line:
-    """Boards that descend from one seam."""
+    """Boards, and the seam that they agree with."""
 
     seam: Run | None
     boards: WholeBoards | HotBoards
@@ -51,22 +51,20 @@ class LiveBoards:
         self._generation = claim_generation(lake)
         self._scratch = lake.folder / "scratch"
         self._line: _Line | None = None
-        self._adopting: Future[_Line] | None = None
-        self._background = ThreadPoolExecutor(1)
         self.sweeper = Sweeper(spark, lake.deployment)
         shutil.rmtree(self._scratch, ignore_errors=True)  # of a stream that was killed
 
     def refresh(self, as_of: Instant, redis_url: str) -> Tick:
         """Publishes as of that time, or as of the last run or tick if that is later."""
         require_generation(self._lake, self._generation)
-        if self._adopting or self._lake.is_locked("batch"):
+        if self._lake.is_locked("batch"):
             self.sweeper.cancel()
         places = hot_places(redis_url, self._deployment)
         # The seam is read before the head, so that the head is never behind it.
         seam = find_seam(read_runs(self._lake), self._deployment.definition)
         times = [mark.as_of for mark in (seam and seam.mark, self._line and self._line.mark) if mark]
         as_of = max([as_of, *times])
-        line = self._follow(seam, as_of, places)
+        line = self._follow(seam)
         rendered = self._advance(line, self._log.head(), as_of, places)
         assert line.mark
         settings = self._deployment.batch if line.is_outgrown else self._deployment.stream
@@ -85,13 +83,9 @@ class LiveBoards:
         return Tick(line.mark, published, line.boards.filled)
 
     def sweep(self, redis_url: str) -> None:
-        """Starts to refresh the cold boards, unless a batch run or a new seam is about to."""
+        """Starts to refresh the cold boards, unless a batch run is about to."""
         line = self._line
-        if (
-            line
-            and isinstance(line.boards, HotBoards)
-            and not (self._adopting or self._lake.is_locked("batch"))
-        ):
+        if line and isinstance(line.boards, HotBoards) and not self._lake.is_locked("batch"):
             stamp = self._stamp(line, self._deployment.batch.fresh_for)
             self.sweeper.start(
                 line.boards.tail.frozen(), self._log.read(), line.boards.places, stamp, redis_url
@@ -99,47 +93,37 @@ class LiveBoards:
 
     def close(self) -> None:
         self.sweeper.close()
-        self._background.shutdown(wait=False, cancel_futures=True)
         if self._line:
             self._line.boards.close()
         self._line = None
 
-    def _follow(self, seam: Run | None, as_of: Instant, places: list[Place]) -> _Line:
-        """Hot boards take long to fill, so they keep to the old seam until the new one's are ready."""
-        line = self._line
-        if self._adopting and self._adopting.done():
-            line, self._adopting = self._adopting.result(), None
-        elif line is None or line.is_outgrown or (seam and seam != line.seam and not self._adopting):
-            new = self._new_line(seam, line)
-            if line and isinstance(line.boards, HotBoards) and isinstance(new.boards, HotBoards):
-                self._adopting = self._background.submit(self._catch_up, new, as_of, places)
-            else:
-                line = new
-        if self._line and self._line is not line:
-            self._line.boards.close()
-        assert line
-        self._line = line
-        return line
-
-    def _new_line(self, seam: Run | None, old: _Line | None) -> _Line:
-        deployment = self._deployment
+    def _follow(self, seam: Run | None) -> _Line:
+        old, deployment = self._line, self._deployment
+        if old and not old.is_outgrown and seam in (None, old.seam):
+            return old
         if seam is None:
-            return _Line(None, WholeBoards(None, deployment))
-        standings = read_standings(self._spark, self._lake, seam)
-        if (
-            self._every_board
-            or pick_charts(deployment)
-            or standings.rows.count() <= deployment.stream.max_keys
-        ):
-            return _Line(seam, WholeBoards(standings, deployment))
-        if old and isinstance(old.boards, WholeBoards) and not old.is_outgrown:
-            return _Line(seam, WholeBoards(standings, deployment), is_outgrown=True)
-        return _Line(seam, HotBoards(standings, self._scratch, deployment))
+            new = _Line(None, WholeBoards(None, deployment))
+        elif self._stays_whole(standings := read_standings(self._spark, self._lake, seam)):
+            new = _Line(seam, WholeBoards(standings, deployment))
+        elif old is None or old.is_outgrown:
+            new = _Line(seam, HotBoards(standings, self._scratch, deployment))
+        elif isinstance(old.boards, WholeBoards):
+            new = _Line(seam, WholeBoards(standings, deployment), is_outgrown=True)
+        else:
+            assert old.seam
+            added = read_duplicates(self._spark, self._lake, seam, after=old.seam.mark.position)
+            old.boards.tail.adopt(standings, added)
+            old.seam = seam
+            return old
+        if old:
+            old.boards.close()
+        self._line = new
+        return new
 
-    def _catch_up(self, line: _Line, as_of: Instant, places: list[Place]) -> _Line:
-        self._spark.sparkContext.setLocalProperty("spark.scheduler.pool", BACKGROUND_POOL)
-        self._advance(line, self._log.head(), as_of, places)
-        return line
+    def _stays_whole(self, standings: Standings) -> bool:
+        if self._every_board or pick_charts(self._deployment):
+            return True
+        return standings.rows.count() <= self._deployment.stream.max_keys
 
     def _advance(self, line: _Line, head: Head, as_of: Instant, places: list[Place]) -> DataFrame | None:
         thorough = line.mark is None or head.last_load > line.mark.position

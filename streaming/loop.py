@@ -60,6 +60,10 @@ def run_ticks(
                     intake.appended.clear()
                 started, tick = time.monotonic(), None
                 events, rejected = intake.take_counts() if follows_append or once else (0, Counter[str]())
+                if follows_append or not intake.is_appending:
+                    is_behind = events >= deployment.stream.max_events_per_tick / 2
+                if is_behind:  # there is no time to spare
+                    live.sweeper.cancel()
                 try:
                     tick = live.refresh(this_second() if as_of is None else as_of, home.redis_url)
                 except UnavailableError as error:
@@ -71,11 +75,7 @@ def run_ticks(
                 yield TickReport(tick, events, rejected, time.monotonic() - started)
                 if once:
                     return
-                if follows_append or not intake.is_appending:
-                    is_behind = events >= deployment.stream.max_events_per_tick / 2
-                if is_behind:  # there is no time to spare
-                    live.sweeper.cancel()
-                elif tick and live.sweeper.is_due(tick.mark.as_of):
+                if not is_behind and tick and live.sweeper.is_due(tick.mark.as_of):
                     live.sweep(home.redis_url)
                 due = started + deployment.stream.tick / SECOND
                 grace = _GRACE_BEHIND_S if is_behind else _GRACE_S

@@ -1,4 +1,4 @@
-"""Refreshes the cold boards in the background, with the time that ticks leave.
+"""Refreshes the cold boards in the background, on a few of Spark's task slots.
 
 A sweep has to read the seam and the log since, whichever places it is for. So it takes all at once.
 """
@@ -20,9 +20,8 @@ from hitparade.charts.rank import rank_sums
 from hitparade.clock import Duration, Instant, now
 from hitparade.config.model import Deployment, Place
 from hitparade.errors import UnavailableError
+from hitparade.spark.slots import background_slots
 from hitparade.streaming.tail import Tail
-
-BACKGROUND_POOL = "background"
 
 
 class Sweeper:
@@ -73,12 +72,12 @@ class Sweeper:
         self, jobs: str, tail: Tail, log: DataFrame, hot: Collection[Place], stamp: Stamp, redis_url: str
     ) -> None:
         deployment, started = self._deployment, now()
-        self._spark.sparkContext.setLocalProperty("spark.scheduler.pool", BACKGROUND_POOL)
+        slots = background_slots(self._spark.sparkContext.defaultParallelism)
         self._spark.sparkContext.setJobGroup(jobs, "Refreshing the cold boards")
         with closing(tail):
             cold = set(published_places(redis_url, deployment)).difference(hot)
-            rows = rolled_up(tail.parts(log), sum_charts(deployment), deployment)
+            rows = rolled_up(tail.parts(log).coalesce(slots), sum_charts(deployment), deployment)
             boards = rank_sums(among(rows, hot, deployment, keep=False), deployment)
-            publish(boards, deployment, stamp, redis_url, cold)
+            publish(boards.coalesce(slots), deployment, stamp, redis_url, cold)
         self._took = now() - started
         self.note_publication(stamp.as_of)

@@ -9,75 +9,107 @@ from pyspark.sql import functions as F
 
 from hitparade.charts.aggregate import sum_changes, sum_parts
 from hitparade.charts.columns import on_charts
-from hitparade.charts.duplicates import DELIVERY, dated_near
+from hitparade.charts.duplicates import DELIVERY, dated_near, without
 from hitparade.charts.pinning import pin, release
 from hitparade.charts.standings import Standings, changed_events, new_duplicates
 from hitparade.charts.terms import covered_by, deployment_terms
 from hitparade.config.model import ALL, Deployment, Place
+from hitparade.schemas.events import CLOCK_SKEW
 from hitparade.schemas.marks import Mark
 from hitparade.streaming.recent_ids import RecentIds
 
+_STEP = "_step"
+"""The first that knew of a duplicate."""
+
 
 class Tail:
-    """For `sum` charts only: an event that has counted and turns out to be a copy is subtracted."""
+    """For `sum` charts only: an event that has counted and turns out to be a copy is subtracted.
+
+    It holds the duplicates that the seam lacks. The seam's own grow with history, so they stay in Delta.
+    """
 
     def __init__(self, seam: Standings, folder: Path, deployment: Deployment) -> None:
-        self._seam, self._deployment, self.mark = seam, deployment, seam.mark
-        self._duplicates = pin(seam.duplicates.withColumn("_found_after", F.lit(-1).cast("long")))
+        self._seam, self._deployment, self.mark, self._step = seam, deployment, seam.mark, 0
+        self._next_seam: tuple[Standings, DataFrame] | None = None
+        self._found = pin(_noted(seam.duplicates.limit(0), self._step))
         self._cores = seam.rows.sparkSession.sparkContext.defaultParallelism
         self._ids = RecentIds(folder, self._cores, deployment)
 
+    def adopt(self, seam: Standings, added: DataFrame) -> None:
+        """A later seam, which the next step has to reach, and the duplicates that it `added` to this one's.
+
+        A batch run differs from the ticks only in the duplicates that it found. So those join the next
+        step's changes, and nothing has to be added up again.
+        """
+        self._keep(self._found.unionByName(_noted(without(added, self._found), self._step + 1)))
+        self._next_seam = seam, added
+
     def advance(self, log: DataFrame, mark: Mark, thorough: bool) -> None:
         """The first call is `thorough`."""
-        log = log.where(F.col("log_position") <= mark.position)
-        if mark.position > self.mark.position:
-            self._add(
-                new_duplicates(self.mark, self._duplicates, log, self._deployment, thorough)
-                if thorough
-                else self._ids.new_duplicates(self.mark, mark, self._duplicates, log)
+        log, old, deployment = log.where(F.col("log_position") <= mark.position), self.mark, self._deployment
+        self._step += 1
+        if mark.position > old.position:
+            reaches_seam = (
+                thorough or old.last_arrival - deployment.stream.dedupe <= self._seam.mark.last_arrival
             )
+            known = self._with_seam(self._found, reaches_seam)
+            found = (
+                new_duplicates(old, known, log, deployment, thorough)
+                if thorough
+                else self._ids.new_duplicates(old, mark, known, log)
+            )
+            self._keep(self._found.unionByName(_noted(found, self._step)))
+            release(found)
         if thorough:
             self._ids.remember(log, mark)
         self.mark = mark
 
     def changes(self, log: DataFrame, old: Mark) -> DataFrame:
-        """Rows that add up to the difference between the standings at `old` and those now."""
-        return self._since(log, None, old)
+        """Rows that add up to the difference between the standings at `old`, a step ago, and now."""
+        return self._since(log, None, old, F.col(_STEP) == self._step)
 
     def parts(self, log: DataFrame, places: Collection[Place] | None = None) -> DataFrame:
         """Rows that add up to the standings now: of these places at least, or of all."""
-        parts = self._since(log, self._seam.rows, self._seam.mark)
+        parts = self._since(log, self._seam.rows, self._seam.mark, F.lit(True))
         return parts if places is None else parts.where(self._may_be_in(places))
+
+    def end_step(self) -> None:
+        """Once the step's changes have been read."""
+        if self._next_seam:
+            (self._seam, added), self._next_seam = self._next_seam, None
+            self._keep(without(self._found, added))
 
     def frozen(self) -> "Tail":
         """A copy for another thread, which has to close it."""
         twin = copy(self)
-        twin._duplicates = pin(self._duplicates)
+        twin._found = pin(self._found)
         return twin
 
     def close(self) -> None:
-        release(self._duplicates)
+        release(self._found)
 
-    def _add(self, found: DataFrame) -> None:
-        added = found.drop("item_id").withColumn("_found_after", F.lit(self.mark.position).cast("long"))
-        old = self._duplicates
-        self._duplicates = pin(old.unionByName(added).coalesce(self._cores))
+    def _keep(self, found: DataFrame) -> None:
+        old, self._found = self._found, pin(found.coalesce(self._cores))
         release(old)
-        release(found)
 
-    def _since(self, log: DataFrame, rows: DataFrame | None, old: Mark) -> DataFrame:
-        deployment = self._deployment
-        has_counted = (F.col("log_position") <= old.position) & (F.col("_found_after") >= old.position)
-        events = changed_events(log, self._duplicates.where(~has_counted), old, self.mark, deployment)
+    def _with_seam(self, duplicates: DataFrame, is_needed: bool) -> DataFrame:
+        """Even a read that skips every file costs a Spark job."""
+        return self._seam.duplicates.unionByName(duplicates.drop(_STEP)) if is_needed else duplicates
+
+    def _since(self, log: DataFrame, rows: DataFrame | None, old: Mark, was_unknown: Column) -> DataFrame:
+        deployment, terms = self._deployment, deployment_terms(self._deployment)
+        has_counted = (F.col("log_position") <= old.position) & was_unknown
+        seam_may_enter = old.as_of <= self._seam.mark.last_arrival + CLOCK_SKEW
+        seam_may_leave = any(term.expired(old, self.mark) for term in terms)
+        duplicates = self._with_seam(self._found.where(~has_counted), seam_may_enter or seam_may_leave)
+        events = changed_events(log, duplicates, old, self.mark, deployment)
         parts = sum_parts(rows, events, deployment, old, self.mark)
-        displaced = self._duplicates.where(has_counted)
+        displaced = self._found.where(has_counted)
         if displaced.isEmpty():
             return parts
         copies = log.where(dated_near(displaced, 0)).join(displaced.select(DELIVERY), DELIVERY, "left_semi")
         counted = sum_changes(copies.where(covered_by(self.mark)), deployment, None, self.mark)
-        return parts.unionByName(
-            counted.withColumns({term.column: -F.col(term.column) for term in deployment_terms(deployment)})
-        )
+        return parts.unionByName(counted.withColumns({term.column: -F.col(term.column) for term in terms}))
 
     def _may_be_in(self, places: Collection[Place]) -> Column:
         """Cheap to test before the rollups multiply the rows."""
@@ -90,3 +122,7 @@ class Tail:
             if ALL not in values:
                 condition &= F.col(name).isin(*values)
         return condition
+
+
+def _noted(duplicates: DataFrame, step: int) -> DataFrame:
+    return duplicates.select("ts", *DELIVERY, F.lit(step).alias(_STEP))

@@ -17,9 +17,16 @@ from hitparade.lake.tables import Lake
 def read_standings(spark: SparkSession, lake: Lake, run: Run) -> Standings:
     assert run.standings_version is not None
     rows = read_standings_rows(spark, lake, run.standings_version)
-    is_known = (F.col("definition") == run.definition) & (F.col("found_at") <= run.mark.position)
+    return Standings(run.mark, rows, read_duplicates(spark, lake, run))
+
+
+def read_duplicates(spark: SparkSession, lake: Lake, run: Run, after: int = 0) -> DataFrame:
+    """Those known to that run, but not to the one that reached the position `after`."""
+    is_known = (F.col("definition") == run.definition) & F.col("found_at").between(
+        after + 1, run.mark.position
+    )
     duplicates = read_table(spark, lake, "exclusions").where(is_known & F.col("chart").isNull())
-    return Standings(run.mark, rows, duplicates.select("ts", *DELIVERY))
+    return duplicates.select("ts", *DELIVERY)
 
 
 def read_standings_rows(spark: SparkSession, lake: Lake, version: int) -> DataFrame:

@@ -26,6 +26,7 @@ from hitparade.console import progress
 from hitparade.errors import HitparadeError
 from hitparade.spark.archive import ClassArchive
 from hitparade.spark.failures import root_cause
+from hitparade.spark.slots import local_cores, with_background_slots
 from hitparade.stack.jars import class_path, spark_connectors
 from hitparade.stack.programs import java_home
 
@@ -54,7 +55,7 @@ def spark_for(
     """A session that is ready for the deployment. A failure in it becomes one message.
 
     `small` trades peak speed for a quick start. A `lasting` job, which a user stops, does not
-    delay its exit to save a class archive.
+    delay its exit to save a class archive, and has slots for background work.
     """
     if "PYSPARK_GATEWAY_PORT" in os.environ or SparkContext._active_spark_context:
         spark = _submitted_session(deployment)
@@ -88,6 +89,8 @@ def local_spark(
     keep_log = False
     with os.fdopen(descriptor, "w") as log, tempfile.TemporaryDirectory(prefix="hitparade-") as scratch:
         settings = _local_settings(jars, Path(scratch), small) | dict(overrides)
+        if lasting and not small and "spark.master" not in overrides:
+            settings = settings | with_background_slots(local_cores()) | dict(overrides)
         jvm_options = [
             *_jvm_options(Path(scratch), small),
             *archive.options(),
@@ -118,14 +121,12 @@ def local_spark(
 def _local_settings(jars: list[Path], scratch: Path, small: bool) -> dict[str, str]:
     lines = (line.split(None, 1) for line in (CONF / "spark-defaults.conf").read_text().splitlines())
     settings = {line[0]: line[1] for line in lines if line and line[0] != "#"}
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 2
-    gigabytes = psutil.virtual_memory().total >> 30
+    cores, gigabytes = local_cores(), psutil.virtual_memory().total >> 30
     for_this_job = {
         "spark.app.name": "hitparade",
         SMALL_JOB: str(small).lower(),
         "spark.driver.memory": f"{max(2, min(gigabytes // 3, 8))}g",
         "spark.sql.shuffle.partitions": str(cores if small else max(64, 4 * cores)),
-        "spark.scheduler.allocation.file": (CONF / "pools.xml").as_uri(),
         "spark.local.dir": str(scratch),
         "spark.sql.warehouse.dir": str(scratch / "warehouse"),
     }

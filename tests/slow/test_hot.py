@@ -1,5 +1,6 @@
 """A deployment past `max_keys`: hot boards come from contenders, and stay exact."""
 
+import time
 from contextlib import closing, contextmanager
 
 from hitparade.boards.keys import Keys
@@ -8,7 +9,7 @@ from hitparade.spark.session import use_deployment
 from hitparade.streaming.intake import Intake
 from hitparade.streaming.live import LiveBoards
 from support import twin
-from support.site import NOON, SHOP, sale, wait_for
+from support.site import NOON, SHOP, sale
 
 
 @contextmanager
@@ -38,6 +39,8 @@ def test_hot_boards_match_the_twin(site, spark):
             else:
                 site.send(arrived)
                 intake.start(site.home.checkpoint(site.name), once=True, accept_gap=False).awaitTermination()
+            if number in (1, 3):
+                site.hourly(as_of - 1)
             delivered += arrived
             filled.append(tick(as_of).filled)
             twin.assert_matches(site.published(), delivered, as_of, charts=("sales", "share"))
@@ -99,20 +102,46 @@ def test_a_stream_that_outgrows_max_keys_hands_over_fresh_boards_and_an_empty_on
     assert site.published()["sales", "hour", "us"] == [("c", 1)]
 
 
-def test_a_new_seam_is_adopted_while_ticks_go_on(site, spark):
-    site.define(SHOP + "stream: {max_keys: 1, pinned: [{chart: sales}]}")
-    site.load([sale(1, "a", 1), sale(2, "b", 2)])
+def test_a_new_seam_corrects_what_ticks_missed_without_a_refill(site, spark):
+    """Ticks compare ids over a second, so only a batch run sees that the second `b` is a copy."""
+
+    def stream(*events):
+        site.send(events)
+        intake.start(site.home.checkpoint(site.name), once=True, accept_gap=False).awaitTermination()
+
+    site.define(SHOP + "stream: {max_keys: 1, dedupe: 1s, pinned: [{chart: sales}]}")
+    site.load([sale(1, "a", 1, shop="us"), sale(2, "b", 20, shop="us")])
     site.hourly(NOON)
-    with ticking(site, spark) as (_, tick):
+    intake = Intake(spark, site.lake, site.broker)
+    with ticking(site, spark) as (live, tick):
+        time.sleep(1.1)
+        stream(sale(3, "a", 2, shop="us"), sale(3, "a", 2, shop="us"))
         tick(NOON + 1)
-        site.hourly(NOON + 1)
-        site.load([sale(3, "a", 4), sale(2, "b", 2)])
-
-        def seam_of_next_tick():
-            tick(NOON + 2)
-            assert site.scores() == {"a": 5, "b": 2}
-            return int(site.top("sales", "all")["version"].split("-")[3])
-
-        assert seam_of_next_tick() == 1
-        wait_for(lambda: seam_of_next_tick() == 2, "the new seam")
+        stream(sale(2, "b", 20, shop="us"), sale(4, "c", 300, shop="us"))
+        tick(NOON + 2)
+        assert site.scores() == {"a": 3, "b": 40, "c": 300}
+        site.hourly(NOON + 2)
+        stream(sale(4, "c", 100, NOON - 61, shop="us"))  # dated earlier, it displaces a copy in the seam
+        exact = {"a": 3, "b": 20, "c": 100}
+        assert tick(NOON + 3).filled == 0
+        assert (site.scores(), int(site.top("sales", "all")["version"].split("-")[3])) == (exact, 2)
+        tick(NOON + 4)
+        live.sweep(site.home.redis_url)
+        live.sweeper.finish()
+        assert site.scores() == dict(site.published()["sales", "all", "us"]) == exact
     assert list((site.lake.folder / "scratch").iterdir()) == []
+
+
+def test_a_duplicate_in_the_seam_neither_enters_a_window_nor_leaves_one(site, spark):
+    now = int(time.time()) // 300 * 300
+    site.define(SHOP + "stream: {max_keys: 1, pinned: [{chart: sales}]}")
+    site.load([sale(1, "a", 1, now + 200), sale(2, "b", 2, now - 60)] * 2)
+    site.hourly(now)
+    with ticking(site, spark) as (_, tick):
+        tick(now + 1000)
+        assert site.scores("hour") == {"a": 1, "b": 2}
+        site.load([sale(3, "a", 30, now + 250), sale(4, "b", 40, now + 250)])
+        tick(now + 1001)
+        assert site.scores("hour") == {"a": 31, "b": 42}
+        tick(now + 3540)
+        assert site.scores("hour") == {"a": 31, "b": 40}

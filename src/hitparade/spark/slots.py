@@ -1,0 +1,34 @@
+"""How many tasks run at once.
+
+Spark never interrupts a task for a more urgent one. A tick has some twenty stages, and each would wait
+for a background task to end. So background work keeps to a few slots, which a local stream adds to its cores.
+"""
+
+import math
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+
+
+def background_slots(cores: int) -> int:
+    return max(1, cores // 4)
+
+
+def local_cores(quota_file: Path = _QUOTA) -> int:
+    """In a container, no more than its quota."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 2
+    with suppress(OSError, ValueError):  # no control group, or "max"
+        quota, period = map(int, quota_file.read_text().split())
+        return min(cores, math.ceil(quota / period))
+    return cores
+
+
+def with_background_slots(cores: int) -> dict[str, str]:
+    """Settings for a local Spark."""
+    return {
+        "spark.master": f"local[{cores + background_slots(cores)}]",
+        "spark.default.parallelism": str(cores),
+    }

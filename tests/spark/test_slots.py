@@ -1,0 +1,18 @@
+import os
+
+import pytest
+
+from hitparade.spark.slots import local_cores, with_background_slots
+
+
+@pytest.mark.parametrize(("quota", "cores"), [("150000 100000\n", 2), ("max 100000\n", 64), (None, 64)])
+def test_a_containers_quota_limits_the_cores(quota, cores, tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64))
+    if quota:
+        (tmp_path / "cpu.max").write_text(quota)
+    assert local_cores(tmp_path / "cpu.max") == cores
+
+
+@pytest.mark.parametrize(("cores", "master"), [(2, "local[3]"), (16, "local[20]")])
+def test_background_slots_come_on_top_of_the_cores(cores, master):
+    assert with_background_slots(cores) == {"spark.master": master, "spark.default.parallelism": str(cores)}
