@@ -2,7 +2,8 @@ PYTHON ?= python3
 SCALE ?= 1
 BIN := .venv/bin
 INSTALLED := .venv/installed
-HOT_TESTS := tests/streaming/test_hot.py
+# A test waits for one small Spark job after another, which leaves a second core idle.
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 .DEFAULT_GOAL := help
 .PHONY: help install demo test lint format test-slow bench lock clean
@@ -17,7 +18,7 @@ demo: install ## Run the whole pipeline on generated traffic; ARGS="--seconds 60
 	@exec $(BIN)/hitparade demo $(ARGS)
 
 test: install ## Run the tests on real Spark, Delta, Kafka and Redis; ARGS go to pytest
-	$(BIN)/pytest --ignore $(HOT_TESTS) $(ARGS)
+	$(PYTEST) $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and the import layers
 	$(BIN)/ruff check .
@@ -30,8 +31,7 @@ format: $(INSTALLED) ## Format the code and sort its imports
 	$(BIN)/ruff format .
 
 test-slow: install ## Test hot boards, the demo, spark-submit, and installing from the wheel and from git
-	$(BIN)/pytest $(HOT_TESTS)
-	$(BIN)/pytest tests/slow
+	$(PYTEST) tests/slow $(ARGS)
 
 bench: install build/flink/installed ## Measure beside Flink and DuckDB, for hours; SCALE=0.1 is a tenth
 	$(BIN)/python -m benchmarks.run --scale $(SCALE) --flink-python build/flink/bin/python $(ARGS)

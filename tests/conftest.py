@@ -1,4 +1,4 @@
-"""One Spark, one Redis and one Kafka for all tests. Each test has a deployment name of its own."""
+"""One Spark, one Redis and one Kafka for each test process. Each test has a deployment name of its own."""
 
 import signal
 from itertools import count
