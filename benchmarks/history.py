@@ -18,13 +18,12 @@ _TIME = pa.timestamp("us", "UTC")
 
 def write_history(lake: Lake, workload: Workload, end: Instant, weeks: int) -> int:
     """Each earlier week repeats the last one under other ids, so the keys stay the same."""
-    return append_all(
-        lake, (table for week in reversed(range(weeks)) for table in _week(workload, end, week))
-    )
+    last_week = list(workload.chunks(workload.history_events, end - HISTORY, end))
+    return append_all(lake, (table for back in reversed(range(weeks)) for table in _week(last_week, back)))
 
 
-def _week(workload: Workload, end: Instant, weeks_back: int) -> Iterator[pa.Table]:
-    for events in workload.chunks(workload.history_events, end - HISTORY, end):
+def _week(last_week: list[pa.Table], weeks_back: int) -> Iterator[pa.Table]:
+    for events in last_week:
         times = pc.subtract(pc.multiply(events["ts"], 1000), weeks_back * HISTORY).cast(_TIME)
         yield pa.table(
             {

@@ -19,10 +19,13 @@ _TWO_TICKS = 1_500_000
 
 
 class LiveStages:
-    def __init__(self, stream: Command, load: Load, redis: Redis, workload: Workload) -> None:
+    def __init__(
+        self, stream: Command, load: Load, redis: Redis, workload: Workload, figures: dict[str, float]
+    ) -> None:
         self._stream, self._load, self._redis, self._workload = stream, load, redis, workload
         self._wait(lambda: bool(stream.ticks))
-        self.figures = {"first_tick_s": stream.ticks[0].ended - stream.started}
+        self.figures = figures
+        figures["first_tick_s"] = stream.ticks[0].ended - stream.started
 
     def steady(self) -> None:
         seconds = 900 * self._workload.scale

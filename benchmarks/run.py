@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -59,6 +60,16 @@ class Benchmark:
         self._seam = this_second() - workload.hour
         self.figures: dict[str, float] = {"scale": workload.scale}
 
+    def run_stage(self, name: str, stage: Callable[[], None]) -> None:
+        """Shows the figures so far: the run takes hours, and a later stage may fail."""
+        started = time.monotonic()
+        stage()
+        print(f"{name} took {time.monotonic() - started:.0f} s: {self.rounded_figures()}", file=sys.stderr)
+
+    def rounded_figures(self) -> dict[str, float]:
+        figures = self.figures | {"jvm_peak_gb": Command.peak_jvm_bytes / 1e9}
+        return {name: round(value, 2) for name, value in figures.items()}
+
     def prepare(self) -> None:
         start_servers(self.home)
         write_history(self._lake("lake"), self._workload, self._seam, weeks=1)
@@ -69,15 +80,14 @@ class Benchmark:
         redis, stream = self._redis(0), self._command("lake", 0, "stream")
         try:
             load = Load(self.home.kafka, redis, self._workload)
-            stages = LiveStages(stream, load, redis, self._workload)
+            stages = LiveStages(stream, load, redis, self._workload, self.figures)
             for name, stage in {
                 "steady": stages.steady,
                 "drains": lambda: stages.drains(self._seam),
                 "hour": stages.an_hour_in,
             }.items():
                 if name in chosen:
-                    print(f"{name}: {stages.figures}", file=sys.stderr)
-                    stage()
+                    self.run_stage(name, stage)
             # The hourly job is timed alone later, on the lake as it is now. Delta never rewrites a file.
             self._hour_ended = this_second()
             shutil.copytree(
@@ -87,8 +97,7 @@ class Benchmark:
                 ignore=shutil.ignore_patterns("scratch", "locks", "_last_checkpoint*", ".*.crc"),
             )
             if "beside" in chosen:
-                stages.beside(self._hourly("lake", 0, self._hour_ended))
-            self.figures |= stages.figures
+                self.run_stage("beside", lambda: stages.beside(self._hourly("lake", 0, self._hour_ended)))
             stages.wait_for_tick()  # so that all hot boards are of one version
         finally:
             stream.stop()
@@ -175,7 +184,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="bench-", dir=_BUILD) as folder:
         benchmark = Benchmark(Path(folder), Workload(options.scale))
         try:
-            benchmark.prepare()
+            benchmark.run_stage("prepare", benchmark.prepare)
             benchmark.live(chosen)
             flink = partial(benchmark.flink, options.flink_python)
             rest: dict[str, Callable[[], None]] = {
@@ -185,16 +194,12 @@ def main() -> None:
             }
             for name, run in rest.items():
                 if name in chosen:
-                    print(f"{name}: {benchmark.figures}", file=sys.stderr)
-                    run()
+                    benchmark.run_stage(name, run)
         finally:
             Command.stop_all()
             for server in servers.SERVERS:
                 servers.stop(benchmark.home, server)
-    figures = {
-        name: round(value, 2)
-        for name, value in (benchmark.figures | {"jvm_peak_gb": Command.peak_jvm_bytes / 1e9}).items()
-    }
+    figures = benchmark.rounded_figures()
     (_BUILD / "bench.json").write_text(json.dumps(figures, indent=2) + "\n")
     for name, value in figures.items():
         print(f"{name:<26}{value:>14,.2f}  {_TARGETS.get(name, '')}")
