@@ -9,7 +9,7 @@ from importlib import import_module
 from types import FrameType
 
 from hitparade.config.loader import load_deployment
-from hitparade.console import note
+from hitparade.console import discard, note
 from hitparade.errors import HitparadeError
 from hitparade.home import Home
 from hitparade.jobs.arguments import add_jobs
@@ -29,7 +29,7 @@ def execute(options: argparse.Namespace) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:  # as in `hitparade export | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard(sys.stdout)
     except Exception as error:
         if os.environ.get("HITPARADE_DEBUG"):
             raise

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -30,8 +30,13 @@ def note(message: str) -> None:
     try:
         print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
     except OSError:  # a closed pipe or terminal must not keep a clean-up from running
-        with Path(os.devnull).open("w") as nowhere:
-            os.dup2(nowhere.fileno(), sys.stderr.fileno())
+        discard(sys.stderr)
+
+
+def discard(stream: TextIO) -> None:
+    """For a stream that its reader has closed: later writes, and the flush at exit, then succeed."""
+    with Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def warn(message: str) -> None:

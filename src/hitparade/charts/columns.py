@@ -12,13 +12,13 @@ from hitparade.clock import Instant
 Constant = Callable[[int], Column]
 
 
-def varying(number: int, anchor: str = "ts") -> Column:
-    """A constant that differs from tick to tick. `anchor` is any nullable column.
+def varying(number: int) -> Column:
+    """A constant that differs from tick to tick. For rows that have `ts`.
 
     Spark writes a plain literal into the code that it generates, so each tick would compile that code anew
-    and run it unoptimised. An array is passed by reference, and the anchor keeps it from being folded.
+    and run it unoptimised. An array is passed by reference, and a column as its index prevents folding.
     """
-    return F.lit([number, number]).cast("array<long>")[F.isnull(anchor).cast("integer")]
+    return F.lit([number, number]).cast("array<long>")[F.isnull("ts").cast("integer")]
 
 
 def at(instant: Instant, constant: Constant = F.lit) -> Column:
