@@ -21,6 +21,8 @@ from hitparade.streaming.live import LiveBoards, Tick
 # For Spark to start the next micro-batch, before a tick goes ahead without one.
 _GRACE_S = 1
 _GRACE_BEHIND_S = 5
+# Of the most events that a tick may take. Spark divides those among the partitions, and rounds down.
+_FULL = 0.75
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def run_ticks(
                 started, tick = time.monotonic(), None
                 events, rejected = intake.take_counts() if follows_append or once else (0, Counter[str]())
                 if follows_append or not intake.is_appending:
-                    is_behind = events >= deployment.stream.max_events_per_tick / 2
+                    is_behind = events >= deployment.stream.max_events_per_tick * _FULL
                 if is_behind:  # there is no time to spare
                     live.sweeper.cancel()
                 try:
