@@ -14,7 +14,14 @@ from hitparade.charts.standings import Standings
 from hitparade.clock import Duration, Instant
 from hitparade.config.model import Place
 from hitparade.lake.log import EventLog, Head
-from hitparade.lake.runs import Run, claim_generation, find_seam, read_runs, require_generation
+from hitparade.lake.runs import (
+    Run,
+    claim_generation,
+    find_seam,
+    is_unbroken_since,
+    read_runs,
+    require_generation,
+)
 from hitparade.lake.standings import read_duplicates, read_standings
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark
@@ -61,10 +68,11 @@ class LiveBoards:
             self.sweeper.cancel()
         places = hot_places(redis_url, self._deployment)
         # The seam is read before the head, so that the head is never behind it.
-        seam = find_seam(read_runs(self._lake), self._deployment.definition)
+        runs = read_runs(self._lake)
+        seam = find_seam(runs, self._deployment.definition)
         times = [mark.as_of for mark in (seam and seam.mark, self._line and self._line.mark) if mark]
         as_of = max([as_of, *times])
-        line = self._follow(seam)
+        line = self._follow(seam, runs)
         rendered = self._advance(line, self._log.head(), as_of, places)
         assert line.mark
         settings = self._deployment.batch if line.is_outgrown else self._deployment.stream
@@ -97,9 +105,9 @@ class LiveBoards:
             self._line.boards.close()
         self._line = None
 
-    def _follow(self, seam: Run | None) -> _Line:
+    def _follow(self, seam: Run | None, runs: list[Run]) -> _Line:
         old, deployment = self._line, self._deployment
-        if old and not old.is_outgrown and seam in (None, old.seam):
+        if old and not old.is_outgrown and seam == old.seam:
             return old
         if seam is None:
             new = _Line(None, WholeBoards(None, deployment))
@@ -109,8 +117,9 @@ class LiveBoards:
             new = _Line(seam, HotBoards(standings, self._scratch, deployment))
         elif isinstance(old.boards, WholeBoards):
             new = _Line(seam, WholeBoards(standings, deployment), is_outgrown=True)
+        elif old.seam is None or not is_unbroken_since(runs, old.seam):
+            new = _Line(seam, HotBoards(standings, self._scratch, deployment))
         else:
-            assert old.seam
             added = read_duplicates(self._spark, self._lake, seam, after=old.seam.mark.position)
             old.boards.tail.adopt(standings, added)
             old.seam = seam

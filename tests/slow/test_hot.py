@@ -2,9 +2,11 @@
 
 import time
 from contextlib import closing, contextmanager
+from dataclasses import replace
 
 from hitparade.boards.keys import Keys
 from hitparade.clock import SECOND
+from hitparade.lake.runs import read_runs, record_run
 from hitparade.spark.session import use_deployment
 from hitparade.streaming.intake import Intake
 from hitparade.streaming.live import LiveBoards
@@ -145,3 +147,17 @@ def test_a_duplicate_in_the_seam_neither_enters_a_window_nor_leaves_one(site, sp
         assert site.scores("hour") == {"a": 31, "b": 42}
         tick(now + 3540)
         assert site.scores("hour") == {"a": 31, "b": 40}
+
+
+def test_a_seam_that_was_counted_anew_does_not_subtract_old_duplicates_again(site, spark):
+    site.define(SHOP + "stream: {max_keys: 1, pinned: [{chart: sales}]}")
+    site.load([sale(1, "a", 5), sale(1, "a", 5), sale(2, "a", 2), sale(3, "b", 1)])
+    site.hourly(NOON)
+    with ticking(site, spark) as (_, tick):
+        tick(NOON + 1)
+        # As a run under another definition leaves it, if it began before this stream did.
+        record_run(site.lake, replace(read_runs(site.lake)[0], number=2, definition="other"))
+        site.load([sale(4, "b", 1)])
+        site.hourly(NOON + 1)
+        tick(NOON + 2)
+    assert site.scores() == {"a": 7, "b": 2}

@@ -45,6 +45,12 @@ def find_seam(runs: list[Run], definition: str) -> Run | None:
     return latest if latest and latest.definition == definition else None
 
 
+def is_unbroken_since(runs: list[Run], seam: Run) -> bool:
+    """Whether each later seam was built on the one before. After another definition's, a run starts anew."""
+    later = (run for run in runs if run.number > seam.number and run.standings_version is not None)
+    return all(run.definition == seam.definition for run in later)
+
+
 def record_run(lake: Lake, run: Run) -> None:
     row = {
         "run": run.number,
