@@ -108,6 +108,8 @@ class Intake:
 
     def _on_batch(self, records: DataFrame, _: int) -> None:
         self.is_appending = True
+        # The query has its own session. A message may be large, so a count is no limit to a batch of them.
+        records.sparkSession.conf.set("spark.sql.execution.arrow.maxBytesPerBatch", "16m")
         try:
             if self.append(records):
                 self.may_continue.clear()

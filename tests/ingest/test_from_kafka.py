@@ -55,6 +55,9 @@ READ = [
     (message(sku=':1.5, "2.5\\', other=0.5), "item_id", ':1.5, "2.5\\'),
     ('{"item_id": "own name", "ts": 1}', "item_id", "own name"),
     ('{" SKU ": "shouted", "Ts": 1}', "item_id", "shouted"),
+    ('{"sku": "first", "ts": 1, "sku": "last"}', "item_id", "last"),
+    ("\ufeff" + message(sku="marked"), "item_id", "marked"),
+    (message(sku="\U0001f600"), "item_id", "\U0001f600"),
     (message(country=" NA "), "country", "na"),
     (message(country="İS"), "country", "İS".lower()),
     (message(country=""), "country", None),
@@ -82,6 +85,7 @@ REJECTED = [
     (with_price("01.5"), "not a JSON object"),
     (with_price("1.2.3"), "not a JSON object"),
     ('{"a":' * 5000, "not a JSON object"),
+    (message(sku="\ud83d"), "half of a Unicode surrogate pair"),
     (message(sku=" "), "Sku is missing"),
     (message(sku="x" * 1025), "Sku is longer than 1,024 characters"),
     (message(ts=None), "ts is missing"),
@@ -101,19 +105,20 @@ REJECTED = [
 ]
 
 
-@pytest.fixture(scope="module")
-def cleaned(spark):
+def read(spark, texts):
     use_deployment(spark, DEPLOYMENT)
-    texts = [text for text, *_ in READ + REJECTED]
     sent_at = datetime.fromtimestamp(T, UTC)
     records = [(t.encode() if isinstance(t, str) else t, "topic", 3, i, sent_at) for i, t in enumerate(texts)]
     frame = spark.createDataFrame(
         records, "value binary, topic string, partition int, offset long, timestamp timestamp"
     )
-    rows = clean(message_rows(frame, DEPLOYMENT), DEPLOYMENT, ARRIVAL * SECOND).withColumn(
-        "ts", F.unix_micros("ts")
-    )
-    return {texts[row["log_offset"]]: row for row in rows.collect()}
+    rows = clean(message_rows(frame.repartition(1), DEPLOYMENT), DEPLOYMENT, ARRIVAL * SECOND)
+    return {texts[row["log_offset"]]: row for row in rows.withColumn("ts", F.unix_micros("ts")).collect()}
+
+
+@pytest.fixture(scope="module")
+def cleaned(spark):
+    return read(spark, [text for text, *_ in READ + REJECTED])
 
 
 @pytest.mark.parametrize(("text", "field", "value"), READ)
@@ -129,3 +134,15 @@ def test_an_unreadable_message_keeps_its_text_and_gets_a_reason(cleaned, text, r
 
 def test_a_message_without_an_id_gets_one_from_its_position(cleaned):
     assert cleaned[message(ts=T)]["event_id"] == f"kafka:topic:3:0000000000000000:{T * 1000}"
+
+
+def test_messages_with_no_broken_one_among_them_are_read_alike(spark):
+    cases = [case for case in READ if not case[0].startswith("\ufeff")]
+    rows = read(spark, [text for text, *_ in cases])
+    assert [rows[text][field] for text, field, _ in cases] == [value for *_, value in cases]
+
+
+def test_broken_messages_do_not_mend_each_other(spark):
+    texts = ['{"sku": "a", "ts": 1, "more": [1', "2]}", f'{message()},"",{message()}', message(sku="whole")]
+    rows = read(spark, texts)
+    assert [rows[text]["_reason"] for text in texts] == [*["not a JSON object"] * 3, None]

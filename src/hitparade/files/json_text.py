@@ -1,82 +1,48 @@
-"""Reads JSON Lines and JSON arrays, a record at a time."""
+"""Reads JSON Lines and JSON arrays."""
 
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, TextIO
+from itertools import islice
+from typing import TextIO
+
+import pyarrow as pa
 
 from hitparade.config.model import Deployment, column_key
 from hitparade.errors import InputError
-from hitparade.files.rows import Findings, Row, unreadable
+from hitparade.files.json_fields import DECODER, RECORDS_AT_ONCE, decode, field_texts
+from hitparade.files.rows import BATCH_ROWS, Findings, row_schema
 from hitparade.files.source import Source
 
 _CHUNK = 1 << 20
 _LONGEST_ELEMENT = 10_000_000
 _BETWEEN_ELEMENTS = re.compile(r"[\s,\[\]]*")
-_MOST_LAYOUTS = 10_000
-_UNREADABLE = object()
-
-# Numbers with a fraction stay text: money never passes through a float.
-_decoder = json.JSONDecoder(parse_float=str, parse_constant=str)
 
 
-class _Layout:
-    """Which of a record's keys holds each field. A file has few layouts, so each is worked out once."""
-
-    def __init__(self, keys: tuple[str, ...], deployment: Deployment) -> None:
-        spelled = {column_key(key): key for key in keys}
-        found = {
-            name: [spelled[k] for k in field.keys if k in spelled]
-            for name, field in deployment.fields.items()
-        }
-        self.fields = {name for name, paths in found.items() if paths}
-        self.paths = [paths[0] if paths else None for paths in found.values()]
-        self.alternatives = [paths for paths in found.values() if len(paths) == 2]
+def read_json(source: Source, deployment: Deployment, findings: Findings) -> Iterator[pa.RecordBatch]:
+    parts = _parts(source, deployment, findings)
+    while batch := list(islice(parts, BATCH_ROWS // RECORDS_AT_ONCE)):
+        yield pa.concat_batches(batch)
 
 
-def read_json(source: Source, deployment: Deployment, findings: Findings) -> Iterator[Row]:
-    layouts: dict[tuple[str, ...], _Layout] = {}
-    for number, raw, record in _records(source):
-        if not isinstance(record, dict):
-            yield unreadable(number, raw, "not a JSON object", deployment)
-            continue
-        flat: dict[Any, Any] = _flatten(record, deployment) if dict in map(type, record.values()) else record
-        if (layout := layouts.get(keys := tuple(flat))) is None:
-            layout = _Layout(keys, deployment)
-            if len(layouts) < _MOST_LAYOUTS:
-                layouts[keys] = layout
-            findings.fields |= layout.fields
-            findings.first_columns = findings.first_columns or list(keys)
-        for first, second in layout.alternatives:
-            if flat[first] is None:
-                flat[first] = flat[second]
-        values = [v if v is None or type(v) is str else _text(v) for v in map(flat.get, layout.paths)]
-        if "\\u" in raw and not _is_unicode(values):
-            yield unreadable(number, raw, "half of a Unicode surrogate pair", deployment)
-        else:
-            yield (number, raw, None, *values)
+def _parts(source: Source, deployment: Deployment, findings: Findings) -> Iterator[pa.RecordBatch]:
+    records = _records(source)
+    while part := list(islice(records, RECORDS_AT_ONCE)):
+        numbers, raws, values = zip(*part, strict=True)
+        texts, named = field_texts(values, deployment)
+        findings.fields |= named
+        if not findings.first_columns:
+            findings.first_columns = next((_paths(v, deployment) for v in values if type(v) is dict), [])
+        yield pa.record_batch({"log_offset": numbers, "_raw": raws, **texts}, row_schema(deployment))
 
 
-def _flatten(record: dict[str, Any], deployment: Deployment, prefix: str = "") -> dict[str, Any]:
-    """Adds dotted paths, as far down as some field reaches."""
-    flat = {}
+def _paths(record: dict[str, object], deployment: Deployment, prefix: str = "") -> list[str]:
+    """Its keys, with dotted paths as far down as some field reaches."""
+    paths = [prefix + key for key in record]
     for key, value in record.items():
-        flat[prefix + key] = value
         if isinstance(value, dict) and (path := prefix + column_key(key)) in deployment.nested_paths:
-            flat = _flatten(value, deployment, f"{path}.") | flat
-    return flat
-
-
-def _text(value: object) -> str:
-    return str(value) if type(value) is int else json.dumps(value, separators=(",", ":"), ensure_ascii=False)
-
-
-def _is_unicode(values: list[str | None]) -> bool:
-    try:
-        "".join(filter(None, values)).encode()
-    except UnicodeEncodeError:
-        return False
-    return True
+            paths += _paths(value, deployment, f"{path}.")
+    return paths
 
 
 def _records(source: Source) -> Iterator[tuple[int, str, object]]:
@@ -86,10 +52,7 @@ def _records(source: Source) -> Iterator[tuple[int, str, object]]:
             return
         for number, line in enumerate(file, start=1):
             if raw := line.strip().lstrip("\ufeff"):
-                try:
-                    yield number, raw, _decoder.decode(raw)
-                except (ValueError, RecursionError):
-                    yield number, raw, _UNREADABLE
+                yield number, raw, decode(raw)
 
 
 def _elements(file: TextIO, source: Source) -> Iterator[tuple[int, str, object]]:
@@ -98,7 +61,7 @@ def _elements(file: TextIO, source: Source) -> Iterator[tuple[int, str, object]]
     while True:
         position = _BETWEEN_ELEMENTS.match(text, position).end()  # type: ignore[union-attr]
         try:
-            value, end = _decoder.raw_decode(text, position)
+            value, end = DECODER.raw_decode(text, position)
         except (ValueError, RecursionError) as error:
             rest, more = text[position:], file.read(_CHUNK)
             if more and len(rest) < _LONGEST_ELEMENT:
@@ -112,7 +75,7 @@ def _elements(file: TextIO, source: Source) -> Iterator[tuple[int, str, object]]
                     f"{source.path}: element {number + 1} is not valid JSON, or is longer than "
                     f"{_LONGEST_ELEMENT:,} characters: {rest[:60]!r}"
                 ) from None
-            yield number + 1, rest, _UNREADABLE
+            yield number + 1, rest, None
             return
         number += 1
         yield number, text[position:end], value

@@ -137,5 +137,6 @@ def _standard_batches(
 def _read(source: Source, deployment: Deployment, findings: Findings) -> Iterator[pa.RecordBatch]:
     if source.kind == "parquet":
         return read_parquet(source, deployment, findings)
-    reader = read_delimited if source.kind == "delimited" else read_json
-    return in_batches(reader(source, deployment, findings), deployment)
+    if source.kind == "delimited":
+        return in_batches(read_delimited(source, deployment, findings), deployment)
+    return read_json(source, deployment, findings)

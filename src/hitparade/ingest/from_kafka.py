@@ -1,18 +1,21 @@
 """Kafka records into rows of text, as `clean` takes them.
 
-Each `from_json` ends a stage of generated code, and the next copies the row. So they are few.
+Executors parse them in Python, as files are parsed. Spark's parser is slower, and would take a number with a
+fraction through a double.
 """
 
+import uuid
+from collections.abc import Iterator
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import StringType, StructField, StructType
 
 from hitparade.config.model import Deployment
-
-_MAY_HAVE_FRACTION = r'"\s*:\s*-?\d++[.eE]'
-# From the end of the last match, over whole strings and integers: digits inside a string are left alone.
-_UP_TO_FRACTION = r'\G((?:[^"\d-]++|"(?:[^"\\]++|\\.)*+"|-?\d++(?![.eE])|-(?!\d))*+)'
-_NUMBER = r"(-?(?:0|[1-9]\d*+)(?:\.\d++)?(?:[eE][+-]?\d++)?)"
-_OBJECT = "_object"
+from hitparade.files.json_fields import RECORDS_AT_ONCE, decode, field_texts
 
 
 def log_source() -> Column:
@@ -31,42 +34,26 @@ def message_rows(records: DataFrame, deployment: Deployment) -> DataFrame:
         F.monotonically_increasing_id().alias("log_sequence"),
         F.unix_millis("timestamp").alias("_sent"),
     )
-    objects = {"": _OBJECT}
-
-    def lookup(key: str) -> Column:
-        paths = [path for path in objects if key.startswith(path)]
-        return F.coalesce(*(F.col(objects[path])[key.removeprefix(path)] for path in paths))
-
-    rows = _with_object(rows, _with_fractions_quoted(F.col("_raw")), _OBJECT)
-    for number, path in enumerate(deployment.nested_paths):
-        rows = _with_object(rows, lookup(path), name := f"{_OBJECT}_{number}")
-        objects[f"{path}."] = name
+    schema = StructType([*rows.schema, *(StructField(name, StringType()) for name in deployment.fields)])
     # With the timestamp, a topic that was made again does not repeat the ids of the old one.
     position = [F.lpad(F.col("log_offset").cast("string"), 16, "0"), F.col("_sent").cast("string")]
-    return rows.select(
-        *(F.coalesce(*map(lookup, field.keys)).alias(name) for name, field in deployment.fields.items()),
-        F.coalesce("_problem", F.when(F.col(_OBJECT).isNull(), "not a JSON object")).alias("_problem"),
-        F.concat_ws(":", "log_source", *position).alias("_fallback_id"),
-        *("_raw", "log_source", "log_offset", "log_sequence"),
-    )
+    parsed = rows.mapInArrow(partial(_with_fields, deployment), schema)
+    return parsed.withColumn("_fallback_id", F.concat_ws(":", "log_source", *position))
 
 
-def _with_fractions_quoted(json: Column) -> Column:
-    """Spark's parser would take them through a double, which changes digits."""
-    quoted = F.regexp_replace(json, _UP_TO_FRACTION + _NUMBER, '$1"$2"')
-    return F.when(json.rlike(_MAY_HAVE_FRACTION), quoted).otherwise(json)
+def _with_fields(deployment: Deployment, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        for first in range(0, len(batch), RECORDS_AT_ONCE):
+            rows = batch.slice(first, RECORDS_AT_ONCE)
+            texts, _ = field_texts(_decode_all(rows["_raw"].to_pylist()), deployment)
+            texts["_problem"] = pc.coalesce(rows["_problem"], texts["_problem"])
+            yield pa.record_batch({name: rows[name] for name in rows.column_names} | texts)
 
 
-def _with_object(rows: DataFrame, json: Column, name: str) -> DataFrame:
-    # The parser would pass over whatever follows a lone object. Reaching this null shows that nothing does.
-    wrapped = F.concat(F.lit("["), json, F.lit(",null]"))
-    parsed = F.from_json(wrapped, "array<map<string,string>>", {"allowSingleQuotes": "false"})
-    rows = rows.withColumn(name, F.transform(parsed, _with_plain_keys))
-    return rows.withColumn(name, F.when((F.array_size(name) == 2) & F.get(name, 1).isNull(), F.col(name)[0]))
-
-
-def _with_plain_keys(values: Column) -> Column:
-    """Rewriting the keys is slow, and most producers write them in lower case already."""
-    keys = F.array_join(F.map_keys(values), "")
-    is_plain = F.replace(F.lower(keys), F.lit(" ")) == keys
-    return F.when(is_plain, values).otherwise(F.transform_keys(values, lambda key, _: F.lower(F.trim(key))))
+def _decode_all(messages: list[str]) -> list[object]:
+    """One array decodes quickest. A word that no producer knows shows where each message in it ends."""
+    word = uuid.uuid4().hex[:12]
+    values = decode("[" + f',"{word}",'.join([*messages, "null]"]))
+    if isinstance(values, list) and values[1::2] == [word] * len(messages):
+        return values[:-1:2]
+    return [decode(message.lstrip("\ufeff")) for message in messages]
