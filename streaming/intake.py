@@ -37,7 +37,7 @@ class Intake:
         self._counts_lock, self._count, self._rejected = Lock(), 0, Counter[str]()
         self.appended = Event()
         self.may_continue = Event()
-        """Cleared by each append of a stream that keeps running. Waiting for its tick bounds the next one."""
+        """Made anew by each append. A stream that keeps running waits for it, which bounds a tick."""
         self._is_paced = self.is_appending = False
 
     def start(self, checkpoint: Path, *, once: bool, accept_gap: bool) -> StreamingQuery:
@@ -112,7 +112,7 @@ class Intake:
         records.sparkSession.conf.set("spark.sql.execution.arrow.maxBytesPerBatch", "16m")
         try:
             if self.append(records):
-                self.may_continue.clear()
+                self.may_continue = Event()
                 self.appended.set()
                 while self._is_paced and not self.may_continue.wait(0.2):
                     pass

@@ -1,6 +1,7 @@
 """Live boards: the standings of the last batch run, moved forward a tick at a time."""
 
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from pyspark.sql import DataFrame, SparkSession
@@ -61,8 +62,11 @@ class LiveBoards:
         self.sweeper = Sweeper(spark, lake.deployment)
         shutil.rmtree(self._scratch, ignore_errors=True)  # of a stream that was killed
 
-    def refresh(self, as_of: Instant, redis_url: str) -> Tick:
-        """Publishes as of that time, or as of the last run or tick if that is later."""
+    def refresh(self, as_of: Instant, redis_url: str, on_head: Callable[[], None] | None = None) -> Tick:
+        """Publishes as of that time, or as of the last run or tick if that is later.
+
+        `on_head` is called once the tick knows where in the log it ends.
+        """
         require_generation(self._lake, self._generation)
         if self._lake.is_locked("batch"):
             self.sweeper.cancel()
@@ -73,7 +77,10 @@ class LiveBoards:
         times = [mark.as_of for mark in (seam and seam.mark, self._line and self._line.mark) if mark]
         as_of = max([as_of, *times])
         line = self._follow(seam, runs)
-        rendered = self._advance(line, self._log.head(), as_of, places)
+        head = self._log.head()
+        if on_head:
+            on_head()
+        rendered = self._advance(line, head, as_of, places)
         assert line.mark
         settings = self._deployment.batch if line.is_outgrown else self._deployment.stream
         stamp = self._stamp(line, settings.fresh_for)

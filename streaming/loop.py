@@ -66,14 +66,16 @@ def run_ticks(
                     is_behind = events >= deployment.stream.max_events_per_tick * _FULL
                 if is_behind:  # there is no time to spare
                     live.sweeper.cancel()
+                let_append = intake.may_continue.set if follows_append else lambda: None
+                # Under a backlog, the next append fills this tick's idle moments. Otherwise it only ages.
+                on_head = let_append if is_behind else None
                 try:
-                    tick = live.refresh(this_second() if as_of is None else as_of, home.redis_url)
+                    tick = live.refresh(this_second() if as_of is None else as_of, home.redis_url, on_head)
                 except UnavailableError as error:
                     if once:
                         raise
                     warn(f"{error} Events still reach the log, and the next tick tries again.")
-                if follows_append:
-                    intake.may_continue.set()
+                let_append()
                 yield TickReport(tick, events, rejected, time.monotonic() - started)
                 if once:
                     return
