@@ -3,7 +3,7 @@
 import json
 import shutil
 import signal
-from contextlib import closing
+from contextlib import closing, suppress
 
 import psutil
 import pytest
@@ -30,7 +30,8 @@ def test_a_stream_killed_between_micro_batches_or_inside_one_loses_and_repeats_n
         # The commit is visible before Spark's checkpoint has it: this is the moment that gets replayed.
         wait_for(lambda: lake.open("events").version() > 0 or stream.poll() is not None, "the first append")
         for process in [psutil.Process(stream.pid), *psutil.Process(stream.pid).children(recursive=True)]:
-            process.kill()
+            with suppress(psutil.NoSuchProcess):  # a Python worker may end with its JVM
+                process.kill()
     assert stream.returncode == -signal.SIGKILL
     assert 0 < len(site.rows("events")) < 392
     site.stream(NOON)
