@@ -69,6 +69,8 @@ READ = [
     (with_price("1234567890123.456789"), "price", Decimal("1234567890123.456789")),
     (with_price("0.1"), "price", Decimal("0.1")),
     (message(**{"order.total.price": "2.5"}), "price", Decimal("2.5")),
+    (message(order='{"total": {"price": 3.5}}'), "price", Decimal("3.5")),
+    (message(order={"total.price": 1}, **{"order.total": {"price": 2}}), "price", Decimal(1)),
     (message(event_id=" e1 "), "event_id", "e1"),
 ]
 REJECTED = [

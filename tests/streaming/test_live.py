@@ -7,11 +7,12 @@ from hitparade.batch import hourly
 from hitparade.clock import SECOND
 from hitparade.errors import HitparadeError
 from hitparade.home import Home
+from hitparade.lake.log import EventLog
 from hitparade.spark.session import use_deployment
 from hitparade.stack import servers
 from hitparade.streaming import loop
 from hitparade.streaming.live import LiveBoards
-from support.site import NOON, SHOP, sale
+from support.site import NOON, SHOP, sale, wait_for
 
 
 @pytest.fixture
@@ -39,9 +40,17 @@ def test_on_a_silent_topic_windows_expire_and_scores_decay(site, spark, monkeypa
     assert spark.streams.active == []
 
 
-def test_a_backlog_is_published_as_it_is_read(site, spark):
+def test_a_backlog_is_published_as_it_is_read_and_appended_during_the_ticks(site, spark, monkeypatch):
     site.define(SHOP + "stream: {tick: 1s, max_events_per_tick: 10}\nkafka: {partitions: 1}")
     site.send([sale(n, "a", 1) for n in range(30)])
+    log, advance = EventLog(spark, site.lake), LiveBoards._advance
+
+    def after_the_next_append(self, line, head, *rest):
+        if head.position == 2:
+            wait_for(lambda: log.head().position == 3, "an append during the tick")
+        return advance(self, line, head, *rest)
+
+    monkeypatch.setattr(LiveBoards, "_advance", after_the_next_append)
     with closing(loop.run_ticks(spark, site.lake, site.home)) as ticks:
         busy = (report for report in ticks if report.events)
         assert [(next(busy).events, site.scores()) for _ in range(3)] == [

@@ -62,9 +62,10 @@ def _columns(
         paths = {path: path for path in paths.values()}
     columns = {path: list(map(dict.get, records, repeat(key))) for key, path in paths.items()}
     yield from ((path, column) for path, column in columns.items() if path in wanted)
-    for path in reversed(nested):
-        if path in columns:
-            yield from _columns(_as_records(columns[path]), f"{path}.", wanted, nested)
+    for path in nested:
+        if path in columns:  # an envelope may hold its object as a string
+            objects = [decode(value) if type(value) is str else value for value in columns[path]]
+            yield from _columns(_as_records(objects), f"{path}.", wanted, nested)
 
 
 def _texts(values: list[object], problems: list[str | None]) -> pa.Array:

@@ -32,7 +32,8 @@ def _parts(source: Source, deployment: Deployment, findings: Findings) -> Iterat
         texts, named = field_texts(values, deployment)
         findings.fields |= named
         if not findings.first_columns:
-            findings.first_columns = next((_paths(v, deployment) for v in values if type(v) is dict), [])
+            first = next((value for value in values if value and type(value) is dict), {})
+            findings.first_columns = _paths(first, deployment)
         yield pa.record_batch({"log_offset": numbers, "_raw": raws, **texts}, row_schema(deployment))
 
 
