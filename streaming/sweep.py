@@ -15,6 +15,7 @@ from hitparade.boards.board import Stamp
 from hitparade.boards.heat import published_places
 from hitparade.boards.writer import publish
 from hitparade.charts.aggregate import sum_charts
+from hitparade.charts.pinning import pin, release
 from hitparade.charts.places import among, rolled_up
 from hitparade.charts.rank import rank_sums
 from hitparade.clock import Duration, Instant, now
@@ -78,6 +79,10 @@ class Sweeper:
             cold = set(published_places(redis_url, deployment)).difference(hot)
             rows = rolled_up(tail.parts(log).coalesce(slots), sum_charts(deployment), deployment)
             boards = rank_sums(among(rows, hot, deployment, keep=False), deployment)
-            publish(boards.coalesce(slots), deployment, stamp, redis_url, cold)
+            pinned = pin(boards.coalesce(slots))
+            try:
+                publish(pinned, deployment, stamp, redis_url, cold)
+            finally:
+                release(pinned)
         self._took = now() - started
         self.note_publication(stamp.as_of)

@@ -5,13 +5,15 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 
 from hitparade.boards.keys import Keys
+from hitparade.charts.rank import rank_sums
 from hitparade.clock import SECOND
 from hitparade.lake.runs import read_runs, record_run
 from hitparade.spark.session import use_deployment
+from hitparade.streaming import sweep
 from hitparade.streaming.intake import Intake
 from hitparade.streaming.live import LiveBoards
 from support import twin
-from support.site import NOON, SHOP, sale
+from support.site import NOON, SHOP, sale, wait_for
 
 
 @contextmanager
@@ -89,6 +91,34 @@ def test_a_read_makes_a_cold_board_live_until_it_cools_and_spare_time_reaches_th
         site.redis.delete(*site.redis.keys(f"{site.name}:*"))
         tick(NOON + 4)
         assert (age("de"), site.published()["sales", "all", "de"]) == (0, [("b", 1)])
+
+
+def test_a_tick_does_not_wait_for_a_sweep(site, spark, monkeypatch, tmp_path):
+    def held(batches):
+        (tmp_path / "started").touch()
+        for _ in range(600):
+            if (tmp_path / "ticked").exists():
+                yield from batches
+                return
+            time.sleep(0.1)
+        raise TimeoutError("no tick ended during the sweep")
+
+    def rank_when_let(rows, deployment):
+        return rank_sums(rows.mapInArrow(held, rows.schema), deployment)
+
+    monkeypatch.setattr(sweep, "rank_sums", rank_when_let)
+    site.define(SHOP + "stream: {max_keys: 1, pinned: [{chart: sales}]}")
+    site.load([sale(1, "a", 1, shop="us"), sale(2, "a", 1, shop="de")])
+    site.hourly(NOON)
+    site.load([sale(3, "b", 2, shop="us")])
+    with ticking(site, spark) as (live, tick):
+        tick(NOON + 1)
+        live.sweep(site.home.redis_url)
+        wait_for((tmp_path / "started").exists, "the sweep's task")
+        tick(NOON + 2)
+        (tmp_path / "ticked").touch()
+        live.sweeper.finish()
+    assert site.published()["sales", "all", "us"] == [("b", 2), ("a", 1)]
 
 
 def test_a_stream_that_outgrows_max_keys_hands_over_fresh_boards_and_an_empty_one_can_turn_hot(site, spark):

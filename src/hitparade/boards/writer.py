@@ -34,7 +34,11 @@ def publish(
     url: str,
     places: Collection[Place] | None = None,
 ) -> Published:
-    """Publishes the boards of `rendered`, and the other known boards as empty: all, or those of `places`."""
+    """Publishes the boards of `rendered`, and the other known boards as empty: all, or those of `places`.
+
+    Pin `rendered` first if another thread publishes too. `DataFrame.rdd` runs its shuffles, and
+    in Python 3.11 does so under one lock for all frames.
+    """
     keys, manifest = Keys(deployment.name), Manifest.of(deployment)
     with connect(url) as client:
         stored_format, stored_version = client.hmget(keys.manifest, "format", "version")
