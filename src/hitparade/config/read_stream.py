@@ -23,7 +23,7 @@ def read_stream(node: Node, charts: Mapping[str, Chart], fields: Mapping[str, Fi
     section = node.section(_KEYS)
     return StreamSettings(
         tick=section.get("tick", "10s").duration(),
-        max_events_per_tick=section.get("max_events_per_tick", "750000").count(10**9),
+        max_events_per_tick=section.get("max_events_per_tick", "1000000").count(10**9),
         dedupe=section.get("dedupe", "10m").duration(),
         fresh_for=section.get("fresh_for", "2m").duration(),
         max_keys=section.get("max_keys", "300000").count(10**12),
