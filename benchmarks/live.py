@@ -1,4 +1,4 @@
-"""The stages that need the stream running: steady traffic, two drains, a cold read, and a batch run."""
+"""The stages that need the stream running: steady traffic, three drains, a cold read, and a batch run."""
 
 import time
 from collections.abc import Callable
@@ -38,10 +38,12 @@ class LiveStages:
     def drains(self, seam: Instant) -> None:
         """The rest of an hour's events, dated over the time since the seam."""
         hour = self._workload.hour_events
-        viral = max(hour // 8, min(hour // 3, _TWO_TICKS))
-        usual = max(hour - self._load.sent - viral, viral)
-        self.figures["live_events_per_s"], self.figures["longest_tick_s"] = self._drain(usual, seam, 0)
-        self.figures["viral_ratio"] = self._drain(viral, seam + 1, 0.5)[0] / self.figures["live_events_per_s"]
+        short = max(hour // 8, min(hour // 4, _TWO_TICKS))
+        rest = max(hour - self._load.sent - 2 * short, short)
+        self.figures["live_events_per_s"], self.figures["longest_tick_s"] = self._drain(rest, seam, 0)
+        # Of one size, since the wait for the first append weighs more on a short drain.
+        usual, viral = self._drain(short, seam + 1, 0)[0], self._drain(short, seam + 2, 0.5)[0]
+        self.figures["viral_ratio"] = viral / usual
 
     def an_hour_in(self) -> None:
         """Tick time and a cold board's promotion, with an hour's events since the seam."""
