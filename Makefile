@@ -33,7 +33,7 @@ format: $(INSTALLED) ## Format the code and sort its imports
 test-slow: install ## Test hot boards, the demo, spark-submit, and installing from the wheel and from git
 	$(PYTEST) tests/slow $(ARGS)
 
-bench: install build/flink/installed ## Measure beside Flink and DuckDB, for hours; SCALE=0.1 is a tenth
+bench: install build/flink/installed ## Measure beside Flink and DuckDB, in 90 minutes; SCALE=0.1 is a tenth
 	$(BIN)/python -m benchmarks.run --scale $(SCALE) --flink-python build/flink/bin/python $(ARGS)
 
 lock: $(BIN)/uv ## Pin indirect dependencies in constraints.txt

@@ -48,7 +48,9 @@ class LiveStages:
     def an_hour_in(self) -> None:
         """Tick time and a cold board's promotion, with an hour's events since the seam."""
         _, ticks = self._steadily(self._for(60))
-        self.figures["steady_tick_s"] = early = median(tick.seconds for tick in self._early_ticks[:4])
+        # The first ticks wait for the JIT compiler, and alone they would hide any growth.
+        seconds = [tick.seconds for tick in self._early_ticks]
+        self.figures["steady_tick_s"] = early = min(median(seconds[:4]), median(seconds))
         self.figures["tick_growth"] = median(tick.seconds for tick in ticks) / early
 
         with self._load.steady():

@@ -61,7 +61,7 @@ class Benchmark:
         self.figures: dict[str, float] = {"scale": workload.scale}
 
     def run_stage(self, name: str, stage: Callable[[], None]) -> None:
-        """Shows the figures so far: the run takes hours, and a later stage may fail."""
+        """Shows the figures so far: the run is long, and a later stage may fail."""
         started = time.monotonic()
         stage()
         print(f"{name} took {time.monotonic() - started:.0f} s: {self.rounded_figures()}", file=sys.stderr)
