@@ -68,7 +68,7 @@ class LiveBoards:
         `on_head` is called once the tick knows where in the log it ends.
         """
         require_generation(self._lake, self._generation)
-        if self._lake.is_locked("batch"):
+        if self._line and self._is_overtaken(self._line):
             self.sweeper.cancel()
         places = hot_places(redis_url, self._deployment)
         # The seam is read before the head, so that the head is never behind it.
@@ -98,9 +98,9 @@ class LiveBoards:
         return Tick(line.mark, published, line.boards.filled)
 
     def sweep(self, redis_url: str) -> None:
-        """Starts to refresh the cold boards, unless a batch run is about to."""
+        """Starts to refresh the cold boards, unless a batch run is about to, or just has."""
         line = self._line
-        if line and isinstance(line.boards, HotBoards) and not self._lake.is_locked("batch"):
+        if line and isinstance(line.boards, HotBoards) and not self._is_overtaken(line):
             stamp = self._stamp(line, self._deployment.batch.fresh_for)
             self.sweeper.start(
                 line.boards.tail.frozen(), self._log.read(), line.boards.places, stamp, redis_url
@@ -111,6 +111,12 @@ class LiveBoards:
         if self._line:
             self._line.boards.close()
         self._line = None
+
+    def _is_overtaken(self, line: _Line) -> bool:
+        """By a batch run. A sweep from the old seam would bring back the duplicates that the run removes."""
+        if self._lake.is_locked("batch"):
+            return True
+        return find_seam(read_runs(self._lake), self._deployment.definition) != line.seam
 
     def _follow(self, seam: Run | None, runs: list[Run]) -> _Line:
         old, deployment = self._line, self._deployment

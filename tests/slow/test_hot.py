@@ -4,6 +4,8 @@ import time
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
+import pytest
+
 from hitparade.boards.keys import Keys
 from hitparade.charts.rank import rank_sums
 from hitparade.clock import SECOND
@@ -93,10 +95,13 @@ def test_a_read_makes_a_cold_board_live_until_it_cools_and_spare_time_reaches_th
         assert (age("de"), site.published()["sales", "all", "de"]) == (0, [("b", 1)])
 
 
-def test_a_tick_does_not_wait_for_a_sweep(site, spark, monkeypatch, tmp_path):
+@pytest.fixture
+def held_sweep(monkeypatch, tmp_path):
+    """A sweep's task makes the file `started`, and waits for the file `ticked`."""
+
     def held(batches):
         (tmp_path / "started").touch()
-        for _ in range(600):
+        for _ in range(1800):
             if (tmp_path / "ticked").exists():
                 yield from batches
                 return
@@ -107,6 +112,9 @@ def test_a_tick_does_not_wait_for_a_sweep(site, spark, monkeypatch, tmp_path):
         return rank_sums(rows.mapInArrow(held, rows.schema), deployment)
 
     monkeypatch.setattr(sweep, "rank_sums", rank_when_let)
+
+
+def test_a_tick_does_not_wait_for_a_sweep(site, spark, held_sweep, tmp_path):
     site.define(SHOP + "stream: {max_keys: 1, pinned: [{chart: sales}]}")
     site.load([sale(1, "a", 1, shop="us"), sale(2, "a", 1, shop="de")])
     site.hourly(NOON)
@@ -119,6 +127,27 @@ def test_a_tick_does_not_wait_for_a_sweep(site, spark, monkeypatch, tmp_path):
         (tmp_path / "ticked").touch()
         live.sweeper.finish()
     assert site.published()["sales", "all", "us"] == [("b", 2), ("a", 1)]
+
+
+def test_no_sweep_from_an_old_seam_replaces_exact_boards(site, spark, held_sweep, tmp_path):
+    def end_sweep():
+        (tmp_path / "ticked").touch()
+        live.sweeper.finish()
+        return site.redis.hget(Keys(site.name).board("sales", "all", ["us"]), "layer")
+
+    site.define(SHOP + "stream: {max_keys: 1}")
+    site.load([sale(1, "a", 1, shop="us"), sale(2, "a", 1, shop="de")])
+    site.hourly(NOON)
+    with ticking(site, spark) as (live, tick):
+        tick(NOON + 10)
+        live.sweep(site.home.redis_url)
+        wait_for((tmp_path / "started").exists, "the sweep's task")
+        site.hourly(NOON + 1)
+        tick(NOON + 11)
+        assert end_sweep() == "exact"
+        site.hourly(NOON + 2)
+        live.sweep(site.home.redis_url)
+        assert end_sweep() == "exact"
 
 
 def test_a_stream_that_outgrows_max_keys_hands_over_fresh_boards_and_an_empty_one_can_turn_hot(site, spark):
