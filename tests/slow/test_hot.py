@@ -196,15 +196,16 @@ def test_a_new_seam_corrects_what_ticks_missed_without_a_refill(site, spark):
 def test_a_duplicate_in_the_seam_neither_enters_a_window_nor_leaves_one(site, spark):
     now = int(time.time()) // 300 * 300
     site.define(SHOP + "stream: {max_keys: 1, pinned: [{chart: sales}]}")
-    site.load([sale(1, "a", 1, now + 200), sale(2, "b", 2, now - 60)] * 2)
+    site.load([sale(1, "a", 1, now + 200), sale(2, "b", 2, now - 60), sale(5, "c", 5, now - 60)] * 2)
     site.hourly(now)
     with ticking(site, spark) as (_, tick):
-        tick(now + 1000)
-        assert site.scores("hour") == {"a": 1, "b": 2}
+        assert tick(now + 1).filled == 1
+        tick(now + 250)  # within one step of the window, so nothing leaves it
+        assert site.scores("hour") == {"a": 1, "b": 2, "c": 5}
         site.load([sale(3, "a", 30, now + 250), sale(4, "b", 40, now + 250)])
-        tick(now + 1001)
-        assert site.scores("hour") == {"a": 31, "b": 42}
-        tick(now + 3540)
+        tick(now + 1000)
+        assert site.scores("hour") == {"a": 31, "b": 42, "c": 5}
+        tick(now + 3540)  # long after the seam, so nothing in it can still enter
         assert site.scores("hour") == {"a": 31, "b": 40}
 
 
