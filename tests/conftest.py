@@ -18,6 +18,11 @@ _numbers = count(1)
 _INTERPRETED = {"spark.sql.codegen.wholeStage": "false", "spark.sql.codegen.factoryMode": "NO_CODEGEN"}
 
 
+def pytest_make_parametrize_id(val, argname):
+    """The test processes must agree on every id, and bytes can hold the time at which they were made."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
     """Keeps tests off the developer's own home and servers, and gives pytest its signal handlers back."""

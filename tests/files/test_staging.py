@@ -46,7 +46,7 @@ def read(tmp_path):
         CLEAN.replace("\n", "\r"),
         CLEAN.encode("utf-16"),
         CLEAN.encode("cp1252"),
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
         f"Sales, December\n\n{CLEAN},,\n\n",
         CLEAN.replace("sku,ts", " SKU , TS"),
         CLEAN.replace("sku", "item_id"),
@@ -87,7 +87,7 @@ def test_a_file_reads_the_same_however_it_was_saved(read, content):
         ("", "has no rows"),
         ("sku,ts\n", "has no rows"),
         (b"PK\x03\x04....", "save it as CSV"),
-        (gzip.compress(CLEAN.encode())[:-12], "cannot read the file"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cannot read the file"),
         (b"PAR1 and then nothing", "cannot read the file"),
     ],
 )
