@@ -2,6 +2,8 @@ PYTHON ?= python3
 SCALE ?= 1
 BIN := .venv/bin
 INSTALLED := .venv/installed
+EXTRAS := .venv/extras
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable
 # A test waits for one small Spark job after another, which leaves a second core idle.
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 
@@ -17,23 +19,23 @@ install: $(INSTALLED) ## Install hitparade into .venv, and download Redis, Kafka
 demo: install ## Run the whole pipeline on generated traffic; ARGS="--seconds 60" ends by itself
 	@exec $(BIN)/hitparade demo $(ARGS)
 
-test: install ## Run the tests on real Spark, Delta, Kafka and Redis; ARGS go to pytest
+test: install $(EXTRAS) ## Run the tests on real Spark, Delta, Kafka and Redis; ARGS go to pytest
 	$(PYTEST) $(ARGS)
 
-lint: $(INSTALLED) ## Check style, types and the import layers
+lint: $(EXTRAS) ## Check style, types and the import layers
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-format: $(INSTALLED) ## Format the code and sort its imports
+format: $(EXTRAS) ## Format the code and sort its imports
 	$(BIN)/ruff check --select I --fix .
 	$(BIN)/ruff format .
 
-test-slow: install ## Test hot boards, the demo, spark-submit, and installing from the wheel and from git
+test-slow: install $(EXTRAS) ## Test hot boards, the demo, spark-submit, and installing from the wheel and from git
 	$(PYTEST) tests/slow $(ARGS)
 
-bench: install build/flink/installed ## Measure beside Flink and DuckDB, in 90 minutes; SCALE=0.1 is a tenth
+bench: install $(EXTRAS) build/flink/installed ## Measure beside Flink and DuckDB, in 90 minutes; SCALE=0.1 is a tenth
 	$(BIN)/python -m benchmarks.run --scale $(SCALE) --flink-python build/flink/bin/python $(ARGS)
 
 lock: $(BIN)/uv ## Pin indirect dependencies in constraints.txt
@@ -55,5 +57,10 @@ build/flink/installed: | $(BIN)/uv
 	@touch $@
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable '.[dev,bench]'
+	$(INSTALL) .
+	@touch $@
+
+# Apart, so that the demo does not wait for them.
+$(EXTRAS): $(INSTALLED)
+	$(INSTALL) '.[airflow,bench,dev,notebooks]'
 	@touch $@

@@ -24,6 +24,7 @@ from hitparade.clock import Instant, this_second
 from hitparade.home import Home
 from hitparade.lake.log import EventLog
 from hitparade.lake.runs import Run, claim_generation, find_seam, is_backfill, read_runs, record_run
+from hitparade.lake.sealed import read_sealed
 from hitparade.lake.standings import read_standings, read_standings_rows, write_exclusions, write_standings
 from hitparade.lake.tables import Lake
 
@@ -54,7 +55,14 @@ def run_hourly(
         report("counting")
         events = log.read()
         old = read_standings(spark, lake, seam) if seam else None
-        step = advance(old, events, mark, deployment, thorough=True)
+        step = advance(
+            old,
+            events,
+            mark,
+            deployment,
+            thorough=True,
+            sealed=read_sealed(spark, lake, deployment, mark.as_of),
+        )
         if step.found is not None:
             cleanup.callback(release, step.found)
         rows, version = step.standings.rows, None

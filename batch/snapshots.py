@@ -30,6 +30,7 @@ def write_snapshot(entries: DataFrame, lake: Lake, mark: Mark, preceding: Instan
                 [window.name for window in windows if window.closes_at(mark.as_of)]
             ),
             "definition": F.lit(lake.deployment.definition),
+            "revision": F.lit(1),
             "log_position": F.lit(mark.position).cast("long"),
         }
     )

@@ -61,13 +61,36 @@ def add_jobs(commands: Commands) -> None:
         "--accept-gap", action="store_true", help="carry on if Kafka has lost unread messages"
     )
 
+    check = add_command(
+        commands, "check", "jobs.check:main", "try the deployment on a sample, storing nothing"
+    )
+    check.add_argument("files", nargs="*", metavar="FILE", help="default: the latest messages of the topics")
+    check.add_argument("--sample", type=positive, default=1000, metavar="N", help="events (default: 1000)")
+    check.add_argument("--format", choices=("table", "json"), default="table", help="default: table")
+    _add_batch(commands)
+
+
+def _add_batch(commands: Commands) -> None:
     batch = commands.add_parser("batch", help="exact boards, to Delta and Redis")
     add_config(batch)
     runs = batch.add_subparsers(metavar="RUN", required=True)
     hourly = add_command(runs, "hourly", "jobs.hourly:main", "exact boards, published and kept as a snapshot")
-    hourly.add_argument(
-        "--as-of", metavar="T", help="ISO 8601 (default: now); before the last run, a backfill"
+    nightly = add_command(
+        runs, "nightly", "jobs.nightly:main", "the same with an audit of the totals; upkeep"
     )
+    for run in (hourly, nightly):
+        run.add_argument(
+            "--as-of", metavar="T", help="ISO 8601 (default: now); before the last run, a backfill"
+        )
+        run.add_argument("--force", action="store_true", help="publish even if a gate would block the run")
+    hourly.add_argument(
+        "--from", dest="first", metavar="A", help="with --to: a run for each hour from A to B"
+    )
+    hourly.add_argument("--to", dest="last", metavar="B", help="A and B are included")
+    hourly.add_argument("--every", choices=("hour", "day"), help="day: each midnight from A to B instead")
+    nightly.add_argument("--at-last-run", action="store_true", help="take T from the last run")
+    nightly.add_argument("--full", action="store_true", help="recount every day, however large the log")
+    nightly.add_argument("--only", choices=("audit", "upkeep"), help="default: both")
 
 
 def positive(text: str) -> int:

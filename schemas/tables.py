@@ -9,7 +9,25 @@ from hitparade.schemas.events import SQL_TYPES
 DECLARED_TYPE = "hitparade.type"
 SCORE = "decimal(38,6)"
 
-TABLES = ("events", "quarantine", "exclusions", "standings", "snapshots", "runs", "loads", "definitions")
+PUBLIC_TABLES = {
+    "events": "Every readable delivery, duplicates included",
+    "quarantine": "What could not be read, and why",
+    "exclusions": "The duplicates and failed expressions that batch runs found",
+    "snapshots": "Every entry of every board, for each as_of",
+    "restatements": "The rows of snapshots that a later run changed or removed",
+    "totals": "The all-time total of each sum chart, as the last nightly run recounted it",
+    "reconciliations": "For each batch run: where its events went, and how far off the live boards and totals were",
+    "runs": "The batch runs whose snapshots are complete",
+}
+INTERNAL_TABLES = {
+    "standings": "The running numbers that the last batch run left",
+    "day_totals": "The nightly recount, by day",
+    "sealed": "The running numbers of the events that retention has removed",
+    "seals": "Which events those are",
+    "loads": "The times in each loaded file",
+    "definitions": "When each definition took over",
+}
+TABLES = PUBLIC_TABLES | INTERNAL_TABLES
 
 
 class Column(NamedTuple):
@@ -31,6 +49,39 @@ _DEFINITION = Column("definition", "string", "A hash of the charts, windows and 
 _AS_OF = Column("as_of", "timestamp", "Covers the events before this time")
 _COVERED = Column("log_position", "long", "Covers the event log up to this position")
 
+_CHART = Column("chart", "string", "The chart")
+_RUN = Column("run", "long", "1, 2, 3 and so on")
+_LAST_ARRIVAL = Column("last_arrival", "timestamp", "When that position was appended")
+
+_RECONCILIATIONS = [
+    _RUN._replace(comment="Its number in runs; null if it was blocked"),
+    Column("kind", "string", "hourly, nightly or backfill"),
+    Column("outcome", "string", "passed, warned, forced or blocked"),
+    Column("findings", "string", "What the gates found"),
+    *(_AS_OF, _COVERED, _DEFINITION),
+    Column("finished_at", "timestamp", "When it was recorded"),
+    Column("after_position", "long", "The next four count the log after this position; 0 if it started anew"),
+    Column("received", "long", "Rows and messages: counted + duplicates + quarantined"),
+    Column(
+        "counted", "long", "Events that the charts may count; below zero if earlier ones proved duplicates"
+    ),
+    Column("duplicates", "long", "Deliveries that this run found to repeat an event"),
+    Column("quarantined", "long", "Rows and messages that could not be read"),
+    Column("last_hour", "long", "Deliveries dated in the hour before as_of"),
+    Column("gate_seconds", "double", "The time that the gates took"),
+    Column("live_as_of", "timestamp", "The tick whose boards were compared; null if Redis had no live board"),
+    Column("live_boards", "long", "How many were compared with exact boards of that same moment"),
+    Column("live_overlap", "double", "The share of entries that both listed; 1 is all"),
+    Column("live_rank_error", "double", "The mean distance in rank of those entries"),
+    Column("live_score_error", "double", "Their largest difference in score, as a share of the larger score"),
+    Column("live_cause", "string", "Why they differed; null if they did not"),
+    Column("audited_days", "long", "The days with events that the audit recounted; null with no audit"),
+    Column("drifted_totals", "long", "Running all-time totals that differed from the recount"),
+    Column("total_drift", SCORE, "The sum of those differences, without their signs"),
+    Column("repaired_items", "long", "Items that were recomputed from the log"),
+    Column("drift_cause", "string", "Why they needed it; null if none did"),
+]
+
 # Delta keeps statistics on the leading columns, and the jobs skip files by these three.
 _INDEXED = [_TS, _POSITION, _ARRIVAL]
 INDEXED_EVENT_COLUMNS = len(_INDEXED)
@@ -46,6 +97,27 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
         Column(name, "string", "'all' on a rollup; null where the chart lacks this dimension")
         for name in deployment.dimensions
     ]
+    entry = [
+        _AS_OF,
+        _CHART,
+        Column("window", "string", "The window"),
+        *dimensions,
+        Column("rank", "integer", "1, 2, 3 and so on"),
+        _ITEM,
+        Column("score", SCORE, "The item's score"),
+        Column(
+            "previous_rank", "integer", "Its rank in the window's preceding snapshot; null if it had none"
+        ),
+        Column("period_start", "timestamp", "Where the window starts; null if no event is too old"),
+        Column("is_final", "boolean", "Whether the day, week, month or season ends at as_of"),
+        *(_DEFINITION, _COVERED),
+        Column("revision", "integer", "1 as first published; higher if a later run wrote the row"),
+    ]
+    finest = [
+        column._replace(comment="'all' if the event had no value; null where the chart lacks this dimension")
+        for column in dimensions
+    ]
+    total = [_CHART, *finest, _ITEM, Column("total", SCORE, "The sum of the chart's values; never zero")]
     return {
         "events": [*_INDEXED, *fields, _SEQUENCE, _SOURCE, _OFFSET],
         "quarantine": [
@@ -60,28 +132,30 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             Column("found_at", "long", "The log position of the batch run that found it"),
             _DEFINITION,
         ],
-        # Its other columns follow from the definition: see charts/aggregate.py.
-        "standings": [Column("chart", "string", "The chart"), _ITEM],
-        "snapshots": [
-            _AS_OF,
-            Column("chart", "string", "The chart"),
-            Column("window", "string", "The window"),
-            *dimensions,
-            Column("rank", "integer", "1, 2, 3 and so on"),
-            _ITEM,
-            Column("score", SCORE, "The item's score"),
-            Column("previous_rank", "integer", "Its rank in the preceding snapshot; null if it had none"),
-            Column("period_start", "timestamp", "Where the window starts; null if no event is too old"),
-            Column("is_final", "boolean", "Whether the day, week, month or season ends at as_of"),
-            *(_DEFINITION, _COVERED),
-        ],
+        "snapshots": entry,
+        "restatements": [*entry, Column("restated_at", "timestamp", "When the row left snapshots")],
+        "totals": [*total, _AS_OF, _COVERED, _DEFINITION],
+        "reconciliations": _RECONCILIATIONS,
         "runs": [
-            Column("run", "long", "1, 2, 3 and so on"),
+            _RUN,
             *(_AS_OF, _COVERED, _DEFINITION),
-            Column("last_arrival", "timestamp", "When that position was appended"),
-            Column("standings_version", "long", "The Delta version of its standings; null for a backfill"),
+            _LAST_ARRIVAL,
+            Column(
+                "standings_version", "long", "The Delta version of its standings; null if it left no seam"
+            ),
             Column("finished_at", "timestamp", "When its tables were complete"),
+            Column("window", "string", "Set if it stored only this window's final boards"),
+            Column("has_repairs", "boolean", "Whether an audit changed its standings"),
         ],
+        # The other columns of these two follow from the definition: see charts/aggregate.py.
+        "standings": [_CHART, _ITEM],
+        "sealed": [_CHART, _ITEM],
+        "seals": [
+            *(_AS_OF, _COVERED, _LAST_ARRIVAL),
+            Column("sealed_version", "long", "The Delta version of sealed that holds these events"),
+            Column("charts", "string", "JSON: for each chart, a hash of how it counted them"),
+        ],
+        "day_totals": [Column("day", "long", "Days since the epoch, in UTC"), *total],
         "loads": [
             *(_POSITION, _SOURCE),
             Column("digest", "string", "A hash of the file's content"),

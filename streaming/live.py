@@ -23,6 +23,7 @@ from hitparade.lake.runs import (
     read_runs,
     require_generation,
 )
+from hitparade.lake.sealed import read_sealed
 from hitparade.lake.standings import read_duplicates, read_standings
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark
@@ -151,7 +152,8 @@ class LiveBoards:
         thorough = line.mark is None or head.last_load > line.mark.position
         mark, log = head.at(as_of), self._log.read()
         if isinstance(line.boards, WholeBoards):
-            rendered: DataFrame | None = line.boards.refresh(log, mark, thorough)
+            sealed = read_sealed(self._spark, self._lake, self._deployment, as_of)
+            rendered: DataFrame | None = line.boards.refresh(log, mark, thorough, sealed)
         else:
             rendered = line.boards.refresh(log, mark, places, thorough)
         line.mark = mark

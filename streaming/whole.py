@@ -14,9 +14,9 @@ class WholeBoards:
         self._standings, self._deployment = seam, deployment
         self._pinned: list[DataFrame] = []
 
-    def refresh(self, log: DataFrame, mark: Mark, thorough: bool) -> DataFrame:
+    def refresh(self, log: DataFrame, mark: Mark, thorough: bool, sealed: Standings | None) -> DataFrame:
         """Every board, rendered."""
-        step = advance(self._standings, log, mark, self._deployment, thorough=thorough)
+        step = advance(self._standings, log, mark, self._deployment, thorough=thorough, sealed=sealed)
         duplicates = step.standings.duplicates
         if step.found is not None or not self._pinned:
             duplicates = pin(duplicates.coalesce(log.sparkSession.sparkContext.defaultParallelism))

@@ -10,7 +10,7 @@ from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
 from kafka.admin import OffsetSpec
 from kafka.errors import KafkaConfigurationError, KafkaError, TopicAlreadyExistsError
 
-from hitparade.config.model import KafkaSettings
+from hitparade.config.kafka import KafkaSettings
 from hitparade.errors import InputError, UnavailableError
 
 LARGEST_MESSAGE = 1_000_000

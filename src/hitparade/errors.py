@@ -20,6 +20,10 @@ class UnavailableError(HitparadeError):
     """A server does not answer; the same request may work later."""
 
 
+class BlockedError(HitparadeError):
+    """A quality gate stopped a batch run. Running it again on the same events gives the same answer."""
+
+
 def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
     """The message for a name that does not exist, with the nearest that does."""
     choices = list(valid)

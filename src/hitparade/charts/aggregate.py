@@ -18,7 +18,7 @@ from hitparade.config.model import ALL, Chart, Deployment
 from hitparade.config.windows import Rolling
 from hitparade.schemas.marks import Mark
 
-_PICK_COLUMNS = ("window", "_value", "ts", "event_id")
+PICK_COLUMNS = ("window", "_value", "ts", "event_id")
 
 
 def sum_charts(deployment: Deployment) -> list[Chart]:
@@ -81,7 +81,7 @@ def winner(deployment: Deployment) -> Column:
     return F.max(F.struct(best, latest_or_first, "event_id", "_value", "ts")).alias("_winner")
 
 
-def _contributions(events: DataFrame, charts: list[Chart], deployment: Deployment) -> DataFrame:
+def contributions(events: DataFrame, charts: list[Chart], deployment: Deployment) -> DataFrame:
     """A row for each event and chart that it counts on: its key, and its `_value`."""
     values = {chart.name: attempt(chart, events.sparkSession)["value"] for chart in charts}
     kept = ["item_id", "ts", "event_id", "log_position"]
@@ -109,7 +109,7 @@ def sum_changes(events: DataFrame, deployment: Deployment, old: Mark | None, new
         for term in terms
     )
     # This coalesce merges nothing. It parts the generated code that follows from the scan's literal filters.
-    rows = _contributions(events.coalesce(2**30), sum_charts(deployment), deployment)
+    rows = contributions(events.coalesce(2**30), sum_charts(deployment), deployment)
     rows = rows.withColumn("_rough", F.col("_value").cast("double")).withColumns(
         split(F.col("_value"), F.col("_rough")) | {name: t.weight(old, new) for t, name in weights.items()}
     )
@@ -141,8 +141,8 @@ def _combine_picks(
 ) -> DataFrame:
     key, charts = key_columns(deployment), pick_charts(deployment)
     names = switch((on_charts([c.name]), F.lit([window.name for window in c.windows])) for c in charts)
-    rows = _contributions(events, charts, deployment).withColumn("window", F.explode(names))
-    rows = rows.select(*key, *_PICK_COLUMNS)
+    rows = contributions(events, charts, deployment).withColumn("window", F.explode(names))
+    rows = rows.select(*key, *PICK_COLUMNS)
     if standings is not None:
         rows = rows.unionByName(standings.where(on_charts(c.name for c in charts)).select(rows.columns))
     windows = {window.name: window for chart in charts for window in chart.windows}

@@ -12,7 +12,7 @@ from hitparade.config.model import Chart, Deployment, Expression
 from hitparade.errors import InputError, unknown
 from hitparade.schemas.events import SQL_TYPES
 
-_VALUE = "decimal(28,6)"  # Spark adds ten digits for a sum
+VALUE = "decimal(28,6)"  # Spark adds ten digits for a sum
 _CLOCK_NODES = {
     *("CurrentDate", "CurrentTime", "CurrentTimestamp", "LocalTimestamp", "Now"),
     *("CurrentUser", "CurrentDatabase", "CurrentCatalog"),
@@ -69,7 +69,7 @@ def attempt(chart: Chart, spark: SparkSession) -> Column:
     """
     number = F.expr(chart.value.sql)
     # NaN and infinity cast to null without an error.
-    value = F.coalesce(number.cast(_VALUE), F.when(number.isNotNull(), F.raise_error("not finite")))
+    value = F.coalesce(number.cast(VALUE), F.when(number.isNotNull(), F.raise_error("not finite")))
     result = F.struct(F.when(F.expr(chart.where.sql), value).alias("value"))
     sql: Any = spark._jvm.org.apache.spark.sql  # type: ignore[union-attr]
     guarded = sql.catalyst.expressions.TryEval(sql.classic.ExpressionUtils.expression(result._jc))

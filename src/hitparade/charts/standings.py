@@ -1,13 +1,14 @@
 """Moves standings from one mark to the next. Both layers call this, and `rank` its first step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.charts.aggregate import affects, combine
 from hitparade.charts.columns import at
-from hitparade.charts.duplicates import dated_near, find_duplicates, without
+from hitparade.charts.duplicates import DELIVERY, dated_near, find_duplicates, without
+from hitparade.charts.pinning import pin, release
 from hitparade.config.model import Deployment
 from hitparade.schemas.marks import Mark
 
@@ -28,7 +29,13 @@ class Advance:
 
 
 def advance(
-    old: Standings | None, log: DataFrame, mark: Mark, deployment: Deployment, *, thorough: bool
+    old: Standings | None,
+    log: DataFrame,
+    mark: Mark,
+    deployment: Deployment,
+    *,
+    thorough: bool,
+    sealed: Standings | None,
 ) -> Advance:
     """The standings at `mark`, which is at or after the old one in both time and position.
 
@@ -42,9 +49,9 @@ def advance(
     """
     log = log.where(F.col("log_position") <= mark.position)
     if old is None:
-        found = find_duplicates(log)
+        found = all_duplicates(log, sealed)
         duplicates = found.drop("item_id")
-        return Advance(Standings(mark, recount(log, duplicates, mark, deployment), duplicates), found)
+        return Advance(Standings(mark, recount(log, duplicates, mark, deployment, sealed), duplicates), found)
     if mark.position == old.mark.position:
         return Advance(
             Standings(mark, _step(old, log, old.duplicates, mark, deployment), old.duplicates), None
@@ -52,17 +59,40 @@ def advance(
 
     found = new_duplicates(old.mark, old.duplicates, log, deployment, thorough)
     duplicates = old.duplicates.unionByName(found.drop("item_id"))
-    rows = _step(old, log, duplicates, mark, deployment)
+    standings = Standings(mark, _step(old, log, duplicates, mark, deployment), duplicates)
     displaced = found.where(F.col("log_position") <= old.mark.position).select("item_id")
     if not displaced.isEmpty():
-        recomputed = recount(log.join(displaced, "item_id", "left_semi"), duplicates, mark, deployment)
-        rows = rows.join(displaced, "item_id", "left_anti").unionByName(recomputed)
-    return Advance(Standings(mark, rows, duplicates), found)
+        standings = recompute_items(standings, displaced, log, deployment, sealed)
+    return Advance(standings, found)
 
 
-def recount(log: DataFrame, duplicates: DataFrame, mark: Mark, deployment: Deployment) -> DataFrame:
-    """The rows of the standings, from the log alone."""
-    return _step(None, log, duplicates, mark, deployment)
+def all_duplicates(log: DataFrame, sealed: Standings | None) -> DataFrame:
+    """Pinned. They include the copies of events that have been sealed."""
+    found = find_duplicates(log)
+    if sealed is None:
+        return found
+    orphans = log.join(sealed.duplicates.select(DELIVERY), DELIVERY, "left_semi").select(found.columns)
+    both = pin(found.unionByName(without(orphans, found)))
+    release(found)
+    return both
+
+
+def recount(
+    log: DataFrame, duplicates: DataFrame, mark: Mark, deployment: Deployment, sealed: Standings | None = None
+) -> DataFrame:
+    """The rows of the standings, from the log alone, and the `sealed` standings of the events that left it."""
+    return _step(sealed, log, duplicates, mark, deployment)
+
+
+def recompute_items(
+    standings: Standings, items: DataFrame, log: DataFrame, deployment: Deployment, sealed: Standings | None
+) -> Standings:
+    """Every correction comes down to this: the rows of some items are made again from the log."""
+    if sealed:
+        sealed = replace(sealed, rows=sealed.rows.join(items, "item_id", "left_semi"))
+    events = log.join(items, "item_id", "left_semi")
+    recomputed = recount(events, standings.duplicates, standings.mark, deployment, sealed)
+    return replace(standings, rows=standings.rows.join(items, "item_id", "left_anti").unionByName(recomputed))
 
 
 def _step(

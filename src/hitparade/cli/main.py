@@ -41,6 +41,11 @@ def build_parser() -> argparse.ArgumentParser:
     add_command(commands, "down", "cli.servers:down", "stop them, keeping their data")
     status = add_command(commands, "status", "cli.status:main", "the servers, the tables and the boards' age")
     status.add_argument("--format", choices=("table", "json"), default="table", help="default: table")
+    status.add_argument("--check", action="store_true", help="exit with 1 if something needs attention")
+    airflow = add_command(
+        commands, "airflow", "cli.airflow:main", "a local Airflow with this deployment's DAGs"
+    )
+    airflow.add_argument("--port", type=positive, metavar="N", help="default: 8080, or else a free one")
     add_command(commands, "setup", "cli.servers:setup", "download now what other commands would on first use")
 
     demo = add_command(commands, "demo", "demo.show:main", "the whole pipeline, on generated traffic")

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
-from hitparade.config.model import BatchSettings, Deployment, KafkaSettings
+from hitparade.config.airflow import read_airflow
+from hitparade.config.kafka import read_kafka
+from hitparade.config.model import BatchSettings, Deployment
 from hitparade.config.node import Node
 from hitparade.config.read_charts import read_chart
 from hitparade.config.read_fields import read_fields
@@ -19,7 +21,7 @@ CONF = Path(__file__).parent.parent / "conf"
 _LARGEST_FILE = 1_000_000
 _KEYS = (
     *("name", "timezone", "date_order", "decimal_mark", "fields", "columns", "windows", "charts"),
-    *("stream", "batch", "kafka", "spark"),
+    *("stream", "batch", "kafka", "spark", "airflow"),
 )
 _DATE_ORDERS: tuple[Literal["day-first", "month-first"], ...] = ("day-first", "month-first")
 _DECIMAL_MARKS: tuple[Literal["point", "comma"], ...] = ("point", "comma")
@@ -63,10 +65,11 @@ def parse_deployment(text: str, file: str = "deployment") -> Deployment:
         fields=fields,
         windows=windows,
         charts=charts,
-        kafka=_read_kafka(root.get("kafka"), name),
+        kafka=read_kafka(root.get("kafka"), name, timezone),
         stream=read_stream(root.get("stream"), charts, fields),
         batch=_read_batch(root.get("batch")),
-        spark=_read_text_options(root.get("spark")),
+        spark=root.get("spark").text_options(),
+        airflow=read_airflow(root.get("airflow")),
     )
 
 
@@ -97,24 +100,6 @@ def _read_timezone(node: Node) -> str:
     except (ZoneInfoNotFoundError, ValueError, OSError):
         nearest = get_close_matches(node.text(), available_timezones(), n=1, cutoff=0.4) or ["UTC"]
         node.refuse(f"unknown time zone '{node.text()}'; did you mean '{nearest[0]}'?")
-
-
-def _read_text_options(node: Node) -> dict[str, str]:
-    return {key.text(): value.text() for key, value in node.pairs()}
-
-
-def _read_kafka(node: Node, name: str) -> KafkaSettings:
-    section = node.section(("topics", "partitions", "client", "source"))
-    topics = section.get("topics").items() or [section.get("topic", f"{name}.events")]
-    for topic in topics:
-        if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", topic.text()):
-            topic.refuse(f"'{topic.text()}' is not a Kafka topic name")
-    return KafkaSettings(
-        topics=tuple(dict.fromkeys(topic.text() for topic in topics)),
-        partitions=section.get("partitions", "4").count(10_000),
-        client_options={key.text(): value.option() for key, value in section.get("client").pairs()},
-        source_options=_read_text_options(section.get("source")),
-    )
 
 
 def _read_batch(node: Node) -> BatchSettings:

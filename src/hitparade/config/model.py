@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple, TypeAlias
 from zoneinfo import ZoneInfo
 
 from hitparade.clock import Duration
+from hitparade.config.airflow import AirflowSettings
+from hitparade.config.kafka import KafkaSettings
 from hitparade.config.windows import Window
 
 FieldType: TypeAlias = Literal["string", "label", "integer", "decimal", "boolean", "timestamp"]
@@ -89,14 +91,6 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True)
-class KafkaSettings:
-    topics: tuple[str, ...]
-    partitions: int
-    client_options: Mapping[str, str | int | float | bool]
-    source_options: Mapping[str, str]
-
-
-@dataclass(frozen=True)
 class StreamSettings:
     tick: Duration
     max_events_per_tick: int
@@ -131,6 +125,7 @@ class Deployment:
     stream: StreamSettings
     batch: BatchSettings
     spark: Mapping[str, str]
+    airflow: AirflowSettings
 
     @property
     def zone(self) -> ZoneInfo:

@@ -144,6 +144,9 @@ class Node:
         except ValueError as error:
             self.refuse(str(error))
 
+    def text_options(self) -> dict[str, str]:
+        return {key.text(): value.text() for key, value in self.pairs()}
+
     def option(self) -> str | int | float | bool:
         """A value that is passed on to another library, typed as YAML would type it."""
         text = self.text()

@@ -15,6 +15,9 @@ class Run:
     definition: str
     standings_version: int | None
     """None for a backfill, which leaves only a snapshot."""
+    window: str | None = None
+    """Set if its snapshot has only this window, whose period ended at `as_of`."""
+    has_repairs: bool = False
 
 
 def read_runs(lake: Lake) -> list[Run]:
@@ -24,31 +27,38 @@ def read_runs(lake: Lake) -> list[Run]:
             mark=Mark(to_instant(row["as_of"]), row["log_position"], to_instant(row["last_arrival"])),
             definition=row["definition"],
             standings_version=row["standings_version"],
+            window=row.get("window"),
+            has_repairs=bool(row.get("has_repairs")),
         )
         for row in lake.rows("runs")
     ]
     return sorted(runs, key=lambda run: run.number)
 
 
-def _latest_full_run(runs: list[Run]) -> Run | None:
+def snapshot_times(runs: list[Run], window: str) -> list[Instant]:
+    """In order. A snapshot of empty boards has no rows, so only its run tells that it was taken."""
+    return sorted({run.mark.as_of for run in runs if run.window in (None, window)})
+
+
+def latest_full_run(runs: list[Run]) -> Run | None:
     return next((run for run in reversed(runs) if run.standings_version is not None), None)
 
 
 def is_backfill(runs: list[Run], as_of: Instant) -> bool:
-    latest = _latest_full_run(runs)
+    latest = latest_full_run(runs)
     return latest is not None and as_of < latest.mark.as_of
 
 
 def find_seam(runs: list[Run], definition: str) -> Run | None:
     """The run whose standings the next step starts from. Those of another definition are of no use."""
-    latest = _latest_full_run(runs)
+    latest = latest_full_run(runs)
     return latest if latest and latest.definition == definition else None
 
 
 def is_unbroken_since(runs: list[Run], seam: Run) -> bool:
-    """Whether each later seam was built on the one before. After another definition's, a run starts anew."""
+    """Whether each later seam is the one before plus the events between: no repair, no other definition."""
     later = (run for run in runs if run.number > seam.number and run.standings_version is not None)
-    return all(run.definition == seam.definition for run in later)
+    return all(run.definition == seam.definition and not run.has_repairs for run in later)
 
 
 def record_run(lake: Lake, run: Run) -> None:
@@ -59,6 +69,8 @@ def record_run(lake: Lake, run: Run) -> None:
         "last_arrival": to_datetime(run.mark.last_arrival),
         "definition": run.definition,
         "standings_version": run.standings_version,
+        "window": run.window,
+        "has_repairs": run.has_repairs,
         "finished_at": to_datetime(now()),
     }
     lake.add_rows("runs", [row])

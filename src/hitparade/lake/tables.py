@@ -19,7 +19,13 @@ from hitparade.schemas.formats import TABLE_FORMAT, require_readable
 from hitparade.schemas.tables import DECLARED_TYPE, INDEXED_EVENT_COLUMNS, TABLES, schema_json
 
 _FORMAT_PROPERTY = "hitparade.format"
-_INDEXED_COLUMNS = {"events": INDEXED_EVENT_COLUMNS, "exclusions": 7, "snapshots": 3, "standings": 1}
+_INDEXED_COLUMNS = {
+    "events": INDEXED_EVENT_COLUMNS,
+    "exclusions": 7,
+    "snapshots": 3,
+    "standings": 1,
+    "sealed": 1,
+}
 
 
 class Lake:
@@ -70,9 +76,13 @@ class Lake:
         query = QueryBuilder().register("t", self.open(table)).execute("SELECT * FROM t")
         return list(pa.table(query.read_all()).to_pylist())
 
-    def add_rows(self, table: str, rows: list[dict[str, Any]]) -> None:
-        schema = pa.schema(self.open(table).schema().to_arrow())
-        write_deltalake(self.path(table), pa.Table.from_pylist(rows, schema), mode="append")
+    def add_rows(self, table: str, rows: list[dict[str, Any]], replacing: str | None = None) -> None:
+        """With `replacing`, an SQL condition, the rows that meet it leave in the same commit."""
+        data = pa.Table.from_pylist(rows, pa.schema(self._schema(table).to_arrow()))
+        if replacing:
+            write_deltalake(self.path(table), data, mode="overwrite", predicate=replacing)
+        else:
+            write_deltalake(self.path(table), data, mode="append", schema_mode="merge")
 
     def last_note(self, table: str) -> str | None:
         """The `userMetadata` of the latest commit that has any."""
@@ -93,10 +103,17 @@ class Lake:
         properties = {_FORMAT_PROPERTY: str(TABLE_FORMAT)}
         if table in _INDEXED_COLUMNS:
             properties["delta.dataSkippingNumIndexedCols"] = str(_INDEXED_COLUMNS[table])
-        schema = Schema.from_json(schema_json(table, self.deployment))
         DeltaTable.create(
-            self.path(table), schema, "overwrite", configuration=properties, raise_if_key_not_exists=False
+            self.path(table),
+            self._schema(table),
+            "overwrite",
+            description=TABLES[table],
+            configuration=properties,
+            raise_if_key_not_exists=False,
         )
+
+    def _schema(self, table: str) -> Schema:
+        return Schema.from_json(schema_json(table, self.deployment))
 
     def _check_field_types(self) -> None:
         stored = {f.name.lower(): f.metadata.get(DECLARED_TYPE) for f in self.open("events").schema().fields}

@@ -1,0 +1,49 @@
+"""The standings of the events that retention has removed. Every recount starts from them."""
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from hitparade.charts.aggregate import PICK_COLUMNS, key_columns, pick_charts
+from hitparade.charts.columns import on_charts, switch
+from hitparade.charts.duplicates import DELIVERY
+from hitparade.charts.expressions import VALUE
+from hitparade.charts.narrowing import unbounded
+from hitparade.charts.standings import Standings
+from hitparade.charts.terms import SpanSum, deployment_terms
+from hitparade.clock import Instant
+from hitparade.config.model import Deployment
+from hitparade.config.windows import AllTime
+from hitparade.lake.frames import read_table
+from hitparade.lake.seals import Seal, read_seal, require_countable
+from hitparade.lake.tables import Lake
+
+ORPHANS = "sealed"
+"""In `exclusions`, the `definition` of the copies that stay in the log after their event has left it."""
+
+
+def read_sealed(spark: SparkSession, lake: Lake, deployment: Deployment, as_of: Instant) -> Standings | None:
+    """For boards of any deployment at that time, which it may refuse. None if the log is whole."""
+    if (seal := read_seal(lake)) is None:
+        return None
+    require_countable(seal, deployment, as_of)
+    stored = spark.read.format("delta").option("versionAsOf", seal.version).load(lake.path("sealed"))
+    exclusions = read_table(spark, lake, "exclusions")
+    orphans = exclusions.where(F.col("definition") == ORPHANS).select("ts", *DELIVERY)
+    return Standings(seal.mark, _as_standings_of(deployment, stored, seal), orphans)
+
+
+def _as_standings_of(deployment: Deployment, stored: DataFrame, seal: Seal) -> DataFrame:
+    types = dict.fromkeys(key_columns(deployment), "string")
+    for term in {*deployment_terms(deployment), *deployment_terms(unbounded(deployment))}:
+        types[term.column] = "long" if isinstance(term, SpanSum) else "double"
+    if picks := pick_charts(deployment):
+        types |= zip(PICK_COLUMNS, ("string", VALUE, "timestamp", "string"), strict=True)
+    has = {name.lower() for name in stored.columns}
+    rows = stored.where(on_charts(seal.charts.keys() & deployment.charts.keys())).select(
+        *(name if name.lower() in has else F.lit(None).cast(kind).alias(name) for name, kind in types.items())
+    )
+    if not picks:
+        return rows
+    names = {c.name: [w.name for w in c.windows if isinstance(w.kind, AllTime)] for c in picks}
+    windows = switch((on_charts([chart]), F.lit(own)) for chart, own in names.items() if own)
+    return rows.withColumn("window", F.explode_outer(windows.cast("array<string>")))

@@ -1,0 +1,60 @@
+"""The record of which events retention has folded into sealed standings, and so may remove from the log."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from hitparade.clock import Instant, format_instant, to_datetime, to_instant
+from hitparade.config.model import Chart, Deployment
+from hitparade.errors import InputError
+from hitparade.lake.tables import Lake
+from hitparade.schemas.marks import Mark
+
+
+@dataclass(frozen=True)
+class Seal:
+    mark: Mark
+    version: int
+    """Of the table `sealed`."""
+    charts: Mapping[str, str]
+    """The `counting` of each."""
+
+
+def counting(chart: Chart) -> str:
+    """A hash of all that decides what an event adds to which of the chart's keys."""
+    meaning = (chart.where, chart.measure, chart.value, sorted(chart.by), sorted(chart.rollup))
+    return hashlib.sha256(repr(meaning).encode()).hexdigest()[:16]
+
+
+def read_seal(lake: Lake) -> Seal | None:
+    if not (row := max(lake.rows("seals"), key=lambda row: row["sealed_version"], default=None)):
+        return None
+    mark = Mark(to_instant(row["as_of"]), row["log_position"], to_instant(row["last_arrival"]))
+    return Seal(mark, row["sealed_version"], json.loads(row["charts"]))
+
+
+def record_seal(lake: Lake, seal: Seal) -> None:
+    row = {
+        "as_of": to_datetime(seal.mark.as_of),
+        "log_position": seal.mark.position,
+        "last_arrival": to_datetime(seal.mark.last_arrival),
+        "sealed_version": seal.version,
+        "charts": json.dumps(seal.charts),
+    }
+    lake.add_rows("seals", [row])
+
+
+def require_countable(seal: Seal, deployment: Deployment, as_of: Instant) -> None:
+    """Refuses boards that would need the sealed events one by one."""
+    gone = f"Retention has removed the events before {format_instant(seal.mark.as_of)}"
+    for name, chart in deployment.charts.items():
+        if seal.charts.get(name, counting(chart)) != counting(chart):
+            raise InputError(
+                f"{gone}, so the changed chart '{name}' cannot be recounted and would lose its totals. "
+                "Change it back, or give it a new name to count only the events that remain."
+            )
+        for window in chart.windows:
+            start = window.start(as_of)
+            if (as_of if start is None else start) < seal.mark.as_of:
+                raise InputError(f"{gone}, and '{window.name}' as of {format_instant(as_of)} needs them.")
