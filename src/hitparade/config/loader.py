@@ -7,6 +7,7 @@ from typing import Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from hitparade.config.airflow import read_airflow
+from hitparade.config.gates import read_gates
 from hitparade.config.kafka import read_kafka
 from hitparade.config.model import BatchSettings, Deployment
 from hitparade.config.node import Node
@@ -14,6 +15,7 @@ from hitparade.config.read_charts import read_chart
 from hitparade.config.read_fields import read_fields
 from hitparade.config.read_stream import read_stream
 from hitparade.config.read_windows import LONGEST_BOARD, read_window
+from hitparade.config.retention import read_retention
 from hitparade.errors import InputError, unknown
 
 CONF = Path(__file__).parent.parent / "conf"
@@ -21,7 +23,7 @@ CONF = Path(__file__).parent.parent / "conf"
 _LARGEST_FILE = 1_000_000
 _KEYS = (
     *("name", "timezone", "date_order", "decimal_mark", "fields", "columns", "windows", "charts"),
-    *("stream", "batch", "kafka", "spark", "airflow"),
+    *("stream", "batch", "gates", "retention", "kafka", "spark", "airflow"),
 )
 _DATE_ORDERS: tuple[Literal["day-first", "month-first"], ...] = ("day-first", "month-first")
 _DECIMAL_MARKS: tuple[Literal["point", "comma"], ...] = ("point", "comma")
@@ -68,6 +70,8 @@ def parse_deployment(text: str, file: str = "deployment") -> Deployment:
         kafka=read_kafka(root.get("kafka"), name, timezone),
         stream=read_stream(root.get("stream"), charts, fields),
         batch=_read_batch(root.get("batch")),
+        gates=read_gates(root.get("gates")),
+        retention=read_retention(root.get("retention")),
         spark=root.get("spark").text_options(),
         airflow=read_airflow(root.get("airflow")),
     )

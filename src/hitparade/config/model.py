@@ -10,7 +10,9 @@ from zoneinfo import ZoneInfo
 
 from hitparade.clock import Duration
 from hitparade.config.airflow import AirflowSettings
+from hitparade.config.gates import GateSettings
 from hitparade.config.kafka import KafkaSettings
+from hitparade.config.retention import RetentionSettings
 from hitparade.config.windows import Window
 
 FieldType: TypeAlias = Literal["string", "label", "integer", "decimal", "boolean", "timestamp"]
@@ -124,6 +126,8 @@ class Deployment:
     kafka: KafkaSettings
     stream: StreamSettings
     batch: BatchSettings
+    gates: GateSettings
+    retention: RetentionSettings
     spark: Mapping[str, str]
     airflow: AirflowSettings
 

@@ -48,6 +48,10 @@ class Node:
     def is_empty(self) -> bool:
         return self.value.tag == "tag:yaml.org,2002:null"
 
+    @property
+    def is_single_value(self) -> bool:
+        return isinstance(self.value, yaml.ScalarNode) and not self.is_empty
+
     def refuse(self, problem: str) -> NoReturn:
         raise InputError(f"{self.place}: {problem}")
 
@@ -117,10 +121,10 @@ class Node:
             self.refuse(f"expected true or false, not '{self.text()}'")
         return _BOOLEANS[self.text().lower()]
 
-    def count(self, most: int) -> int:
+    def count(self, most: int, least: int = 1) -> int:
         digits = self.text().replace("_", "")
-        if not (digits.isdecimal() and len(digits) < 20 and 1 <= int(digits) <= most):
-            self.refuse(f"expected a whole number from 1 to {most:,}, not '{self.text()}'")
+        if not (digits.isdecimal() and len(digits) < 20 and least <= int(digits) <= most):
+            self.refuse(f"expected a whole number from {least} to {most:,}, not '{self.text()}'")
         return int(digits)
 
     def number(self) -> float:

@@ -5,7 +5,7 @@ from datetime import datetime, time, timedelta
 from typing import Literal, TypeAlias
 from zoneinfo import ZoneInfo
 
-from hitparade.clock import Duration, Instant, to_datetime, to_instant
+from hitparade.clock import DAY, HOUR, Duration, Instant, to_datetime, to_instant
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,12 @@ class Calendar:
             day = day.replace(day=1)
         return to_instant(datetime.combine(day, time(), zone))
 
+    def end(self, ts: Instant) -> Instant | None:
+        longest = {"day": 1, "week": 7, "month": 31}[
+            self.unit
+        ] * DAY + 3 * HOUR  # with a change of the clocks
+        return self.start(self.start(ts + 1) + longest)
+
 
 @dataclass(frozen=True)
 class Seasons:
@@ -45,6 +51,10 @@ class Seasons:
     def start(self, as_of: Instant) -> Instant:
         """Before the first season this is `as_of` itself: a span that holds nothing."""
         return max((start for start in self.starts if start < as_of), default=as_of)
+
+    def end(self, ts: Instant) -> Instant | None:
+        later = [start for start in self.starts if start > ts]
+        return min(later) if 0 < len(later) < len(self.starts) else None
 
 
 @dataclass(frozen=True)
@@ -77,8 +87,10 @@ class Window:
         """The earliest `ts` that counts at `as_of`, or None if no event is too old."""
         return None if isinstance(self.kind, Fading) else self.kind.start(as_of)
 
+    def period_end(self, ts: Instant) -> Instant | None:
+        """When the day, week, month or season that holds `ts` ends; None if none does."""
+        return self.kind.end(ts) if isinstance(self.kind, Calendar | Seasons) else None
+
     def closes_at(self, as_of: Instant) -> bool:
         """Whether a day, week, month or season ends exactly at `as_of`."""
-        if not isinstance(self.kind, Calendar | Seasons):
-            return False
-        return self.kind.start(as_of) < as_of == self.kind.start(as_of + 1)
+        return self.period_end(as_of - 1) == as_of

@@ -1,0 +1,31 @@
+"""Reads `retention`: how long the nightly run keeps what."""
+
+from dataclasses import dataclass
+
+from hitparade.clock import DAY, HOUR, Duration
+from hitparade.config.node import Node
+
+
+@dataclass(frozen=True)
+class RetentionSettings:
+    """None keeps everything."""
+
+    events: Duration | None
+    snapshots: Duration | None
+    quarantine: Duration | None
+    versions: Duration
+    """How long a file stays after it has left its table, for the readers that began before."""
+
+
+def read_retention(node: Node) -> RetentionSettings:
+    section = node.section(("events", "snapshots", "quarantine", "versions"))
+    events, snapshots, quarantine = (
+        None if (age := section.get(table, "forever")).text() == "forever" else age.duration()
+        for table in ("events", "snapshots", "quarantine")
+    )
+    versions = section.get("versions", "1d")
+    if not HOUR <= versions.duration() <= 7 * DAY:
+        versions.refuse(
+            "expected 1h to 7d: running jobs need the hour, and Delta forgets a file after the week"
+        )
+    return RetentionSettings(events, snapshots, quarantine, versions.duration())
