@@ -8,7 +8,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 .DEFAULT_GOAL := help
-.PHONY: help install demo test lint format test-slow bench lock clean
+.PHONY: help install demo airflow test lint format test-slow test-airflow bench lock clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' Makefile
@@ -18,6 +18,9 @@ install: $(INSTALLED) ## Install hitparade into .venv, and download Redis, Kafka
 
 demo: install ## Run the whole pipeline on generated traffic; ARGS="--seconds 60" ends by itself
 	@exec $(BIN)/hitparade demo $(ARGS)
+
+airflow: install $(EXTRAS) ## Run a local Airflow with the DAGs loaded; ARGS="-c my.yaml" picks the deployment
+	@exec $(BIN)/hitparade airflow $(ARGS)
 
 test: install $(EXTRAS) ## Run the tests on real Spark, Delta, Kafka and Redis; ARGS go to pytest
 	$(PYTEST) $(ARGS)
@@ -34,6 +37,9 @@ format: $(EXTRAS) ## Format the code and sort its imports
 
 test-slow: install $(EXTRAS) ## Test hot boards, the demo, spark-submit, and installing from the wheel and from git
 	$(PYTEST) tests/slow $(ARGS)
+
+test-airflow: install $(EXTRAS) ## Run each DAG for real: alone, on a Spark cluster, and under a scheduler
+	$(BIN)/pytest tests/airflow/slow $(ARGS)
 
 bench: install $(EXTRAS) build/flink/installed ## Measure beside Flink and DuckDB, in 90 minutes; SCALE=0.1 is a tenth
 	$(BIN)/python -m benchmarks.run --scale $(SCALE) --flink-python build/flink/bin/python $(ARGS)

@@ -1,5 +1,6 @@
 """Installs the committed code outside the checkout."""
 
+import os
 import subprocess
 import sys
 import zipfile
@@ -7,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from support.dag_folder import parse_dags
+
 ROOT = Path(__file__).parents[2]
 UV = Path(sys.executable).with_name("uv")
-TOP_FOLDERS = ("batch", "conf", "jobs", "schemas", "streaming")
+TOP_FOLDERS = ("batch", "conf", "dags", "jobs", "schemas", "streaming")
 
 
 def run(*command, cwd):
@@ -36,6 +39,14 @@ def test_the_wheel_holds_every_source_file(wheel):
         name.removeprefix("src/") if name.startswith("src/") else f"hitparade/{name}" for name in tracked
     }
     assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name} == expected
+
+
+def test_airflow_loads_the_dags_of_the_wheel(wheel, tmp_path, monkeypatch):
+    run(UV, "pip", "install", "--python", sys.executable, "--no-deps", "--target", "lib", wheel, cwd=tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "lib"), prepend=os.pathsep)
+    parsed = parse_dags(tmp_path / "lib" / "hitparade" / "dags", tmp_path)
+    assert (parsed["errors"], parsed["package"]) == ({}, str(tmp_path / "lib" / "hitparade"))
+    assert set(parsed["dags"]) == {f"hitparade_appstore_{kind}" for kind in ("hourly", "nightly", "watchdog")}
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
