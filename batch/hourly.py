@@ -1,32 +1,53 @@
 """The hourly run: exact boards as of one instant, from the last standings and the events since.
 
-It writes the standings, the exclusions and the snapshot, then records the run, then publishes.
+It gates, recomputes, gates again, stores the snapshot, records the run, publishes, and reconciles.
 Stopped before the record, it has changed nothing that another job reads. Stopped after, it has
-left a seam, and the next tick or run publishes from it.
+left a seam, and the next tick or run publishes from it. The nightly run is this with an audit.
 """
 
 from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from hitparade.batch.accounting import account_for
+from hitparade.batch.audit import audit, write_totals
+from hitparade.batch.backfill import backfill
+from hitparade.batch.changes import Change
+from hitparade.batch.closings import close_period, due_periods
+from hitparade.batch.gates.keeper import Gatekeeper
+from hitparade.batch.job import Job
+from hitparade.batch.live_error import measure_live_error
 from hitparade.batch.snapshots import write_snapshot
 from hitparade.boards.board import Stamp
+from hitparade.boards.sample import sample_live_boards
 from hitparade.boards.writer import Published, publish
 from hitparade.charts.aggregate import failures
 from hitparade.charts.duplicates import without
-from hitparade.charts.pinning import pin, release
-from hitparade.charts.rank import entries, rank
-from hitparade.charts.standings import advance
+from hitparade.charts.pinning import Pins
+from hitparade.charts.rank import rank
+from hitparade.charts.standings import Standings, advance
 from hitparade.clock import Instant, this_second
+from hitparade.console import note
 from hitparade.home import Home
-from hitparade.lake.log import EventLog
-from hitparade.lake.runs import Run, claim_generation, find_seam, is_backfill, read_runs, record_run
-from hitparade.lake.sealed import read_sealed
+from hitparade.lake.reconciliations import Reconciliation, record_reconciliation
+from hitparade.lake.runs import (
+    Run,
+    claim_generation,
+    find_seam,
+    is_backfill,
+    latest_full_run,
+    next_run_number,
+    propose_generation,
+    read_runs,
+    record_run,
+)
 from hitparade.lake.standings import read_standings, read_standings_rows, write_exclusions, write_standings
 from hitparade.lake.tables import Lake
+
+Audited: TypeAlias = Literal["changed days", "every day"]
 
 
 @dataclass(frozen=True)
@@ -34,56 +55,109 @@ class HourlyResult:
     run: Run
     published: Published | None
     """None for a backfill."""
+    reconciliation: Reconciliation
 
 
 def run_hourly(
     spark: SparkSession, lake: Lake, home: Home, as_of: Instant | None, report: Callable[[str], None]
 ) -> HourlyResult:
     """With no `as_of`, it runs for the moment when its turn comes."""
-    deployment, log = lake.deployment, EventLog(spark, lake)
-    with lake.lock("batch", "Another batch run"), ExitStack() as cleanup:
+    with lake.lock("batch", "Another batch run"):
+        return run_in_turn(Job(spark, lake, report), home, this_second() if as_of is None else as_of)
 
-        def pinned(frame: DataFrame) -> DataFrame:
-            cleanup.callback(release, frame := pin(frame))
-            return frame
 
-        runs, mark = read_runs(lake), log.head().at(this_second() if as_of is None else as_of)
-        backfills = is_backfill(runs, mark.as_of)
-        seam = None if backfills else find_seam(runs, deployment.definition)
-        generation = None if backfills else claim_generation(lake)
+def run_in_turn(job: Job, home: Home, as_of: Instant, audited: Audited | None = None) -> HourlyResult:
+    """For a caller that holds the batch lock. A backfill is a recount already, and gets no audit."""
+    if is_backfill(read_runs(job.lake), as_of):
+        ((run, reconciliation),) = backfill(job, [as_of])
+        return HourlyResult(run, None, reconciliation)
+    with Pins() as pins:
+        return _FullRun(job, as_of, audited, pins).complete(home.redis_url)
 
-        report("counting")
-        events = log.read()
-        old = read_standings(spark, lake, seam) if seam else None
-        step = advance(
-            old,
-            events,
-            mark,
-            deployment,
-            thorough=True,
-            sealed=read_sealed(spark, lake, deployment, mark.as_of),
-        )
-        if step.found is not None:
-            cleanup.callback(release, step.found)
-        rows, version = step.standings.rows, None
-        if not backfills:
-            version = write_standings(rows, lake)
-            rows = read_standings_rows(spark, lake, version)
-            if step.found is not None:
-                after = seam.mark.position if seam else 0
-                arrived = events.where(F.col("log_position").between(after + 1, mark.position))
-                failed = failures(without(arrived, step.found), deployment)
-                write_exclusions(step.found, failed, lake, after, mark.position)
 
-        report("ranking")
-        boards = pinned(rank(rows, deployment))
-        preceding = max((run.mark.as_of for run in runs if run.mark.as_of < mark.as_of), default=None)
-        write_snapshot(entries(boards, deployment), lake, mark, preceding)
-        run = Run(runs[-1].number + 1 if runs else 1, mark, deployment.definition, version)
+class _FullRun:
+    def __init__(self, job: Job, as_of: Instant, audited: Audited | None, pins: Pins) -> None:
+        self._job, self._audited, self._pins, lake = job, audited, pins, job.lake
+        self._runs, self._generation = read_runs(lake), propose_generation(lake)
+        self._seam = find_seam(self._runs, job.deployment.definition)
+        self._after = self._seam.mark.position if self._seam else 0
+        self._old = read_standings(job.spark, lake, self._seam) if self._seam else None
+        # Exclusions are known by the position that found them, so an audit needs one of its own.
+        self._mark = (job.log.new_position() if audited else job.log.head()).at(as_of)
+        self._events = job.log.read().where(F.col("log_position") <= self._mark.position)
+        self._arrived = self._events.where(F.col("log_position") > self._after)
+        self._record = Reconciliation("nightly" if audited else "hourly", self._mark)
+        self._gates = Gatekeeper(job, self._record, self._runs)
+        self._found: DataFrame | None = None
+        self._changes: list[Change] = []
+        self._version = 0
+
+    def complete(self, redis_url: str) -> HourlyResult:
+        job, lake, deployment, record = self._job, self._job.lake, self._job.deployment, self._record
+        if latest_full_run(self._runs) and not self._seam:
+            note("The charts are defined otherwise than in the last run, so they are recounted from the log.")
+        job.report("counting")
+        standings = self._count()
+        if self._audited:
+            job.report("auditing")
+            standings = self._audit(standings)
+
+        job.report("ranking")
+        boards = self._pins.add(rank(standings.rows, deployment))
+        self._gates.check_output(boards, self._seam)
+        self._gates.let_through()
+
+        job.report("storing")
+        self._store(standings, boards)
+        generation = claim_generation(lake, self._generation)
+        sample = sample_live_boards(redis_url, deployment, generation)  # before the stream adopts the seam
+        has_repairs = bool(record.drift and record.drift.repaired_items)
+        run = Run(next_run_number(lake), self._mark, deployment.definition, self._version, None, has_repairs)
         record_run(lake, run)
-        if generation is None:
-            return HourlyResult(run, None)
+        record.run = run.number
+        record_reconciliation(lake, record)
 
-        report("publishing")
-        stamp = Stamp.new("exact", generation, mark, run.number, deployment.batch.fresh_for)
-        return HourlyResult(run, publish(boards, deployment, stamp, home.redis_url))
+        job.report("publishing")
+        stamp = Stamp.new("exact", generation, self._mark, run.number, deployment.batch.fresh_for)
+        published = publish(boards, deployment, stamp, redis_url)
+        if sample:
+            job.report("reconciling")
+            record.live = measure_live_error(job, sample, self._old, standings, self._found)
+        if record.live:
+            record_reconciliation(lake, record)
+        return HourlyResult(run, published, record)
+
+    def _count(self) -> Standings:
+        job, mark = self._job, self._mark
+        step = advance(
+            self._old, self._events, mark, job.deployment, thorough=True, sealed=job.sealed(mark.as_of)
+        )
+        self._found = None if step.found is None else self._pins.adopt(step.found)
+        self._record.account = account_for(self._events, self._found, job.lake, self._after, mark)
+        self._gates.check_input(self._arrived, self._record.account)
+        return self._stored(step.standings)
+
+    def _audit(self, running: Standings) -> Standings:
+        job, record = self._job, self._record
+        assert self._found is not None
+        result = audit(job, running, self._found, self._events, self._pins, full=self._audited == "every day")
+        self._found, self._changes, record.drift = result.found, result.changes, result.drift
+        if not result.drift.repaired_items:
+            return result.standings
+        record.account = account_for(self._events, self._found, job.lake, self._after, self._mark)
+        return self._stored(result.standings)
+
+    def _stored(self, standings: Standings) -> Standings:
+        self._version = write_standings(standings.rows, self._job.lake)
+        return replace(standings, rows=read_standings_rows(self._job.spark, self._job.lake, self._version))
+
+    def _store(self, standings: Standings, boards: DataFrame) -> None:
+        job, mark = self._job, self._mark
+        if self._found is not None:
+            failed = failures(without(self._arrived, self._found), job.deployment)
+            write_exclusions(self._found, failed, job.lake, self._after, mark.position)
+        for period in due_periods(job, self._runs, mark.as_of, self._changes):
+            close_period(job, period, self._events, None if self._audited else self._old, standings)
+        write_snapshot(job, boards, mark)
+        if self._audited:
+            write_totals(job, mark)

@@ -1,55 +1,101 @@
-"""Snapshots: the boards of one run, as rows."""
+"""Snapshots: the boards of one run, as rows. Their content does not depend on the order of the runs."""
 
-from pyspark.sql import DataFrame
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.charts.columns import at, switch
-from hitparade.charts.listing import board_columns
-from hitparade.clock import Instant, to_datetime
-from hitparade.config.model import ALL
-from hitparade.lake.frames import read_table, table_writer
-from hitparade.lake.tables import Lake
+from hitparade.batch.job import Job
+from hitparade.batch.restatements import restate
+from hitparade.charts.columns import any_of, at, switch
+from hitparade.charts.rank import entries
+from hitparade.clock import Instant
+from hitparade.config.model import ALL, Deployment
+from hitparade.lake.frames import as_rows_of, delta_writer, sql_time
+from hitparade.lake.runs import read_runs, snapshot_times
 from hitparade.schemas.marks import Mark
 from hitparade.schemas.tables import columns
 
 
-def write_snapshot(entries: DataFrame, lake: Lake, mark: Mark, preceding: Instant | None) -> None:
-    """Replaces the rows of this `as_of`, if it has any. `preceding` is the `as_of` of the snapshot before."""
-    windows = lake.deployment.windows.values()
-    if depth := lake.deployment.batch.snapshot_top:
-        entries = entries.where(F.col("rank") <= depth)
+def write_snapshot(job: Job, boards: DataFrame, mark: Mark, part: Deployment | None = None) -> None:
+    """Replaces the rows of this `as_of`: all of them, or those of the windows that `part` has."""
+    deployment, stored, runs = part or job.deployment, job.read("snapshots"), read_runs(job.lake)
+    times = {window: snapshot_times(runs, window) for window in deployment.windows}
+    rows = _as_rows(job, entries(boards, deployment), deployment, mark)
+    replaced = _rows_at(mark.as_of, deployment.windows if part else None)
+    if any(run.mark.as_of == mark.as_of for run in runs):
+        published = [window for window, own in times.items() if mark.as_of in own]
+        rows = restate(job, stored.where(replaced), rows, mark.as_of, published)
+    preceding = {
+        w: max(earlier) for w, own in times.items() if (earlier := [t for t in own if t < mark.as_of])
+    }
+    _replace(job, _with_previous_rank(job, rows, preceding), replaced)
+
+    following = defaultdict(list)
+    for window, own in times.items():
+        if later := [time for time in own if time > mark.as_of]:
+            following[later[0]].append(window)
+    for time, windows in following.items():
+        rows = stored.where(relinked := _rows_at(time, windows))
+        _replace(job, _with_previous_rank(job, rows, dict.fromkeys(windows, mark.as_of)), relinked)
+
+
+def _as_rows(job: Job, listed: DataFrame, deployment: Deployment, mark: Mark) -> DataFrame:
+    windows = deployment.windows.values()
+    if depth := deployment.batch.snapshot_top:
+        listed = listed.where(F.col("rank") <= depth)
     starts = {window.name: window.start(mark.as_of) for window in windows}
     period_start = switch(
         (F.col("window") == name, at(start)) for name, start in starts.items() if start is not None
     )
-    rows = _with_previous_rank(entries, lake, preceding).withColumns(
+    rows = listed.withColumns(
         {
             "as_of": at(mark.as_of),
             "period_start": period_start.cast("timestamp"),
             "is_final": F.col("window").isin(
                 [window.name for window in windows if window.closes_at(mark.as_of)]
             ),
-            "definition": F.lit(lake.deployment.definition),
+            "definition": F.lit(job.deployment.definition),
             "revision": F.lit(1),
             "log_position": F.lit(mark.position).cast("long"),
         }
     )
-    writer = table_writer(rows, lake, "snapshots").mode("overwrite")
-    writer.option("replaceWhere", f"as_of = TIMESTAMP '{to_datetime(mark.as_of).isoformat()}'")
-    writer.save(lake.path("snapshots"))
+    return as_rows_of(rows, job.lake, "snapshots")
 
 
-def _with_previous_rank(entries: DataFrame, lake: Lake, preceding: Instant | None) -> DataFrame:
-    if preceding is None:
-        return entries.withColumn("previous_rank", F.lit(None).cast("integer"))
-    key = [*board_columns(lake.deployment), "item_id"]
-    snapshots = read_table(entries.sparkSession, lake, "snapshots")
-    is_preceding = F.col("as_of") == at(preceding)
-    # A dimension that the deployment has since lost would match one entry many times.
-    standard = {column.name.lower() for column in columns("snapshots", lake.deployment)}
-    for lost in (name for name in snapshots.columns if name.lower() not in standard):
-        is_preceding &= F.coalesce(F.col(lost), F.lit(ALL)) == ALL
-    before = snapshots.where(is_preceding).select(
-        *(F.col(name).alias(f"_was_{name}") for name in key), F.col("rank").alias("previous_rank")
+def _rows_at(as_of: Instant, windows: Iterable[str] | None) -> str:
+    """Delta takes the condition as text. A window's name has only letters, digits, _ and -."""
+    names = "" if windows is None else f" AND `window` IN ({', '.join(map(repr, windows))})"
+    return f"as_of = {sql_time(as_of)}{names}"
+
+
+def _replace(job: Job, rows: DataFrame, condition: str) -> None:
+    delta_writer(rows).mode("overwrite").option("replaceWhere", condition).save(job.lake.path("snapshots"))
+
+
+def _with_previous_rank(job: Job, rows: DataFrame, preceding: Mapping[str, Instant]) -> DataFrame:
+    """`preceding` has the `as_of` of each window's snapshot before."""
+    stored = job.read("snapshots")
+    if not preceding:
+        return rows
+    fixed = {column.name for column in columns("snapshots", job.deployment)}.difference(
+        job.deployment.dimensions
     )
-    return entries.join(before, [F.col(name).eqNullSafe(F.col(f"_was_{name}")) for name in key], "left")
+    dimensions = [name for name in stored.columns if name not in fixed]
+
+    def key(frame: DataFrame) -> list[Column]:
+        """A chart without a dimension is the rollup of one that has gained it, or has since lost it."""
+        has = {name.lower() for name in frame.columns}
+        values = (F.coalesce(name, F.lit(ALL)) if name.lower() in has else F.lit(ALL) for name in dimensions)
+        return [F.col("chart"), F.col("window"), F.col("item_id"), *values]
+
+    was = [f"_was_{number}" for number in range(len(key(stored)))]
+    is_preceding = any_of(
+        (F.col("window") == w) & (F.col("as_of") == at(time)) for w, time in preceding.items()
+    )
+    before = stored.where(is_preceding).select(*key(stored), "rank").toDF(*was, "_was_rank")
+    linked = rows.join(before, [a == F.col(b) for a, b in zip(key(rows), was, strict=True)], "left")
+    comment = rows.schema["previous_rank"].metadata
+    previous = F.col("_was_rank").alias("previous_rank", metadata=comment)
+    return linked.select(*(previous if name == "previous_rank" else name for name in rows.columns))

@@ -1,36 +1,35 @@
-"""`hitparade batch hourly`: exact boards, to Delta and Redis."""
+"""`hitparade batch hourly`: exact boards, to Delta and Redis, for one time or for a range."""
 
 import sys
 from argparse import Namespace
 
-from hitparade.batch.hourly import run_hourly
+from hitparade.batch.backfill import backfill
+from hitparade.batch.hourly import run_in_turn
 from hitparade.boards.connection import require_redis
-from hitparade.clock import format_instant
+from hitparade.clock import this_second
 from hitparade.config.model import Deployment
-from hitparade.console import counted, note, progress
 from hitparade.home import Home
 from hitparade.jobs.arguments import read_as_of
+from hitparade.jobs.batch_run import batch_job, report_backfill, report_run
+from hitparade.jobs.ranges import read_range
 from hitparade.jobs.runner import submit
 from hitparade.lake.runs import is_backfill, read_runs
 from hitparade.lake.tables import Lake
-from hitparade.spark.session import SMALL_JOB_BYTES, spark_for
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     as_of = read_as_of(options, deployment, publishes=True)
+    times = read_range(options, deployment) or ([] if as_of is None else [as_of])
     lake = Lake(home.tables(deployment.name), deployment)
-    if as_of is None or not is_backfill(read_runs(lake), as_of):
+    if not times or not is_backfill(read_runs(lake), times[-1]):
         require_redis(home.redis_url)
-    with spark_for(deployment, lake=True, small=lake.size("events") < SMALL_JOB_BYTES) as spark:
-        with progress("Computing exact boards") as report:
-            result = run_hourly(spark, lake, home, as_of, report)
-        time = format_instant(result.run.mark.as_of)
-        if result.published is None:
-            note(f"Stored a snapshot as of {time}. It is a backfill, so Redis keeps its later boards.")
-            return
-        note(f"Stored a snapshot of {counted(result.published.boards, 'board')} as of {time}, now in Redis.")
-        if result.published.superseded:
-            note(f"Redis keeps {counted(result.published.superseded, 'later board')} from the stream.")
+    with batch_job(lake, "Computing exact boards", force=options.force) as job:
+        runs = read_runs(lake)
+        past = [time for time in times if is_backfill(runs, time)]
+        for run, _ in backfill(job, past) if past else ():
+            report_backfill(run)
+        for time in times[len(past) :] if times else [this_second()]:
+            report_run(run_in_turn(job, home, time))
 
 
 if __name__ == "__main__":

@@ -9,11 +9,13 @@ from hitparade.charts.deliveries import Deliveries
 from hitparade.clock import to_datetime
 from hitparade.config.model import Deployment
 from hitparade.console import counted, note, progress, warn
+from hitparade.errors import InputError
 from hitparade.files.staging import Staged, stage
 from hitparade.home import Home
 from hitparade.ingest.from_files import receive_files
 from hitparade.jobs.runner import submit
 from hitparade.lake.log import EventLog
+from hitparade.lake.seals import read_seal
 from hitparade.lake.tables import Lake
 from hitparade.spark.session import SMALL_JOB_BYTES, spark_for
 
@@ -30,6 +32,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
 
 
 def load_files(spark: SparkSession, staged: Staged, lake: Lake) -> None:
+    _refuse_sealed_files(staged, lake)
     with (
         progress(f"Loading {counted(staged.rows, 'row')}"),
         receive_files(spark, staged, lake.deployment) as deliveries,
@@ -38,6 +41,24 @@ def load_files(spark: SparkSession, staged: Staged, lake: Lake) -> None:
     _record_loads(deliveries, staged, lake, head.position)
     rejected = f", and {counted(n, 'row')} into quarantine" if (n := deliveries.rejected.total()) else ""
     note(f"Loaded {counted(deliveries.count, 'event')} into the log of {lake.deployment.name}{rejected}.")
+
+
+def _refuse_sealed_files(staged: Staged, lake: Lake) -> None:
+    if (seal := read_seal(lake)) is None:
+        return
+    horizon = to_datetime(seal.mark.as_of)
+    loads = lake.rows("loads")
+    sealed = {
+        row["digest"]
+        for row in loads
+        if row["log_position"] <= seal.mark.position and row["first_ts"] < horizon
+    }
+    for name, digest in staged.digests.items():
+        if digest in sealed:
+            raise InputError(
+                f"{name.removeprefix('file:')} was loaded before, and retention has since removed its "
+                "older events. They still count in the totals, and would count twice. Nothing was loaded."
+            )
 
 
 def _record_loads(deliveries: Deliveries, staged: Staged, lake: Lake, position: int) -> None:

@@ -16,7 +16,7 @@ PUBLIC_TABLES = {
     "snapshots": "Every entry of every board, for each as_of",
     "restatements": "The rows of snapshots that a later run changed or removed",
     "totals": "The all-time total of each sum chart, as the last nightly run recounted it",
-    "reconciliations": "For each batch run: where its events went, and how far off the live boards and totals were",
+    "reconciliations": "For each run: where its events went, and how far off the live boards and totals were",
     "runs": "The batch runs whose snapshots are complete",
 }
 INTERNAL_TABLES = {
@@ -155,7 +155,7 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             Column("sealed_version", "long", "The Delta version of sealed that holds these events"),
             Column("charts", "string", "JSON: for each chart, a hash of how it counted them"),
         ],
-        "day_totals": [Column("day", "long", "Days since the epoch, in UTC"), *total],
+        "day_totals": [Column("_day", "long", "Days since the epoch, in UTC"), *total],
         "loads": [
             *(_POSITION, _SOURCE),
             Column("digest", "string", "A hash of the file's content"),

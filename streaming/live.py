@@ -24,6 +24,7 @@ from hitparade.lake.runs import (
     require_generation,
 )
 from hitparade.lake.sealed import read_sealed
+from hitparade.lake.seals import read_seal
 from hitparade.lake.standings import read_duplicates, read_standings
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark
@@ -131,7 +132,7 @@ class LiveBoards:
             new = _Line(seam, HotBoards(standings, self._scratch, deployment))
         elif isinstance(old.boards, WholeBoards):
             new = _Line(seam, WholeBoards(standings, deployment), is_outgrown=True)
-        elif old.seam is None or not is_unbroken_since(runs, old.seam):
+        elif old.seam is None or not is_unbroken_since(runs, old.seam) or self._has_lost_events(old):
             new = _Line(seam, HotBoards(standings, self._scratch, deployment))
         else:
             added = read_duplicates(self._spark, self._lake, seam, after=old.seam.mark.position)
@@ -143,6 +144,11 @@ class LiveBoards:
         self._line = new
         return new
 
+    def _has_lost_events(self, line: _Line) -> bool:
+        """Whether retention may have removed some before a tick read them."""
+        seal = read_seal(self._lake)
+        return seal is not None and (line.mark is None or line.mark.position < seal.mark.position)
+
     def _stays_whole(self, standings: Standings) -> bool:
         if self._every_board or pick_charts(self._deployment):
             return True
@@ -152,8 +158,16 @@ class LiveBoards:
         thorough = line.mark is None or head.last_load > line.mark.position
         mark, log = head.at(as_of), self._log.read()
         if isinstance(line.boards, WholeBoards):
-            sealed = read_sealed(self._spark, self._lake, self._deployment, as_of)
+            seal, sealed = (
+                read_seal(self._lake),
+                read_sealed(self._spark, self._lake, self._deployment, as_of),
+            )
             rendered: DataFrame | None = line.boards.refresh(log, mark, thorough, sealed)
+            if read_seal(self._lake) != seal:  # a recount may have missed events that were in neither
+                line.boards.close()
+                seam = read_standings(self._spark, self._lake, line.seam) if line.seam else None
+                line.boards, line.mark = WholeBoards(seam, self._deployment), None
+                return self._advance(line, head, as_of, places)
         else:
             rendered = line.boards.refresh(log, mark, places, thorough)
         line.mark = mark

@@ -4,25 +4,20 @@ from support.site import NOON, SHOP, iso, sale
 MIDNIGHT = NOON + 12 * 3600
 
 
-def snapshot(site, as_of, *columns, window="all"):
-    rows = [r for r in site.rows("snapshots") if r["as_of"].timestamp() == as_of and r["window"] == window]
-    return [tuple(row[c] for c in columns) for row in sorted(rows, key=lambda row: row["rank"])]
-
-
 def test_snapshots_carry_the_previous_rank_and_close_a_day(site):
     site.define(SHOP.replace("hour: {rolling: 1h, step: 5m}", "day: {calendar: day}"))
     site.load([sale(1, "a", 2), sale(2, "b", 1), sale(3, "b", 5, NOON + 60), sale(4, "c", 1, NOON + 60)])
     site.hourly(NOON)
     site.hourly(MIDNIGHT)
     columns = ("item_id", "score", "previous_rank", "is_final")
-    assert snapshot(site, NOON, *columns, window="day") == [("a", 2, None, False), ("b", 1, None, False)]
-    assert snapshot(site, MIDNIGHT, *columns, window="day") == [
+    assert site.snapshot(NOON, *columns, window="day") == [("a", 2, None, False), ("b", 1, None, False)]
+    assert site.snapshot(MIDNIGHT, *columns, window="day") == [
         ("b", 6, 2, True),
         ("a", 2, 1, True),
         ("c", 1, None, True),
     ]
-    assert snapshot(site, MIDNIGHT, "period_start", window="day")[0][0].timestamp() == MIDNIGHT - 86400
-    assert snapshot(site, MIDNIGHT, "period_start", "is_final", "log_position")[0] == (None, False, 1)
+    assert site.snapshot(MIDNIGHT, "period_start", window="day")[0][0].timestamp() == MIDNIGHT - 86400
+    assert site.snapshot(MIDNIGHT, "period_start", "is_final", "log_position")[0] == (None, False, 1)
 
 
 def test_a_rerun_replaces_its_snapshot_and_a_backfill_leaves_redis_alone(site):
@@ -31,11 +26,11 @@ def test_a_rerun_replaces_its_snapshot_and_a_backfill_leaves_redis_alone(site):
     site.hourly(NOON)
     site.load([sale(3, "a", 5)])
     site.hourly(NOON)
-    assert snapshot(site, NOON, "item_id", "score") == [("a", 6), ("b", 2)]
+    assert site.snapshot(NOON, "item_id", "score") == [("a", 6), ("b", 2)]
     before = site.top("sales", "all")
     assert len(before["top"]) == 3
     assert "backfill" in site.hourly(NOON - 3600).err
-    assert snapshot(site, NOON - 3600, "item_id", "score") == [("a", 1)]
+    assert site.snapshot(NOON - 3600, "item_id", "score") == [("a", 1)]
     assert site.top("sales", "all") == before
     assert (before["layer"], before["as_of"]) == ("exact", NOON)
 

@@ -86,8 +86,11 @@ def test_a_first_load_with_the_wrong_type_can_be_corrected(site):
 
 
 def test_every_table_keeps_its_format_version_through_writes(site):
+    site.define(SHOP + "retention: {events: 1d}")
     site.load([sale(1, "a", 1), sale(1, "a", 1), sale(2, "a", "lots")])
     site.hourly(NOON)
+    site.load([sale(3, "a", 1, NOON - 9 * 86400)])
+    site.nightly(NOON)
     for table in TABLES:
         opened = DeltaTable(site.lake.path(table))
         assert (opened.metadata().configuration["hitparade.format"], opened.version() > 0) == ("1", True), (

@@ -17,6 +17,7 @@ from redis import Redis
 from hitparade.broker import Broker
 from hitparade.cli.main import main
 from hitparade.config.loader import load_deployment
+from hitparade.lake.reconciliations import read_reconciliations
 from hitparade.lake.tables import Lake
 
 NOON = 1_735_732_800  # 2025-01-01T12:00:00Z
@@ -122,6 +123,18 @@ class Site:
 
     def hourly(self, as_of):
         return self.run("batch", "hourly", "--as-of", iso(as_of))
+
+    def nightly(self, as_of, *options):
+        return self.run("batch", "nightly", "--as-of", iso(as_of), *options)
+
+    def snapshot(self, as_of, *columns, window="all", table="snapshots"):
+        rows = [r for r in self.rows(table) if r["as_of"].timestamp() == as_of and r["window"] == window]
+        rows.sort(key=lambda row: (row["rank"], row["revision"]))
+        return [tuple(row[name] for name in columns) for row in rows]
+
+    def reconciled(self, *columns):
+        """Of the latest run."""
+        return tuple(read_reconciliations(self.lake)[-1][name] for name in columns)
 
     def stream(self, as_of):
         return self.run("stream", "--once", "--as-of", iso(as_of))

@@ -23,7 +23,7 @@ def only_window(deployment: Deployment, window: Window) -> Deployment:
 
 
 def unbounded(deployment: Deployment) -> Deployment:
-    """The windows that no event ever leaves. Every chart has all-time, since a later definition may want it."""
+    """The windows that no event ever leaves. Every chart has all-time: a later definition may want it."""
     return with_windows(
         deployment, lambda chart: [EVER, *(w for w in chart.windows if isinstance(w.kind, Fading))]
     )

@@ -1,5 +1,7 @@
 """Keeps computed rows on the executors, cut loose from the plan that made them."""
 
+from contextlib import ExitStack
+
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -17,6 +19,17 @@ def pin(frame: DataFrame) -> DataFrame:
 def release(pinned: DataFrame) -> None:
     """Left alone, the rows would stay until the driver next collects garbage."""
     pinned._jdf.queryExecution().analyzed().rdd().unpersist(False)
+
+
+class Pins(ExitStack):
+    """Pinned frames that are released together."""
+
+    def add(self, frame: DataFrame) -> DataFrame:
+        return self.adopt(pin(frame))
+
+    def adopt(self, pinned: DataFrame) -> DataFrame:
+        self.callback(release, pinned)
+        return pinned
 
 
 def is_worth_broadcasting(frame: DataFrame, rows: int | None = None) -> bool:

@@ -4,7 +4,7 @@ Spark brings each place's rows to one executor, which ranks them as arrays. A wi
 shuffle and sort a row for every item and window, and most of those are never listed.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial, reduce
 
 import numpy as np
@@ -16,23 +16,25 @@ from pyspark.sql import functions as F
 from hitparade.charts.aggregate import pick_charts, sum_charts, winner
 from hitparade.charts.columns import on_charts
 from hitparade.charts.listing import board_columns, list_sums, render, rendered_schema
-from hitparade.charts.places import PLACE, Placed, rolled_up
+from hitparade.charts.places import PLACE, Placed, among, rolled_up
 from hitparade.charts.score import market_terms, positive
 from hitparade.charts.terms import deployment_terms
 from hitparade.charts.totals import HASH, fold
-from hitparade.config.model import Deployment
+from hitparade.config.model import Deployment, Place
 from hitparade.schemas.tables import SCORE
 
 LABELS = (PLACE, "item_id")
 
 
-def rank(standings: DataFrame, deployment: Deployment) -> DataFrame:
-    """A row for each board that lists something: see `rendered_schema`."""
+def rank(standings: DataFrame, deployment: Deployment, places: Collection[Place] | None = None) -> DataFrame:
+    """A row for each board that lists something, of those places or of all: see `rendered_schema`."""
     parts = []
-    if charts := sum_charts(deployment):
-        parts.append(rank_sums(rolled_up(standings, charts, deployment), deployment))
-    if charts := pick_charts(deployment):
-        parts.append(_rank_picks(rolled_up(standings, charts, deployment), deployment))
+    for charts, ranking in ((sum_charts(deployment), rank_sums), (pick_charts(deployment), _rank_picks)):
+        if charts:
+            rows = rolled_up(standings, charts, deployment)
+            parts.append(
+                ranking(rows if places is None else among(rows, places, deployment, keep=True), deployment)
+            )
     return reduce(DataFrame.unionByName, parts)
 
 

@@ -80,7 +80,7 @@ def all_duplicates(log: DataFrame, sealed: Standings | None) -> DataFrame:
 def recount(
     log: DataFrame, duplicates: DataFrame, mark: Mark, deployment: Deployment, sealed: Standings | None = None
 ) -> DataFrame:
-    """The rows of the standings, from the log alone, and the `sealed` standings of the events that left it."""
+    """The rows of the standings, from the log and the `sealed` standings of the events that left it."""
     return _step(sealed, log, duplicates, mark, deployment)
 
 

@@ -11,7 +11,10 @@ from hitparade.config.windows import Fading, Window
 _MEASURES: tuple[Measure, ...] = ("sum", "max", "min", "last")
 _TIES: tuple[Literal["item", "earliest"], ...] = ("item", "earliest")
 _MOST_DIMENSIONS = 6  # with rollups, each one doubles the boards that an event is on
-_NOT_DIMENSIONS = ("event_id", "item_id", "ts", "player", "friend", "viewer", "w")
+_NOT_DIMENSIONS = (
+    *("event_id", "item_id", "ts", "player", "friend", "viewer", "w"),
+    *("revision", "restated_at", "total"),
+)
 
 
 def read_chart(name: str, node: Node, fields: Mapping[str, Field], windows: Mapping[str, Window]) -> Chart:

@@ -37,7 +37,7 @@ class Calendar:
             day = day.replace(day=1)
         return to_instant(datetime.combine(day, time(), zone))
 
-    def end(self, ts: Instant) -> Instant | None:
+    def end(self, ts: Instant) -> Instant:
         longest = {"day": 1, "week": 7, "month": 31}[
             self.unit
         ] * DAY + 3 * HOUR  # with a change of the clocks

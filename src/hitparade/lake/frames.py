@@ -6,6 +6,7 @@ from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
+from hitparade.clock import Instant, to_datetime
 from hitparade.lake.tables import Lake
 from hitparade.schemas.tables import schema_json
 
@@ -19,7 +20,21 @@ def read_table(spark: SparkSession, lake: Lake, table: str) -> DataFrame:
 
 
 def table_writer(frame: DataFrame, lake: Lake, table: str) -> DataFrameWriter:
-    return frame.to(_schema(lake, table)).write.format("delta").option("mergeSchema", True)
+    return delta_writer(as_rows_of(frame, lake, table))
+
+
+def delta_writer(frame: DataFrame) -> DataFrameWriter:
+    """Unlike `table_writer`, it keeps the columns that the deployment has lost."""
+    return frame.write.format("delta").option("mergeSchema", True)
+
+
+def as_rows_of(frame: DataFrame, lake: Lake, table: str) -> DataFrame:
+    """With the table's columns, in its order, and null in those that the frame lacks."""
+    return frame.to(_schema(lake, table))
+
+
+def sql_time(instant: Instant) -> str:
+    return f"TIMESTAMP '{to_datetime(instant).isoformat()}'"
 
 
 def _schema(lake: Lake, table: str) -> StructType:

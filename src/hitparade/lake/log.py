@@ -6,37 +6,21 @@ Kafka has been read. So the events and the offsets cannot disagree, whenever a w
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, replace
 
 from delta import DeltaTable
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from hitparade.charts.deliveries import Deliveries
-from hitparade.clock import Instant
 from hitparade.errors import HitparadeError
 from hitparade.lake.frames import read_table, table_writer
+from hitparade.lake.head import TRANSACTION, Head, last_position, noted_head
 from hitparade.lake.tables import Lake
-from hitparade.schemas.marks import Mark
 
-TRANSACTION = "hitparade.log"
+__all__ = ["TRANSACTION", "EventLog", "Head"]
+
 _ROWS_PER_FILE = 500_000
-
-
-@dataclass(frozen=True)
-class Head:
-    """The end of the log."""
-
-    position: int = 0
-    last_arrival: Instant = 0
-    last_load: int = 0
-    """The position of the latest append that came from files."""
-    offsets: Mapping[str, int] = field(default_factory=dict)
-    """The next offset to read, by the `log_source` of a Kafka partition."""
-    topic_ids: Mapping[str, str] = field(default_factory=dict)
-
-    def at(self, as_of: Instant) -> Mark:
-        return Mark(as_of, self.position, self.last_arrival)
 
 
 class EventLog:
@@ -47,12 +31,7 @@ class EventLog:
         return read_table(self._spark, self._lake, "events")
 
     def head(self) -> Head:
-        position = self._lake.open("events").transaction_version(TRANSACTION)
-        if position is None:
-            return Head()
-        if note := self._lake.last_note("events"):
-            return Head(**json.loads(note))
-        return self._head_from_rows(position)
+        return noted_head(self._lake) or self._head_from_rows(last_position(self._lake))
 
     def append(self, deliveries: Deliveries, start: Head | None = None) -> Head:
         """For deliveries from Kafka, `start` has the topics and offsets that the stream began with."""
@@ -73,10 +52,18 @@ class EventLog:
     def set_offsets(self, offsets: Mapping[str, int], topic_ids: Mapping[str, str]) -> None:
         """Records where to read from next, with no events."""
         with self._lake.lock("log"):
-            old = self.head()
-            self._drop_uncommitted_rejects(old.position + 1)
-            new = Head(old.position + 1, old.last_arrival, old.last_load, offsets, topic_ids)
-            self._commit(self.read().limit(0), 0, new)
+            self._append_nothing(replace(self.head(), offsets=offsets, topic_ids=topic_ids))
+
+    def new_position(self) -> Head:
+        """Ends the log at a position that no run has covered."""
+        with self._lake.lock("log"):
+            return self._append_nothing(self.head())
+
+    def _append_nothing(self, head: Head) -> Head:
+        new = replace(head, position=head.position + 1)
+        self._drop_uncommitted_rejects(new.position)
+        self._commit(self.read().limit(0), 0, new)
+        return new
 
     def _commit(self, events: DataFrame, count: int, head: Head) -> None:
         rows = events.withColumn("log_position", F.lit(head.position).cast("long"))

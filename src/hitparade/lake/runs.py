@@ -76,19 +76,29 @@ def record_run(lake: Lake, run: Run) -> None:
     lake.add_rows("runs", [row])
 
 
-def claim_generation(lake: Lake) -> int:
+def next_run_number(lake: Lake) -> int:
+    return max((run.number for run in read_runs(lake)), default=0) + 1
+
+
+def propose_generation(lake: Lake) -> int:
+    """A time and not a count, so that a new lake also outranks what an old one left in Redis."""
+    generation, definition = _current_generation(lake)
+    return generation if definition == lake.deployment.definition else max(now() // 1000, generation + 1)
+
+
+def claim_generation(lake: Lake, proposed: int | None = None) -> int:
     """Makes the lake's deployment the current definition. Boards of a later generation replace all others.
 
-    A time and not a count, so that a new lake also outranks what an old one left in Redis.
+    A long job claims what it `proposed` at its start, so a definition that took over since stays current.
     """
     with lake.lock("definitions"):
         generation, definition = _current_generation(lake)
-        if definition != lake.deployment.definition:
-            generation = max(now() // 1000, generation + 1)
-            lake.add_rows(
-                "definitions", [{"generation": generation, "definition": lake.deployment.definition}]
-            )
-        return generation
+        if definition == lake.deployment.definition:
+            return generation
+        claimed = propose_generation(lake) if proposed is None else proposed
+        if claimed > generation:
+            lake.add_rows("definitions", [{"generation": claimed, "definition": lake.deployment.definition}])
+        return claimed
 
 
 def require_generation(lake: Lake, generation: int) -> None:

@@ -73,8 +73,11 @@ class Lake:
         return DeltaTable(self.path(table))
 
     def rows(self, table: str) -> list[dict[str, Any]]:
-        query = QueryBuilder().register("t", self.open(table)).execute("SELECT * FROM t")
-        return list(pa.table(query.read_all()).to_pylist())
+        return self.query(table, f"SELECT * FROM {table}")
+
+    def query(self, table: str, sql: str) -> list[dict[str, Any]]:
+        result = QueryBuilder().register(table, self.open(table)).execute(sql)
+        return list(pa.RecordBatchReader.from_stream(result).read_all().to_pylist())
 
     def add_rows(self, table: str, rows: list[dict[str, Any]], replacing: str | None = None) -> None:
         """With `replacing`, an SQL condition, the rows that meet it leave in the same commit."""

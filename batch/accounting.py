@@ -1,0 +1,23 @@
+"""Says of every row and message between two log positions whether it counted, and if not, why."""
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from hitparade.charts.columns import between
+from hitparade.clock import HOUR
+from hitparade.lake.reconciliations import Account
+from hitparade.lake.tables import Lake
+from hitparade.schemas.marks import Mark
+
+
+def account_for(events: DataFrame, found: DataFrame | None, lake: Lake, after: int, mark: Mark) -> Account:
+    """`events` is the log up to the mark, and `found` the duplicates that the run adds."""
+    is_new, is_recent = F.col("log_position") > after, between(mark.as_of - HOUR, mark.as_of)
+    counts = events.where(is_new | is_recent).agg(F.count_if(is_new), F.count_if(is_recent))
+    ((deliveries, last_hour),) = counts.collect()
+    duplicates = 0 if found is None else found.count()
+    positions = f"log_position BETWEEN {after + 1} AND {mark.position}"
+    (rejects,) = lake.query("quarantine", f"SELECT count(*) AS n FROM quarantine WHERE {positions}")
+    return Account(
+        after, deliveries + rejects["n"], deliveries - duplicates, duplicates, rejects["n"], last_hour
+    )

@@ -1,0 +1,35 @@
+"""Which times have gained or lost an event since the last audit."""
+
+from typing import NamedTuple
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from hitparade.batch.job import Job
+from hitparade.charts.terms import covered_by
+from hitparade.clock import MINUTE, Instant
+from hitparade.schemas.marks import Mark
+
+_QUARTER = 15 * MINUTE  # no day starts within one, in any time zone
+
+
+class Change(NamedTuple):
+    ts: Instant
+    position: int
+    """Results from before this position lack it."""
+
+
+def changes_since(
+    job: Job, audited: Mark | None, mark: Mark, events: DataFrame, found: DataFrame
+) -> list[Change]:
+    """The first and the last of each quarter of an hour. `found` are the duplicates that this run adds."""
+    is_since = F.col("found_at") > (audited.position if audited else 0)
+    parts = [
+        events.where(~covered_by(audited)).select("ts", "log_position"),
+        job.read("exclusions").where(is_since & F.col("chart").isNull()).select("ts", "found_at"),
+        found.select("ts", F.lit(mark.position)),
+    ]
+    rows = parts[0].union(parts[1]).union(parts[2]).withColumn("ts", F.unix_micros("ts"))
+    quarters = rows.where(F.col("ts") < mark.as_of).groupBy(F.col("ts") - F.pmod("ts", F.lit(_QUARTER)))
+    spans = quarters.agg(F.min("ts"), F.max("ts"), F.max("log_position")).collect()
+    return [Change(ts, position) for _, first, last, position in spans for ts in (first, last)]

@@ -1,0 +1,80 @@
+"""The nightly recount. It adds decimals a day at a time, and shares no sum with the running totals."""
+
+from collections.abc import Collection
+from decimal import Decimal
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from hitparade.batch.job import Job
+from hitparade.charts.aggregate import contributions, key_columns, sum_charts
+from hitparade.charts.columns import any_of, between, on_charts
+from hitparade.charts.duplicates import merge_ranges, without
+from hitparade.charts.narrowing import EVER
+from hitparade.charts.standings import Standings
+from hitparade.charts.terms import covered_by, terms_of
+from hitparade.clock import DAY
+from hitparade.config.model import Deployment
+from hitparade.lake.frames import table_writer
+from hitparade.schemas.marks import Mark
+from hitparade.schemas.tables import SCORE
+
+_MOST_RANGES = 200
+
+
+def recount_days(
+    job: Job,
+    days: Collection[int] | None,
+    events: DataFrame,
+    duplicates: DataFrame,
+    mark: Mark,
+    sealed: Standings | None,
+) -> int:
+    """Stores the totals of these days, or of all. Returns how many of them have events."""
+    deployment = job.deployment
+    is_chosen, replaced = covered_by(mark) & ~covered_by(sealed.mark if sealed else None), "true"
+    if days is not None:
+        ranges = merge_ranges([(day, day + 1) for day in sorted(days)], _MOST_RANGES)
+        is_chosen &= any_of(between(start * DAY, end * DAY) for start, end in ranges)
+        replaced = " OR ".join(f"(_day >= {start} AND _day < {end})" for start, end in ranges)
+    counted = without(events.where(is_chosen), duplicates.where(is_chosen))
+    time = F.unix_micros("ts")
+    day = F.call_function("div", time - F.pmod(time, F.lit(DAY)), F.lit(DAY)).alias("_day")
+    rows = contributions(counted, sum_charts(deployment), deployment)
+    totals = rows.groupBy(day, *key_columns(deployment)).agg(F.sum("_value").alias("total"))
+    # By day, so that a later night rewrites few files.
+    ordered = totals.where(F.col("total") != 0).hint("rebalance", "_day")
+    writer = table_writer(ordered, job.lake, "day_totals").mode("overwrite")
+    writer.option("userMetadata", deployment.definition)
+    (writer if days is None else writer.option("replaceWhere", replaced)).save(job.lake.path("day_totals"))
+    (row,) = job.lake.query(
+        "day_totals", f"SELECT count(DISTINCT _day) AS days FROM day_totals WHERE {replaced}"
+    )
+    return int(row["days"])
+
+
+def stored_days(job: Job) -> list[int] | None:
+    """None if the table is of another definition, or of none."""
+    if job.lake.last_note("day_totals") != job.deployment.definition:
+        return None
+    return [row["_day"] for row in job.lake.query("day_totals", "SELECT DISTINCT _day FROM day_totals")]
+
+
+def recounted_totals(job: Job, sealed: Standings | None) -> DataFrame:
+    key = key_columns(job.deployment)
+    parts = job.read("day_totals").select(*key, "total")
+    if sealed:
+        parts = parts.unionByName(running_totals(sealed.rows, job.deployment))
+    return parts.groupBy(*key).agg(F.sum("total").alias("total")).where(F.col("total") != 0)
+
+
+def running_totals(standings: DataFrame, deployment: Deployment) -> DataFrame:
+    """For standings that have the all-time sum."""
+    millionths, units, billions = (_exact(term.column) for term in terms_of(EVER))
+    total = millionths * F.lit(Decimal("0.000001")) + units + billions * F.lit(Decimal(10**9))
+    rows = standings.where(on_charts(chart.name for chart in sum_charts(deployment)))
+    return rows.select(*key_columns(deployment), total.cast(SCORE).alias("total"))
+
+
+def _exact(limb: str) -> Column:
+    return F.coalesce(limb, F.lit(0)).cast("decimal(19,0)")

@@ -1,0 +1,37 @@
+"""What every step of a batch run needs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame, SparkSession
+
+from hitparade.charts.standings import Standings
+from hitparade.clock import Instant
+from hitparade.config.model import Deployment
+from hitparade.lake.frames import read_table
+from hitparade.lake.log import EventLog
+from hitparade.lake.sealed import read_sealed
+from hitparade.lake.tables import Lake
+
+
+@dataclass(frozen=True)
+class Job:
+    spark: SparkSession
+    lake: Lake
+    report: Callable[[str], None]
+    """Says how far the run is."""
+    force: bool = False
+
+    @property
+    def deployment(self) -> Deployment:
+        return self.lake.deployment
+
+    @property
+    def log(self) -> EventLog:
+        return EventLog(self.spark, self.lake)
+
+    def read(self, table: str) -> DataFrame:
+        return read_table(self.spark, self.lake, table)
+
+    def sealed(self, as_of: Instant) -> Standings | None:
+        return read_sealed(self.spark, self.lake, self.deployment, as_of)

@@ -1,0 +1,100 @@
+"""How wrong the live boards were: a sample of one tick, against exact boards of its time and position."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from statistics import fmean
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from hitparade.batch.job import Job
+from hitparade.boards.board import Entry, parse_entries
+from hitparade.boards.sample import LiveSample
+from hitparade.charts.pinning import Pins
+from hitparade.charts.rank import rank
+from hitparade.charts.standings import Standings, advance
+from hitparade.config.model import Place
+from hitparade.config.windows import Fading, Velocity, Window
+from hitparade.lake.reconciliations import LiveError
+from hitparade.schemas.marks import Mark
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Between two versions of a board."""
+
+    length: int
+    rank_errors: list[int]
+    """For each item that both list."""
+    score_error: float
+    wrong_items: set[str]
+
+
+def compare(live: Sequence[Entry], exact: Sequence[Entry], window: Window) -> Difference:
+    ours, theirs = ({entry.item_id: entry for entry in entries} for entries in (live, exact))
+    ranks, errors = [], dict.fromkeys(ours.keys() ^ theirs.keys(), 0.0)
+    for item in ours.keys() & theirs.keys():
+        a, b = Decimal(ours[item].score), Decimal(theirs[item].score)
+        ranks.append(abs(ours[item].rank - theirs[item].rank))
+        gap, size = float(abs(a - b)), float(max(abs(a), abs(b)))
+        if gap > (2e-6 + size * 1e-9 if isinstance(window.kind, Fading) else 0):  # doubles round
+            errors[item] = gap / size
+    return Difference(max(len(live), len(exact)), ranks, max(errors.values(), default=0.0), set(errors))
+
+
+def measure_live_error(
+    job: Job, sample: LiveSample, old: Standings | None, new: Standings, found: DataFrame | None
+) -> LiveError | None:
+    """`found` are the duplicates between the two standings. None for a tick from before the old ones."""
+    mark, deployment = Mark(sample.as_of, sample.position, new.mark.last_arrival), job.deployment
+    start = new if _reaches(mark, new.mark) else old
+    if start and not _reaches(mark, start.mark):
+        return None
+    with Pins() as pins:
+        step = advance(
+            start, job.log.read(), mark, deployment, thorough=True, sealed=job.sealed(new.mark.as_of)
+        )
+        if step.found is not None:
+            found = pins.adopt(step.found) if found is None else found.unionByName(pins.adopt(step.found))
+        exact = {}
+        for row in rank(step.standings.rows, deployment, {place for place, _ in sample.boards}).collect():
+            place = Place(row["chart"], tuple(row[name] for name in deployment.charts[row["chart"]].by))
+            exact[place, row["window"]] = row["_top"]
+        differences = [
+            (compare(live, parse_entries(exact.get((place, name), "[]")), window), window)
+            for (place, name), live in sample.boards.items()
+            for window in [deployment.windows[name]]
+        ]
+        cause = _cause(
+            [(each.wrong_items, window) for each, window in differences if each.wrong_items], found
+        )
+    shared = [error for each, _ in differences for error in each.rank_errors]
+    listed = sum(each.length for each, _ in differences)
+    score_error = max(each.score_error for each, _ in differences)
+    return LiveError(
+        mark,
+        len(differences),
+        len(shared) / listed if listed else 1.0,
+        fmean(shared or [0]),
+        score_error,
+        cause,
+    )
+
+
+def _reaches(mark: Mark, start: Mark) -> bool:
+    return mark.as_of >= start.as_of and mark.position >= start.position
+
+
+def _cause(wrong: list[tuple[set[str], Window]], found: DataFrame | None) -> str | None:
+    if not wrong:
+        return None
+    if found is None or found.isEmpty():
+        return "unexplained"
+    items = found.sparkSession.createDataFrame(
+        pa.table({"item_id": list({i for own, _ in wrong for i in own})})
+    )
+    copied = {item for (item,) in items.join(found, "item_id", "left_semi").collect()}
+    # Any item moves the market, and with it every velocity score.
+    is_explained = all(own & copied or isinstance(window.kind, Velocity) for own, window in wrong)
+    return "duplicates" if is_explained else "unexplained"

@@ -1,0 +1,1 @@
+"""Retention, compaction and vacuum. They change no board, and run beside the stream."""

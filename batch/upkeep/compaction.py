@@ -1,0 +1,28 @@
+"""Merges small files with their neighbours. Delta's own compaction would mix old rows with new ones,
+and the jobs could skip no file by position or time."""
+
+from itertools import groupby
+
+from hitparade.batch.job import Job
+from hitparade.batch.upkeep.chunks import CHUNK_BYTES, CHUNKED_TABLES, packed, pieces, rewrite, table_files
+
+_SMALL_FILE = CHUNK_BYTES // 8
+_FEWEST_FILES = 4
+_DRIVER_TABLES = ("runs", "reconciliations", "loads", "seals", "definitions")
+
+
+def compact(job: Job) -> int:
+    """Returns the number of files that were merged."""
+    merged = 0
+    for table in CHUNKED_TABLES:
+        stretches = groupby(
+            pieces(table, table_files(job, table)), lambda piece: piece.size < piece.files * _SMALL_FILE
+        )
+        for chunk in [chunk for is_small, stretch in stretches if is_small for chunk in packed(stretch)]:
+            if chunk.files >= _FEWEST_FILES:
+                rewrite(job, table, chunk.condition, into_files=-(-chunk.size // CHUNK_BYTES))
+                merged += chunk.files
+    for table in _DRIVER_TABLES:
+        if len(table_files(job, table)) >= _FEWEST_FILES:
+            merged += job.lake.open(table).optimize.compact()["numFilesRemoved"]
+    return merged

@@ -1,0 +1,99 @@
+"""Retention. An event leaves the log only after the sealed standings hold it, so no recount loses it."""
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from hitparade.batch.job import Job
+from hitparade.batch.upkeep.chunks import packed, pieces, rewrite, table_files
+from hitparade.charts.duplicates import DELIVERY, without
+from hitparade.charts.narrowing import unbounded
+from hitparade.charts.pinning import Pins
+from hitparade.charts.standings import all_duplicates, recount
+from hitparade.charts.terms import covered_by
+from hitparade.clock import DAY, now, to_instant
+from hitparade.lake.frames import sql_time, table_writer
+from hitparade.lake.runs import find_seam, latest_full_run, read_runs
+from hitparade.lake.sealed import ORPHANS, read_sealed
+from hitparade.lake.seals import Seal, counting, read_seal, record_seal
+from hitparade.schemas.marks import Mark
+
+
+def seal_events(job: Job) -> int:
+    """Returns the number of deliveries that were folded into the sealed standings."""
+    count, seal = 0, read_seal(job.lake)
+    if mark := _horizon(job, seal):
+        count = job.log.read().where(covered_by(mark) & ~covered_by(seal.mark if seal else None)).count()
+        if count:
+            seal = _seal(job, mark)
+    if seal:  # also finishes the work of a run that died here
+        _remove(job, seal.mark)
+    return count
+
+
+def expire_rows(job: Job) -> None:
+    retention, last = job.deployment.retention, latest_full_run(read_runs(job.lake))
+    if retention.quarantine:
+        rewrite(job, "quarantine", f"arrived_at < {sql_time(now() - retention.quarantine)}", into_files=0)
+    if retention.snapshots and last:
+        for table in ("snapshots", "restatements"):
+            rewrite(
+                job,
+                table,
+                f"as_of < {sql_time(last.mark.as_of - retention.snapshots)} AND NOT is_final",
+                into_files=0,
+            )
+
+
+def _horizon(job: Job, seal: Seal | None) -> Mark | None:
+    """Spares what a window held a day ago: a stream may be behind, and a final board restated."""
+    deployment = job.deployment
+    seam = find_seam(read_runs(job.lake), deployment.definition)
+    if not (seam and deployment.retention.events):
+        return None
+    as_of = seam.mark.as_of
+    starts = (window.start(as_of - DAY) for chart in deployment.charts.values() for window in chart.windows)
+    horizon = min([as_of - deployment.retention.events, *(start for start in starts if start is not None)])
+    return Mark(
+        max(horizon, seal.mark.as_of) if seal else horizon, seam.mark.position, seam.mark.last_arrival
+    )
+
+
+def _seal(job: Job, mark: Mark) -> Seal:
+    lake, lasting, events = job.lake, unbounded(job.deployment), job.log.read()
+    old = read_sealed(job.spark, lake, lasting, mark.as_of)
+    with Pins() as pins:
+        duplicates = pins.adopt(all_duplicates(events, old))
+        rows = recount(events, duplicates, mark, lasting, old)
+        rows.write.format("delta").mode("overwrite").option("overwriteSchema", True).save(lake.path("sealed"))
+        _keep_orphans(job, events, duplicates if old is None else without(duplicates, old.duplicates), mark)
+    charts = {name: counting(chart) for name, chart in job.deployment.charts.items()}
+    record_seal(lake, seal := Seal(mark, lake.open("sealed").version(), charts))
+    return seal
+
+
+def _keep_orphans(job: Job, events: DataFrame, duplicates: DataFrame, mark: Mark) -> None:
+    """A copy that outlives its event would look like the first."""
+    staying = events.where(~covered_by(mark)).join(duplicates.select(DELIVERY), DELIVERY, "left_semi")
+    orphans = staying.join(events.where(covered_by(mark)).select("event_id"), "event_id", "left_semi")
+    rows = orphans.select("ts", *DELIVERY).withColumns(
+        {
+            "reason": F.lit("duplicate"),
+            "found_at": F.lit(mark.position).cast("long"),
+            "definition": F.lit(ORPHANS),
+        }
+    )
+    table_writer(rows, job.lake, "exclusions").mode("append").save(job.lake.path("exclusions"))
+
+
+def _remove(job: Job, mark: Mark) -> None:
+    is_sealed = f"ts < {sql_time(mark.as_of)} AND log_position <= {mark.position}"
+    files = [
+        file
+        for file in table_files(job, "events")
+        if file.get("min.ts")
+        and to_instant(file["min.ts"]) < mark.as_of
+        and file["min.log_position"] <= mark.position
+    ]
+    for chunk in packed(pieces("events", files)):
+        rewrite(job, "events", f"{chunk.condition} AND {is_sealed}", into_files=0)
+    rewrite(job, "exclusions", is_sealed, into_files=0)

@@ -1,0 +1,36 @@
+"""The end of the event log, as its last commit notes it. Reading it needs no Spark."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from hitparade.clock import Instant
+from hitparade.lake.tables import Lake
+from hitparade.schemas.marks import Mark
+
+TRANSACTION = "hitparade.log"
+
+
+@dataclass(frozen=True)
+class Head:
+    position: int = 0
+    last_arrival: Instant = 0
+    last_load: int = 0
+    """The position of the latest append that came from files."""
+    offsets: Mapping[str, int] = field(default_factory=dict)
+    """The next offset to read, by the `log_source` of a Kafka partition."""
+    topic_ids: Mapping[str, str] = field(default_factory=dict)
+
+    def at(self, as_of: Instant) -> Mark:
+        return Mark(as_of, self.position, self.last_arrival)
+
+
+def last_position(lake: Lake) -> int:
+    return lake.open("events").transaction_version(TRANSACTION) or 0
+
+
+def noted_head(lake: Lake) -> Head | None:
+    """None if Delta has dropped the commit, as it does after 30 days."""
+    if not last_position(lake):
+        return Head()
+    return Head(**json.loads(note)) if (note := lake.last_note("events")) else None

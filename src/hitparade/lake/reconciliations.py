@@ -1,0 +1,83 @@
+"""The row that each batch run leaves in `reconciliations`. schemas/tables.py says what its columns mean."""
+
+from dataclasses import asdict, dataclass
+from decimal import Decimal
+from typing import Any, Literal, TypeAlias
+
+from hitparade.clock import now, to_datetime
+from hitparade.lake.tables import Lake
+from hitparade.schemas.marks import Mark
+
+Kind: TypeAlias = Literal["hourly", "nightly", "backfill"]
+Outcome: TypeAlias = Literal["passed", "warned", "forced", "blocked"]
+
+
+@dataclass(frozen=True)
+class Account:
+    after_position: int
+    received: int
+    counted: int
+    duplicates: int
+    quarantined: int
+    last_hour: int
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Outcome
+    findings: str | None
+    gate_seconds: float
+
+
+@dataclass(frozen=True)
+class Drift:
+    audited_days: int
+    drifted_totals: int
+    total_drift: Decimal
+    repaired_items: int
+    drift_cause: str | None
+
+
+@dataclass(frozen=True)
+class LiveError:
+    mark: Mark
+    live_boards: int
+    live_overlap: float
+    live_rank_error: float
+    live_score_error: float
+    live_cause: str | None
+
+
+@dataclass
+class Reconciliation:
+    """Filled in as the run goes."""
+
+    kind: Kind
+    mark: Mark
+    run: int | None = None
+    account: Account | None = None
+    verdict: Verdict | None = None
+    drift: Drift | None = None
+    live: LiveError | None = None
+
+
+def record_reconciliation(lake: Lake, reconciliation: Reconciliation) -> None:
+    """Replaces the run's earlier row."""
+    run, mark, live = reconciliation.run, reconciliation.mark, reconciliation.live
+    row: dict[str, Any] = {
+        "run": run,
+        "kind": reconciliation.kind,
+        "as_of": to_datetime(mark.as_of),
+        "log_position": mark.position,
+        "definition": lake.deployment.definition,
+        "finished_at": to_datetime(now()),
+        "live_as_of": live and to_datetime(live.mark.as_of),
+    }
+    for part in (reconciliation.account, reconciliation.verdict, reconciliation.drift, live):
+        row |= asdict(part) if part else {}
+    lake.add_rows("reconciliations", [row], replacing=f"run = {run}" if live else None)
+
+
+def read_reconciliations(lake: Lake) -> list[dict[str, Any]]:
+    """Oldest first."""
+    return sorted(lake.rows("reconciliations"), key=lambda row: row["finished_at"])

@@ -1,0 +1,52 @@
+from contextlib import closing
+
+import pytest
+
+from hitparade.batch.live_error import compare
+from hitparade.boards.board import Entry
+from hitparade.clock import SECOND
+from hitparade.config.windows import AllTime, Decay, Window
+from hitparade.streaming.intake import Intake
+from hitparade.streaming.live import LiveBoards
+from support.site import NOON, SHOP, sale
+
+LIVE = ("live_boards", "live_overlap", "live_rank_error", "live_score_error", "live_cause")
+
+
+def test_live_boards_are_compared_at_their_own_time_and_position(site, spark, monkeypatch):
+    site.define(SHOP.replace("  hour: {rolling: 1h, step: 5m}\n", ""))
+    intake = Intake(spark, site.lake, site.broker)
+
+    def arrive(minutes, events):
+        site.send(events)
+        monkeypatch.setattr("hitparade.charts.deliveries.now", lambda: (NOON + minutes * 60) * SECOND)
+        intake.start(site.home.checkpoint(site.name), once=True, accept_gap=False).awaitTermination()
+        live.refresh((NOON + minutes * 60) * SECOND, site.home.redis_url)
+
+    with closing(LiveBoards(spark, site.lake)) as live:
+        arrive(0, [sale(1, "a", 3), sale(2, "b", 4)])
+        site.load([sale(3, "c", 1)])  # the tick could not know of it
+        assert "Compared 1 live board: exact" in site.hourly(NOON).err
+        assert site.reconciled(*LIVE) == (1, 1, 0, 0, None)
+        for minutes in (20, 40):
+            arrive(minutes, [sale(f"m{minutes}", "c", "0.5")])
+        arrive(41, [sale(1, "a", 3)])
+        assert site.scores() == {"a": 6, "b": 4, "c": 2}
+    site.hourly(NOON + 41 * 60)
+    assert site.reconciled(*LIVE) == (1, 1, pytest.approx(2 / 3), 0.5, "duplicates")
+    assert site.reconciled("live_as_of")[0].timestamp() == NOON + 41 * 60
+    assert len(site.rows("reconciliations")) == 2
+
+
+def test_a_live_board_that_is_wrong_for_no_known_reason_says_so(site):
+    site.load([sale(1, "a", 3, shop="x"), sale(2, "b", 4), sale(2, "b", 4)])
+    site.stream(NOON)
+    site.redis.hset(f"{site.name}:board:{{sales:all:x}}", "top", '[[1,"z","3"]]')
+    site.hourly(NOON)
+    assert site.reconciled(*LIVE) == (4, pytest.approx(5 / 6), 0, 0, "unexplained")
+
+
+def test_only_fading_scores_may_differ_in_their_last_digit():
+    live, exact = [Entry(1, "a", "1.000001")], [Entry(1, "a", "1")]
+    assert compare(live, exact, Window("w", Decay(SECOND, 0))).wrong_items == set()
+    assert compare(live, exact, Window("w", AllTime())).wrong_items == {"a"}

@@ -1,0 +1,164 @@
+import os
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from hitparade.batch.job import Job
+from hitparade.batch.upkeep import chunks, retention, vacuum
+from hitparade.batch.upkeep.tidy import tidy
+from hitparade.clock import SECOND
+from hitparade.lake.head import noted_head
+from hitparade.streaming import live as live_module
+from hitparade.streaming.intake import Intake
+from hitparade.streaming.live import LiveBoards
+from support.site import NOON, SHOP, iso, sale
+
+DAY = 86400
+KEPT = """
+fields: {shop: label, amount: decimal}
+windows:
+  all: {all_time: true}
+  day: {calendar: day}
+  fading: {decay: 30d}
+charts:
+  sales: {sum: amount, by: [shop]}
+  best: {max: amount, windows: [all, day]}
+retention: {events: 3d, snapshots: 2d, quarantine: 1s}
+"""
+
+
+def files(site, table):
+    return len(site.lake.open(table).file_uris())
+
+
+def test_old_events_leave_the_log_and_no_recount_loses_them(site):
+    site.define(KEPT)
+    old = site.file(
+        [sale(1, "a", 9, NOON - 9 * DAY, shop="x"), sale(2, "b", 1, NOON - 8 * DAY), sale(3, "b", "?")]
+    )
+    site.run("load", old)
+    site.load([sale(1, "a", 50), sale(4, "a", 2), sale(5, "b", 4, NOON - 2 * DAY)])
+    site.hourly(NOON - 8 * DAY)
+    assert "Sealed 2 events" in site.nightly(NOON).err
+    boards = site.published()
+    assert (boards["sales", "all", "all"], boards["best", "all"]) == (
+        [("a", 11), ("b", 5)],
+        [("a", 9), ("b", 4)],
+    )
+    assert (sorted(row["amount"] for row in site.rows("events")), site.rows("quarantine")) == ([2, 4, 50], [])
+    assert {(row["as_of"].timestamp(), row["is_final"]) for row in site.rows("snapshots")} == {
+        *((NOON - 7.5 * DAY, True), (NOON - 1.5 * DAY, True), (NOON, False))
+    }
+
+    site.define(KEPT.replace("by: [shop]", "by: [shop], top: 99"))
+    assert "recounted from the log" in site.nightly(NOON, "--full").err
+    assert (site.published(), site.reconciled("drift_cause")) == (boards, (None,))
+    assert sum(row["total"] for row in site.rows("totals")) == 16
+
+    site.load([sale(6, "b", 10, NOON - 20 * DAY)])
+    assert "Sealed 4 events" in site.nightly(NOON + 4 * DAY).err
+    site.define(KEPT)
+    site.stream(NOON + 4 * DAY)
+    assert (site.rows("events"), site.scores(), site.scores(chart="best")) == (
+        [],
+        {"b": 15, "a": 11},
+        {"b": 10, "a": 9},
+    )
+
+    status, _, message = site.attempt("load", old)
+    assert (status, "would count twice" in message) == (2, True)
+    status, _, message = site.attempt("batch", "hourly", "--as-of", iso(NOON - 5 * DAY))
+    assert (status, "Retention has removed the events before" in message) == (2, True)
+    site.define(KEPT.replace("sum: amount", "sum: 1"))
+    status, _, message = site.attempt("batch", "hourly", "--as-of", iso(NOON + 4 * DAY))
+    assert (status, "the changed chart 'sales' cannot be recounted" in message) == (2, True)
+
+
+@pytest.mark.parametrize("step", ["record_seal", "_remove"])
+def test_retention_that_dies_is_finished_the_next_night(site, monkeypatch, step):
+    site.define(SHOP + "retention: {events: 1d}")
+    site.load([sale(1, "a", 1, NOON - 9 * DAY), sale(1, "a", 5), sale(2, "a", 2)])
+    site.hourly(NOON)
+    with monkeypatch.context() as patch:
+        patch.setattr(retention, step, lambda *_: 1 / 0)
+        assert site.attempt("batch", "nightly", "--only", "upkeep").status == 1
+    site.nightly(NOON)
+    assert (site.scores(), site.reconciled("drift_cause"), len(site.rows("events"))) == ({"a": 3}, (None,), 2)
+
+
+def test_a_tick_that_recounts_while_events_are_sealed_loses_none(site, spark, monkeypatch):
+    site.define(SHOP + "retention: {events: 1d}")
+    site.load([sale(1, "a", 1, NOON - 9 * DAY), sale(2, "a", 2)])
+    site.hourly(NOON)
+    site.load([sale(2, "a", 4, NOON - 90)])  # displaces the first copy, so the item is recounted
+    read_sealed = live_module.read_sealed
+
+    def read_then_seal(*arguments):
+        sealed = read_sealed(*arguments)
+        if sealed is None:
+            site.run("batch", "nightly", "--only", "upkeep")
+        return sealed
+
+    monkeypatch.setattr(live_module, "read_sealed", read_then_seal)
+    with closing(LiveBoards(spark, site.lake)) as live:
+        live.refresh(NOON * SECOND, site.home.redis_url)
+    assert site.scores() == {"a": 5}
+
+
+def test_compaction_and_vacuum_run_beside_the_stream(site, spark, monkeypatch):
+    intake = Intake(spark, site.lake, site.broker)
+
+    def arrive(number):
+        site.send([sale(number, "a", 1), sale(number, "a", 1), sale(f"bad{number}", "a", "?")])
+        intake.start(site.home.checkpoint(site.name), once=True, accept_gap=False).awaitTermination()
+
+    for number in range(4):
+        arrive(number)
+    site.hourly(NOON)
+    site.lake.open("standings").delete()  # as after a blocked run, the seam's version is not the latest
+    with closing(LiveBoards(spark, site.lake)) as live, ThreadPoolExecutor(1) as pool:
+        upkeep = pool.submit(tidy, Job(spark, site.lake, print))
+        for number in range(4, 6):
+            arrive(number)
+        upkeep.result()
+        assert (files(site, "events") <= 3, files(site, "quarantine") <= 3) == (True, True)
+        assert (len(site.rows("events")), len(site.rows("quarantine"))) == (12, 6)
+        assert (noted_head(site.lake).position, sum(noted_head(site.lake).offsets.values())) == (6, 18)
+        assert vacuum.vacuum(site.lake) == 0  # a reader may still need the old files
+
+        stray, fresh = (Path(site.lake.path("events"), f"part-{name}.parquet") for name in ("stray", "fresh"))
+        stray.write_text("of an append that died")
+        for file in site.lake.folder.rglob("*.parquet"):
+            os.utime(file, (time.time() - 2 * DAY,) * 2)
+        fresh.write_text("of an append under way")
+        vacuum.vacuum(site.lake)
+        assert (stray.exists(), fresh.exists()) == (False, True)
+        assert len(list(stray.parent.glob("*.parquet"))) > files(site, "events") + 1
+
+        for commit in site.lake.folder.glob("*/_delta_log/*.json"):
+            commit.write_text(
+                re.sub(
+                    r'(?<="deletionTimestamp":)\d+', lambda m: str(int(m[0]) - 2000 * DAY), commit.read_text()
+                )
+            )
+        assert vacuum.vacuum(site.lake) > 0
+        assert len(list(stray.parent.glob("*.parquet"))) == files(site, "events") + 1
+        live.refresh((NOON + 1) * SECOND, site.home.redis_url)
+    assert site.scores() == {"a": 6}
+
+
+def test_chunks_share_no_file_and_keep_to_their_size():
+    def file(low, high, megabytes):
+        return {"min.log_position": low, "max.log_position": high, "size_bytes": megabytes * 10**6}
+
+    pieces = chunks.pieces(
+        "events", [file(5, 5, 30), file(1, 3, 10), file(2, 4, 10), file(6, 6, 30), file(6, 6, 1)]
+    )
+    assert [(chunk.start, chunk.end, chunk.files) for chunk in chunks.packed(pieces)] == [
+        (1, 6, 3),
+        (6, 7, 2),
+    ]
