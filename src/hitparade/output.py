@@ -1,22 +1,20 @@
 """Boards as a table for people, or as CSV or JSON for programs."""
 
 import json
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import TextIO
 
 from rich.cells import cell_len
 
 from hitparade.boards.board import Board, Stamp
-from hitparade.clock import epoch_seconds, format_instant
+from hitparade.clock import format_instant
 from hitparade.config.model import ALL
 from hitparade.console import counted, printable
+from hitparade.formatting import WIDEST_CELL, csv_cell, exact_json, seconds, title, write_json_array
 
 TABLE_ROWS = 10
-_TABLE_BOARDS = 40
-_WIDEST_ITEM = 60
-_NEEDS_QUOTES = re.compile(r'[",\r\n]')
+TABLE_BOARDS = 40
 
 
 def write_boards(
@@ -36,41 +34,31 @@ def write_boards(
     if form == "csv":
         _write_csv(boards, dimensions, out)
         return
-    separator = "[\n"
-    for board in boards:
-        out.write(separator + board_json(board))
-        separator = ",\n"
-    out.write("[]\n" if separator == "[\n" else "\n]\n")
+    write_json_array(map(board_json, boards), out)
 
 
-def board_json(board: Board) -> str:
-    """Scores are numbers with every digit, which `json` could only write through a float."""
-    parts = {"chart": board.chart, "window": board.window, **board.dimensions}
-    members = {name: json.dumps(value, ensure_ascii=False) for name, value in parts.items()}
+def board_json(board: Board, facts: Mapping[str, object] | None = None) -> str:
+    """`facts` are further members, for a board that has no stamp."""
+    members: dict[str, object] = {"chart": board.chart, "window": board.window, **board.dimensions}
     if stamp := board.stamp:
-        members |= {"as_of": epoch_seconds(stamp.as_of), "generated_at": epoch_seconds(stamp.generated_at)}
-        members |= {"layer": json.dumps(stamp.layer), "stale": json.dumps(stamp.is_stale)}
-        members["version"] = json.dumps(stamp.version)
+        members |= {"as_of": seconds(stamp.as_of), "generated_at": seconds(stamp.generated_at)}
+        members |= {"layer": stamp.layer, "stale": stamp.is_stale, "version": stamp.version}
     entries = (
         f'{{"rank": {rank}, "item_id": {json.dumps(item, ensure_ascii=False)}, "score": {score}}}'
         for rank, item, score in board.entries
     )
-    members["top"] = f"[{', '.join(entries)}]"
-    return "{" + ", ".join(f'"{name}": {value}' for name, value in members.items()) + "}"
+    return f'{exact_json({**members, **(facts or {})})[:-1]}, "top": [{", ".join(entries)}]}}'
 
 
 def _write_csv(boards: Iterable[Board], dimensions: Sequence[str], out: TextIO) -> None:
     out.write(",".join(["chart", "window", *dimensions, "rank", "item_id", "score"]) + "\n")
     for board in boards:
         place = ",".join(
-            map(_cell, [board.chart, board.window, *(board.dimensions.get(d, "") for d in dimensions)])
+            map(csv_cell, [board.chart, board.window, *(board.dimensions.get(d, "") for d in dimensions)])
         )
-        out.write("".join(f"{place},{rank},{_cell(item)},{score}\n" for rank, item, score in board.entries))
-
-
-def _cell(text: str) -> str:
-    """The csv module would leave a carriage return unquoted when lines end in a line feed."""
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+        out.write(
+            "".join(f"{place},{rank},{csv_cell(item)},{score}\n" for rank, item, score in board.entries)
+        )
 
 
 def _write_tables(boards: Iterable[Board], k: int, every: bool, out: TextIO) -> None:
@@ -79,11 +67,11 @@ def _write_tables(boards: Iterable[Board], k: int, every: bool, out: TextIO) -> 
         for board in boards
     ]
     shown = [text for _, _, text in tables]
-    if not every and len(tables) > _TABLE_BOARDS:
+    if not every and len(tables) > TABLE_BOARDS:
         broadest: dict[str, int] = {}
         for narrowness, chart, _ in tables:
             broadest[chart] = min(narrowness, broadest.get(chart, narrowness))
-        shown = [text for narrowness, chart, text in tables if narrowness == broadest[chart]][:_TABLE_BOARDS]
+        shown = [text for narrowness, chart, text in tables if narrowness == broadest[chart]][:TABLE_BOARDS]
     out.write("\n".join(shown) or "No board has an entry.\n")
     if hidden := len(tables) - len(shown):
         out.write(
@@ -91,16 +79,14 @@ def _write_tables(boards: Iterable[Board], k: int, every: bool, out: TextIO) -> 
         )
 
 
-def table(board: Board, k: int) -> str:
-    title = "  ".join(
-        [board.chart, board.window, *(f"{name}={value}" for name, value in board.dimensions.items())]
-    )
-    lines = [printable(title), *([_describe(board.stamp)] if board.stamp else [])]
+def table(board: Board, k: int, caption: str | None = None) -> str:
+    caption = _describe(board.stamp) if board.stamp else caption
+    lines = [title(board.chart, board.window, board.dimensions), *([caption] if caption else [])]
     entries = board.entries[:k]
     places = max((len(score.partition(".")[2]) for _, _, score in entries), default=0)
     rows = [("rank", "item_id", "score")]
     rows += [(str(rank), printable(item), f"{Decimal(score):,.{places}f}") for rank, item, score in entries]
-    item_width = min(max(cell_len(item) for _, item, _ in rows), _WIDEST_ITEM)
+    item_width = min(max(cell_len(item) for _, item, _ in rows), WIDEST_CELL)
     score_width = max(len(score) for _, _, score in rows)
     for rank, item, score in rows if entries else ():
         lines.append(f"{rank:>6}  {item}{' ' * (item_width - cell_len(item))}  {score:>{score_width}}")

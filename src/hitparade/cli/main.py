@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from hitparade import __version__
+from hitparade.cli.analyses import add_analyses, add_at
 from hitparade.jobs.arguments import add_command, add_config, add_jobs, add_output, positive
 from hitparade.jobs.runner import execute, interrupt_on_signals
 
@@ -34,8 +35,10 @@ def build_parser() -> argparse.ArgumentParser:
     top.add_argument("chart", metavar="CHART")
     top.add_argument("window", metavar="WINDOW")
     top.add_argument("dimensions", nargs="*", metavar="DIMENSION=VALUE", help="one that is left out is 'all'")
+    add_at(top)
     add_output(top, ("table", "csv", "json"))
     add_output(add_command(commands, "export", "cli.read:export", "every published board"), ("csv", "json"))
+    add_analyses(commands)
 
     add_command(commands, "up", "cli.servers:up", "start a local Redis and Kafka for this home")
     add_command(commands, "down", "cli.servers:down", "stop them, keeping their data")

@@ -7,24 +7,18 @@ from collections.abc import Iterable, Iterator
 from hitparade.boards.board import Board
 from hitparade.boards.connection import connect
 from hitparade.boards.reader import BoardReader
-from hitparade.config.model import Chart, Deployment
-from hitparade.config.places import find_place
+from hitparade.cli.words import read_board
+from hitparade.config.model import Deployment
 from hitparade.console import counted, warn
-from hitparade.errors import InputError, unknown
 from hitparade.home import Home
 from hitparade.output import board_json, write_boards
 
 
 def top(options: Namespace, deployment: Deployment, home: Home) -> None:
-    chart = deployment.charts.get(options.chart)
-    if chart is None:
-        raise InputError(unknown("chart", options.chart, deployment.charts))
-    if options.window not in (windows := [window.name for window in chart.windows]):
-        raise InputError(unknown("window", options.window, windows))
-    dimensions = _read_dimensions(options.dimensions, chart, deployment)
+    chart, window, dimensions = read_board(options, deployment)
     with connect(home.redis_url) as client:
         reader = BoardReader(client, deployment.name)
-        (board,) = _checked([reader.board(chart.name, options.window, dimensions)], reader, deployment)
+        (board,) = _checked([reader.board(chart.name, window.name, dimensions)], reader, deployment)
     if options.format == "json":
         print(board_json(board.cut(options.k)))
     else:
@@ -47,22 +41,3 @@ def _checked(boards: Iterable[Board], reader: BoardReader, deployment: Deploymen
         yield board
     if stale:
         warn(f"{counted(stale, 'stale board')}: is `hitparade stream` or the hourly batch running?")
-
-
-def _read_dimensions(words: list[str], chart: Chart, deployment: Deployment) -> dict[str, str]:
-    given: dict[str, str] = {}
-    for word in words:
-        name, equals, value = word.partition("=")
-        if not equals:
-            raise InputError(
-                f"'{word}' is not DIMENSION=VALUE; {chart.name} has: {', '.join(chart.by) or 'none'}"
-            )
-        if name not in chart.by:
-            raise InputError(unknown("dimension", name, chart.by))
-        if name in given:
-            raise InputError(f"'{name}' is given twice")
-        given[name] = value
-    try:
-        return dict(zip(chart.by, find_place(chart, given, deployment.fields).values, strict=True))
-    except ValueError as error:
-        raise InputError(str(error)) from None

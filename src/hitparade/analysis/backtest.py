@@ -1,0 +1,167 @@
+"""How the boards would differ under another definition.
+
+Both sides are recounted from the same events, less the same duplicates, so only the definitions differ.
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import NamedTuple
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from hitparade.charts.aggregate import failures
+from hitparade.charts.columns import any_of, between
+from hitparade.charts.duplicates import without
+from hitparade.charts.narrowing import with_windows
+from hitparade.charts.pinning import pin, release
+from hitparade.charts.rank import entries, rank
+from hitparade.charts.standings import all_duplicates, recount
+from hitparade.clock import Instant
+from hitparade.config.model import ALL, Chart, Deployment
+from hitparade.config.windows import Window
+from hitparade.lake.frames import read_table
+from hitparade.lake.log import EventLog
+from hitparade.lake.read_only import ReadOnlyLake
+from hitparade.lake.sealed import read_sealed
+from hitparade.spark.session import use_deployment
+
+
+class Change(NamedTuple):
+    chart: str
+    window: str
+    dimensions: dict[str, str]
+    item_id: str
+    rank: int | None
+    other_rank: int | None
+    score: Decimal | None
+    other_score: Decimal | None
+
+
+class Summary(NamedTuple):
+    """Of one chart and window. The last four count entries."""
+
+    chart: str
+    window: str
+    boards: int = 0
+    changed_boards: int = 0
+    entered: int = 0
+    left: int = 0
+    moved: int = 0
+    rescored: int = 0
+    """With the same rank."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The two definitions, cut down to the charts and windows in which they differ."""
+
+    current: Deployment
+    other: Deployment
+
+    @classmethod
+    def of(cls, current: Deployment, other: Deployment) -> "Plan":
+        def meaning(deployment: Deployment, chart: Chart, window: Window) -> tuple[str, Chart]:
+            # An expression such as hour(ts) depends on the time zone too.
+            alone = replace(chart, windows=(replace(window, top=None),), top=chart.length(window))
+            return deployment.timezone, alone
+
+        def without_those_of(own: Deployment, rival: Deployment) -> Deployment:
+            known = {meaning(rival, chart, w) for chart in rival.charts.values() for w in chart.windows}
+            return with_windows(own, lambda c: [w for w in c.windows if meaning(own, c, w) not in known])
+
+        return cls(without_those_of(current, other), without_those_of(other, current))
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        charts = [*self.current.charts.values(), *self.other.charts.values()]
+        return list(dict.fromkeys((chart.name, window.name) for chart in charts for window in chart.windows))
+
+    def dimensions(self, chart: str | None = None) -> list[str]:
+        """Those that the chart, or any chart, has on either side. Names match whatever their case."""
+        charts = [*self.current.charts.values(), *self.other.charts.values()]
+        spelling = {name.lower(): name for each in reversed(charts) for name in each.by}
+        return list(
+            dict.fromkeys(spelling[d.lower()] for c in charts if chart in (None, c.name) for d in c.by)
+        )
+
+
+@dataclass(frozen=True)
+class Comparison:
+    plan: Plan
+    rows: DataFrame
+    """One for each board and item that either side lists."""
+    failed: list[tuple[str, str, int]]
+    """The chart, the reason and the number of the events on which the other definition fails."""
+
+    def summaries(self) -> list[Summary]:
+        is_new, is_gone = F.isnull("rank"), F.isnull("_other_rank")
+        has_moved = F.col("rank") != F.col("_other_rank")
+        kinds = [is_new, is_gone, has_moved, ~has_moved & F.col("_differs")]
+        boards = self.rows.groupBy("chart", "window", *self.plan.dimensions()).agg(
+            F.bool_or("_differs").alias("_differs"),
+            *(F.count_if(k).alias(f"_{i}") for i, k in enumerate(kinds)),
+        )
+        totals = boards.groupBy("chart", "window").agg(
+            F.count("*"), F.count_if("_differs"), *(F.sum(f"_{i}") for i in range(len(kinds)))
+        )
+        found = {(row[0], row[1]): Summary(*row) for row in totals.collect()}
+        return [found.get(pair, Summary(*pair)) for pair in self.plan.pairs]
+
+    def changes(self) -> Iterator[Change]:
+        """The broadest boards first, and on each the highest entries. They reach the driver part by part."""
+        names = self.plan.dimensions()
+        pairs = F.lit([" ".join(pair) for pair in self.plan.pairs])
+        ordered = self.rows.where("_differs").orderBy(
+            sum(((F.col(name) != ALL).cast("integer") for name in names), F.length("chart") * 0),
+            F.array_position(pairs, F.concat_ws(" ", "chart", "window")),
+            *names,
+            F.least("rank", "_other_rank"),
+            F.asc_nulls_last("_other_rank"),
+        )
+        by = {chart: self.plan.dimensions(chart) for chart, _ in self.plan.pairs}
+        for row in ordered.toLocalIterator():
+            numbers = (row[name] for name in ("item_id", "rank", "_other_rank", "score", "_other_score"))
+            yield Change(row["chart"], row["window"], {d: row[d] for d in by[row["chart"]]}, *numbers)
+
+
+@contextmanager
+def compare(
+    spark: SparkSession, lake: ReadOnlyLake, plan: Plan, as_of: Instant, depth: int | None
+) -> Iterator[Comparison]:
+    """With a `depth`, as if no board were longer."""
+    mark, names = EventLog(spark, lake).head().at(as_of), plan.dimensions()
+    key, sides, found, failed = ["chart", "window", *names, "item_id"], [], None, []
+    with ExitStack() as cleanup:
+        for deployment in (plan.current, plan.other):
+            if not deployment.charts:
+                continue
+            use_deployment(spark, deployment)
+            log = read_table(spark, ReadOnlyLake(lake.folder, deployment), "events")
+            log = log.where(F.col("log_position") <= mark.position)
+            sealed = read_sealed(spark, lake, deployment, as_of)
+            if found is None:
+                cleanup.callback(release, found := all_duplicates(log, sealed))
+            listed = entries(rank(recount(log, found, mark, deployment, sealed), deployment), deployment)
+            own = {name.lower() for name in deployment.dimensions}
+            # A chart that lacks a dimension counts all of its values, so its board is compared with `all`.
+            places = {d: F.coalesce(d, F.lit(ALL)) if d.lower() in own else F.lit(ALL) for d in names}
+            listed = listed.withColumns(places).select(*key, "rank", "score")
+            # Pinned, since the other side may set another time zone.
+            cleanup.callback(release, side := pin(listed.where(F.col("rank") <= depth) if depth else listed))
+            sides.append(side)
+            if deployment is plan.other:
+                starts = {window.start(as_of) for window in deployment.windows.values()}
+                counted = without(log.where(any_of(between(start, as_of) for start in starts)), found)
+                failed = sorted(
+                    map(tuple, failures(counted, deployment).groupBy("chart", "reason").count().collect())
+                )
+        current = sides[0] if plan.current.charts else sides[0].limit(0)
+        other = sides[-1] if plan.other.charts else sides[-1].limit(0)
+        rows = current.join(other.toDF(*key, "_other_rank", "_other_score"), key, "full")
+        is_same = F.col("rank").eqNullSafe(F.col("_other_rank")) & F.col("score").eqNullSafe(
+            F.col("_other_score")
+        )
+        yield Comparison(plan, rows.withColumn("_differs", ~is_same), failed)

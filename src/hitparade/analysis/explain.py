@@ -1,0 +1,112 @@
+"""Why an item is where it is on a board, or absent. The board is computed again, by the jobs' own steps."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from decimal import Context, Decimal
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from hitparade.analysis.scoring import Scoring, take_apart
+from hitparade.analysis.verdicts import COUNTED, Group, judge
+from hitparade.boards.board import Board, Entry, parse_entries
+from hitparade.charts.narrowing import only_window
+from hitparade.charts.pinning import pin, release
+from hitparade.charts.places import among, rolled_up
+from hitparade.charts.rank import rank
+from hitparade.charts.standings import advance
+from hitparade.clock import Instant
+from hitparade.config.model import Chart, Deployment, Place
+from hitparade.config.windows import Window
+from hitparade.lake.log import EventLog
+from hitparade.lake.runs import find_seam, read_runs
+from hitparade.lake.sealed import read_sealed
+from hitparade.lake.standings import read_standings
+from hitparade.lake.tables import Lake
+from hitparade.schemas.marks import Mark
+
+_EVERY_DIGIT = Context(prec=50)
+
+
+@dataclass(frozen=True)
+class Explanation:
+    item: str
+    mark: Mark
+    board: Board
+    scoring: Scoring
+    events: list[Group]
+    sealed_before: Instant | None
+    """Set if the score may include events that retention has removed: those before this time."""
+
+    @property
+    def entry(self) -> Entry | None:
+        return self.board_entry(self.board)
+
+    def board_entry(self, board: Board) -> Entry | None:
+        return next((entry for entry in board.entries if entry.item_id == self.item), None)
+
+    @property
+    def absent_because(self) -> str | None:
+        if self.entry:
+            return None
+        if not self.scoring.score and all(group.verdict != COUNTED for group in self.events):
+            return "no_events"
+        return self.scoring.obstacle or "board_full"
+
+    @property
+    def above(self) -> Entry | None:
+        """The entry to pass next: the last one, for an item that only the board's length keeps out."""
+        if entry := self.entry:
+            return self.board.entries[entry.rank - 2] if entry.rank > 1 else None
+        return self.board.entries[-1] if self.absent_because == "board_full" else None
+
+    @property
+    def below(self) -> Entry | None:
+        entry = self.entry
+        return self.board.entries[entry.rank] if entry and entry.rank < len(self.board.entries) else None
+
+    def gap(self, other: Entry) -> Decimal:
+        return _EVERY_DIGIT.subtract(Decimal(other.score), self.scoring.score or 0).copy_abs()
+
+
+def one_board(deployment: Deployment, chart: Chart, window: Window) -> Deployment:
+    return only_window(replace(deployment, charts={chart.name: chart}), window)
+
+
+def explain(
+    spark: SparkSession, lake: Lake, place: Place, window: Window, item: str, mark: Mark, most: int
+) -> Explanation:
+    """`most` is how many deliveries to keep of each verdict."""
+    deployment = one_board(lake.deployment, lake.deployment.charts[place.chart], window)
+    chart, log = deployment.charts[place.chart], EventLog(spark, lake).read()
+    seam = find_seam(read_runs(lake), lake.deployment.definition)
+    is_behind = seam and seam.mark.as_of <= mark.as_of and seam.mark.position <= mark.position
+    old = read_standings(spark, lake, seam) if seam and is_behind else None
+    sealed = read_sealed(spark, lake, deployment, mark.as_of)
+    with ExitStack() as cleanup:
+
+        def pinned(frame: DataFrame) -> DataFrame:
+            cleanup.callback(release, frame := pin(frame))
+            return frame
+
+        step = advance(old, log, mark, deployment, thorough=True, sealed=sealed)
+        if step.found is not None:
+            cleanup.callback(release, step.found)
+        rows = pinned(
+            among(rolled_up(step.standings.rows, [chart], deployment), [place], deployment, keep=True)
+        )
+        # With no dimensions, these rows make one board.
+        flat = replace(deployment, charts={chart.name: replace(chart, by=(), rollup=())})
+        entries = [entry for row in rank(rows, flat).collect() for entry in parse_entries(row["_top"])]
+        scoring = take_apart(rows, item, deployment)
+        own = pinned(log.where(F.col("item_id") == item))
+        events = judge(own, step.standings.duplicates, place, mark, deployment, most)
+    board = Board(chart.name, window.name, dict(zip(chart.by, place.values, strict=True)), entries)
+    if listed := next((entry for entry in entries if entry.item_id == item), None):
+        scoring = replace(
+            scoring, score=Decimal(listed.score)
+        )  # floats added in another order may round apart
+    has_sealed = sealed is not None and window.start(mark.as_of) is None
+    return Explanation(
+        item, mark, board, scoring, events, sealed.mark.as_of if sealed and has_sealed else None
+    )

@@ -1,0 +1,114 @@
+"""Reads snapshots with no Spark. The conditions go down to the scan, which skips files by statistics."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from hitparade.boards.board import Board, Entry
+from hitparade.clock import Instant, to_datetime, to_instant
+from hitparade.config.model import ALL
+from hitparade.formatting import digits
+from hitparade.lake.read_only import ReadOnlyLake
+from hitparade.lake.runs import Run, read_runs
+from hitparade.schemas.tables import columns
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Some boards of one chart."""
+
+    chart: str
+    windows: Sequence[str]
+    dimensions: Mapping[str, str | None]
+    """Has each of the chart's. None stands for any value."""
+
+
+class Listing(NamedTuple):
+    """An item on a board in a snapshot."""
+
+    chart: str
+    window: str
+    dimensions: Mapping[str, str]
+    as_of: Instant
+    rank: int
+    item_id: str
+    score: Decimal
+    is_final: bool
+    definition: str
+
+
+def last_run(lake: ReadOnlyLake, window: str, at: Instant) -> Run | None:
+    """The one that left the window's last snapshot at or before that time."""
+    runs = (run for run in read_runs(lake) if run.window in (None, window) and run.mark.as_of <= at)
+    return max(runs, key=lambda run: (run.mark.as_of, run.number), default=None)
+
+
+def board_at(
+    lake: ReadOnlyLake, chart: str, window: str, dimensions: Mapping[str, str], as_of: Instant
+) -> Board:
+    found = listings(lake, [Selection(chart, [window], dimensions)], as_of, as_of)
+    return Board(chart, window, dimensions, [Entry(x.rank, x.item_id, digits(x.score)) for x in found])
+
+
+def listings(
+    lake: ReadOnlyLake, boards: Sequence[Selection], first: Instant, last: Instant, item: str | None = None
+) -> Iterator[Listing]:
+    """In the order of `boards` and their windows, then with rollups first, then by time and rank."""
+    stored = _stored_dimensions(lake)
+    conditions = [
+        f"as_of >= {_time(first)} AND as_of <= {_time(last)}",
+        " OR ".join(_holds(selection, stored) for selection in boards),
+        *([] if item is None else [f"item_id = {_text(item)}"]),
+    ]
+    pairs = [f"{selection.chart} {window}" for selection in boards for window in selection.windows]
+    order = [f"""array_position([{", ".join(map(_text, pairs))}], chart || ' ' || "window")"""]
+    for name in (name.lower() for name in lake.deployment.dimensions if name.lower() in stored):
+        order.append(f"nullif({_name(stored[name])}, '{ALL}') NULLS FIRST")
+    wanted = ["as_of", "chart", "window", "rank", "item_id", "score", "is_final", "definition"]
+    rows = lake.query(
+        "snapshots",
+        f"SELECT {', '.join(map(_name, [*wanted, *stored.values()]))} FROM snapshots "
+        f"WHERE ({') AND ('.join(conditions)}) ORDER BY {', '.join(order)}, as_of, {_name('rank')}",
+    )
+    by = {selection.chart: selection.dimensions for selection in boards}
+
+    def listing(row: dict[str, Any]) -> Listing:
+        place = {name: row.get(stored.get(name.lower(), "")) or ALL for name in by[row["chart"]]}
+        rest = (row[name] for name in wanted[3:])
+        return Listing(row["chart"], row["window"], place, to_instant(row["as_of"]), *rest)
+
+    return map(listing, rows)
+
+
+def _stored_dimensions(lake: ReadOnlyLake) -> dict[str, str]:
+    """By their names in lower case. They include those that the deployment has since lost."""
+    fixed = {column.name for column in columns("snapshots", lake.deployment)} - {*lake.deployment.dimensions}
+    names = (field.name for field in lake.open("snapshots").schema().fields)
+    return {name.lower(): name for name in names if name not in fixed}
+
+
+def _holds(selection: Selection, stored: Mapping[str, str]) -> str:
+    """A chart that lacked a dimension counted all of its values, so null is the same board as `all`."""
+    wanted = {name.lower(): value for name, value in selection.dimensions.items()}
+    if any(value not in (None, ALL) for name, value in wanted.items() if name not in stored):
+        return "false"
+    parts = [f"chart = {_text(selection.chart)}", f'"window" IN ({", ".join(map(_text, selection.windows))})']
+    for key, name in stored.items():
+        if (value := wanted.get(key, ALL)) is not None:
+            or_null = f" OR {_name(name)} IS NULL" if value == ALL else ""
+            parts.append(f"({_name(name)} = {_text(value)}{or_null})")
+    return " AND ".join(parts)
+
+
+# The `deltalake` package takes no query parameters. Its SQL has no escape but the doubled quote.
+def _text(value: str) -> str:
+    return "'" + value.replace("'", "''") + "'"
+
+
+def _name(column: str) -> str:
+    return '"' + column.replace('"', '""') + '"'
+
+
+def _time(instant: Instant) -> str:
+    return f"""arrow_cast('{to_datetime(instant).isoformat()}', 'Timestamp(Microsecond, Some("UTC"))')"""

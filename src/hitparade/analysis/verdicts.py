@@ -1,0 +1,103 @@
+"""What one board makes of each delivery of one item."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any
+
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
+
+from hitparade.charts.aggregate import contributions
+from hitparade.charts.columns import at
+from hitparade.charts.duplicates import DELIVERY
+from hitparade.charts.expressions import attempt
+from hitparade.charts.places import among, rolled_up
+from hitparade.clock import Instant
+from hitparade.config.model import Chart, Deployment, Expression, Place
+from hitparade.schemas.marks import Mark
+
+COUNTED = "counted"
+VERDICTS = (
+    *(COUNTED, "arrived_later", "duplicate", "failed_expression", "where", "null_value"),
+    *("other_place", "before_window", "after_window"),
+)
+"""A delivery that is left out for several reasons gets the first."""
+
+_ONE, _TRUE = Expression("1", ""), Expression("true", "")
+
+
+@dataclass(frozen=True)
+class Delivery:
+    ts: Instant
+    event_id: str
+    value: Decimal | None
+    fields: Mapping[str, Any]
+    """Those that the chart uses."""
+    source: str
+    offset: int
+
+
+@dataclass(frozen=True)
+class Group:
+    verdict: str
+    count: int
+    latest: list[Delivery]
+
+
+def judge(
+    events: DataFrame, duplicates: DataFrame, place: Place, mark: Mark, deployment: Deployment, most: int
+) -> list[Group]:
+    """`deployment` has one chart with one window. Each group keeps its `most` recent deliveries."""
+    chart, spark = deployment.charts[place.chart], events.sparkSession
+    start, outcome = chart.windows[0].start(mark.as_of), attempt(chart, spark)
+    repeated = duplicates.select(*DELIVERY).distinct().withColumn("_is_duplicate", F.lit(True))
+    marked = events.join(repeated, DELIVERY, "left").join(
+        _in_place(events, place, deployment), DELIVERY, "left"
+    )
+    reasons = {
+        "arrived_later": F.col("log_position") > mark.position,
+        "duplicate": F.col("_is_duplicate"),
+        "failed_expression": outcome.isNull(),
+        "where": attempt(replace(chart, value=_ONE), spark)["value"].isNull(),
+        "null_value": outcome["value"].isNull(),
+        "other_place": F.col("_is_here").isNull(),
+        "before_window": F.lit(False) if start is None else F.col("ts") < at(start),
+        "after_window": F.col("ts") >= at(mark.as_of),
+    }
+    used = _used_fields(chart, deployment)
+    alike = Window.partitionBy("_verdict")
+    judged = marked.select(
+        F.coalesce(*(F.when(holds, name) for name, holds in reasons.items()), F.lit(COUNTED)).alias(
+            "_verdict"
+        ),
+        outcome["value"].alias("_value"),
+        F.unix_micros("ts").alias("_time"),
+        *("event_id", "log_source", "log_offset", *DELIVERY, *used),
+    ).withColumns(
+        {
+            "_age": F.row_number().over(alike.orderBy(*map(F.desc, ["_time", "event_id", *DELIVERY]))),
+            "_count": F.count("*").over(alike),
+        }
+    )
+    groups: dict[str, Group] = {}
+    for row in sorted(judged.where(F.col("_age") <= most).collect(), key=lambda row: row["_age"]):
+        group = groups.setdefault(row["_verdict"], Group(row["_verdict"], row["_count"], []))
+        fields, origin = {name: row[name] for name in used}, (row["log_source"], row["log_offset"])
+        group.latest.append(Delivery(row["_time"], row["event_id"], row["_value"], fields, *origin))
+    return [groups[verdict] for verdict in VERDICTS if verdict in groups]
+
+
+def _used_fields(chart: Chart, deployment: Deployment) -> list[str]:
+    return [
+        name for name in deployment.fields if chart.uses(name) and name not in ("ts", "event_id", "item_id")
+    ]
+
+
+def _in_place(events: DataFrame, place: Place, deployment: Deployment) -> DataFrame:
+    """The deliveries whose dimensions put them in the place, whatever their value."""
+    chart = replace(deployment.charts[place.chart], where=_TRUE, value=_ONE)
+    # A contribution keeps the id but not the sequence, and copies share an id.
+    keyed = contributions(events.withColumn("event_id", F.col("log_sequence")), [chart], deployment)
+    here = among(rolled_up(keyed, [chart], deployment), [place], deployment, keep=True)
+    return here.select("log_position", F.col("event_id").alias("log_sequence"), F.lit(True).alias("_is_here"))

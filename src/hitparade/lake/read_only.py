@@ -1,0 +1,62 @@
+"""The lake as an analyst opens it: nothing is created, locked or written, so read access is enough."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from deltalake import DeltaTable, QueryBuilder
+
+from hitparade.config.model import Deployment
+from hitparade.errors import HitparadeError, InputError
+from hitparade.lake.tables import Lake
+from hitparade.schemas.formats import TABLE_FORMAT, require_readable
+from hitparade.schemas.tables import DECLARED_TYPE
+
+# A row's other columns are then decoded only if it passes the filter.
+_SETTINGS = {"datafusion.execution.parquet.pushdown_filters": "true"}
+
+
+class ReadOnlyLake(Lake):
+    def __init__(self, folder: Path, deployment: Deployment) -> None:
+        self.folder, self.deployment = folder, deployment
+        self._opened: dict[str, DeltaTable] = {}
+        if not self.has("events"):
+            raise HitparadeError(
+                f"{folder} holds no tables. Check -c and HITPARADE_HOME or HITPARADE_LAKE, "
+                "or make them with `hitparade load` or `hitparade stream`."
+            )
+
+    def has(self, table: str) -> bool:
+        return (self.folder / table / "_delta_log").is_dir()
+
+    def open(self, table: str) -> DeltaTable:
+        """At one version, however often it is asked for."""
+        if table not in self._opened:
+            opened = super().open(table)
+            found = opened.metadata().configuration.get("hitparade.format")
+            require_readable(f"The table {self.path(table)}", found, TABLE_FORMAT)
+            self._opened[table] = opened
+        return self._opened[table]
+
+    def rows(self, table: str) -> list[dict[str, Any]]:
+        """A lake that an earlier release made may lack the table."""
+        return list(self.query(table, f"SELECT * FROM {table}")) if self.has(table) else []
+
+    def query(self, table: str, sql: str) -> Iterator[dict[str, Any]]:
+        result = QueryBuilder(_SETTINGS).register(table, self.open(table)).execute(sql)
+        # Not through PyArrow, which imports pandas to convert a time.
+        for batch in result:
+            names = batch.column_names
+            for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+                yield dict(zip(names, row, strict=True))
+
+    def logged_fields(self) -> dict[str, str]:
+        """The declared type of each field in the event log, by its name in lower case."""
+        types = {f.name.lower(): f.metadata.get(DECLARED_TYPE) for f in self.open("events").schema().fields}
+        return {"ts": "timestamp"} | {name: kind for name, kind in types.items() if kind}
+
+    def require_types(self, deployment: Deployment) -> None:
+        logged = self.logged_fields()
+        for name, field in deployment.fields.items():
+            if (kind := logged.get(name.lower(), field.type)) != field.type:
+                raise InputError(f"The event log holds '{name}' as {kind}, so it cannot be {field.type}.")
