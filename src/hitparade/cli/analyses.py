@@ -10,12 +10,16 @@ _LEFT_OUT = "one that is left out is 'all'"
 class _FromTheLake(Action):
     """Gives the command another handler, so that neither imports what only the other needs."""
 
-    def __call__(self, parser: ArgumentParser, options: Namespace, value: object, flag: object = None) -> None:
+    def __call__(
+        self, parser: ArgumentParser, options: Namespace, value: object, flag: object = None
+    ) -> None:
         options.at, options.handler = value, "cli.history:top_at"
 
 
 def add_at(top: ArgumentParser) -> None:
-    top.add_argument("--at", action=_FromTheLake, metavar="T", help="ISO 8601: the last snapshot at or before T")
+    top.add_argument(
+        "--at", action=_FromTheLake, metavar="T", help="ISO 8601: the last snapshot at or before T"
+    )
 
 
 def add_analyses(commands: Commands) -> None:
