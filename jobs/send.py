@@ -15,6 +15,11 @@ _REPORT_EVERY = 10_000
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
+    if deployment.kafka.avro:
+        raise InputError(
+            f"`send` writes JSON, and {deployment.kafka.topics[0]} holds Avro. "
+            "Use `hitparade load` to put files straight into the event log."
+        )
     with stage(options.files, deployment) as staged:
         send_files(staged, deployment, Broker(home.kafka, deployment.kafka))
 

@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from contextlib import closing, suppress
+from functools import partial
 
 from hitparade.boards.connection import require_redis
 from hitparade.broker import Broker
@@ -10,6 +11,7 @@ from hitparade.clock import Instant, format_instant
 from hitparade.config.model import Deployment
 from hitparade.console import counted, note, progress, warn
 from hitparade.home import Home
+from hitparade.ingest.messages import message_reader
 from hitparade.jobs.arguments import read_as_of
 from hitparade.jobs.runner import submit
 from hitparade.lake.tables import Lake
@@ -17,32 +19,40 @@ from hitparade.spark.session import SMALL_JOB_BYTES, spark_for
 from hitparade.streaming.loop import TickReport, run_ticks
 
 _SMALL_TOPIC = 1_000_000
+_MOST_REASONS = 20
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     as_of = read_as_of(options, deployment, publishes=True)
+    message_reader(deployment)  # refuses a bad schema file before Spark starts
     require_redis(home.redis_url)
     broker = Broker(home.kafka, deployment.kafka)
     broker.ensure_topics()
     lake = Lake(home.tables(deployment.name), deployment)
-    messages = sum(partition.end_offset - partition.first_offset for partition in broker.partitions())
+    partitions = broker.partitions()
+    starts = broker.start_offsets(partitions)  # now, since messages come while Spark starts
+    messages = sum(partition.end_offset - partition.first_offset for partition in partitions)
     is_small = options.once and messages < _SMALL_TOPIC and lake.size("events") < SMALL_JOB_BYTES
     with spark_for(deployment, lake=True, small=is_small, lasting=not options.once) as spark:
-        ticks = run_ticks(spark, lake, home, once=options.once, as_of=as_of, accept_gap=options.accept_gap)
+        run = partial(run_ticks, spark, lake, home, as_of=as_of, accept_gap=options.accept_gap, starts=starts)
         if options.once:
             with progress("Reading Kafka and refreshing the boards"):
-                (only,) = ticks
+                (only,) = run(once=True)
             _report(only, as_of)
             return
-        note(f"Streaming from {', '.join(deployment.kafka.topics)}. Ctrl-C stops it.")
+        topics = ", ".join(deployment.kafka.topics)
+        ticks = run(on_start=lambda: note(f"Streaming from {topics}. Ctrl-C stops it."))
         with suppress(KeyboardInterrupt), closing(ticks):
             for report in ticks:
                 _report(report, as_of)
 
 
 def _report(report: TickReport, as_of: Instant | None) -> None:
-    for reason, count in report.rejected.most_common():
+    reasons = report.rejected.most_common()
+    for reason, count in reasons[:_MOST_REASONS]:
         warn(f"{counted(count, 'message')} quarantined: {reason}")
+    if others := sum(count for _, count in reasons[_MOST_REASONS:]):
+        warn(f"{counted(others, 'message')} quarantined for other reasons")
     if tick := report.tick:
         boards = counted(tick.published.boards - tick.published.superseded, "board")
         events = counted(report.events, "event")

@@ -1,8 +1,8 @@
 """The Structured Streaming query: Kafka into the event log, each message once."""
 
-import json
 import time
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from threading import Event, Lock
 
@@ -10,28 +10,22 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.streaming.query import StreamingQuery
 
-from hitparade.broker import Broker
+from hitparade.broker import Broker, offsets_json
 from hitparade.charts.deliveries import receive
 from hitparade.clock import SECOND
 from hitparade.errors import UnavailableError
-from hitparade.ingest.from_kafka import log_source, message_rows
+from hitparade.ingest.from_kafka import log_source
+from hitparade.ingest.messages import message_reader
 from hitparade.lake.log import EventLog, Head
 from hitparade.lake.tables import Lake
 from hitparade.spark.failures import root_cause
 from hitparade.streaming.offsets import fresh_checkpoint, resume_offsets, topic_ids
 
-_SOURCE_OPTIONS = {
-    "kafka.max.poll.records": "20000",
-    "kafka.max.partition.fetch.bytes": str(8 << 20),
-    "kafka.isolation.level": "read_committed",
-    "kafka.default.api.timeout.ms": "30000",
-}
-
 
 class Intake:
     def __init__(self, spark: SparkSession, lake: Lake, broker: Broker) -> None:
         self._spark, self._deployment, self._broker = spark, lake.deployment, broker
-        self._log = EventLog(spark, lake)
+        self._log, self._read_messages = EventLog(spark, lake), message_reader(lake.deployment)
         self._start = Head()
         self._failure: Exception | None = None
         self._counts_lock, self._count, self._rejected = Lock(), 0, Counter[str]()
@@ -40,22 +34,20 @@ class Intake:
         """Made anew by each append. A stream that keeps running waits for it, which bounds a tick."""
         self._is_paced = self.is_appending = False
 
-    def start(self, checkpoint: Path, *, once: bool, accept_gap: bool) -> StreamingQuery:
+    def start(
+        self, checkpoint: Path, *, once: bool, accept_gap: bool, starts: Mapping[str, int] | None = None
+    ) -> StreamingQuery:
         partitions, settings = self._broker.partitions(), self._deployment.stream
-        offsets = resume_offsets(self._log, partitions, accept_gap)
+        starts = self._broker.start_offsets(partitions) if starts is None else starts
+        offsets = resume_offsets(self._log, partitions, starts, accept_gap)
         # Stored with each append, so that a gap shows also in a partition that has had no message yet.
         self._start = Head(
             offsets={p.log_source: o for p, o in offsets.items()}, topic_ids=topic_ids(partitions)
         )
-        starts: dict[str, dict[int, int]] = {}
-        for partition, offset in offsets.items():
-            starts.setdefault(partition.topic, {})[partition.number] = offset
         options = {
-            **_SOURCE_OPTIONS,
-            **self._deployment.kafka.source_options,
-            "kafka.bootstrap.servers": self._broker.servers,
-            "subscribe": ",".join(starts),
-            "startingOffsets": json.dumps(starts),
+            **self._broker.source_options,
+            "subscribe": ",".join(self._start.topic_ids),
+            "startingOffsets": offsets_json(offsets),
             "maxOffsetsPerTrigger": str(settings.max_events_per_tick),
         }
         writer = self._spark.readStream.format("kafka").options(**options).load().writeStream
@@ -83,7 +75,7 @@ class Intake:
                 log_source()
             ]
             records = records.where(F.col("offset") >= F.coalesce(next_offset, F.lit(0)))
-        with receive(message_rows(records, self._deployment), self._deployment) as deliveries:
+        with self._read_messages(records) as rows, receive(rows, self._deployment) as deliveries:
             if not deliveries.sources:
                 return False
             self._log.append(deliveries, self._start)

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
@@ -42,16 +42,23 @@ def run_ticks(
     once: bool = False,
     as_of: Instant | None = None,
     accept_gap: bool = False,
+    starts: Mapping[str, int] | None = None,
+    on_start: Callable[[], None] = lambda: None,
 ) -> Generator[TickReport, None, None]:
-    """Yields after every tick, until it is closed. With `once`, one tick takes all that has arrived."""
+    """Yields after every tick, until it is closed. With `once`, one tick takes all that has arrived.
+
+    `starts` is where `kafka.start` lay when the command began. By `on_start`, the log has recorded it.
+    """
     deployment = lake.deployment
     with (
         lake.lock("stream", "Another stream", wait=not once),
         closing(LiveBoards(spark, lake, every_board=once)) as live,
     ):
         intake = Intake(spark, lake, Broker(home.kafka, deployment.kafka))
-        query = intake.start(home.checkpoint(deployment.name), once=once, accept_gap=accept_gap)
+        checkpoint = home.checkpoint(deployment.name)
+        query = intake.start(checkpoint, once=once, accept_gap=accept_gap, starts=starts)
         try:
+            on_start()
             while once and query.isActive:
                 time.sleep(0.1)
             is_behind = True

@@ -1,22 +1,34 @@
 """Where to resume reading Kafka. The event log's own record decides, not Spark's checkpoint."""
 
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 from hitparade.broker import Partition
-from hitparade.console import warn
+from hitparade.console import counted, note, warn
 from hitparade.errors import HitparadeError
 from hitparade.lake.log import EventLog, Head
 from hitparade.schemas.formats import CHECKPOINT_FORMAT, require_readable
 
 
-def resume_offsets(log: EventLog, partitions: list[Partition], accept_gap: bool) -> dict[Partition, int]:
-    """Refuses to pass over messages that Kafka no longer has, unless the user accepts that."""
+def resume_offsets(
+    log: EventLog, partitions: list[Partition], starts: Mapping[str, int], accept_gap: bool
+) -> dict[Partition, int]:
+    """Refuses to pass over messages that Kafka no longer has, unless the user accepts that.
+
+    `starts` is for topics that the log has no offset of. A known topic's new partition is read whole.
+    """
     head = log.head()
     gaps = {partition: gap for partition in partitions if (gap := _gap(partition, head))}
+    known = {_topic(source) for source in head.offsets}
+    chosen = {
+        p: max(starts[p.log_source], p.first_offset)
+        for p in partitions
+        if p.topic not in known and p.log_source in starts
+    }
     offsets = {
         p: p.first_offset if p in gaps else head.offsets.get(p.log_source, p.first_offset) for p in partitions
-    }
+    } | chosen
     if gaps:
         problem = "; ".join(dict.fromkeys(gaps.values()))
         if not accept_gap:
@@ -25,12 +37,18 @@ def resume_offsets(log: EventLog, partitions: list[Partition], accept_gap: bool)
                 "files if you have them, then run `hitparade stream --accept-gap` to read what Kafka holds."
             )
         warn(f"carrying on past a gap: {problem}")
-        topics = {partition.topic for partition in partitions}
-        others = {name: offset for name, offset in head.offsets.items() if name.split(":")[1] not in topics}
-        log.set_offsets(
-            others | {p.log_source: offset for p, offset in offsets.items()}, topic_ids(partitions)
-        )
+    # Stored before any message comes, or a restart would choose a later start.
+    if gaps or chosen:
+        ids = topic_ids(partitions)
+        others = {source: offset for source, offset in head.offsets.items() if _topic(source) not in ids}
+        log.set_offsets(others | {p.log_source: o for p, o in offsets.items()}, {**head.topic_ids, **ids})
+    if passed_over := sum(offset - p.first_offset for p, offset in chosen.items()):
+        note(f"kafka.start passes over {counted(passed_over, 'earlier message')}.")
     return offsets
+
+
+def _topic(log_source: str) -> str:
+    return log_source.split(":")[1]
 
 
 def topic_ids(partitions: list[Partition]) -> dict[str, str]:

@@ -1,20 +1,28 @@
 """Kafka as the driver sees it: topics, their offsets, and an idempotent producer."""
 
+import json
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
+from kafka import IsolationLevel, KafkaAdminClient, KafkaProducer, TopicPartition
 from kafka.admin import OffsetSpec
 from kafka.errors import KafkaConfigurationError, KafkaError, TopicAlreadyExistsError
 
+from hitparade.clock import Instant, format_instant, now
 from hitparade.config.kafka import KafkaSettings
 from hitparade.errors import InputError, UnavailableError
 
 LARGEST_MESSAGE = 1_000_000
 
+_SOURCE_OPTIONS = {
+    "kafka.max.poll.records": "20000",
+    "kafka.max.partition.fetch.bytes": str(8 << 20),
+    "kafka.isolation.level": "read_committed",
+    "kafka.default.api.timeout.ms": "30000",
+}
 _CONNECT_TIMEOUT_MS = 5000
 _MOST_UNACKNOWLEDGED = 20_000  # the producer's own buffer has no bound
 _PRODUCER_OPTIONS = {
@@ -42,10 +50,28 @@ class Partition:
         return f"kafka:{self.topic}:{self.number}"
 
 
+def offsets_json(offsets: Mapping[Partition, int]) -> str:
+    """As Spark's Kafka source takes them."""
+    by_topic: dict[str, dict[int, int]] = {}
+    for partition, offset in offsets.items():
+        by_topic.setdefault(partition.topic, {})[partition.number] = offset
+    return json.dumps(by_topic)
+
+
 @dataclass(frozen=True)
 class Broker:
     servers: str
     settings: KafkaSettings
+
+    @property
+    def source_options(self) -> dict[str, str]:
+        """For Spark's Kafka source."""
+        return {**_SOURCE_OPTIONS, **self.settings.source_options, "kafka.bootstrap.servers": self.servers}
+
+    def topics(self) -> list[str]:
+        """All that Kafka has."""
+        with self._client(KafkaAdminClient) as admin:
+            return list(admin.list_topics())
 
     def ensure_topics(self) -> None:
         with self._client(KafkaAdminClient) as admin:
@@ -64,6 +90,28 @@ class Broker:
             first = admin.list_partition_offsets(dict.fromkeys(ids, OffsetSpec.EARLIEST))
             end = admin.list_partition_offsets(dict.fromkeys(ids, OffsetSpec.LATEST))
         return [Partition(p.topic, p.partition, ids[p], first[p].offset, end[p].offset) for p in sorted(ids)]
+
+    def start_offsets(self, partitions: Sequence[Partition]) -> dict[str, int]:
+        """Where `kafka.start` lies now, by `log_source`. Empty for `earliest`."""
+        start = self.settings.start
+        if start == "earliest":
+            return {}
+        if start != "latest" and start > now():
+            raise InputError(f"kafka.start: {format_instant(start)} is in the future; use `latest` for now")
+        offsets = self.offsets_at(partitions, None if start == "latest" else start)
+        return {partition.log_source: offset for partition, offset in offsets.items()}
+
+    def offsets_at(self, partitions: Sequence[Partition], time: Instant | None) -> dict[Partition, int]:
+        """Of the first message stamped at or after `time`, or else the end. Open transactions lie beyond."""
+        keys = {TopicPartition(p.topic, p.number): p for p in partitions}
+        # The end is asked for first, so that a message that comes between the two answers is not passed over.
+        specs = [OffsetSpec.LATEST, *([] if time is None else [max(0, -(-time // 1000))])]
+        offsets: dict[Partition, int] = {}
+        with self._client(KafkaAdminClient) as admin:
+            for spec in specs:
+                found = admin.list_partition_offsets(dict.fromkeys(keys, spec), IsolationLevel.READ_COMMITTED)
+                offsets |= {keys[key]: each.offset for key, each in found.items() if each.offset >= 0}
+        return offsets
 
     @contextmanager
     def producer(self) -> Iterator[Callable[[Iterable[tuple[str | None, bytes]]], None]]:

@@ -35,6 +35,7 @@ def read_delimited(source: Source, deployment: Deployment, findings: Findings) -
     last_line, separator, names = _find_header(start, source, deployment)
     header, findings.separator = _Header(names, source, deployment), separator
     findings.fields.update(header.positions)
+    findings.first_columns = [name.strip() for name in names]
     with source.open_text(newline="") as file:
         for number, text, cells in split_records(islice(file, last_line, None), separator, header.width):
             number, raw = last_line + number, text.rstrip("\r\n")

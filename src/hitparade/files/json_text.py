@@ -8,9 +8,10 @@ from typing import TextIO
 
 import pyarrow as pa
 
-from hitparade.config.model import Deployment, column_key
+from hitparade.config.model import Deployment
 from hitparade.errors import InputError
 from hitparade.files.json_fields import DECODER, RECORDS_AT_ONCE, decode, field_texts
+from hitparade.files.names import value_paths
 from hitparade.files.rows import BATCH_ROWS, Findings, row_schema
 from hitparade.files.source import Source
 
@@ -33,17 +34,8 @@ def _parts(source: Source, deployment: Deployment, findings: Findings) -> Iterat
         findings.fields |= named
         if not findings.first_columns:
             first = next((value for value in values if value and type(value) is dict), {})
-            findings.first_columns = _paths(first, deployment)
+            findings.first_columns = list(value_paths(first))
         yield pa.record_batch({"log_offset": numbers, "_raw": raws, **texts}, row_schema(deployment))
-
-
-def _paths(record: dict[str, object], deployment: Deployment, prefix: str = "") -> list[str]:
-    """Its keys, with dotted paths as far down as some field reaches."""
-    paths = [prefix + key for key in record]
-    for key, value in record.items():
-        if isinstance(value, dict) and (path := prefix + column_key(key)) in deployment.nested_paths:
-            paths += _paths(value, deployment, f"{path}.")
-    return paths
 
 
 def _records(source: Source) -> Iterator[tuple[int, str, object]]:

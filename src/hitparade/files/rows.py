@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from hitparade.config.model import Deployment
 from hitparade.errors import InputError
+from hitparade.files.names import nearest_name
 from hitparade.files.source import Source
 
 BATCH_ROWS = 50_000
@@ -46,7 +47,9 @@ def missing_columns(
 ) -> InputError:
     wanted = " or ".join(f"'{deployment.fields[name].source}'" for name in lacking)
     seen = f" It has: {', '.join(name.strip()[:40] for name in found[:30])}." if found else ""
+    name = nearest_name(deployment.fields[lacking[0]], found[:1000], deployment) or "NAME"
     return InputError(
         f"{source.path}: no column is named {wanted}.{seen} "
-        f"If the file calls it something else, say so in the deployment: `columns: {{{lacking[0]}: NAME}}`."
+        f"If the file calls it something else, say so in the deployment, as in "
+        f"`columns: {{{lacking[0]}: {name.strip()[:200]}}}`."
     )

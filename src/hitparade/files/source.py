@@ -22,6 +22,7 @@ _UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an Excel workbook; save it as CSV",
     b"\x28\xb5\x2f\xfd": "compressed with zstd; use gzip or no compression",
     b"\xfd7zXZ": "compressed with xz; use gzip or no compression",
+    b"Obj\x01": "an Avro container; convert it to JSON Lines or Parquet",
     b"BZh91AY": "compressed with bzip2; use gzip or no compression",
 }
 

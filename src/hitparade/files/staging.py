@@ -39,6 +39,8 @@ class Staged:
     complete_rows: int = 0
     """Those with some text for the item, and a digit in the time."""
     fields: set[str] = field(default_factory=set)
+    columns: set[str] = field(default_factory=set)
+    """The names in each file's header or first record."""
     digests: dict[str, str] = field(default_factory=dict)
     """By `log_source`."""
 
@@ -115,6 +117,7 @@ def _standard_batches(
         if rows and (lacking := [name for name in REQUIRED_FIELDS if name not in findings.fields]):
             raise missing_columns(source, lacking, findings.first_columns, deployment)
         staged.fields |= findings.fields
+        staged.columns.update(findings.first_columns)
         staged.digests[name] = source.digest
         spool.seek(0)
         for batch in pa.ipc.open_stream(spool):

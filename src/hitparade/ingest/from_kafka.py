@@ -5,7 +5,7 @@ fraction through a double.
 """
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import pyarrow as pa
@@ -17,27 +17,47 @@ from pyspark.sql.types import StringType, StructField, StructType
 from hitparade.config.model import Deployment
 from hitparade.files.json_fields import RECORDS_AT_ONCE, decode, field_texts
 
+EMPTY_MESSAGE = "an empty message"
+
 
 def log_source() -> Column:
     return F.concat_ws(":", F.lit("kafka"), "topic", F.col("partition").cast("string"))
 
 
-def message_rows(records: DataFrame, deployment: Deployment) -> DataFrame:
-    rows = records.withColumn("_text", F.try_validate_utf8(F.col("value").cast("string")))
-    rows = rows.select(
-        F.coalesce("_text", F.base64("value"), F.lit("")).alias("_raw"),
-        F.when(F.coalesce(F.octet_length("value"), F.lit(0)) == 0, "an empty message")
-        .when(F.col("_text").isNull(), "not UTF-8 (raw is in base64)")
-        .alias("_problem"),
+def origin() -> list[Column]:
+    return [
         log_source().alias("log_source"),
         F.col("offset").alias("log_offset"),
         F.monotonically_increasing_id().alias("log_sequence"),
         F.unix_millis("timestamp").alias("_sent"),
+    ]
+
+
+def message_rows(records: DataFrame, deployment: Deployment) -> DataFrame:
+    """For messages in JSON."""
+    rows = records.withColumn("_text", F.try_validate_utf8(F.col("value").cast("string")))
+    rows = rows.select(
+        F.coalesce("_text", F.base64("value"), F.lit("")).alias("_raw"),
+        F.when(F.coalesce(F.octet_length("value"), F.lit(0)) == 0, EMPTY_MESSAGE)
+        .when(F.col("_text").isNull(), "not UTF-8 (raw is in base64)")
+        .alias("_problem"),
+        *origin(),
     )
-    schema = StructType([*rows.schema, *(StructField(name, StringType()) for name in deployment.fields)])
+    return with_texts(rows, partial(_with_fields, deployment), deployment)
+
+
+def with_texts(
+    rows: DataFrame,
+    parse: Callable[[Iterator[pa.RecordBatch]], Iterator[pa.RecordBatch]],
+    deployment: Deployment,
+) -> DataFrame:
+    """`parse` gives `_raw`, `_problem`, the columns of `origin` and the text of each field, in that order."""
+    kept = [rows.schema[name] for name in ("log_source", "log_offset", "log_sequence", "_sent")]
+    texts = [StructField(name, StringType()) for name in ("_raw", "_problem", *deployment.fields)]
+    schema = StructType([*texts[:2], *kept, *texts[2:]])
     # With the timestamp, a topic that was made again does not repeat the ids of the old one.
     position = [F.lpad(F.col("log_offset").cast("string"), 16, "0"), F.col("_sent").cast("string")]
-    parsed = rows.mapInArrow(partial(_with_fields, deployment), schema)
+    parsed = rows.mapInArrow(parse, schema)  # type: ignore[arg-type]
     return parsed.withColumn("_fallback_id", F.concat_ws(":", "log_source", *position))
 
 

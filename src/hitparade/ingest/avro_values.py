@@ -1,0 +1,89 @@
+"""Spells Avro's floats, bytes and logical types as JSON would, so that one set of rules cleans both.
+
+Nothing here fails on a value. One that has no spelling gets a text that is no number and no time, which
+rejects the event only if a field reads it: `Long.MAX_VALUE` is a common way to say "never".
+"""
+
+import base64
+import uuid
+from collections.abc import Callable, Mapping
+from datetime import date, datetime, timedelta
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+_EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001
+_PER_SECOND = {"millis": 10**3, "micros": 10**6, "nanos": 10**9}
+_NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
+_MOST_DECIMAL_BYTES = 128
+_LARGEST_SCALE = 1000
+
+
+def double_text(number: float) -> str:
+    text = repr(number)
+    return _NOT_FINITE.get(text, text)
+
+
+def float_text(number: float) -> str:
+    """The shortest digits that give these 32 bits: 19.99, and not 19.989999771118164."""
+    return double_text(float(str(np.float32(number))))
+
+
+def bytes_text(content: bytes) -> str:
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        return base64.b64encode(content).decode()
+
+
+def spelling(schema: Mapping[str, Any]) -> Callable[[Any], str] | None:
+    """For the schema's logical type. As the specification asks, an unknown one is ignored."""
+    match schema["type"], str(schema.get("logicalType")).split("-"):
+        case "bytes" | "fixed", ["decimal"] if 0 <= (scale := schema.get("scale") or 0) <= _LARGEST_SCALE:
+            return partial(_decimal, scale)
+        case "fixed", ["uuid"] if schema["size"] == 16:
+            return lambda content: str(uuid.UUID(bytes=content))
+        case "int", ["date"]:
+            return _date
+        case "int" | "long", ["time", unit] if unit in _PER_SECOND:
+            return partial(_time_of_day, _PER_SECOND[unit])
+        case "long", ["timestamp", unit] if unit in _PER_SECOND:
+            return partial(_timestamp, _PER_SECOND[unit], "Z")
+        case "long", ["local", "timestamp", unit] if unit in _PER_SECOND:
+            return partial(_timestamp, _PER_SECOND[unit], "")
+    return None
+
+
+def _decimal(scale: int, content: bytes) -> str:
+    if len(content) > _MOST_DECIMAL_BYTES:  # the time to print a number grows with the square of its length
+        return _out_of_range(base64.b64encode(content).decode())
+    unscaled = int.from_bytes(content, signed=True)
+    if not scale:
+        return str(unscaled)
+    digits = str(abs(unscaled)).rjust(scale + 1, "0")
+    return f"{'-' if unscaled < 0 else ''}{digits[:-scale]}.{digits[-scale:]}"
+
+
+def _date(days: int) -> str:
+    try:
+        return date.fromordinal(_EPOCH.toordinal() + days).isoformat()
+    except (ValueError, OverflowError):
+        return _out_of_range(days)
+
+
+def _timestamp(per_second: int, zone: str, count: int) -> str:
+    try:
+        return (_EPOCH + timedelta(0, 0, count * 1_000_000 // per_second)).isoformat() + zone
+    except OverflowError:
+        return _out_of_range(count)
+
+
+def _time_of_day(per_second: int, count: int) -> str:
+    if not 0 <= count < 86_400 * per_second:
+        return _out_of_range(count)
+    return _timestamp(per_second, "", count).partition("T")[2]
+
+
+def _out_of_range(value: object) -> str:
+    return f"out of range: {value}"

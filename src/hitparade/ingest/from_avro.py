@@ -1,0 +1,151 @@
+"""Avro messages into rows of text. The driver finds the writers' schemas, and executors decode.
+
+`_raw` is the whole record as JSON, which `load` can read, or the message in base64 if it does not decode.
+"""
+
+import base64
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from hitparade.charts.pinning import pin, release
+from hitparade.config.kafka import AvroSettings
+from hitparade.config.model import Deployment
+from hitparade.errors import InputError
+from hitparade.files.json_fields import RECORDS_AT_ONCE, field_texts
+from hitparade.ingest.avro_decoder import Decoder, Schema, UndecodableError
+from hitparade.ingest.from_kafka import EMPTY_MESSAGE, origin, with_texts
+from hitparade.ingest.registry import Registry
+
+MOST_NEW_IDS = 1000
+"""Looked up for one append, the commonest first. Noise on a topic could hold a million."""
+
+_Writers: TypeAlias = Schema | Mapping[int, Schema | str]
+"""The schema of every message, or for each id its schema or why it has none."""
+
+_FRAME = 5
+_BYTES_AT_ONCE = 500_000  # a decoded record can be hundreds of times the size of its message
+_LARGEST_SCHEMA = 10_000_000
+_to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
+
+
+class AvroReader:
+    def __init__(self, deployment: Deployment, settings: AvroSettings) -> None:
+        self._deployment, self._is_framed = deployment, settings.is_framed
+        file, url = settings.schema_file, settings.registry
+        self._schemas = _read_schema(file) if file else Registry(str(url))
+
+    @contextmanager
+    def rows(self, records: DataFrame) -> Iterator[DataFrame]:
+        messages = records.select(F.col("value").alias("_message"), *origin())
+        if isinstance(self._schemas, Schema):
+            yield self._decoded(messages, self._schemas)
+            return
+        messages = pin(messages)  # for two passes, with one read of Kafka
+        try:
+            yield self._decoded(messages, _find_writers(messages, self._schemas))
+        finally:
+            release(messages)
+
+    def _decoded(self, messages: DataFrame, writers: _Writers) -> DataFrame:
+        decode = partial(_with_fields, self._deployment, writers, self._is_framed)
+        return with_texts(messages, decode, self._deployment)
+
+
+def _read_schema(path: Path) -> Schema:
+    try:
+        with path.open("rb") as file:
+            content = file.read(_LARGEST_SCHEMA + 1)
+        if len(content) > _LARGEST_SCHEMA:
+            raise InputError(f"kafka.schema: {path} is over 10 MB")
+        return Schema.parse([json.loads(content)])
+    except OSError as error:
+        raise InputError(f"kafka.schema: cannot read {path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"kafka.schema: {path} is not an Avro schema in JSON: {error}") from None
+
+
+def _find_writers(messages: DataFrame, registry: Registry) -> _Writers:
+    frame = F.hex(F.substring("_message", 1, _FRAME))
+    ids = messages.select(F.conv(frame, 16, 10).cast("long").alias("id"))
+    # With a zero byte first, the frame's number is the id. A registry's ids have 31 bits.
+    ids = ids.where((F.octet_length("_message") >= _FRAME) & (F.col("id") < 2**31))
+    new = ids.where(~F.col("id").isin(list(registry.known))).groupBy("id").count()
+    commonest = new.orderBy(F.desc("count"), "id").limit(MOST_NEW_IDS).collect()
+    return {number: registry.find(number) for number, _ in commonest} | registry.known
+
+
+class _Messages:
+    def __init__(self, writers: _Writers, is_framed: bool) -> None:
+        self._writers, self._is_framed = writers, is_framed
+        self._decoders: dict[int, Decoder] = {}
+
+    def read(self, message: bytes | None) -> tuple[object, str, str | None]:
+        """Its record, its raw text, and why it cannot be read."""
+        if not message:
+            return None, "", EMPTY_MESSAGE
+        try:
+            record = self._record(message)
+            return record, _to_json(record), None
+        except UndecodableError as error:
+            problem = str(error)
+        except RecursionError:
+            problem = "nested too deeply"
+        return None, base64.b64encode(message).decode(), f"{problem} (raw is in base64)"
+
+    def _record(self, message: bytes) -> object:
+        has_frame = len(message) >= _FRAME and message[0] == 0 and message[1] < 0x80
+        if self._is_framed and not has_frame:
+            raise UndecodableError("no zero byte and schema id at the start")
+        number = 0 if isinstance(self._writers, Schema) else int.from_bytes(message[1:_FRAME])
+        decoder = self._decoders.get(number) or self._new_decoder(number)
+        try:
+            record = decoder.decode(message, _FRAME if self._is_framed else 0)
+        except UndecodableError as error:
+            problem = f"not Avro of {f'schema {number}' if number else 'the schema'}: {error}"
+            if has_frame and not self._is_framed:
+                with suppress(UndecodableError):
+                    decoder.decode(message, _FRAME)
+                    problem = "a schema id comes first, which needs `framing: confluent`"
+            raise UndecodableError(problem) from None
+        if type(record) is not dict:
+            raise UndecodableError("not an Avro record")
+        return record
+
+    def _new_decoder(self, number: int) -> Decoder:
+        schema = self._writers if isinstance(self._writers, Schema) else self._writers.get(number)
+        if not isinstance(schema, Schema):
+            raise UndecodableError(schema or "among too many new schema ids at once")
+        self._decoders[number] = Decoder(schema)
+        return self._decoders[number]
+
+
+def _with_fields(
+    deployment: Deployment, writers: _Writers, is_framed: bool, batches: Iterator[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    reader = _Messages(writers, is_framed)
+    for batch in batches:
+        messages, origins = batch["_message"].to_pylist(), batch.drop_columns("_message")
+        for first, end in _parts(messages):
+            records, raws, problems = zip(*map(reader.read, messages[first:end]), strict=True)
+            texts, _ = field_texts(records, deployment)
+            del texts["_problem"]
+            columns = {"_raw": pa.array(raws, pa.string()), "_problem": pa.array(problems, pa.string())}
+            columns |= {name: origins[name][first:end] for name in origins.column_names}
+            yield pa.record_batch(columns | texts)
+
+
+def _parts(messages: list[bytes | None]) -> Iterator[tuple[int, int]]:
+    first = size = 0
+    for end, message in enumerate(messages, start=1):
+        size += len(message or b"")
+        if size >= _BYTES_AT_ONCE or end - first == RECORDS_AT_ONCE or end == len(messages):
+            yield first, end
+            first, size = end, 0
