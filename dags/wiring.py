@@ -72,7 +72,7 @@ def _nightly(deployment: Deployment, source: str) -> DAG:
         job="nightly",
         words=("--only", "audit", "--at-last-run"),
         flags=("force", "full"),
-        outlets=_assets(deployment, "totals", "reconciliations"),
+        outlets=_assets(deployment, "totals", "snapshots", "reconciliations"),
     )
     audit >> _batch(
         dag, deployment, task_id="upkeep", source=source, job="nightly", words=("--only", "upkeep")

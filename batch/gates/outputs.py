@@ -28,9 +28,9 @@ def inspect(boards: DataFrame, leaders: DataFrame | None, deployment: Deployment
     key = board_columns(deployment)
     parts = boards.select(*key, F.from_json("_top", "array<array<string>>").alias("_entries")).select(
         *key,
-        F.transform("_entries", lambda entry: entry[0].try_cast("integer")).alias("_ranks"),
-        F.transform("_entries", lambda entry: entry[1]).alias("_items"),
-        F.transform("_entries", lambda entry: entry[2].try_cast(SCORE)).alias("_scores"),
+        F.transform("_entries", lambda entry: F.get(entry, 0).try_cast("integer")).alias("_ranks"),
+        F.transform("_entries", lambda entry: F.get(entry, 1)).alias("_items"),
+        F.transform("_entries", lambda entry: F.get(entry, 2).try_cast(SCORE)).alias("_scores"),
     )
     lowest_first = on_charts(chart.name for chart in deployment.charts.values() if chart.measure == "min")
     in_order = F.when(lowest_first, F.sort_array("_scores")).otherwise(F.sort_array("_scores", asc=False))
@@ -63,7 +63,7 @@ def _fault_check(gate: str, action: Action) -> Check:
     return Check(
         *(gate, action, "ExpectColumnSumToBeBetween"),
         {"column": gate, "max_value": 0},
-        lambda boards: f"{_FAULTS[gate]} on {counted(boards, 'board')}",
+        lambda boards: f"{_FAULTS[gate]} on {counted(int(boards), 'board')}",
     )
 
 

@@ -1,15 +1,16 @@
 """Kafka as the driver sees it: topics, their offsets, and an idempotent producer."""
 
 import json
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from kafka import IsolationLevel, KafkaAdminClient, KafkaProducer, TopicPartition
+from kafka import IsolationLevel, KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.admin import OffsetSpec
-from kafka.errors import KafkaConfigurationError, KafkaError, TopicAlreadyExistsError
+from kafka.errors import KafkaConfigurationError, KafkaError, KafkaTimeoutError, TopicAlreadyExistsError
 
 from hitparade.clock import Instant, format_instant, now
 from hitparade.config.kafka import KafkaSettings
@@ -25,6 +26,12 @@ _SOURCE_OPTIONS = {
 }
 _CONNECT_TIMEOUT_MS = 5000
 _MOST_UNACKNOWLEDGED = 20_000  # the producer's own buffer has no bound
+_PEEK_OPTIONS = {
+    "isolation_level": "read_committed",
+    "auto_offset_reset": "earliest",
+    "max_partition_fetch_bytes": 1024,  # Kafka sends one batch, however large
+    "fetch_max_wait_ms": 50,
+}
 _PRODUCER_OPTIONS = {
     "enable_idempotence": True,
     "acks": -1,
@@ -58,6 +65,17 @@ def offsets_json(offsets: Mapping[Partition, int]) -> str:
     return json.dumps(by_topic)
 
 
+def _describe(admin: Any, topics: list[str]) -> list[Partition]:
+    ids = {
+        TopicPartition(topic["name"], partition["partition_index"]): str(topic.get("topic_id") or "")
+        for topic in admin.describe_topics(topics)
+        for partition in topic["partitions"]
+    }
+    first = admin.list_partition_offsets(dict.fromkeys(ids, OffsetSpec.EARLIEST))
+    end = admin.list_partition_offsets(dict.fromkeys(ids, OffsetSpec.LATEST))
+    return [Partition(p.topic, p.partition, ids[p], first[p].offset, end[p].offset) for p in sorted(ids)]
+
+
 @dataclass(frozen=True)
 class Broker:
     servers: str
@@ -82,14 +100,30 @@ class Broker:
 
     def partitions(self) -> list[Partition]:
         with self._client(KafkaAdminClient) as admin:
-            ids = {
-                TopicPartition(topic["name"], partition["partition_index"]): str(topic.get("topic_id") or "")
-                for topic in admin.describe_topics(list(self.settings.topics))
-                for partition in topic["partitions"]
-            }
-            first = admin.list_partition_offsets(dict.fromkeys(ids, OffsetSpec.EARLIEST))
-            end = admin.list_partition_offsets(dict.fromkeys(ids, OffsetSpec.LATEST))
-        return [Partition(p.topic, p.partition, ids[p], first[p].offset, end[p].offset) for p in sorted(ids)]
+            return _describe(admin, list(self.settings.topics))
+
+    def existing_partitions(self) -> list[Partition]:
+        with self._client(KafkaAdminClient) as admin:
+            topics = [topic for topic in admin.list_topics() if topic in self.settings.topics]
+            return _describe(admin, topics) if topics else []
+
+    def first_messages(self, starts: Mapping[Partition, int]) -> dict[Partition, tuple[int, Instant]]:
+        """The offset and timestamp of each one's next message, if more than transactions' markers is left."""
+        found: dict[Partition, tuple[int, Instant]] = {}
+        if not (waiting := {TopicPartition(p.topic, p.number): p for p in starts}):
+            return found
+        ends, deadline = self.offsets_at(list(starts), None), time.monotonic() + _CONNECT_TIMEOUT_MS / 1000
+        with self._client(KafkaConsumer, **_PEEK_OPTIONS) as consumer:
+            consumer.assign(list(waiting))
+            for key, partition in waiting.items():
+                consumer.seek(key, starts[partition])
+            while waiting := {key: p for key, p in waiting.items() if consumer.position(key) < ends[p]}:
+                if time.monotonic() > deadline:
+                    raise KafkaTimeoutError("it sends no message")
+                for key, (first, *_) in consumer.poll(50).items():
+                    found[waiting.pop(key)] = first.offset, first.timestamp * 1000
+                    consumer.pause(key)
+        return found
 
     def start_offsets(self, partitions: Sequence[Partition]) -> dict[str, int]:
         """Where `kafka.start` lies now, by `log_source`. Empty for `earliest`."""
@@ -101,11 +135,11 @@ class Broker:
         offsets = self.offsets_at(partitions, None if start == "latest" else start)
         return {partition.log_source: offset for partition, offset in offsets.items()}
 
-    def offsets_at(self, partitions: Sequence[Partition], time: Instant | None) -> dict[Partition, int]:
-        """Of the first message stamped at or after `time`, or else the end. Open transactions lie beyond."""
+    def offsets_at(self, partitions: Sequence[Partition], stamp: Instant | None) -> dict[Partition, int]:
+        """Of the first message dated at or after `stamp`, or else the end. Open transactions lie beyond."""
         keys = {TopicPartition(p.topic, p.number): p for p in partitions}
         # The end is asked for first, so that a message that comes between the two answers is not passed over.
-        specs = [OffsetSpec.LATEST, *([] if time is None else [max(0, -(-time // 1000))])]
+        specs = [OffsetSpec.LATEST, *([] if stamp is None else [max(0, -(-stamp // 1000))])]
         offsets: dict[Partition, int] = {}
         with self._client(KafkaAdminClient) as admin:
             for spec in specs:

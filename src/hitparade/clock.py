@@ -56,6 +56,15 @@ def parse_instant(text: str, zone: tzinfo) -> Instant:
     return to_instant(moment if moment.tzinfo else moment.replace(tzinfo=zone))
 
 
+def format_duration(duration: Duration) -> str:
+    """To the second, as in 3h 20m."""
+    parts, left = [], max(duration, 0)
+    for unit in "dhms":
+        count, left = divmod(left, _UNITS[unit])
+        parts += [f"{count}{unit}"] if count else []
+    return " ".join(parts) or "0s"
+
+
 def parse_duration(text: str) -> Duration:
     match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text.strip())
     if not match:

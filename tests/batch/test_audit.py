@@ -56,7 +56,8 @@ def test_a_planted_drift_is_repaired_and_recorded(site, monkeypatch):
         ("b", "all"): large,
         ("c", "all"): -1,
     }
-    assert site.snapshot(NOON, "item_id", "score", table="restatements") == [("a", Decimal("103.5"))]
+    restated = site.snapshot(NOON, "shop", "item_id", "score", table="restatements")
+    assert sorted(restated) == [("all", "a", Decimal("103.5")), ("x", "a", Decimal("101.5"))]
 
 
 @pytest.mark.parametrize("max_keys", [1, 1000])

@@ -105,7 +105,8 @@ def test_the_input_gates_name_each_fault(site, spark):
             site.lake, Reconciliation("hourly", mark, hours, Account(0, 0, 0, 0, 0, events))
         )
     events = spark.sql(
-        "SELECT now() ts, '1' event_id, string(null) item_id, '' user_id, '' type, string(null) shop, 1.5d amount"
+        "SELECT now() ts, '1' event_id, string(null) item_id, '' user_id, '' type, "
+        "string(null) shop, 1.5d amount"
     )
     with pytest.raises(BlockedError) as blocked:
         keeper(site, spark).check_input(events, Account(0, 1000, 600, 400, 0, 1000))

@@ -140,6 +140,7 @@ def test_compaction_and_vacuum_run_beside_the_stream(site, spark, monkeypatch):
         assert len(list(stray.parent.glob("*.parquet"))) > files(site, "events") + 1
 
         for commit in site.lake.folder.glob("*/_delta_log/*.json"):
+            commit.with_name(f".{commit.name}.crc").unlink(missing_ok=True)
             commit.write_text(
                 re.sub(
                     r'(?<="deletionTimestamp":)\d+', lambda m: str(int(m[0]) - 2000 * DAY), commit.read_text()

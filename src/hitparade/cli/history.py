@@ -9,7 +9,7 @@ from itertools import islice
 from hitparade.analysis.history import Career, careers
 from hitparade.analysis.snapshots import Selection, board_at, last_run
 from hitparade.cli.words import as_published, read_board, read_chart, read_dimensions, read_item, read_time
-from hitparade.clock import DAY, HOUR, MINUTE, SECOND, Duration, format_instant, to_datetime
+from hitparade.clock import format_duration, format_instant, to_datetime
 from hitparade.config.model import Deployment
 from hitparade.console import counted, printable, warn
 from hitparade.errors import HitparadeError, InputError, unknown
@@ -132,16 +132,8 @@ def _as_table(career: Career, k: int) -> str:
     lines = [
         title(peak.chart, peak.window, peak.dimensions),
         f"peak {peak.rank}, first at {format_instant(peak.as_of)}; on the chart for "
-        f"{_spelled(career.time_on_chart)}, in {len(career.listings):,} of "
+        f"{format_duration(career.time_on_chart)}, in {len(career.listings):,} of "
         f"{counted(len(career.following), 'snapshot')}",
         *aligned([("as_of", "rank", "move", "score", ""), *rows[-k:]], "<>>><"),
     ]
     return "\n".join([*lines, *([f"  and {len(rows) - k:,} earlier (-k shows them)"] * (len(rows) > k))])
-
-
-def _spelled(duration: Duration) -> str:
-    parts = []
-    for unit, length in {"d": DAY, "h": HOUR, "m": MINUTE, "s": SECOND}.items():
-        count, duration = divmod(duration, length)
-        parts += [f"{count}{unit}"] if count else []
-    return " ".join(parts) or "0s"

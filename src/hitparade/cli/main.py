@@ -42,7 +42,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     add_command(commands, "up", "cli.servers:up", "start a local Redis and Kafka for this home")
     add_command(commands, "down", "cli.servers:down", "stop them, keeping their data")
-    status = add_command(commands, "status", "cli.status:main", "the servers, the tables and the boards' age")
+    status = add_command(commands, "status", "cli.status:main", "lag, seam, board age and the last runs")
     status.add_argument("--format", choices=("table", "json"), default="table", help="default: table")
     status.add_argument("--check", action="store_true", help="exit with 1 if something needs attention")
     airflow = add_command(

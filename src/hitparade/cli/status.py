@@ -1,88 +1,119 @@
-"""`hitparade status`. It reports a server that is down, and does not fail on it."""
+"""`hitparade status`. It reports a server that is down, and fails on it only with `--check`."""
 
-import json
-import socket
 from argparse import Namespace
-from typing import Any, cast
-from urllib.parse import urlsplit
+from datetime import datetime
+from typing import Any
 
-from hitparade.boards.board import Stamp
-from hitparade.boards.connection import connect, without_password
-from hitparade.boards.keys import Keys
-from hitparade.clock import SECOND, format_instant
+from hitparade.boards.connection import without_password
+from hitparade.clock import SECOND, format_duration, format_instant, now, to_instant
 from hitparade.config.model import Deployment
-from hitparade.console import counted
-from hitparade.errors import UnavailableError
+from hitparade.console import counted, printable
+from hitparade.errors import HitparadeError
+from hitparade.formatting import exact_json, seconds
+from hitparade.health.servers import Publication
+from hitparade.health.survey import Health, survey
 from hitparade.home import Home
 from hitparade.schemas.tables import TABLES
 
-_CONNECT_WITHIN_S = 0.3
-
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
-    redis_url, kafka = home.address("redis"), home.address("kafka")
-    published = _last_publications(redis_url, Keys(deployment.name)) if redis_url else None
-    status = {
-        "name": deployment.name,
+    health = survey(deployment, home)
+    problems = health.problems()
+    as_json = options.format == "json"
+    print(exact_json(_as_record(health, problems, home)) if as_json else _as_text(health, problems, home))
+    if options.check and problems:
+        raise HitparadeError(f"{deployment.name} needs attention: {'; '.join(problems)}.")
+
+
+def _as_record(health: Health, problems: list[str], home: Home) -> dict[str, Any]:
+    name, lag, progress = health.deployment.name, health.lag, health.progress
+    seam = progress.seam if progress else None
+    return {
+        "name": name,
         "home": str(home.folder),
-        "redis_url": redis_url and without_password(redis_url),
-        "redis_up": published is not None,
-        "kafka": kafka,
-        "kafka_up": kafka is not None and any(_listens(f"//{server.strip()}") for server in kafka.split(",")),
-        "topics": deployment.kafka.topics,
-        "checkpoint": str(home.checkpoint(deployment.name)),
-        "tables": {table: str(home.tables(deployment.name) / table) for table in TABLES},
-        "published": published or {},
+        "redis_url": health.redis_url and without_password(health.redis_url),
+        "redis_up": health.published is not None,
+        "kafka": health.kafka,
+        "kafka_up": health.kafka_up,
+        "topics": health.deployment.kafka.topics,
+        "checkpoint": str(home.checkpoint(name)),
+        "tables": {table: str(home.tables(name) / table) for table in TABLES},
+        "published": {layer: _publication(last) for layer, last in (health.published or {}).items()},
+        "lag": lag and {"messages": lag.messages, "seconds": lag.age // SECOND},
+        "seam": seam
+        and {"run": seam.number, "as_of": seconds(seam.mark.as_of), "log_position": seam.mark.position},
+        "last_runs": [
+            {key: seconds(to_instant(v)) if isinstance(v, datetime) else v for key, v in row.items()}
+            for row in (progress.last_runs if progress else ())
+        ],
+        "problems": problems,
     }
-    print(json.dumps(status, indent=2) if options.format == "json" else _as_text(status, home))
 
 
-def _listens(url: str) -> bool:
-    """Clients take seconds to give up on a server; a status should not."""
-    try:
-        address = urlsplit(url)
-        port = address.port or (6379 if address.scheme else 9092)
-        socket.create_connection((address.hostname, port), _CONNECT_WITHIN_S).close()
-    except (OSError, ValueError):
-        return False
-    return True
-
-
-def _last_publications(url: str, keys: Keys) -> dict[str, Any] | None:
-    if url.startswith(("redis://", "rediss://")) and not _listens(url):
-        return None
-    try:
-        with connect(url) as client:
-            found = {layer: client.hgetall(keys.last_publication(layer)) for layer in ("live", "exact")}
-    except UnavailableError:
-        return None
-    return {layer: _describe(cast(dict[str, str], fields)) for layer, fields in found.items() if fields}
-
-
-def _describe(fields: dict[str, str]) -> dict[str, Any]:
-    stamp = Stamp.from_fields(fields)
+def _publication(last: Publication) -> dict[str, Any]:
+    stamp = last.stamp
     times = {"as_of": stamp.as_of // SECOND, "generated_at": stamp.generated_at // SECOND}
-    return {"boards": int(fields["boards"]), **times, "stale": stamp.is_stale, "version": stamp.version}
+    return {"boards": last.boards, **times, "stale": stamp.is_stale, "version": stamp.version}
 
 
-def _as_text(status: dict[str, Any], home: Home) -> str:
-    def server(address: str | None, is_up: bool) -> str:
-        return f"{address}  {'up' if is_up else 'DOWN'}" if address else "not started: run `hitparade up`"
-
-    def boards(layer: str) -> str:
-        if not (last := status["published"].get(layer)):
-            return "none published" if status["redis_up"] else "unknown"
-        stale = ", STALE" if last["stale"] else ""
-        return f"{counted(last['boards'], 'board')} as of {format_instant(last['as_of'] * SECOND)}{stale}"
-
+def _as_text(health: Health, problems: list[str], home: Home) -> str:
+    name, progress, redis = health.deployment.name, health.progress, health.redis_url
     lines = {
-        "Deployment": status["name"],
-        "Redis": server(status["redis_url"], status["redis_up"]),
-        "Kafka": server(status["kafka"], status["kafka_up"]),
-        "Topics": ", ".join(status["topics"]),
-        "Live": boards("live"),
-        "Exact": boards("exact"),
-        "Tables": home.tables(status["name"]),
-        "Checkpoint": status["checkpoint"],
+        "Deployment": [name],
+        "Redis": [_server(redis and without_password(redis), health.published is not None)],
+        "Kafka": [_server(health.kafka, health.kafka_up)],
+        "Topics": [", ".join(health.deployment.kafka.topics)],
+        "Lag": [_lag(health)],
+        "Live": [_boards(health, "live")],
+        "Exact": [_boards(health, "exact")],
+        "Seam": [_seam(health)],
+        "Last runs": [_run(row) for row in (progress.last_runs if progress else ())],
+        "Tables": [str(home.tables(name))],
+        "Checkpoint": [str(home.checkpoint(name))],
+        "Problems": problems or ["none"],
     }
-    return "\n".join(f"{label:<12}{text}" for label, text in lines.items())
+    return "\n".join(
+        f"{'' if number else label:<12}{printable(text)}"
+        for label, texts in lines.items()
+        for number, text in enumerate(texts)
+    )
+
+
+def _server(address: str | None, is_up: bool) -> str:
+    return f"{address}  {'up' if is_up else 'DOWN'}" if address else "not started: run `hitparade up`"
+
+
+def _lag(health: Health) -> str:
+    if (lag := health.lag) is None:
+        return "unknown"
+    return f"{format_duration(lag.age)}, {counted(lag.messages, 'message')}" if lag.messages else "none"
+
+
+def _boards(health: Health, layer: str) -> str:
+    if health.published is None:
+        return "unknown"
+    if not (last := health.published.get(layer)):
+        return "none published"
+    as_of, age = format_instant(last.stamp.as_of), format_duration(now() - last.stamp.generated_at)
+    stale = ", STALE" if last.stamp.is_stale else ""
+    return f"{counted(last.boards, 'board')} as of {as_of}, published {age} ago{stale}"
+
+
+def _seam(health: Health) -> str:
+    if not (health.progress and (seam := health.progress.seam)):
+        return "none: run `hitparade batch hourly`"
+    head = health.progress.head
+    end = f" of {head.position:,}" if head else ""
+    other = "" if seam.definition == health.deployment.definition else ", under another definition"
+    return f"{format_instant(seam.mark.as_of)}, at log position {seam.mark.position:,}{end}{other}"
+
+
+def _run(row: dict[str, Any]) -> str:
+    details = [
+        row["received"] is not None and f"{row['counted']:,} of {row['received']:,} counted",
+        row["live_overlap"] is not None and f"live overlap {row['live_overlap']:.1%}",
+        row["repaired_items"] and f"{counted(row['repaired_items'], 'item')} repaired",
+        row["findings"],
+    ]
+    lead = f"{format_instant(to_instant(row['as_of']))}  {row['kind']:<8}  {row['outcome']:<7}"
+    return f"{lead}  {'; '.join(filter(None, details))}".rstrip()

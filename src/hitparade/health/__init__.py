@@ -1,0 +1,1 @@
+"""What `hitparade status` finds out. Nothing here starts Spark or changes anything."""

@@ -1,0 +1,51 @@
+"""Whether the servers answer, and what was last published."""
+
+import socket
+from typing import NamedTuple, cast
+from urllib.parse import urlsplit
+
+from hitparade.boards.board import Stamp
+from hitparade.boards.connection import connect
+from hitparade.boards.keys import Keys
+from hitparade.errors import UnavailableError
+
+_CONNECT_WITHIN_S = 0.3
+
+
+class Publication(NamedTuple):
+    boards: int
+    stamp: Stamp
+
+
+def kafka_listens(servers: str) -> bool:
+    return any(_listens(f"//{server.strip()}") for server in servers.split(","))
+
+
+def last_publications(url: str, keys: Keys) -> dict[str, Publication] | None:
+    """By layer. None if Redis is down."""
+    if url.startswith(("redis://", "rediss://")) and not _listens(url):
+        return None
+    try:
+        with connect(url) as client:
+            found = {
+                layer: cast(dict[str, str], client.hgetall(keys.last_publication(layer)))
+                for layer in ("live", "exact")
+            }
+    except UnavailableError:
+        return None
+    return {
+        layer: Publication(int(fields["boards"]), Stamp.from_fields(fields))
+        for layer, fields in found.items()
+        if fields
+    }
+
+
+def _listens(url: str) -> bool:
+    """Clients take seconds to give up on a server; a status should not."""
+    try:
+        address = urlsplit(url)
+        port = address.port or (6379 if address.scheme else 9092)
+        socket.create_connection((address.hostname, port), _CONNECT_WITHIN_S).close()
+    except (OSError, ValueError):
+        return False
+    return True

@@ -1,0 +1,87 @@
+"""The state of a deployment, and what in it needs attention."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from hitparade.boards.keys import Keys
+from hitparade.clock import MINUTE, format_duration, format_instant, now
+from hitparade.config.model import Deployment
+from hitparade.console import counted
+from hitparade.errors import UnavailableError
+from hitparade.health.servers import Publication, kafka_listens, last_publications
+from hitparade.home import Home
+
+if TYPE_CHECKING:
+    from hitparade.health.lag import Lag
+    from hitparade.health.progress import Progress
+
+_MOST_LAG = 5 * MINUTE
+_RUN_TAKES = 30 * MINUTE  # `batch.fresh_for` counts from a run's end, and its `as_of` is earlier
+
+
+@dataclass(frozen=True)
+class Health:
+    deployment: Deployment
+    redis_url: str | None
+    published: dict[str, Publication] | None
+    """None if Redis is down."""
+    kafka: str | None
+    kafka_up: bool
+    lag: "Lag | None"
+    progress: "Progress | None"
+    """None if there are no tables yet."""
+
+    def problems(self) -> list[str]:
+        return [*self._of_boards(), *self._of_intake(), *self._of_batch()]
+
+    def _of_boards(self) -> Iterator[str]:
+        if self.published is None:
+            yield "Redis is down"
+        elif self.published:
+            # The greatest version is the one that is served, so a deployment may do without either layer.
+            stamp = max((last.stamp for last in self.published.values()), key=lambda stamp: stamp.version)
+            if stamp.is_stale:
+                age = format_duration(now() - stamp.generated_at)
+                yield f"the {stamp.layer} boards are stale: they were published {age} ago"
+        elif self.progress and self.progress.seam:
+            yield "Redis has lost the boards"
+
+    def _of_intake(self) -> Iterator[str]:
+        has_streamed = self.progress and self.progress.head and self.progress.head.offsets
+        if not self.kafka_up and (self.kafka or has_streamed):
+            yield "Kafka is down"
+        if self.lag and self.lag.age > _MOST_LAG:
+            age = format_duration(self.lag.age)
+            yield f"Kafka lag is {age}, with {counted(self.lag.messages, 'message')} unread"
+
+    def _of_batch(self) -> Iterator[str]:
+        if self.progress is None:
+            return
+        seam, runs = self.progress.seam, self.progress.last_runs
+        since = seam.mark.as_of if seam else self.progress.first_write
+        if since is not None and now() - since > self.deployment.batch.fresh_for + _RUN_TAKES:
+            last = f"its last run is as of {format_instant(since)}" if seam else "it has never run"
+            blocked = ", and a quality gate blocked the latest try" if runs and runs[0]["run"] is None else ""
+            yield f"the batch is behind: {last}{blocked}"
+
+
+def survey(deployment: Deployment, home: Home) -> Health:
+    """Delta's and Kafka's clients are slow to import, so each waits until there is something to ask."""
+    redis_url, kafka, tables = home.address("redis"), home.address("kafka"), home.tables(deployment.name)
+    published = last_publications(redis_url, Keys(deployment.name)) if redis_url else None
+    progress, lag, kafka_up = None, None, kafka is not None and kafka_listens(kafka)
+    if (tables / "events" / "_delta_log").is_dir():
+        from hitparade.health.progress import read_progress
+
+        progress = read_progress(tables, deployment)
+    if kafka and kafka_up and (progress is None or progress.head):
+        from hitparade.broker import Broker
+        from hitparade.health.lag import measure_lag
+
+        try:
+            read = progress.head.offsets if progress and progress.head else {}
+            lag = measure_lag(Broker(kafka, deployment.kafka), read)
+        except UnavailableError:
+            kafka_up = False
+    return Health(deployment, redis_url, published, kafka, kafka_up, lag, progress)

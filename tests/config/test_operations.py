@@ -1,0 +1,46 @@
+import pytest
+
+from hitparade.clock import DAY
+from hitparade.errors import InputError
+from support.site import SHOP
+
+
+def test_a_setting_replaces_only_its_own_default(offline):
+    before = offline.deployment.definition
+    offline.define(
+        SHOP
+        + "gates: {order: warn, fields: off, churn: off, quarantined: {warn: off}, volume: {block: 20}}\n"
+        "retention: {events: 30d}"
+    )
+    gates, retention = offline.deployment.gates, offline.deployment.retention
+    assert gates.rules == {"schema": "block", "ranks": "block", "order": "warn", "items": "block"}
+    assert gates.thresholds == {
+        "volume": {"warn": 5, "block": 20},
+        "quarantined": {"block": 0.25},
+        "duplicates": {"warn": 0.2},
+    }
+    assert (retention.events, retention.snapshots, retention.versions) == (30 * DAY, None, DAY)
+    assert offline.deployment.definition == before
+
+
+def test_all_gates_can_be_off(offline):
+    offline.define(SHOP + "gates: off")
+    assert (offline.deployment.gates.rules, offline.deployment.gates.thresholds) == ({}, {})
+
+
+@pytest.mark.parametrize(
+    ("setting", "text"),
+    [
+        ("gates: {quarantine: off}", "did you mean 'quarantined'"),
+        ("gates: {ranks: blok}", "did you mean 'block'"),
+        ("gates: {churn: 0.5}", "expected off, or limits such as"),
+        ("gates: {duplicates: {block: 25}}", "expected a share from 0 to 1"),
+        ("gates: {volume: {block: 0.5}}", "expected a factor above 1"),
+        ("retention: {events: 30}", "is not a duration"),
+        ("retention: {versions: 10m}", "expected 1h to 7d"),
+    ],
+)
+def test_a_bad_setting_is_refused(offline, setting, text):
+    offline.define(SHOP + setting)
+    with pytest.raises(InputError, match=text):
+        _ = offline.deployment
