@@ -1,6 +1,6 @@
 """Snapshots of times before the last run. They come from the log, and change neither the seam nor Redis."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 
 from hitparade.batch.gates.keeper import Gatekeeper
@@ -14,7 +14,7 @@ from hitparade.lake.reconciliations import Reconciliation, record_reconciliation
 from hitparade.lake.runs import Run, next_run_number, record_run
 
 
-def backfill(job: Job, times: Sequence[Instant]) -> Iterator[tuple[Run, Reconciliation]]:
+def backfill(job: Job, times: Sequence[Instant]) -> Generator[tuple[Run, Reconciliation], None, None]:
     """`times` are in order. Only the first is recounted: each later one continues the one before."""
     lake, deployment, head, events = job.lake, job.deployment, job.log.head(), job.log.read()
     standings: Standings | None = None

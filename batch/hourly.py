@@ -29,10 +29,10 @@ from hitparade.charts.duplicates import without
 from hitparade.charts.pinning import Pins
 from hitparade.charts.rank import rank
 from hitparade.charts.standings import Standings, advance
-from hitparade.clock import Instant, this_second
-from hitparade.console import note
+from hitparade.clock import Duration, Instant, now, this_second
+from hitparade.console import note, warn
 from hitparade.home import Home
-from hitparade.lake.reconciliations import Reconciliation, record_reconciliation
+from hitparade.lake.reconciliations import Account, Reconciliation, record_reconciliation
 from hitparade.lake.runs import (
     Run,
     claim_generation,
@@ -44,6 +44,7 @@ from hitparade.lake.runs import (
     read_runs,
     record_run,
 )
+from hitparade.lake.seals import read_seal
 from hitparade.lake.standings import read_standings, read_standings_rows, write_exclusions, write_standings
 from hitparade.lake.tables import Lake
 
@@ -62,8 +63,9 @@ def run_hourly(
     spark: SparkSession, lake: Lake, home: Home, as_of: Instant | None, report: Callable[[str], None]
 ) -> HourlyResult:
     """With no `as_of`, it runs for the moment when its turn comes."""
-    with lake.lock("batch", "Another batch run"):
-        return run_in_turn(Job(spark, lake, report), home, this_second() if as_of is None else as_of)
+    job = Job(spark, lake, report)
+    with job.turn():
+        return run_in_turn(job, home, this_second() if as_of is None else as_of)
 
 
 def run_in_turn(job: Job, home: Home, as_of: Instant, audited: Audited | None = None) -> HourlyResult:
@@ -71,7 +73,8 @@ def run_in_turn(job: Job, home: Home, as_of: Instant, audited: Audited | None = 
     if is_backfill(read_runs(job.lake), as_of):
         ((run, reconciliation),) = backfill(job, [as_of])
         return HourlyResult(run, None, reconciliation)
-    with Pins() as pins:
+    # This lock tells the stream that a new seam is coming.
+    with job.lake.lock("seam"), Pins() as pins:
         return _FullRun(job, as_of, audited, pins).complete(home.redis_url)
 
 
@@ -85,7 +88,8 @@ class _FullRun:
         # Exclusions are known by the position that found them, so an audit needs one of its own.
         self._mark = (job.log.new_position() if audited else job.log.head()).at(as_of)
         self._events = job.log.read().where(F.col("log_position") <= self._mark.position)
-        self._arrived = self._events.where(F.col("log_position") > self._after)
+        self._previous = latest_full_run(self._runs)
+        self._judged = self._previous.mark.position if self._previous else 0
         self._record = Reconciliation("nightly" if audited else "hourly", self._mark)
         self._gates = Gatekeeper(job, self._record, self._runs)
         self._found: DataFrame | None = None
@@ -94,8 +98,10 @@ class _FullRun:
 
     def complete(self, redis_url: str) -> HourlyResult:
         job, lake, deployment, record = self._job, self._job.lake, self._job.deployment, self._record
-        if latest_full_run(self._runs) and not self._seam:
+        if self._previous and not self._seam:
             note("The charts are defined otherwise than in the last run, so they are recounted from the log.")
+            if (seal := read_seal(lake)) and (new := sorted(deployment.charts.keys() - seal.charts.keys())):
+                warn(f"{', '.join(new)} will lack the events that retention has removed")
         job.report("counting")
         standings = self._count()
         if self._audited:
@@ -118,7 +124,7 @@ class _FullRun:
         record_reconciliation(lake, record)
 
         job.report("publishing")
-        stamp = Stamp.new("exact", generation, self._mark, run.number, deployment.batch.fresh_for)
+        stamp = Stamp.new("exact", generation, self._mark, run.number, self._fresh_for())
         published = publish(boards, deployment, stamp, redis_url)
         if sample:
             job.report("reconciling")
@@ -133,9 +139,19 @@ class _FullRun:
             self._old, self._events, mark, job.deployment, thorough=True, sealed=job.sealed(mark.as_of)
         )
         self._found = None if step.found is None else self._pins.adopt(step.found)
-        self._record.account = account_for(self._events, self._found, job.lake, self._after, mark)
-        self._gates.check_input(self._arrived, self._record.account)
+        self._gates.check_input(self._events_after(self._judged), self._account())
         return self._stored(step.standings)
+
+    def _events_after(self, position: int) -> DataFrame:
+        return self._events.where(F.col("log_position") > position)
+
+    def _account(self) -> Account:
+        """A recount under a new definition finds the old duplicates again, and they are accounted for."""
+        found = self._found
+        if found is not None and not self._seam:
+            found = found.where(F.col("log_position") > self._judged)
+        self._record.account = account_for(self._events, found, self._job.lake, self._judged, self._mark)
+        return self._record.account
 
     def _audit(self, running: Standings) -> Standings:
         job, record = self._job, self._record
@@ -144,8 +160,13 @@ class _FullRun:
         self._found, self._changes, record.drift = result.found, result.changes, result.drift
         if not result.drift.repaired_items:
             return result.standings
-        record.account = account_for(self._events, self._found, job.lake, self._after, self._mark)
+        self._account()
         return self._stored(result.standings)
+
+    def _fresh_for(self) -> Duration:
+        """An audit of the last run's boards makes them no younger."""
+        same = [run.finished_at for run in self._runs if self._audited and run.mark.as_of == self._mark.as_of]
+        return self._job.deployment.batch.fresh_for - (now() - min(same) if same else 0)
 
     def _stored(self, standings: Standings) -> Standings:
         self._version = write_standings(standings.rows, self._job.lake)
@@ -154,7 +175,7 @@ class _FullRun:
     def _store(self, standings: Standings, boards: DataFrame) -> None:
         job, mark = self._job, self._mark
         if self._found is not None:
-            failed = failures(without(self._arrived, self._found), job.deployment)
+            failed = failures(without(self._events_after(self._after), self._found), job.deployment)
             write_exclusions(self._found, failed, job.lake, self._after, mark.position)
         for period in due_periods(job, self._runs, mark.as_of, self._changes):
             close_period(job, period, self._events, None if self._audited else self._old, standings)

@@ -1,6 +1,7 @@
 """What every step of a batch run needs."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from pyspark.sql import DataFrame, SparkSession
@@ -29,6 +30,9 @@ class Job:
     @property
     def log(self) -> EventLog:
         return EventLog(self.spark, self.lake)
+
+    def turn(self) -> AbstractContextManager[None]:
+        return self.lake.lock("batch", "Another batch run")
 
     def read(self, table: str) -> DataFrame:
         return read_table(self.spark, self.lake, table)

@@ -27,6 +27,7 @@ def restate(
     fading = [name for name, window in job.deployment.windows.items() if isinstance(window.kind, Fading)]
     tolerance = F.when(F.col("new.window").isin(fading), _ROUNDING).otherwise(0)
     is_same = [*_equal("old", "new", key), F.abs(F.col("old.score") - F.col("new.score")) <= tolerance]
+    old = old.withColumn("revision", F.coalesce("revision", F.lit(1)))
     old, new = old.alias("old"), new.alias("new")
 
     earlier = job.read("restatements").where(F.col("as_of") == at(as_of))

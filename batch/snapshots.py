@@ -21,7 +21,7 @@ from hitparade.schemas.tables import columns
 def write_snapshot(job: Job, boards: DataFrame, mark: Mark, part: Deployment | None = None) -> None:
     """Replaces the rows of this `as_of`: all of them, or those of the windows that `part` has."""
     deployment, stored, runs = part or job.deployment, job.read("snapshots"), read_runs(job.lake)
-    times = {window: snapshot_times(runs, window) for window in deployment.windows}
+    times = {name: snapshot_times(runs, window) for name, window in deployment.windows.items()}
     rows = _as_rows(job, entries(boards, deployment), deployment, mark)
     replaced = _rows_at(mark.as_of, deployment.windows if part else None)
     if any(run.mark.as_of == mark.as_of for run in runs):

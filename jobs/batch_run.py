@@ -1,4 +1,4 @@
-"""What the batch commands share: their Spark, their turn, and the lines that say what a run did."""
+"""What the batch commands share: their Spark, and the lines that say what a run did."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +16,6 @@ from hitparade.spark.session import SMALL_JOB_BYTES, spark_for
 def batch_job(lake: Lake, task: str, *, force: bool) -> Iterator[Job]:
     with (
         spark_for(lake.deployment, lake=True, small=lake.size("events") < SMALL_JOB_BYTES) as spark,
-        lake.lock("batch", "Another batch run"),
         progress(task) as report,
     ):
         yield Job(spark, lake, report, force)

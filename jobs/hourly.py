@@ -2,11 +2,13 @@
 
 import sys
 from argparse import Namespace
+from contextlib import closing
 
 from hitparade.batch.backfill import backfill
 from hitparade.batch.hourly import run_in_turn
+from hitparade.batch.job import Job
 from hitparade.boards.connection import require_redis
-from hitparade.clock import this_second
+from hitparade.clock import Instant, this_second
 from hitparade.config.model import Deployment
 from hitparade.home import Home
 from hitparade.jobs.arguments import read_as_of
@@ -24,12 +26,27 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     if not times or not is_backfill(read_runs(lake), times[-1]):
         require_redis(home.redis_url)
     with batch_job(lake, "Computing exact boards", force=options.force) as job:
-        runs = read_runs(lake)
-        past = [time for time in times if is_backfill(runs, time)]
-        for run, _ in backfill(job, past) if past else ():
+        if not times:
+            with job.turn():
+                report_run(run_in_turn(job, home, this_second()))
+        while times:
+            with job.turn():
+                times = times[_run_some(job, home, times) :]
+
+
+def _run_some(job: Job, home: Home, times: list[Instant]) -> int:
+    """Returns how many it ran. A long backfill makes way for a run that waits, such as the scheduled one."""
+    runs, done = read_runs(job.lake), 0
+    if not (past := [time for time in times if is_backfill(runs, time)]):
+        report_run(run_in_turn(job, home, times[0]))
+        return 1
+    with closing(backfill(job, past)) as steps:
+        for run, _ in steps:
             report_backfill(run)
-        for time in times[len(past) :] if times else [this_second()]:
-            report_run(run_in_turn(job, home, time))
+            done += 1
+            if job.lake.is_awaited("batch"):
+                break
+    return done
 
 
 if __name__ == "__main__":

@@ -2,14 +2,13 @@
 
 import sys
 from argparse import Namespace
+from typing import Any
 
 from pyspark.sql import SparkSession
 
 from hitparade.charts.deliveries import Deliveries
-from hitparade.clock import to_datetime
 from hitparade.config.model import Deployment
 from hitparade.console import counted, note, progress, warn
-from hitparade.errors import InputError
 from hitparade.files.staging import Staged, stage
 from hitparade.home import Home
 from hitparade.ingest.from_files import receive_files
@@ -24,15 +23,20 @@ _MOST_WARNINGS = 5
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     home.lake.mkdir(parents=True, exist_ok=True)
-    with (
-        stage(options.files, deployment, within=home.lake) as staged,
-        spark_for(deployment, lake=True, small=staged.size < SMALL_JOB_BYTES) as spark,
-    ):
-        load_files(spark, staged, Lake(home.tables(deployment.name), deployment))
+    tables = home.tables(deployment.name)
+    sealed = _sealed_loads(Lake(tables, deployment)) if (tables / "seals").exists() else []
+    with stage(options.files, deployment, home.lake, {load["digest"] for load in sealed}) as staged:
+        if skipped := staged.skipped:
+            warn(
+                f"passed over {counted(len(skipped), 'file')} that retention has sealed, "
+                f"such as {skipped[0]}. Their events are in the totals already."
+            )
+        if staged.rows:
+            with spark_for(deployment, lake=True, small=staged.size < SMALL_JOB_BYTES) as spark:
+                load_files(spark, staged, Lake(tables, deployment))
 
 
 def load_files(spark: SparkSession, staged: Staged, lake: Lake) -> None:
-    _refuse_sealed_files(staged, lake)
     with (
         progress(f"Loading {counted(staged.rows, 'row')}"),
         receive_files(spark, staged, lake.deployment) as deliveries,
@@ -43,31 +47,27 @@ def load_files(spark: SparkSession, staged: Staged, lake: Lake) -> None:
     note(f"Loaded {counted(deliveries.count, 'event')} into the log of {lake.deployment.name}{rejected}.")
 
 
-def _refuse_sealed_files(staged: Staged, lake: Lake) -> None:
+def _sealed_loads(lake: Lake) -> list[dict[str, Any]]:
+    """Those with events that have left the log, so that a copy of one would count again."""
     if (seal := read_seal(lake)) is None:
-        return
-    horizon = to_datetime(seal.mark.as_of)
-    loads = lake.rows("loads")
-    sealed = {
-        row["digest"]
-        for row in loads
-        if row["log_position"] <= seal.mark.position and row["first_ts"] < horizon
-    }
-    for name, digest in staged.digests.items():
-        if digest in sealed:
-            raise InputError(
-                f"{name.removeprefix('file:')} was loaded before, and retention has since removed its "
-                "older events. They still count in the totals, and would count twice. Nothing was loaded."
-            )
+        return []
+    mark = seal.mark
+    return [x for x in _read_loads(lake) if x["log_position"] <= mark.position and x["first_ts"] < mark.as_of]
+
+
+def _read_loads(lake: Lake) -> list[dict[str, Any]]:
+    """Times are instants: a stray one may lie outside what a datetime can hold."""
+    times = ", ".join(f"arrow_cast({name}, 'Int64') AS {name}" for name in ("first_ts", "last_ts"))
+    return lake.query("loads", f"SELECT log_position, log_source, digest, {times} FROM loads")
 
 
 def _record_loads(deliveries: Deliveries, staged: Staged, lake: Lake, position: int) -> None:
     """Warns of a file without ids whose times overlap an earlier load's: a row in both counts twice."""
-    earlier, loads, overlaps = lake.rows("loads"), [], []
+    earlier, sealed, loads, overlaps = _read_loads(lake), _sealed_loads(lake), [], []
     for name, source in sorted(deliveries.sources.items()):
         if source.first_ts is None or source.last_ts is None:
             continue
-        first, last, digest = to_datetime(source.first_ts), to_datetime(source.last_ts), staged.digests[name]
+        first, last, digest = source.first_ts, source.last_ts, staged.digests[name]
         loads.append(
             {
                 "log_position": position,
@@ -80,6 +80,11 @@ def _record_loads(deliveries: Deliveries, staged: Staged, lake: Lake, position: 
         overlapping = [load for load in earlier if load["first_ts"] <= last and first <= load["last_ts"]]
         if any(load["digest"] == digest for load in overlapping):
             overlaps.append(f"{name.removeprefix('file:')} was loaded before; its events count once")
+        elif copied := [load for load in overlapping if load in sealed]:
+            overlaps.append(
+                f"the times in {name.removeprefix('file:')} overlap those of "
+                f"{copied[0]['log_source'].removeprefix('file:')}. A copy of a sealed event counts twice."
+            )
         elif overlapping and source.lacks_ids:
             overlaps.append(
                 f"{name.removeprefix('file:')} has no event ids, and its times overlap those of "

@@ -25,7 +25,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     lake = Lake(home.tables(deployment.name), deployment)
     if options.only != "upkeep" and (as_of is None or not is_backfill(read_runs(lake), as_of)):
         require_redis(home.redis_url)
-    with batch_job(lake, "Nightly run", force=options.force) as job:
+    with batch_job(lake, "Nightly run", force=options.force) as job, job.turn():
         if options.at_last_run and (last := latest_full_run(read_runs(lake))):
             as_of = last.mark.as_of
         if options.only != "upkeep":

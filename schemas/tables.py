@@ -60,7 +60,7 @@ _RECONCILIATIONS = [
     Column("findings", "string", "What the gates found"),
     *(_AS_OF, _COVERED, _DEFINITION),
     Column("finished_at", "timestamp", "When it was recorded"),
-    Column("after_position", "long", "The next four count the log after this position; 0 if it started anew"),
+    Column("after_position", "long", "The next four count the log after this position, the last run's"),
     Column("received", "long", "Rows and messages: counted + duplicates + quarantined"),
     Column(
         "counted", "long", "Events that the charts may count; below zero if earlier ones proved duplicates"
@@ -146,6 +146,9 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             Column("finished_at", "timestamp", "When its tables were complete"),
             Column("window", "string", "Set if it stored only this window's final boards"),
             Column("has_repairs", "boolean", "Whether an audit changed its standings"),
+            Column(
+                "has_expired", "boolean", "Whether retention has removed its snapshot, but for final boards"
+            ),
         ],
         # The other columns of these two follow from the definition: see charts/aggregate.py.
         "standings": [_CHART, _ITEM],

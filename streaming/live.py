@@ -116,7 +116,7 @@ class LiveBoards:
 
     def _is_overtaken(self, line: _Line) -> bool:
         """By a batch run. A sweep from the old seam would bring back the duplicates that the run removes."""
-        if self._lake.is_locked("batch"):
+        if self._lake.is_locked("seam"):
             return True
         return find_seam(read_runs(self._lake), self._deployment.definition) != line.seam
 
@@ -181,6 +181,6 @@ class LiveBoards:
         """Publishes the cold boards if Redis was emptied, or if the batch run died before it did."""
         deployment = self._deployment
         stamp = Stamp.new("exact", self._generation, seam.mark, seam.number, deployment.batch.fresh_for)
-        if complete_version(redis_url, deployment) < stamp.version and not self._lake.is_locked("batch"):
+        if complete_version(redis_url, deployment) < stamp.version and not self._lake.is_locked("seam"):
             rows = read_standings(self._spark, self._lake, seam).rows
             publish(rank(rows, deployment), deployment, stamp, redis_url)

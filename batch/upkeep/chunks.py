@@ -4,14 +4,12 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
-from datetime import datetime
 from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from hitparade.batch.job import Job
-from hitparade.clock import to_instant
 from hitparade.lake.frames import sql_time
 
 CHUNK_BYTES = 64_000_000
@@ -49,7 +47,12 @@ class Chunk:
 
 
 def table_files(job: Job, table: str) -> list[dict[str, Any]]:
-    return list(pa.table(job.lake.open(table).get_add_actions(flatten=True)).to_pylist())
+    """Their statistics, with times as instants: a stray one may lie outside what a datetime can hold."""
+    files = pa.table(job.lake.open(table).get_add_actions(flatten=True))
+    plain = [
+        field.with_type(pa.int64()) if pa.types.is_timestamp(field.type) else field for field in files.schema
+    ]
+    return list(files.cast(pa.schema(plain)).to_pylist())
 
 
 def pieces(table: str, files: Iterable[dict[str, Any]]) -> list[Chunk]:
@@ -57,10 +60,9 @@ def pieces(table: str, files: Iterable[dict[str, Any]]) -> list[Chunk]:
     spans = []
     for file in files:
         low, high = file.get(f"min.{_ORDER[table]}"), file.get(f"max.{_ORDER[table]}")
-        if isinstance(low, datetime) and isinstance(high, datetime):
-            low, high = to_instant(low), to_instant(high) + 999  # Delta keeps milliseconds
         if low is not None and high is not None:
-            spans.append((low, high + 1, file["size_bytes"]))
+            step = 1000 if _ORDER[table] == "as_of" else 1  # Delta keeps milliseconds
+            spans.append((low, high + step, file["size_bytes"]))
     found: list[Chunk] = []
     for start, end, size in sorted(spans):
         piece = Chunk(table, start, end, 1, size)

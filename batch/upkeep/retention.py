@@ -10,12 +10,15 @@ from hitparade.charts.narrowing import unbounded
 from hitparade.charts.pinning import Pins
 from hitparade.charts.standings import all_duplicates, recount
 from hitparade.charts.terms import covered_by
-from hitparade.clock import DAY, now, to_instant
+from hitparade.clock import DAY, format_instant, now
+from hitparade.console import warn
 from hitparade.lake.frames import sql_time, table_writer
-from hitparade.lake.runs import find_seam, latest_full_run, read_runs
+from hitparade.lake.runs import defined_since, find_seam, latest_full_run, read_runs, record_expiry
 from hitparade.lake.sealed import ORPHANS, read_sealed
 from hitparade.lake.seals import Seal, counting, read_seal, record_seal
 from hitparade.schemas.marks import Mark
+
+_GRACE = 7 * DAY
 
 
 def seal_events(job: Job) -> int:
@@ -35,22 +38,25 @@ def expire_rows(job: Job) -> None:
     if retention.quarantine:
         rewrite(job, "quarantine", f"arrived_at < {sql_time(now() - retention.quarantine)}", into_files=0)
     if retention.snapshots and last:
+        horizon = last.mark.as_of - retention.snapshots
+        record_expiry(job.lake, horizon)
         for table in ("snapshots", "restatements"):
-            rewrite(
-                job,
-                table,
-                f"as_of < {sql_time(last.mark.as_of - retention.snapshots)} AND NOT is_final",
-                into_files=0,
-            )
+            rewrite(job, table, f"as_of < {sql_time(horizon)} AND NOT is_final", into_files=0)
 
 
 def _horizon(job: Job, seal: Seal | None) -> Mark | None:
     """Spares what a window held a day ago: a stream may be behind, and a final board restated."""
     deployment = job.deployment
-    seam = find_seam(read_runs(job.lake), deployment.definition)
+    seam = find_seam(runs := read_runs(job.lake), deployment.definition)
     if not (seam and deployment.retention.events):
         return None
-    as_of = seam.mark.as_of
+    as_of, grace_ends = seam.mark.as_of, defined_since(runs, deployment.definition) + _GRACE
+    if seal and (gone := sorted(seal.charts.keys() - deployment.charts.keys())) and as_of < grace_ends:
+        warn(
+            f"retention keeps all events until {format_instant(grace_ends)}, and then drops the sealed "
+            f"totals of {', '.join(gone)}. To keep those, define the chart again."
+        )
+        return None
     starts = (window.start(as_of - DAY) for chart in deployment.charts.values() for window in chart.windows)
     horizon = min([as_of - deployment.retention.events, *(start for start in starts if start is not None)])
     return Mark(
@@ -90,8 +96,8 @@ def _remove(job: Job, mark: Mark) -> None:
     files = [
         file
         for file in table_files(job, "events")
-        if file.get("min.ts")
-        and to_instant(file["min.ts"]) < mark.as_of
+        if file.get("min.ts") is not None
+        and file["min.ts"] < mark.as_of
         and file["min.log_position"] <= mark.position
     ]
     for chunk in packed(pieces("events", files)):

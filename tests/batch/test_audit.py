@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 from hitparade.batch import audit, hourly
 from hitparade.charts.narrowing import EVER
 from hitparade.charts.terms import terms_of
-from hitparade.clock import SECOND
+from hitparade.clock import SECOND, now
 from hitparade.streaming.live import LiveBoards
 from support.site import NOON, SHOP, sale
 
@@ -44,12 +44,14 @@ def test_a_planted_drift_is_repaired_and_recorded(site, monkeypatch):
         patch.setattr(hourly, "write_standings", write_with_drift)
         site.hourly(NOON)
     assert site.scores()["a"] == Decimal("103.5")
+    monkeypatch.setattr(hourly, "now", lambda: now() + DAY * SECOND)
     assert (
         "Recounted 2 days: repaired 2 items (unexplained)"
         in site.run("batch", "nightly", "--at-last-run").err
     )
     assert site.scores() == {"b": large, "a": Decimal("3.5")}
     assert site.reconciled(*DRIFT) == (2, 101, 2, "unexplained")
+    assert site.top("sales", "all")["stale"]  # an audit makes old boards no younger
     assert totals(site) == {
         ("a", "x"): Decimal("1.5"),
         ("a", "all"): 2,

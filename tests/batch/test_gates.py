@@ -55,7 +55,9 @@ def test_a_flood_of_bad_events_is_blocked_with_the_old_boards_served_until_it_is
     assert site.scores() == {"b": 5, "a": 1}
     assert site.reconciled(*account) == (2, "forced", 1002, 1, 1, 1000)
     site.load([sale(3, "c", 1), *flood(900)])
-    assert "gate" not in site.hourly(NOON + 7200).err  # too few to judge
+    site.define(SHOP.replace("top: 3", "top: 4"))
+    assert "gate" not in site.hourly(NOON + 7200).err  # too few, and a recount judges nothing twice
+    assert site.reconciled(*account) == (3, "passed", 901, 1, 0, 900)
 
 
 def test_churn_blocks_if_told_to_and_a_blocked_definition_does_not_take_over(site, monkeypatch):

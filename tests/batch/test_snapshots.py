@@ -1,12 +1,19 @@
+import re
+from pathlib import Path
+
+import duckdb
+
 from hitparade.batch import snapshots
+from hitparade.lake.tables import Lake
 from support.site import NOON, SHOP, iso, sale
 
+PAGE = Path(__file__).parents[2] / "docs" / "analysts.md"
 HOUR, DAY = 3600, 86400
 MIDNIGHT = NOON + 12 * HOUR
 DAILY = SHOP.replace("hour: {rolling: 1h, step: 5m}", "day: {calendar: day}")
 
 
-def test_backfills_give_the_same_rows_in_any_order_and_never_touch_redis(site):
+def test_backfills_give_the_same_rows_in_any_order_and_never_touch_redis(site, monkeypatch):
     site.define(SHOP.replace("windows:", "windows:\n  fading: {decay: 1h}"))
     site.load([sale(n, item, 2**n, NOON - (4 - n) * HOUR - 60) for n, item in enumerate("abcab")])
     site.hourly(NOON)
@@ -23,6 +30,8 @@ def test_backfills_give_the_same_rows_in_any_order_and_never_touch_redis(site):
     ]
     first = sorted(map(repr, site.rows("snapshots")))
     site.load([sale(9, "z", 1, NOON + 60)])
+    waiting = iter([True, False, False])  # so it makes way once, and starts anew
+    monkeypatch.setattr(Lake, "is_awaited", lambda *_: next(waiting))
     result = site.run("batch", "hourly", "--from", iso(NOON - 3 * HOUR - 5), "--to", iso(NOON - HOUR))
     assert result.err.count("It is a backfill") == 3
     assert (sorted(map(repr, site.rows("snapshots"))), site.rows("restatements")) == (first, [])
@@ -40,6 +49,14 @@ def test_what_was_first_published_stays_readable_even_if_a_rerun_dies(site, monk
     columns = ("rank", "item_id", "score", "revision", "log_position")
     assert site.snapshot(NOON, *columns) == [(1, "a", 9, 1, 1), (2, "c", 4, 2, 2), (3, "b", 2, 2, 2)]
     assert site.snapshot(NOON, *columns, table="restatements") == [(2, "b", 2, 1, 1), (3, "c", 1, 1, 1)]
+    assert site.top("sales", "all", "--at", iso(NOON))["is_restated"]
+    assert not site.top("sales", "all", "shop=x", "--at", iso(NOON))["is_restated"]
+    database = duckdb.connect()
+    for name in ("snapshots", "restatements"):
+        database.register(name, site.lake.open(name).to_pyarrow_dataset())
+    query = re.search("```sql\n([^`]*restatements[^`]*)", PAGE.read_text())[1]
+    first = database.sql(query).filter("\"window\" = 'all'").order("rank").select("item_id, score")
+    assert first.fetchall() == [("a", 9), ("b", 2), ("c", 1)]
 
     site.define(SHOP.replace(" by: [shop],", ""))
     site.hourly(NOON)

@@ -12,6 +12,9 @@ from hitparade.batch.upkeep import chunks, retention, vacuum
 from hitparade.batch.upkeep.tidy import tidy
 from hitparade.clock import SECOND
 from hitparade.lake.head import noted_head
+from hitparade.lake.runs import Run, record_run
+from hitparade.lake.seals import Seal, read_seal, record_seal
+from hitparade.schemas.marks import Mark
 from hitparade.streaming import live as live_module
 from hitparade.streaming.intake import Intake
 from hitparade.streaming.live import LiveBoards
@@ -42,7 +45,8 @@ def test_old_events_leave_the_log_and_no_recount_loses_them(site):
     )
     site.run("load", old)
     site.load([sale(1, "a", 50), sale(4, "a", 2), sale(5, "b", 4, NOON - 2 * DAY)])
-    site.hourly(NOON - 8 * DAY)
+    site.hourly(NOON - 3 * DAY)
+    site.hourly(NOON - 7.5 * DAY)
     assert "Sealed 2 events" in site.nightly(NOON).err
     boards = site.published()
     assert (boards["sales", "all", "all"], boards["best", "all"]) == (
@@ -53,6 +57,8 @@ def test_old_events_leave_the_log_and_no_recount_loses_them(site):
     assert {(row["as_of"].timestamp(), row["is_final"]) for row in site.rows("snapshots")} == {
         *((NOON - 7.5 * DAY, True), (NOON - 1.5 * DAY, True), (NOON, False))
     }
+    assert "the first snapshot is later" in site.attempt("top", "sales", "all", "--at", iso(NOON - DAY)).err
+    assert site.top("sales", "day", "--at", iso(NOON - 7 * DAY))["is_final"]
 
     site.define(KEPT.replace("by: [shop]", "by: [shop], top: 99"))
     assert "recounted from the log" in site.nightly(NOON, "--full").err
@@ -69,13 +75,37 @@ def test_old_events_leave_the_log_and_no_recount_loses_them(site):
         {"b": 10, "a": 9},
     )
 
-    status, _, message = site.attempt("load", old)
-    assert (status, "would count twice" in message) == (2, True)
+    message = site.run("load", old, site.file([sale(7, "c", 1, NOON - 8.5 * DAY)])).err
+    assert ("passed over 1 file" in message, "counts twice" in message) == (True, True)
+    assert [row["item_id"] for row in site.rows("events")] == ["c"]
+    other = site.file(site.config.read_text().replace("sum: amount", "sum: 2 * amount"))
+    result = site.run("backtest", other, "--format", "csv")
+    assert "in all, fading both sides count only those that remain" in result.err
+    assert "sales,all,all,c,1,1,1,2\n" in result.out
     status, _, message = site.attempt("batch", "hourly", "--as-of", iso(NOON - 5 * DAY))
     assert (status, "Retention has removed the events before" in message) == (2, True)
     site.define(KEPT.replace("sum: amount", "sum: 1"))
     status, _, message = site.attempt("batch", "hourly", "--as-of", iso(NOON + 4 * DAY))
     assert (status, "the changed chart 'sales' cannot be recounted" in message) == (2, True)
+
+
+def test_a_chart_that_is_left_out_keeps_its_sealed_totals_for_a_week(offline):
+    offline.define(SHOP + "retention: {events: 1d}")
+    lake, definition = offline.lake, offline.deployment.definition
+    record_seal(lake, Seal(Mark(0, 1, 0), 0, {"gone": "hash"}))
+    job = Job(None, lake, print)
+    for number, (days, own) in enumerate([(0, "earlier"), (6, definition), (7, definition)], 1):
+        record_run(lake, Run(number, Mark((NOON + days * DAY) * SECOND, 1, 0), own, 0))
+        assert (retention._horizon(job, read_seal(lake)) is not None) == (days == 7)
+
+
+def test_an_unset_time_stops_no_nightly_run(site):
+    site.define("timezone: Europe/Berlin" + KEPT)
+    site.load([sale(1, "a", 1, "0001-01-01T00:00:00")])
+    site.hourly(NOON)
+    site.load([sale(2, "a", 2)])
+    assert "Sealed 1 event" in site.nightly(NOON + 60).err
+    assert (site.scores(), len(site.rows("events"))) == ({"a": 3}, 1)
 
 
 @pytest.mark.parametrize("step", ["record_seal", "_remove"])

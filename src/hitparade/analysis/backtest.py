@@ -21,11 +21,12 @@ from hitparade.charts.rank import entries, rank
 from hitparade.charts.standings import all_duplicates, recount
 from hitparade.clock import Instant
 from hitparade.config.model import ALL, Chart, Deployment
-from hitparade.config.windows import Window
+from hitparade.config.windows import Fading, Window
 from hitparade.lake.frames import read_table
 from hitparade.lake.log import EventLog
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.sealed import read_sealed
+from hitparade.lake.seals import Seal, counting, read_seal
 from hitparade.spark.session import use_deployment
 
 
@@ -73,6 +74,12 @@ class Plan:
             return with_windows(own, lambda c: [w for w in c.windows if meaning(own, c, w) not in known])
 
         return cls(without_those_of(current, other), without_those_of(other, current))
+
+    def starts_from(self, seal: Seal) -> bool:
+        """Whether the sealed standings serve both sides alike. They lack another half-life's sums."""
+        charts = [*self.current.charts.values(), *self.other.charts.values()]
+        fades = any(isinstance(window.kind, Fading) for window in self.other.windows.values())
+        return not fades and all(seal.charts.get(chart.name) == counting(chart) for chart in charts)
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
@@ -134,6 +141,7 @@ def compare(
     """With a `depth`, as if no board were longer."""
     mark, names = EventLog(spark, lake).head().at(as_of), plan.dimensions()
     key, sides, found, failed = ["chart", "window", *names, "item_id"], [], None, []
+    uses_seal = (seal := read_seal(lake)) is not None and plan.starts_from(seal)
     with ExitStack() as cleanup:
         for deployment in (plan.current, plan.other):
             if not deployment.charts:
@@ -141,10 +149,13 @@ def compare(
             use_deployment(spark, deployment)
             log = read_table(spark, ReadOnlyLake(lake.folder, deployment), "events")
             log = log.where(F.col("log_position") <= mark.position)
-            sealed = read_sealed(spark, lake, deployment, as_of)
+            sealed = read_sealed(
+                spark, lake, deployment if uses_seal else replace(deployment, charts={}), as_of
+            )
             if found is None:
                 cleanup.callback(release, found := all_duplicates(log, sealed))
-            listed = entries(rank(recount(log, found, mark, deployment, sealed), deployment), deployment)
+            standings = recount(log, found, mark, deployment, sealed if uses_seal else None)
+            listed = entries(rank(standings, deployment), deployment)
             own = {name.lower() for name in deployment.dimensions}
             # A chart that lacks a dimension counts all of its values, so its board is compared with `all`.
             places = {d: F.coalesce(d, F.lit(ALL)) if d.lower() in own else F.lit(ALL) for d in names}

@@ -44,7 +44,9 @@ def careers(
 ) -> Iterator[Career]:
     runs = read_runs(lake)
     windows = {window for selection in boards for window in selection.windows}
-    following = {window: _following(snapshot_times(runs, window), first, last) for window in windows}
+    following = {
+        name: _following(snapshot_times(runs, lake.deployment.windows[name]), first, last) for name in windows
+    }
     if not (times := [time for each in following.values() for time in each]):
         return
     # Rows with no run are those of one that is under way, or was killed.

@@ -40,7 +40,8 @@ class Listing(NamedTuple):
 
 def last_run(lake: ReadOnlyLake, window: str, at: Instant) -> Run | None:
     """The one that left the window's last snapshot at or before that time."""
-    runs = (run for run in read_runs(lake) if run.window in (None, window) and run.mark.as_of <= at)
+    own = lake.deployment.windows[window]
+    runs = (run for run in read_runs(lake) if run.has_boards_of(own) and run.mark.as_of <= at)
     return max(runs, key=lambda run: (run.mark.as_of, run.number), default=None)
 
 
@@ -49,6 +50,25 @@ def board_at(
 ) -> Board:
     found = listings(lake, [Selection(chart, [window], dimensions)], as_of, as_of)
     return Board(chart, window, dimensions, [Entry(x.rank, x.item_id, digits(x.score)) for x in found])
+
+
+def is_restated(lake: ReadOnlyLake, board: Board, as_of: Instant) -> bool:
+    """Whether a later run has changed what was first stored."""
+    selection = Selection(board.chart, [board.window], board.dimensions)
+
+    def has_rows(table: str, condition: str) -> bool:
+        where = (
+            f"as_of = {_time(as_of)} AND {_holds(selection, _stored_dimensions(lake, table))} AND {condition}"
+        )
+        return any(lake.query(table, f"SELECT item_id FROM {table} WHERE {where} LIMIT 1"))
+
+    return lake.has("restatements") and (
+        has_rows("restatements", "true")
+        or (
+            "revision" in (field.name for field in lake.open("snapshots").schema().fields)
+            and has_rows("snapshots", "revision > 1")
+        )
+    )
 
 
 def listings(
@@ -66,7 +86,7 @@ def listings(
     for name in (name.lower() for name in lake.deployment.dimensions if name.lower() in stored):
         order.append(f"nullif({_name(stored[name])}, '{ALL}') NULLS FIRST")
     wanted = ["as_of", "chart", "window", "rank", "item_id", "score", "is_final", "definition"]
-    rows = lake.query(
+    rows = lake.scan(
         "snapshots",
         f"SELECT {', '.join(map(_name, [*wanted, *stored.values()]))} FROM snapshots "
         f"WHERE ({') AND ('.join(conditions)}) ORDER BY {', '.join(order)}, as_of, {_name('rank')}",
@@ -81,10 +101,10 @@ def listings(
     return map(listing, rows)
 
 
-def _stored_dimensions(lake: ReadOnlyLake) -> dict[str, str]:
+def _stored_dimensions(lake: ReadOnlyLake, table: str = "snapshots") -> dict[str, str]:
     """By their names in lower case. They include those that the deployment has since lost."""
-    fixed = {column.name for column in columns("snapshots", lake.deployment)} - {*lake.deployment.dimensions}
-    names = (field.name for field in lake.open("snapshots").schema().fields)
+    fixed = {column.name for column in columns(table, lake.deployment)} - {*lake.deployment.dimensions}
+    names = (field.name for field in lake.open(table).schema().fields)
     return {name.lower(): name for name in names if name not in fixed}
 
 

@@ -17,7 +17,7 @@ from hitparade.formatting import aligned, csv_line, digits, exact_json, seconds,
 from hitparade.home import Home
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.runs import latest_full_run, read_runs
-from hitparade.lake.seals import read_seal, require_countable
+from hitparade.lake.seals import Seal, read_seal, require_countable
 from hitparade.output import TABLE_ROWS
 from hitparade.spark.session import SMALL_JOB_BYTES, spark_for
 
@@ -31,8 +31,8 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
         as_of = run.mark.as_of if (run := latest_full_run(read_runs(lake))) else this_second()
     for side in (plan.current, plan.other):
         lake.require_types(side)
-        if seal := read_seal(lake):
-            require_countable(seal, side, as_of)
+    if seal := read_seal(lake):
+        _check_seal(seal, plan, as_of)
     _warn_of_fields(lake, other)
     if not plan.pairs:
         note(f"{options.other} defines the same boards.")
@@ -47,6 +47,18 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
             warn(f"under {options.other}, {chart} leaves out {counted(count, 'event')}: {reason}")
         _write(options.format, plan, as_of, summaries, found.changes())
         sys.stdout.flush()
+
+
+def _check_seal(seal: Seal, plan: Plan, as_of: Instant) -> None:
+    windows = [*plan.current.windows.values(), *plan.other.windows.values()]
+    if plan.starts_from(seal):
+        for side in (plan.current, plan.other):
+            require_countable(seal, side, as_of)
+    elif cut := {window.name for window in windows if (window.start(as_of) or 0) < seal.mark.as_of}:
+        warn(
+            f"retention has removed the events before {format_instant(seal.mark.as_of)}, "
+            f"so in {', '.join(sorted(cut))} both sides count only those that remain"
+        )
 
 
 def _warn_of_fields(lake: ReadOnlyLake, other: Deployment) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import islice
 
 from hitparade.analysis.history import Career, careers
-from hitparade.analysis.snapshots import Selection, board_at, last_run
+from hitparade.analysis.snapshots import Selection, board_at, is_restated, last_run
 from hitparade.cli.words import as_published, read_board, read_chart, read_dimensions, read_item, read_time
 from hitparade.clock import format_duration, format_instant, to_datetime
 from hitparade.config.model import Deployment
@@ -28,21 +28,22 @@ def top_at(options: Namespace, deployment: Deployment, home: Home) -> None:
     assert at is not None
     lake = ReadOnlyLake(home.tables(deployment.name), deployment)
     if (run := last_run(lake, window.name, at)) is None:
-        if not (times := snapshot_times(read_runs(lake), window.name)):
+        if not (times := snapshot_times(read_runs(lake), window)):
             raise HitparadeError(_NO_SNAPSHOT)
         raise InputError(f"--at: the first snapshot is later, as of {format_instant(times[0])}")
     if run.definition != deployment.definition:
         warn("this snapshot was made under another definition of the charts")
     as_of, is_final = run.mark.as_of, window.closes_at(run.mark.as_of)
     board = board_at(lake, chart.name, window.name, dimensions, as_of)
+    restated = is_restated(lake, board, as_of)
     if options.format == "json":
-        facts = {"as_of": seconds(as_of), "layer": "exact", "is_final": is_final}
+        facts = {"as_of": seconds(as_of), "layer": "exact", "is_final": is_final, "is_restated": restated}
         print(board_json(board.cut(options.k), facts))
     elif options.format == "csv":
         write_boards([board], deployment.dimensions, "csv", options.k, sys.stdout)
     else:
         caption = f"{'final board' if is_final else 'snapshot'}, as of {format_instant(as_of)}"
-        sys.stdout.write(table(board, options.k or TABLE_ROWS, caption))
+        sys.stdout.write(table(board, options.k or TABLE_ROWS, caption + ", restated" * restated))
 
 
 def history(options: Namespace, deployment: Deployment, home: Home) -> None:

@@ -116,4 +116,4 @@ def _run(row: dict[str, Any]) -> str:
         row["findings"],
     ]
     lead = f"{format_instant(to_instant(row['as_of']))}  {row['kind']:<8}  {row['outcome']:<7}"
-    return f"{lead}  {'; '.join(filter(None, details))}".rstrip()
+    return f"{lead}  {'; '.join(detail for detail in details if detail)}".rstrip()

@@ -5,7 +5,7 @@ A refusal therefore comes before anything is stored or sent.
 
 import tempfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -43,6 +43,9 @@ class Staged:
     """The names in each file's header or first record."""
     digests: dict[str, str] = field(default_factory=dict)
     """By `log_source`."""
+    unwanted: Collection[str] = ()
+    skipped: list[Path] = field(default_factory=list)
+    """The files whose digest is unwanted."""
 
     @property
     def size(self) -> int:
@@ -55,7 +58,10 @@ class Staged:
 
 @contextmanager
 def stage(
-    arguments: Sequence[str | Path], deployment: Deployment, within: Path | None = None
+    arguments: Sequence[str | Path],
+    deployment: Deployment,
+    within: Path | None = None,
+    unwanted: Collection[str] = (),
 ) -> Iterator[Staged]:
     """`within` is a folder that the executors can read; by default, the system's temporary one."""
     files, passed_over = find_files(arguments)
@@ -63,14 +69,14 @@ def stage(
         warn(f"passed over {counted(len(passed_over), 'file')} of other kinds, such as {passed_over[0]}")
     with tempfile.TemporaryDirectory(prefix="staging-", dir=within) as folder:
         with progress(f"Reading {counted(len(files), 'file')}") as report:
-            staged = _write(files, deployment, Path(folder), report)
+            staged = Staged(Path(folder, "rows.parquet"), unwanted=unwanted)
+            _write(files, deployment, staged, report)
         yield staged
 
 
 def _write(
-    files: Sequence[Path], deployment: Deployment, folder: Path, report: Callable[[str], None]
-) -> Staged:
-    staged = Staged(folder / "rows.parquet")
+    files: Sequence[Path], deployment: Deployment, staged: Staged, report: Callable[[str], None]
+) -> None:
     schema = pa.schema([*row_schema(deployment), *_ADDED_COLUMNS])
     with staged.path.open("wb") as file, pq.ParquetWriter(file, schema, write_statistics=False) as writer:
         for path in files:
@@ -80,9 +86,8 @@ def _write(
             except (OSError, EOFError, zlib.error, pa.ArrowInvalid) as error:
                 cause = getattr(error, "strerror", None) or error
                 raise InputError(f"{path}: cannot read the file: {cause}") from None
-    if not staged.rows:
+    if not (staged.rows or staged.skipped):
         raise InputError(f"{files[0]}: the file has no rows" if len(files) == 1 else "the files have no rows")
-    return staged
 
 
 def check_columns(staged: Staged, deployment: Deployment, any_event_counts: Callable[[], bool]) -> None:
@@ -104,6 +109,9 @@ def _standard_batches(
     path: Path, deployment: Deployment, staged: Staged, report: Callable[[str], None]
 ) -> Iterator[pa.RecordBatch]:
     source, findings, conventions = Source.inspect(path), Findings(), Conventions(path, deployment)
+    if source.digest in staged.unwanted:
+        staged.skipped.append(path)
+        return
     name = f"file:{path.absolute()}".encode(errors="replace").decode()
     # The evidence for a date order may be on the last line, so the rows wait on disk until then.
     with tempfile.TemporaryFile(dir=staged.path.parent) as spool:

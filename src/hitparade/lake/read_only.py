@@ -40,9 +40,12 @@ class ReadOnlyLake(Lake):
 
     def rows(self, table: str) -> list[dict[str, Any]]:
         """A lake that an earlier release made may lack the table."""
-        return list(self.query(table, f"SELECT * FROM {table}")) if self.has(table) else []
+        return super().rows(table) if self.has(table) else []
 
-    def query(self, table: str, sql: str) -> Iterator[dict[str, Any]]:
+    def query(self, table: str, sql: str) -> list[dict[str, Any]]:
+        return list(self.scan(table, sql))
+
+    def scan(self, table: str, sql: str) -> Iterator[dict[str, Any]]:
         result = QueryBuilder(_SETTINGS).register(table, self.open(table)).execute(sql)
         # Not through PyArrow, which imports pandas to convert a time.
         for batch in result:

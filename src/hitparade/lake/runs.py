@@ -1,8 +1,9 @@
 """The record of batch runs and of definitions. A run has happened once its row is here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hitparade.clock import Instant, now, to_datetime, to_instant
+from hitparade.config.windows import Window
 from hitparade.errors import HitparadeError
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark
@@ -18,6 +19,13 @@ class Run:
     window: str | None = None
     """Set if its snapshot has only this window, whose period ended at `as_of`."""
     has_repairs: bool = False
+    has_expired: bool = False
+    finished_at: Instant = field(default=0, compare=False)
+
+    def has_boards_of(self, window: Window) -> bool:
+        return self.window in (None, window.name) and (
+            not self.has_expired or window.closes_at(self.mark.as_of)
+        )
 
 
 def read_runs(lake: Lake) -> list[Run]:
@@ -29,19 +37,27 @@ def read_runs(lake: Lake) -> list[Run]:
             standings_version=row["standings_version"],
             window=row.get("window"),
             has_repairs=bool(row.get("has_repairs")),
+            has_expired=bool(row.get("has_expired")),
+            finished_at=to_instant(row["finished_at"]),
         )
         for row in lake.rows("runs")
     ]
     return sorted(runs, key=lambda run: run.number)
 
 
-def snapshot_times(runs: list[Run], window: str) -> list[Instant]:
+def snapshot_times(runs: list[Run], window: Window) -> list[Instant]:
     """In order. A snapshot of empty boards has no rows, so only its run tells that it was taken."""
-    return sorted({run.mark.as_of for run in runs if run.window in (None, window)})
+    return sorted({run.mark.as_of for run in runs if run.has_boards_of(window)})
 
 
 def latest_full_run(runs: list[Run]) -> Run | None:
     return next((run for run in reversed(runs) if run.standings_version is not None), None)
+
+
+def defined_since(runs: list[Run], definition: str) -> Instant:
+    """The `as_of` of the last full run under another definition, or else of the first. There must be one."""
+    full = [run for run in runs if run.standings_version is not None]
+    return next((run for run in reversed(full) if run.definition != definition), full[0]).mark.as_of
 
 
 def is_backfill(runs: list[Run], as_of: Instant) -> bool:
@@ -71,9 +87,19 @@ def record_run(lake: Lake, run: Run) -> None:
         "standings_version": run.standings_version,
         "window": run.window,
         "has_repairs": run.has_repairs,
+        "has_expired": False,
         "finished_at": to_datetime(now()),
     }
     lake.add_rows("runs", [row])
+
+
+def record_expiry(lake: Lake, before: Instant) -> None:
+    """Without it, a snapshot whose rows are gone would read as one of empty boards."""
+    rows = lake.rows("runs")
+    if due := [row for row in rows if to_instant(row["as_of"]) < before and not row.get("has_expired")]:
+        for row in due:
+            row["has_expired"] = True
+        lake.add_rows("runs", rows, replacing="run > 0")
 
 
 def next_run_number(lake: Lake) -> int:

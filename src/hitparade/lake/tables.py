@@ -4,7 +4,7 @@ This goes through the `deltalake` package, which takes milliseconds where a Spar
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -49,18 +49,25 @@ class Lake:
     @contextmanager
     def lock(self, name: str, holder: str | None = None, *, wait: bool = True) -> Iterator[None]:
         """Takes turns with other processes. The system releases the lock of one that dies."""
-        lock = FileLock(self.folder / "locks" / f"{name}.lock")
+        lock, queue = (FileLock(self.folder / "locks" / f"{each}.lock") for each in (name, f"{name}.next"))
+        # Waiting is polling. Without the queue, a holder that lets go and asks again would always win.
         try:
-            lock.acquire(blocking=holder is None)
+            with queue.acquire(blocking=False) if wait else nullcontext():
+                lock.acquire(blocking=False)
         except Timeout:
             if not wait:
                 raise HitparadeError(f"{holder} is running for {self.deployment.name}.") from None
-            note(f"{holder} is running for {self.deployment.name}; waiting for it to end.")
-            lock.acquire()
+            if holder:
+                note(f"{holder} is running for {self.deployment.name}; waiting for it to end.")
+            with queue:
+                lock.acquire()
         try:
             yield
         finally:
             lock.release()
+
+    def is_awaited(self, name: str) -> bool:
+        return self.is_locked(f"{name}.next")
 
     def is_locked(self, name: str) -> bool:
         try:
@@ -83,7 +90,9 @@ class Lake:
         """With `replacing`, an SQL condition, the rows that meet it leave in the same commit."""
         data = pa.Table.from_pylist(rows, pa.schema(self._schema(table).to_arrow()))
         if replacing:
-            write_deltalake(self.path(table), data, mode="overwrite", predicate=replacing)
+            write_deltalake(
+                self.path(table), data, mode="overwrite", predicate=replacing, schema_mode="merge"
+            )
         else:
             write_deltalake(self.path(table), data, mode="append", schema_mode="merge")
 

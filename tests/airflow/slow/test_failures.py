@@ -35,7 +35,7 @@ def test_bad_input_fails_at_once_with_the_reason_also_through_spark_submit(offli
 
 def test_a_timeout_ends_the_job(site, run_dag):
     site.define(SHOP + "airflow: {retries: 0, timeouts: {hourly: 5s}}")
-    with site.lake.lock("batch", "This test"):
+    with site.lake.lock("batch"):
         run = run_dag(site, "hourly", NOON)
         commands = [process.info["cmdline"] or [] for process in psutil.process_iter(["cmdline"])]
     assert run[:3] == ("failed", {"exact_boards": ("failed", 1)}, set())
