@@ -41,7 +41,7 @@ test-slow: install $(EXTRAS) ## Test hot boards, the demo, spark-submit, and ins
 test-airflow: install $(EXTRAS) ## Run each DAG for real: alone, on a Spark cluster, and under a scheduler
 	$(BIN)/pytest tests/airflow/slow $(ARGS)
 
-bench: install $(EXTRAS) build/flink/installed ## Measure beside Flink and DuckDB, in 90 minutes; SCALE=0.1 is a tenth
+bench: install $(EXTRAS) build/flink/installed ## Measure beside Flink and DuckDB, in two hours; SCALE=0.1 is a tenth
 	$(BIN)/python -m benchmarks.run --scale $(SCALE) --flink-python build/flink/bin/python $(ARGS)
 
 lock: $(BIN)/uv ## Pin indirect dependencies in constraints.txt

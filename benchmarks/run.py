@@ -27,12 +27,13 @@ from hitparade.config.loader import load_deployment
 from hitparade.home import Home
 from hitparade.jobs.local_stack import await_servers, start_servers
 from hitparade.jobs.runner import interrupt_on_signals
+from hitparade.lake.reconciliations import read_reconciliations
 from hitparade.lake.runs import read_runs
 from hitparade.lake.tables import Lake
 from hitparade.stack import servers
 from hitparade.stack.programs import java_home
 
-STAGES = ("steady", "drains", "hour", "beside", "hourly", "history", "flink")
+STAGES = ("steady", "drains", "hour", "beside", "hourly", "history", "flink", "nightly")
 
 _BUILD = Path("build").absolute()
 _TARGETS = {
@@ -42,6 +43,7 @@ _TARGETS = {
     "freshness_p99_s": "60 or less",
     "tick_growth": "1.5 or less",
     "hourly_s": "900, and 6 times DuckDB, or less",
+    "gate_share": "0.25 or less",
     "freshness_in_batch_p99_s": "120 or less",
     "cold_freshness_s": "60 or less",
     "cold_age_s": "300 or less, as spare time allows",
@@ -109,11 +111,21 @@ class Benchmark:
         lake = self._lake("alone")
         stored = lake.size("snapshots")
         self.figures["hourly_s"] = self._hourly("alone", 1, self._hour_ended).wait()
+        gates = read_reconciliations(lake)[-1]["gate_seconds"]
+        self.figures |= {"gates_s": gates, "gate_share": gates / (self.figures["hourly_s"] - gates)}
         self.figures["duckdb_s"] = self._check("alone", 1)
         self.figures["boards"] = self._redis(1).scard("appstore:boards")
         self.figures["keys"] = sum(lake.open("standings").get_add_actions().column("num_records").to_pylist())
         self.figures["snapshot_mb"] = (lake.size("snapshots") - stored) / 1e6
         self._redis(1).flushdb()
+
+    def nightly(self) -> None:
+        """A first one, which recounts every day."""
+        for half in ("audit", "upkeep"):
+            words = ("batch", "nightly", "--at-last-run", "--only", half)
+            self.figures[f"{half}_s"] = self._command("alone", 1, *words).wait()
+        if cause := read_reconciliations(self._lake("alone"))[-1]["drift_cause"]:
+            raise SystemExit(f"the audit found drift: {cause}")
 
     def history(self) -> None:
         usual, longer = self._lake("alone"), self._lake("longer")
@@ -176,9 +188,9 @@ def main() -> None:
     parser.add_argument("--skip", nargs="+", choices=STAGES, default=[], help="to tune one part")
     options = parser.parse_args()
     chosen = [stage for stage in STAGES if stage not in options.skip]
-    for stage, needed in {"hour": "steady", "history": "hourly"}.items():
+    for stage, needed in {"hour": "steady", "history": "hourly", "nightly": "hourly"}.items():
         if stage in chosen and needed not in chosen:
-            parser.error(f"{stage} is compared with {needed}: skip both or neither")
+            parser.error(f"{stage} builds on {needed}: skip both or neither")
     interrupt_on_signals()
     _BUILD.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="bench-", dir=_BUILD) as folder:
@@ -191,6 +203,7 @@ def main() -> None:
                 "hourly": benchmark.hourly,
                 "flink": flink,
                 "history": benchmark.history,
+                "nightly": benchmark.nightly,
             }
             for name, run in rest.items():
                 if name in chosen:

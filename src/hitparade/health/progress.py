@@ -28,8 +28,10 @@ class Progress:
 def read_progress(folder: Path, deployment: Deployment) -> Progress:
     lake = ReadOnlyLake(folder, deployment)
     seam = latest_full_run(read_runs(lake))
-    written: list[int] = (
-        [] if seam else lake.open("events").get_add_actions().column("modification_time").to_pylist()
-    )
-    first_write = min(written) * 1000 if written else None
+    first_write = None if seam else _first_write(lake)
     return Progress(noted_head(lake), seam, first_write, read_reconciliations(lake)[::-1][:_RUNS_SHOWN])
+
+
+def _first_write(lake: ReadOnlyLake) -> Instant | None:
+    written = lake.open("events").get_add_actions().column("modification_time").to_pylist()
+    return min(written) * 1000 if written else None
