@@ -96,9 +96,7 @@ def _remove(job: Job, mark: Mark) -> None:
     files = [
         file
         for file in table_files(job, "events")
-        if file.get("min.ts") is not None
-        and file["min.ts"] < mark.as_of
-        and file["min.log_position"] <= mark.position
+        if (file.get("min.ts") or 0) < mark.as_of and (file.get("min.log_position") or 0) <= mark.position
     ]
     for chunk in packed(pieces("events", files)):
         rewrite(job, "events", f"{chunk.condition} AND {is_sealed}", into_files=0)

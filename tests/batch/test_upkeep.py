@@ -100,8 +100,8 @@ def test_a_chart_that_is_left_out_keeps_its_sealed_totals_for_a_week(offline):
 
 
 def test_an_unset_time_stops_no_nightly_run(site):
-    site.define("timezone: Europe/Berlin" + KEPT)
-    site.load([sale(1, "a", 1, "0001-01-01T00:00:00")])
+    site.define("timezone: America/New_York" + KEPT)
+    site.load([sale(1, "a", 1, "0001-01-01T00:00:00Z"), sale(3, "a", 9, "0001-01-01T00:00:00+01:00")])
     site.hourly(NOON)
     site.load([sale(2, "a", 2)])
     assert "Sealed 1 event" in site.nightly(NOON + 60).err

@@ -18,6 +18,7 @@ _EXPECTED = {
     "boolean": "true or false",
     "timestamp": "a time",
 }
+_YEAR_ONE = -62_135_596_800_000_000  # Python's readers of the log fail on anything earlier
 
 
 def clean(rows: DataFrame, deployment: Deployment, arrival: Instant) -> DataFrame:
@@ -32,7 +33,7 @@ def clean(rows: DataFrame, deployment: Deployment, arrival: Instant) -> DataFram
     problems = [problem for field in fields for problem in _problems(field, deployment)]
     is_early = F.when(
         F.col("ts") > at(arrival + CLOCK_SKEW, varying), "dated more than 5 minutes after its arrival"
-    )
+    ).when(F.unix_micros("ts") < _YEAR_ONE, "dated before the year 1")
     judged = typed.withColumn("_reason", F.coalesce("_problem", *problems, is_early))
     as_json = F.to_json(F.struct(*(F.col(_text_of(field)).alias(field.source) for field in fields)))
     return judged.select(

@@ -8,7 +8,7 @@ from hitparade.boards.keys import Keys
 from hitparade.clock import MINUTE, format_duration, format_instant, now
 from hitparade.config.model import Deployment
 from hitparade.console import counted
-from hitparade.errors import UnavailableError
+from hitparade.errors import HitparadeError, UnavailableError
 from hitparade.health.servers import Publication, kafka_listens, last_publications
 from hitparade.home import Home
 
@@ -30,7 +30,9 @@ class Health:
     kafka_up: bool
     lag: "Lag | None"
     progress: "Progress | None"
-    """None if there are no tables yet."""
+    """None if there are no tables yet, or they cannot be read."""
+    refusal: str | None
+    """Why they cannot."""
 
     def problems(self) -> list[str]:
         return [*self._of_boards(), *self._of_intake(), *self._of_batch()]
@@ -57,6 +59,7 @@ class Health:
 
     def _of_batch(self) -> Iterator[str]:
         if self.progress is None:
+            yield from filter(None, [self.refusal])
             return
         seam, runs = self.progress.seam, self.progress.last_runs
         since = seam.mark.as_of if seam else self.progress.first_write
@@ -70,12 +73,16 @@ def survey(deployment: Deployment, home: Home) -> Health:
     """Delta's and Kafka's clients are slow to import, so each waits until there is something to ask."""
     redis_url, kafka, tables = home.address("redis"), home.address("kafka"), home.tables(deployment.name)
     published = last_publications(redis_url, Keys(deployment.name)) if redis_url else None
-    progress, lag, kafka_up = None, None, kafka is not None and kafka_listens(kafka)
+    progress = lag = refusal = None
+    kafka_up = kafka is not None and kafka_listens(kafka)
     if (tables / "events" / "_delta_log").is_dir():
         from hitparade.health.progress import read_progress
 
-        progress = read_progress(tables, deployment)
-    if kafka and kafka_up and (progress is None or progress.head):
+        try:
+            progress = read_progress(tables, deployment)
+        except HitparadeError as error:
+            refusal = str(error).rstrip(".")
+    if kafka and kafka_up and not refusal and (progress is None or progress.head):
         from hitparade.broker import Broker
         from hitparade.health.lag import measure_lag
 
@@ -84,4 +91,4 @@ def survey(deployment: Deployment, home: Home) -> Health:
             lag = measure_lag(Broker(kafka, deployment.kafka), read)
         except UnavailableError:
             kafka_up = False
-    return Health(deployment, redis_url, published, kafka, kafka_up, lag, progress)
+    return Health(deployment, redis_url, published, kafka, kafka_up, lag, progress, refusal)
