@@ -29,7 +29,8 @@ def totals(site):
     return {(row["item_id"], row["shop"]): row["total"] for row in site.rows("totals")}
 
 
-def test_a_planted_drift_is_repaired_and_recorded(site, monkeypatch):
+def test_a_planted_drift_is_repaired_and_recorded(site, spark, monkeypatch, request):
+    site.define(SHOP + "stream: {max_keys: 1, pinned: [{chart: sales}]}")
     large = Decimal("123456789012345678.000001")
     site.load(
         [sale(1, "a", "1.5", shop="x"), sale(2, "a", 2, NOON - DAY), sale(3, "b", large), sale(4, "c", -1)]
@@ -43,6 +44,8 @@ def test_a_planted_drift_is_repaired_and_recorded(site, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(hourly, "write_standings", write_with_drift)
         site.hourly(NOON)
+    request.addfinalizer((live := LiveBoards(spark, site.lake)).close)
+    live.refresh(NOON * SECOND, site.home.redis_url)
     assert site.scores()["a"] == Decimal("103.5")
     monkeypatch.setattr(hourly, "now", lambda: now() + DAY * SECOND)
     assert (
@@ -60,6 +63,8 @@ def test_a_planted_drift_is_repaired_and_recorded(site, monkeypatch):
     }
     restated = site.snapshot(NOON, "shop", "item_id", "score", table="restatements")
     assert sorted(restated) == [("all", "a", Decimal("103.5")), ("x", "a", Decimal("101.5"))]
+    live.refresh((NOON + 1) * SECOND, site.home.redis_url)
+    assert (site.top("sales", "all")["layer"], site.scores()["a"]) == ("live", Decimal("3.5"))
 
 
 @pytest.mark.parametrize("max_keys", [1, 1000])

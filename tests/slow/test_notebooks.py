@@ -1,7 +1,6 @@
 """The notebooks, run in a real kernel on three hours of an app store with one launch."""
 
 import ast
-import os
 from collections import Counter
 from pathlib import Path
 
@@ -53,8 +52,6 @@ def execute(name, result, plots):
     last = f"import sys; assert 'pyspark' not in sys.modules; print(repr({result}))"
     notebook.cells.append(nbformat.v4.new_code_cell(last))
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": NOTEBOOKS}}).execute()
-    if folder := os.environ.get("KEEP_NOTEBOOKS"):
-        nbformat.write(notebook, Path(folder) / f"{name}.ipynb")
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert [output.text for output in outputs if output.get("name") == "stderr"] == []
     assert sum("image/png" in output.get("data", {}) for output in outputs) == plots
@@ -77,7 +74,16 @@ def test_chart_history(store):
     assert movers == {item: before[item] - now[item] for item in movers}
 
 
+def test_live_against_exact(store):
+    result = "(compared['live_overlap'].tolist(), fates.sum().to_dict())"
+    overlaps, fates = execute("live_against_exact", result, plots=2)
+    ids = [event["event_id"] for events in ARRIVED for event in events]
+    assert overlaps == [1, 1]
+    assert fates == {"counted": len(set(ids)), "duplicates": len(ids) - len(set(ids)), "quarantined": 0}
+
+
 def test_launch(store):
+    store.hourly(HOURS[1])  # takes in the late events, as the notebook does
     rows = "curve.with_columns(pl.col('as_of').dt.epoch('s')).rows()"
     item, curve = execute("launch", f"(item, {rows})", plots=1)
     assert item == "rocket"
