@@ -35,7 +35,7 @@ format: $(EXTRAS) ## Format the code and sort its imports
 	$(BIN)/ruff check --select I --fix .
 	$(BIN)/ruff format .
 
-test-slow: install $(EXTRAS) ## Test hot boards, the demo, spark-submit, and installing from the wheel and from git
+test-slow: install $(EXTRAS) ## Test backfills, the nightly run, hot boards, notebooks, the demo, spark-submit and installing
 	$(PYTEST) tests/slow $(ARGS)
 
 test-airflow: install $(EXTRAS) ## Run each DAG for real: alone, on a Spark cluster, and under a scheduler
