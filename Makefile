@@ -63,10 +63,10 @@ build/flink/installed: | $(BIN)/uv
 	@touch $@
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
-	$(INSTALL) .
+	$(INSTALL) '.[service]'
 	@touch $@
 
 # Apart, so that the demo does not wait for them.
 $(EXTRAS): $(INSTALLED)
-	$(INSTALL) '.[airflow,bench,dev,notebooks]'
+	$(INSTALL) '.[airflow,bench,confluent,dev,notebooks,service]'
 	@touch $@
