@@ -86,6 +86,20 @@ class Broker:
         """For Spark's Kafka source."""
         return {**_SOURCE_OPTIONS, **self.settings.source_options, "kafka.bootstrap.servers": self.servers}
 
+    def client_options(self, kind: Any, **defaults: object) -> dict[str, Any]:
+        """All the keyword arguments for a class of kafka-python. `kafka.client` wins over `defaults`."""
+        options = {"bootstrap_timeout_ms": _CONNECT_TIMEOUT_MS, **defaults}
+        for name, value in self.settings.client_options.items():
+            if name not in KafkaProducer.DEFAULT_CONFIG:
+                raise InputError(f"kafka.client: kafka-python has no option '{name}'")
+            if name in kind.DEFAULT_CONFIG:
+                options[name] = value
+        return {**options, "bootstrap_servers": self.servers.split(",")}
+
+    def confluent_options(self) -> dict[str, Any]:
+        """How a client of confluent-kafka reaches the brokers."""
+        return {"bootstrap.servers": self.servers}
+
     def topics(self) -> list[str]:
         """All that Kafka has."""
         with self._client(KafkaAdminClient) as admin:
@@ -165,14 +179,8 @@ class Broker:
 
     @contextmanager
     def _client(self, kind: Any, **defaults: object) -> Iterator[Any]:
-        options = {"bootstrap_timeout_ms": _CONNECT_TIMEOUT_MS, **defaults}
-        for name, value in self.settings.client_options.items():
-            if name not in KafkaProducer.DEFAULT_CONFIG:
-                raise InputError(f"kafka.client: kafka-python has no option '{name}'")
-            if name in kind.DEFAULT_CONFIG:
-                options[name] = value
         try:
-            with closing(kind(bootstrap_servers=self.servers.split(","), **options)) as client:
+            with closing(kind(**self.client_options(kind, **defaults))) as client:
                 yield client
         except KafkaConfigurationError as error:
             raise InputError(f"kafka.client: {error}") from None
