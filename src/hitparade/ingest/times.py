@@ -1,0 +1,106 @@
+"""The spellings of `ts` in plain Python, as `charts.timestamps` reads them in Spark, step for step."""
+
+import re
+from contextlib import suppress
+from datetime import datetime, tzinfo
+
+from hitparade.clock import DAY, SECOND, Instant, to_instant
+from hitparade.ingest.values import as_units
+from hitparade.ingest.zones import read_zone
+from hitparade.schemas.events import DATE_ORDER_EVIDENCE, YEAR_LAST, DateOrder, year_first_rewrites
+
+
+def _java(pattern: str) -> re.Pattern[str]:
+    """In Java, more characters end a line."""
+    pattern = re.sub(r"\.(?=[*{])", lambda _: "[^\n\r\x85\u2028\u2029]", pattern)
+    return re.compile(pattern.replace("$", "(?=[\x85\u2028\u2029]?\\Z)"), re.ASCII)
+
+
+_EVERYDAY = re.compile(
+    r"\d{4}-\d\d-\d\d[T ](?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-](?:0\d|1[0-7]):[0-5]\d)", re.ASCII
+)
+_EPOCH_NUMBER = re.compile(r"-?\d{1,18}(\.\d{0,20})?([eE]\+?\d\d?)?", re.ASCII)
+_ISO = _java(r"^\d{4}-\d\d?-\d\d?(|[T ]\d\d?(:\d\d(:\d\d.{0,60})?)?)$")
+_ISO_PARTS = re.compile(
+    r"(\d+)-(\d+)-(\d+)(?:[T ](\d+)(?::(\d+)(?::(\d\d)(?!\d)(?:\.(\d*))?(.*))?)?)?", re.ASCII
+)
+_TWELVE_HOURS = re.compile(r"(\d{4}-\d\d?-\d\d?) (0?[1-9]|1[0-2])(:\d\d(?::\d\d)?) ([AP])M", re.ASCII)
+_YEAR_LAST = _java(YEAR_LAST)
+_EVIDENCE: list[tuple[re.Pattern[str], DateOrder]] = [
+    (_java(r"^0?(\d\d?)[/.]0?\1[/.]"), "day-first"),
+    *((_java(pattern), order) for order, pattern in DATE_ORDER_EVIDENCE.items()),
+]
+_YEAR_FIRST = {
+    order: [(_java(pattern), replacement) for pattern, replacement in year_first_rewrites(order)]
+    for order in DATE_ORDER_EVIDENCE
+}
+_TO_ISO = [
+    (_java("[\u00a0\u202f]"), " "),
+    (_java(r"^(\d{4})(\d\d)(\d\d)[Tt](\d\d)(\d\d)(\d\d)"), r"\1-\2-\3T\4:\5:\6"),
+    (_java(r"^(\d{4})[/.](\d\d?)[/.](\d\d?)"), r"\1-\2-\3"),
+    (_java(r"^(\d{4}-\d\d?-\d\d?)[,Tt ]+"), r"\1 "),
+    (_java(r"^(\S+ \d\d?:\d\d)( ?[-+Zz]| UTC)"), r"\1:00\2"),
+    (_java(r"(:\d\d),(\d)"), r"\1.\2"),
+    (_java(r"z$"), "Z"),
+    (_java(r"(?i) ?am$"), " AM"),
+    (_java(r"(?i) ?pm$"), " PM"),
+]
+
+_CONTROLS = "".join(map(chr, range(33)))
+_400_YEARS = 146_097 * DAY
+
+
+def read_time(text: str, zone: tzinfo, date_order: DateOrder | None) -> Instant | None:
+    """None if the trimmed text is no time."""
+    if _EVERYDAY.fullmatch(text):
+        try:
+            return to_instant(datetime.fromisoformat(text))
+        except ValueError:  # no such date, or one in the year 0
+            return _from_iso(text, zone)
+    if text.isdigit() and text.isascii() and len(text) <= 17:
+        whole = int(text)
+        return whole * _microseconds_per_unit(whole)
+    if _EPOCH_NUMBER.fullmatch(text):
+        return _from_epoch_number(text)
+    instant = _from_iso(text, zone)
+    return _from_other_spelling(text, zone, date_order) if instant is None else instant
+
+
+def has_year_last(text: str) -> bool:
+    return bool(_YEAR_LAST.match(text))
+
+
+def _microseconds_per_unit(epoch: int) -> int:
+    return 1 if epoch >= 10**14 else 1000 if epoch >= 10**11 else SECOND
+
+
+def _from_epoch_number(text: str) -> Instant | None:
+    if (billionths := as_units(text, 27, 9)) is None:
+        return None
+    micros = billionths * _microseconds_per_unit(abs(billionths) // 10**9) // 10**9
+    return micros if micros > -(10**16) else None
+
+
+def _from_iso(text: str, zone: tzinfo) -> Instant | None:
+    """Spark's cast."""
+    if not (parts := _ISO.match(text) and _ISO_PARTS.fullmatch(text.rstrip(_CONTROLS + "\x7f"))):
+        return None
+    year, month, day, hour, minute, second = map(int, parts.groups("0")[:6])
+    micros = int(parts[7][:6].ljust(6, "0")) if parts[7] else 0
+    if its_zone := read_zone(parts[8].strip(_CONTROLS)) if parts[8] else zone:
+        with suppress(ValueError):
+            # Python has no year 0, and the calendar repeats after 400 years.
+            moment = datetime(year or 400, month, day, hour, minute, second, micros, its_zone)
+            return to_instant(moment) - (0 if year else _400_YEARS)
+    return None
+
+
+def _from_other_spelling(text: str, zone: tzinfo, date_order: DateOrder | None) -> Instant | None:
+    order = date_order or next((order for pattern, order in _EVIDENCE if pattern.match(text)), None)
+    for pattern, replacement in [*(_YEAR_FIRST[order] if order else ()), *_TO_ISO]:
+        if pattern.search(text):  # `sub` prepares its replacement even if nothing matches
+            text = pattern.sub(replacement, text)
+    if match := _TWELVE_HOURS.fullmatch(text):
+        date, hour, rest, half = match.groups()
+        text = f"{date} {int(hour) % 12 + (12 if half == 'P' else 0)}{rest}"
+    return _from_iso(text, zone)
