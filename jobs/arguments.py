@@ -68,6 +68,12 @@ def add_jobs(commands: Commands) -> None:
     check.add_argument("--sample", type=positive, default=1000, metavar="N", help="events (default: 1000)")
     check.add_argument("--format", choices=("table", "json"), default="table", help="default: table")
     _add_batch(commands)
+    _add_quarantine(commands)
+
+
+def _add_quarantine(commands: Commands) -> None:
+    listing = add_command(commands, "quarantine", "cli.quarantine:main", "what could not be read, by reason")
+    listing.add_argument("--format", choices=("table", "json"), default="table", help="default: table")
 
 
 def _add_batch(commands: Commands) -> None:

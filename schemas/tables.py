@@ -124,6 +124,10 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             Column("reason", "string", "Why it could not be read"),
             Column("raw", "string", "The row or message as it came"),
             *(_ARRIVAL, _SOURCE, _OFFSET, _POSITION),
+            Column("message", "binary", "The bytes of an Avro message"),
+            Column("digest", "string", "A hash of the content of its file"),
+            Column("cells", "string", "JSON: what was read from its row, and the names of the other columns"),
+            Column("replayed_in", "long", "Null, but for a moment: the append with which a replay moves it"),
         ],
         "exclusions": [
             *(_TS, _POSITION, _SEQUENCE),

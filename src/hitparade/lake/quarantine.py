@@ -1,0 +1,71 @@
+"""What waits in the quarantine. Reading it needs no Spark."""
+
+from dataclasses import dataclass
+
+from hitparade.clock import Instant
+from hitparade.lake.head import last_position
+from hitparade.lake.tables import Lake
+
+EXAMPLE_LENGTH = 1000
+
+
+@dataclass(frozen=True)
+class Rejects:
+    """Those with one reason. The example is the latest of them, cut to `EXAMPLE_LENGTH` characters."""
+
+    reason: str
+    count: int
+    first_arrival: Instant
+    last_arrival: Instant
+    example: str
+    example_source: str
+    example_offset: int
+
+
+def rejects_by_reason(lake: Lake) -> list[Rejects]:
+    """The commonest first."""
+    arrival, latest = "arrow_cast(arrived_at, 'Int64')", "ORDER BY log_position, log_source, log_offset"
+    rows = lake.query(
+        "quarantine",
+        f"""
+        SELECT reason, count(*) AS count, min({arrival}) AS first_arrival, max({arrival}) AS last_arrival,
+            last_value(left(coalesce(raw, ''), {EXAMPLE_LENGTH}) {latest}) AS example,
+            last_value(log_source {latest}) AS example_source,
+            last_value(log_offset {latest}) AS example_offset
+        FROM quarantine WHERE {waiting(lake)} GROUP BY reason
+        """,
+    )
+    return sorted((Rejects(**row) for row in rows), key=lambda each: (-each.count, each.reason))
+
+
+def rejects_by_position(lake: Lake, reason: str) -> dict[int, int]:
+    """How many each append left whose reason holds the text, in the order of the log."""
+    rows = lake.query(
+        "quarantine",
+        f"SELECT log_position, reason, count(*) AS n FROM quarantine WHERE {waiting(lake)} "
+        "GROUP BY log_position, reason ORDER BY log_position",
+    )
+    counts: dict[int, int] = {}
+    for row in rows:
+        if reason in row["reason"]:
+            counts[row["log_position"]] = counts.get(row["log_position"], 0) + row["n"]
+    return counts
+
+
+def waiting(lake: Lake) -> str:
+    """An SQL condition. The quarantine is written before the log, so a position beyond its end is void."""
+    position = last_position(lake)
+    if not has_marks(lake):
+        return f"log_position <= {position}"
+    return f"log_position <= {position} AND (replayed_in IS NULL OR replayed_in > {position})"
+
+
+def has_marks(lake: Lake) -> bool:
+    """A table of an earlier release gains the column with its next write."""
+    return any(field.name == "replayed_in" for field in lake.open("quarantine").schema().fields)
+
+
+def has_replayed_rows(lake: Lake) -> bool:
+    """Only a replay that was killed at its very end leaves any."""
+    sql = f"SELECT 1 FROM quarantine WHERE replayed_in <= {last_position(lake)} LIMIT 1"
+    return has_marks(lake) and bool(lake.query("quarantine", sql))
