@@ -1,0 +1,39 @@
+// The read token of a private deployment, and the form that asks for it.
+
+import { byId } from "./dom.js";
+
+// Deployments under different prefixes share an origin, and must not get each other's tokens.
+const KEY = `hitparade token ${location.pathname}`;
+
+let token = withStorage((storage) => storage.getItem(KEY));
+
+export const authorization = () => (token ? { Authorization: `Bearer ${token}` } : {});
+
+/** Shows the form in place of the charts, until a token is entered. */
+export function askForToken() {
+  const [form, input] = [byId("unlock"), byId("token")];
+  byId("refusal").textContent = token ? "That token was not accepted." : "";
+  token = null;
+  withStorage((storage) => storage.removeItem(KEY));
+  [form.hidden, byId("charts").hidden] = [false, true];
+  input.focus();
+  return new Promise((resolve) => {
+    form.onsubmit = (event) => {
+      event.preventDefault();
+      token = input.value.trim();
+      withStorage((storage) => storage.setItem(KEY, token));
+      form.reset();
+      [form.hidden, byId("charts").hidden] = [true, false];
+      resolve();
+    };
+  });
+}
+
+/** Where storage is blocked, the token lasts until the next reload. */
+function withStorage(action) {
+  try {
+    return action(sessionStorage);
+  } catch {
+    return null;
+  }
+}
