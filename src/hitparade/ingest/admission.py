@@ -1,6 +1,8 @@
 """Turns a request's body into Kafka messages. An event gets in only if the stream will read it.
 
 The stream's rules are in Spark, which the service does not have. A test holds the two equal.
+They can differ where Python and Java do: on the newest Unicode characters and time zone names, and on where a
+word ends, for the lower case of a Greek sigma. Values go to Kafka as sent, so the stream's reading counts.
 """
 
 from collections import Counter
