@@ -47,6 +47,7 @@ from hitparade.lake.runs import (
 from hitparade.lake.seals import read_seal
 from hitparade.lake.standings import read_standings, read_standings_rows, write_exclusions, write_standings
 from hitparade.lake.tables import Lake
+from hitparade.movement import publish_snapshots
 
 Audited: TypeAlias = Literal["changed days", "every day"]
 
@@ -126,6 +127,7 @@ class _FullRun:
         job.report("publishing")
         stamp = Stamp.new("exact", generation, self._mark, run.number, self._fresh_for())
         published = publish(boards, deployment, stamp, redis_url)
+        publish_snapshots(job.spark, lake, redis_url, boards)
         if sample:
             job.report("reconciling")
             record.live = measure_live_error(job, sample, self._old, standings, self._found)

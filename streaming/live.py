@@ -8,6 +8,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from hitparade.boards.board import Stamp
 from hitparade.boards.heat import complete_version, hot_places
+from hitparade.boards.offsets import note_offsets
 from hitparade.boards.writer import Published, publish
 from hitparade.charts.aggregate import pick_charts
 from hitparade.charts.rank import rank
@@ -27,6 +28,7 @@ from hitparade.lake.sealed import read_sealed
 from hitparade.lake.seals import read_seal
 from hitparade.lake.standings import read_duplicates, read_standings
 from hitparade.lake.tables import Lake
+from hitparade.movement import restore_snapshots
 from hitparade.schemas.marks import Mark
 from hitparade.streaming.hot import HotBoards
 from hitparade.streaming.sweep import Sweeper
@@ -86,18 +88,17 @@ class LiveBoards:
         assert line.mark
         settings = self._deployment.batch if line.is_outgrown else self._deployment.stream
         stamp = self._stamp(line, settings.fresh_for)
-        if isinstance(line.boards, WholeBoards):
-            assert rendered is not None
-            return Tick(line.mark, publish(rendered, self._deployment, stamp, redis_url))
-        published = (
-            Published(0, 0)
-            if rendered is None
-            else publish(rendered, self._deployment, stamp, redis_url, places)
-        )
-        if seam:
+        hot = line.boards if isinstance(line.boards, HotBoards) else None
+        published = Published(0, 0)
+        if rendered is not None:
+            published = publish(rendered, self._deployment, stamp, redis_url, places if hot else None)
+        note_offsets(redis_url, self._deployment.name, head.offsets)
+        if seam and hot:
             self.sweeper.note_publication(seam.mark.as_of)
             self._ensure_published(seam, redis_url)
-        return Tick(line.mark, published, line.boards.filled)
+        if seam:
+            restore_snapshots(self._spark, self._lake, redis_url, seam)
+        return Tick(line.mark, published, hot.filled if hot else 0)
 
     def sweep(self, redis_url: str) -> None:
         """Starts to refresh the cold boards, unless a batch run is about to, or just has."""

@@ -1,7 +1,9 @@
 """Failures that a user can act on. The command prints their message and no stack trace."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+
+_LONGEST_NAME = 100
 
 
 class HitparadeError(Exception):
@@ -14,6 +16,19 @@ class InputError(HitparadeError):
     """Bad usage, a bad deployment file or unreadable input."""
 
     exit_status = 2
+
+
+class ParameterError(InputError):
+    """One named part of a request is wrong."""
+
+    def __init__(self, message: str, field: str | None = None, valid: Iterable[str] | None = None) -> None:
+        super().__init__(message)
+        self.field, self.valid = field, None if valid is None else list(valid)
+
+
+class UnknownNameError(ParameterError):
+    def __init__(self, kind: str, name: str, valid: Collection[str], field: str | None = None) -> None:
+        super().__init__(unknown(kind, name[:_LONGEST_NAME], valid), (field or kind)[:_LONGEST_NAME], valid)
 
 
 class UnavailableError(HitparadeError):

@@ -73,7 +73,9 @@ def test_churn_blocks_if_told_to_and_a_blocked_definition_does_not_take_over(sit
     site.define(definition.replace("top: 3", "top: 4"))
     ranked = hourly.rank
     monkeypatch.setattr(
-        hourly, "rank", lambda *given: ranked(*given).selectExpr("chart", "window", "shop", "'[[2]]' _top")
+        hourly,
+        "rank",
+        lambda *given: ranked(*given).selectExpr("chart", "window", "shop", "'[[2]]' _top", "_counts"),
     )
     assert "ranks do not run 1, 2, 3 on 2 boards" in site.attempt("batch", "hourly", "--as-of", iso(NOON)).err
     assert len(site.rows("definitions")) == 1

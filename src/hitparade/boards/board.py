@@ -72,4 +72,4 @@ class Board:
 
 
 def parse_entries(top: str) -> list[Entry]:
-    return [Entry(*entry) for entry in json.loads(top)]
+    return [Entry(*entry[:3]) for entry in json.loads(top)]

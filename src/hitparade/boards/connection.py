@@ -1,14 +1,20 @@
-"""Connects to Redis, and turns its failures into one message."""
+"""Connects to a Redis server or Cluster, and turns its failures into one message."""
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from typing import Any, cast
 
-from redis import Redis, RedisError, ResponseError
+from redis import AuthenticationError, Redis, RedisCluster, RedisError, ResponseError
 from redis.backoff import ConstantBackoff
+from redis.cluster import LoadBalancingStrategy
+from redis.exceptions import ClusterDownError, RedisClusterException
 from redis.retry import Retry
 
 from hitparade.errors import InputError, UnavailableError
+
+_is_cluster: dict[str, bool] = {}
+"""By URL. The server is asked once."""
 
 
 def without_password(url: str) -> str:
@@ -17,32 +23,65 @@ def without_password(url: str) -> str:
 
 @contextmanager
 def connect(url: str) -> Iterator[Redis]:
+    with explained(url), closing(open_client(url, timeout=15)) as client:
+        yield client
+
+
+def open_client(url: str, timeout: float, *, replicas: bool = False) -> Redis:
+    """A Cluster's client takes the same commands as long as each has the keys of one slot."""
+    options = client_options(timeout) | {"retry": Retry(ConstantBackoff(0.05), retries=1)}
+    single = from_url(Redis, url, options)
+    if url not in _is_cluster:
+        with closing(single):
+            try:
+                _is_cluster[url] = says_cluster(single.execute_command("HELLO"))
+            except ResponseError:  # a proxy
+                _is_cluster[url] = False
+    if not _is_cluster[url]:
+        return cast(Redis, single)
+    # A Cluster's retries also follow a slot that has moved.
+    options["retry"] = Retry(ConstantBackoff(0.05), retries=3)
+    return cast(Redis, from_url(RedisCluster, url, options | cluster_options(replicas)))
+
+
+def client_options(timeout: float) -> dict[str, Any]:
+    return {"decode_responses": True, "socket_connect_timeout": min(3, timeout), "socket_timeout": timeout}
+
+
+def cluster_options(replicas: bool) -> dict[str, Any]:
+    return {"load_balancing_strategy": LoadBalancingStrategy.ROUND_ROBIN_REPLICAS} if replicas else {}
+
+
+def says_cluster(hello: Any) -> bool:
+    members = hello if isinstance(hello, dict) else dict(zip(hello[::2], hello[1::2], strict=True))
+    return bool(members.get("mode") == "cluster")
+
+
+def from_url(kind: Any, url: str, options: dict[str, Any]) -> Any:
     try:
-        client = Redis.from_url(
-            url,
-            decode_responses=True,
-            socket_connect_timeout=3,
-            socket_timeout=15,
-            retry=Retry(ConstantBackoff(0.05), retries=1),
-        )
+        return kind.from_url(url, **options)
     except ValueError:
         raise InputError(
             f"HITPARADE_REDIS_URL is '{without_password(url)}', not a URL such as redis://127.0.0.1:6379"
         ) from None
+
+
+@contextmanager
+def explained(url: str) -> Iterator[None]:
+    """Any failure of Redis inside becomes an UnavailableError."""
     try:
-        yield client
-    except ResponseError as error:
-        cause = str(error).split("caused error: ")[-1][:200]
-        raise UnavailableError(
-            f"Redis at {without_password(url)} refused a command: {cause} (7.2 or later is needed)"
-        ) from None
-    except RedisError as error:
-        raise UnavailableError(
-            f"Redis at {without_password(url)} does not answer: {str(error).rstrip('.')}. "
-            "Run `hitparade up`, or check HITPARADE_REDIS_URL."
-        ) from None
-    finally:
-        client.close()
+        yield
+    except (RedisError, RedisClusterException) as error:
+        raise UnavailableError(f"Redis at {without_password(url)} {_trouble(error)}") from None
+
+
+def _trouble(error: Exception) -> str:
+    cause = str(error).split("caused error: ")[-1][:200].rstrip(".")
+    if isinstance(error, AuthenticationError):
+        return f"refuses the user or password: {cause}. Check HITPARADE_REDIS_URL."
+    if isinstance(error, ResponseError) and not isinstance(error, ClusterDownError):
+        return f"refused a command: {cause} (7.2 or later is needed)"
+    return f"does not answer: {cause}. Run `hitparade up`, or check HITPARADE_REDIS_URL."
 
 
 def require_redis(url: str) -> None:

@@ -1,6 +1,6 @@
 """The key grammar."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
@@ -14,11 +14,29 @@ class Keys:
         parts = ":".join(quote(part, safe="") for part in (chart, window, *values))
         return f"{self.deployment}:board:{{{parts}}}"
 
+    def boards(self, chart: str, windows: Iterable[str], values: Collection[str]) -> list[str]:
+        return [self.board(chart, window, values) for window in windows]
+
     def parse_board(self, key: str) -> tuple[str, str, list[str]]:
         """Takes any text, since readers report keys."""
         chart, _, rest = key.removeprefix(f"{self.deployment}:board:{{")[:-1].partition(":")
         window, *values = map(unquote, rest.split(":"))
         return chart, window, values
+
+    def snapshots(self, board_key: str) -> str:
+        """With the board's hash tag."""
+        return f"{self.deployment}:snapshots:{board_key[board_key.index('{') :]}"
+
+    def pinned(self, board_key: str, tag: str) -> str:
+        return f"{self.deployment}:pinned:{board_key[board_key.index('{') :]}:{tag}"
+
+    @property
+    def snapshot_times(self) -> str:
+        return f"{self.deployment}:snapshots"
+
+    @property
+    def offsets(self) -> str:
+        return f"{self.deployment}:offsets"
 
     @property
     def manifest(self) -> str:

@@ -11,6 +11,21 @@ redis.register_function('hitparade_publish', function(keys, args)
   return 1
 end)
 
+-- FCALL hitparade_keep 1 KEY FIELD ...
+-- Removes the hash's other fields.
+redis.register_function('hitparade_keep', function(keys, args)
+  local kept = {}
+  for _, field in ipairs(args) do
+    kept[field] = true
+  end
+  for _, field in ipairs(redis.call('HKEYS', keys[1])) do
+    if not kept[field] then
+      redis.call('HDEL', keys[1], field)
+    end
+  end
+  return 1
+end)
+
 -- FCALL_RO hitparade_rank 1 KEY ITEM
 -- Returns the item's rank and score, or nil if the board does not list it.
 redis.register_function{

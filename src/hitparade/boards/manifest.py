@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypedDict
 
-from hitparade.config.model import ALL, Deployment
+from hitparade.config.model import ALL, Deployment, FieldType
 
 
 class ChartShape(TypedDict):
@@ -20,6 +20,8 @@ class ChartShape(TypedDict):
 class Manifest:
     definition: str
     charts: Mapping[str, ChartShape]
+    types: Mapping[str, FieldType] = field(default_factory=dict)
+    """Of the dimensions, so that a reader can clean a value as an event's is cleaned."""
 
     @classmethod
     def of(cls, deployment: Deployment) -> "Manifest":
@@ -32,14 +34,16 @@ class Manifest:
             )
             for name, chart in deployment.charts.items()
         }
-        return cls(deployment.definition, charts)
+        types = {name: deployment.fields[name].type for name in deployment.dimensions}
+        return cls(deployment.definition, charts, types)
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, str]) -> "Manifest":
-        return cls(fields["definition"], json.loads(fields["charts"]))
+        return cls(fields["definition"], json.loads(fields["charts"]), json.loads(fields.get("types", "{}")))
 
     def to_fields(self) -> dict[str, str]:
-        return {"definition": self.definition, "charts": json.dumps(self.charts, separators=(",", ":"))}
+        charts, types = (json.dumps(part, separators=(",", ":")) for part in (self.charts, self.types))
+        return {"definition": self.definition, "charts": charts, "types": types}
 
     @property
     def dimensions(self) -> list[str]:

@@ -39,7 +39,9 @@ class BoardReader:
         key = self._keys.board(chart, window, dimensions.values())
         fields = cast(dict[str, str], self._client.hgetall(key))
         with suppress(ResponseError):  # a replica, or a user who may only read
-            self._client.sadd(self._keys.reads, key)
+            siblings = self._keys.boards(chart, self.manifest.charts[chart]["windows"], dimensions.values())
+            if any(cast(list[int], self._client.smismember(self._keys.index, siblings))):
+                self._client.sadd(self._keys.reads, key)
         return self._parse(key, fields) if fields else Board(chart, window, dimensions, [], self._stamp)
 
     def all_boards(self) -> Iterator[Board]:

@@ -17,7 +17,9 @@ from hitparade.schemas.formats import REDIS_FORMAT, require_readable
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, Row
 
-_BOARDS_PER_ROUND_TRIP = 200
+BOARDS_PER_ROUND_TRIP = 200
+
+_EMPTY = {"top": "[]", "counts_24h": "[]"}
 
 
 @dataclass(frozen=True)
@@ -45,15 +47,15 @@ def publish(
         require_readable(f"{keys.manifest} in Redis", str(stored_format or REDIS_FORMAT), REDIS_FORMAT)
         # A later manifest also says that the boards without a key are empty by now.
         may_write = str(stored_version or "") <= stamp.version
-        client.function_load(Path(__file__).with_name("library.lua").read_text(), replace=True)
+        load_functions(client)
 
     def write_partition(rows: Iterable["Row"]) -> Iterator[tuple[str, bool] | UnavailableError]:
-        def key(row: "Row") -> str:
-            values = (row[name] for name in manifest.charts[row["chart"]]["by"])
-            return keys.board(row["chart"], row["window"], values)
-
+        boards = (
+            (key_of(row, keys, manifest), {"top": row["_top"], "counts_24h": row["_counts"] or "[]"})
+            for row in rows
+        )
         try:
-            yield from _write_boards(((key(row), row["_top"]) for row in rows), keys, stamp, url, may_write)
+            yield from _write_boards(boards, keys, stamp, url, may_write)
         except UnavailableError as error:
             yield error  # raised here, it would reach the driver as a page of Java
 
@@ -70,40 +72,50 @@ def publish(
             for chart, values in places
             for w in manifest.charts[chart]["windows"]
         }
-        list(_write_boards(((key, "[]") for key in boards - written.keys()), keys, stamp, url, may_write))
+        list(_write_boards(((key, _EMPTY) for key in boards - written.keys()), keys, stamp, url, may_write))
     with connect(url) as client:
         _replace(client, keys.last_publication(stamp.layer), stamp, {"boards": str(len(written))})
     return Published(len(written), sum(not replaced for replaced in written.values()))
+
+
+def load_functions(client: Any) -> None:
+    client.function_load(Path(__file__).with_name("library.lua").read_text(), replace=True)
+
+
+def key_of(row: "Row", keys: Keys, manifest: Manifest) -> str:
+    values = (row[name] for name in manifest.charts[row["chart"]]["by"])
+    return keys.board(row["chart"], row["window"], values)
 
 
 def _finish(written: set[str], keys: Keys, manifest: Manifest, stamp: Stamp, url: str) -> None:
     with connect(url) as client:
         others = set(client.sscan_iter(keys.index, count=10_000)) - written
         emptied = {key for key in others if manifest.describes(*keys.parse_board(key))}
-        list(_write_boards(((key, "[]") for key in emptied), keys, stamp, url))
+        list(_write_boards(((key, _EMPTY) for key in emptied), keys, stamp, url))
         # Last, so that a manifest means that its boards are there.
         if _replace(client, keys.manifest, stamp, manifest.to_fields()):
             pipeline = client.pipeline(transaction=False)
             for key in others - emptied:  # of charts that the deployment no longer has
                 pipeline.delete(key)
+                pipeline.delete(keys.snapshots(key))
                 pipeline.srem(keys.index, key)
                 pipeline.zrem(keys.heat, key)
             pipeline.execute()
 
 
 def _write_boards(
-    boards: Iterator[tuple[str, str]], keys: Keys, stamp: Stamp, url: str, may_write: bool = True
+    boards: Iterator[tuple[str, dict[str, str]]], keys: Keys, stamp: Stamp, url: str, may_write: bool = True
 ) -> Iterator[tuple[str, bool]]:
     if not may_write:
         yield from ((key, False) for key, _ in boards)
         return
     with connect(url) as client:
-        while chunk := dict(islice(boards, _BOARDS_PER_ROUND_TRIP)):
+        while chunk := dict(islice(boards, BOARDS_PER_ROUND_TRIP)):
+            client.sadd(keys.index, *chunk)  # first: a board outside the index would never be emptied
             pipeline = client.pipeline(transaction=False)
-            pipeline.sadd(keys.index, *chunk)  # first: a board outside the index would never be emptied
-            for key, top in chunk.items():
-                _replace(pipeline, key, stamp, {"top": top})
-            yield from zip(chunk, map(bool, pipeline.execute()[1:]), strict=True)
+            for key, content in chunk.items():
+                _replace(pipeline, key, stamp, content)
+            yield from zip(chunk, map(bool, pipeline.execute()), strict=True)
 
 
 def _replace(client: Any, key: str, stamp: Stamp, content: Mapping[str, str]) -> Any:

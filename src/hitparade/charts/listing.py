@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hitparade.charts.limbs import EXACT
 from hitparade.charts.places import Placed, dimension_values
 from hitparade.charts.score import exact_scores, scores
 from hitparade.charts.totals import Numbers, Totals
 from hitparade.config.model import Deployment, Place
-from hitparade.config.windows import Window
+from hitparade.config.windows import Velocity, Window
 
 _NEEDS_ESCAPES = r'["\\\x00-\x1f]'
 _BOARDS_PER_BATCH = 100
@@ -23,8 +24,11 @@ def board_columns(deployment: Deployment) -> list[str]:
 
 
 def rendered_schema(deployment: Deployment) -> str:
-    """A row for each board, with its entries in `_top` as JSON: [[1,"item","12.5"],...]."""
-    return ", ".join(f"`{name}` string" for name in (*board_columns(deployment), "_top"))
+    """A row for each board, with its entries in `_top` as JSON: [[1,"item","12.5"],...].
+
+    On a velocity board, `_counts` has their sums of the last 24 hours: ["40",...].
+    """
+    return ", ".join(f"`{name}` string" for name in (*board_columns(deployment), "_top", "_counts"))
 
 
 def list_sums(
@@ -50,7 +54,18 @@ def list_sums(
             "score": exact_scores(listed, window, doubles.take(chosen)),
             "item_id": listed.labels["item_id"],
         }
+        if isinstance(window.kind, Velocity):
+            entries["count"] = _day_sums(listed, entries["place"], placed.places, deployment)
         yield from render(pa.table(entries), [("score", "descending")], placed.places, window, deployment)
+
+
+def _day_sums(listed: Totals, numbers: Numbers, places: Sequence[Place], deployment: Deployment) -> pa.Array:
+    """Null where the chart has no such window."""
+    sums = pa.nulls(len(listed), EXACT)
+    for day in {chart.last_day for chart in deployment.charts.values() if chart.last_day}:
+        has_it = np.array([deployment.charts[place.chart].last_day == day for place in places])
+        sums = pc.if_else(has_it.take(numbers), exact_scores(listed, day, np.empty(0)), sums)
+    return sums
 
 
 def last_score(doubles: Numbers, length: int) -> float:
@@ -83,13 +98,16 @@ def render(
         above = np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths[numbers])
         rows = in_order.take(np.repeat(starts[numbers], lengths[numbers]) + above)
         texts = _entry_texts(above + 1, entries["item_id"].take(rows), entries["score"].take(rows))
-        tops = _concat("[", pc.binary_join(pa.ListArray.from_arrays(offsets, texts), ","), "]")
+        sums = pa.nulls(len(numbers), pa.string())
+        if "count" in entries.column_names:
+            sums = _arrays(offsets, _concat('"', _digits(entries["count"].take(rows)), '"'))
         boards = [
             {"chart": place.chart, "window": window.name, **dimension_values(place, deployment)}
             for place in (places[number] for number in numbers)
         ]
         schema = pa.schema((name, pa.string()) for name in board_columns(deployment))
-        yield pa.RecordBatch.from_pylist(boards, schema).append_column("_top", tops)
+        batch = pa.RecordBatch.from_pylist(boards, schema)
+        yield batch.append_column("_top", _arrays(offsets, texts)).append_column("_counts", sums)
 
 
 def _lengths(places: Sequence[Place], window: Window, deployment: Deployment) -> Numbers:
@@ -105,8 +123,15 @@ def _entry_texts(ranks: Numbers, items: pa.ChunkedArray, exact: pa.ChunkedArray)
     if odd := items.filter(is_odd).to_pylist():
         escaped = pa.array([json.dumps(item, ensure_ascii=False)[1:-1] for item in odd])
         items = pc.replace_with_mask(items, is_odd, escaped)
-    digits = pc.ascii_rtrim(pc.ascii_rtrim(exact.combine_chunks().cast(pa.string()), "0"), ".")
-    return _concat("[", pa.array(ranks).cast(pa.string()), ',"', items, '","', digits, '"]')
+    return _concat("[", pa.array(ranks).cast(pa.string()), ',"', items, '","', _digits(exact), '"]')
+
+
+def _digits(exact: pa.ChunkedArray) -> pa.Array:
+    return pc.ascii_rtrim(pc.ascii_rtrim(exact.combine_chunks().cast(pa.string()), "0"), ".")
+
+
+def _arrays(offsets: Numbers, members: pa.Array) -> pa.Array:
+    return _concat("[", pc.binary_join(pa.ListArray.from_arrays(offsets, members), ","), "]")
 
 
 def _concat(*parts: pa.Array | str) -> pa.Array:

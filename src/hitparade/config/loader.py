@@ -16,6 +16,7 @@ from hitparade.config.read_fields import read_fields
 from hitparade.config.read_stream import read_stream
 from hitparade.config.read_windows import LONGEST_BOARD, read_window
 from hitparade.config.retention import read_retention
+from hitparade.config.service import read_service
 from hitparade.errors import InputError, unknown
 
 CONF = Path(__file__).parent.parent / "conf"
@@ -23,7 +24,7 @@ CONF = Path(__file__).parent.parent / "conf"
 _LARGEST_FILE = 1_000_000
 _KEYS = (
     *("name", "timezone", "date_order", "decimal_mark", "fields", "columns", "windows", "charts"),
-    *("stream", "batch", "gates", "retention", "kafka", "spark", "airflow"),
+    *("stream", "batch", "gates", "retention", "kafka", "spark", "airflow", "service"),
 )
 _DATE_ORDERS: tuple[Literal["day-first", "month-first"], ...] = ("day-first", "month-first")
 _DECIMAL_MARKS: tuple[Literal["point", "comma"], ...] = ("point", "comma")
@@ -74,6 +75,7 @@ def parse_deployment(text: str, file: str = "deployment") -> Deployment:
         retention=read_retention(root.get("retention")),
         spark=root.get("spark").text_options(),
         airflow=read_airflow(root.get("airflow")),
+        service=read_service(root.get("service"), name),
     )
 
 

@@ -8,12 +8,13 @@ from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 from zoneinfo import ZoneInfo
 
-from hitparade.clock import Duration
+from hitparade.clock import DAY, Duration
 from hitparade.config.airflow import AirflowSettings
 from hitparade.config.gates import GateSettings
 from hitparade.config.kafka import KafkaSettings
 from hitparade.config.retention import RetentionSettings
-from hitparade.config.windows import Window
+from hitparade.config.service import ServiceSettings
+from hitparade.config.windows import Rolling, Window
 
 FieldType: TypeAlias = Literal["string", "label", "integer", "decimal", "boolean", "timestamp"]
 Measure: TypeAlias = Literal["sum", "max", "min", "last"]
@@ -81,6 +82,11 @@ class Chart:
     def length(self, window: Window) -> int:
         return min(self.top, window.top or self.top)
 
+    @property
+    def last_day(self) -> Window | None:
+        """The window whose sums are shown beside a velocity's scores."""
+        return next((w for w in self.windows if isinstance(w.kind, Rolling) and w.kind.length == DAY), None)
+
     def uses(self, field_name: str) -> bool:
         return field_name in self.by or field_name.lower() in self.where.words | self.value.words
 
@@ -130,6 +136,7 @@ class Deployment:
     retention: RetentionSettings
     spark: Mapping[str, str]
     airflow: AirflowSettings
+    service: ServiceSettings
 
     @property
     def zone(self) -> ZoneInfo:

@@ -4,31 +4,31 @@ import unicodedata
 from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
 
-from hitparade.config.model import ALL, Chart, Field, Place
+from hitparade.config.model import ALL, Chart, Field, FieldType, Place
 
 _BOOLEANS = {"1": "true", "yes": "true", "0": "false", "no": "false"}
 
 
 def find_place(chart: Chart, given: Mapping[str, str], fields: Mapping[str, Field]) -> Place:
     """A dimension that is left out is `all`. Raises ValueError if there can be no such place."""
-    values = {name: _as_published(given.get(name, ALL), fields[name]) for name in chart.by}
+    values = {name: as_published(name, given.get(name, ALL), fields[name].type) for name in chart.by}
     for name, value in values.items():
         if value == ALL and name not in chart.rollup:
             raise ValueError(f"{chart.name} has no rollup over {name}: give a value for it")
     return Place(chart.name, tuple(values.values()))
 
 
-def _as_published(value: str, field: Field) -> str:
+def as_published(name: str, value: str, kind: FieldType) -> str:
     """Reads the value as an event's would be read, so that `country=US` finds `us`."""
     value = unicodedata.normalize("NFC", value.strip()) or ALL
-    if field.type == "string":
+    if kind == "string":
         return value
     value = value.lower()
-    if field.type == "label" or value == ALL:
+    if kind == "label" or value == ALL:
         return value
-    if field.type == "boolean":
+    if kind == "boolean":
         return _BOOLEANS.get(value, value)
     try:
         return f"{Decimal(value).quantize(Decimal('1e-6')).normalize():f}"
     except InvalidOperation:
-        raise ValueError(f"{field.name} is a number, not '{value}'") from None
+        raise ValueError(f"{name} is a number, not '{value}'") from None

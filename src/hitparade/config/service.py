@@ -1,0 +1,42 @@
+"""The `service` section."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from hitparade.clock import HOUR, Duration
+from hitparade.config.node import Node
+
+ProducerName: TypeAlias = Literal["kafka-python", "confluent"]
+
+_PRODUCERS: tuple[ProducerName, ...] = ("kafka-python", "confluent")
+
+
+@dataclass(frozen=True)
+class ServiceSettings:
+    title: str
+    private: bool
+    no_wait: frozenset[str]
+    """The event types that are acknowledged before Kafka has them."""
+    producer: ProducerName
+    buffer: int
+    """Bytes of events that a worker may have on their way to Kafka."""
+    memory: int
+    """Bytes of boards that a worker remembers."""
+    cursor_life: Duration
+
+
+def read_service(node: Node, name: str) -> ServiceSettings:
+    section = node.section(
+        ("title", "private", "no_wait", "producer", "buffer_mb", "memory_mb", "cursor_life")
+    )
+    if (cursor_life := section.get("cursor_life", "3m").duration()) > HOUR:
+        section["cursor_life"].refuse("at most 1h: Redis keeps a copy of each board that is being paged")
+    return ServiceSettings(
+        title=section.get("title", name).text(),
+        private=section.get("private", "false").boolean(),
+        no_wait=frozenset(item.text().lower() for item in section.get("no_wait").items()),
+        producer=section.get("producer", "kafka-python").choice("producer", _PRODUCERS),
+        buffer=section.get("buffer_mb", "32").count(10_000) * 10**6,
+        memory=section.get("memory_mb", "256").count(100_000) * 10**6,
+        cursor_life=cursor_life,
+    )
