@@ -13,6 +13,16 @@ from hitparade.stack import servers
 from support.site import SHOP, Site
 
 _numbers = count(1)
+_VARIABLES = (
+    "REDIS_URL",
+    "REDIS_READ_URL",
+    "KAFKA",
+    "LAKE",
+    "DEBUG",
+    "READ_TOKEN",
+    "WRITE_TOKEN",
+    "ADMIN_TOKEN",
+)
 
 # Compiling a query takes longer than running it on a few rows. Tests of the chart functions do compile.
 _INTERPRETED = {"spark.sql.codegen.wholeStage": "false", "spark.sql.codegen.factoryMode": "NO_CODEGEN"}
@@ -26,7 +36,7 @@ def pytest_make_parametrize_id(val, argname):
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
     """Keeps tests off the developer's own home and servers, and gives pytest its signal handlers back."""
-    for variable in ("REDIS_URL", "KAFKA", "LAKE", "DEBUG"):
+    for variable in _VARIABLES:
         monkeypatch.delenv(f"HITPARADE_{variable}", raising=False)
     monkeypatch.setenv("HITPARADE_HOME", str(tmp_path / "home"))
     handlers = {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}

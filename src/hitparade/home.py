@@ -22,6 +22,8 @@ class Home:
     own_redis: str | None = None
     own_kafka: str | None = None
     own_lake: str | None = None
+    redis_read_url: str | None = None
+    """A replica, for the service."""
 
     @classmethod
     def from_environment(cls) -> "Home":
@@ -30,6 +32,7 @@ class Home:
             own_redis=os.environ.get("HITPARADE_REDIS_URL") or None,
             own_kafka=os.environ.get("HITPARADE_KAFKA") or None,
             own_lake=os.environ.get("HITPARADE_LAKE") or None,
+            redis_read_url=os.environ.get("HITPARADE_REDIS_READ_URL") or None,
         )
 
     @property

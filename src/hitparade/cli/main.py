@@ -40,6 +40,11 @@ def build_parser() -> argparse.ArgumentParser:
     add_output(add_command(commands, "export", "cli.read:export", "every published board"), ("csv", "json"))
     add_analyses(commands)
 
+    serve = add_command(commands, "serve", "service.command:main", "the HTTP service and the charts page")
+    serve.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1; another needs a write token")
+    serve.add_argument("--port", type=_port, default=8000, metavar="N", help="default: 8000; 0 is a free one")
+    serve.add_argument("--workers", type=positive, default=1, metavar="N", help="processes (default: 1)")
+
     add_command(commands, "up", "cli.servers:up", "start a local Redis and Kafka for this home")
     add_command(commands, "down", "cli.servers:down", "stop them, keeping their data")
     status = add_command(commands, "status", "cli.status:main", "lag, seam, board age and the last runs")
@@ -55,6 +60,12 @@ def build_parser() -> argparse.ArgumentParser:
     demo.add_argument("--seconds", type=positive, metavar="N", help="end after N seconds of live traffic")
     demo.add_argument("--seed", type=positive, default=1, metavar="N", help="of the traffic (default: 1)")
     return parser
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or len(text) > 5 or int(text) > 65_535:
+        raise argparse.ArgumentTypeError(f"expected a port from 0 to 65535, not '{text}'")
+    return int(text)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -4,7 +4,7 @@ import base64
 import socket
 import subprocess
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,14 +23,14 @@ class Launch:
 
 
 def prepare_redis(folder: Path) -> Launch:
-    (port,) = _free_ports(1)
+    (port,) = _ports(folder, 1)
     config = folder / "redis.conf"
     config.write_text(f"bind {LOOPBACK}\nport {port}\nsave 300 1\nset-proc-title no\n")
     return Launch([str(redis_server()), str(config)], f"redis://{LOOPBACK}:{port}")
 
 
 def prepare_kafka(folder: Path) -> Launch:
-    port, controller_port = _free_ports(2)
+    port, controller_port = _ports(folder, 2)
     settings = {
         "process.roles": "broker,controller",
         "node.id": 1,
@@ -59,7 +59,18 @@ def prepare_kafka(folder: Path) -> Launch:
     return Launch([*jvm, "kafka.Kafka", str(config)], f"{LOOPBACK}:{port}")
 
 
-def _free_ports(count: int) -> list[int]:
+def _ports(folder: Path, count: int) -> list[int]:
+    """Those of last time if they are free, so that a running service finds the server again."""
+    record = folder / "ports"
+    with suppress(OSError, ValueError):
+        if len(last := [int(word) for word in record.read_text().split()]) == count:
+            return _free(last)
+    ports = _free([0] * count)
+    record.write_text(" ".join(map(str, ports)))
+    return ports
+
+
+def _free(ports: list[int]) -> list[int]:
     with ExitStack() as stack:
-        listeners = [stack.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
+        listeners = [stack.enter_context(socket.create_server((LOOPBACK, port))) for port in ports]
         return [listener.getsockname()[1] for listener in listeners]

@@ -1,0 +1,44 @@
+"""Gathers reads, and reports them for heat in one batch."""
+
+from threading import Lock
+
+from hitparade.boards.addresses import Address
+from hitparade.boards.keys import Keys
+from hitparade.client.links import Plan, one
+from hitparade.client.memory import Memory
+
+REPORT_EVERY_S = 1
+
+_MOST_DOUBTFUL = 1000
+
+
+class Reports:
+    """Only places that have a board are reported, so made-up dimension values cannot grow Redis."""
+
+    def __init__(self, keys: Keys, memory: Memory) -> None:
+        self._keys, self._memory, self._lock = keys, memory, Lock()
+        self._sure: set[str] = set()
+        self._doubtful: set[Address] = set()
+
+    def add(self, address: Address) -> None:
+        with self._lock:
+            if self._memory.has_board(address.key):
+                self._sure.add(address.key)
+            elif len(self._doubtful) < _MOST_DOUBTFUL:
+                self._doubtful.add(address)
+
+    def send(self) -> Plan[None]:
+        with self._lock:
+            read, doubtful, self._sure, self._doubtful = self._sure, self._doubtful, set(), set()
+        charts = self._memory.manifest.charts if self._memory.manifest else {}
+        siblings = [
+            (sibling, each.key)
+            for each in doubtful
+            if each.chart in charts
+            for sibling in self._keys.boards(each.chart, charts[each.chart]["windows"], each.values)
+        ]
+        if siblings:
+            exists = yield from one("SMISMEMBER", self._keys.index, *(sibling for sibling, _ in siblings))
+            read |= {key for (_, key), known in zip(siblings, exists, strict=True) if known}
+        if read:
+            yield from one("SADD", self._keys.reads, *read)

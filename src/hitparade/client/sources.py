@@ -1,0 +1,133 @@
+"""Boards from Redis, or from memory while it is down. Reads count towards heat."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Lock, Timer
+from typing import Generic, TypeVar
+
+from hitparade.boards.addresses import Address
+from hitparade.boards.keys import Keys
+from hitparade.client.links import AsyncLink, Link, Plan
+from hitparade.client.memory import Memory, Reading
+from hitparade.client.reports import REPORT_EVERY_S, Reports
+from hitparade.errors import HitparadeError, UnavailableError
+
+_Result = TypeVar("_Result")
+_Kind = TypeVar("_Kind", Link, AsyncLink)
+
+_BOARDS_PER_ROUND_TRIP = 200
+
+
+class _Source(Generic[_Kind]):
+    def __init__(
+        self, kind: type[_Kind], name: str, url: str, read_url: str | None, timeout: float, memory: int
+    ) -> None:
+        self.keys = Keys(name)
+        self.memory = Memory(self.keys, memory)
+        self.primary: _Kind = kind(url, timeout)
+        self._replica: _Kind | None = kind(read_url, timeout, replicas=True) if read_url else None
+        self._reports = Reports(self.keys, self.memory)
+
+
+def _unwrapped(outcome: Reading | HitparadeError) -> Reading:
+    if isinstance(outcome, HitparadeError):
+        raise type(outcome)(*outcome.args)  # a copy, since many callers may share it
+    return outcome
+
+
+class Source(_Source[Link]):
+    _timer: Timer | None = None
+    _starting = Lock()
+
+    def ask(self, plan: Callable[[], Plan[_Result]]) -> _Result:
+        if self._replica:
+            with suppress(UnavailableError):
+                return self._replica.run(plan())
+        return self.primary.run(plan())
+
+    def read(self, address: Address) -> Reading:
+        try:
+            outcome = self.ask(lambda: self.memory.fetch([address]))[address]
+        except UnavailableError as error:
+            outcome = self.memory.recall(address, error)
+        self.report(address)
+        return _unwrapped(outcome)
+
+    def report(self, address: Address) -> None:
+        self._reports.add(address)
+        with self._starting:
+            if self._timer is None:
+                self._timer = Timer(REPORT_EVERY_S, self._send_reports)
+                self._timer.daemon = True
+                self._timer.start()
+
+    def close(self) -> None:
+        if timer := self._timer:
+            timer.cancel()
+            self._send_reports()
+        for link in filter(None, (self._replica, self.primary)):
+            link.close()
+
+    def _send_reports(self) -> None:
+        self._timer = None
+        with suppress(UnavailableError):  # also a user who may only read
+            self.primary.run(self._reports.send())
+
+
+class AsyncSource(_Source[AsyncLink]):
+    """Reads that come while a round trip is under way share the next one."""
+
+    _waiting: dict[Address, list[asyncio.Future[Reading | HitparadeError]]] | None = None
+    _fetching: asyncio.Task[None] | None = None
+    _reporting: asyncio.Task[None] | None = None
+
+    async def ask(self, plan: Callable[[], Plan[_Result]]) -> _Result:
+        if self._replica:
+            with suppress(UnavailableError):
+                return await self._replica.run(plan())
+        return await self.primary.run(plan())
+
+    async def read(self, address: Address) -> Reading:
+        future = asyncio.get_running_loop().create_future()
+        if self._waiting is None:
+            self._waiting, self._fetching = {}, asyncio.create_task(self._fetch_waiting())
+        self._waiting.setdefault(address, []).append(future)
+        return _unwrapped(await future)
+
+    def report(self, address: Address) -> None:
+        self._reports.add(address)
+        self._reporting = self._reporting or asyncio.create_task(self._send_reports(REPORT_EVERY_S))
+
+    async def close(self) -> None:
+        if self._reporting:
+            self._reporting.cancel()
+            await self._send_reports(0)
+        for link in filter(None, (self._replica, self.primary)):
+            await link.close()
+
+    async def _fetch_waiting(self) -> None:
+        waiting = self._waiting
+        while waiting:
+            taken = {address: waiting.pop(address) for address in list(waiting)[:_BOARDS_PER_ROUND_TRIP]}
+            for address, outcome in (await self._fetch(list(taken))).items():
+                self.report(address)
+                for future in taken[address]:
+                    if not future.done():
+                        future.set_result(outcome)
+        self._waiting = None
+
+    async def _fetch(self, addresses: list[Address]) -> dict[Address, Reading | HitparadeError]:
+        try:
+            return await self.ask(lambda: self.memory.fetch(addresses))
+        except HitparadeError as error:
+            failure = error
+        except Exception as error:  # raised here, it would leave the readers waiting
+            failure = HitparadeError(f"Redis holds something that is not a board: {error!r}")
+        return {address: self.memory.recall(address, failure) for address in addresses}
+
+    async def _send_reports(self, delay: float) -> None:
+        await asyncio.sleep(delay)
+        self._reporting = None
+        with suppress(UnavailableError):  # also a user who may only read
+            await self.primary.run(self._reports.send())

@@ -1,0 +1,1 @@
+"""The HTTP service. It starts no Spark and no JVM."""

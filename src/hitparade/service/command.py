@@ -1,0 +1,102 @@
+"""`hitparade serve`."""
+
+import os
+import socket
+import tempfile
+from argparse import Namespace
+from contextlib import ExitStack, suppress
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+from hitparade.config.model import Deployment
+from hitparade.console import note, warn
+from hitparade.errors import HitparadeError, InputError
+from hitparade.home import Home
+
+_MOST_WORKERS = 256
+
+
+def is_installed() -> bool:
+    return all(map(find_spec, ("starlette", "uvicorn", "msgspec", "prometheus_client", "swagger_ui_bundle")))
+
+
+def main(options: Namespace, deployment: Deployment, home: Home) -> None:
+    if not is_installed():
+        raise HitparadeError("The service is not installed. Install hitparade with its `service` extra.")
+    if deployment.service.producer == "confluent" and not find_spec("confluent_kafka"):
+        raise InputError("service.producer is confluent: install hitparade with its `confluent` extra")
+    if options.workers > _MOST_WORKERS:
+        raise InputError(f"--workers: at most {_MOST_WORKERS}")
+    with suppress(KeyboardInterrupt), ExitStack() as cleanup:
+        os.environ.pop("PROMETHEUS_MULTIPROC_DIR", None)
+        if options.workers > 1:  # read when prometheus_client is imported
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = cleanup.enter_context(tempfile.TemporaryDirectory())
+        _check(options.host, deployment, home)
+        listener = cleanup.enter_context(_listen(options.host, options.port))
+        host, port = listener.getsockname()[:2]
+        print(f"http://{f'[{host}]' if ':' in host else host}:{port}/", flush=True)
+        note(f"Serving {deployment.name}. Ctrl-C stops it.")
+        supervisor = os.getpid() if options.workers > 1 else None
+        run_server(
+            partial(_create_app, deployment, home, home.redis_url, supervisor), listener, options.workers
+        )
+
+
+def run_server(factory: Any, listener: socket.socket, workers: int) -> None:
+    from uvicorn import Config, Server
+    from uvicorn.supervisors import Multiprocess
+
+    config = Config(
+        factory,
+        factory=True,
+        workers=workers,
+        ws="none",
+        lifespan="on",
+        log_level="warning",
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=10,
+        timeout_worker_healthcheck=30,
+    )
+    if workers == 1:
+        Server(config).run([listener])
+    else:
+        Multiprocess(config, sockets=[listener]).run()
+
+
+def _create_app(*arguments: Any) -> Any:
+    """A supervisor imports none of the application."""
+    from hitparade.service.app import create_app
+
+    return create_app(*arguments)
+
+
+def _check(host: str, deployment: Deployment, home: Home) -> None:
+    """What every worker would fail on is said once."""
+    from hitparade.client.links import Link
+    from hitparade.service.access import Access, is_loopback, variable
+
+    access = Access(deployment)
+    if not (is_loopback(host) or access.has("write")):
+        raise InputError(
+            f"--host {host} would let anyone on the network post events: set {variable('write')}"
+        )
+    if access.has("read") and not access.is_private:
+        warn(f"{variable('read')} is set, but reads are public without `service.private: true`")
+    for url in filter(None, (home.redis_url, home.redis_read_url)):
+        Link(url, timeout=1)
+    if not home.address("kafka"):
+        warn("there is no Kafka, so events are refused: run `hitparade up`, or set HITPARADE_KAFKA")
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        problem = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise HitparadeError(
+            f"Cannot listen on {host}, port {port}: {problem}. Try --port or --host."
+        ) from None

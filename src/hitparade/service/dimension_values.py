@@ -1,0 +1,55 @@
+"""The values that each chart has boards for, from the index of boards in Redis."""
+
+import asyncio
+import time
+from collections import defaultdict
+from typing import TypeAlias
+
+from hitparade.boards.manifest import Manifest
+from hitparade.client.links import Plan, one
+from hitparade.client.sources import AsyncSource
+from hitparade.config.model import ALL
+from hitparade.errors import UnavailableError
+
+MOST_VALUES = 1000
+
+_Values: TypeAlias = defaultdict[tuple[str, str], set[str]]
+_REST_PER_SCAN = 50
+
+
+class DimensionValues:
+    def __init__(self, source: AsyncSource, manifest: Manifest) -> None:
+        self._source, self._manifest, self._scanning = source, manifest, asyncio.Lock()
+        self._values: _Values | None = None
+        self._boards, self._resting_until = 0, 0.0
+
+    async def of(self, chart: str) -> dict[str, list[str]]:
+        """A list longer than MOST_VALUES is not whole."""
+        async with self._scanning:
+            try:
+                await self._source.ask(self._refresh)
+            except UnavailableError:
+                if self._values is None:
+                    raise
+        assert self._values is not None
+        return {name: sorted(self._values[chart, name]) for name in self._manifest.charts[chart]["by"]}
+
+    def _refresh(self) -> Plan[None]:
+        keys, started = self._source.keys, time.process_time()
+        boards = yield from one("SCARD", keys.index)
+        if self._values is not None and (
+            boards in (0, self._boards) or time.monotonic() < self._resting_until
+        ):
+            return
+        values: _Values = defaultdict(set)
+        position = None
+        while position != 0:
+            position, found = yield from one("SSCAN", keys.index, position or 0, "COUNT", 1000)
+            for chart, window, own in map(keys.parse_board, found):
+                if self._manifest.describes(chart, window, own):
+                    for name, value in zip(self._manifest.charts[chart]["by"], own, strict=True):
+                        if value != ALL and len(values[chart, name]) <= MOST_VALUES:
+                            values[chart, name].add(value)
+        self._values, self._boards = values, boards
+        # A large index that keeps growing must not keep the worker busy.
+        self._resting_until = time.monotonic() + _REST_PER_SCAN * (time.process_time() - started)

@@ -1,0 +1,70 @@
+"""A route, and what happens around each call of it: access, errors and timing."""
+
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from starlette.convertors import PathConvertor, register_url_convertor
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from hitparade.errors import HitparadeError, ParameterError, UnknownNameError
+from hitparade.service.access import Access, Role
+from hitparade.service.metrics import REQUEST_SECONDS
+from hitparade.service.replies import RefusalError
+from hitparade.service.troubles import report
+
+Schema: TypeAlias = dict[str, Any]
+
+
+class _AnyText(PathConvertor):
+    """The server has decoded the path by now, so an id may hold slashes and line breaks."""
+
+    regex = "(?s:.+)"
+
+
+register_url_convertor("text", _AnyText())
+
+
+@dataclass(frozen=True)
+class Operation:
+    method: Literal["GET", "POST"]
+    path: str
+    handler: Callable[[Request], Awaitable[Response]]
+    role: Role | None
+    summary: str
+    result: str | None = None
+    """The name of its schema; None if it is not JSON."""
+    query: Mapping[str, Schema] = field(default_factory=dict)
+    required: Sequence[str] = ()
+    body: str | None = None
+    status: int = 200
+
+    def route(self, access: Access) -> Route:
+        async def endpoint(request: Request) -> Response:
+            started = time.perf_counter()
+            response = await self._answer(request, access)
+            REQUEST_SECONDS.labels(self.path, response.status_code).observe(time.perf_counter() - started)
+            return response
+
+        return Route(self.path.replace("}", ":text}"), endpoint, methods=[self.method])
+
+    async def _answer(self, request: Request, access: Access) -> Response:
+        try:
+            if self.role:
+                access.require(self.role, request)
+            return await self.handler(request)
+        except RefusalError as refusal:
+            return refusal.reply()
+        except ParameterError as error:
+            is_missing = isinstance(error, UnknownNameError) and error.field in ("chart", "window")
+            valid = {} if error.valid is None else {"valid": error.valid}
+            return RefusalError(404 if is_missing else 400, str(error), field=error.field, **valid).reply()
+        except HitparadeError as error:
+            report(str(error))
+            message = "this is not available now: a store is down, or nothing is published yet"
+            return RefusalError(503, message).reply()
+        except ClientDisconnect:
+            return Response(None, 499)

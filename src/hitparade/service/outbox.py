@@ -1,0 +1,144 @@
+"""Takes admitted events to Kafka, within a deadline and a bounded buffer."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import count
+
+from hitparade.broker import Broker
+from hitparade.config.model import Deployment
+from hitparade.console import counted, warn
+from hitparade.home import Home
+from hitparade.ingest.admission import Admitted
+from hitparade.service.producers import Producer, TooLargeError, open_producer
+from hitparade.service.replies import RefusalError
+from hitparade.service.troubles import report
+
+_DEADLINE_S = 4
+_RETRY_S = 0.5
+_EVENTS_PER_TURN = 200
+_BYTES_PER_EVENT = 200  # what the producer keeps beside each message
+_DOWN = "Kafka has not taken the events: send them again, with the same ids"
+
+
+class _Receipt:
+    """Counts acknowledgements in the producer's thread, and wakes the request once."""
+
+    def __init__(self, messages: int) -> None:
+        self._loop, self._seen, self._messages = asyncio.get_running_loop(), count(1), messages
+        self._error: Exception | None = None
+        self.settled: asyncio.Future[Exception | None] = self._loop.create_future()
+
+    def note(self, error: Exception | None) -> None:
+        self._error = self._error or error
+        if next(self._seen) == self._messages:
+            with suppress(RuntimeError):  # the loop has closed
+                self._loop.call_soon_threadsafe(self._settle)
+
+    def _settle(self) -> None:
+        if not self.settled.done():
+            self.settled.set_result(self._error)
+
+
+class Outbox:
+    def __init__(self, deployment: Deployment, home: Home) -> None:
+        self._deployment, self._home, self._settings = deployment, home, deployment.service
+        self._producer: Producer | None = None
+        self._connecting: asyncio.Task[None] | None = None
+        self._first_try, self._long_turn = asyncio.Event(), asyncio.Lock()
+        self._held = 0
+        self._unawaited: dict[asyncio.Task[None], int] = {}
+
+    def start(self) -> None:
+        self._connecting = asyncio.create_task(self._connect(None))
+
+    @property
+    def is_connected(self) -> bool:
+        return self._producer is not None
+
+    async def deliver(self, events: Sequence[Admitted]) -> None:
+        """Returns once Kafka has those whose type is not in `no_wait`."""
+        size = sum(len(event.message) + _BYTES_PER_EVENT for event in events)
+        if self._held and self._held + size > self._settings.buffer:
+            raise RefusalError(503, "the buffer of events for Kafka is full: send them again")
+        self._held += size
+        try:
+            if any(event.type not in self._settings.no_wait for event in events):
+                await self._send(events)
+            elif await self._connected():
+                task = asyncio.create_task(self._send_until_taken(events, size))
+                self._unawaited[task], size = len(events), 0
+                task.add_done_callback(self._unawaited.pop)
+        finally:
+            self._held -= size
+
+    async def close(self) -> None:
+        if self._unawaited:
+            await asyncio.wait(list(self._unawaited), timeout=2 * _DEADLINE_S)
+        if lost := sum(self._unawaited.values()):
+            warn(f"Kafka has not confirmed {counted(lost, 'event')} of the `no_wait` types")
+        for task in filter(None, [*self._unawaited, self._connecting]):
+            task.cancel()
+        if self._producer:
+            await asyncio.to_thread(self._producer.close)
+
+    async def _connected(self) -> Producer:
+        if self._connecting and not self._first_try.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._first_try.wait(), _DEADLINE_S)
+        if self._producer is None:
+            raise RefusalError(503, _DOWN)
+        return self._producer
+
+    async def _send(self, events: Sequence[Admitted]) -> None:
+        receipt, producer = _Receipt(len(events)), None
+        try:
+            async with asyncio.timeout(_DEADLINE_S):
+                producer = await self._connected()
+                await self._hand_over(events, producer, receipt)
+                error = await receipt.settled
+        except TimeoutError:
+            raise RefusalError(503, _DOWN) from None
+        if isinstance(error, TooLargeError):
+            raise RefusalError(413, "an event is larger than the Kafka topic allows")
+        if error:
+            report(f"Kafka did not take an event: {type(error).__name__}")
+            if producer is self._producer:  # until a new one is open, callers are turned away at once
+                self._producer, self._connecting = None, asyncio.create_task(self._connect(producer))
+            raise RefusalError(503, _DOWN)
+
+    async def _hand_over(self, events: Sequence[Admitted], producer: Producer, receipt: _Receipt) -> None:
+        if len(events) <= _EVENTS_PER_TURN:
+            for event in events:
+                producer.send(event.item_id.encode(), event.message, receipt.note)
+            return
+        # One at a time: under too much load the first are then done in time, not all of them late.
+        async with self._long_turn:
+            for start in range(0, len(events), _EVENTS_PER_TURN):
+                await self._hand_over(events[start : start + _EVENTS_PER_TURN], producer, receipt)
+                await asyncio.sleep(0)
+
+    async def _send_until_taken(self, events: Sequence[Admitted], size: int) -> None:
+        """Each has an id by now, so a second delivery counts once."""
+        try:
+            while True:
+                try:
+                    return await self._send(events)
+                except RefusalError as refusal:
+                    if refusal.status != 503:
+                        return report(f"An event of a `no_wait` type is lost: {refusal}")
+                await asyncio.sleep(_RETRY_S)
+        finally:
+            self._held -= size
+
+    async def _connect(self, failed: Producer | None) -> None:
+        if failed:
+            await asyncio.to_thread(failed.close)
+        while self._producer is None:
+            try:
+                broker = Broker(self._home.kafka, self._deployment.kafka)
+                self._producer = await asyncio.to_thread(open_producer, self._settings.producer, broker)
+            except Exception as error:  # whatever it is, the reads go on
+                report(f"Events are refused. {error}")
+            self._first_try.set()
+            await asyncio.sleep(0 if self._producer else _RETRY_S)

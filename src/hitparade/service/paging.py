@@ -1,0 +1,97 @@
+"""A page of a board, rendered once for all who ask for it."""
+
+from collections.abc import Awaitable, Callable, Hashable
+from contextlib import suppress
+from typing import NamedTuple
+
+from cachetools import LRUCache
+
+from hitparade.boards.addresses import Address
+from hitparade.boards.edition import Line
+from hitparade.client.memory import Reading
+from hitparade.clock import epoch_seconds
+from hitparade.config.model import Deployment
+from hitparade.config.windows import Velocity
+from hitparade.service.cursors import EXPIRED, Cursor, Pins
+from hitparade.service.replies import Body, RefusalError, number
+
+
+class PageQuery(NamedTuple):
+    address: Address
+    k: int
+    cursor: str | None
+
+
+class Pager:
+    def __init__(self, deployment: Deployment, pins: Pins) -> None:
+        self._deployment, self._pins = deployment, pins
+        # Twice its length leaves room for the compressed copy.
+        self._bodies = LRUCache[Hashable, Body](
+            deployment.service.memory // 4, lambda body: 2 * len(body.content) + 1000
+        )
+
+    async def page(
+        self, query: PageQuery, read: Callable[[Address], Awaitable[Reading]]
+    ) -> tuple[Body, bool]:
+        """Also returns whether it is stale."""
+        address, k, offset = query.address, query.k, 0
+        if query.cursor:
+            cursor = Cursor.read(query.cursor, address.key)
+            pinned, offset = await self._pins.find(address.key, cursor.tag), cursor.offset
+            reading = Reading(pinned) if pinned else await read(address)
+            if reading.edition.tag != cursor.tag:
+                raise RefusalError(410, EXPIRED, field="cursor")
+        else:
+            reading = await read(address)
+        edition, is_stale = reading.edition, reading.is_stale
+        stop = min(offset + k, edition.total)
+        expires = self._pins.expiry() if stop < edition.total else 0
+        name = address.key, edition.tag, offset, stop, is_stale, expires
+        if (body := self._bodies.get(name)) is None:
+            following = Cursor.to(address.key, edition, stop, expires) if expires else None
+            body = Body.of(self._members(address, reading, edition.lines(offset, stop), following))
+            if expires:
+                self._pins.keep(address.key, edition, expires)
+            if edition.total:  # made-up boards must not push out real ones
+                with suppress(ValueError):
+                    self._bodies[name] = body
+        return body, is_stale
+
+    def entries(self, window: str, lines: list[Line]) -> list[dict[str, object]]:
+        alias = self._deployment.fields["item_id"].source
+        is_velocity = isinstance(self._deployment.windows[window].kind, Velocity)
+        entries = []
+        for rank, item, score, movement, previous, count in lines:
+            entry: dict[str, object] = {"rank": rank, "item_id": item, alias: item, "score": number(score)}
+            entry |= {"rank": rank, "movement": movement, "previous_rank": previous}
+            if is_velocity:
+                entry["count_24h"] = number(count)
+            entries.append(entry)
+        return entries
+
+    def _members(
+        self, address: Address, reading: Reading, lines: list[Line], following: Cursor | None
+    ) -> dict[str, object]:
+        edition, stamp = reading.edition, reading.edition.stamp
+        place = {"chart": address.chart, "window": address.window, **address.dimensions}
+        is_final = stamp.layer == "exact" and self._deployment.windows[address.window].closes_at(stamp.as_of)
+        return {
+            **place,
+            "generated_at": number(epoch_seconds(stamp.generated_at)),
+            "as_of": number(epoch_seconds(stamp.as_of)),
+            "layer": stamp.layer,
+            "stale": reading.is_stale,
+            "version": stamp.version,
+            "is_final": is_final,
+            "compared_with": number(edition.compared_with),
+            "total": edition.total,
+            "top": self.entries(address.window, lines),
+            "next_cursor": following and str(following),
+            **place,  # a dimension may be called `total`
+        }
+
+
+def cache_control(deployment: Deployment, is_stale: bool = False) -> str:
+    seconds = min(deployment.stream.tick // 1_000_000, 10)
+    audience = "private" if deployment.service.private else "public"
+    return f"{audience}, {'no-cache' if is_stale else f'max-age={seconds}'}"

@@ -1,0 +1,103 @@
+"""Reads a query string strictly: a misspelt parameter would otherwise give the wrong board in silence."""
+
+import re
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from decimal import Decimal
+from urllib.parse import parse_qsl
+
+from hitparade.boards.addresses import Address, find_address, find_shape
+from hitparade.boards.keys import Keys
+from hitparade.boards.manifest import Manifest
+from hitparade.clock import SECOND, Instant, parse_instant, to_datetime
+from hitparade.config.model import Deployment
+from hitparade.errors import ParameterError, UnknownNameError
+from hitparade.ingest.values import as_string
+from hitparade.schemas.events import LONGEST_KEY
+from hitparade.service.operation import Schema
+
+DEFAULT_K = 100
+PAGING: Mapping[str, Schema] = {
+    "k": {"type": "integer", "minimum": 1, "default": DEFAULT_K, "description": "Entries on a page"},
+    "cursor": {"type": "string", "description": "The `next_cursor` of the page before"},
+}
+TIME: Schema = {"type": "string", "description": "ISO 8601, or epoch seconds"}
+
+_LONGEST_QUERY = 32_000
+_LARGEST_K = 10**9
+
+
+def read_query(query: bytes, valid: Collection[str]) -> dict[str, str]:
+    if len(query) > _LONGEST_QUERY:
+        raise ParameterError(f"the query is longer than {_LONGEST_QUERY:,} bytes")
+    try:
+        pairs = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
+    except UnicodeDecodeError:
+        raise ParameterError("the query is not UTF-8") from None
+    given: dict[str, str] = {}
+    for name, value in pairs:
+        if name not in valid:
+            raise UnknownNameError("parameter", name, valid, field=name)
+        if name in given:
+            raise ParameterError(f"{name} is given twice", name)
+        given[name] = value
+    return given
+
+
+def read_k(text: str | None, default: int = DEFAULT_K) -> int:
+    if not text:
+        return default
+    if not (match := re.fullmatch(r"0*([1-9][0-9]*)", text)):
+        raise ParameterError("k must be a whole number above zero", "k")
+    return min(int(match[1][:11]), _LARGEST_K)
+
+
+def read_id(text: str, name: str = "item_id") -> str:
+    """As an event's is read."""
+    if not 0 < len(cleaned := as_string(text)) <= LONGEST_KEY:
+        raise ParameterError(f"{name} must have from 1 to {LONGEST_KEY:,} characters", name)
+    return cleaned
+
+
+def read_time(name: str, text: str, deployment: Deployment) -> Instant:
+    if re.fullmatch(r"[0-9]{9,11}(\.[0-9]{1,9})?", text):
+        return int(Decimal(text) * SECOND)
+    with suppress(ValueError, OverflowError):
+        # The + of an offset arrives as a space unless it was encoded.
+        instant = parse_instant(re.sub(r"(?<=:\d\d) (?=\d\d:?\d\d$)", "+", text), deployment.zone)
+        to_datetime(instant)
+        return instant
+    raise ParameterError(f"{name} must be a time such as 2025-06-10T12:00:00Z, or epoch seconds", name)
+
+
+class BoardParameters:
+    """Those that name a board of the deployment."""
+
+    def __init__(self, deployment: Deployment) -> None:
+        self.keys, self.manifest = Keys(deployment.name), Manifest.of(deployment)
+        self.dimensions: dict[str, Schema] = {
+            name: {"type": "string", "maxLength": LONGEST_KEY, "description": "Left out, it is `all`"}
+            for name in deployment.dimensions
+        }
+        self.schemas: dict[str, Schema] = {
+            "chart": {"type": "string", "enum": list(deployment.charts)},
+            "window": {"type": "string", "enum": list(deployment.windows)},
+            **self.dimensions,
+        }
+
+    def chart(self, given: Mapping[str, str]) -> str:
+        chart = _required("chart", given, self.manifest.charts)
+        find_shape(self.manifest, chart)
+        return chart
+
+    def address(self, given: Mapping[str, str]) -> Address:
+        chart = self.chart(given)
+        window = _required("window", given, self.manifest.charts[chart]["windows"])
+        values = {name: given[name] for name in self.dimensions if given.get(name)}
+        return find_address(self.keys, self.manifest, chart, window, values)
+
+
+def _required(name: str, given: Mapping[str, str], valid: Collection[str]) -> str:
+    if not given.get(name):
+        raise ParameterError(f"give a {name}: {', '.join(valid)}", name, valid)
+    return given[name]

@@ -1,0 +1,49 @@
+"""Snapshots in the shapes that the routes serve."""
+
+import json
+
+from hitparade.analysis.snapshots import Selection, board_at, last_run, listings
+from hitparade.boards.addresses import Address
+from hitparade.boards.board import Stamp
+from hitparade.boards.edition import Edition
+from hitparade.clock import DAY, Instant, epoch_seconds, format_instant
+from hitparade.lake.read_only import ReadOnlyLake
+from hitparade.lake.runs import read_runs, snapshot_times
+from hitparade.service.replies import RefusalError, number
+
+_NEVER = 2**62
+_DEFAULT_SPAN = 7 * DAY
+
+
+def edition_at(lake: ReadOnlyLake, address: Address, at: Instant) -> Edition:
+    times = snapshot_times(read_runs(lake), lake.deployment.windows[address.window])
+    if (run := last_run(lake, address.window, at)) is None:
+        first = f"the first is as of {format_instant(times[0])}" if times else "there is none yet"
+        raise RefusalError(404, f"no snapshot is that early: {first}", field="at")
+    as_of, place = run.mark.as_of, (address.chart, address.window, address.dimensions)
+    before = max((time for time in times if time < as_of), default=None)
+    order = [] if before is None else [entry.item_id for entry in board_at(lake, *place, before).entries]
+    return Edition(
+        Stamp(f"snapshot-{run.number:08d}", "exact", as_of, run.finished_at, _NEVER),
+        top=json.dumps(board_at(lake, *place, as_of).entries, ensure_ascii=False),
+        baseline=json.dumps(order, ensure_ascii=False),
+        compared_with=None if before is None else epoch_seconds(before),
+    )
+
+
+def rank_history(
+    lake: ReadOnlyLake, address: Address, item: str, since: Instant | None, until: Instant | None
+) -> dict[str, object]:
+    times = snapshot_times(read_runs(lake), lake.deployment.windows[address.window])
+    times = [time for time in times if until is None or time <= until]
+    times = [time for time in times if time >= (times[-1] - _DEFAULT_SPAN if since is None else since)]
+    board = Selection(address.chart, [address.window], address.dimensions)
+    found = {x.as_of: x for x in listings(lake, [board], times[0], times[-1], item)} if times else {}
+    steps = [(time, found.get(time)) for time in times]
+    return {
+        "peak_rank": min((x.rank for _, x in steps if x), default=None),
+        "points": [
+            {"as_of": number(epoch_seconds(time)), "rank": x and x.rank, "score": x and number(x.score)}
+            for time, x in steps
+        ],
+    }

@@ -1,0 +1,113 @@
+"""Liveness, readiness and metrics."""
+
+import asyncio
+import json
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from prometheus_client import Metric
+from prometheus_client.core import GaugeMetricFamily
+from starlette.requests import Request
+from starlette.responses import Response
+
+from hitparade.broker import Broker
+from hitparade.client.links import Plan, one
+from hitparade.client.sources import AsyncSource
+from hitparade.clock import SECOND
+from hitparade.config.model import Deployment
+from hitparade.errors import HitparadeError
+from hitparade.health.lag import Lag, measure_lag
+from hitparade.home import Home
+from hitparade.service.metrics import exposition
+from hitparade.service.operation import Operation
+from hitparade.service.outbox import Outbox
+from hitparade.service.replies import Body, reply
+from hitparade.service.troubles import report
+
+_LAYERS = ("live", "exact")
+_ANSWER_WITHIN_S = 2
+_PROBE_EVERY_S = 1
+
+
+class OperationsRoutes:
+    def __init__(
+        self, deployment: Deployment, home: Home, source: AsyncSource, outbox: Outbox | None
+    ) -> None:
+        self._deployment, self._home, self._source, self._outbox = deployment, home, source, outbox
+        self._probe: asyncio.Task[Lag | None] | None = None
+        self._probed_at = 0.0
+
+    def operations(self) -> list[Operation]:
+        return [
+            Operation("GET", "/healthz", self._health, None, "Whether this worker runs", "Health"),
+            Operation("GET", "/readyz", self._readiness, None, "Whether Redis and Kafka answer", "Health"),
+            Operation("GET", "/metrics", self._metrics, "read", "Metrics for Prometheus"),
+        ]
+
+    async def _health(self, request: Request) -> Response:
+        return reply({"status": "ok"})
+
+    async def _readiness(self, request: Request) -> Response:
+        redis, lag = await asyncio.gather(self._publications(), self._lag())
+        parts = {"redis": redis is not None}
+        if self._outbox:
+            parts["kafka"] = lag is not None and self._outbox.is_connected
+        if down := [name.title() for name, is_up in parts.items() if not is_up]:
+            content = {"error": f"no answer from {' or '.join(down)}", "field": None, **parts}
+            return reply(content, 503, {"retry-after": "2"})
+        return reply({"status": "ok", **parts})
+
+    async def _metrics(self, request: Request) -> Response:
+        published, lag = await asyncio.gather(self._publications(), self._lag())
+        text = exposition(_gauges(published, lag))
+        return Body(text, "text/plain; version=0.0.4").reply(request, "no-store")
+
+    async def _publications(self) -> dict[str, float] | None:
+        """When each layer last published. None if Redis is down."""
+
+        def plan() -> Plan[dict[str, float]]:
+            keys = self._source.keys
+            times = yield [("HGET", keys.last_publication(layer), "generated_at") for layer in _LAYERS]
+            return {layer: float(each) for layer, each in zip(_LAYERS, times, strict=True) if each}
+
+        try:
+            return await self._source.ask(plan)
+        except HitparadeError as error:
+            report(str(error))
+            return None
+
+    async def _lag(self) -> Lag | None:
+        """None if Kafka is down. Callers share one probe, so that they cannot load Kafka."""
+        if not self._home.address("kafka"):
+            return None
+        if self._probe is None or (
+            self._probe.done() and time.monotonic() > self._probed_at + _PROBE_EVERY_S
+        ):
+            self._probe, self._probed_at = asyncio.create_task(self._measure_lag()), time.monotonic()
+        await asyncio.wait([probe := self._probe], timeout=_ANSWER_WITHIN_S)
+        return probe.result() if probe.done() else None
+
+    async def _measure_lag(self) -> Lag | None:
+        offsets = None
+        with suppress(HitparadeError):
+            offsets = await self._source.ask(lambda: one("GET", self._source.keys.offsets))
+        try:
+            broker = Broker(self._home.kafka, self._deployment.kafka)
+            return await asyncio.to_thread(measure_lag, broker, json.loads(offsets or "{}"))
+        except HitparadeError as error:
+            report(str(error))
+            return None
+
+
+def _gauges(published: dict[str, float] | None, lag: Lag | None) -> Iterator[Metric]:
+    up = GaugeMetricFamily("hitparade_up", "Whether a server answers", labels=["server"])
+    up.add_metric(["redis"], published is not None)
+    up.add_metric(["kafka"], lag is not None)
+    age = GaugeMetricFamily("hitparade_board_age_seconds", "Since a layer last published", labels=["layer"])
+    for layer, generated_at in (published or {}).items():
+        age.add_metric([layer], max(0, time.time() - generated_at))
+    yield from (up, age)
+    if lag and published is not None:  # Redis has the offsets that it is measured from
+        yield GaugeMetricFamily("hitparade_lag_messages", "Messages that no board counts yet", lag.messages)
+        yield GaugeMetricFamily("hitparade_lag_seconds", "The age of the first of those", lag.age / SECOND)

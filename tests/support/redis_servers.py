@@ -1,0 +1,93 @@
+"""Redis servers of a test's own, on loopback."""
+
+import socket
+import subprocess
+from contextlib import ExitStack, contextmanager, suppress
+
+import trustme
+from redis import Redis, RedisError
+
+from hitparade.stack.programs import redis_server
+from support.site import wait_for
+
+PASSWORD = "s3cret-word"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class RedisServer:
+    """With `certificates`, a folder, it takes only TLS and a password."""
+
+    def __init__(self, folder, *settings, certificates=None):
+        self.port = free_port()
+        self.folder = folder / f"redis-{self.port}"
+        self.folder.mkdir()
+        self.settings = ["bind 127.0.0.1", 'save ""', "repl-diskless-sync-delay 0", *settings]
+        if certificates:
+            self.url = f"rediss://:{PASSWORD}@127.0.0.1:{self.port}?ssl_ca_certs={certificates}/ca.pem"
+            self.settings += [
+                *("port 0", f"tls-port {self.port}", "tls-auth-clients no"),
+                *("tls-cluster yes", "tls-replication yes"),
+                *(f"requirepass {PASSWORD}", f"masterauth {PASSWORD}"),
+                *(f"tls-cert-file {certificates}/server.pem", f"tls-key-file {certificates}/server.pem"),
+                f"tls-ca-cert-file {certificates}/ca.pem",
+            ]
+        else:
+            self.url = f"redis://127.0.0.1:{self.port}"
+            self.settings.append(f"port {self.port}")
+        self.client = Redis.from_url(self.url, decode_responses=True)
+
+    def start(self):
+        (self.folder / "redis.conf").write_text("\n".join(self.settings))
+        self.process = subprocess.Popen(
+            [redis_server(), "redis.conf"], cwd=self.folder, stdout=subprocess.DEVNULL
+        )
+        wait_for(self._answers, "Redis")
+        return self
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+    def _answers(self):
+        assert self.process.poll() is None, "Redis did not start"
+        with suppress(RedisError):
+            return self.client.ping()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
+
+
+def make_certificates(folder):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
+    return folder
+
+
+@contextmanager
+def redis_cluster(folder, certificates=None):
+    """Yields three primaries."""
+    with ExitStack() as stack:
+        buses = [free_port() for _ in range(3)]
+        settings = ("cluster-enabled yes", "cluster-node-timeout 2000")
+        nodes = [
+            stack.enter_context(
+                RedisServer(folder, *settings, f"cluster-port {bus}", certificates=certificates)
+            )
+            for bus in buses
+        ]
+        for node, slots in zip(nodes, [(0, 5460), (5461, 10922), (10923, 16383)], strict=True):
+            node.client.execute_command("CLUSTER", "ADDSLOTSRANGE", *slots)
+            node.client.execute_command("CLUSTER", "MEET", "127.0.0.1", nodes[0].port, buses[0])
+        wait_for(
+            lambda: all("cluster_state:ok" in n.client.execute_command("CLUSTER", "INFO") for n in nodes),
+            "the Cluster",
+        )
+        yield nodes

@@ -1,0 +1,29 @@
+"""`hitparade serve` in a process of its own."""
+
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+
+
+@contextmanager
+def serving(site, *options, env=None):
+    """Yields a client for it, which also has the `process` and the path of its `log`."""
+    command = [sys.executable, "-m", "hitparade", "serve", "--port", "0", *options, "-c", site.config]
+    variables = os.environ | {"HITPARADE_HOME": str(site.home.folder)} | (env or {})
+    log = site.folder / "service.log"
+    with log.open("a") as errors:
+        process = subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, stderr=errors, text=True)
+    try:
+        address = process.stdout.readline().strip()
+        assert address, log.read_text()
+        with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
+            client.process, client.log = process, log
+            client.get("/healthz").raise_for_status()
+            yield client
+    finally:
+        process.terminate()
+        process.communicate(timeout=60)
+    assert "Traceback" not in log.read_text(), log.read_text()
