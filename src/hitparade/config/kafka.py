@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 from zoneinfo import ZoneInfo
 
-from hitparade.clock import Instant, parse_instant
+from hitparade.clock import Duration, Instant, parse_instant
+from hitparade.config.kafka_security import Security, read_security
 from hitparade.config.node import Node, Section
 
 Start: TypeAlias = Literal["earliest", "latest"] | Instant
 
+_KEYS = ("topics", "client", "source", "security", "start", "format", "dead_letters")
+_SHAPE_KEYS = ("partitions", "replication", "retention")
 _AVRO_KEYS = ("schema", "registry", "framing")
 _REGISTRY_URL = r"https?://(?:[\w-]{1,63}(?:\.[\w-]{1,63})*|\[[\da-fA-F:]+\])(?::(\d{1,5}))?(?:/[\w.~%/-]*)?"
 
@@ -35,22 +38,49 @@ class KafkaSettings:
     start: Start = "earliest"
     avro: AvroSettings | None = None
     """None for JSON."""
+    security: Security | None = None
+    replication: int | None = None
+    retention: Duration | Literal["forever"] | None = None
+    """These two are for the topics that are created. None leaves them to the cluster."""
+    dead_letters: str | None = None
 
 
 def read_kafka(node: Node, name: str, timezone: str) -> KafkaSettings:
-    section = node.section(("topics", "partitions", "client", "source", "start", "format", *_AVRO_KEYS))
-    topics = section.get("topics").items() or [section.get("topic", f"{name}.events")]
-    for topic in topics:
-        if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", topic.text()):
-            topic.refuse(f"'{topic.text()}' is not a Kafka topic name")
+    section = node.section((*_KEYS, *_SHAPE_KEYS, *_AVRO_KEYS))
+    named = section.get("topics").items() or [section.get("topic", f"{name}.events")]
+    topics = tuple(dict.fromkeys(map(_read_topic, named)))
     return KafkaSettings(
-        topics=tuple(dict.fromkeys(topic.text() for topic in topics)),
+        topics=topics,
         partitions=section.get("partitions", "4").count(10_000),
         client_options={key.text(): value.option() for key, value in section.get("client").pairs()},
         source_options=section.get("source").text_options(),
         start=_read_start(section.get("start", "earliest"), timezone),
         avro=_read_avro(section),
+        security=read_security(section.get("security")),
+        replication=section["replication"].count(32_767) if "replication" in section else None,
+        retention=_read_retention(section["retention"]) if "retention" in section else None,
+        dead_letters=_read_dead_letters(section, f"{name}.dead-letters", topics),
     )
+
+
+def _read_topic(node: Node) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", node.text()):
+        node.refuse(f"'{node.text()}' is not a Kafka topic name")
+    return node.text()
+
+
+def _read_retention(node: Node) -> Duration | Literal["forever"]:
+    return "forever" if node.text() == "forever" else node.duration()
+
+
+def _read_dead_letters(section: Section, default: str, topics: tuple[str, ...]) -> str | None:
+    node = section.get("dead_letters", "off" if default in topics else "on")
+    if node.text().lower() in ("off", "false", "no"):
+        return None
+    topic = default if node.text().lower() in ("on", "true", "yes") else _read_topic(node)
+    if topic in topics:
+        node.refuse(f"the stream reads '{topic}', so its rejects would go round for ever")
+    return topic
 
 
 def _read_start(node: Node, timezone: str) -> Start:

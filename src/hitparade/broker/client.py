@@ -10,20 +10,35 @@ from typing import Any
 
 from kafka import IsolationLevel, KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.admin import OffsetSpec
-from kafka.errors import KafkaConfigurationError, KafkaError, KafkaTimeoutError, TopicAlreadyExistsError
+from kafka.errors import KafkaTimeoutError, TopicAlreadyExistsError
 
+from hitparade.broker.failures import explained
+from hitparade.broker.secrets import hide_sign_in
+from hitparade.broker.security import for_confluent, for_kafka_python, for_spark
 from hitparade.clock import Instant, format_instant, now
 from hitparade.config.kafka import KafkaSettings
-from hitparade.errors import InputError, UnavailableError
+from hitparade.console import counted
+from hitparade.errors import InputError
 
 LARGEST_MESSAGE = 1_000_000
 
+_LARGEST_DEAD_LETTER = 8 << 20  # the headers must fit beside the largest message
 _SOURCE_OPTIONS = {
     "kafka.max.poll.records": "20000",
     "kafka.max.partition.fetch.bytes": str(8 << 20),
     "kafka.isolation.level": "read_committed",
     "kafka.default.api.timeout.ms": "30000",
 }
+_SINK_OPTIONS = {
+    "kafka.acks": "all",
+    "kafka.max.request.size": str(_LARGEST_DEAD_LETTER),
+    # The tick waits for the sink, so it gives up long before Kafka's defaults would.
+    "kafka.max.block.ms": "10000",
+    "kafka.request.timeout.ms": "10000",
+    "kafka.delivery.timeout.ms": "20000",
+}
+# Of `kafka.source`. A producer ignores a consumer's other options.
+_NOT_FOR_SINK = ("kafka.interceptor.classes", "kafka.request.timeout.ms")
 _CONNECT_TIMEOUT_MS = 5000
 _MOST_UNACKNOWLEDGED = 20_000  # the producer's own buffer has no bound
 _PEEK_OPTIONS = {
@@ -84,12 +99,22 @@ class Broker:
     @property
     def source_options(self) -> dict[str, str]:
         """For Spark's Kafka source."""
-        return {**_SOURCE_OPTIONS, **self.settings.source_options, "kafka.bootstrap.servers": self.servers}
+        return {**_SOURCE_OPTIONS, **for_spark(self.settings), "kafka.bootstrap.servers": self.servers}
+
+    @property
+    def sink_options(self) -> dict[str, str]:
+        """For Spark's Kafka sink, which connects as the source does."""
+        options = {name.lower(): value for name, value in for_spark(self.settings).items()}
+        shared = {
+            n: value for n, value in options.items() if n.startswith("kafka.") and n not in _NOT_FOR_SINK
+        }
+        return {**_SINK_OPTIONS, **shared, "kafka.bootstrap.servers": self.servers}
 
     def client_options(self, kind: Any, **defaults: object) -> dict[str, Any]:
         """All the keyword arguments for a class of kafka-python. `kafka.client` wins over `defaults`."""
+        hide_sign_in()
         options = {"bootstrap_timeout_ms": _CONNECT_TIMEOUT_MS, **defaults}
-        for name, value in self.settings.client_options.items():
+        for name, value in for_kafka_python(self.settings).items():
             if name not in KafkaProducer.DEFAULT_CONFIG:
                 raise InputError(f"kafka.client: kafka-python has no option '{name}'")
             if name in kind.DEFAULT_CONFIG:
@@ -98,7 +123,7 @@ class Broker:
 
     def confluent_options(self) -> dict[str, Any]:
         """How a client of confluent-kafka reaches the brokers."""
-        return {"bootstrap.servers": self.servers}
+        return {**for_confluent(self.settings), "bootstrap.servers": self.servers}
 
     def topics(self) -> list[str]:
         """All that Kafka has."""
@@ -106,11 +131,12 @@ class Broker:
             return list(admin.list_topics())
 
     def ensure_topics(self) -> None:
-        with self._client(KafkaAdminClient) as admin:
-            shape = {"num_partitions": self.settings.partitions}
-            if missing := set(self.settings.topics) - set(admin.list_topics()):
-                with suppress(TopicAlreadyExistsError):
-                    admin.create_topics(dict.fromkeys(missing, shape), wait_for_metadata=True)
+        """Those that the stream reads."""
+        self._ensure(self.settings.topics, {})
+
+    def ensure_dead_letters(self) -> None:
+        if topic := self.settings.dead_letters:
+            self._ensure([topic], {"max.message.bytes": str(_LARGEST_DEAD_LETTER)})
 
     def partitions(self) -> list[Partition]:
         with self._client(KafkaAdminClient) as admin:
@@ -177,15 +203,29 @@ class Broker:
 
             yield send
 
+    def _ensure(self, topics: Iterable[str], configs: Mapping[str, str]) -> None:
+        """A topic that exists is left as it is."""
+        replication, retention = self.settings.replication, self.settings.retention
+        if retention:
+            configs = {**configs, "retention.ms": str(-1 if retention == "forever" else retention // 1000)}
+        shape = {
+            "num_partitions": self.settings.partitions,
+            "replication_factor": replication or -1,  # the cluster's default
+            "configs": configs,
+        }
+        with self._client(KafkaAdminClient) as admin:
+            if not (missing := sorted(set(topics) - set(admin.list_topics()))):
+                return
+            if replication and replication > (brokers := len(admin.describe_cluster()["brokers"])):
+                raise InputError(
+                    f"kafka.replication is {replication}, but Kafka at {self.servers} has "
+                    f"{counted(brokers, 'broker')} running, so {missing[0]} cannot be created."
+                )
+            with suppress(TopicAlreadyExistsError):
+                admin.create_topics(dict.fromkeys(missing, shape), wait_for_metadata=True)
+
     @contextmanager
     def _client(self, kind: Any, **defaults: object) -> Iterator[Any]:
-        try:
-            with closing(kind(**self.client_options(kind, **defaults))) as client:
-                yield client
-        except KafkaConfigurationError as error:
-            raise InputError(f"kafka.client: {error}") from None
-        except KafkaError as error:
-            raise UnavailableError(
-                f"Kafka at {self.servers} does not answer, or refuses: {str(error).rstrip('.')}. "
-                "Run `hitparade up`, or check HITPARADE_KAFKA."
-            ) from None
+        options = self.client_options(kind, **defaults)
+        with explained(options), closing(kind(**options)) as client:
+            yield client
