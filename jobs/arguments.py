@@ -74,6 +74,15 @@ def add_jobs(commands: Commands) -> None:
 def _add_quarantine(commands: Commands) -> None:
     listing = add_command(commands, "quarantine", "cli.quarantine:main", "what could not be read, by reason")
     listing.add_argument("--format", choices=("table", "json"), default="table", help="default: table")
+    replay = add_command(
+        listing.add_subparsers(metavar="ACTION"),
+        "replay",
+        "jobs.replay:main",
+        "read rejects again, and move those now readable into the event log",
+    )
+    replay.add_argument(
+        "--reason", default="", metavar="TEXT", help="only those whose reason holds this text"
+    )
 
 
 def _add_batch(commands: Commands) -> None:

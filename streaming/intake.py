@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from threading import Event, Lock
 
@@ -11,14 +12,16 @@ from pyspark.sql import functions as F
 from pyspark.sql.streaming.query import StreamingQuery
 
 from hitparade.broker import Broker, offsets_json
-from hitparade.charts.deliveries import receive
+from hitparade.charts.deliveries import Deliveries, receive
+from hitparade.charts.pinning import Pins
 from hitparade.clock import SECOND
 from hitparade.errors import UnavailableError
-from hitparade.ingest.from_kafka import log_source
+from hitparade.ingest.from_kafka import log_source, with_records
 from hitparade.ingest.messages import message_reader
 from hitparade.lake.log import EventLog, Head
 from hitparade.lake.tables import Lake
 from hitparade.spark.failures import root_cause
+from hitparade.streaming.dead_letters import DeadLetters
 from hitparade.streaming.offsets import fresh_checkpoint, resume_offsets, topic_ids
 
 
@@ -26,7 +29,7 @@ class Intake:
     def __init__(self, spark: SparkSession, lake: Lake, broker: Broker) -> None:
         self._spark, self._deployment, self._broker = spark, lake.deployment, broker
         self._log, self._read_messages = EventLog(spark, lake), message_reader(lake.deployment)
-        self._start = Head()
+        self._dead_letters, self._start = DeadLetters(broker), Head()
         self._failure: Exception | None = None
         self._counts_lock, self._count, self._rejected = Lock(), 0, Counter[str]()
         self.appended = Event()
@@ -40,6 +43,7 @@ class Intake:
         partitions, settings = self._broker.partitions(), self._deployment.stream
         starts = self._broker.start_offsets(partitions) if starts is None else starts
         offsets = resume_offsets(self._log, partitions, starts, accept_gap)
+        self._dead_letters.prepare()
         # Stored with each append, so that a gap shows also in a partition that has had no message yet.
         self._start = Head(
             offsets={p.log_source: o for p, o in offsets.items()}, topic_ids=topic_ids(partitions)
@@ -78,7 +82,7 @@ class Intake:
         with self._read_messages(records) as rows, receive(rows, self._deployment) as deliveries:
             if not deliveries.sources:
                 return False
-            self._log.append(deliveries, self._start)
+            self._store(deliveries, records)
             with self._counts_lock:
                 self._count += deliveries.count
                 self._rejected += deliveries.rejected
@@ -97,6 +101,18 @@ class Intake:
         raise self._failure or UnavailableError(
             f"Reading from Kafka stopped: {root_cause(error)}. Start the stream again to resume."
         )
+
+    def _store(self, deliveries: Deliveries, records: DataFrame) -> None:
+        kafka = self._deployment.kafka
+        with Pins() as pins:
+            if deliveries.rejected and (kafka.dead_letters or kafka.avro):
+                # Read from Kafka again, so that a tick with no rejects carries no bytes along for them.
+                rejects = pins.add(with_records(deliveries.rejects, records))
+                # Before the offsets move: a stream that dies in between sends them again.
+                self._dead_letters.send(rejects, deliveries.rejected.total())
+                if kafka.avro:  # `raw` may be what a wrong schema made of the message
+                    deliveries = replace(deliveries, rejects=rejects.withColumnRenamed("value", "message"))
+            self._log.append(deliveries, self._start)
 
     def _on_batch(self, records: DataFrame, _: int) -> None:
         self.is_appending = True

@@ -4,28 +4,15 @@ import json
 import subprocess
 import sys
 
-import pyarrow as pa
-from deltalake import CommitProperties, Transaction, write_deltalake
-
 from hitparade.clock import SECOND
-from hitparade.lake.head import TRANSACTION
 from hitparade.lake.quarantine import Rejects, rejects_by_reason
-from support.quarantine import as_first_released
+from support.quarantine import as_first_released, fill
 from support.site import NOON
 
 
 def reject(reason, position, offset, raw="x", **more):
     place = {"log_position": position, "log_source": "kafka:t:0", "log_offset": offset}
     return {"reason": reason, "raw": raw, "arrived_at": (NOON + position) * SECOND, **place, **more}
-
-
-def fill(site, rejects, log_ends_at):
-    lake = site.lake
-    lake.add_rows("quarantine", rejects)
-    nothing = pa.schema(lake.open("events").schema().to_arrow()).empty_table()
-    commit = CommitProperties(app_transactions=[Transaction(TRANSACTION, log_ends_at)])
-    write_deltalake(lake.path("events"), nothing, mode="append", commit_properties=commit)
-    return lake
 
 
 def test_rejects_are_listed_by_reason_with_the_latest_example(offline):

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from hitparade.charts.deliveries import Deliveries, receive
 from hitparade.charts.expressions import attempt
-from hitparade.config.model import Deployment
+from hitparade.config.model import Deployment, column_key
 from hitparade.console import counted, warn
 from hitparade.errors import InputError
 from hitparade.files.staging import Staged, check_columns
@@ -17,7 +18,7 @@ from hitparade.files.staging import Staged, check_columns
 @contextmanager
 def receive_files(spark: SparkSession, staged: Staged, deployment: Deployment) -> Iterator[Deliveries]:
     """Reports the rows that cannot be read, and refuses files that can make no board."""
-    rows = spark.read.option("__globPaths__", False).parquet(str(staged.path))
+    rows = read_staged(spark, staged)
     with receive(rows, deployment) as deliveries:
         reasons = "".join(f"\n  {count:>9,}  {why}" for why, count in deliveries.rejected.most_common())
         if reasons:
@@ -29,7 +30,28 @@ def receive_files(spark: SparkSession, staged: Staged, deployment: Deployment) -
         check_columns(staged, deployment, lambda: not _charted(deliveries.events, deployment).isEmpty())
         if reasons:
             warn(f"{counted(deliveries.rejected.total(), 'row')} of {staged.rows:,} rejected:{reasons}")
+            deliveries = replace(
+                deliveries, rejects=_for_replay(deliveries.rejects, rows, staged, deployment)
+            )
         yield deliveries
+
+
+def read_staged(spark: SparkSession, *staged: Staged) -> DataFrame:
+    return spark.read.option("__globPaths__", False).parquet(*(str(each.path) for each in staged))
+
+
+def _for_replay(rejects: DataFrame, rows: DataFrame, staged: Staged, deployment: Deployment) -> DataFrame:
+    """Adds `digest` and `cells`. Unless it is JSON, a row's text means nothing without its file."""
+    place, fields = ["log_source", "log_offset"], deployment.fields.values()
+    unread = sorted(set(map(column_key, staged.columns)) - {key for field in fields for key in field.keys})
+    texts = F.create_map(*(part for field in fields for part in (F.lit(field.source), F.col(field.name))))
+    cells = F.to_json(F.struct(texts.alias("read"), F.lit(unread).cast("array<string>").alias("unread")))
+    found = rows.join(rejects.select(place), place, "left_semi").select(
+        *place,
+        F.split_part("_fallback_id", F.lit(":"), F.lit(2)).alias("digest"),
+        F.when(F.col("_problem").isNull() & ~F.col("_raw_is_message"), cells).alias("cells"),
+    )
+    return rejects.join(found.dropDuplicates(place), place, "left")  # a file may be named twice
 
 
 def _charted(events: DataFrame, deployment: Deployment) -> DataFrame:

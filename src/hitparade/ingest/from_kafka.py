@@ -14,6 +14,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import StringType, StructField, StructType
 
+from hitparade.charts.pinning import broadcast_if_few
 from hitparade.config.model import Deployment
 from hitparade.files.json_fields import RECORDS_AT_ONCE, decode, field_texts
 
@@ -31,6 +32,14 @@ def origin() -> list[Column]:
         F.monotonically_increasing_id().alias("log_sequence"),
         F.unix_millis("timestamp").alias("_sent"),
     ]
+
+
+def with_records(rejects: DataFrame, records: DataFrame) -> DataFrame:
+    """Adds to each reject the `key`, `value` and `timestamp` of its record."""
+    place = ["log_source", "log_offset"]
+    records = records.select(*origin()[:2], "key", "value", "timestamp")
+    found = records.join(broadcast_if_few(rejects.select(place)), place, "left_semi")
+    return rejects.join(found, place, "left")
 
 
 def message_rows(records: DataFrame, deployment: Deployment) -> DataFrame:

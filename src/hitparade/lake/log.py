@@ -2,6 +2,9 @@
 
 An append is one Delta commit. Its rows get the next position, and the same commit records how far
 Kafka has been read. So the events and the offsets cannot disagree, whenever a writer dies.
+
+The quarantine is written first, with that position as its note. If the log's commit does not follow, the next
+append undoes the write.
 """
 
 import json
@@ -13,12 +16,17 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from hitparade.charts.deliveries import Deliveries
+from hitparade.clock import Instant
 from hitparade.errors import HitparadeError
 from hitparade.lake.frames import read_table, table_writer
 from hitparade.lake.head import TRANSACTION, Head, last_position, noted_head
+from hitparade.lake.quarantine import has_marks
 from hitparade.lake.tables import Lake
 
-__all__ = ["TRANSACTION", "EventLog", "Head"]
+__all__ = ["REJECT", "TRANSACTION", "EventLog", "Head"]
+
+REJECT = ["log_position", "log_source", "log_offset"]
+"""Tells the rows of the quarantine apart."""
 
 _ROWS_PER_FILE = 500_000
 
@@ -48,6 +56,29 @@ class EventLog:
             self._quarantine(deliveries, new.position)
             self._commit(deliveries.events, deliveries.count, new)
             return new
+
+    def append_replayed(self, events: DataFrame, count: int, arrival: Instant, verdicts: DataFrame) -> None:
+        """Moves rejects into the log: marks them, commits their events, and only then removes them.
+
+        `verdicts` has a row for each reject that was read again: the columns of `REJECT`, and its `reason`,
+        `raw` and `message` as they are now. With no reason, it is among the `events`.
+        """
+        ((first, last),) = verdicts.agg(F.min("log_position"), F.max("log_position")).collect()
+        with self._lake.lock("log"):
+            old = self.head()
+            position = old.position + 1
+            self._drop_uncommitted_rejects(position)
+            self._record_verdicts(verdicts, f"log_position BETWEEN {first} AND {last}", position)
+            if count:
+                last_arrival = max(old.last_arrival, arrival)
+                new = replace(old, position=position, last_arrival=last_arrival, last_load=position)
+                self._commit(events, count, new)
+        if count:
+            self.drop_replayed_rejects()
+
+    def drop_replayed_rejects(self) -> None:
+        with self._lake.lock("log"):
+            self._quarantine_table().delete(F.col("replayed_in") <= last_position(self._lake))
 
     def set_offsets(self, offsets: Mapping[str, int], topic_ids: Mapping[str, str]) -> None:
         """Records where to read from next, with no events."""
@@ -86,10 +117,29 @@ class EventLog:
             writer = table_writer(rejects.coalesce(1), self._lake, "quarantine").mode("append")
             writer.option("userMetadata", position).save(self._lake.path("quarantine"))
 
+    def _record_verdicts(self, verdicts: DataFrame, span: str, position: int) -> None:
+        changing = ("reason", "raw", "message")
+        news = verdicts.select(*REJECT, F.struct(*changing).alias("_new"))
+        stored = read_table(self._spark, self._lake, "quarantine").where(span)
+        is_unreadable = F.col("_new.reason").isNotNull()
+        rows = stored.join(news, REJECT, "left").withColumns(
+            {name: F.when(is_unreadable, F.col(f"_new.{name}")).otherwise(F.col(name)) for name in changing}
+        )
+        mark = F.when(F.col("_new").isNotNull() & ~is_unreadable, F.lit(position).cast("long"))
+        rows = rows.withColumn("replayed_in", F.coalesce("replayed_in", mark))
+        writer = table_writer(rows, self._lake, "quarantine").mode("overwrite")
+        writer.options(replaceWhere=span, userMetadata=position).save(self._lake.path("quarantine"))
+
+    def _quarantine_table(self) -> DeltaTable:
+        return DeltaTable.forPath(self._spark, self._lake.path("quarantine"))
+
     def _drop_uncommitted_rejects(self, position: int) -> None:
+        """And the marks of a replay that died: the position is about to mean another append."""
         if int(self._lake.last_note("quarantine") or 0) >= position:
-            quarantine = DeltaTable.forPath(self._spark, self._lake.path("quarantine"))
+            quarantine = self._quarantine_table()
             quarantine.delete(F.col("log_position") >= position)
+            if has_marks(self._lake):
+                quarantine.update(F.col("replayed_in") >= position, {"replayed_in": F.lit(None)})
 
     def _head_from_rows(self, position: int) -> Head:
         """Delta drops a commit, and its note, after 30 days. The transaction version and the rows stay."""

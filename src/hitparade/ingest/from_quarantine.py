@@ -1,0 +1,112 @@
+"""Rejects into rows of text again, as `clean` takes them, under today's deployment.
+
+A row is read from its file if that is unchanged, since only the whole file shows its header and how it writes
+dates and numbers. All else is read from what the quarantine holds.
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import reduce
+from pathlib import Path
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from hitparade.config.model import Deployment
+from hitparade.console import warn
+from hitparade.errors import InputError
+from hitparade.files.staging import Staged, stage
+from hitparade.ingest.from_files import read_staged
+from hitparade.ingest.from_kafka import message_rows
+from hitparade.ingest.messages import MessageReader
+
+_IN_BASE64 = "(raw is in base64)"
+_CELLS = "read map<string, string>, unread array<string>"
+
+
+def message_bytes() -> Column:
+    """Of a reject from Kafka. Null if `raw` is JSON already, which any deployment can read."""
+    reason, raw = F.col("reason"), F.col("raw")
+    as_text = F.when(reason == "not a JSON object", raw.cast("binary"))
+    restored = F.when(reason.endswith(_IN_BASE64), F.unbase64(raw)).otherwise(as_text)
+    return F.when(F.col("log_source").startswith("kafka:"), F.coalesce("message", restored))
+
+
+@contextmanager
+def reject_rows(
+    rejects: DataFrame, deployment: Deployment, read_messages: MessageReader, within: Path
+) -> Iterator[DataFrame]:
+    """`rejects` are pinned, and numbered in `log_sequence`. One that cannot be read again gets no row.
+
+    `within` is a folder that the executors can read.
+    """
+    with ExitStack() as stack:
+        parts, rest = [], rejects.where(message_bytes().isNull())
+        if staged := _stage_files(rejects, deployment, within, stack):
+            parts.append(_from_files(rest, read_staged(rejects.sparkSession, *staged), deployment))
+            rest = rest.join(parts[0].select("log_sequence"), "log_sequence", "left_anti")
+        messages = stack.enter_context(read_messages(_as_records(rejects, message_bytes())))
+        for rows in (messages, message_rows(_as_records(rest, _json(deployment)), deployment)):
+            parts.append(rows.select(F.col("log_offset").alias("log_sequence"), *_texts(deployment)))
+        origins = rejects.select("log_sequence", "log_source", "log_offset", _fallback_id().alias("_own_id"))
+        rows = reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), parts)
+        ids = F.coalesce("_file_id", "_own_id") if staged else F.col("_own_id")
+        yield rows.join(origins, "log_sequence").withColumn("_fallback_id", ids)
+
+
+def _texts(deployment: Deployment) -> list[str]:
+    return ["_raw", "_problem", *deployment.fields]
+
+
+def _stage_files(rejects: DataFrame, deployment: Deployment, within: Path, stack: ExitStack) -> list[Staged]:
+    sources = rejects.where(F.col("log_source").startswith("file:")).select("log_source").distinct()
+    staged = []
+    for (source,) in sorted(sources.collect()):
+        try:
+            if (path := Path(source.removeprefix("file:"))).is_file():
+                staged.append(stack.enter_context(stage([path], deployment, within)))
+        except (InputError, OSError) as error:
+            warn(f"{str(error).rstrip('.')}. Its rejects are read without it.")
+    return staged
+
+
+def _from_files(rejects: DataFrame, rows: DataFrame, deployment: Deployment) -> DataFrame:
+    place = ["log_source", "log_offset"]
+    rows = rows.select(*place, F.col("_fallback_id").alias("_file_id"), *_texts(deployment))
+    known = rejects.select(*place, "log_sequence", _file_id().alias("_id"), F.col("raw").alias("_was"))
+    # The id holds the file's digest. An earlier release did not always record that.
+    is_same = F.coalesce(F.col("_id") == F.col("_file_id"), F.col("_was") == F.col("_raw"))
+    return known.join(rows, place).where(is_same).select("log_sequence", "_file_id", *_texts(deployment))
+
+
+def _json(deployment: Deployment) -> Column:
+    """Null if the quarantine lacks a part of the row: it would pass for an event with an empty field."""
+    cells, keys = (
+        F.from_json("cells", _CELLS),
+        [k for field in deployment.fields.values() for k in field.keys],
+    )
+    is_whole = ~F.arrays_overlap(cells["unread"], F.lit(keys))
+    is_json = F.col("log_source").startswith("kafka:") | F.col("raw").startswith("{")
+    as_json = F.when(F.col("cells").isNotNull(), F.when(is_whole, F.to_json(cells["read"])))
+    return as_json.when(is_json, F.col("raw")).cast("binary")
+
+
+def _as_records(rejects: DataFrame, value: Column) -> DataFrame:
+    """A reject's number passes through the reader as the offset."""
+    return rejects.where(value.isNotNull()).select(
+        value.alias("value"),
+        F.lit("").alias("topic"),
+        F.lit(0).alias("partition"),
+        F.col("log_sequence").alias("offset"),
+        F.col("arrived_at").alias("timestamp"),
+    )
+
+
+def _file_id() -> Column:
+    """As `load` makes it, so that a row counts once if its file is also loaded again."""
+    return F.concat(F.lit("file:"), "digest", F.lit(":"), F.lpad(F.col("log_offset").cast("string"), 12, "0"))
+
+
+def _fallback_id() -> Column:
+    place = F.lpad(F.col("log_offset").cast("string"), 16, "0")
+    return F.coalesce(_file_id(), F.concat_ws(":", "log_source", place, F.unix_millis("arrived_at")))

@@ -1,0 +1,96 @@
+"""Reads rejects again, and moves those that are now readable into the event log."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from hitparade.charts.clean import clean
+from hitparade.charts.pinning import Pins
+from hitparade.clock import now
+from hitparade.ingest.from_quarantine import message_bytes, reject_rows
+from hitparade.ingest.messages import MessageReader
+from hitparade.lake.frames import read_table
+from hitparade.lake.log import REJECT, EventLog
+from hitparade.lake.quarantine import has_replayed_rows, rejects_by_position, waiting
+from hitparade.lake.tables import Lake
+from hitparade.schemas.events import CLOCK_SKEW
+
+REJECTS_AT_ONCE = 200_000
+"""For one append, which a stream has to wait for. The rejects of one position are never split."""
+
+_EARLY = "dated more than 5 minutes after its arrival"
+
+
+@dataclass
+class Replayed:
+    events: int = 0
+    unreadable: Counter[str] = field(default_factory=Counter)
+    lacking_file: int = 0
+    """Rows that cannot be read again without their file, which is gone, changed or refused."""
+
+
+def replay(spark: SparkSession, lake: Lake, reason: str, read_messages: MessageReader) -> Replayed:
+    """Takes the rejects whose reason holds the text."""
+    log, outcome = EventLog(spark, lake), Replayed()
+    with lake.lock("replay", "Another replay"):
+        if has_replayed_rows(lake):
+            log.drop_replayed_rejects()
+        for first, last in _spans(rejects_by_position(lake, reason)):
+            is_wanted = F.col("log_position").between(first, last) & F.col("reason").contains(reason)
+            with Pins() as pins:
+                rejects = pins.add(_numbered(spark, lake, is_wanted))
+                with reject_rows(rejects, lake.deployment, read_messages, lake.folder.parent) as rows:
+                    arrival = now()
+                    cleaned = pins.add(_in_time(clean(rows, lake.deployment, arrival), rejects))
+                reasons = Counter(dict(map(tuple, cleaned.groupBy("_reason").count().collect())))
+                outcome.lacking_file += rejects.count() - reasons.total()
+                count, verdicts = reasons.pop(None, 0), _changes(cleaned, rejects)
+                if count or not verdicts.isEmpty():
+                    events = cleaned.where(F.col("_reason").isNull()).drop("_reason", "_raw")
+                    log.append_replayed(events, count, arrival, verdicts)
+            outcome.events += count
+            outcome.unreadable += reasons
+    return outcome
+
+
+def _spans(counts: Mapping[int, int]) -> Iterator[tuple[int, int]]:
+    positions, size = list[int](), 0
+    for position, count in counts.items():
+        if positions and size + count > REJECTS_AT_ONCE:
+            yield positions[0], positions[-1]
+            positions, size = [], 0
+        positions.append(position)
+        size += count
+    if positions:
+        yield positions[0], positions[-1]
+
+
+def _numbered(spark: SparkSession, lake: Lake, is_wanted: Column) -> DataFrame:
+    """In the order of their arrival, which decides between copies of an event."""
+    rejects = read_table(spark, lake, "quarantine").where(is_wanted).where(waiting(lake))
+    # For the rows of an earlier release, which have no digest.
+    loads = read_table(spark, lake, "loads").select(*REJECT[:2], F.col("digest").alias("_digest"))
+    rejects = rejects.join(loads, REJECT[:2], "left").withColumn("digest", F.coalesce("digest", "_digest"))
+    return rejects.orderBy(*REJECT).withColumn("log_sequence", F.monotonically_increasing_id())
+
+
+def _in_time(cleaned: DataFrame, rejects: DataFrame) -> DataFrame:
+    """Waiting does not put a wrong clock right, so a date is held against the first arrival."""
+    latest = rejects.select("log_sequence", (F.unix_micros("arrived_at") + CLOCK_SKEW).alias("_latest"))
+    reason = F.coalesce("_reason", F.when(F.unix_micros("ts") > F.col("_latest"), _EARLY))
+    return cleaned.join(latest, "log_sequence").withColumn("_reason", reason).drop("_latest")
+
+
+def _changes(cleaned: DataFrame, rejects: DataFrame) -> DataFrame:
+    """As `append_replayed` takes them. A file's row keeps its text, and a message its bytes."""
+    judged = rejects.join(cleaned.select("log_sequence", "_reason", "_raw"), "log_sequence")
+    changed = judged.where(~F.col("_reason").eqNullSafe(F.col("reason")))
+    return changed.select(
+        *REJECT,
+        F.col("_reason").alias("reason"),
+        F.coalesce(F.when(message_bytes().isNotNull(), F.col("_raw")), "raw").alias("raw"),
+        message_bytes().alias("message"),
+    ).dropDuplicates(REJECT)  # a file may have been named twice in one load

@@ -1,0 +1,28 @@
+"""Putting bytes on a deployment's topic, and reading a topic back."""
+
+import json
+from contextlib import closing
+
+from kafka import KafkaConsumer, TopicPartition
+
+from support.site import wait_for
+
+
+def produce(site, *messages):
+    site.broker.ensure_topics()
+    with site.broker.producer() as send:
+        send(("key", each if isinstance(each, bytes) else json.dumps(each).encode()) for each in messages)
+
+
+def read_topic(servers, topic):
+    with closing(KafkaConsumer(bootstrap_servers=servers, auto_offset_reset="earliest")) as consumer:
+        partitions = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)]
+        consumer.assign(partitions)
+        count, records = sum(consumer.end_offsets(partitions).values()), []
+
+        def has_all():
+            records.extend(record for part in consumer.poll(50).values() for record in part)
+            return len(records) >= count
+
+        wait_for(has_all, "the messages")
+        return records
