@@ -73,4 +73,4 @@ def adopt_baselines(baselines: Mapping[str, Baselines], deployment: Deployment, 
         texts = {
             window: json.dumps(asdict(each), separators=(",", ":")) for window, each in baselines.items()
         }
-        client.hset(keys.snapshot_times, mapping={**texts})
+        client.hset(keys.snapshot_times, items=[part for pair in texts.items() for part in pair])
