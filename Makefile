@@ -8,7 +8,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 .DEFAULT_GOAL := help
-.PHONY: help install demo airflow test lint format test-slow test-airflow bench lock clean
+.PHONY: help install demo airflow test lint format test-slow test-airflow bench bench-http lock clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' Makefile
@@ -35,7 +35,7 @@ format: $(EXTRAS) ## Format the code and sort its imports
 	$(BIN)/ruff check --select I --fix .
 	$(BIN)/ruff format .
 
-test-slow: install $(EXTRAS) ## Test backfills, the nightly run, hot boards, notebooks, the demo, spark-submit and installing
+test-slow: install $(EXTRAS) ## Test the longer paths: upkeep, hot boards, ingest, the page in Chromium, installing
 	$(PYTEST) tests/slow $(ARGS)
 
 test-airflow: install $(EXTRAS) ## Run each DAG for real: alone, on a Spark cluster, and under a scheduler
@@ -43,6 +43,9 @@ test-airflow: install $(EXTRAS) ## Run each DAG for real: alone, on a Spark clus
 
 bench: install $(EXTRAS) build/flink/installed ## Measure beside Flink and DuckDB, in two hours; SCALE=0.1 is a tenth
 	$(BIN)/python -m benchmarks.run --scale $(SCALE) --flink-python build/flink/bin/python $(ARGS)
+
+bench-http: install $(EXTRAS) ## Measure one worker of the service with wrk, in five minutes
+	$(BIN)/python -m benchmarks.http.run $(ARGS)
 
 lock: $(BIN)/uv ## Pin indirect dependencies in constraints.txt
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras \

@@ -1,0 +1,174 @@
+"""Prints the figures beside their targets, and writes build/bench-http.json."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.error import HTTPError
+from urllib.parse import urlencode
+from urllib.request import ProxyHandler, build_opener
+
+import psutil
+import pyarrow.parquet as pq
+
+from benchmarks.http.wrk import measure
+from benchmarks.processes import Command
+from hitparade.boards.heat import published_places
+from hitparade.broker import Broker
+from hitparade.clock import DAY, HOUR, format_instant, this_second
+from hitparade.config.loader import CONF, load_deployment
+from hitparade.demo.traffic import Traffic, as_messages
+from hitparade.home import Home
+from hitparade.jobs.local_stack import await_servers, start_servers
+from hitparade.jobs.runner import interrupt_on_signals
+from hitparade.stack import servers
+
+_BUILD = Path("build").absolute()
+_TOP_100 = "/v1/charts?chart=free&window=daily&k=100"
+_BATCH = 1000
+_TARGETS = {
+    "read_per_s": "5,000 or more",
+    "read_p99_ms": "20 or less",
+    "ingest_p99_ms": "10 or less",
+    "ingest_events_per_s": "20,000 or more",
+    "refusal_s": "5 or less",
+}
+_open = build_opener(ProxyHandler({})).open
+
+
+class Benchmark:
+    def __init__(self, folder: Path, seconds: int) -> None:
+        self.home, self._seconds, self._config = Home(folder), seconds, folder / "appstore.yaml"
+        self._environment = {"HITPARADE_HOME": str(folder)}
+        self._deployment, self._now = load_deployment("appstore"), this_second()
+        self._traffic = Traffic(1, 50_000, 5)
+        self.figures: dict[str, float] = {}
+
+    def prepare(self) -> None:
+        """Two snapshots, so that entries have movement."""
+        start_servers(self.home)
+        await_servers(self.home, self._deployment)
+        self._configure("kafka-python")
+        pq.write_table(
+            self._traffic.between(self._now - DAY, self._now), day := self.home.folder / "day.parquet"
+        )
+        runs = [
+            ("batch", "hourly", "--as-of", format_instant(each)) for each in (self._now - HOUR, self._now)
+        ]
+        for words in [("load", str(day)), *runs]:
+            Command(*words, config=self._config, environment=self._environment).wait()
+
+    def reads(self) -> None:
+        everywhere = [
+            f"/v1/charts?{urlencode({'chart': chart, 'window': window, 'country': a, 'category': b})}"
+            for chart, (a, b) in published_places(self.home.redis_url, self._deployment)
+            for window in ("daily", "weekly", "all")
+        ]
+        with self._serving() as (url, process):
+            body = _open(url + _TOP_100).read()
+            assert len(json.loads(body)["top"]) == 100
+            self._note_reads("read", url, [_TOP_100])
+            self._note_reads("spread_read", url, everywhere)
+            self.figures |= {"spread_boards": len(everywhere), "worker_mb": process.memory_info().rss / 1e6}
+        (file := self.home.folder / "body.json").write_bytes(body)
+        with self._running("benchmarks.http.bare", str(file)) as (url, _):
+            self._note_reads("bare", url, ["/"])
+
+    def ingest(self, producer: str, prefix: str) -> None:
+        self._configure(producer)
+        events = [
+            text.decode() for _, text in as_messages(self._traffic.between(self._now - HOUR, self._now))
+        ]
+        batches = [",".join(events[n : n + _BATCH]) for n in range(0, len(events) - _BATCH, _BATCH)]
+        before = self._messages()
+        with self._serving() as (url, _):
+            single = measure(url, [f"/v1/events {event}" for event in events], 4, self._seconds)
+            many = measure(url, [f"/v1/events:batch [{batch}]" for batch in batches], 4, self._seconds)
+            if self._messages() - before < single.requests + many.requests * _BATCH:
+                raise SystemExit("Kafka has fewer events than were acknowledged")
+            self.figures |= {
+                f"{prefix}ingest_per_s": single.per_second,
+                f"{prefix}ingest_p99_ms": single.p99_ms,
+                f"{prefix}ingest_events_per_s": many.per_second * _BATCH,
+                f"{prefix}refusal_s": self._refusal_seconds(url, events[0]),
+            }
+
+    def _refusal_seconds(self, url: str, event: str) -> float:
+        """A frozen broker is the slow case: its connections stay open."""
+        kafka = servers.find_process(self.home, "kafka")
+        assert kafka
+        kafka.suspend()
+        started = time.monotonic()
+        try:
+            with suppress(HTTPError):
+                _open(f"{url}/v1/events", event.encode())
+                raise SystemExit("An event was acknowledged while Kafka was frozen")
+            return time.monotonic() - started
+        finally:
+            kafka.resume()
+
+    def _note_reads(self, name: str, url: str, requests: list[str]) -> None:
+        outcome = measure(url, requests, 32, self._seconds)
+        self.figures |= {f"{name}_per_s": outcome.per_second, f"{name}_p99_ms": outcome.p99_ms}
+
+    def _messages(self) -> int:
+        return sum(
+            p.end_offset for p in Broker(self.home.kafka, self._deployment.kafka).existing_partitions()
+        )
+
+    def _configure(self, producer: str) -> None:
+        self._config.write_text((CONF / "appstore.yaml").read_text() + f"service: {{producer: {producer}}}\n")
+
+    @contextmanager
+    def _serving(self) -> Iterator[tuple[str, psutil.Process]]:
+        with self._running("hitparade", "serve", "--port", "0", "-c", str(self._config)) as (url, process):
+            _open(f"{url}/healthz").close()
+            yield url, process
+
+    @contextmanager
+    def _running(self, *words: str) -> Iterator[tuple[str, psutil.Process]]:
+        command, variables = [sys.executable, "-m", *words], os.environ | self._environment
+        with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as process:
+            try:
+                assert process.stdout
+                yield process.stdout.readline().strip().rstrip("/"), psutil.Process(process.pid)
+            finally:
+                process.terminate()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=int, default=20, help="of each measurement")
+    options = parser.parse_args()
+    if not shutil.which("wrk"):
+        parser.error("it needs wrk, as from `apt install wrk`")
+    for name in [name for name in os.environ if name.startswith("HITPARADE_") and name != "HITPARADE_CACHE"]:
+        del os.environ[name]  # generated events must not reach a user's own servers
+    interrupt_on_signals()
+    _BUILD.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="bench-", dir=_BUILD) as folder:
+        benchmark = Benchmark(Path(folder), options.seconds)
+        try:
+            benchmark.prepare()
+            benchmark.reads()
+            benchmark.ingest("kafka-python", "")
+            benchmark.ingest("confluent", "confluent_")
+        finally:
+            Command.stop_all()
+            for server in servers.SERVERS:
+                servers.stop(benchmark.home, server)
+    figures = {name: round(value, 2) for name, value in benchmark.figures.items()}
+    (_BUILD / "bench-http.json").write_text(json.dumps(figures, indent=2) + "\n")
+    for name, value in figures.items():
+        print(f"{name:<32}{value:>12,.2f}  {_TARGETS.get(name, '')}")
+
+
+if __name__ == "__main__":
+    main()
