@@ -3,6 +3,7 @@
 from hitparade.boards.connection import require_redis
 from hitparade.broker import Broker
 from hitparade.config.model import Deployment
+from hitparade.errors import InputError
 from hitparade.home import Home
 from hitparade.stack import servers
 
@@ -14,5 +15,9 @@ def start_servers(home: Home) -> None:
 
 def await_servers(home: Home, deployment: Deployment) -> None:
     """Returns when Redis answers and Kafka has the deployment's topics."""
+    if deployment.kafka.security and not home.own_kafka:
+        raise InputError(
+            "kafka.security is for your own Kafka, and the local one has none: set HITPARADE_KAFKA"
+        )
     servers.wait_until_ready(home, "redis", lambda: require_redis(home.redis_url))
     servers.wait_until_ready(home, "kafka", lambda: Broker(home.kafka, deployment.kafka).ensure_topics())

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from types import FrameType
 
 from hitparade.config.loader import load_deployment
@@ -41,6 +42,8 @@ def execute(options: argparse.Namespace) -> int:
 def _describe(error: Exception) -> str:
     if isinstance(error, HitparadeError):
         return str(error)
+    if isinstance(error, ModuleNotFoundError) and not find_spec("pyspark"):
+        return "this command needs Spark: install hitparade itself, in place of hitparade-service"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     first_line = str(error).strip().partition("\n")[0]

@@ -20,6 +20,9 @@ SQL_TYPES: Mapping[FieldType, str] = {
     "timestamp": "timestamp",
 }
 
+SPACES = " \t\r\n\u00a0\u3000"
+"""Trimmed from every value."""
+
 LONGEST_KEY = 1024
 """Characters in an id or a dimension's value."""
 

@@ -57,6 +57,8 @@ def test_it_reads_boards_and_ranks_and_reports_the_reads(shop, spark, kind):
         assert [(each.name, each.windows) for each in client.charts()] == [("sales", {"all": 50, "hour": 50})]
         with pytest.raises(InputError, match="sales"):
             client.top("sale", "all")
+        with pytest.raises(InputError, match="item_id"):
+            client.ranks(" ")
         with pytest.raises(InputError, match="shop"):
             client.top("sales", "all", shoppe="fr")
         put_boards(spark, shop, {"all": ["c"]}, NOON + 1)
@@ -77,6 +79,9 @@ def test_it_reads_from_a_replica_then_from_the_primary_then_from_memory(shop, sp
         primary.client.config_resetstat()
         assert (items(client.top("sales", "all")), client.ranks("a")[0].rank) == (["a"], 1)
         assert "cmdstat_hgetall" not in primary.client.info("commandstats")
+        replica.client.replicaof("no", "one")
+        replica.client.flushall()
+        assert client.top("sales", "all").stale is False
         replica.stop()
         assert client.top("sales", "all").stale is False
         primary.stop()

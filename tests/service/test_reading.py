@@ -51,7 +51,7 @@ def test_a_board_has_its_stamp_exact_scores_and_the_source_s_name_for_the_id(sho
 
         (rank,) = http.get(f"/v1/items/{quote(odd, safe='')}/ranks").json()["ranks"]
         assert (rank["chart"], rank["window"], rank["shop"], rank["rank"]) == ("sales", "all", "all", 1)
-        assert [each["rank"] for each in http.get("/v1/items/b/ranks?shop=a:b").json()["ranks"]] == [1]
+        assert [each["rank"] for each in http.get("/v1/items/%20b/ranks?shop=a:b").json()["ranks"]] == [1]
         assert http.get("/v1/items/nothing/ranks").json()["ranks"] == []
         assert http.get("/v1/dimensions?chart=sales").json()["dimensions"] == {"shop": ["a:b"]}
 
@@ -93,6 +93,7 @@ def test_paging_stays_on_one_version_in_any_worker_until_the_cursor_expires(shop
         assert (seen, page.json()["next_cursor"], page.json()["as_of"]) == (ITEMS, None, NOON)
         assert items(chart(second, k=1)) == ITEMS[-1:]
         assert chart(first, shop="fr", cursor=start).status_code == 400
+        assert first.get("/v1/history", params=BOARD | {"cursor": start}).status_code == 400
         assert all(0 < shop.redis.ttl(key) <= 241 for key in shop.redis.keys(f"{shop.name}:pinned:*"))
 
     shop.define(LONG_BOARDS + "service: {cursor_life: 1s}")
@@ -138,12 +139,14 @@ def test_only_reads_of_real_places_reach_redis(shop, spark):
 def test_while_redis_is_frozen_down_or_emptied_known_boards_are_stale_and_others_503(shop, spark, tmp_path):
     def assert_served_from_memory():
         known, other = chart(http, shop="fr"), chart(http, shop="de")
-        assert (items(known), known.json()["stale"]) == (["a"], True)
+        assert (items(known), known.json()["stale"]) == (["a", "z"], True)
+        rest = chart(http, shop="fr", cursor=chart(http, shop="fr", k=1).json()["next_cursor"])
+        assert (items(rest), rest.json()["stale"]) == (["z"], True)
         assert (other.status_code, other.headers["retry-after"]) == (503, "2")
         assert str(redis.port) not in other.text
 
     with RedisServer(tmp_path) as redis, serving(shop, env={"HITPARADE_REDIS_URL": redis.url}) as http:
-        put_boards(spark, shop, {"fr": ["a"], "de": ["b"]}, url=redis.url)
+        put_boards(spark, shop, {"fr": ["a", "z"], "de": ["b"]}, url=redis.url)
         assert chart(http, shop="fr").json()["stale"] is False
         for n in range(1100):
             chart(http, shop=f"made-up-{n}")

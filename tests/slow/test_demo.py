@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 
+import httpx
 import psutil
 
 
@@ -18,6 +19,9 @@ def test_the_launch_climbs_trending_while_incumbents_keep_daily_and_ctrl_c_stops
                 ranks += map(int, re.findall(r"rocket_run: #(\d+) on trending", line))
                 if (ranks and ranks[-1] < ranks[0]) or ranks[-1:] == [1]:
                     break
+            page = re.search(r"The charts page: (http://127.0.0.1:\d+/)", shown)[1]
+            trending = httpx.get(f"{page}v1/charts?chart=free&window=trending", trust_env=False).json()
+            assert "rocket_run" in [entry["app_id"] for entry in trending["top"]]
             started = psutil.Process(demo.pid).children(recursive=True)
         finally:
             os.killpg(demo.pid, signal.SIGINT)

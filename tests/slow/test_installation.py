@@ -3,12 +3,15 @@
 import os
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
 import pytest
 
 from support.dag_folder import parse_dags
+from support.service import serving
+from support.site import NOON, sale
 
 ROOT = Path(__file__).parents[2]
 UV = Path(sys.executable).with_name("uv")
@@ -61,3 +64,24 @@ def test_rank_and_the_demo_work_when_installed(origin, wheel, tmp_path):
     shown = run("env/bin/hitparade", "demo", "--seconds", "30", cwd=tmp_path)
     assert "worldwide: exact" in shown
     assert "rocket_run: #" in shown
+
+
+def test_the_service_installs_and_runs_without_spark(site, tmp_path):
+    whole, light = (
+        tomllib.loads((ROOT / f / "pyproject.toml").read_text()) for f in (".", "packaging/service")
+    )
+    pins = {*whole["project"]["dependencies"], *whole["project"]["optional-dependencies"]["service"]}
+    assert set(light["project"]["dependencies"]) - pins == {"tzdata==2026.6"}
+    run(UV, "venv", "--python", sys.executable, "env", cwd=tmp_path)
+    python = tmp_path / "env" / "bin" / "python"
+    run(UV, "pip", "install", "--python", python, ROOT / "packaging" / "service", cwd=tmp_path)
+    assert "spark" not in run(UV, "pip", "list", "--python", python, cwd=tmp_path)
+    site.load([sale(1, "a", 1)])
+    site.hourly(NOON)
+    with serving(site, python=python) as http:
+        for route in ("charts", "history"):
+            assert http.get(f"/v1/{route}?chart=sales&window=all").json()["top"][0]["item_id"] == "a"
+        assert http.post("/v1/events", json=sale(2, "a", 1)).status_code == 202
+        assert {http.get(path).status_code for path in ("/", "/docs", "/metrics")} == {200}
+    refusal = subprocess.run([python, "-m", "hitparade", "rank", "x"], capture_output=True, text=True)
+    assert "this command needs Spark" in refusal.stderr

@@ -9,9 +9,9 @@ import httpx
 
 
 @contextmanager
-def serving(site, *options, env=None):
+def serving(site, *options, env=None, python=sys.executable):
     """Yields a client for it, which also has the `process` and the path of its `log`."""
-    command = [sys.executable, "-m", "hitparade", "serve", "--port", "0", *options, "-c", site.config]
+    command = [python, "-m", "hitparade", "serve", "--port", "0", *options, "-c", site.config]
     variables = os.environ | {"HITPARADE_HOME": str(site.home.folder)} | (env or {})
     log = site.folder / "service.log"
     with log.open("a") as errors:

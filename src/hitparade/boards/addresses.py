@@ -1,5 +1,6 @@
 """Finds the boards that a reader means by a chart, a window and some dimension values."""
 
+import unicodedata
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from hitparade.boards.manifest import ChartShape, Manifest
 from hitparade.config.model import ALL
 from hitparade.config.places import as_published
 from hitparade.errors import ParameterError, UnknownNameError
-from hitparade.schemas.events import LONGEST_KEY
+from hitparade.schemas.events import LONGEST_KEY, SPACES
 
 
 class Address(NamedTuple):
@@ -21,6 +22,13 @@ class Address(NamedTuple):
     @property
     def dimensions(self) -> dict[str, str]:
         return dict(zip(self.by, self.values, strict=True))
+
+
+def read_id(text: str, name: str = "item_id") -> str:
+    """As an event's is read."""
+    if not 0 < len(cleaned := unicodedata.normalize("NFC", text.strip(SPACES))) <= LONGEST_KEY:
+        raise ParameterError(f"{name} must have from 1 to {LONGEST_KEY:,} characters", name)
+    return cleaned
 
 
 def find_shape(manifest: Manifest, chart: str) -> ChartShape:

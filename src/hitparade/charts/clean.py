@@ -7,9 +7,8 @@ from hitparade.charts.columns import at, varying
 from hitparade.charts.timestamps import read_timestamp
 from hitparade.clock import Instant
 from hitparade.config.model import REQUIRED_FIELDS, Deployment, Field
-from hitparade.schemas.events import CLOCK_SKEW, LONGEST_KEY, SQL_TYPES, YEAR_LAST
+from hitparade.schemas.events import CLOCK_SKEW, LONGEST_KEY, SPACES, SQL_TYPES, YEAR_LAST
 
-_SPACES = " \t\r\n\u00a0\u3000"
 _NUMBER = r"^[+-]?(\d{1,40}\.?\d{0,60}|\.\d{1,60})([eE][+-]?\d\d?)?$"
 _MISSING = ("na", "null")
 _EXPECTED = {
@@ -50,7 +49,7 @@ def _text_of(field: Field) -> str:
 
 
 def _trim(text: Column) -> Column:
-    return F.nullif(F.btrim(text, F.lit(_SPACES)), F.lit(""))
+    return F.nullif(F.btrim(text, F.lit(SPACES)), F.lit(""))
 
 
 def _typed(field: Field, deployment: Deployment) -> Column:

@@ -14,7 +14,9 @@ environment:
   HITPARADE_HOME       local state: the lake, checkpoints, local servers (default: ~/.hitparade)
   HITPARADE_REDIS_URL  your own Redis, in place of the local one
   HITPARADE_KAFKA      your own Kafka's bootstrap servers
+  HITPARADE_KAFKA_USER, HITPARADE_KAFKA_PASSWORD  for its SASL
   HITPARADE_LAKE       a folder for the Delta tables
+  HITPARADE_WRITE_TOKEN, HITPARADE_READ_TOKEN, HITPARADE_ADMIN_TOKEN  for `serve`
 
 Try `hitparade demo`, or `hitparade rank events.csv -c my-charts.yaml`."""
 

@@ -1,17 +1,14 @@
 """Reads the words that name a board, an item or a time."""
 
-import unicodedata
 from argparse import Namespace
 from collections.abc import Collection, Mapping
 
+from hitparade.boards.addresses import read_id
 from hitparade.clock import Instant, parse_instant, to_datetime
 from hitparade.config.model import Chart, Deployment
 from hitparade.config.places import find_place
 from hitparade.config.windows import Window
 from hitparade.errors import InputError, unknown
-from hitparade.schemas.events import LONGEST_KEY
-
-_SPACES = " \t\r\n\u00a0\u3000"
 
 
 def read_board(options: Namespace, deployment: Deployment) -> tuple[Chart, Window, dict[str, str]]:
@@ -52,11 +49,7 @@ def as_published(given: Mapping[str, str], chart: Chart, deployment: Deployment)
 
 
 def read_item(word: str) -> str:
-    """As an event's id is read."""
-    item = unicodedata.normalize("NFC", _unicode(word, "ITEM").strip(_SPACES))
-    if not 0 < len(item) <= LONGEST_KEY:
-        raise InputError(f"ITEM must have from 1 to {LONGEST_KEY:,} characters")
-    return item
+    return read_id(_unicode(word, "ITEM"), "ITEM")
 
 
 def read_time(option: str, text: str | None, deployment: Deployment) -> Instant | None:

@@ -51,7 +51,10 @@ class Memory:
             raise self._nothing_published()
         return self.manifest
 
-    def fetch(self, addresses: Collection[Address]) -> Plan[dict[Address, Reading | HitparadeError]]:
+    def fetch(
+        self, addresses: Collection[Address], insists: bool = False
+    ) -> Plan[dict[Address, Reading | HitparadeError]]:
+        """If it `insists`, a server with no manifest counts as down: a replica that has not synced yet."""
         held = {address: each for address in addresses if (each := self._held(address.key))}
         new = [address for address in addresses if address not in held]
         manifest, baselines, *replies = yield [
@@ -61,6 +64,8 @@ class Memory:
             *self._whole(new),
         ]
         self._note_manifest(manifest)
+        if not manifest and insists:
+            raise self._nothing_published()
         found: dict[Address, Reading | HitparadeError] = {}
         for (address, each), marks in zip(held.items(), replies, strict=False):
             if marks == _marks(each.edition.stamp) and each.baselines == baselines.get(address.window):
@@ -108,6 +113,7 @@ class Memory:
             return Reading(old.edition)
         with self._lock, suppress(ValueError):  # one that is larger than the whole memory
             self._boards.pop(address.key, None)
+            self._absent.pop(address.key, None)
             (self._boards if board else self._absent)[address.key] = _Held(edition, baselines)
         return Reading(edition)
 

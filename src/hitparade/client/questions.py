@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 
-from hitparade.boards.addresses import Address, addresses_with, find_address
+from hitparade.boards.addresses import Address, addresses_with, find_address, read_id
 from hitparade.boards.keys import Keys
 from hitparade.boards.manifest import Manifest
 from hitparade.client.links import Plan
 from hitparade.client.memory import Memory, Reading
 from hitparade.client.results import Board, Chart, Entry, Rank
 from hitparade.clock import SECOND, to_datetime
-from hitparade.config.places import as_published
 from hitparade.errors import InputError
 from hitparade.home import Home
 
@@ -70,7 +69,7 @@ def ranks(
 ) -> Plan[tuple[list[Address], list[Rank]]]:
     """The boards that were searched, inside Redis, and the item's ranks on them."""
     manifest: Manifest = memory.manifest or (yield from memory.read_manifest())
-    boards, item = addresses_with(keys, manifest, _texts(given)), as_published("item_id", item_id, "string")
+    boards, item = addresses_with(keys, manifest, _texts(given)), read_id(item_id)
     lookups = (("FCALL_RO", "hitparade_rank", 1, each.key, item) for each in boards)
     definition, *replies = yield [("HGET", keys.manifest, "definition"), *lookups]
     if definition != manifest.definition:

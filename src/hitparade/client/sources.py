@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from threading import Lock, Timer
-from typing import Generic, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
 from hitparade.boards.addresses import Address
 from hitparade.boards.keys import Keys
@@ -15,6 +15,7 @@ from hitparade.errors import HitparadeError, UnavailableError
 
 _Result = TypeVar("_Result")
 _Kind = TypeVar("_Kind", Link, AsyncLink)
+_Fetch: TypeAlias = Callable[[], Plan[dict[Address, Reading | HitparadeError]]]
 
 _BOARDS_PER_ROUND_TRIP = 200
 
@@ -29,6 +30,9 @@ class _Source(Generic[_Kind]):
         self._replica: _Kind | None = kind(read_url, timeout, replicas=True) if read_url else None
         self._reports = Reports(self.keys, self.memory)
 
+    def _fetching_plans(self, addresses: list[Address]) -> tuple[_Fetch, _Fetch]:
+        return lambda: self.memory.fetch(addresses), lambda: self.memory.fetch(addresses, insists=True)
+
 
 def _unwrapped(outcome: Reading | HitparadeError) -> Reading:
     if isinstance(outcome, HitparadeError):
@@ -40,15 +44,17 @@ class Source(_Source[Link]):
     _timer: Timer | None = None
     _starting = Lock()
 
-    def ask(self, plan: Callable[[], Plan[_Result]]) -> _Result:
+    def ask(
+        self, plan: Callable[[], Plan[_Result]], on_replica: Callable[[], Plan[_Result]] | None = None
+    ) -> _Result:
         if self._replica:
             with suppress(UnavailableError):
-                return self._replica.run(plan())
+                return self._replica.run((on_replica or plan)())
         return self.primary.run(plan())
 
     def read(self, address: Address) -> Reading:
         try:
-            outcome = self.ask(lambda: self.memory.fetch([address]))[address]
+            outcome = self.ask(*self._fetching_plans([address]))[address]
         except UnavailableError as error:
             outcome = self.memory.recall(address, error)
         self.report(address)
@@ -82,10 +88,12 @@ class AsyncSource(_Source[AsyncLink]):
     _fetching: asyncio.Task[None] | None = None
     _reporting: asyncio.Task[None] | None = None
 
-    async def ask(self, plan: Callable[[], Plan[_Result]]) -> _Result:
+    async def ask(
+        self, plan: Callable[[], Plan[_Result]], on_replica: Callable[[], Plan[_Result]] | None = None
+    ) -> _Result:
         if self._replica:
             with suppress(UnavailableError):
-                return await self._replica.run(plan())
+                return await self._replica.run((on_replica or plan)())
         return await self.primary.run(plan())
 
     async def read(self, address: Address) -> Reading:
@@ -119,7 +127,7 @@ class AsyncSource(_Source[AsyncLink]):
 
     async def _fetch(self, addresses: list[Address]) -> dict[Address, Reading | HitparadeError]:
         try:
-            return await self.ask(lambda: self.memory.fetch(addresses))
+            return await self.ask(*self._fetching_plans(addresses))
         except HitparadeError as error:
             failure = error
         except Exception as error:  # raised here, it would leave the readers waiting

@@ -22,6 +22,7 @@ from hitparade.config.loader import load_deployment
 from hitparade.config.model import Deployment
 from hitparade.console import note, progress
 from hitparade.demo import story
+from hitparade.demo.page import charts_page
 from hitparade.demo.screen import show_boards
 from hitparade.demo.traffic import as_messages
 from hitparade.errors import HitparadeError, InputError
@@ -45,6 +46,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     with (
         suppress(KeyboardInterrupt),
         _own_home(home) as demo,
+        charts_page(demo, deployment.name) as page,
         spark_for(deployment, lake=True, small=True, lasting=True) as spark,
     ):
         lake = Lake(demo.tables(deployment.name), deployment)
@@ -54,6 +56,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
             run_hourly(spark, lake, demo, None, report)
         show_boards(demo, deployment, None)
         variable = f"HITPARADE_HOME={shlex.quote(str(demo.folder))}"
+        print(f"\nThe charts page: {page()}", flush=True)
         note(f"In another terminal: {variable} hitparade top free daily country=jp")
         _stream(spark, lake, demo, options.seed, options.seconds)
 

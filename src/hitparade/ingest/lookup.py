@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from hitparade.config.model import Deployment, column_key
 from hitparade.ingest.bodies import TOO_DEEP, decode, is_too_deep
-from hitparade.ingest.values import SPACES
+from hitparade.schemas.events import SPACES
 
 Record: TypeAlias = dict[str, Any]
 Texts: TypeAlias = dict[str, str]

@@ -7,8 +7,6 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 
 from hitparade.config.model import FieldType
 
-SPACES = " \t\r\n\u00a0\u3000"
-
 _NUMBER = re.compile(r"[+-]?(\d{1,40}\.?\d{0,60}|\.\d{1,60})([eE][+-]?\d\d?)?", re.ASCII)
 _EVERYDAY_INTEGER = re.compile(r"-?\d{1,18}", re.ASCII)
 _EVERYDAY_DECIMAL = re.compile(r"-?\d{1,18}(?:\.\d{1,60})?", re.ASCII)

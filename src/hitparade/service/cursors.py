@@ -10,6 +10,7 @@ from cachetools import TTLCache
 
 from hitparade.boards.edition import Edition
 from hitparade.client.links import one
+from hitparade.client.memory import Reading
 from hitparade.client.sources import AsyncSource
 from hitparade.clock import SECOND, now
 from hitparade.config.service import ServiceSettings
@@ -18,7 +19,7 @@ from hitparade.service.replies import RefusalError
 
 EXPIRED = "this cursor has expired: start again from the first page"
 
-_CURSOR = re.compile(r"([0-9a-f]{8})-([0-9a-f]{16})-([0-9]{1,9})-([0-9]{1,12})")
+_CURSOR = re.compile(r"([0-9a-f]{8})-([0-9a-f]{16})-([0-9]{1,9})-([0-9]{1,12})-([01])")
 
 
 class Cursor(NamedTuple):
@@ -27,10 +28,11 @@ class Cursor(NamedTuple):
     offset: int
     expires: int
     """Epoch seconds."""
+    is_recalled: bool
 
     @classmethod
-    def to(cls, key: str, edition: Edition, offset: int, expires: int) -> "Cursor":
-        return cls(_digest(key), edition.tag, offset, expires)
+    def to(cls, key: str, reading: Reading, offset: int, expires: int) -> "Cursor":
+        return cls(_digest(key), reading.edition.tag, offset, expires, reading.is_recalled)
 
     @classmethod
     def read(cls, text: str, key: str) -> "Cursor":
@@ -40,10 +42,10 @@ class Cursor(NamedTuple):
             raise ParameterError("this cursor is of another board: keep the other parameters", "cursor")
         if int(match[4]) * SECOND < now():
             raise RefusalError(410, EXPIRED, field="cursor")
-        return cls(match[1], match[2], int(match[3]), int(match[4]))
+        return cls(match[1], match[2], int(match[3]), int(match[4]), match[5] == "1")
 
     def __str__(self) -> str:
-        return "-".join(map(str, self))
+        return f"{self.board}-{self.tag}-{self.offset}-{self.expires}-{self.is_recalled:d}"
 
 
 class Pins:

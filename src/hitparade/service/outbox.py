@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import count
 
 from hitparade.broker import Broker
@@ -10,6 +11,7 @@ from hitparade.config.model import Deployment
 from hitparade.console import counted, warn
 from hitparade.home import Home
 from hitparade.ingest.admission import Admitted
+from hitparade.service.buffer import Buffer, Claim
 from hitparade.service.producers import Producer, TooLargeError, open_producer
 from hitparade.service.replies import RefusalError
 from hitparade.service.troubles import report
@@ -21,16 +23,24 @@ _BYTES_PER_EVENT = 200  # what the producer keeps beside each message
 _DOWN = "Kafka has not taken the events: send them again, with the same ids"
 
 
+def deadline_from_now() -> float:
+    return asyncio.get_running_loop().time() + _DEADLINE_S
+
+
 class _Receipt:
     """Counts acknowledgements in the producer's thread, and wakes the request once."""
 
     def __init__(self, messages: int) -> None:
         self._loop, self._seen, self._messages = asyncio.get_running_loop(), count(1), messages
         self._error: Exception | None = None
+        self.too_large: set[Admitted] = set()
         self.settled: asyncio.Future[Exception | None] = self._loop.create_future()
 
-    def note(self, error: Exception | None) -> None:
-        self._error = self._error or error
+    def note(self, event: Admitted, error: Exception | None) -> None:
+        if isinstance(error, TooLargeError):
+            self.too_large.add(event)
+        elif error:
+            self._error = error
         if next(self._seen) == self._messages:
             with suppress(RuntimeError):  # the loop has closed
                 self._loop.call_soon_threadsafe(self._settle)
@@ -46,7 +56,7 @@ class Outbox:
         self._producer: Producer | None = None
         self._connecting: asyncio.Task[None] | None = None
         self._first_try, self._long_turn = asyncio.Event(), asyncio.Lock()
-        self._held = 0
+        self.buffer = Buffer(self._settings.buffer)
         self._unawaited: dict[asyncio.Task[None], int] = {}
 
     def start(self) -> None:
@@ -56,21 +66,16 @@ class Outbox:
     def is_connected(self) -> bool:
         return self._producer is not None
 
-    async def deliver(self, events: Sequence[Admitted]) -> None:
-        """Returns once Kafka has those whose type is not in `no_wait`."""
-        size = sum(len(event.message) + _BYTES_PER_EVENT for event in events)
-        if self._held and self._held + size > self._settings.buffer:
-            raise RefusalError(503, "the buffer of events for Kafka is full: send them again")
-        self._held += size
-        try:
-            if any(event.type not in self._settings.no_wait for event in events):
-                await self._send(events)
-            elif await self._connected():
-                task = asyncio.create_task(self._send_until_taken(events, size))
-                self._unawaited[task], size = len(events), 0
-                task.add_done_callback(self._unawaited.pop)
-        finally:
-            self._held -= size
+    async def deliver(self, events: Sequence[Admitted], claim: Claim, deadline: float) -> set[Admitted]:
+        """Waits for Kafka, unless all types are in `no_wait`. Returns those too large for the topic."""
+        claim.grow(len(events) * _BYTES_PER_EVENT)
+        if any(event.type not in self._settings.no_wait for event in events):
+            return await self._send(events, deadline)
+        await self._connected()
+        task = asyncio.create_task(self._send_until_taken(events, claim.hand_on()))
+        self._unawaited[task] = len(events)
+        task.add_done_callback(self._unawaited.pop)
+        return set()
 
     async def close(self) -> None:
         if self._unawaited:
@@ -90,27 +95,26 @@ class Outbox:
             raise RefusalError(503, _DOWN)
         return self._producer
 
-    async def _send(self, events: Sequence[Admitted]) -> None:
+    async def _send(self, events: Sequence[Admitted], deadline: float) -> set[Admitted]:
         receipt, producer = _Receipt(len(events)), None
         try:
-            async with asyncio.timeout(_DEADLINE_S):
+            async with asyncio.timeout_at(deadline):
                 producer = await self._connected()
                 await self._hand_over(events, producer, receipt)
                 error = await receipt.settled
         except TimeoutError:
             raise RefusalError(503, _DOWN) from None
-        if isinstance(error, TooLargeError):
-            raise RefusalError(413, "an event is larger than the Kafka topic allows")
         if error:
             report(f"Kafka did not take an event: {type(error).__name__}")
             if producer is self._producer:  # until a new one is open, callers are turned away at once
                 self._producer, self._connecting = None, asyncio.create_task(self._connect(producer))
             raise RefusalError(503, _DOWN)
+        return receipt.too_large
 
     async def _hand_over(self, events: Sequence[Admitted], producer: Producer, receipt: _Receipt) -> None:
         if len(events) <= _EVENTS_PER_TURN:
             for event in events:
-                producer.send(event.item_id.encode(), event.message, receipt.note)
+                producer.send(event.item_id.encode(), event.message, partial(receipt.note, event))
             return
         # One at a time: under too much load the first are then done in time, not all of them late.
         async with self._long_turn:
@@ -118,18 +122,15 @@ class Outbox:
                 await self._hand_over(events[start : start + _EVENTS_PER_TURN], producer, receipt)
                 await asyncio.sleep(0)
 
-    async def _send_until_taken(self, events: Sequence[Admitted], size: int) -> None:
+    async def _send_until_taken(self, events: Sequence[Admitted], claim: Claim) -> None:
         """Each has an id by now, so a second delivery counts once."""
-        try:
+        with claim:
             while True:
-                try:
-                    return await self._send(events)
-                except RefusalError as refusal:
-                    if refusal.status != 503:
-                        return report(f"An event of a `no_wait` type is lost: {refusal}")
+                with suppress(RefusalError):
+                    if await self._send(events, deadline_from_now()):
+                        report("An event of a `no_wait` type is lost: it is larger than the topic allows")
+                    return
                 await asyncio.sleep(_RETRY_S)
-        finally:
-            self._held -= size
 
     async def _connect(self, failed: Producer | None) -> None:
         if failed:

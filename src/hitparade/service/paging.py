@@ -20,6 +20,8 @@ class PageQuery(NamedTuple):
     address: Address
     k: int
     cursor: str | None
+    when: str = "now"
+    """A cursor is of one board at one time."""
 
 
 class Pager:
@@ -36,9 +38,9 @@ class Pager:
         """Also returns whether it is stale."""
         address, k, offset = query.address, query.k, 0
         if query.cursor:
-            cursor = Cursor.read(query.cursor, address.key)
+            cursor = Cursor.read(query.cursor, address.key + query.when)
             pinned, offset = await self._pins.find(address.key, cursor.tag), cursor.offset
-            reading = Reading(pinned) if pinned else await read(address)
+            reading = Reading(pinned, cursor.is_recalled) if pinned else await read(address)
             if reading.edition.tag != cursor.tag:
                 raise RefusalError(410, EXPIRED, field="cursor")
         else:
@@ -46,9 +48,9 @@ class Pager:
         edition, is_stale = reading.edition, reading.is_stale
         stop = min(offset + k, edition.total)
         expires = self._pins.expiry() if stop < edition.total else 0
-        name = address.key, edition.tag, offset, stop, is_stale, expires
+        name = address.key, query.when, edition.tag, offset, stop, is_stale, reading.is_recalled, expires
         if (body := self._bodies.get(name)) is None:
-            following = Cursor.to(address.key, edition, stop, expires) if expires else None
+            following = Cursor.to(address.key + query.when, reading, stop, expires) if expires else None
             body = Body.of(self._members(address, reading, edition.lines(offset, stop), following))
             if expires:
                 self._pins.keep(address.key, edition, expires)

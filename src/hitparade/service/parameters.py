@@ -12,7 +12,6 @@ from hitparade.boards.manifest import Manifest
 from hitparade.clock import SECOND, Instant, parse_instant, to_datetime
 from hitparade.config.model import Deployment
 from hitparade.errors import ParameterError, UnknownNameError
-from hitparade.ingest.values import as_string
 from hitparade.schemas.events import LONGEST_KEY
 from hitparade.service.operation import Schema
 
@@ -52,15 +51,8 @@ def read_k(text: str | None, default: int = DEFAULT_K) -> int:
     return min(int(match[1][:11]), _LARGEST_K)
 
 
-def read_id(text: str, name: str = "item_id") -> str:
-    """As an event's is read."""
-    if not 0 < len(cleaned := as_string(text)) <= LONGEST_KEY:
-        raise ParameterError(f"{name} must have from 1 to {LONGEST_KEY:,} characters", name)
-    return cleaned
-
-
 def read_time(name: str, text: str, deployment: Deployment) -> Instant:
-    if re.fullmatch(r"[0-9]{9,11}(\.[0-9]{1,9})?", text):
+    if re.fullmatch(r"(0|[0-9]{9,11})(\.[0-9]{1,9})?", text):
         return int(Decimal(text) * SECOND)
     with suppress(ValueError, OverflowError):
         # The + of an offset arrives as a space unless it was encoded.

@@ -21,13 +21,15 @@ def edition_at(lake: ReadOnlyLake, address: Address, at: Instant) -> Edition:
         first = f"the first is as of {format_instant(times[0])}" if times else "there is none yet"
         raise RefusalError(404, f"no snapshot is that early: {first}", field="at")
     as_of, place = run.mark.as_of, (address.chart, address.window, address.dimensions)
-    before = max((time for time in times if time < as_of), default=None)
+    earlier = last_run(lake, address.window, as_of - 1)
+    before = earlier.mark.as_of if earlier else None
     order = [] if before is None else [entry.item_id for entry in board_at(lake, *place, before).entries]
     return Edition(
         Stamp(f"snapshot-{run.number:08d}", "exact", as_of, run.finished_at, _NEVER),
         top=json.dumps(board_at(lake, *place, as_of).entries, ensure_ascii=False),
         baseline=json.dumps(order, ensure_ascii=False),
         compared_with=None if before is None else epoch_seconds(before),
+        run=earlier.number if earlier else 0,
     )
 
 

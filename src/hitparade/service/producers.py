@@ -67,10 +67,11 @@ class _KafkaPython:
             failed(error)
 
     def close(self) -> None:
-        with suppress(KafkaError):
-            self._producer.close(timeout=1)
-        with suppress(KafkaError):  # a flush that times out leaves it open
-            self._producer.close(timeout=0)
+        # It stays open if its flush times out, so it is given until its messages have expired.
+        for seconds in (1, _DELIVERY_MS / 1000):
+            with suppress(KafkaError):
+                self._producer.close(timeout=seconds)
+                return
 
 
 class _Confluent:
@@ -82,6 +83,7 @@ class _Confluent:
             "enable.idempotence": True,
             "partitioner": "murmur2_random",  # as Java's and kafka-python's, so an item keeps its partition
             "linger.ms": 0.5,
+            "batch.size": _BATCH_BYTES,
             "message.timeout.ms": _DELIVERY_MS,
             "message.max.bytes": 1 << 20,
             "reconnect.backoff.max.ms": 500,

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import pytest
-from kafka import KafkaConsumer, TopicPartition
+from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 from kafka.partitioner.default import murmur2
 
 from hitparade.stack import servers
@@ -53,6 +53,18 @@ def test_an_acknowledged_event_is_in_kafka_under_its_item_s_key(site, producer):
     assert many.json()["event_ids"][2:5] == ["e2", None, "e4"]
     assert ids_in_kafka(site) == {one.json()["event_id"], *many.json()["event_ids"]} - {None}
     assert all(m.partition == (murmur2(m.key) & 0x7FFFFFFF) % 4 for m in in_kafka(site))
+
+
+@pytest.mark.parametrize("producer", PRODUCERS)
+def test_an_event_too_large_for_the_topic_is_refused_alone(site, producer):
+    site.define(SHOP + f"kafka: {{topics: [{site.name}]}}\nservice: {{producer: {producer}}}")
+    with closing(KafkaAdminClient(bootstrap_servers=site.home.kafka)) as admin:
+        shape = {"num_partitions": 1, "configs": {"max.message.bytes": "300000"}}
+        admin.create_topics({site.name: shape}, wait_for_metadata=True)
+    batch = [sale("small", "a", 1), sale("large", "a", 1, padding="x" * 400_000), sale("last", "a", 1)]
+    with serving(site) as http:
+        assert http.post("/v1/events:batch", json=batch).json()["event_ids"] == ["small", None, "last"]
+    assert ids_in_kafka(site) == {"small", "last"}
 
 
 def test_posted_events_reach_the_boards_and_the_metrics(site):

@@ -13,6 +13,7 @@ const RETRY_MS = 30_000; // a host with no lake would refuse on every tick
 let subject = null;
 let plotted = null;
 let retryAt = 0;
+let best = Infinity;
 let reads = { ranks: null, history: null };
 
 /** `listing` is the board beside it, if that could be read. */
@@ -34,6 +35,7 @@ export function forgetItem() {
   reads = { ranks: null, history: null };
   subject = plotted = null;
   retryAt = 0;
+  best = Infinity;
 }
 
 function begin(selection) {
@@ -52,7 +54,14 @@ function showName(selection, name) {
   setText(byId("item-id"), name ? `${selection.item} · ${boardLabel(selection)}` : boardLabel(selection));
 }
 
+/** The live rank may be better than that of any snapshot. */
+function notePeak(rank) {
+  best = Math.min(best, rank ?? Infinity);
+  setText(byId("item-peak"), best < Infinity ? `#${count(best)}` : NONE);
+}
+
 function showFigures(selection, entry) {
+  notePeak(entry?.rank);
   setText(byId("item-rank"), entry ? `#${count(entry.rank)}` : "Not listed");
   setText(byId("item-score"), entry ? scoreFormat(selection.window, [entry.score])(entry.score) : NONE);
 }
@@ -72,7 +81,7 @@ function start(name, read, show, fail) {
 function loadHistory(selection, edition) {
   const show = ({ points, peak_rank: peak }) => {
     plotted = edition;
-    setText(byId("item-peak"), peak ? `#${count(peak)}` : NONE);
+    notePeak(peak);
     const scores = points.filter((point) => point.rank !== null).map((point) => point.score);
     if (!scores.length) return showInPlaceOfPlot("No history yet: it is in none of the last week’s snapshots of this chart.");
     const hadFocus = byId("history").contains(document.activeElement);

@@ -7,7 +7,7 @@ from functools import lru_cache
 from starlette.requests import Request
 from starlette.responses import Response
 
-from hitparade.boards.addresses import addresses_with
+from hitparade.boards.addresses import addresses_with, read_id
 from hitparade.client.sources import AsyncSource
 from hitparade.clock import SECOND
 from hitparade.config.model import Deployment
@@ -15,7 +15,7 @@ from hitparade.config.windows import Window
 from hitparade.service.dimension_values import MOST_VALUES, DimensionValues
 from hitparade.service.operation import Operation
 from hitparade.service.paging import PageQuery, Pager, cache_control
-from hitparade.service.parameters import PAGING, BoardParameters, read_id, read_k, read_query
+from hitparade.service.parameters import PAGING, BoardParameters, read_k, read_query
 from hitparade.service.replies import Body, number
 
 

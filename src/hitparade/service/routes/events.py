@@ -1,8 +1,9 @@
 """Events in."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeAlias
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -12,38 +13,22 @@ from hitparade.config.model import Deployment
 from hitparade.ingest.admission import LARGEST_BODY, Admission, Admitted, BodyError, Refused
 from hitparade.service.metrics import EVENTS
 from hitparade.service.operation import Operation
-from hitparade.service.outbox import Outbox
+from hitparade.service.outbox import Outbox, deadline_from_now
 from hitparade.service.parameters import read_query
+from hitparade.service.reading import read_body
 from hitparade.service.replies import RefusalError, reply
 
-_Verdict = TypeVar("_Verdict")
+_Verdicts: TypeAlias = list[Admitted | Refused]
+_Admit: TypeAlias = Callable[[bytes, Instant], _Verdicts]
 
-_BODY_WITHIN_S = 30
+_TOO_LARGE = Refused(None, "larger than the Kafka topic allows", 413)
 _QUICK_BYTES = 50_000
-
-
-async def read_body(request: Request, largest: int = LARGEST_BODY) -> bytes:
-    too_large = f"the body is larger than {largest:,} bytes"
-    if request.headers.get("content-encoding", "identity") != "identity":
-        raise RefusalError(415, "send the body uncompressed")
-    if int(request.headers.get("content-length", 0)) > largest:
-        raise RefusalError(413, too_large)
-    body = bytearray()
-    try:
-        async with asyncio.timeout(_BODY_WITHIN_S):
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > largest:
-                    raise RefusalError(413, too_large)
-    except TimeoutError:
-        raise RefusalError(408, f"the body took more than {_BODY_WITHIN_S} s to arrive") from None
-    return bytes(body)
 
 
 class EventRoutes:
     def __init__(self, deployment: Deployment, outbox: Outbox) -> None:
         self._is_avro, self._outbox = bool(deployment.kafka.avro), outbox
-        self._admission = Admission(deployment)
+        self._admission, self._thread = Admission(deployment), ThreadPoolExecutor(1, "admission")
 
     def operations(self) -> list[Operation]:
         return [
@@ -58,48 +43,50 @@ class EventRoutes:
         ]
 
     async def _one(self, request: Request) -> Response:
-        verdict = await self._judge(request, self._admission.one)
+        (verdict,) = await self._take(request, lambda body, arrival: [self._admission.one(body, arrival)])
         if isinstance(verdict, Refused):
-            EVENTS.labels("refused").inc()
             raise RefusalError(verdict.status, verdict.reason, field=verdict.field)
-        await self._deliver([verdict])
         return reply({"event_id": verdict.event_id}, 202)
 
     async def _many(self, request: Request) -> Response:
-        verdicts = await self._judge(request, self._admission.many)
-        admitted = [each for each in verdicts if isinstance(each, Admitted)]
+        verdicts = await self._take(request, self._admission.many)
         refused = [
             {"index": index, "field": each.field, "reason": each.reason}
             for index, each in enumerate(verdicts)
             if isinstance(each, Refused)
         ]
-        EVENTS.labels("refused").inc(len(refused))
-        if refused and not admitted:
+        if refused and len(refused) == len(verdicts):
             message = f"every event is refused, the first because: {refused[0]['reason']}"
             raise RefusalError(422, message, field=refused[0]["field"], refused=refused)
-        if admitted:
-            await self._deliver(admitted)
         ids = [each.event_id if isinstance(each, Admitted) else None for each in verdicts]
-        return reply({"accepted": len(admitted), "event_ids": ids, "refused": refused}, 202)
+        return reply({"accepted": len(verdicts) - len(refused), "event_ids": ids, "refused": refused}, 202)
 
-    async def _judge(self, request: Request, admit: Callable[[bytes, Instant], _Verdict]) -> _Verdict:
+    async def _take(self, request: Request, admit: _Admit) -> _Verdicts:
+        """Returns once Kafka has the admitted ones."""
         read_query(request.scope["query_string"], ())
         if self._is_avro:
             raise RefusalError(409, "this deployment's topics hold Avro: produce to Kafka directly")
-        body = await read_body(request)
+        with self._outbox.buffer.claim() as claim:
+            body = await read_body(request, LARGEST_BODY, claim.grow)
+            deadline = deadline_from_now()
+            verdicts = await self._judge(body, admit, deadline)
+            admitted = [each for each in verdicts if isinstance(each, Admitted)]
+            try:
+                too_large = await self._outbox.deliver(admitted, claim, deadline) if admitted else set()
+            except RefusalError:
+                EVENTS.labels("unavailable").inc(len(admitted))
+                raise
+        EVENTS.labels("accepted").inc(len(admitted) - len(too_large))
+        EVENTS.labels("refused").inc(len(verdicts) - len(admitted) + len(too_large))
+        return [_TOO_LARGE if each in too_large else each for each in verdicts] if too_large else verdicts
+
+    async def _judge(self, body: bytes, admit: _Admit, deadline: float) -> _Verdicts:
         try:
-            return (
-                admit(body, now())
-                if len(body) < _QUICK_BYTES
-                else await asyncio.to_thread(admit, body, now())
-            )
+            if len(body) < _QUICK_BYTES:
+                return admit(body, now())
+            async with asyncio.timeout_at(deadline):
+                return await asyncio.get_running_loop().run_in_executor(self._thread, admit, body, now())
         except BodyError as error:
             raise RefusalError(error.status, str(error)) from None
-
-    async def _deliver(self, events: Sequence[Admitted]) -> None:
-        try:
-            await self._outbox.deliver(events)
-        except RefusalError as refusal:
-            EVENTS.labels("unavailable" if refusal.status == 503 else "refused").inc(len(events))
-            raise
-        EVENTS.labels("accepted").inc(len(events))
+        except TimeoutError:
+            raise RefusalError(503, "this worker is too busy: send the events again") from None

@@ -3,7 +3,7 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from hitparade.boards.addresses import Address
+from hitparade.boards.addresses import Address, read_id
 from hitparade.client.memory import Reading
 from hitparade.clock import now
 from hitparade.config.model import Deployment
@@ -11,7 +11,7 @@ from hitparade.errors import ParameterError
 from hitparade.service.lake_reader import LakeReader
 from hitparade.service.operation import Operation
 from hitparade.service.paging import PageQuery, Pager, cache_control
-from hitparade.service.parameters import PAGING, TIME, BoardParameters, read_id, read_k, read_query, read_time
+from hitparade.service.parameters import PAGING, TIME, BoardParameters, read_k, read_query, read_time
 from hitparade.service.past import edition_at, rank_history
 from hitparade.service.replies import Body
 
@@ -53,7 +53,8 @@ class HistoryRoutes:
 
     async def _snapshot(self, request: Request) -> Response:
         given = read_query(request.scope["query_string"], self._of_board)
-        query = PageQuery(self._board.address(given), read_k(given.get("k")), given.get("cursor"))
+        when = f"at {given.get('at')}"
+        query = PageQuery(self._board.address(given), read_k(given.get("k")), given.get("cursor"), when)
         at = read_time("at", given["at"], self._deployment) if given.get("at") else now()
 
         async def read(address: Address) -> Reading:
