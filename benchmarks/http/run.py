@@ -145,7 +145,7 @@ class Benchmark:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=20, help="of each measurement")
+    parser.add_argument("--seconds", type=int, default=10, help="of each measurement")
     options = parser.parse_args()
     if not shutil.which("wrk"):
         parser.error("it needs wrk, as from `apt install wrk`")

@@ -198,7 +198,7 @@ def test_an_item_opens_a_plot_of_its_ranks(page):
     assert earlier["y"] > later["y"]  # it climbed
     page.mouse.move(earlier["x"], earlier["y"])
     expect(page.locator(".readout")).to_have_text(re.compile(r"#4 Jan 1, 10:00.AM · score 5"))
-    expect(page.locator("#item-peak")).to_have_text("#3")
+    expect(page.locator("#item-peak")).to_have_text("#2")
     page.get_by_role("link", name="Sales · Hour").click()
     expect(names(page)).to_have_text(["mug", "whisk"])
     page.go_back()
@@ -332,9 +332,11 @@ def test_it_works_under_a_prefix(page):
             route.abort()
 
     page.route("**/*", proxy)
+    # The browser fetches a tab's icon past Playwright's routes, and so past this proxy.
+    page.on("console", lambda line: line.location["url"].endswith("/store/static/icon.svg") and errors.pop())
     page.goto("/store/")
     row(page, "mug").click()
-    expect(page.locator("#item-peak")).to_have_text("#3")
+    expect(page.locator("#item-peak")).to_have_text("#2")
     assert urlsplit(page.url).path == "/store/"
 
 

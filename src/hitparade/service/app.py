@@ -1,6 +1,7 @@
 """Puts one worker together."""
 
 import asyncio
+import gc
 import os
 import signal
 from collections.abc import AsyncIterator
@@ -30,6 +31,7 @@ from hitparade.service.routes.operations import OperationsRoutes
 from hitparade.service.routes.site import site_routes
 
 _REDIS_TIMEOUT_S = 1
+_OBJECTS_PER_COLLECTION = 50_000
 
 
 def create_app(deployment: Deployment, home: Home, redis_url: str, supervisor: int | None) -> Starlette:
@@ -53,6 +55,9 @@ def create_app(deployment: Deployment, home: Home, redis_url: str, supervisor: i
         watching = asyncio.create_task(_end_with(supervisor))
         if takes_events:
             outbox.start()
+        # A full collection would walk every imported module, and hold up all requests meanwhile.
+        gc.freeze()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         yield
         watching.cancel()
         await asyncio.gather(outbox.close(), source.close())

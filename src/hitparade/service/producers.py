@@ -47,7 +47,9 @@ class _KafkaPython:
             max_block_ms=_REQUEST_MS,
             metrics_enabled=False,
         )
-        self._producer = KafkaProducer(**options | {"acks": -1})  # a 202 rests on it
+        # A 202 rests on the acks. With idempotence, one refused message fails all later ones; and every
+        # event has an id by now, so a second delivery counts once.
+        self._producer = KafkaProducer(**options | {"acks": -1, "enable_idempotence": False})
         try:
             self._producer.partitions_for(self._topic)
         except KafkaError:

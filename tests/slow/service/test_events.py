@@ -64,7 +64,8 @@ def test_an_event_too_large_for_the_topic_is_refused_alone(site, producer):
     batch = [sale("small", "a", 1), sale("large", "a", 1, padding="x" * 400_000), sale("last", "a", 1)]
     with serving(site) as http:
         assert http.post("/v1/events:batch", json=batch).json()["event_ids"] == ["small", None, "last"]
-    assert ids_in_kafka(site) == {"small", "last"}
+        assert http.post("/v1/events", json=sale("later", "a", 1)).status_code == 202
+    assert ids_in_kafka(site) == {"small", "last", "later"}
 
 
 def test_posted_events_reach_the_boards_and_the_metrics(site):
