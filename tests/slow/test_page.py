@@ -90,7 +90,7 @@ def page(browser, origin, errors):
                 strays.append(request.url)
 
         page.on("request", check)
-        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        page.on("console", lambda m: m.type == "error" and errors.append(f"{m.text} {m.location['url']}"))
         page.on("pageerror", lambda error: errors.append(str(error)))
         yield page
         page.unroute_all(behavior="ignoreErrors")
@@ -332,11 +332,9 @@ def test_it_works_under_a_prefix(page):
             route.abort()
 
     page.route("**/*", proxy)
-    # The browser fetches a tab's icon past Playwright's routes, and so past this proxy.
-    page.on("console", lambda line: line.location["url"].endswith("/store/static/icon.svg") and errors.pop())
     page.goto("/store/")
     row(page, "mug").click()
-    expect(page.locator("#item-peak")).to_have_text("#2")
+    expect(page.locator(".plot .dot")).to_have_count(2)
     assert urlsplit(page.url).path == "/store/"
 
 
