@@ -3,7 +3,7 @@
 It compares only all-time sums. An item that is repaired is recomputed in all its charts and windows.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
 
 from pyspark.sql import DataFrame
@@ -13,15 +13,16 @@ from hitparade.batch.changes import Change, changes_since
 from hitparade.batch.day_totals import recount_days, recounted_totals, running_totals, stored_days
 from hitparade.batch.job import Job
 from hitparade.charts.aggregate import key_columns, sum_charts
-from hitparade.charts.columns import at, on_charts
+from hitparade.charts.columns import on_charts
 from hitparade.charts.duplicates import without
+from hitparade.charts.limits import after_verdicts, rejudge
 from hitparade.charts.pinning import Pins
-from hitparade.charts.standings import Standings, all_duplicates, recompute_items
-from hitparade.clock import DAY, to_instant
+from hitparade.charts.standings import Advance, Standings, all_duplicates, recompute_items
+from hitparade.clock import DAY
 from hitparade.config.windows import AllTime
-from hitparade.lake.frames import table_writer
 from hitparade.lake.reconciliations import Drift, read_reconciliations
-from hitparade.schemas.marks import Mark
+from hitparade.lake.runs import Run, read_runs
+from hitparade.schemas.marks import Mark, Revision
 
 SMALL_LOG_BYTES = 500_000_000
 """Up to this size, every day is recounted every night."""
@@ -31,68 +32,60 @@ _NIGHTS_PER_ROUND = 7
 
 @dataclass(frozen=True)
 class Audit:
-    standings: Standings
-    """Repaired."""
-    found: DataFrame
-    """The duplicates that the run adds, with those that the hourly rules missed."""
+    step: Advance
+    """With repaired standings, and with the duplicates and verdicts that the hourly rules missed."""
     changes: list[Change]
     drift: Drift
 
 
-def audit(
-    job: Job, running: Standings, found: DataFrame, events: DataFrame, pins: Pins, *, full: bool
-) -> Audit:
-    mark, sealed = running.mark, job.sealed(running.mark.as_of)
+def audit(job: Job, step: Advance, events: DataFrame, revision: Revision, pins: Pins, *, full: bool) -> Audit:
+    running, mark, sealed = step.standings, step.standings.mark, job.sealed(step.standings.mark.as_of)
+    assert step.found is not None
     duplicates = pins.adopt(all_duplicates(events, sealed))
     missed = pins.add(without(duplicates, running.duplicates))
-    found = found.unionByName(missed)
-    audits = [row for row in read_reconciliations(job.lake) if row["run"] and row["kind"] == "nightly"]
-    last = Mark(to_instant(audits[-1]["as_of"]), audits[-1]["log_position"], 0) if audits else None
-    changes = changes_since(job, last, mark, events, found)
+    found, verdicts = step.found.unionByName(missed), step.verdicts
+    explained, changed = missed.select("item_id", F.lit("duplicates").alias("cause")), found.select("ts")
+    flipped = rejudge(running.limited, events, duplicates, None, job.deployment)
+    if flipped is not None and verdicts is not None:
+        verdicts = verdicts.unionByName(pins.adopt(flipped))
+        explained = explained.union(flipped.select("item_id", F.lit("limits")))
+        changed = changed.union(verdicts.select("ts"))
+    standings = Standings(
+        mark, running.rows, duplicates.drop("item_id"), after_verdicts(running.limited, flipped)
+    )
+    last, nights = last_audit(job)
+    changes = changes_since(job, last.mark if last else None, mark, events, changed)
 
     audited_days, drifted = 0, pins.add(found.limit(0).select("item_id", F.lit(Decimal(0)).alias("drift")))
     if sum_charts(job.deployment):
-        is_partial = last and audits[-1]["definition"] == job.deployment.definition and not full
-        due = _due_days(job, last, changes, len(audits), sealed) if last and is_partial else None
-        # Drift that no duplicate explains may lie in a stored day, and not in the running totals.
+        is_partial = last and (last.definition, last.revision) == (job.deployment.definition, revision)
+        due = _due_days(job, last.mark, changes, nights, sealed) if last and is_partial and not full else None
+        # Drift that nothing explains may lie in a stored day, and not in the running totals.
         for days in [None] if due is None else [due, None]:
-            audited_days = recount_days(job, days, events, duplicates, mark, sealed)
+            audited_days = recount_days(job, days, events, standings.excluded, mark, sealed)
             drifted = pins.add(_differences(job, running, sealed))
-            if drifted.join(missed, "item_id", "left_anti").isEmpty():
+            if drifted.join(explained, "item_id", "left_anti").isEmpty():
                 break
 
     ((totals, amount),) = drifted.agg(F.count("*"), F.sum(F.abs("drift"))).collect()
-    suspects = drifted.select("item_id", F.lit(False).alias("is_copied")).union(
-        missed.select("item_id", F.lit(True))
-    )
-    items = pins.add(suspects.groupBy("item_id").agg(F.max("is_copied").alias("is_copied")))
-    causes = {
-        "duplicates" if is_copied else "unexplained": n
-        for is_copied, n in items.groupBy("is_copied").count().collect()
-    }
-    standings = replace(running, duplicates=duplicates.drop("item_id"))
+    suspects = explained.union(drifted.select("item_id", F.lit("unexplained")))
+    items = pins.add(
+        suspects.groupBy("item_id").agg(F.min("cause").alias("cause"))
+    )  # "unexplained" sorts last
+    causes = [(row["cause"], row["count"]) for row in items.groupBy("cause").count().collect()]
     if causes:
         standings = recompute_items(standings, items.select("item_id"), events, job.deployment, sealed)
-    drift = Drift(
-        audited_days, totals, amount or Decimal(0), sum(causes.values()), ", ".join(sorted(causes)) or None
-    )
-    return Audit(standings, found, changes, drift)
+    repaired, cause = sum(count for _, count in causes), ", ".join(sorted(name for name, _ in causes))
+    drift = Drift(audited_days, totals, amount or Decimal(0), repaired, cause or None)
+    return Audit(Advance(standings, found, verdicts), changes, drift)
 
 
-def write_totals(job: Job, mark: Mark) -> None:
-    totals = (
-        recounted_totals(job, job.sealed(mark.as_of))
-        if sum_charts(job.deployment)
-        else job.read("totals").limit(0)
-    )
-    rows = totals.withColumns(
-        {
-            "as_of": at(mark.as_of),
-            "log_position": F.lit(mark.position).cast("long"),
-            "definition": F.lit(job.deployment.definition),
-        }
-    )
-    table_writer(rows, job.lake, "totals").mode("overwrite").save(job.lake.path("totals"))
+def last_audit(job: Job) -> tuple[Run | None, int]:
+    """And how many there have been."""
+    numbers = [
+        row["run"] for row in read_reconciliations(job.lake) if row["run"] and row["kind"] == "nightly"
+    ]
+    return next((run for run in read_runs(job.lake) if run.number in numbers[-1:]), None), len(numbers)
 
 
 def _due_days(

@@ -10,31 +10,34 @@ from hitparade.charts.pinning import Pins, pin
 from hitparade.charts.rank import rank
 from hitparade.charts.standings import Standings, advance
 from hitparade.clock import Instant, format_instant
+from hitparade.lake.catalog import current_revision
+from hitparade.lake.moderation import read_moderation
 from hitparade.lake.reconciliations import Reconciliation, record_reconciliation
 from hitparade.lake.runs import Run, next_run_number, record_run
 
 
 def backfill(job: Job, times: Sequence[Instant]) -> Generator[tuple[Run, Reconciliation], None, None]:
     """`times` are in order. Only the first is recounted: each later one continues the one before."""
-    lake, deployment, head, events = job.lake, job.deployment, job.log.head(), job.log.read()
+    lake, deployment, head, revision = job.lake, job.deployment, job.log.head(), current_revision(job.lake)
+    events, hidden = job.events(revision), read_moderation(lake).hidden
     standings: Standings | None = None
     with Pins() as lasting, Pins() as carried:
         for as_of in times:
             job.report(format_instant(as_of))
             mark = head.at(as_of)
             step = advance(standings, events, mark, deployment, thorough=True, sealed=job.sealed(as_of))
-            if step.found is not None:
-                lasting.adopt(step.found)
+            lasting.callback(step.release)
             standings = replace(step.standings, rows=pin(step.standings.rows))
             carried.close()
             carried.adopt(standings.rows)
             record = Reconciliation("backfill", mark)
             with Pins() as pins:
-                boards, gates = pins.add(rank(standings.rows, deployment)), Gatekeeper(job, record, [])
+                boards = pins.add(rank(standings.rows, deployment, hidden=hidden))
+                gates = Gatekeeper(job, record, [])
                 gates.check_output(boards, None)
                 gates.let_through()
                 write_snapshot(job, boards, mark)
-            run = Run(next_run_number(lake), mark, deployment.definition, None)
+            run = Run(next_run_number(lake), mark, deployment.definition, None, revision=revision)
             record_run(lake, run)
             record.run = run.number
             record_reconciliation(lake, record)

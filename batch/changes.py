@@ -1,5 +1,6 @@
 """Which times have gained or lost an event since the last audit."""
 
+from functools import reduce
 from typing import NamedTuple
 
 from pyspark.sql import DataFrame
@@ -22,14 +23,21 @@ class Change(NamedTuple):
 def changes_since(
     job: Job, audited: Mark | None, mark: Mark, events: DataFrame, found: DataFrame
 ) -> list[Change]:
-    """The first and the last of each quarter of an hour. `found` are the duplicates that this run adds."""
+    """`found` has the `ts` of each duplicate and verdict that this run adds."""
     is_since = F.col("found_at") > (audited.position if audited else 0)
     parts = [
         events.where(~covered_by(audited)).select("ts", "log_position"),
         job.read("exclusions").where(is_since & F.col("chart").isNull()).select("ts", "found_at"),
         found.select("ts", F.lit(mark.position)),
     ]
-    rows = parts[0].union(parts[1]).union(parts[2]).withColumn("ts", F.unix_micros("ts"))
+    if job.deployment.has_limits:
+        parts.append(job.read("limited").where(is_since).select("ts", "found_at"))
+    return as_changes(reduce(DataFrame.union, parts), mark)
+
+
+def as_changes(rows: DataFrame, mark: Mark) -> list[Change]:
+    """The first and the last of each quarter of an hour, among rows with `ts` and `log_position`."""
+    rows = rows.withColumn("ts", F.unix_micros("ts"))
     quarters = rows.where(F.col("ts") < mark.as_of).groupBy(F.col("ts") - F.pmod("ts", F.lit(_QUARTER)))
     spans = quarters.agg(F.min("ts"), F.max("ts"), F.max("log_position")).collect()
     return [Change(ts, position) for _, first, last, position in spans for ts in (first, last)]

@@ -17,6 +17,7 @@ from hitparade.charts.standings import Standings, advance, recount
 from hitparade.clock import Instant, format_instant
 from hitparade.config.windows import Seasons, Window
 from hitparade.console import counted, warn
+from hitparade.lake.moderation import read_moderation
 from hitparade.lake.runs import Run, defined_since, latest_full_run, next_run_number, record_run
 from hitparade.lake.seals import read_seal
 
@@ -71,18 +72,18 @@ def _starts(window: Window, first: Instant, last: Instant) -> Iterator[Instant]:
 
 
 def close_period(job: Job, period: Period, events: DataFrame, old: Standings | None, new: Standings) -> None:
-    """From `old`, if that lies in the period. Else it is recounted, less the duplicates of `new`."""
+    """From `old`, if that lies in the period. Else it is recounted, less what `new` excludes."""
     window = job.deployment.windows[period.window]
     part, mark = only_window(job.deployment, window), replace(new.mark, as_of=period.end)
     old = old if old and window.period_end(old.mark.as_of) == period.end else None
-    events = events if old else events.where(between(window.start(period.end), period.end))
     with Pins() as pins:
         if old:
             step = advance(old, events, mark, part, thorough=True, sealed=None)
             rows = step.standings.rows
-            if step.found is not None:
-                pins.adopt(step.found)
+            pins.callback(step.release)
         else:
-            rows = recount(events, new.duplicates, mark, part)
-        write_snapshot(job, pins.add(rank(rows, part)), mark, part)
+            rows = recount(
+                events.where(between(window.start(period.end), period.end)), new.excluded, mark, part
+            )
+        write_snapshot(job, pins.add(rank(rows, part, hidden=read_moderation(job.lake).hidden)), mark, part)
     record_run(job.lake, Run(next_run_number(job.lake), mark, job.deployment.definition, None, period.window))

@@ -9,9 +9,9 @@ from pyspark.sql import functions as F
 from hitparade.batch.job import Job
 from hitparade.charts.aggregate import contributions, key_columns, sum_charts
 from hitparade.charts.columns import any_of, between, on_charts
-from hitparade.charts.duplicates import merge_ranges, without
+from hitparade.charts.duplicates import merge_ranges
 from hitparade.charts.narrowing import EVER
-from hitparade.charts.standings import Standings
+from hitparade.charts.standings import Excluded, Standings, counted_events
 from hitparade.charts.terms import covered_by, terms_of
 from hitparade.clock import DAY
 from hitparade.config.model import Deployment
@@ -26,7 +26,7 @@ def recount_days(
     job: Job,
     days: Collection[int] | None,
     events: DataFrame,
-    duplicates: DataFrame,
+    excluded: Excluded,
     mark: Mark,
     sealed: Standings | None,
 ) -> int:
@@ -37,7 +37,7 @@ def recount_days(
         ranges = merge_ranges([(day, day + 1) for day in sorted(days)], _MOST_RANGES)
         is_chosen &= any_of(between(start * DAY, end * DAY) for start, end in ranges)
         replaced = " OR ".join(f"(_day >= {start} AND _day < {end})" for start, end in ranges)
-    counted = without(events.where(is_chosen), duplicates.where(is_chosen))
+    counted = counted_events(events, excluded, deployment, is_chosen)
     time = F.unix_micros("ts")
     day = F.call_function("div", time - F.pmod(time, F.lit(DAY)), F.lit(DAY)).alias("_day")
     rows = contributions(counted, sum_charts(deployment), deployment)

@@ -12,15 +12,17 @@ from typing import Literal, TypeAlias
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from hitparade.amendments import publish_amendments
 from hitparade.batch.accounting import account_for
-from hitparade.batch.audit import audit, write_totals
+from hitparade.batch.audit import audit
 from hitparade.batch.backfill import backfill
-from hitparade.batch.changes import Change
+from hitparade.batch.changes import Change, as_changes
 from hitparade.batch.closings import close_period, due_periods
 from hitparade.batch.gates.keeper import Gatekeeper
 from hitparade.batch.job import Job
 from hitparade.batch.live_error import measure_live_error
 from hitparade.batch.snapshots import write_snapshot
+from hitparade.batch.totals import correct_totals, write_totals
 from hitparade.boards.board import Stamp
 from hitparade.boards.sample import sample_live_boards
 from hitparade.boards.writer import Published, publish
@@ -28,11 +30,14 @@ from hitparade.charts.aggregate import failures
 from hitparade.charts.duplicates import without
 from hitparade.charts.pinning import Pins
 from hitparade.charts.rank import rank
-from hitparade.charts.standings import Standings, advance
+from hitparade.charts.standings import Advance, advance
 from hitparade.clock import Duration, Instant, now, this_second
 from hitparade.console import note, warn
 from hitparade.home import Home
+from hitparade.lake.catalog import current_revision
+from hitparade.lake.moderation import read_moderation
 from hitparade.lake.reconciliations import Account, Reconciliation, record_reconciliation
+from hitparade.lake.revisions import revised_events
 from hitparade.lake.runs import (
     Run,
     claim_generation,
@@ -45,7 +50,13 @@ from hitparade.lake.runs import (
     record_run,
 )
 from hitparade.lake.seals import read_seal
-from hitparade.lake.standings import read_standings, read_standings_rows, write_exclusions, write_standings
+from hitparade.lake.standings import (
+    read_standings,
+    read_standings_rows,
+    write_exclusions,
+    write_findings,
+    write_standings,
+)
 from hitparade.lake.tables import Lake
 from hitparade.movement import publish_snapshots
 
@@ -86,14 +97,16 @@ class _FullRun:
         self._seam = find_seam(self._runs, job.deployment.definition)
         self._after = self._seam.mark.position if self._seam else 0
         self._old = read_standings(job.spark, lake, self._seam) if self._seam else None
-        # Exclusions are known by the position that found them, so an audit needs one of its own.
-        self._mark = (job.log.new_position() if audited else job.log.head()).at(as_of)
-        self._events = job.log.read().where(F.col("log_position") <= self._mark.position)
+        self._revision = current_revision(lake)
+        self._is_revised = self._seam is not None and self._seam.revision != self._revision
+        # Exclusions are known by the position that found them, so an audit or a correction needs its own.
+        self._mark = (job.log.new_position() if audited or self._is_revised else job.log.head()).at(as_of)
+        self._events = job.events(self._revision).where(F.col("log_position") <= self._mark.position)
         self._previous = latest_full_run(self._runs)
         self._judged = self._previous.mark.position if self._previous else 0
         self._record = Reconciliation("nightly" if audited else "hourly", self._mark)
         self._gates = Gatekeeper(job, self._record, self._runs)
-        self._found: DataFrame | None = None
+        self._revised: DataFrame | None = None
         self._changes: list[Change] = []
         self._version = 0
 
@@ -104,83 +117,103 @@ class _FullRun:
             if (seal := read_seal(lake)) and (new := sorted(deployment.charts.keys() - seal.charts.keys())):
                 warn(f"{', '.join(new)} will lack the events that retention has removed")
         job.report("counting")
-        standings = self._count()
+        step = self._count()
         if self._audited:
             job.report("auditing")
-            standings = self._audit(standings)
+            step = self._audit(step)
 
         job.report("ranking")
-        boards = self._pins.add(rank(standings.rows, deployment))
-        self._gates.check_output(boards, self._seam)
+        hidden = read_moderation(lake).hidden
+        boards = self._pins.add(rank(step.standings.rows, deployment, hidden=hidden))
+        # A correction is meant to change the leaders.
+        self._gates.check_output(boards, None if self._is_revised else self._seam, hidden)
         self._gates.let_through()
 
         job.report("storing")
-        self._store(standings, boards)
+        self._store(step, boards)
         generation = claim_generation(lake, self._generation)
         sample = sample_live_boards(redis_url, deployment, generation)  # before the stream adopts the seam
         has_repairs = bool(record.drift and record.drift.repaired_items)
         run = Run(next_run_number(lake), self._mark, deployment.definition, self._version, None, has_repairs)
-        record_run(lake, run)
+        record_run(lake, run := replace(run, revision=self._revision))
         record.run = run.number
         record_reconciliation(lake, record)
 
         job.report("publishing")
+        publish_amendments(lake, redis_url)
         stamp = Stamp.new("exact", generation, self._mark, run.number, self._fresh_for())
-        published = publish(boards, deployment, stamp, redis_url)
+        published = publish(boards, deployment, stamp, redis_url, hidden=hidden)
         publish_snapshots(job.spark, lake, redis_url, boards)
-        if sample:
+        if sample and not self._is_revised:
             job.report("reconciling")
-            record.live = measure_live_error(job, sample, self._old, standings, self._found)
+            record.live = measure_live_error(job, sample, self._old, step, self._revision)
         if record.live:
             record_reconciliation(lake, record)
         return HourlyResult(run, published, record)
 
-    def _count(self) -> Standings:
+    def _count(self) -> Advance:
         job, mark = self._job, self._mark
+        if self._seam and self._is_revised:
+            self._revised = self._pins.add(
+                revised_events(job.spark, job.lake, self._seam.revision, self._revision)
+            )
+        sealed = job.sealed(mark.as_of)
         step = advance(
-            self._old, self._events, mark, job.deployment, thorough=True, sealed=job.sealed(mark.as_of)
+            self._old, self._events, mark, job.deployment, thorough=True, sealed=sealed, revised=self._revised
         )
-        self._found = None if step.found is None else self._pins.adopt(step.found)
-        self._gates.check_input(self._events_after(self._judged), self._account())
-        return self._stored(step.standings)
+        self._pins.callback(step.release)
+        self._gates.check_input(self._events_after(self._judged), self._account(step.found))
+        return self._stored(step)
 
     def _events_after(self, position: int) -> DataFrame:
         return self._events.where(F.col("log_position") > position)
 
-    def _account(self) -> Account:
+    def _account(self, found: DataFrame | None) -> Account:
         """A recount under a new definition finds the old duplicates again, and they are accounted for."""
-        found = self._found
         if found is not None and not self._seam:
             found = found.where(F.col("log_position") > self._judged)
         self._record.account = account_for(self._events, found, self._job.lake, self._judged, self._mark)
         return self._record.account
 
-    def _audit(self, running: Standings) -> Standings:
-        job, record = self._job, self._record
-        assert self._found is not None
-        result = audit(job, running, self._found, self._events, self._pins, full=self._audited == "every day")
-        self._found, self._changes, record.drift = result.found, result.changes, result.drift
+    def _audit(self, step: Advance) -> Advance:
+        is_full = self._audited == "every day"
+        result = audit(self._job, step, self._events, self._revision, self._pins, full=is_full)
+        self._changes, self._record.drift = result.changes, result.drift
         if not result.drift.repaired_items:
-            return result.standings
-        self._account()
-        return self._stored(result.standings)
+            return result.step
+        self._account(result.step.found)
+        return self._stored(result.step)
 
     def _fresh_for(self) -> Duration:
         """An audit of the last run's boards makes them no younger."""
         same = [run.finished_at for run in self._runs if self._audited and run.mark.as_of == self._mark.as_of]
         return self._job.deployment.batch.fresh_for - (now() - min(same) if same else 0)
 
-    def _stored(self, standings: Standings) -> Standings:
-        self._version = write_standings(standings.rows, self._job.lake)
-        return replace(standings, rows=read_standings_rows(self._job.spark, self._job.lake, self._version))
+    def _stored(self, step: Advance) -> Advance:
+        self._version = write_standings(step.standings.rows, self._job.lake)
+        rows = read_standings_rows(self._job.spark, self._job.lake, self._version)
+        return replace(step, standings=replace(step.standings, rows=rows))
 
-    def _store(self, standings: Standings, boards: DataFrame) -> None:
-        job, mark = self._job, self._mark
-        if self._found is not None:
-            failed = failures(without(self._events_after(self._after), self._found), job.deployment)
-            write_exclusions(self._found, failed, job.lake, self._after, mark.position)
+    def _store(self, step: Advance, boards: DataFrame) -> None:
+        job, mark, revised = self._job, self._mark, self._revised
+        if step.found is not None:
+            failed = failures(without(self._events_after(self._after), step.found), job.deployment)
+            write_exclusions(step.found, failed, job.lake, self._after, mark.position)
+        if step.verdicts is not None:
+            write_findings(step.verdicts, job.lake, "limited", self._after, mark.position)
+        if revised is not None:
+            voided = revised.where("is_moderated").withColumn("log_position", F.lit(mark.position))
+            self._changes += as_changes(voided, mark)
+        old = None if self._audited or self._is_revised else self._old
         for period in due_periods(job, self._runs, mark.as_of, self._changes):
-            close_period(job, period, self._events, None if self._audited else self._old, standings)
+            close_period(job, period, self._events, old, step.standings)
         write_snapshot(job, boards, mark)
         if self._audited:
             write_totals(job, mark)
+        elif revised is not None and not revised.isEmpty():
+            items = revised.select("item_id")
+            if step.verdicts is not None:
+                items = items.union(
+                    step.verdicts.where(F.col("log_position") <= self._after).select("item_id")
+                )
+            correct_totals(job, step.standings, items, self._events)

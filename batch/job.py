@@ -11,8 +11,10 @@ from hitparade.clock import Instant
 from hitparade.config.model import Deployment
 from hitparade.lake.frames import read_table
 from hitparade.lake.log import EventLog
+from hitparade.lake.revisions import read_log
 from hitparade.lake.sealed import read_sealed
 from hitparade.lake.tables import Lake
+from hitparade.schemas.marks import Revision
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ class Job:
 
     def read(self, table: str) -> DataFrame:
         return read_table(self.spark, self.lake, table)
+
+    def events(self, revision: Revision) -> DataFrame:
+        return read_log(self.spark, self.lake, revision)
 
     def sealed(self, as_of: Instant) -> Standings | None:
         return read_sealed(self.spark, self.lake, self.deployment, as_of)

@@ -46,6 +46,7 @@ def add_jobs(commands: Commands) -> None:
     rank.add_argument("--as-of", metavar="T", help="ISO 8601 (default: just after the newest event)")
     add_output(rank, ("table", "csv", "json"))
     rank.add_argument("--all", action="store_true", help="in a table, show every board, however many")
+    rank.add_argument("--catalog", metavar="FILE", help="items' attributes, as for `catalog load`")
 
     for name, summary in {"load": "files into the event log", "send": "files into Kafka"}.items():
         add_command(commands, name, f"jobs.{name}:main", summary).add_argument(
@@ -69,6 +70,16 @@ def add_jobs(commands: Commands) -> None:
     check.add_argument("--format", choices=("table", "json"), default="table", help="default: table")
     _add_batch(commands)
     _add_quarantine(commands)
+    _add_catalog(commands)
+
+
+def _add_catalog(commands: Commands) -> None:
+    catalog = commands.add_parser("catalog", help="items' names, and attributes for the charts")
+    add_config(catalog)
+    actions = catalog.add_subparsers(metavar="ACTION", required=True)
+    load = add_command(actions, "load", "jobs.catalog:main", "add or update the items of a file")
+    load.add_argument("file", metavar="FILE", help="with item_id, and name or any of the deployment's fields")
+    load.add_argument("--replace", action="store_true", help="drop all that the catalog had")
 
 
 def _add_quarantine(commands: Commands) -> None:

@@ -13,6 +13,7 @@ from hitparade.files.staging import Staged, stage
 from hitparade.home import Home
 from hitparade.ingest.from_files import receive_files
 from hitparade.jobs.runner import submit
+from hitparade.lake.catalog import listed_attributes
 from hitparade.lake.log import EventLog
 from hitparade.lake.seals import read_seal
 from hitparade.lake.tables import Lake
@@ -37,6 +38,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
 
 
 def load_files(spark: SparkSession, staged: Staged, lake: Lake) -> None:
+    staged.from_catalog = listed_attributes(lake)
     with (
         progress(f"Loading {counted(staged.rows, 'row')}"),
         receive_files(spark, staged, lake.deployment) as deliveries,

@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import nullcontext
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -10,15 +11,18 @@ from pyspark.sql import functions as F
 from hitparade.boards.board import Board, parse_entries
 from hitparade.boards.manifest import Manifest
 from hitparade.charts.aggregate import failures
+from hitparade.charts.catalog import with_catalog
 from hitparade.charts.duplicates import find_duplicates, without
-from hitparade.charts.pinning import release
+from hitparade.charts.pinning import Pins
 from hitparade.charts.rank import rank
-from hitparade.charts.standings import recount
+from hitparade.charts.standings import all_excluded, recount
 from hitparade.clock import Instant, format_instant
+from hitparade.config.catalog import used_attributes
 from hitparade.config.model import Deployment
 from hitparade.console import counted, note, progress, warn
 from hitparade.files.staging import Staged, stage
 from hitparade.home import Home
+from hitparade.ingest.from_catalog import receive_catalog, stage_catalog
 from hitparade.ingest.from_files import receive_files
 from hitparade.jobs.arguments import read_as_of
 from hitparade.jobs.runner import submit
@@ -31,27 +35,38 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     as_of = read_as_of(options, deployment, publishes=False)
     with (
         stage(options.files, deployment) as staged,
+        stage_catalog(options.catalog, deployment) if options.catalog else nullcontext() as catalog,
         spark_for(deployment, lake=False, small=staged.size < SMALL_JOB_BYTES) as spark,
     ):
         with progress(f"Ranking {counted(staged.rows, 'row')}"):
-            boards = rank_files(spark, staged, deployment, as_of)
+            boards = rank_files(spark, staged, deployment, as_of, catalog)
         write_boards(boards, deployment.dimensions, options.format, options.k, sys.stdout, every=options.all)
         sys.stdout.flush()
 
 
 def rank_files(
-    spark: SparkSession, staged: Staged, deployment: Deployment, as_of: Instant | None
+    spark: SparkSession,
+    staged: Staged,
+    deployment: Deployment,
+    as_of: Instant | None,
+    catalog: Staged | None = None,
 ) -> Iterator[Board]:
-    with receive_files(spark, staged, deployment) as deliveries:
+    staged.from_catalog = catalog.fields.intersection(used_attributes(deployment)) if catalog else ()
+    with receive_files(spark, staged, deployment) as deliveries, Pins() as pins:
         # Not a constant, which Spark would fold into the guards around the charts' expressions.
         log = deliveries.events.withColumn("log_position", F.least(F.col("log_sequence") + 1, F.lit(1)))
-        found = find_duplicates(log)
+        found = pins.adopt(find_duplicates(log))
+        if catalog:
+            log = with_catalog(
+                log, pins.enter_context(receive_catalog(spark, catalog, deployment)), deployment
+            )
         events = without(log, found)
         ((count, newest),) = events.select(F.count("*"), F.unix_micros(F.max("ts"))).collect()
         mark = Mark(newest + 1 if as_of is None else as_of, 1, deliveries.arrival)
-        rows = rank(recount(log, found, mark, deployment), deployment).collect()
+        rows = rank(
+            recount(log, all_excluded(log, found, deployment, pins), mark, deployment), deployment
+        ).collect()
         _warn_of_failures(events, deployment)
-        release(found)
     summary = f"{counted(count, 'event')}, {counted(deliveries.count - count, 'duplicate')}"
     note(f"{summary}, {counted(len(rows), 'board')} as of {format_instant(mark.as_of)}")
 

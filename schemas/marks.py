@@ -13,3 +13,13 @@ class Mark:
     position: int
     last_arrival: Instant
     """When `position` was appended."""
+
+
+@dataclass(frozen=True)
+class Revision:
+    """The corrections under which the log is read. They change only from one batch run to the next."""
+
+    catalog: int = 0
+    """The Delta version of the catalog; 0 if it has nothing that a chart uses."""
+    voids: int = 0
+    """The number of the last decision on events."""

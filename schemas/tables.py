@@ -13,6 +13,9 @@ PUBLIC_TABLES = {
     "events": "Every readable delivery, duplicates included",
     "quarantine": "What could not be read, and why",
     "exclusions": "The duplicates and failed expressions that batch runs found",
+    "limited": "The events that batch runs found to be over a chart's limit, and those that no longer are",
+    "catalog": "Each item's name, and a column for each attribute that was loaded",
+    "moderation": "Every decision to hide or restore an item, and to void or unvoid events",
     "snapshots": "Every entry of every board, for each as_of",
     "restatements": "The rows of snapshots that a later run changed or removed",
     "totals": "The all-time total of each sum chart, as the last nightly run recounted it",
@@ -136,6 +139,26 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             Column("found_at", "long", "The log position of the batch run that found it"),
             _DEFINITION,
         ],
+        "limited": [
+            *(_TS, _POSITION, _SEQUENCE, _CHART),
+            Column("limit_number", "integer", "Which of the chart's limits: 1, 2, 3 and so on"),
+            Column("found_at", "long", "The log position of the batch run that found it"),
+            _DEFINITION,
+            Column(
+                "is_over", "boolean", "False takes back an earlier row: an event before it no longer counts"
+            ),
+            _ITEM,
+        ],
+        "catalog": [_ITEM, Column("name", "string", "For display")],
+        "moderation": [
+            Column("decision", "long", "1, 2, 3 and so on; it has a row for each of its ids"),
+            Column("decided_at", "timestamp", "When it was recorded"),
+            Column("action", "string", "hide, restore, void or unvoid"),
+            Column("field", "string", "item_id, event_id or user_id"),
+            Column("id", "string", "That field's value"),
+            Column("who", "string", "Who decided, as they gave it"),
+            Column("why", "string", "Their reason"),
+        ],
         "snapshots": entry,
         "restatements": [*entry, Column("restated_at", "timestamp", "When the row left snapshots")],
         "totals": [*total, _AS_OF, _COVERED, _DEFINITION],
@@ -153,6 +176,8 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             Column(
                 "has_expired", "boolean", "Whether retention has removed its snapshot, but for final boards"
             ),
+            Column("catalog_version", "long", "The Delta version of the catalog that its charts used, or 0"),
+            Column("last_void", "long", "The last decision on events that it applied, or 0"),
         ],
         # The other columns of these two follow from the definition: see charts/aggregate.py.
         "standings": [_CHART, _ITEM],

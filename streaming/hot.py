@@ -16,7 +16,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from hitparade.charts.aggregate import sum_charts
-from hitparade.charts.listing import list_sums, rendered_schema
+from hitparade.charts.listing import Hidden, list_sums, rendered_schema
 from hitparade.charts.pinning import pin, release
 from hitparade.charts.places import PLACE, Placed, among, place_key, rolled_up
 from hitparade.charts.rank import LABELS, by_place
@@ -27,16 +27,17 @@ from hitparade.clock import Instant
 from hitparade.config.model import Deployment, Place
 from hitparade.schemas.marks import Mark
 from hitparade.streaming.ledger import Ledger, Step
+from hitparade.streaming.quotas import Quotas
 from hitparade.streaming.tail import Tail
 
 
 class HotBoards:
     """After a failure in a method, the object is of no further use."""
 
-    def __init__(self, seam: Standings, scratch: Path, deployment: Deployment) -> None:
+    def __init__(self, seam: Standings, scratch: Path, deployment: Deployment, quotas: Quotas | None) -> None:
         scratch.mkdir(parents=True, exist_ok=True)
         self._scratch, self._numbers = Path(tempfile.mkdtemp(dir=scratch)), count()
-        self._deployment, self.tail = deployment, Tail(seam, self._scratch / "ids", deployment)
+        self._deployment, self.tail = deployment, Tail(seam, self._scratch / "ids", deployment, quotas)
         self._ledgers: dict[Place, Path] = {}
         self._step = Step(0, seam.mark.as_of, {})
         self._rendered: DataFrame | None = None
@@ -47,13 +48,13 @@ class HotBoards:
         return list(self._ledgers)
 
     def refresh(
-        self, log: DataFrame, mark: Mark, places: Collection[Place], thorough: bool
+        self, log: DataFrame, mark: Mark, places: Collection[Place], thorough: bool, hidden: Hidden
     ) -> DataFrame | None:
         """The rendered boards of `places`, valid until the next call; None if there are no places."""
         old = self.tail.mark
         self._release()
         self.tail.advance(log, mark, thorough)
-        self._move_time(old, mark)
+        self._move_time(old, mark, hidden)
         for cooled in self._ledgers.keys() - set(places):
             shutil.rmtree(self._ledgers.pop(cooled))
         new = {place for place in places if place not in self._ledgers}
@@ -85,10 +86,10 @@ class HotBoards:
         rows = rolled_up(parts, sum_charts(self._deployment), self._deployment)
         return among(rows, places, self._deployment, keep=True)
 
-    def _move_time(self, old: Mark, new: Mark) -> None:
+    def _move_time(self, old: Mark, new: Mark, hidden: Hidden) -> None:
         spans = (term for term in deployment_terms(self._deployment) if isinstance(term, SpanSum))
         cleared: dict[Term, Instant] = {term: old.as_of for term in spans if term.starts_afresh(old, new)}
-        self._step = Step(self._step.number + 1, new.as_of, {**self._step.cleared_at, **cleared})
+        self._step = Step(self._step.number + 1, new.as_of, {**self._step.cleared_at, **cleared}, hidden)
 
     def _release(self) -> None:
         if self._rendered is not None:
@@ -115,5 +116,5 @@ def _advance(
         contenders, markets = ledger.advance(own, is_new=place in new)
         alone = Placed([place], np.zeros(len(contenders), np.int32))
         yield from list_sums(
-            contenders, alone, {name: np.array([v]) for name, v in markets.items()}, deployment
+            contenders, alone, {name: np.array([v]) for name, v in markets.items()}, deployment, step.hidden
         )

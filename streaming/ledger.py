@@ -20,9 +20,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from hitparade.charts.listing import just_below, last_score
-from hitparade.charts.score import ceilings, market_terms, positive
-from hitparade.charts.terms import FadedSum, Term, terms_of
+from hitparade.charts.listing import Hidden, is_shown, just_below, last_score
+from hitparade.charts.score import ceilings, event_counts, market_terms, positive
+from hitparade.charts.terms import FadedSum, Term, chart_terms, terms_of
 from hitparade.charts.totals import Totals, add_up, distinct
 from hitparade.clock import Instant
 from hitparade.config.model import Chart
@@ -41,6 +41,7 @@ class Step:
     as_of: Instant
     cleared_at: Mapping[Term, Instant]
     """What was written up to that time no longer counts towards the term, as when a new day begins."""
+    hidden: Hidden = ()
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class _Index:
 class Ledger:
     def __init__(self, folder: Path, chart: Chart, step: Step) -> None:
         self._folder, self._chart, self._step = folder, chart, step
-        self._terms = {term.column: term for window in chart.windows for term in terms_of(window)}
+        self._terms = {term.column: term for term in chart_terms(chart)}
 
     def advance(self, changes: Totals, *, is_new: bool) -> tuple[Totals, dict[str, float]]:
         """Adds the changes, which are added up already. Returns the contenders and the markets."""
@@ -111,11 +112,16 @@ class Ledger:
     def _choose(self, totals: Totals, cuts: Mapping[str, float]) -> tuple[Totals, dict[str, float]] | None:
         """The contenders and the raised cuts; None if refunds or expiry brought a board down to its cut."""
         is_contender, raised = np.zeros(len(totals), bool), {}
+        # A hidden item stays a contender, ready to be restored, but fills no place on a board.
+        shown = is_shown(totals, self._step.hidden)
         for window in self._chart.windows:
+            if self._chart.measure == "mean":
+                is_contender |= event_counts(totals, window) >= self._chart.min_events
+                continue
             highest, cut = ceilings(totals, window), cuts.get(window.name, 0.0)
             # A velocity's last score swings too much for a cut to hold; `min_events` picks its contenders.
             if not isinstance(window.kind, Velocity):
-                last = just_below(last_score(highest, self._chart.length(window)))
+                last = just_below(last_score(highest[shown], self._chart.length(window)))
                 if cut and last <= cut:
                     return None
                 cut = raised[window.name] = max(cut, last * _CUT)

@@ -34,20 +34,27 @@ class Sweeper:
         """The Spark job group of the sweep under way; None once it is cancelled."""
         self._cold_as_of: Instant = 0
         self._took: Duration = 0
+        self._hidden: frozenset[str] = frozenset()
+        self._has_restored = False
 
     def note_publication(self, as_of: Instant) -> None:
         """Of all the cold boards."""
         self._cold_as_of = max(self._cold_as_of, as_of)
+
+    def note_hidden(self, hidden: frozenset[str]) -> None:
+        """An item that is restored is missing from the cold boards until they are swept."""
+        self._has_restored |= bool(self._hidden - hidden)
+        self._hidden = hidden
 
     def is_due(self, as_of: Instant) -> bool:
         """Whether one begun now would end as the cold boards reach their age limit, or later."""
         if self._running and not self._running.done():
             return False
         self.finish()
-        return as_of - self._cold_as_of + self._took >= self._deployment.stream.sweep
+        return self._has_restored or as_of - self._cold_as_of + self._took >= self._deployment.stream.sweep
 
     def start(self, tail: Tail, log: DataFrame, hot: Collection[Place], stamp: Stamp, redis_url: str) -> None:
-        self._jobs = f"sweep-{uuid.uuid4()}"
+        self._jobs, self._has_restored = f"sweep-{uuid.uuid4()}", False
         self._running = self._thread.submit(self._sweep, self._jobs, tail, log, hot, stamp, redis_url)
 
     def finish(self) -> None:
@@ -72,16 +79,16 @@ class Sweeper:
     def _sweep(
         self, jobs: str, tail: Tail, log: DataFrame, hot: Collection[Place], stamp: Stamp, redis_url: str
     ) -> None:
-        deployment, started = self._deployment, now()
+        deployment, hidden, started = self._deployment, self._hidden, now()
         slots = background_slots(self._spark.sparkContext.defaultParallelism)
         self._spark.sparkContext.setJobGroup(jobs, "Refreshing the cold boards")
         with closing(tail):
             cold = set(published_places(redis_url, deployment)).difference(hot)
             rows = rolled_up(tail.parts(log).coalesce(slots), sum_charts(deployment), deployment)
-            boards = rank_sums(among(rows, hot, deployment, keep=False), deployment)
+            boards = rank_sums(among(rows, hot, deployment, keep=False), deployment, hidden)
             pinned = pin(boards.coalesce(slots))
             try:
-                publish(pinned, deployment, stamp, redis_url, cold)
+                publish(pinned, deployment, stamp, redis_url, cold, hidden)
             finally:
                 release(pinned)
         self._took = now() - started

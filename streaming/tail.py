@@ -7,15 +7,17 @@ from pathlib import Path
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.charts.aggregate import sum_changes, sum_parts
+from hitparade.charts.aggregate import affects, negated, sum_changes, sum_parts
 from hitparade.charts.columns import on_charts
 from hitparade.charts.duplicates import DELIVERY, dated_near, without
+from hitparade.charts.limits import with_verdicts
 from hitparade.charts.pinning import pin, release
-from hitparade.charts.standings import Standings, changed_events, new_duplicates
+from hitparade.charts.standings import Excluded, Standings, counted_events, new_duplicates
 from hitparade.charts.terms import covered_by, deployment_terms
 from hitparade.config.model import ALL, Deployment, Place
 from hitparade.schemas.events import CLOCK_SKEW
 from hitparade.schemas.marks import Mark
+from hitparade.streaming.quotas import Quotas
 from hitparade.streaming.recent_ids import RecentIds
 
 _STEP = "_step"
@@ -23,13 +25,16 @@ _STEP = "_step"
 
 
 class Tail:
-    """For `sum` charts only: an event that has counted and turns out to be a copy is subtracted.
+    """For `sum` and `mean` charts only: an event that has counted and turns out to be a copy is subtracted.
 
     It holds the duplicates that the seam lacks. The seam's own grow with history, so they stay in Delta.
     """
 
-    def __init__(self, seam: Standings, folder: Path, deployment: Deployment) -> None:
+    def __init__(self, seam: Standings, folder: Path, deployment: Deployment, quotas: Quotas | None) -> None:
         self._seam, self._deployment, self.mark, self._step = seam, deployment, seam.mark, 0
+        self._quotas = quotas if deployment.has_limits else None
+        self._limited_at_seam: DataFrame | None = None
+        self._limited_since: DataFrame | None = None
         self._next_seam: tuple[Standings, DataFrame] | None = None
         self._found = pin(_noted(seam.duplicates.limit(0), self._step))
         self._cores = seam.rows.sparkSession.sparkContext.defaultParallelism
@@ -62,6 +67,9 @@ class Tail:
             release(found)
         if thorough:
             self._ids.remember(log, mark)
+        if self._quotas:
+            self._quotas.judge(log, mark, self._with_seam(self._found, is_needed=True))
+            self._limited_at_seam, self._limited_since = self._quotas.at_seam, self._quotas.since_seam
         self.mark = mark
 
     def changes(self, log: DataFrame, old: Mark) -> DataFrame:
@@ -83,10 +91,14 @@ class Tail:
         """A copy for another thread, which has to close it."""
         twin = copy(self)
         twin._found = pin(self._found)
+        if self._limited_since is not None:
+            twin._quotas, twin._limited_since = None, pin(self._limited_since)
         return twin
 
     def close(self) -> None:
         release(self._found)
+        if self._limited_since is not None and not self._quotas:
+            release(self._limited_since)
 
     def _keep(self, found: DataFrame) -> None:
         old, self._found = self._found, pin(found.coalesce(self._cores))
@@ -96,20 +108,30 @@ class Tail:
         """Even a read that skips every file costs a Spark job."""
         return self._seam.duplicates.unionByName(duplicates.drop(_STEP)) if is_needed else duplicates
 
+    def _limited(self, with_seam: bool) -> DataFrame | None:
+        if with_seam and self._limited_since is not None and self._limited_at_seam is not None:
+            return self._limited_since.unionByName(self._limited_at_seam)
+        return self._limited_since
+
     def _since(self, log: DataFrame, rows: DataFrame | None, old: Mark, was_unknown: Column) -> DataFrame:
         deployment, terms = self._deployment, deployment_terms(self._deployment)
         has_counted = (F.col("log_position") <= old.position) & was_unknown
         seam_may_enter = old.as_of <= self._seam.mark.last_arrival + CLOCK_SKEW
         seam_may_leave = any(term.expired(old, self.mark) for term in terms)
-        duplicates = self._with_seam(self._found.where(~has_counted), seam_may_enter or seam_may_leave)
-        events = changed_events(log, duplicates, old, self.mark, deployment)
+        reaches_seam = seam_may_enter or seam_may_leave
+        excluded = Excluded(
+            self._with_seam(self._found.where(~has_counted), reaches_seam), self._limited(reaches_seam)
+        )
+        events = counted_events(log, excluded, deployment, affects(deployment, old, self.mark))
         parts = sum_parts(rows, events, deployment, old, self.mark)
         displaced = self._found.where(has_counted)
         if displaced.isEmpty():
             return parts
-        copies = log.where(dated_near(displaced, 0)).join(displaced.select(DELIVERY), DELIVERY, "left_semi")
+        near = dated_near(displaced, 0)
+        copies = log.where(near).join(displaced.select(DELIVERY), DELIVERY, "left_semi")
+        copies = with_verdicts(copies, self._limited(with_seam=True), deployment, near)
         counted = sum_changes(copies.where(covered_by(self.mark)), deployment, None, self.mark)
-        return parts.unionByName(counted.withColumns({term.column: -F.col(term.column) for term in terms}))
+        return parts.unionByName(negated(counted, deployment))
 
     def _may_be_in(self, places: Collection[Place]) -> Column:
         """Cheap to test before the rollups multiply the rows."""

@@ -9,7 +9,8 @@ from hitparade.clock import SECOND
 from hitparade.spark.session import use_deployment
 from hitparade.streaming.intake import Intake
 from hitparade.streaming.live import LiveBoards
-from support import twin
+from support import guarded, twin
+from support.site import iso, parse_boards
 
 
 @pytest.fixture
@@ -36,6 +37,22 @@ def test_rank(spark, offline, seed):
         twin.assert_matches(offline.rank(delivered, as_of), delivered, as_of)
     finally:
         spark.conf.set(SMALL_JOB, True)
+
+
+def test_rank_with_limits_a_mean_and_a_catalog(spark, offline):
+    offline.define(guarded.WITH_MAX)
+    rounds = list(guarded.rounds(3, 4))
+    delivered, as_of = [event for _, arrived in rounds for event in arrived], rounds[-1][0]
+    options = (
+        "--as-of",
+        iso(as_of),
+        "--format",
+        "csv",
+        "--catalog",
+        offline.file("Item_ID;Shelf\r\na;Low\r\n"),
+    )
+    found = parse_boards(offline.run("rank", offline.file(delivered), *options).out)
+    assert found == guarded.boards(delivered, as_of, shelves={"a": "low"})
 
 
 def test_each_batch_run_continues_the_last(site):

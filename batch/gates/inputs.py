@@ -1,6 +1,7 @@
 """The suites on a run's input: the new events' columns, and the shares and volume of what was received."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from statistics import median
 from typing import Any
 
@@ -31,7 +32,8 @@ def schema_suite(arrived: DataFrame, account: Account, deployment: Deployment) -
     for field in deployment.fields.values() if deliveries else ():
         if "schema" in rules:
             checks += _schema_checks(field, rules["schema"])
-        is_used = any(chart.uses(field.name) for chart in deployment.charts.values())
+        # An event without a limit's field is exempt from it, which is no fault.
+        is_used = any(replace(chart, limits=()).uses(field.name) for chart in deployment.charts.values())
         if "fields" in rules and is_used and deliveries >= deployment.gates.min_events:
             checks.append(_presence_check(field, rules["fields"]))
     return Suite("schema", arrived, checks)

@@ -15,7 +15,9 @@ from hitparade.batch.gates.outputs import LEADERS, boards_suite, inspect
 from hitparade.batch.gates.validator import Validator
 from hitparade.batch.job import Job
 from hitparade.charts.columns import at
+from hitparade.charts.listing import Hidden
 from hitparade.charts.pinning import Pins
+from hitparade.charts.rank import without_items
 from hitparade.clock import format_instant
 from hitparade.config.gates import Action, Limits
 from hitparade.config.windows import Fading
@@ -48,7 +50,7 @@ class Gatekeeper:
             self._validate(schema_suite(arrived, account, self._job.deployment))
             self._validate(traffic_suite(self._job.spark, account, usual, self._settings, self._limits))
 
-    def check_output(self, boards: DataFrame, seam: Run | None) -> None:
+    def check_output(self, boards: DataFrame, seam: Run | None, hidden: Hidden = ()) -> None:
         """Churn is measured from the snapshot of the `seam`."""
         account, rules = self._reconciliation.account, self._settings.rules
         churn = (
@@ -56,7 +58,7 @@ class Gatekeeper:
         )
         with self._gate(), Pins() as pins:
             if churn or rules.keys() & {"ranks", "order", "items"}:
-                leaders = self._leaders(seam) if seam and churn else None
+                leaders = without_items(self._leaders(seam), hidden) if seam and churn else None
                 inspected = pins.add(inspect(boards, leaders, self._job.deployment))
                 self._validate(boards_suite(inspected, rules, churn))
 

@@ -18,6 +18,7 @@ _ORDER = {
     "events": "log_position",
     "quarantine": "log_position",
     "exclusions": "found_at",
+    "limited": "found_at",
     "snapshots": "as_of",
     "restatements": "as_of",
 }

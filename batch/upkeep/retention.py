@@ -1,17 +1,21 @@
 """Retention. An event leaves the log only after the sealed standings hold it, so no recount loses it."""
 
+import math
+
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.batch.job import Job
 from hitparade.batch.upkeep.chunks import packed, pieces, rewrite, table_files
 from hitparade.charts.duplicates import DELIVERY, without
+from hitparade.charts.limits import rules
 from hitparade.charts.narrowing import unbounded
 from hitparade.charts.pinning import Pins
-from hitparade.charts.standings import all_duplicates, recount
+from hitparade.charts.standings import all_duplicates, all_excluded, recount
 from hitparade.charts.terms import covered_by
 from hitparade.clock import DAY, format_instant, now
 from hitparade.console import warn
+from hitparade.lake.catalog import current_revision
 from hitparade.lake.frames import sql_time, table_writer
 from hitparade.lake.runs import defined_since, find_seam, latest_full_run, read_runs, record_expiry
 from hitparade.lake.sealed import ORPHANS, read_sealed
@@ -48,7 +52,8 @@ def _horizon(job: Job, seal: Seal | None) -> Mark | None:
     """Spares what a window held a day ago: a stream may be behind, and a final board restated."""
     deployment = job.deployment
     seam = find_seam(runs := read_runs(job.lake), deployment.definition)
-    if not (seam and deployment.retention.events):
+    # A sealed event can no longer be corrected, so corrections that no run has applied go first.
+    if not (seam and deployment.retention.events) or seam.revision != current_revision(job.lake):
         return None
     as_of, grace_ends = seam.mark.as_of, defined_since(runs, deployment.definition) + _GRACE
     if seal and (gone := sorted(seal.charts.keys() - deployment.charts.keys())) and as_of < grace_ends:
@@ -59,17 +64,19 @@ def _horizon(job: Job, seal: Seal | None) -> Mark | None:
         return None
     starts = (window.start(as_of - DAY) for chart in deployment.charts.values() for window in chart.windows)
     horizon = min([as_of - deployment.retention.events, *(start for start in starts if start is not None)])
+    horizon -= horizon % math.lcm(*(rule.limit.every for rule in rules(deployment)))  # whole periods
     return Mark(
         max(horizon, seal.mark.as_of) if seal else horizon, seam.mark.position, seam.mark.last_arrival
     )
 
 
 def _seal(job: Job, mark: Mark) -> Seal:
-    lake, lasting, events = job.lake, unbounded(job.deployment), job.log.read()
+    lake, lasting, events = job.lake, unbounded(job.deployment), job.events(current_revision(job.lake))
     old = read_sealed(job.spark, lake, lasting, mark.as_of)
     with Pins() as pins:
         duplicates = pins.adopt(all_duplicates(events, old))
-        rows = recount(events, duplicates, mark, lasting, old)
+        excluded = all_excluded(events.where(covered_by(mark)), duplicates, lasting, pins)
+        rows = recount(events, excluded, mark, lasting, old)
         rows.write.format("delta").mode("overwrite").option("overwriteSchema", True).save(lake.path("sealed"))
         _keep_orphans(job, events, duplicates if old is None else without(duplicates, old.duplicates), mark)
     charts = {name: counting(chart) for name, chart in job.deployment.charts.items()}
@@ -100,4 +107,5 @@ def _remove(job: Job, mark: Mark) -> None:
     ]
     for chunk in packed(pieces("events", files)):
         rewrite(job, "events", f"{chunk.condition} AND {is_sealed}", into_files=0)
-    rewrite(job, "exclusions", is_sealed, into_files=0)
+    for table in ("exclusions", "limited") if job.deployment.has_limits else ("exclusions",):
+        rewrite(job, table, is_sealed, into_files=0)

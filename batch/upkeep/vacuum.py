@@ -16,6 +16,7 @@ def vacuum(lake: Lake) -> int:
     # After a run that was blocked or died, the version in use is not the latest.
     seam, seal = latest_full_run(read_runs(lake)), read_seal(lake)
     in_use = {"standings": seam.standings_version if seam else None, "sealed": seal.version if seal else None}
+    in_use["catalog"] = (seam and seam.revision.catalog) or None
     for table in TABLES:
         version = in_use.get(table)
         unused = lake.open(table).vacuum(

@@ -24,7 +24,8 @@ from hitparade.boards.heat import published_places
 from hitparade.broker import Broker
 from hitparade.clock import DAY, HOUR, format_instant, this_second
 from hitparade.config.loader import CONF, load_deployment
-from hitparade.demo.traffic import Traffic, as_messages
+from hitparade.demo.chance import as_messages
+from hitparade.demo.traffic import Traffic
 from hitparade.home import Home
 from hitparade.jobs.local_stack import await_servers, start_servers
 from hitparade.jobs.runner import interrupt_on_signals

@@ -43,8 +43,11 @@ def board_json(board: Board, facts: Mapping[str, object] | None = None) -> str:
     if stamp := board.stamp:
         members |= {"as_of": seconds(stamp.as_of), "generated_at": seconds(stamp.generated_at)}
         members |= {"layer": stamp.layer, "stale": stamp.is_stale, "version": stamp.version}
+        members |= {"approximate": True, "max_error": Decimal(board.max_error)} if board.max_error else {}
+    names = {item: f', "name": {exact_json(name)}' for item, name in board.names.items()}
     entries = (
-        f'{{"rank": {rank}, "item_id": {json.dumps(item, ensure_ascii=False)}, "score": {score}}}'
+        f'{{"rank": {rank}, "item_id": {json.dumps(item, ensure_ascii=False)}, "score": {score}'
+        f"{names.get(item, '')}}}"
         for rank, item, score in board.entries
     )
     return f'{exact_json({**members, **(facts or {})})[:-1]}, "top": [{", ".join(entries)}]}}'
@@ -82,14 +85,18 @@ def _write_tables(boards: Iterable[Board], k: int, every: bool, out: TextIO) -> 
 def table(board: Board, k: int, caption: str | None = None) -> str:
     caption = _describe(board.stamp) if board.stamp else caption
     lines = [title(board.chart, board.window, board.dimensions), *([caption] if caption else [])]
+    if board.max_error:
+        lines.append(f"approximate: a score may be off by {board.max_error}")
     entries = board.entries[:k]
     places = max((len(score.partition(".")[2]) for _, _, score in entries), default=0)
     rows = [("rank", "item_id", "score")]
     rows += [(str(rank), printable(item), f"{Decimal(score):,.{places}f}") for rank, item, score in entries]
     item_width = min(max(cell_len(item) for _, item, _ in rows), WIDEST_CELL)
     score_width = max(len(score) for _, _, score in rows)
-    for rank, item, score in rows if entries else ():
-        lines.append(f"{rank:>6}  {item}{' ' * (item_width - cell_len(item))}  {score:>{score_width}}")
+    names = ["name" if board.names else "", *(printable(board.names.get(e.item_id, "")) for e in entries)]
+    for (rank, item, score), name in zip(rows if entries else (), names, strict=False):
+        padding = " " * (item_width - cell_len(item))
+        lines.append(f"{rank:>6}  {item}{padding}  {score:>{score_width}}  {name}".rstrip())
     if more := len(board.entries) - len(entries):
         lines.append(f"{'':>6}  and {more:,} more (-k shows them)")
     return "\n".join([*lines, *([] if entries else ["  no entries"])]) + "\n"

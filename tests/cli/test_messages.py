@@ -44,7 +44,7 @@ def closed_port():
         (["top", "sales", "all", "us"], 2, "'us' is not DIMENSION=VALUE"),
         (["top", "sales", "all"], 1, "Run `hitparade up`"),
         (["stream"], 1, "Run `hitparade up`"),
-        (["demo"], 2, "appstore preset only"),
+        (["demo"], 2, "only with a preset"),
     ],
 )
 def test_a_mistake(offline, words, status, text):

@@ -6,6 +6,7 @@ import sys
 
 import httpx
 import psutil
+import pytest
 
 
 def test_the_launch_climbs_trending_while_incumbents_keep_daily_and_ctrl_c_stops_everything():
@@ -32,3 +33,12 @@ def test_the_launch_climbs_trending_while_incumbents_keep_daily_and_ctrl_c_stops
     assert len(started) >= 3
     _, alive = psutil.wait_procs(started, timeout=10)
     assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+
+
+@pytest.mark.parametrize(("preset", "pushed"), [("bestsellers", "torch_pro"), ("feed", "buy_followers")])
+def test_an_item_that_is_pushed_stays_out_of_the_top_ten(preset, pushed):
+    command = [sys.executable, "-m", "hitparade", "demo", "-c", preset, "--seconds", "1"]
+    demo = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (demo.returncode, "warning" in demo.stderr) == (0, False), demo.stderr
+    assert re.findall(r": (\w+), as of", demo.stdout)[:2] == ["exact", "live"]
+    assert int(re.search(rf"{pushed}: #(\d+)", demo.stdout)[1]) > 10

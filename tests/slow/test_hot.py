@@ -1,7 +1,6 @@
 """A deployment past `max_keys`: hot boards come from contenders, and stay exact."""
 
 import time
-from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import pytest
@@ -10,19 +9,11 @@ from hitparade.boards.keys import Keys
 from hitparade.charts.rank import rank_sums
 from hitparade.clock import SECOND
 from hitparade.lake.runs import read_runs, record_run
-from hitparade.spark.session import use_deployment
 from hitparade.streaming import sweep
 from hitparade.streaming.intake import Intake
-from hitparade.streaming.live import LiveBoards
 from support import twin
 from support.site import NOON, SHOP, sale, wait_for
-
-
-@contextmanager
-def ticking(site, spark):
-    use_deployment(spark, site.deployment)
-    with closing(LiveBoards(spark, site.lake)) as live:
-        yield live, lambda as_of: live.refresh(as_of * SECOND, site.home.redis_url)
+from support.ticks import ticking
 
 
 def test_hot_boards_match_the_twin(site, spark):
@@ -108,8 +99,8 @@ def held_sweep(monkeypatch, tmp_path):
             time.sleep(0.1)
         raise TimeoutError("no tick ended during the sweep")
 
-    def rank_when_let(rows, deployment):
-        return rank_sums(rows.mapInArrow(held, rows.schema), deployment)
+    def rank_when_let(rows, *rest):
+        return rank_sums(rows.mapInArrow(held, rows.schema), *rest)
 
     monkeypatch.setattr(sweep, "rank_sums", rank_when_let)
 

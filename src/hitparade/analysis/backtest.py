@@ -4,7 +4,7 @@ Both sides are recounted from the same events, less the same duplicates, so only
 """
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import NamedTuple
@@ -16,15 +16,17 @@ from hitparade.charts.aggregate import failures
 from hitparade.charts.columns import any_of, between
 from hitparade.charts.duplicates import without
 from hitparade.charts.narrowing import with_windows
-from hitparade.charts.pinning import pin, release
+from hitparade.charts.pinning import Pins, pin, release
 from hitparade.charts.rank import entries, rank
-from hitparade.charts.standings import all_duplicates, recount
+from hitparade.charts.standings import all_duplicates, all_excluded, recount
 from hitparade.clock import Instant
 from hitparade.config.model import ALL, Chart, Deployment
 from hitparade.config.windows import Fading, Window
-from hitparade.lake.frames import read_table
+from hitparade.lake.catalog import current_revision
 from hitparade.lake.log import EventLog
+from hitparade.lake.moderation import read_moderation
 from hitparade.lake.read_only import ReadOnlyLake
+from hitparade.lake.revisions import read_log
 from hitparade.lake.sealed import read_sealed
 from hitparade.lake.seals import Seal, counting, read_seal
 from hitparade.spark.session import use_deployment
@@ -64,10 +66,10 @@ class Plan:
 
     @classmethod
     def of(cls, current: Deployment, other: Deployment) -> "Plan":
-        def meaning(deployment: Deployment, chart: Chart, window: Window) -> tuple[str, Chart]:
+        def meaning(deployment: Deployment, chart: Chart, window: Window) -> tuple[object, ...]:
             # An expression such as hour(ts) depends on the time zone too.
             alone = replace(chart, windows=(replace(window, top=None),), top=chart.length(window))
-            return deployment.timezone, alone
+            return deployment.timezone, alone, frozenset(filter(chart.uses, deployment.catalog_overrides))
 
         def without_those_of(own: Deployment, rival: Deployment) -> Deployment:
             known = {meaning(rival, chart, w) for chart in rival.charts.values() for w in chart.windows}
@@ -142,20 +144,27 @@ def compare(
     mark, names = EventLog(spark, lake).head().at(as_of), plan.dimensions()
     key, sides, found, failed = ["chart", "window", *names, "item_id"], [], None, []
     uses_seal = (seal := read_seal(lake)) is not None and plan.starts_from(seal)
-    with ExitStack() as cleanup:
+    with Pins() as cleanup:
         for deployment in (plan.current, plan.other):
             if not deployment.charts:
                 continue
             use_deployment(spark, deployment)
-            log = read_table(spark, ReadOnlyLake(lake.folder, deployment), "events")
+            view = ReadOnlyLake(lake.folder, deployment)
+            log = read_log(spark, view, current_revision(view))
             log = log.where(F.col("log_position") <= mark.position)
             sealed = read_sealed(
                 spark, lake, deployment if uses_seal else replace(deployment, charts={}), as_of
             )
             if found is None:
                 cleanup.callback(release, found := all_duplicates(log, sealed))
-            standings = recount(log, found, mark, deployment, sealed if uses_seal else None)
-            listed = entries(rank(standings, deployment), deployment)
+            standings = recount(
+                log,
+                all_excluded(log, found, deployment, cleanup),
+                mark,
+                deployment,
+                sealed if uses_seal else None,
+            )
+            listed = entries(rank(standings, deployment, hidden=read_moderation(lake).hidden), deployment)
             own = {name.lower() for name in deployment.dimensions}
             # A chart that lacks a dimension counts all of its values, so its board is compared with `all`.
             places = {d: F.coalesce(d, F.lit(ALL)) if d.lower() in own else F.lit(ALL) for d in names}

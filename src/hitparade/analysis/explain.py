@@ -18,7 +18,9 @@ from hitparade.charts.standings import advance
 from hitparade.clock import Instant
 from hitparade.config.model import Chart, Deployment, Place
 from hitparade.config.windows import Window
-from hitparade.lake.log import EventLog
+from hitparade.lake.catalog import current_revision
+from hitparade.lake.moderation import read_moderation
+from hitparade.lake.revisions import read_log
 from hitparade.lake.runs import find_seam, read_runs
 from hitparade.lake.sealed import read_sealed
 from hitparade.lake.standings import read_standings
@@ -78,10 +80,11 @@ def explain(
 ) -> Explanation:
     """`most` is how many deliveries to keep of each verdict."""
     deployment = one_board(lake.deployment, lake.deployment.charts[place.chart], window)
-    chart, log = deployment.charts[place.chart], EventLog(spark, lake).read()
+    chart, hidden = deployment.charts[place.chart], read_moderation(lake).hidden
     seam = find_seam(read_runs(lake), lake.deployment.definition)
     is_behind = seam and seam.mark.as_of <= mark.as_of and seam.mark.position <= mark.position
     old = read_standings(spark, lake, seam) if seam and is_behind else None
+    log = read_log(spark, lake, seam.revision if seam and is_behind else current_revision(lake))
     sealed = read_sealed(spark, lake, deployment, mark.as_of)
     with ExitStack() as cleanup:
 
@@ -90,17 +93,19 @@ def explain(
             return frame
 
         step = advance(old, log, mark, deployment, thorough=True, sealed=sealed)
-        if step.found is not None:
-            cleanup.callback(release, step.found)
+        cleanup.callback(step.release)
         rows = pinned(
             among(rolled_up(step.standings.rows, [chart], deployment), [place], deployment, keep=True)
         )
         # With no dimensions, these rows make one board.
         flat = replace(deployment, charts={chart.name: replace(chart, by=(), rollup=())})
-        entries = [entry for row in rank(rows, flat).collect() for entry in parse_entries(row["_top"])]
+        entries = [
+            entry for row in rank(rows, flat, hidden=hidden).collect() for entry in parse_entries(row["_top"])
+        ]
         scoring = take_apart(rows, item, deployment)
+        scoring = replace(scoring, obstacle="hidden") if item in hidden else scoring
         own = pinned(log.where(F.col("item_id") == item))
-        events = judge(own, step.standings.duplicates, place, mark, deployment, most)
+        events = judge(own, step.standings.excluded, place, mark, deployment, most)
     board = Board(chart.name, window.name, dict(zip(chart.by, place.values, strict=True)), entries)
     if listed := next((entry for entry in entries if entry.item_id == item), None):
         scoring = replace(

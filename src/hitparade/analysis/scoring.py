@@ -10,8 +10,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.charts.aggregate import winner
-from hitparade.charts.score import exact_scores, market_terms, scores
-from hitparade.charts.terms import terms_of
+from hitparade.charts.score import event_counts, exact_means, exact_scores, market_terms, scores
+from hitparade.charts.terms import chart_terms, terms_of
 from hitparade.charts.totals import Totals
 from hitparade.clock import HOUR, Duration, Instant
 from hitparade.config.model import Chart, Deployment
@@ -23,7 +23,7 @@ class Scoring:
     score: Decimal | None
     """None if no event sets one."""
     obstacle: str | None = None
-    """What keeps it off a board of any length: no_events, not_above_zero, min_score or min_events."""
+    """What keeps it off a board of any length: no_events, not_above_zero, min_score, min_events or hidden."""
     terms: dict[str, float] = field(default_factory=dict)
     set_by: tuple[str, Instant] | None = None
     """The id and time of the event that sets a `max`, `min` or `last` score."""
@@ -34,12 +34,25 @@ def take_apart(rows: DataFrame, item: str, deployment: Deployment) -> Scoring:
     (chart,) = deployment.charts.values()
     if chart.measure == "sum":
         return _of_sum(rows, item, chart)
+    if chart.measure == "mean":
+        return _of_mean(rows, item, chart)
     won = rows.where(F.col("item_id") == item).groupBy("item_id").agg(winner(deployment))
     for value, event_id, ts in won.select(
         "_winner._value", "_winner.event_id", F.unix_micros("_winner.ts")
     ).collect():
         return Scoring(value, set_by=(event_id, ts))
     return Scoring(None, "no_events")
+
+
+def _of_mean(rows: DataFrame, item: str, chart: Chart) -> Scoring:
+    (window,), names = chart.windows, [term.column for term in chart_terms(chart)]
+    (found,) = rows.where(F.col("item_id") == item).agg(*map(F.sum, names)).collect()
+    terms = {name: np.array([number or 0]) for name, number in zip(names, found, strict=True)}
+    totals = Totals(np.zeros(1, np.int64), pa.table({"item_id": [item]}), terms)
+    if not (count := int(event_counts(totals, window)[0])):
+        return Scoring(None, "no_events")
+    obstacle = "min_events" if count < chart.min_events else None
+    return Scoring(exact_means(totals, window)[0].as_py(), obstacle, {"events": count})
 
 
 def _of_sum(rows: DataFrame, item: str, chart: Chart) -> Scoring:

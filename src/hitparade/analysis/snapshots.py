@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from hitparade.analysis.sql import sql_name, sql_text, sql_time
 from hitparade.boards.board import Board, Entry
-from hitparade.clock import Instant, to_datetime, to_instant
+from hitparade.clock import Instant, to_instant
 from hitparade.config.model import ALL
 from hitparade.formatting import digits
+from hitparade.lake.moderation import read_moderation
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.runs import Run, read_runs
 from hitparade.schemas.tables import columns
@@ -48,8 +50,8 @@ def last_run(lake: ReadOnlyLake, window: str, at: Instant) -> Run | None:
 def board_at(
     lake: ReadOnlyLake, chart: str, window: str, dimensions: Mapping[str, str], as_of: Instant
 ) -> Board:
-    found = listings(lake, [Selection(chart, [window], dimensions)], as_of, as_of)
-    return Board(chart, window, dimensions, [Entry(x.rank, x.item_id, digits(x.score)) for x in found])
+    found = enumerate(listings(lake, [Selection(chart, [window], dimensions)], as_of, as_of), start=1)
+    return Board(chart, window, dimensions, [Entry(rank, x.item_id, digits(x.score)) for rank, x in found])
 
 
 def is_restated(lake: ReadOnlyLake, board: Board, as_of: Instant) -> bool:
@@ -57,9 +59,8 @@ def is_restated(lake: ReadOnlyLake, board: Board, as_of: Instant) -> bool:
     selection = Selection(board.chart, [board.window], board.dimensions)
 
     def has_rows(table: str, condition: str) -> bool:
-        where = (
-            f"as_of = {_time(as_of)} AND {_holds(selection, _stored_dimensions(lake, table))} AND {condition}"
-        )
+        on_board = holds(selection, stored_dimensions(lake, table))
+        where = f"as_of = {sql_time(as_of)} AND {on_board} AND {condition}"
         return any(lake.query(table, f"SELECT item_id FROM {table} WHERE {where} LIMIT 1"))
 
     return lake.has("restatements") and (
@@ -74,22 +75,25 @@ def is_restated(lake: ReadOnlyLake, board: Board, as_of: Instant) -> bool:
 def listings(
     lake: ReadOnlyLake, boards: Sequence[Selection], first: Instant, last: Instant, item: str | None = None
 ) -> Iterator[Listing]:
-    """In the order of `boards` and their windows, then with rollups first, then by time and rank."""
-    stored = _stored_dimensions(lake)
+    """In the order of `boards` and their windows, then with rollups first, then by time and rank.
+
+    Items that are hidden now are left out.
+    """
+    stored = stored_dimensions(lake)
     conditions = [
-        f"as_of >= {_time(first)} AND as_of <= {_time(last)}",
-        " OR ".join(_holds(selection, stored) for selection in boards),
-        *([] if item is None else [f"item_id = {_text(item)}"]),
+        f"as_of >= {sql_time(first)} AND as_of <= {sql_time(last)}",
+        " OR ".join(holds(selection, stored) for selection in boards),
+        *([] if item is None else [f"item_id = {sql_text(item)}"]),
     ]
     pairs = [f"{selection.chart} {window}" for selection in boards for window in selection.windows]
-    order = [f"""array_position([{", ".join(map(_text, pairs))}], chart || ' ' || "window")"""]
+    order = [f"""array_position([{", ".join(map(sql_text, pairs))}], chart || ' ' || "window")"""]
     for name in (name.lower() for name in lake.deployment.dimensions if name.lower() in stored):
-        order.append(f"nullif({_name(stored[name])}, '{ALL}') NULLS FIRST")
+        order.append(f"nullif({sql_name(stored[name])}, '{ALL}') NULLS FIRST")
     wanted = ["as_of", "chart", "window", "rank", "item_id", "score", "is_final", "definition"]
     rows = lake.scan(
         "snapshots",
-        f"SELECT {', '.join(map(_name, [*wanted, *stored.values()]))} FROM snapshots "
-        f"WHERE ({') AND ('.join(conditions)}) ORDER BY {', '.join(order)}, as_of, {_name('rank')}",
+        f"SELECT {', '.join(map(sql_name, [*wanted, *stored.values()]))} FROM snapshots "
+        f"WHERE ({') AND ('.join(conditions)}) ORDER BY {', '.join(order)}, as_of, {sql_name('rank')}",
     )
     by = {selection.chart: selection.dimensions for selection in boards}
 
@@ -98,37 +102,28 @@ def listings(
         rest = (row[name] for name in wanted[3:])
         return Listing(row["chart"], row["window"], place, to_instant(row["as_of"]), *rest)
 
-    return map(listing, rows)
+    hidden = read_moderation(lake).hidden
+    return (listing(row) for row in rows if row["item_id"] not in hidden)
 
 
-def _stored_dimensions(lake: ReadOnlyLake, table: str = "snapshots") -> dict[str, str]:
+def stored_dimensions(lake: ReadOnlyLake, table: str = "snapshots") -> dict[str, str]:
     """By their names in lower case. They include those that the deployment has since lost."""
     fixed = {column.name for column in columns(table, lake.deployment)} - {*lake.deployment.dimensions}
     names = (field.name for field in lake.open(table).schema().fields)
     return {name.lower(): name for name in names if name not in fixed}
 
 
-def _holds(selection: Selection, stored: Mapping[str, str]) -> str:
+def holds(selection: Selection, stored: Mapping[str, str]) -> str:
     """A chart that lacked a dimension counted all of its values, so null is the same board as `all`."""
     wanted = {name.lower(): value for name, value in selection.dimensions.items()}
     if any(value not in (None, ALL) for name, value in wanted.items() if name not in stored):
         return "false"
-    parts = [f"chart = {_text(selection.chart)}", f'"window" IN ({", ".join(map(_text, selection.windows))})']
+    parts = [
+        f"chart = {sql_text(selection.chart)}",
+        f'"window" IN ({", ".join(map(sql_text, selection.windows))})',
+    ]
     for key, name in stored.items():
         if (value := wanted.get(key, ALL)) is not None:
-            or_null = f" OR {_name(name)} IS NULL" if value == ALL else ""
-            parts.append(f"({_name(name)} = {_text(value)}{or_null})")
+            or_null = f" OR {sql_name(name)} IS NULL" if value == ALL else ""
+            parts.append(f"({sql_name(name)} = {sql_text(value)}{or_null})")
     return " AND ".join(parts)
-
-
-# The `deltalake` package takes no query parameters. Its SQL has no escape but the doubled quote.
-def _text(value: str) -> str:
-    return "'" + value.replace("'", "''") + "'"
-
-
-def _name(column: str) -> str:
-    return '"' + column.replace('"', '""') + '"'
-
-
-def _time(instant: Instant) -> str:
-    return f"""arrow_cast('{to_datetime(instant).isoformat()}', 'Timestamp(Microsecond, Some("UTC"))')"""

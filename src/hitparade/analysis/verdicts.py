@@ -11,20 +11,20 @@ from pyspark.sql import functions as F
 from hitparade.charts.aggregate import contributions
 from hitparade.charts.columns import at
 from hitparade.charts.duplicates import DELIVERY
-from hitparade.charts.expressions import attempt
+from hitparade.charts.expressions import IS_VOID, attempt
+from hitparade.charts.limits import is_limited, with_verdicts
 from hitparade.charts.places import among, rolled_up
+from hitparade.charts.standings import Excluded
 from hitparade.clock import Instant
-from hitparade.config.model import Chart, Deployment, Expression, Place
+from hitparade.config.model import ALWAYS, ONE, Chart, Deployment, Place
 from hitparade.schemas.marks import Mark
 
 COUNTED = "counted"
 VERDICTS = (
-    *(COUNTED, "arrived_later", "duplicate", "failed_expression", "where", "null_value"),
+    *(COUNTED, "arrived_later", "duplicate", "voided", "failed_expression", "where", "null_value", "limit"),
     *("other_place", "before_window", "after_window"),
 )
 """A delivery that is left out for several reasons gets the first."""
-
-_ONE, _TRUE = Expression("1", ""), Expression("true", "")
 
 
 @dataclass(frozen=True)
@@ -46,21 +46,24 @@ class Group:
 
 
 def judge(
-    events: DataFrame, duplicates: DataFrame, place: Place, mark: Mark, deployment: Deployment, most: int
+    events: DataFrame, excluded: Excluded, place: Place, mark: Mark, deployment: Deployment, most: int
 ) -> list[Group]:
     """`deployment` has one chart with one window. Each group keeps its `most` recent deliveries."""
     chart, spark = deployment.charts[place.chart], events.sparkSession
     start, outcome = chart.windows[0].start(mark.as_of), attempt(chart, spark)
-    repeated = duplicates.select(*DELIVERY).distinct().withColumn("_is_duplicate", F.lit(True))
+    repeated = excluded.duplicates.select(*DELIVERY).distinct().withColumn("_is_duplicate", F.lit(True))
     marked = events.join(repeated, DELIVERY, "left").join(
         _in_place(events, place, deployment), DELIVERY, "left"
     )
+    marked = with_verdicts(marked, excluded.limited, deployment, F.lit(True))
     reasons = {
         "arrived_later": F.col("log_position") > mark.position,
         "duplicate": F.col("_is_duplicate"),
+        "voided": F.col(IS_VOID) if IS_VOID in events.columns else F.lit(False),
         "failed_expression": outcome.isNull(),
-        "where": attempt(replace(chart, value=_ONE), spark)["value"].isNull(),
+        "where": attempt(replace(chart, value=ONE), spark)["value"].isNull(),
         "null_value": outcome["value"].isNull(),
+        "limit": is_limited(chart),
         "other_place": F.col("_is_here").isNull(),
         "before_window": F.lit(False) if start is None else F.col("ts") < at(start),
         "after_window": F.col("ts") >= at(mark.as_of),
@@ -96,7 +99,7 @@ def _used_fields(chart: Chart, deployment: Deployment) -> list[str]:
 
 def _in_place(events: DataFrame, place: Place, deployment: Deployment) -> DataFrame:
     """The deliveries whose dimensions put them in the place, whatever their value."""
-    chart = replace(deployment.charts[place.chart], where=_TRUE, value=_ONE)
+    chart = replace(deployment.charts[place.chart], where=ALWAYS, value=ONE, limits=())
     # A contribution keeps the id but not the sequence, and copies share an id.
     keyed = contributions(events.withColumn("event_id", F.col("log_sequence")), [chart], deployment)
     here = among(rolled_up(keyed, [chart], deployment), [place], deployment, keep=True)

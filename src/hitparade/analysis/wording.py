@@ -56,7 +56,7 @@ def as_text(found: Explanation, chart: Chart, window: Window) -> str:
         title(board.chart, board.window, board.dimensions),
         f"as of {format_instant(found.mark.as_of)}, from the log up to position {found.mark.position}",
         "",
-        _standing(found, window),
+        _standing(found, chart, window),
         *(_gap(found, entry, chart) for entry in (found.above, found.below) if entry),
     ]
     if found.absent_because != "no_events":
@@ -75,7 +75,7 @@ def as_text(found: Explanation, chart: Chart, window: Window) -> str:
     return "\n".join(map(printable, lines))
 
 
-def _standing(found: Explanation, window: Window) -> str:
+def _standing(found: Explanation, chart: Chart, window: Window) -> str:
     score, length, kind = digits(found.scoring.score or Decimal(), ","), len(found.board.entries), window.kind
     match found.absent_because:
         case None if found.entry:
@@ -87,6 +87,11 @@ def _standing(found: Explanation, window: Window) -> str:
         case "min_events" if isinstance(kind, Velocity):
             recent = _number(found.scoring.terms["recent_events"])
             why = f"it scores {score}, but {recent} recent events are below min_events, {kind.min_events:g}"
+        case "min_events":
+            events = counted(int(found.scoring.terms["events"]), "event")
+            why = f"it scores {score}, but has {events}, and min_events is {chart.min_events:,}"
+        case "hidden":
+            why = "a moderator has hidden it, as `hitparade moderate` shows"
         case "not_above_zero":
             why = f"its score of {score} is not above zero"
         case _:
@@ -120,7 +125,7 @@ def _score(found: Explanation, chart: Chart, window: Window) -> list[str]:
             terms = [(_number(number), _VELOCITY_TERMS[name]) for name, number in found.scoring.terms.items()]
             return [f"The score is (F - m * S) / sqrt(m * S + C), over {value}:", *aligned(terms, "><")]
         case _:
-            return [f"The score is the sum of {value} {since}."]
+            return [f"The score is the {chart.measure} of {value} {since}."]
 
 
 def _verdict(verdict: str, found: Explanation, chart: Chart, window: Window) -> str:
@@ -129,6 +134,8 @@ def _verdict(verdict: str, found: Explanation, chart: Chart, window: Window) -> 
     reasons = {
         "arrived_later": "arrived after this board was made",
         "duplicate": "a duplicate of an earlier one",
+        "voided": "voided by a moderator",
+        "limit": "over one of the chart's limits",
         "failed_expression": f"{value}{'' if where == '`true`' else f' or {where}'} fails",
         "where": f"{where} does not hold",
         "null_value": f"{value} is null",

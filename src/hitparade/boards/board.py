@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
@@ -66,6 +66,9 @@ class Board:
     entries: Sequence[Entry]
     stamp: Stamp | None = None
     """None for a board that was never published, such as those of `rank`."""
+    max_error: str | None = None
+    """Set on a board from a sketch: by how much a score may be off."""
+    names: Mapping[str, str] = field(default_factory=dict)
 
     def cut(self, k: int | None) -> "Board":
         return replace(self, entries=self.entries[:k])

@@ -4,13 +4,14 @@ import base64
 import hashlib
 import json
 import zlib
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Set
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
 from hitparade.boards.baselines import Baselines
 from hitparade.boards.board import Stamp
+from hitparade.boards.hiding import compact_json, without_hidden
 
 Movement: TypeAlias = Literal["up", "down", "same", "new"]
 
@@ -23,6 +24,7 @@ class Line(NamedTuple):
     """None below the depth that snapshots keep, where it cannot be known."""
     previous_rank: int | None
     count_24h: str | None
+    name: str | None
 
 
 def movement(rank: int, previous: int | None, depth: int | None = None) -> Movement | None:
@@ -42,19 +44,36 @@ class Edition:
     compared_with: str | None = None
     depth: int | None = None
     run: int = 0
+    max_error: str | None = None
+    names: str = "{}"
 
     @classmethod
     def of(cls, board: Mapping[str, str], snapshots: Mapping[str, str], baselines: Baselines) -> "Edition":
         stamp = Stamp.from_fields(board)
         time = baselines.time_for(stamp)
         texts = board.get("top", "[]"), board.get("counts_24h", "[]"), snapshots.get(time or "", "[]")
-        return cls(stamp, *texts, time, baselines.depth, baselines.run)
+        return cls(stamp, *texts, time, baselines.depth, baselines.run, board.get("max_error") or None)
+
+    def without(self, hidden: Set[str]) -> "Edition":
+        """They leave the snapshot too, so that closing up does not look like movement."""
+        if not hidden:
+            return self
+        top, counts = without_hidden(self.top, self.counts, hidden)
+        earlier = json.loads(self.baseline)
+        if top == self.top and hidden.isdisjoint(earlier):
+            return self
+        return replace(
+            self, top=top, counts=counts, baseline=compact_json([x for x in earlier if x not in hidden])
+        )
+
+    def items(self) -> list[str]:
+        return [entry[1] for entry in json.loads(self.top)]
 
     @cached_property
     def tag(self) -> str:
         """Equal in every process that reads the same."""
         identity = self.stamp.version, self.stamp.generated_at, self.compared_with, self.run
-        return hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
+        return hashlib.sha256(f"{identity}{self.top}{self.baseline}{self.names}".encode()).hexdigest()[:16]
 
     @cached_property
     def total(self) -> int:
@@ -62,14 +81,18 @@ class Edition:
 
     @property
     def size(self) -> int:
-        return 1000 + len(self.top) + len(self.counts) + len(self.baseline)
+        return 1000 + len(self.top) + len(self.counts) + len(self.baseline) + len(self.names)
 
     def lines(self, start: int = 0, stop: int | None = None) -> list[Line]:
         before = {item: rank for rank, item in enumerate(json.loads(self.baseline), start=1)}
-        counts, lines = json.loads(self.counts), []
+        counts, names, lines = json.loads(self.counts), json.loads(self.names), []
         for rank, item, score, *_ in json.loads(self.top)[start:stop]:
             previous, count = before.get(item), counts[rank - 1] if rank <= len(counts) else None
-            lines.append(Line(rank, item, score, movement(rank, previous, self.depth), previous, count))
+            lines.append(
+                Line(
+                    rank, item, score, movement(rank, previous, self.depth), previous, count, names.get(item)
+                )
+            )
         return lines
 
     def find(self, item_id: str) -> Line | None:

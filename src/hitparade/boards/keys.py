@@ -35,6 +35,15 @@ class Keys:
         return f"{self.deployment}:snapshots"
 
     @property
+    def amendments(self) -> str:
+        return f"{self.deployment}:amendments"
+
+    @property
+    def names(self) -> str:
+        """It has a hash tag, so that a new copy can be renamed to it on a Cluster."""
+        return f"{self.deployment}:{{names}}"
+
+    @property
     def offsets(self) -> str:
         return f"{self.deployment}:offsets"
 

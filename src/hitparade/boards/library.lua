@@ -40,3 +40,24 @@ redis.register_function{
     return false
   end,
 }
+
+-- FCALL hitparade_holding 1 KEY TEXT ...
+-- Returns the board's `top` and `counts_24h`, or nil if there are texts and `top` holds none of them.
+redis.register_function('hitparade_holding', function(keys, args)
+  local fields = redis.call('HMGET', keys[1], 'top', 'counts_24h')
+  local holds = #args == 0
+  for _, text in ipairs(args) do
+    holds = holds or string.find(fields[1] or '', text, 1, true) ~= nil
+  end
+  return holds and fields
+end)
+
+-- FCALL hitparade_swap 1 KEY OLD_TOP TOP COUNTS_24H
+-- Replaces the board's entries if they are still the old ones. Returns 1 if it did.
+redis.register_function('hitparade_swap', function(keys, args)
+  if redis.call('HGET', keys[1], 'top') ~= args[1] then
+    return 0
+  end
+  redis.call('HSET', keys[1], 'top', args[2], 'counts_24h', args[3])
+  return 1
+end)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import cast
 
 from redis import Redis, ResponseError
@@ -44,6 +45,11 @@ class BoardReader:
                 self._client.sadd(self._keys.reads, key)
         return self._parse(key, fields) if fields else Board(chart, window, dimensions, [], self._stamp)
 
+    def with_names(self, board: Board) -> Board:
+        items = [entry.item_id for entry in board.entries]
+        names = cast(list[str | None], self._client.hmget(self._keys.names, items)) if items else []
+        return replace(board, names={item: name for item, name in zip(items, names, strict=True) if name})
+
     def all_boards(self) -> Iterator[Board]:
         """Those that list something, in reading order."""
         places = {
@@ -64,4 +70,5 @@ class BoardReader:
         require_readable(f"{key} in Redis", fields.get("format"), REDIS_FORMAT)
         chart, window, values = self._keys.parse_board(key)
         dimensions = dict(zip(self.manifest.charts[chart]["by"], values, strict=True))
-        return Board(chart, window, dimensions, parse_entries(fields["top"]), Stamp.from_fields(fields))
+        entries, stamp = parse_entries(fields["top"]), Stamp.from_fields(fields)
+        return Board(chart, window, dimensions, entries, stamp, fields.get("max_error") or None)

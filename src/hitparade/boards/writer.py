@@ -1,6 +1,6 @@
 """Writes boards to Redis, from the executors. A write can be repeated, and never undoes a later one."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from hitparade.boards.board import Stamp
 from hitparade.boards.connection import connect
+from hitparade.boards.hiding import read_hidden, take_off
 from hitparade.boards.keys import Keys
 from hitparade.boards.manifest import Manifest
 from hitparade.config.model import Deployment, Place
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 BOARDS_PER_ROUND_TRIP = 200
 
-_EMPTY = {"top": "[]", "counts_24h": "[]"}
+_EMPTY = {"top": "[]", "counts_24h": "[]", "max_error": ""}
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,11 @@ def publish(
     stamp: Stamp,
     url: str,
     places: Collection[Place] | None = None,
+    hidden: Set[str] = frozenset(),
 ) -> Published:
     """Publishes the boards of `rendered`, and the other known boards as empty: all, or those of `places`.
+
+    `hidden` are the items that it leaves out. Any that were hidden since are taken off afterwards.
 
     Pin `rendered` first if another thread publishes too. `DataFrame.rdd` runs its shuffles, and
     in Python 3.11 does so under one lock for all frames.
@@ -50,10 +54,7 @@ def publish(
         load_functions(client)
 
     def write_partition(rows: Iterable["Row"]) -> Iterator[tuple[str, bool] | UnavailableError]:
-        boards = (
-            (key_of(row, keys, manifest), {"top": row["_top"], "counts_24h": row["_counts"] or "[]"})
-            for row in rows
-        )
+        boards = ((key_of(row, keys, manifest), _content(row.asDict())) for row in rows)
         try:
             yield from _write_boards(boards, keys, stamp, url, may_write)
         except UnavailableError as error:
@@ -74,6 +75,7 @@ def publish(
         }
         list(_write_boards(((key, _EMPTY) for key in boards - written.keys()), keys, stamp, url, may_write))
     with connect(url) as client:
+        take_off(client, written, read_hidden(client, keys) - hidden)
         _replace(client, keys.last_publication(stamp.layer), stamp, {"boards": str(len(written))})
     return Published(len(written), sum(not replaced for replaced in written.values()))
 
@@ -85,6 +87,15 @@ def load_functions(client: Any) -> None:
 def key_of(row: "Row", keys: Keys, manifest: Manifest) -> str:
     values = (row[name] for name in manifest.charts[row["chart"]]["by"])
     return keys.board(row["chart"], row["window"], values)
+
+
+def _content(row: Mapping[str, str | None]) -> dict[str, str]:
+    """A sketch's boards also have `_error`."""
+    return {
+        "top": row["_top"] or "[]",
+        "counts_24h": row["_counts"] or "[]",
+        "max_error": row.get("_error") or "",
+    }
 
 
 def _finish(written: set[str], keys: Keys, manifest: Manifest, stamp: Stamp, url: str) -> None:

@@ -1,7 +1,7 @@
 """Aggregate and combine: events into standings, and standings forward in time.
 
-Standings are kept by chart, item and the finest dimensions. A `sum` chart has one row with a
-column for each term. A `max`, `min` or `last` chart keeps its winning event for each window,
+Standings are kept by chart, item and the finest dimensions. A `sum` or `mean` chart has one row
+with a column for each term. A `max`, `min` or `last` chart keeps its winning event for each window,
 and for each step of a rolling window, since a maximum cannot be subtracted.
 """
 
@@ -11,8 +11,9 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.charts.columns import any_of, at, between, on_charts, plain_digits, stacked, switch
-from hitparade.charts.expressions import attempt
+from hitparade.charts.expressions import attempt, value_on
 from hitparade.charts.limbs import split
+from hitparade.charts.limits import is_limited
 from hitparade.charts.terms import charts_by_term, covered_by, deployment_terms
 from hitparade.config.model import ALL, Chart, Deployment
 from hitparade.config.windows import Rolling
@@ -22,11 +23,11 @@ PICK_COLUMNS = ("window", "_value", "ts", "event_id")
 
 
 def sum_charts(deployment: Deployment) -> list[Chart]:
-    return [chart for chart in deployment.charts.values() if chart.measure == "sum"]
+    return [chart for chart in deployment.charts.values() if chart.is_summed]
 
 
 def pick_charts(deployment: Deployment) -> list[Chart]:
-    return [chart for chart in deployment.charts.values() if chart.measure != "sum"]
+    return [chart for chart in deployment.charts.values() if not chart.is_summed]
 
 
 def key_columns(deployment: Deployment) -> list[str]:
@@ -83,7 +84,7 @@ def winner(deployment: Deployment) -> Column:
 
 def contributions(events: DataFrame, charts: list[Chart], deployment: Deployment) -> DataFrame:
     """A row for each event and chart that it counts on: its key, and its `_value`."""
-    values = {chart.name: attempt(chart, events.sparkSession)["value"] for chart in charts}
+    values = {chart.name: F.when(~is_limited(chart), value_on(chart, events)) for chart in charts}
     kept = ["item_id", "ts", "event_id", "log_position"]
     rows = events.select(*kept, *deployment.dimensions, stacked(values, "chart", "_value"))
     keyed = rows.withColumns({name: _dimension(name, charts, deployment) for name in deployment.dimensions})
@@ -128,6 +129,10 @@ def sum_parts(
     ]
     kept = standings.where(on_charts(chart.name for chart in sum_charts(deployment)))
     return rows.unionByName(kept.select(*key_columns(deployment), *carried))
+
+
+def negated(changes: DataFrame, deployment: Deployment) -> DataFrame:
+    return changes.withColumns({term.column: -F.col(term.column) for term in deployment_terms(deployment)})
 
 
 def _add_up(parts: DataFrame, deployment: Deployment) -> DataFrame:

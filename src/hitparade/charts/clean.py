@@ -27,13 +27,10 @@ def clean(rows: DataFrame, deployment: Deployment, arrival: Instant) -> DataFram
     beside a reason.
     """
     fields = deployment.fields.values()
-    trimmed = rows.withColumns({_text_of(field): _trim(F.col(field.name)) for field in fields})
-    typed = trimmed.withColumns({field.name: _typed(field, deployment) for field in fields})
-    problems = [problem for field in fields for problem in _problems(field, deployment)]
     is_early = F.when(
         F.col("ts") > at(arrival + CLOCK_SKEW, varying), "dated more than 5 minutes after its arrival"
     ).when(F.unix_micros("ts") < _YEAR_ONE, "dated before the year 1")
-    judged = typed.withColumn("_reason", F.coalesce("_problem", *problems, is_early))
+    judged = typed(rows, deployment).withColumn("_reason", F.coalesce("_reason", is_early))
     as_json = F.to_json(F.struct(*(F.col(_text_of(field)).alias(field.source) for field in fields)))
     return judged.select(
         F.coalesce("event_id", "_fallback_id").alias("event_id"),
@@ -42,6 +39,15 @@ def clean(rows: DataFrame, deployment: Deployment, arrival: Instant) -> DataFram
         *("log_sequence", "log_source", "log_offset", "_reason"),
         F.when(F.col("_reason").isNotNull(), F.coalesce("_raw", as_json)).alias("_raw"),
     )
+
+
+def typed(rows: DataFrame, deployment: Deployment) -> DataFrame:
+    """With each field in its type, and a `_reason` where one cannot be read."""
+    fields = deployment.fields.values()
+    trimmed = rows.withColumns({_text_of(field): _trim(F.col(field.name)) for field in fields})
+    values = trimmed.withColumns({field.name: _typed(field, deployment) for field in fields})
+    problems = [problem for field in fields for problem in _problems(field, deployment)]
+    return values.withColumn("_reason", F.coalesce("_problem", *problems))
 
 
 def _text_of(field: Field) -> str:

@@ -4,7 +4,8 @@ import operator
 from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
 
-from pyspark.sql import Column
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from hitparade.clock import Instant
@@ -48,6 +49,11 @@ def stacked(columns: Mapping[str, Column], name: str, value: str) -> Column:
     """A row for each of the columns, holding its name and its value."""
     pairs = [part for key, column in columns.items() for part in (F.lit(key), column)]
     return F.stack(F.lit(len(columns)), *pairs).alias(name, value)
+
+
+def id_table(spark: SparkSession, name: str, ids: Iterable[str]) -> DataFrame:
+    """To join with. As literals, each id would cost a call to the JVM."""
+    return F.broadcast(spark.createDataFrame(pa.table({name: pa.array(ids, pa.string())})))
 
 
 def plain_digits(decimal: Column) -> Column:

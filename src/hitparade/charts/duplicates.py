@@ -1,5 +1,7 @@
 """Finds the deliveries that repeat an event. Of those with one id, the earliest `ts` counts."""
 
+from collections.abc import Iterable
+
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
@@ -59,11 +61,21 @@ def without(deliveries: DataFrame, duplicates: DataFrame) -> DataFrame:
 
 def dated_near(events: DataFrame, distance: Duration) -> Column:
     """Holds for every `ts` within `distance` of one of the events. Ranges, so that Delta can skip files."""
+    return within((first - distance, last + distance + 1) for first, last in time_spans(events, distance))
+
+
+def time_spans(events: DataFrame, width: Duration) -> list[tuple[Instant, Instant]]:
+    """The first and the last `ts` in each stretch of that width, or of ten minutes if that is longer."""
     time = F.unix_micros("ts")
-    period = time - F.pmod(time, F.lit(max(distance, 600_000_000)))
-    spans = events.groupBy(period).agg(F.min(time), F.max(time)).collect()
-    ranges = sorted((first - distance, last + distance + 1) for _, first, last in spans)
-    return any_of(between(start, end) for start, end in merge_ranges(ranges, _MOST_RANGES))
+    period = time - F.pmod(time, F.lit(max(width, 600_000_000)))
+    return [
+        (first, last) for _, first, last in events.groupBy(period).agg(F.min(time), F.max(time)).collect()
+    ]
+
+
+def within(ranges: Iterable[tuple[Instant, Instant]]) -> Column:
+    """Holds in these ranges, and in their narrowest gaps if they are many."""
+    return any_of(between(start, end) for start, end in merge_ranges(sorted(ranges), _MOST_RANGES))
 
 
 def merge_ranges(ranges: list[tuple[Instant, Instant]], most: int) -> list[tuple[Instant, Instant]]:

@@ -12,6 +12,9 @@ from hitparade.config.model import Chart, Deployment, Expression
 from hitparade.errors import InputError, unknown
 from hitparade.schemas.events import SQL_TYPES
 
+IS_VOID = "_is_void"
+"""A column that the log has once any event is voided."""
+
 VALUE = "decimal(28,6)"  # Spark adds ten digits for a sum
 _CLOCK_NODES = {
     *("CurrentDate", "CurrentTime", "CurrentTimestamp", "LocalTimestamp", "Now"),
@@ -29,7 +32,8 @@ def check_expressions(spark: SparkSession, deployment: Deployment) -> None:
     ]
     events = spark.range(0).select(*fields)
     for chart in deployment.charts.values():
-        _check(chart.where, events, BooleanType, "true or false")
+        for condition in (chart.where, *(limit.where for limit in chart.limits)):
+            _check(condition, events, BooleanType, "true or false")
         _check(chart.value, events, NumericType, "a number")
 
 
@@ -60,6 +64,12 @@ def _explain(error: PySparkException, events: DataFrame) -> str:
         return unknown("field", name, events.columns)
     first_line = str(error).strip().splitlines()[0]
     return "the expression does not compile: " + re.sub(r"^\[[\w.]+\] | ?SQLSTATE.*", "", first_line)
+
+
+def value_on(chart: Chart, events: DataFrame) -> Column:
+    """What each event would add to the chart, limits aside; null if it is not one of the chart's."""
+    value = attempt(chart, events.sparkSession)["value"]
+    return F.when(~F.col(IS_VOID), value) if IS_VOID in events.columns else value
 
 
 def attempt(chart: Chart, spark: SparkSession) -> Column:

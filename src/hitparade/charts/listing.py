@@ -1,7 +1,8 @@
 """Puts the entries of a window's boards in order, and renders each board as the text that Redis holds."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -9,10 +10,13 @@ import pyarrow.compute as pc
 
 from hitparade.charts.limbs import EXACT
 from hitparade.charts.places import Placed, dimension_values
-from hitparade.charts.score import exact_scores, scores
+from hitparade.charts.score import event_counts, exact_means, exact_scores, scores
 from hitparade.charts.totals import Numbers, Totals
 from hitparade.config.model import Deployment, Place
 from hitparade.config.windows import Velocity, Window
+
+Hidden: TypeAlias = Collection[str]
+"""Items that no board lists. They still count towards the market of a velocity."""
 
 _NEEDS_ESCAPES = r'["\\\x00-\x1f]'
 _BOARDS_PER_BATCH = 100
@@ -32,31 +36,50 @@ def rendered_schema(deployment: Deployment) -> str:
 
 
 def list_sums(
-    totals: Totals, placed: Placed, markets: Mapping[str, Numbers], deployment: Deployment
+    totals: Totals,
+    placed: Placed,
+    markets: Mapping[str, Numbers],
+    deployment: Deployment,
+    hidden: Hidden = (),
 ) -> Iterator[pa.RecordBatch]:
-    """The boards of places of `sum` charts. `markets` has a number for each place."""
-    rows_by_place = placed.rows()
+    """The boards of places of `sum` and `mean` charts. `markets` has a number for each place."""
+    charts, rows_by_place = [deployment.charts[place.chart] for place in placed.places], placed.rows()
     markets = {name: values.take(placed.numbers) for name, values in markets.items()}
+    shown, is_mean = is_shown(totals, hidden), np.array([chart.measure == "mean" for chart in charts])
     for window in deployment.windows.values():
         lengths = _lengths(placed.places, window, deployment)
-        if not lengths.any():
-            continue
-        doubles = scores(totals, window, markets)
-        # Only what could be listed is made exact, and sorted.
-        floors = np.where(lengths, _SMALLEST, np.inf)
-        for number, (rows, length) in enumerate(zip(rows_by_place, lengths, strict=True)):
-            if 0 < length < len(rows):
-                floors[number] = max(just_below(last_score(doubles.take(rows), length)), _SMALLEST)
-        chosen = np.flatnonzero(doubles > floors.take(placed.numbers))
-        listed = totals.take(chosen)
-        entries = {
-            "place": placed.numbers.take(chosen),
-            "score": exact_scores(listed, window, doubles.take(chosen)),
-            "item_id": listed.labels["item_id"],
-        }
-        if isinstance(window.kind, Velocity):
-            entries["count"] = _day_sums(listed, entries["place"], placed.places, deployment)
-        yield from render(pa.table(entries), [("score", "descending")], placed.places, window, deployment)
+        parts = []
+        if (lengths * ~is_mean).any():
+            doubles = np.where(shown, scores(totals, window, markets), 0.0)
+            chosen = _near_the_top(doubles, rows_by_place, placed, lengths * ~is_mean)
+            parts.append((chosen, exact_scores(totals.take(chosen), window, doubles.take(chosen))))
+        if (lengths * is_mean).any():
+            fewest = np.where(lengths * is_mean, [chart.min_events for chart in charts], np.inf)
+            chosen = np.flatnonzero(shown & (event_counts(totals, window) >= fewest.take(placed.numbers)))
+            parts.append((chosen, exact_means(totals.take(chosen), window)))
+        for chosen, exact in parts:
+            numbers = placed.numbers.take(chosen)
+            entries = {"place": numbers, "score": exact, "item_id": totals.labels["item_id"].take(chosen)}
+            if isinstance(window.kind, Velocity):
+                entries["count"] = _day_sums(totals.take(chosen), numbers, placed.places, deployment)
+            yield from render(pa.table(entries), [("score", "descending")], placed.places, window, deployment)
+
+
+def is_shown(totals: Totals, hidden: Hidden) -> Numbers:
+    if not hidden:
+        return np.ones(len(totals), bool)
+    return np.asarray(~pc.is_in(totals.labels["item_id"], pa.array(hidden, pa.string())).to_numpy())
+
+
+def _near_the_top(
+    doubles: Numbers, rows_by_place: list[Numbers], placed: Placed, lengths: Numbers
+) -> Numbers:
+    """Only what could be listed is made exact, and sorted."""
+    floors = np.where(lengths, _SMALLEST, np.inf)
+    for number, (rows, length) in enumerate(zip(rows_by_place, lengths, strict=True)):
+        if 0 < length < len(rows):
+            floors[number] = max(just_below(last_score(doubles.take(rows), length)), _SMALLEST)
+    return np.flatnonzero(doubles > floors.take(placed.numbers))
 
 
 def _day_sums(listed: Totals, numbers: Numbers, places: Sequence[Place], deployment: Deployment) -> pa.Array:

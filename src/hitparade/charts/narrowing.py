@@ -18,6 +18,10 @@ def with_windows(deployment: Deployment, choose: Callable[[Chart], Iterable[Wind
     return replace(deployment, charts=kept, windows=windows)
 
 
+def only_charts(deployment: Deployment, keep: Callable[[Chart], bool]) -> Deployment:
+    return with_windows(deployment, lambda chart: chart.windows if keep(chart) else [])
+
+
 def only_window(deployment: Deployment, window: Window) -> Deployment:
     return with_windows(deployment, lambda chart: [window] if window in chart.windows else [])
 

@@ -36,6 +36,10 @@ def place_key(place: Place, deployment: Deployment) -> bytes:
     return _SEPARATOR.join(part.encode() for part in (place.chart, *values))
 
 
+def chart_of(key: bytes) -> str:
+    return key.partition(_SEPARATOR)[0].decode()
+
+
 def dimension_values(place: Place, deployment: Deployment) -> dict[str, str | None]:
     """For every dimension of the deployment; None where the chart lacks it."""
     own = zip(deployment.charts[place.chart].by, place.values, strict=True)

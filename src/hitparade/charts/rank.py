@@ -14,8 +14,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.charts.aggregate import pick_charts, sum_charts, winner
-from hitparade.charts.columns import on_charts
-from hitparade.charts.listing import board_columns, list_sums, render, rendered_schema
+from hitparade.charts.columns import id_table, on_charts
+from hitparade.charts.listing import Hidden, board_columns, list_sums, render, rendered_schema
 from hitparade.charts.places import PLACE, Placed, among, rolled_up
 from hitparade.charts.score import market_terms, positive
 from hitparade.charts.terms import deployment_terms
@@ -26,27 +26,30 @@ from hitparade.schemas.tables import SCORE
 LABELS = (PLACE, "item_id")
 
 
-def rank(standings: DataFrame, deployment: Deployment, places: Collection[Place] | None = None) -> DataFrame:
+def rank(
+    standings: DataFrame, deployment: Deployment, places: Collection[Place] | None = None, hidden: Hidden = ()
+) -> DataFrame:
     """A row for each board that lists something, of those places or of all: see `rendered_schema`."""
     parts = []
     for charts, ranking in ((sum_charts(deployment), rank_sums), (pick_charts(deployment), _rank_picks)):
         if charts:
             rows = rolled_up(standings, charts, deployment)
-            parts.append(
-                ranking(rows if places is None else among(rows, places, deployment, keep=True), deployment)
-            )
+            rows = rows if places is None else among(rows, places, deployment, keep=True)
+            parts.append(ranking(rows, deployment, hidden))
     return reduce(DataFrame.unionByName, parts)
 
 
-def rank_sums(rows: DataFrame, deployment: Deployment) -> DataFrame:
+def rank_sums(rows: DataFrame, deployment: Deployment, hidden: Hidden = ()) -> DataFrame:
     """From rolled-up rows that add up to the totals of their places."""
-    return by_place(rows, deployment).mapInArrow(partial(_list_sums, deployment), rendered_schema(deployment))
+    listing = partial(_list_sums, deployment, hidden)
+    return by_place(rows, deployment).mapInArrow(listing, rendered_schema(deployment))
 
 
-def by_place(rows: DataFrame, deployment: Deployment) -> DataFrame:
+def by_place(rows: DataFrame, deployment: Deployment, shards: int | None = None) -> DataFrame:
     """Rolled-up rows as `fold` takes them, with each place whole in one partition."""
     terms = [term.column for term in deployment_terms(deployment)]
-    shuffled = rows.select(*LABELS, *terms).repartition(PLACE)
+    rows = rows.select(*LABELS, *terms)
+    shuffled = rows.repartition(shards, PLACE) if shards else rows.repartition(PLACE)
     return shuffled.select(
         *LABELS, F.xxhash64(*LABELS).alias(HASH), *(F.coalesce(term, F.lit(0)).alias(term) for term in terms)
     )
@@ -63,16 +66,24 @@ def entries(boards: DataFrame, deployment: Deployment) -> DataFrame:
     )
 
 
-def _list_sums(deployment: Deployment, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _list_sums(
+    deployment: Deployment, hidden: Hidden, batches: Iterator[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
     if totals := fold(batches, LABELS):
         placed = Placed.from_keys(totals.labels[PLACE], deployment)
         names = {name for window in deployment.windows.values() for name in market_terms(window)}
         markets = {name: np.bincount(placed.numbers, positive(totals.term(name))) for name in names}
-        yield from list_sums(totals, placed, markets, deployment)
+        yield from list_sums(totals, placed, markets, deployment, hidden)
 
 
-def _rank_picks(rows: DataFrame, deployment: Deployment) -> DataFrame:
-    charts = pick_charts(deployment)
+def without_items(rows: DataFrame, hidden: Hidden) -> DataFrame:
+    return (
+        rows.join(id_table(rows.sparkSession, "item_id", hidden), "item_id", "left_anti") if hidden else rows
+    )
+
+
+def _rank_picks(rows: DataFrame, deployment: Deployment, hidden: Hidden = ()) -> DataFrame:
+    charts, rows = pick_charts(deployment), without_items(rows, hidden)
     winners = rows.groupBy("chart", *LABELS, "window").agg(winner(deployment))
     score = F.col("_winner._value").cast(SCORE)
     lowest_first = on_charts(chart.name for chart in charts if chart.measure == "min")

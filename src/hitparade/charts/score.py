@@ -1,13 +1,14 @@
-"""Score: the totals of a `sum` chart into a number for each window. Zero or less is not listed."""
+"""Score: the totals of a chart into a number for each window. A sum of zero or less is not listed."""
 
 import math
 from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hitparade.charts import limbs
-from hitparade.charts.terms import terms_of
+from hitparade.charts.terms import count_term, terms_of
 from hitparade.charts.totals import Numbers, Totals
 from hitparade.clock import HOUR, Duration
 from hitparade.config.windows import Decay, Velocity, Window
@@ -34,6 +35,18 @@ def exact_scores(totals: Totals, window: Window, doubles: Numbers) -> pa.Array:
     if isinstance(window.kind, Decay | Velocity):
         return pa.array(np.minimum(doubles, _LARGEST)).cast(limbs.EXACT)
     return limbs.exactly(_terms(totals, window))
+
+
+def event_counts(totals: Totals, window: Window) -> Numbers:
+    """Of a `mean` chart."""
+    return totals.term(count_term(window).column)
+
+
+def exact_means(totals: Totals, window: Window) -> pa.Array:
+    """Of rows that have events. Halves are rounded away from zero, as values are."""
+    sums = limbs.exactly(_terms(totals, window)).cast(pa.decimal256(38, 6))
+    means = pc.divide(sums, pa.array(event_counts(totals, window)).cast(pa.decimal256(19, 0)))
+    return pc.round(means, 6, "half_towards_infinity").cast(limbs.EXACT)
 
 
 def ceilings(totals: Totals, window: Window) -> Numbers:

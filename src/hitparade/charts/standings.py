@@ -1,16 +1,29 @@
 """Moves standings from one mark to the next. Both layers call this, and `rank` its first step."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import reduce
+from typing import NamedTuple
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.charts.aggregate import affects, combine
-from hitparade.charts.columns import at
+from hitparade.charts.aggregate import affects, combine, negated, pick_charts, sum_changes, sum_charts
+from hitparade.charts.columns import at, on_charts
 from hitparade.charts.duplicates import DELIVERY, dated_near, find_duplicates, without
-from hitparade.charts.pinning import pin, release
+from hitparade.charts.limits import after_verdicts, rejudge, with_verdicts
+from hitparade.charts.pinning import Pins, pin, release
+from hitparade.charts.terms import covered_by
 from hitparade.config.model import Deployment
 from hitparade.schemas.marks import Mark
+
+
+class Excluded(NamedTuple):
+    """The `ts`, position and sequence of deliveries that are known not to count."""
+
+    duplicates: DataFrame
+    limited: DataFrame | None
+    """With the chart, and its limit that the delivery is over. None if no chart has one."""
 
 
 @dataclass(frozen=True)
@@ -18,7 +31,11 @@ class Standings:
     mark: Mark
     rows: DataFrame
     duplicates: DataFrame
-    """The `ts`, position and sequence of each delivery up to the mark that is known not to count."""
+    limited: DataFrame | None = None
+
+    @property
+    def excluded(self) -> Excluded:
+        return Excluded(self.duplicates, self.limited)
 
 
 @dataclass(frozen=True)
@@ -26,6 +43,13 @@ class Advance:
     standings: Standings
     found: DataFrame | None
     """The duplicates that this step added, pinned; None if the log did not grow."""
+    verdicts: DataFrame | None = None
+    """Those on limits that this step added or changed, pinned."""
+
+    def release(self) -> None:
+        for pinned in (self.found, self.verdicts):
+            if pinned is not None:
+                release(pinned)
 
 
 def advance(
@@ -36,6 +60,8 @@ def advance(
     *,
     thorough: bool,
     sealed: Standings | None,
+    revised: DataFrame | None = None,
+    by_arrival: Callable[[DataFrame], DataFrame] | None = None,
 ) -> Advance:
     """The standings at `mark`, which is at or after the old one in both time and position.
 
@@ -45,25 +71,45 @@ def advance(
 
     New deliveries are compared with those that arrived lately and, if `thorough`, with those dated
     near them. A new one may win, being dated earlier than a copy that has already counted. Taking
-    that copy back out is not possible for a maximum, so its item is recomputed from the log.
+    that copy back out is not possible for a maximum, so its item is recomputed from the log. So are
+    the items of `revised` events, which read otherwise than they did; those need a new position.
+
+    Limits are judged again in each period that has changed. A tick cannot wait for that, and passes
+    `by_arrival`, which takes the duplicates and returns all limited deliveries.
     """
     log = log.where(F.col("log_position") <= mark.position)
     if old is None:
         found = all_duplicates(log, sealed)
         duplicates = found.drop("item_id")
-        return Advance(Standings(mark, recount(log, duplicates, mark, deployment, sealed), duplicates), found)
-    if mark.position == old.mark.position:
-        return Advance(
-            Standings(mark, _step(old, log, old.duplicates, mark, deployment), old.duplicates), None
+        verdicts = None if by_arrival else rejudge(None, log, duplicates, None, deployment)
+        excluded = Excluded(
+            duplicates, by_arrival(duplicates) if by_arrival else after_verdicts(None, verdicts)
         )
+        return Advance(
+            Standings(mark, recount(log, excluded, mark, deployment, sealed), *excluded), found, verdicts
+        )
+    if mark.position == old.mark.position:
+        return Advance(replace(old, mark=mark, rows=_step(old, log, old.excluded, mark, deployment)), None)
 
     found = new_duplicates(old.mark, old.duplicates, log, deployment, thorough)
     duplicates = old.duplicates.unionByName(found.drop("item_id"))
-    standings = Standings(mark, _step(old, log, duplicates, mark, deployment), duplicates)
-    displaced = found.where(F.col("log_position") <= old.mark.position).select("item_id")
-    if not displaced.isEmpty():
-        standings = recompute_items(standings, displaced, log, deployment, sealed)
-    return Advance(standings, found)
+    outdated = [
+        found.where(F.col("log_position") <= old.mark.position),
+        *([] if revised is None else [revised]),
+    ]
+    touched = _union([log.where(F.col("log_position") > old.mark.position), *outdated], "ts")
+    verdicts = None if by_arrival else rejudge(old.limited, log, duplicates, touched, deployment)
+    excluded = Excluded(
+        duplicates, by_arrival(duplicates) if by_arrival else after_verdicts(old.limited, verdicts)
+    )
+    if verdicts is not None:
+        flipped = verdicts.where(covered_by(old.mark))
+        old = _rejudged(old, flipped, excluded.limited, log, deployment)
+        outdated.append(flipped.where(on_charts(chart.name for chart in pick_charts(deployment))))
+    standings = Standings(mark, _step(old, log, excluded, mark, deployment), *excluded)
+    if not (items := _union(outdated, "item_id")).isEmpty():
+        standings = recompute_items(standings, items, log, deployment, sealed)
+    return Advance(standings, found, verdicts)
 
 
 def all_duplicates(log: DataFrame, sealed: Standings | None) -> DataFrame:
@@ -77,38 +123,67 @@ def all_duplicates(log: DataFrame, sealed: Standings | None) -> DataFrame:
     return both
 
 
+def all_excluded(log: DataFrame, duplicates: DataFrame, deployment: Deployment, pins: Pins) -> Excluded:
+    verdicts = rejudge(None, log, duplicates, None, deployment)
+    return Excluded(duplicates, None if verdicts is None else after_verdicts(None, pins.adopt(verdicts)))
+
+
 def recount(
-    log: DataFrame, duplicates: DataFrame, mark: Mark, deployment: Deployment, sealed: Standings | None = None
+    log: DataFrame, excluded: Excluded, mark: Mark, deployment: Deployment, sealed: Standings | None = None
 ) -> DataFrame:
     """The rows of the standings, from the log and the `sealed` standings of the events that left it."""
-    return _step(sealed, log, duplicates, mark, deployment)
+    return _step(sealed, log, excluded, mark, deployment)
+
+
+def recount_items(
+    standings: Standings, items: DataFrame, log: DataFrame, deployment: Deployment, sealed: Standings | None
+) -> DataFrame:
+    if sealed:
+        sealed = replace(sealed, rows=sealed.rows.join(items, "item_id", "left_semi"))
+    return recount(
+        log.join(items, "item_id", "left_semi"), standings.excluded, standings.mark, deployment, sealed
+    )
 
 
 def recompute_items(
     standings: Standings, items: DataFrame, log: DataFrame, deployment: Deployment, sealed: Standings | None
 ) -> Standings:
     """Every correction comes down to this: the rows of some items are made again from the log."""
-    if sealed:
-        sealed = replace(sealed, rows=sealed.rows.join(items, "item_id", "left_semi"))
-    events = log.join(items, "item_id", "left_semi")
-    recomputed = recount(events, standings.duplicates, standings.mark, deployment, sealed)
+    recomputed = recount_items(standings, items, log, deployment, sealed)
     return replace(standings, rows=standings.rows.join(items, "item_id", "left_anti").unionByName(recomputed))
 
 
+def counted_events(log: DataFrame, excluded: Excluded, deployment: Deployment, chosen: Column) -> DataFrame:
+    """As `contributions` takes them. `chosen` is a condition on `ts` and `log_position`."""
+    events = without(log.where(chosen), excluded.duplicates.where(chosen))
+    return with_verdicts(events, excluded.limited, deployment, chosen)
+
+
 def _step(
-    old: Standings | None, log: DataFrame, duplicates: DataFrame, mark: Mark, deployment: Deployment
+    old: Standings | None, log: DataFrame, excluded: Excluded, mark: Mark, deployment: Deployment
 ) -> DataFrame:
     old_mark, old_rows = (old.mark, old.rows) if old else (None, None)
-    return combine(
-        old_rows, changed_events(log, duplicates, old_mark, mark, deployment), deployment, old_mark, mark
+    events = counted_events(log, excluded, deployment, affects(deployment, old_mark, mark))
+    return combine(old_rows, events, deployment, old_mark, mark)
+
+
+def _rejudged(
+    old: Standings, flipped: DataFrame, limited: DataFrame | None, log: DataFrame, deployment: Deployment
+) -> Standings:
+    """With its sums as if the new verdicts had always held. Most runs have some, so this reads no history."""
+    if not sum_charts(deployment) or flipped.isEmpty():
+        return old
+    near, events = dated_near(flipped, 0), log.join(flipped.select(DELIVERY), DELIVERY, "left_semi")
+    before, after = (
+        sum_changes(counted_events(events, excluded, deployment, near), deployment, None, old.mark)
+        for excluded in (old.excluded, Excluded(old.duplicates, limited))
     )
+    corrections = after.unionByName(negated(before, deployment))
+    return replace(old, rows=old.rows.unionByName(corrections, allowMissingColumns=True))
 
 
-def changed_events(
-    log: DataFrame, duplicates: DataFrame, old: Mark | None, new: Mark, deployment: Deployment
-) -> DataFrame:
-    is_relevant = affects(deployment, old, new)
-    return without(log.where(is_relevant), duplicates.where(is_relevant))
+def _union(frames: list[DataFrame], column: str) -> DataFrame:
+    return reduce(DataFrame.union, (frame.select(column) for frame in frames))
 
 
 def new_duplicates(

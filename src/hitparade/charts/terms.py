@@ -1,4 +1,4 @@
-"""The running numbers that a `sum` chart keeps for each item: all that its windows need to score it.
+"""The running numbers that a `sum` or `mean` chart keeps for each item: all that its windows need.
 
 Every term is linear in the events. That is what lets standings be added to, expired from and
 rolled up in any order.
@@ -16,16 +16,17 @@ from pyspark.sql import functions as F
 from hitparade.charts.columns import Constant, between, varying
 from hitparade.charts.limbs import LIMBS
 from hitparade.clock import Duration, Instant
-from hitparade.config.model import Deployment
+from hitparade.config.model import Chart, Deployment
 from hitparade.config.windows import Decay, Span, Velocity, Window
 from hitparade.schemas.marks import Mark
 
 _NEGLIGIBLE = 1e-9
+_EVENTS = "_events"
 
 
 @dataclass(frozen=True)
 class SpanSum:
-    """One limb of the exact sum of the values in a window."""
+    """One limb of the exact sum of the values in a window, or the number of its events."""
 
     span: Span
     limb: str
@@ -51,7 +52,7 @@ class SpanSum:
 
     @property
     def factor(self) -> Column:
-        return F.col(self.limb)
+        return F.lit(1) if self.limb == _EVENTS else F.col(self.limb)
 
     def weight(self, old: Mark | None, new: Mark) -> Column:
         """What an event's `factor` is multiplied by, to give its change to the term between the marks."""
@@ -124,11 +125,21 @@ def terms_of(window: Window) -> tuple[Term, ...]:
             return tuple(SpanSum(span, limb) for limb in LIMBS)
 
 
+def count_term(window: Window) -> SpanSum:
+    assert not isinstance(window.kind, Decay | Velocity)
+    return SpanSum(window.kind, _EVENTS)
+
+
+def chart_terms(chart: Chart) -> set[Term]:
+    counts = map(count_term, chart.windows) if chart.measure == "mean" else ()
+    return {*counts, *(term for window in chart.windows for term in terms_of(window))}
+
+
 def charts_by_term(deployment: Deployment) -> dict[Term, list[str]]:
     users: dict[Term, list[str]] = {}
     for chart in deployment.charts.values():
-        if chart.measure == "sum":
-            for term in {term for window in chart.windows for term in terms_of(window)}:
+        if chart.is_summed:
+            for term in chart_terms(chart):
                 users.setdefault(term, []).append(chart.name)
     return users
 

@@ -99,4 +99,4 @@ def _compare(found: Explanation, shown: _Shown, window: Window) -> None:
         note(f"This agrees with {shown.called}.")
         return
     has = f"has it at number {theirs.rank:,} with {theirs.score}" if theirs else "does not list it"
-    warn(f"{shown.called} {has}. The usual cause is a duplicate that was found after that board was made.")
+    warn(f"{shown.called} {has}. The usual cause is a duplicate, limit or correction that was settled later.")

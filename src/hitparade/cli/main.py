@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from hitparade import __version__
 from hitparade.cli.analyses import add_analyses, add_at
+from hitparade.cli.moderation_options import add_moderation
 from hitparade.jobs.arguments import add_command, add_config, add_jobs, add_output, positive
 from hitparade.jobs.runner import execute, interrupt_on_signals
 
@@ -40,7 +41,16 @@ def build_parser() -> argparse.ArgumentParser:
     add_at(top)
     add_output(top, ("table", "csv", "json"))
     add_output(add_command(commands, "export", "cli.read:export", "every published board"), ("csv", "json"))
+    changes = add_command(
+        commands, "changes", "cli.changes:main", "the scores that changed since a batch run"
+    )
+    changes.add_argument("chart", metavar="CHART")
+    changes.add_argument("window", metavar="WINDOW")
+    changes.add_argument("--since", type=positive, metavar="RUN", help="default: export every score")
+    changes.add_argument("--ignore-decay", action="store_true", help="leave out scores that have only faded")
+    changes.add_argument("--format", choices=("csv", "json"), default="csv", help="default: csv")
     add_analyses(commands)
+    add_moderation(commands)
 
     serve = add_command(commands, "serve", "service.command:main", "the HTTP service and the charts page")
     serve.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1; another needs a write token")

@@ -19,6 +19,7 @@ def top(options: Namespace, deployment: Deployment, home: Home) -> None:
     with connect(home.redis_url) as client:
         reader = BoardReader(client, deployment.name)
         (board,) = _checked([reader.board(chart.name, window.name, dimensions)], reader, deployment)
+        board = reader.with_names(board)
     if options.format == "json":
         print(board_json(board.cut(options.k)))
     else:

@@ -13,11 +13,16 @@ from hitparade.errors import InputError, unknown
 
 def read_board(options: Namespace, deployment: Deployment) -> tuple[Chart, Window, dict[str, str]]:
     chart = read_chart(options.chart, deployment)
-    windows = {window.name: window for window in chart.windows}
-    if options.window not in windows:
-        raise InputError(unknown("window", options.window, windows))
+    window = read_window(options.window, chart)
     given = read_dimensions(options.dimensions, chart.by, chart.name)
-    return chart, windows[options.window], as_published(given, chart, deployment)
+    return chart, window, as_published(given, chart, deployment)
+
+
+def read_window(name: str, chart: Chart) -> Window:
+    windows = {window.name: window for window in chart.windows}
+    if name not in windows:
+        raise InputError(unknown("window", name, windows))
+    return windows[name]
 
 
 def read_chart(name: str, deployment: Deployment) -> Chart:
@@ -36,7 +41,7 @@ def read_dimensions(words: list[str], valid: Collection[str], owner: str) -> dic
             raise InputError(unknown("dimension", name, valid))
         if name in given:
             raise InputError(f"'{name}' is given twice")
-        given[name] = _unicode(value, name)
+        given[name] = unicode_text(value, name)
     return given
 
 
@@ -48,8 +53,8 @@ def as_published(given: Mapping[str, str], chart: Chart, deployment: Deployment)
         raise InputError(str(error)) from None
 
 
-def read_item(word: str) -> str:
-    return read_id(_unicode(word, "ITEM"), "ITEM")
+def read_item(word: str, called: str = "ITEM") -> str:
+    return read_id(unicode_text(word, called), called)
 
 
 def read_time(option: str, text: str | None, deployment: Deployment) -> Instant | None:
@@ -64,7 +69,7 @@ def read_time(option: str, text: str | None, deployment: Deployment) -> Instant 
     return instant
 
 
-def _unicode(text: str, called: str) -> str:
+def unicode_text(text: str, called: str) -> str:
     """Python hands over the bytes that it could not decode as lone surrogates."""
     try:
         return text.encode().decode()

@@ -1,7 +1,9 @@
 """The boards that a reader has seen: fetched again only when they change, and kept for when Redis is down."""
 
+import json
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from threading import Lock
 from typing import NamedTuple
 
@@ -11,6 +13,7 @@ from hitparade.boards.addresses import Address
 from hitparade.boards.baselines import Baselines
 from hitparade.boards.board import Stamp
 from hitparade.boards.edition import Edition
+from hitparade.boards.hiding import compact_json
 from hitparade.boards.keys import Keys
 from hitparade.boards.manifest import Manifest
 from hitparade.client.links import Command, Plan, one
@@ -33,7 +36,8 @@ class Reading(NamedTuple):
 
 class _Held(NamedTuple):
     edition: Edition
-    baselines: str | None
+    context: tuple[str | None, ...]
+    """What else it was made from: its window's snapshots, the hidden items and the names."""
 
 
 class Memory:
@@ -44,6 +48,7 @@ class Memory:
         self._absent = LRUCache[str, _Held](_MOST_ABSENT)
         self.manifest: Manifest | None = None
         self._manifest_fields: Mapping[str, str] = {}
+        self._hiding: tuple[str | None, frozenset[str]] = None, frozenset()
 
     def read_manifest(self) -> Plan[Manifest]:
         self._note_manifest((yield from one("HGETALL", self._keys.manifest)))
@@ -51,40 +56,61 @@ class Memory:
             raise self._nothing_published()
         return self.manifest
 
+    @property
+    def hidden(self) -> frozenset[str]:
+        """As of the last round trip."""
+        return self._hiding[1]
+
+    def read_hidden(self) -> Plan[None]:
+        yield from self._note_hidden((yield from one("HGET", self._keys.amendments, "hidden_tag")))
+
     def fetch(
         self, addresses: Collection[Address], insists: bool = False
     ) -> Plan[dict[Address, Reading | HitparadeError]]:
         """If it `insists`, a server with no manifest counts as down: a replica that has not synced yet."""
         held = {address: each for address in addresses if (each := self._held(address.key))}
         new = [address for address in addresses if address not in held]
-        manifest, baselines, *replies = yield [
+        manifest, baselines, tags, *replies = yield [
             ("HGETALL", self._keys.manifest),
             ("HGETALL", self._keys.snapshot_times),
+            ("HMGET", self._keys.amendments, "hidden_tag", "names_tag"),
             *(("HMGET", address.key, "version", "generated_at", "fresh_until") for address in held),
             *self._whole(new),
         ]
         self._note_manifest(manifest)
         if not manifest and insists:
             raise self._nothing_published()
+        yield from self._note_hidden(tags[0])
         found: dict[Address, Reading | HitparadeError] = {}
         for (address, each), marks in zip(held.items(), replies, strict=False):
-            if marks == _marks(each.edition.stamp) and each.baselines == baselines.get(address.window):
+            if marks == _marks(each.edition.stamp) and each.context == (baselines.get(address.window), *tags):
                 found[address] = Reading(each.edition)
         replies = replies[len(held) :]
         if changed := [address for address in held if address not in found]:
             replies += yield self._whole(changed)
+        editions, absent = {}, set()
         for address, board, snapshots in zip([*new, *changed], replies[::2], replies[1::2], strict=True):
             try:
-                found[address] = self._take(
-                    address, board, manifest, snapshots, baselines.get(address.window)
+                if not board:
+                    self._require_published(address, manifest)
+                    absent.add(address)
+                require_readable(f"{address.key} in Redis", (board or manifest).get("format"), REDIS_FORMAT)
+                edition = Edition.of(
+                    board or manifest, snapshots, Baselines.parse(baselines.get(address.window))
                 )
+                editions[address] = edition.without(self.hidden)
             except HitparadeError as error:
                 found[address] = self.recall(address, error)
+        if tags[1]:
+            editions |= yield from self._with_names(editions)
+        for address, edition in editions.items():
+            context = baselines.get(address.window), *tags
+            found[address] = self._take(address, _Held(edition, context), is_absent=address in absent)
         return found
 
     def recall(self, address: Address, error: HitparadeError) -> Reading | HitparadeError:
         held = self._held(address.key) if isinstance(error, UnavailableError) else None
-        return Reading(held.edition, is_recalled=True) if held else error
+        return Reading(held.edition.without(self.hidden), is_recalled=True) if held else error
 
     def has_board(self, key: str) -> bool:
         return key in self._boards
@@ -92,30 +118,33 @@ class Memory:
     def _whole(self, addresses: list[Address]) -> list[Command]:
         return [("HGETALL", key) for each in addresses for key in (each.key, self._keys.snapshots(each.key))]
 
-    def _take(
-        self,
-        address: Address,
-        board: Mapping[str, str],
-        manifest: Mapping[str, str],
-        snapshots: Mapping[str, str],
-        baselines: str | None,
-    ) -> Reading:
-        if not board:
-            self._require_published(address, manifest)
-        require_readable(f"{address.key} in Redis", (board or manifest).get("format"), REDIS_FORMAT)
-        edition, old = (
-            Edition.of(board or manifest, snapshots, Baselines.parse(baselines)),
-            self._held(address.key),
+    def _note_hidden(self, tag: str | None) -> Plan[None]:
+        """An emptied Redis restores nothing."""
+        if tag and tag != self._hiding[0]:
+            tag, items = yield from one("HMGET", self._keys.amendments, "hidden_tag", "hidden")
+            self._hiding = (tag, frozenset(json.loads(items))) if items else self._hiding
+
+    def _with_names(self, editions: Mapping[Address, Edition]) -> Plan[dict[Address, Edition]]:
+        listed = {address: items for address, edition in editions.items() if (items := edition.items())}
+        replies = (yield [("HMGET", self._keys.names, *items) for items in listed.values()]) if listed else []
+        known = (
+            {i: name for i, name in zip(*pair, strict=True) if name}
+            for pair in zip(listed.values(), replies, strict=True)
         )
-        if (
-            old and old.edition.stamp.version > edition.stamp.version
-        ):  # a replica is behind, or a backup restored
-            return Reading(old.edition)
+        return {
+            where: replace(editions[where], names=compact_json(names))
+            for where, names in zip(listed, known, strict=True)
+        }
+
+    def _take(self, address: Address, new: _Held, *, is_absent: bool) -> Reading:
+        old = self._held(address.key)
+        if old and old.edition.stamp.version > new.edition.stamp.version:
+            return Reading(old.edition.without(self.hidden))  # a replica is behind, or a backup restored
         with self._lock, suppress(ValueError):  # one that is larger than the whole memory
             self._boards.pop(address.key, None)
             self._absent.pop(address.key, None)
-            (self._boards if board else self._absent)[address.key] = _Held(edition, baselines)
-        return Reading(edition)
+            (self._absent if is_absent else self._boards)[address.key] = new
+        return Reading(new.edition)
 
     def _require_published(self, address: Address, fields: Mapping[str, str]) -> None:
         """Only then does a missing key mean a board with no entries."""

@@ -45,8 +45,8 @@ def board(where: Address, reading: Reading, k: int | None) -> Board:
         raise InputError(f"k must be 1 or more, not {k}")
     edition, stamp = reading.edition, reading.edition.stamp
     top = [
-        Entry(rank, item, Decimal(score), movement, previous, None if count is None else Decimal(count))
-        for rank, item, score, movement, previous, count in edition.lines(0, k)
+        Entry(rank, item, Decimal(score), movement, previous, None if count is None else Decimal(count), name)
+        for rank, item, score, movement, previous, count, name in edition.lines(0, k)
     ]
     baseline = to_datetime(int(Decimal(edition.compared_with) * SECOND)) if edition.compared_with else None
     return Board(
@@ -61,6 +61,7 @@ def board(where: Address, reading: Reading, k: int | None) -> Board:
         stale=reading.is_stale,
         version=stamp.version,
         compared_with=baseline,
+        max_error=None if edition.max_error is None else Decimal(edition.max_error),
     )
 
 

@@ -18,6 +18,8 @@ class Entry:
     previous_rank: int | None
     count_24h: Decimal | None
     """On a velocity board of a chart that has a rolling window of 24 hours: its score there."""
+    name: str | None = None
+    """From the catalog."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Board:
     stale: bool
     version: str
     compared_with: datetime | None
+    max_error: Decimal | None = None
+    """Set on an approximate board: by how much a score may be off."""
 
 
 @dataclass(frozen=True)

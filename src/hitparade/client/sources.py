@@ -103,6 +103,11 @@ class AsyncSource(_Source[AsyncLink]):
         self._waiting.setdefault(address, []).append(future)
         return _unwrapped(await future)
 
+    async def hidden(self) -> frozenset[str]:
+        with suppress(UnavailableError):
+            await self.ask(self.memory.read_hidden)
+        return self.memory.hidden
+
     def report(self, address: Address) -> None:
         self._reports.add(address)
         self._reporting = self._reporting or asyncio.create_task(self._send_reports(REPORT_EVERY_S))

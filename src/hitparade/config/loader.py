@@ -7,6 +7,7 @@ from typing import Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from hitparade.config.airflow import read_airflow
+from hitparade.config.catalog import read_overrides
 from hitparade.config.gates import read_gates
 from hitparade.config.kafka import read_kafka
 from hitparade.config.model import BatchSettings, Deployment
@@ -24,7 +25,7 @@ CONF = Path(__file__).parent.parent / "conf"
 _LARGEST_FILE = 1_000_000
 _KEYS = (
     *("name", "timezone", "date_order", "decimal_mark", "fields", "columns", "windows", "charts"),
-    *("stream", "batch", "gates", "retention", "kafka", "spark", "airflow", "service"),
+    *("stream", "batch", "gates", "retention", "kafka", "spark", "airflow", "service", "catalog"),
 )
 _DATE_ORDERS: tuple[Literal["day-first", "month-first"], ...] = ("day-first", "month-first")
 _DECIMAL_MARKS: tuple[Literal["point", "comma"], ...] = ("point", "comma")
@@ -60,6 +61,7 @@ def parse_deployment(text: str, file: str = "deployment") -> Deployment:
     fields = read_fields(root.get("fields"), root.get("columns"))
     windows = {key: read_window(key, node, timezone) for key, node in _named(root["windows"]).items()}
     charts = {key: read_chart(key, node, fields, windows) for key, node in _named(root["charts"]).items()}
+    scoped = {key: [w.name for w in chart.windows] for key, chart in charts.items() if len(chart.by) == 1}
     return Deployment(
         name=name,
         timezone=timezone,
@@ -75,7 +77,8 @@ def parse_deployment(text: str, file: str = "deployment") -> Deployment:
         retention=read_retention(root.get("retention")),
         spark=root.get("spark").text_options(),
         airflow=read_airflow(root.get("airflow")),
-        service=read_service(root.get("service"), name),
+        service=read_service(root.get("service"), name, scoped),
+        catalog_overrides=read_overrides(root.get("catalog"), fields),
     )
 
 

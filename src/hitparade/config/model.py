@@ -17,7 +17,7 @@ from hitparade.config.service import ServiceSettings
 from hitparade.config.windows import Rolling, Window
 
 FieldType: TypeAlias = Literal["string", "label", "integer", "decimal", "boolean", "timestamp"]
-Measure: TypeAlias = Literal["sum", "max", "min", "last"]
+Measure: TypeAlias = Literal["sum", "mean", "max", "min", "last"]
 
 ALL = "all"
 """The dimension value of a rollup."""
@@ -67,6 +67,19 @@ class Expression:
         return is_plain and not self.words.isdisjoint(absent)
 
 
+ALWAYS, ONE = Expression("true", ""), Expression("1", "")
+
+
+@dataclass(frozen=True)
+class Limit:
+    """Of a chart's events with equal `per` values in one period, only the first `events` count."""
+
+    per: tuple[str, ...]
+    every: Duration
+    events: int
+    where: Expression = ALWAYS
+
+
 @dataclass(frozen=True)
 class Chart:
     name: str
@@ -78,6 +91,24 @@ class Chart:
     rollup: tuple[str, ...]
     top: int
     ties: Literal["item", "earliest"]
+    # Stored hashes cover the repr. These reach them through `conditions`, and only where they are set.
+    limits: tuple[Limit, ...] = field(default=(), repr=False)
+    min_events: int = field(default=1, repr=False)
+    sketch: int | None = field(default=None, repr=False, compare=False)
+    """How many items the speed layer holds for each board; None if it holds all."""
+
+    @property
+    def conditions(self) -> tuple[object, ...]:
+        return (*self.limits, *([self.min_events] if self.min_events > 1 else []))
+
+    @property
+    def is_summed(self) -> bool:
+        """Whether its standings are sums, from which an event can be subtracted."""
+        return self.measure in ("sum", "mean")
+
+    @property
+    def expressions(self) -> list[Expression]:
+        return [self.where, self.value, *(limit.where for limit in self.limits)]
 
     def length(self, window: Window) -> int:
         return min(self.top, window.top or self.top)
@@ -88,7 +119,8 @@ class Chart:
         return next((w for w in self.windows if isinstance(w.kind, Rolling) and w.kind.length == DAY), None)
 
     def uses(self, field_name: str) -> bool:
-        return field_name in self.by or field_name.lower() in self.where.words | self.value.words
+        named = (*self.by, *(name for limit in self.limits for name in limit.per))
+        return field_name in named or any(field_name.lower() in each.words for each in self.expressions)
 
 
 class Place(NamedTuple):
@@ -137,6 +169,16 @@ class Deployment:
     spark: Mapping[str, str]
     airflow: AirflowSettings
     service: ServiceSettings
+    catalog_overrides: tuple[str, ...] = ()
+    """The attributes for which the catalog's value wins over an event's own."""
+
+    @property
+    def required_fields(self) -> list[str]:
+        return [name for name in REQUIRED_FIELDS if name in self.fields]
+
+    @property
+    def has_limits(self) -> bool:
+        return any(chart.limits for chart in self.charts.values())
 
     @property
     def zone(self) -> ZoneInfo:
@@ -156,5 +198,7 @@ class Deployment:
     @cached_property
     def definition(self) -> str:
         """A hash of all that decides which boards a given event log makes."""
-        meaning = repr((self.timezone, sorted(self.charts.items())))
+        charts = sorted(self.charts.items())
+        conditions = [(name, chart.conditions) for name, chart in charts if chart.conditions]
+        meaning = repr((self.timezone, charts, *conditions, *sorted(self.catalog_overrides)))
         return hashlib.sha256(meaning.encode()).hexdigest()[:16]

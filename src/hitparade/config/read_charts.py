@@ -1,16 +1,21 @@
 """Reads one entry of `charts`. Its SQL is compiled later, by Spark."""
 
+import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Literal
 
-from hitparade.config.model import Chart, Expression, Field, Measure
+from hitparade.config.model import Chart, Expression, Field, Limit, Measure
 from hitparade.config.node import Node, Section
 from hitparade.config.read_windows import LONGEST_BOARD
-from hitparade.config.windows import Fading, Window
+from hitparade.config.windows import Fading, Velocity, Window
 
-_MEASURES: tuple[Measure, ...] = ("sum", "max", "min", "last")
+_MEASURES: tuple[Measure, ...] = ("sum", "mean", "max", "min", "last")
 _TIES: tuple[Literal["item", "earliest"], ...] = ("item", "earliest")
 _MOST_DIMENSIONS = 6  # with rollups, each one doubles the boards that an event is on
+_MOST_LIMITS = 10
+_SKETCH_ERRORS = (1e-7, 0.1)
+_KEYS = ("where", *_MEASURES, "windows", "by", "rollup", "top", "ties", "limits", "min_events", "sketch")
 _NOT_DIMENSIONS = (
     *("event_id", "item_id", "ts", "player", "friend", "viewer", "w"),
     *("revision", "restated_at", "total"),
@@ -18,13 +23,15 @@ _NOT_DIMENSIONS = (
 
 
 def read_chart(name: str, node: Node, fields: Mapping[str, Field], windows: Mapping[str, Window]) -> Chart:
-    section = node.section(("where", *_MEASURES, "windows", "by", "rollup", "top", "ties"))
+    section = node.section(_KEYS)
     measure = section.one_of(_MEASURES)
     by = _read_dimensions(section.get("by"), fields)
     ties = section.get("ties", "item").choice("tie rule", _TIES)
-    if ties == "earliest" and measure == "sum":
-        section["ties"].refuse("'earliest' applies to max, min and last: no single event sets a sum")
-    return Chart(
+    if ties == "earliest" and measure in ("sum", "mean"):
+        section["ties"].refuse(f"'earliest' applies to max, min and last: no single event sets a {measure}")
+    if "min_events" in section and measure != "mean":
+        section["min_events"].refuse("it applies to a mean; a velocity window has a min_events of its own")
+    chart = Chart(
         name=name,
         where=_read_expression(section.get("where", "true")),
         measure=measure,
@@ -34,7 +41,41 @@ def read_chart(name: str, node: Node, fields: Mapping[str, Field], windows: Mapp
         rollup=section["rollup"].choices("dimension", by) if "rollup" in section else by,
         top=section.get("top", "1000").count(LONGEST_BOARD),
         ties=ties,
+        limits=_read_limits(section.get("limits"), fields),
+        min_events=section.get("min_events", "1").count(10**12),
     )
+    return replace(chart, sketch=_read_sketch(section.get("sketch", "false"), chart))
+
+
+def _read_limits(node: Node, fields: Mapping[str, Field]) -> tuple[Limit, ...]:
+    if len(node.items()) > _MOST_LIMITS:
+        node.refuse(f"a chart takes at most {_MOST_LIMITS} limits")
+    limits = []
+    for item in node.items():
+        section = item.section(("per", "every", "events", "where"), required=("per", "every"))
+        if not (per := section["per"].choices("field", fields)):
+            section["per"].refuse("list one field or more, such as [user_id, item_id]")
+        events, where = section.get("events", "1").count(10**9), section.get("where", "true")
+        limits.append(Limit(per, section["every"].duration(), events, _read_expression(where)))
+    return tuple(limits)
+
+
+def _read_sketch(node: Node, chart: Chart) -> int | None:
+    if node.is_single_value and not node.boolean():
+        return None
+    section = Section(node, {}) if node.is_single_value else node.section(("error",))
+    error, (least, most) = section.get("error", "0.0001").number(), _SKETCH_ERRORS
+    if not least <= error <= most:
+        section["error"].refuse(f"expected a share of a board's total, from {least:.7f} to {most}")
+    if chart.measure != "sum":
+        node.refuse(f"a sketch keeps the items with the largest sums, so it cannot serve a {chart.measure}")
+    for window in chart.windows:
+        if isinstance(window.kind, Velocity):
+            node.refuse(
+                f"a sketch drops small items, whose past the velocity window '{window.name}' needs; "
+                "list the chart's windows without it"
+            )
+    return max(math.ceil(1 / error), chart.top)
 
 
 def _read_expression(node: Node) -> Expression:

@@ -1,10 +1,12 @@
 """The `service` section."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from hitparade.clock import HOUR, Duration
 from hitparade.config.node import Node
+from hitparade.config.popular import PopularSettings, read_popular
 
 ProducerName: TypeAlias = Literal["kafka-python", "confluent"]
 
@@ -23,20 +25,30 @@ class ServiceSettings:
     memory: int
     """Bytes of boards that a worker remembers."""
     cursor_life: Duration
+    popular: PopularSettings | None
+
+    @property
+    def checks_permissions(self) -> bool:
+        return bool(self.popular and self.popular.permission)
 
 
-def read_service(node: Node, name: str) -> ServiceSettings:
+def read_service(node: Node, name: str, scoped: Mapping[str, list[str]]) -> ServiceSettings:
     section = node.section(
-        ("title", "private", "no_wait", "producer", "buffer_mb", "memory_mb", "cursor_life")
+        ("title", "private", "no_wait", "producer", "buffer_mb", "memory_mb", "cursor_life", "popular")
     )
     if (cursor_life := section.get("cursor_life", "3m").duration()) > HOUR:
         section["cursor_life"].refuse("at most 1h: Redis keeps a copy of each board that is being paged")
+    popular = read_popular(section.get("popular"), scoped)
+    is_checked = bool(popular and popular.permission)
+    if not (private := section.get("private", str(is_checked)).boolean()) and is_checked:
+        section["private"].refuse("with a permission check, public routes would show what it withholds")
     return ServiceSettings(
         title=section.get("title", name).text(),
-        private=section.get("private", "false").boolean(),
+        private=private,
         no_wait=frozenset(item.text().lower() for item in section.get("no_wait").items()),
         producer=section.get("producer", "kafka-python").choice("producer", _PRODUCERS),
         buffer=section.get("buffer_mb", "32").count(10_000) * 10**6,
         memory=section.get("memory_mb", "256").count(100_000) * 10**6,
         cursor_life=cursor_life,
+        popular=popular,
     )

@@ -17,14 +17,14 @@ from pyspark.sql import SparkSession
 
 from hitparade.batch.hourly import run_hourly
 from hitparade.broker import Broker
-from hitparade.clock import DAY, SECOND, Instant, now, this_second
+from hitparade.clock import SECOND, Instant, now, this_second
 from hitparade.config.loader import load_deployment
 from hitparade.config.model import Deployment
 from hitparade.console import note, progress
-from hitparade.demo import story
+from hitparade.demo.chance import as_messages
 from hitparade.demo.page import charts_page
+from hitparade.demo.plots import PLOTS, Plot
 from hitparade.demo.screen import show_boards
-from hitparade.demo.traffic import as_messages
 from hitparade.errors import HitparadeError, InputError
 from hitparade.files.staging import stage
 from hitparade.home import Home
@@ -39,10 +39,16 @@ _TICK = 5 * SECOND
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
-    preset = load_deployment("appstore")
-    if (deployment.definition, deployment.fields) != (preset.definition, preset.fields):
-        raise InputError("the demo generates app store traffic, so it runs with the appstore preset only")
-    deployment = replace(preset, stream=replace(preset.stream, tick=_TICK))
+    alike = (
+        p
+        for p in map(load_deployment, PLOTS)
+        if (p.definition, p.fields) == (deployment.definition, deployment.fields)
+    )
+    if (preset := next(alike, None)) is None:
+        raise InputError(
+            f"the demo generates its own traffic, so it runs only with a preset: {', '.join(PLOTS)}"
+        )
+    deployment, plot = replace(preset, stream=replace(preset.stream, tick=_TICK)), PLOTS[preset.name]
     with (
         suppress(KeyboardInterrupt),
         _own_home(home) as demo,
@@ -50,15 +56,15 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
         spark_for(deployment, lake=True, small=True, lasting=True) as spark,
     ):
         lake = Lake(demo.tables(deployment.name), deployment)
-        _load_history(spark, lake, options.seed)
+        _load_history(spark, lake, plot, options.seed)
         with progress("Computing exact boards") as report:
             await_servers(demo, deployment)
             run_hourly(spark, lake, demo, None, report)
-        show_boards(demo, deployment, None)
+        show_boards(demo, deployment, plot, None)
         variable = f"HITPARADE_HOME={shlex.quote(str(demo.folder))}"
         print(f"\nThe charts page: {page()}", flush=True)
-        note(f"In another terminal: {variable} hitparade top free daily country=jp")
-        _stream(spark, lake, demo, options.seed, options.seconds)
+        note(f"In another terminal: {variable} hitparade {plot.command}")
+        _stream(spark, lake, demo, plot, options.seed, options.seconds)
 
 
 @contextmanager
@@ -91,38 +97,36 @@ def _stop_servers(demo: Home) -> None:
         servers.stop(demo, server)
 
 
-def _load_history(spark: SparkSession, lake: Lake, seed: int) -> None:
-    end = this_second()
+def _load_history(spark: SparkSession, lake: Lake, plot: Plot, seed: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        week = Path(folder) / "week.parquet"
-        pq.write_table(story.history(seed, end).between(end - 7 * DAY, end), week)
-        with stage([week], lake.deployment) as staged:
+        pq.write_table(plot.history(seed, this_second()), history := Path(folder) / "history.parquet")
+        with stage([history], lake.deployment) as staged:
             load_files(spark, staged, lake)
 
 
-def _stream(spark: SparkSession, lake: Lake, demo: Home, seed: int, seconds: int | None) -> None:
+def _stream(spark: SparkSession, lake: Lake, demo: Home, plot: Plot, seed: int, seconds: int | None) -> None:
     start, stopping = now(), Event()
-    note(
-        f"Streaming live traffic, with the launch of {story.featured(start, start).app_id}. Ctrl-C stops it."
-    )
+    note(f"Streaming live traffic: watch {plot.watched(start, start)[0]}. Ctrl-C stops it.")
     with ThreadPoolExecutor(1) as pool, closing(run_ticks(spark, lake, demo)) as ticks:
-        producing = pool.submit(_produce, Broker(demo.kafka, lake.deployment.kafka), seed, start, stopping)
+        producing = pool.submit(_produce, demo, lake.deployment, plot, seed, start, stopping)
         try:
             for report in ticks:
                 if producing.done():
                     producing.result()
                 if report.tick:
-                    show_boards(demo, lake.deployment, story.featured(start, now()).app_id)
+                    show_boards(demo, lake.deployment, plot, plot.watched(start, now()))
                 if seconds and now() - start >= seconds * SECOND:
                     return
         finally:
             stopping.set()
 
 
-def _produce(broker: Broker, seed: int, start: Instant, stopping: Event) -> None:
+def _produce(
+    demo: Home, deployment: Deployment, plot: Plot, seed: int, start: Instant, stopping: Event
+) -> None:
     sent_until = start
-    with broker.producer() as send:
+    with Broker(demo.kafka, deployment.kafka).producer() as send:
         while not stopping.wait(0.5):
             time = now()
-            send(as_messages(story.live(seed, start, time).between(sent_until, time)))
+            send(as_messages(plot.live(seed, start, sent_until, time), deployment.fields["item_id"].source))
             sent_until = time

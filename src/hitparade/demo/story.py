@@ -1,4 +1,4 @@
-"""The demo's plot: a settled store, a few recent launches, and a large one every quarter of an hour."""
+"""The app store's story: a settled store, a few recent launches, and a large one every quarter of an hour."""
 
 from hitparade.clock import MINUTE, SECOND, Instant
 from hitparade.demo.traffic import CATEGORIES, Launch, Traffic

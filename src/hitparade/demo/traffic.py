@@ -4,20 +4,16 @@ Apps and countries are Zipf-distributed, and the rate follows the day. Launches 
 installs. Some purchases are refunds, some events are sent twice, and some arrive late.
 """
 
-import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from hitparade.clock import DAY, HOUR, SECOND, Duration, Instant
-
-Integers = NDArray[np.int64]
+from hitparade.demo.chance import as_delivered, draw_zipf, numbered, some_late
 
 COUNTRIES = ("us", "jp", "gb", "de", "br", "in", "fr", "kr")
 CATEGORIES = ("games", "social", "music", "photo", "tools", "health")
@@ -26,8 +22,7 @@ _PRICES = ("0.99", "2.99", "4.99", "9.99", "19.99")
 _APP_SKEW, _COUNTRY_SKEW = 1.0, 1.3
 _PEAK_HOUR = 19
 _PAID_EVERY = 7  # shares no factor with the number of categories, so each has paid apps
-_PURCHASES, _REFUNDS, _DUPLICATES, _LATE = 0.15, 0.03, 0.01, 0.02  # refunds are a share of the purchases
-_MEAN_DELAY = HOUR // 2
+_PURCHASES, _REFUNDS = 0.15, 0.03  # refunds are a share of the purchases
 
 
 @dataclass(frozen=True)
@@ -65,11 +60,7 @@ class Traffic:
         for launch in self.launches:
             if count := launch.installs_by(end) - launch.installs_by(start):
                 parts.append(self._launched(random, launch, count, start, end))
-        events = pa.concat_tables(parts)
-        numbers = pa.array(np.arange(len(events))).cast(pa.string())
-        events = events.add_column(0, "event_id", pc.binary_join_element_wise(f"{start:x}", numbers, "-"))
-        resent = events.filter(random.random(len(events)) < _DUPLICATES)
-        return pa.concat_tables([events, resent]).take(random.permutation(len(events) + len(resent)))
+        return as_delivered(random, parts, start)
 
     def _background(self, random: np.random.Generator, start: Instant, end: Instant) -> pa.Table:
         # Drawn at the peak rate, then thinned to the rate at each event's time of day.
@@ -78,14 +69,14 @@ class Traffic:
         rate = 1 + self.daily_swing * np.cos(2 * np.pi * ((times - _PEAK_HOUR * HOUR) % DAY) / DAY)
         times = times[random.random(most) * (1 + self.daily_swing) < rate]
         count = len(times)
-        times -= (random.exponential(_MEAN_DELAY, count) * (random.random(count) < _LATE)).astype(np.int64)
-        apps = _draw(random, _zipf(self.apps, _APP_SKEW), count) * (random.random(count) >= self.viral_share)
+        times = some_late(random, times)
+        apps = draw_zipf(random, self.apps, count, _APP_SKEW) * (random.random(count) >= self.viral_share)
         is_purchase = random.random(count) < _PURCHASES
         amounts = pa.array([*_PRICES, *(f"-{price}" for price in _PRICES)])
         amount = random.integers(0, len(_PRICES), count) + len(_PRICES) * (random.random(count) < _REFUNDS)
         return pa.table(
             {
-                "app_id": pc.binary_join_element_wise("app", pa.array(apps + 1).cast(pa.string()), "_"),
+                "app_id": numbered("app", apps),
                 "type": pc.if_else(is_purchase, "purchase", "install"),
                 "tier": pc.if_else(apps % _PAID_EVERY == _PAID_EVERY - 1, "paid", "free"),
                 "category": pa.array(self.categories).take(apps % len(self.categories)),
@@ -96,7 +87,7 @@ class Traffic:
         )
 
     def _draw_countries(self, random: np.random.Generator, count: int) -> pa.Array:
-        return pa.array(self.countries).take(_draw(random, _zipf(len(self.countries), _COUNTRY_SKEW), count))
+        return pa.array(self.countries).take(draw_zipf(random, len(self.countries), count, _COUNTRY_SKEW))
 
     def _launched(
         self, random: np.random.Generator, launch: Launch, count: int, start: Instant, end: Instant
@@ -114,19 +105,3 @@ class Traffic:
                 "ts": times // 1000,
             }
         )
-
-
-def as_messages(events: pa.Table) -> Iterator[tuple[str, bytes]]:
-    for event in events.to_pylist():
-        yield event["app_id"], json.dumps({k: v for k, v in event.items() if v is not None}).encode()
-
-
-@cache
-def _zipf(size: int, skew: float) -> NDArray[np.float64]:
-    """The cumulative shares of the ranks 1 to `size`."""
-    weights = np.cumsum(np.arange(1, size + 1, dtype=np.float64) ** -skew)
-    return np.asarray(weights / weights[-1])
-
-
-def _draw(random: np.random.Generator, shares: NDArray[np.float64], count: int) -> Integers:
-    return np.searchsorted(shares, random.random(count)).astype(np.int64)

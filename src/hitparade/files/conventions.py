@@ -54,7 +54,8 @@ class Conventions:
         return "year last" in self._examples
 
     def observe(self, batch: pa.RecordBatch, separator: str | None) -> None:
-        self._look_for({"year last": YEAR_LAST}, batch["ts"])
+        if "ts" in self._deployment.fields:
+            self._look_for({"year last": YEAR_LAST}, batch["ts"])
         if self.rewrites_dates:
             self._look_for(_DATE_SIGNS, batch["ts"])
         for name in self._numbers if separator else ():

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from operator import itemgetter
 
-from hitparade.config.model import REQUIRED_FIELDS, Deployment, column_key
+from hitparade.config.model import Deployment, column_key
 from hitparade.errors import InputError
 from hitparade.files.records import split_records
 from hitparade.files.rows import Findings, Row, missing_columns, unreadable
@@ -71,4 +71,4 @@ def _find_header(lines: list[str], source: Source, deployment: Deployment) -> tu
 
 def _lacking(cells: list[str], deployment: Deployment) -> list[str]:
     keys = set(map(column_key, cells))
-    return [name for name in REQUIRED_FIELDS if keys.isdisjoint(deployment.fields[name].keys)]
+    return [name for name in deployment.required_fields if keys.isdisjoint(deployment.fields[name].keys)]

@@ -8,13 +8,14 @@ import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import reduce
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from hitparade.config.model import REQUIRED_FIELDS, Deployment
+from hitparade.config.model import Deployment
 from hitparade.console import counted, progress, warn
 from hitparade.errors import InputError
 from hitparade.files.conventions import Conventions
@@ -24,6 +25,7 @@ from hitparade.files.parquet import read_parquet
 from hitparade.files.rows import BATCH_ROWS, Findings, in_batches, missing_columns, row_schema
 from hitparade.files.source import Source, find_files
 
+_SIGNS = {"item_id": r"\S", "ts": r"\d"}
 _ADDED_COLUMNS = [
     ("log_source", pa.string()),
     ("log_sequence", pa.int64()),
@@ -46,6 +48,8 @@ class Staged:
     unwanted: Collection[str] = ()
     skipped: list[Path] = field(default_factory=list)
     """The files whose digest is unwanted."""
+    from_catalog: Collection[str] = ()
+    """The fields that the events need not have."""
 
     @property
     def size(self) -> int:
@@ -95,12 +99,13 @@ def check_columns(staged: Staged, deployment: Deployment, any_event_counts: Call
     absent = [
         field.source
         for name, field in deployment.fields.items()
-        if name not in {*staged.fields, "event_id"} and any(c.uses(name) for c in deployment.charts.values())
+        if name not in {*staged.fields, *staged.from_catalog, "event_id"}
+        and any(chart.uses(name) for chart in deployment.charts.values())
     ]
     if not absent:
         return
     problem = f"the charts use columns that no file has: {', '.join(absent)}"
-    if not any_event_counts():
+    if not staged.from_catalog and not any_event_counts():
         raise InputError(f"{problem}. No chart is left with an event; check `columns` in the deployment.")
     warn(problem)
 
@@ -122,7 +127,7 @@ def _standard_batches(
                 waiting.write_batch(batch)
                 rows += len(batch)
                 report(f"{counted(staged.rows + rows, 'row')}, {path.name}")
-        if rows and (lacking := [name for name in REQUIRED_FIELDS if name not in findings.fields]):
+        if rows and (lacking := [n for n in deployment.required_fields if n not in findings.fields]):
             raise missing_columns(source, lacking, findings.first_columns, deployment)
         staged.fields |= findings.fields
         staged.columns.update(findings.first_columns)
@@ -139,10 +144,8 @@ def _standard_batches(
             columns = [*conventions.standardise(batch, findings.separator).columns, *added]
             yield pa.record_batch(columns, schema=pa.schema([*batch.schema, *_ADDED_COLUMNS]))
             staged.rows += len(batch)
-            has_item, has_time = (
-                pc.match_substring_regex(batch[n], p) for n, p in (("item_id", r"\S"), ("ts", r"\d"))
-            )
-            staged.complete_rows += pc.and_(has_item, has_time).true_count
+            is_given = (pc.match_substring_regex(batch[n], _SIGNS[n]) for n in deployment.required_fields)
+            staged.complete_rows += reduce(pc.and_, is_given).true_count
 
 
 def _read(source: Source, deployment: Deployment, findings: Findings) -> Iterator[pa.RecordBatch]:

@@ -26,9 +26,6 @@ class ReadOnlyLake(Lake):
                 "or make them with `hitparade load` or `hitparade stream`."
             )
 
-    def has(self, table: str) -> bool:
-        return (self.folder / table / "_delta_log").is_dir()
-
     def open(self, table: str) -> DeltaTable:
         """At one version, however often it is asked for."""
         if table not in self._opened:
@@ -45,8 +42,11 @@ class ReadOnlyLake(Lake):
     def query(self, table: str, sql: str) -> list[dict[str, Any]]:
         return list(self.scan(table, sql))
 
-    def scan(self, table: str, sql: str) -> Iterator[dict[str, Any]]:
-        result = QueryBuilder(_SETTINGS).register(table, self.open(table)).execute(sql)
+    def scan(self, table: str, sql: str, *others: str) -> Iterator[dict[str, Any]]:
+        builder = QueryBuilder(_SETTINGS)
+        for name in (table, *filter(self.has, others)):
+            builder.register(name, self.open(name))
+        result = builder.execute(sql)
         # Not through PyArrow, which imports pandas to convert a time.
         for batch in result:
             names = batch.column_names

@@ -6,7 +6,7 @@ from hitparade.clock import Instant, now, to_datetime, to_instant
 from hitparade.config.windows import Window
 from hitparade.errors import HitparadeError
 from hitparade.lake.tables import Lake
-from hitparade.schemas.marks import Mark
+from hitparade.schemas.marks import Mark, Revision
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Run:
     has_repairs: bool = False
     has_expired: bool = False
     finished_at: Instant = field(default=0, compare=False)
+    revision: Revision = field(default_factory=Revision)
 
     def has_boards_of(self, window: Window) -> bool:
         return self.window in (None, window.name) and (
@@ -39,6 +40,7 @@ def read_runs(lake: Lake) -> list[Run]:
             has_repairs=bool(row.get("has_repairs")),
             has_expired=bool(row.get("has_expired")),
             finished_at=to_instant(row["finished_at"]),
+            revision=Revision(row.get("catalog_version") or 0, row.get("last_void") or 0),
         )
         for row in lake.rows("runs")
     ]
@@ -72,9 +74,11 @@ def find_seam(runs: list[Run], definition: str) -> Run | None:
 
 
 def is_unbroken_since(runs: list[Run], seam: Run) -> bool:
-    """Whether each later seam is the one before plus the events between: no repair, no other definition."""
+    """Whether each later seam is the one before plus the events between: no correction of any kind."""
     later = (run for run in runs if run.number > seam.number and run.standings_version is not None)
-    return all(run.definition == seam.definition and not run.has_repairs for run in later)
+    return all(
+        (r.definition, r.revision, r.has_repairs) == (seam.definition, seam.revision, False) for r in later
+    )
 
 
 def record_run(lake: Lake, run: Run) -> None:
@@ -89,6 +93,8 @@ def record_run(lake: Lake, run: Run) -> None:
         "has_repairs": run.has_repairs,
         "has_expired": False,
         "finished_at": to_datetime(now()),
+        "catalog_version": run.revision.catalog,
+        "last_void": run.revision.voids,
     }
     lake.add_rows("runs", [row])
 

@@ -23,7 +23,7 @@ class Seal:
 
 def counting(chart: Chart) -> str:
     """A hash of all that decides what an event adds to which of the chart's keys."""
-    meaning = (chart.where, chart.measure, chart.value, sorted(chart.by), sorted(chart.rollup))
+    meaning = (chart.where, chart.measure, chart.value, sorted(chart.by), sorted(chart.rollup), *chart.limits)
     return hashlib.sha256(repr(meaning).encode()).hexdigest()[:16]
 
 

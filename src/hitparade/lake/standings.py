@@ -4,10 +4,11 @@ Both are written before the run is recorded, and read through that record. What 
 written is therefore never seen, and the next run replaces it.
 """
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from hitparade.charts.duplicates import DELIVERY
+from hitparade.charts.limits import LIMITED
 from hitparade.charts.standings import Standings
 from hitparade.lake.frames import read_table, table_writer
 from hitparade.lake.runs import Run
@@ -17,16 +18,23 @@ from hitparade.lake.tables import Lake
 def read_standings(spark: SparkSession, lake: Lake, run: Run) -> Standings:
     assert run.standings_version is not None
     rows = read_standings_rows(spark, lake, run.standings_version)
-    return Standings(run.mark, rows, read_duplicates(spark, lake, run))
+    return Standings(run.mark, rows, read_duplicates(spark, lake, run), _read_limited(spark, lake, run))
 
 
 def read_duplicates(spark: SparkSession, lake: Lake, run: Run, after: int = 0) -> DataFrame:
     """Those known to that run, but not to the one that reached the position `after`."""
-    is_known = (F.col("definition") == run.definition) & F.col("found_at").between(
-        after + 1, run.mark.position
+    exclusions = read_table(spark, lake, "exclusions")
+    return exclusions.where(_is_known_to(run, after) & F.col("chart").isNull()).select("ts", *DELIVERY)
+
+
+def _read_limited(spark: SparkSession, lake: Lake, run: Run) -> DataFrame | None:
+    if not lake.deployment.has_limits:
+        return None
+    verdicts = read_table(spark, lake, "limited").where(_is_known_to(run))
+    balance = verdicts.groupBy(LIMITED).agg(
+        F.sum(F.when(F.col("is_over"), 1).otherwise(-1)).alias("_balance")
     )
-    duplicates = read_table(spark, lake, "exclusions").where(is_known & F.col("chart").isNull())
-    return duplicates.select("ts", *DELIVERY)
+    return balance.where(F.col("_balance") > 0).select(LIMITED)
 
 
 def read_standings_rows(spark: SparkSession, lake: Lake, version: int) -> DataFrame:
@@ -43,14 +51,22 @@ def write_exclusions(
     duplicates: DataFrame, failures: DataFrame, lake: Lake, after: int, position: int
 ) -> None:
     """Stores what a run found in the log between two positions."""
-    definition = lake.deployment.definition
-    has_leftovers = int(lake.last_note("exclusions") or 0) > after
-    if not has_leftovers and duplicates.isEmpty() and failures.isEmpty():
-        return
     repeated = duplicates.select("ts", *DELIVERY, F.lit("duplicate").alias("reason"))
-    rows = failures.unionByName(repeated, allowMissingColumns=True).withColumns(
-        {"found_at": F.lit(position).cast("long"), "definition": F.lit(definition)}
+    write_findings(
+        failures.unionByName(repeated, allowMissingColumns=True), lake, "exclusions", after, position
     )
-    writer = table_writer(rows, lake, "exclusions").mode("overwrite")
+
+
+def write_findings(findings: DataFrame, lake: Lake, table: str, after: int, position: int) -> None:
+    definition = lake.deployment.definition
+    has_leftovers = int(lake.last_note(table) or 0) > after
+    if not has_leftovers and findings.isEmpty():
+        return
+    rows = findings.withColumns({"found_at": F.lit(position).cast("long"), "definition": F.lit(definition)})
+    writer = table_writer(rows, lake, table).mode("overwrite")
     writer.option("replaceWhere", f"definition = '{definition}' AND found_at > {after}")
-    writer.option("userMetadata", position).save(lake.path("exclusions"))
+    writer.option("userMetadata", position).save(lake.path(table))
+
+
+def _is_known_to(run: Run, after: int = 0) -> Column:
+    return (F.col("definition") == run.definition) & F.col("found_at").between(after + 1, run.mark.position)

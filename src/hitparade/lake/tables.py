@@ -22,6 +22,7 @@ _FORMAT_PROPERTY = "hitparade.format"
 _INDEXED_COLUMNS = {
     "events": INDEXED_EVENT_COLUMNS,
     "exclusions": 7,
+    "limited": 7,
     "snapshots": 3,
     "standings": 1,
     "sealed": 1,
@@ -78,6 +79,15 @@ class Lake:
 
     def open(self, table: str) -> DeltaTable:
         return DeltaTable(self.path(table))
+
+    def has(self, table: str) -> bool:
+        return (self.folder / table / "_delta_log").is_dir()
+
+    def identity(self, table: str) -> str:
+        """Changes with the table's content. Empty if nothing was ever written to it."""
+        if not self.has(table) or not (opened := self.open(table)).version():
+            return ""
+        return f"{opened.metadata().id}:{opened.version()}"
 
     def rows(self, table: str) -> list[dict[str, Any]]:
         return self.query(table, f"SELECT * FROM {table}")

@@ -27,7 +27,9 @@ from hitparade.service.routes.admin import AdminRoutes
 from hitparade.service.routes.charts import ChartRoutes
 from hitparade.service.routes.events import EventRoutes
 from hitparade.service.routes.history import HistoryRoutes
+from hitparade.service.routes.moderation import ModerationRoutes
 from hitparade.service.routes.operations import OperationsRoutes
+from hitparade.service.routes.popular import PopularRoutes
 from hitparade.service.routes.site import site_routes
 
 _REDIS_TIMEOUT_S = 1
@@ -39,14 +41,18 @@ def create_app(deployment: Deployment, home: Home, redis_url: str, supervisor: i
     settings, access = deployment.service, Access(deployment)
     urls = redis_url, home.redis_read_url
     source = AsyncSource(AsyncLink, deployment.name, *urls, _REDIS_TIMEOUT_S, settings.memory // 2)
-    pager, lake = Pager(deployment, Pins(source, settings)), LakeReader(home, deployment)
+    pins, lake = Pins(source, settings), LakeReader(home, deployment)
+    pager = Pager(deployment, pins)
+    popular = PopularRoutes(deployment, settings.popular, source, pager, pins) if settings.popular else None
     outbox = Outbox(deployment, home)
     takes_events = home.address("kafka") and not deployment.kafka.avro
     operations = [
         *ChartRoutes(deployment, source, pager).operations(),
         *EventRoutes(deployment, outbox).operations(),
         *HistoryRoutes(deployment, lake, pager).operations(),
+        *(popular.operations() if popular else ()),
         *AdminRoutes(lake).operations(),
+        *ModerationRoutes(lake, home).operations(),
         *OperationsRoutes(deployment, home, source, outbox if takes_events else None).operations(),
     ]
 
@@ -61,6 +67,8 @@ def create_app(deployment: Deployment, home: Home, redis_url: str, supervisor: i
         yield
         watching.cancel()
         await asyncio.gather(outbox.close(), source.close())
+        if popular and popular.check:
+            await popular.check.close()
 
     async def no_route(request: Request, error: Exception) -> Response:
         assert isinstance(error, HTTPException)

@@ -18,7 +18,9 @@ _MOST_WORKERS = 256
 
 
 def is_installed() -> bool:
-    return all(map(find_spec, ("starlette", "uvicorn", "msgspec", "prometheus_client", "swagger_ui_bundle")))
+    return all(
+        map(find_spec, ("starlette", "uvicorn", "msgspec", "prometheus_client", "swagger_ui_bundle", "httpx"))
+    )
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
@@ -77,8 +79,11 @@ def _check(host: str, deployment: Deployment, home: Home) -> None:
     """What every worker would fail on is said once."""
     from hitparade.client.links import Link
     from hitparade.service.access import Access, is_loopback, variable
+    from hitparade.service.permissions import find_callable
 
-    access = Access(deployment)
+    access, popular = Access(deployment), deployment.service.popular
+    if popular and popular.permission and popular.permission.callable:
+        find_callable(popular.permission.callable)
     if not (is_loopback(host) or access.has("write")):
         raise InputError(
             f"--host {host} would let anyone on the network post events: set {variable('write')}"

@@ -3,11 +3,13 @@
 import asyncio
 import hashlib
 import re
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from cachetools import TTLCache
 
+from hitparade.boards.addresses import Address
 from hitparade.boards.edition import Edition
 from hitparade.client.links import one
 from hitparade.client.memory import Reading
@@ -17,8 +19,9 @@ from hitparade.config.service import ServiceSettings
 from hitparade.errors import ParameterError, UnavailableError
 from hitparade.service.replies import RefusalError
 
-EXPIRED = "this cursor has expired: start again from the first page"
+Read: TypeAlias = Callable[[Address], Awaitable[Reading]]
 
+EXPIRED = "this cursor has expired: start again from the first page"
 _CURSOR = re.compile(r"([0-9a-f]{8})-([0-9a-f]{16})-([0-9]{1,9})-([0-9]{1,12})-([01])")
 
 
@@ -78,7 +81,14 @@ class Pins:
             self._writes.add(task)
             task.add_done_callback(self._writes.discard)
 
-    async def find(self, key: str, tag: str) -> Edition | None:
+    async def resume(self, cursor: Cursor, address: Address, read: Read) -> Reading:
+        pinned = await self._find(address.key, cursor.tag)
+        reading = Reading(pinned, cursor.is_recalled) if pinned else await read(address)
+        if reading.edition.tag != cursor.tag:
+            raise RefusalError(410, EXPIRED, field="cursor")
+        return reading
+
+    async def _find(self, key: str, tag: str) -> Edition | None:
         if edition := self._own.get((key, tag)):
             return edition
         with suppress(UnavailableError):

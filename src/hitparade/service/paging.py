@@ -1,6 +1,6 @@
 """A page of a board, rendered once for all who ask for it."""
 
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable, Set
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -12,8 +12,8 @@ from hitparade.client.memory import Reading
 from hitparade.clock import epoch_seconds
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Velocity
-from hitparade.service.cursors import EXPIRED, Cursor, Pins
-from hitparade.service.replies import Body, RefusalError, number
+from hitparade.service.cursors import Cursor, Pins, Read
+from hitparade.service.replies import Body, number
 
 
 class PageQuery(NamedTuple):
@@ -33,16 +33,16 @@ class Pager:
         )
 
     async def page(
-        self, query: PageQuery, read: Callable[[Address], Awaitable[Reading]]
+        self, query: PageQuery, read: Read, hidden: Callable[[], Awaitable[Set[str]]]
     ) -> tuple[Body, bool]:
         """Also returns whether it is stale."""
         address, k, offset = query.address, query.k, 0
         if query.cursor:
             cursor = Cursor.read(query.cursor, address.key + query.when)
-            pinned, offset = await self._pins.find(address.key, cursor.tag), cursor.offset
-            reading = Reading(pinned, cursor.is_recalled) if pinned else await read(address)
-            if reading.edition.tag != cursor.tag:
-                raise RefusalError(410, EXPIRED, field="cursor")
+            reading, offset = await self._pins.resume(cursor, address, read), cursor.offset
+            if gone := await hidden():  # perhaps since the page before
+                offset -= len(gone & set(reading.edition.items()[:offset]))
+                reading = reading._replace(edition=reading.edition.without(gone))
         else:
             reading = await read(address)
         edition, is_stale = reading.edition, reading.is_stale
@@ -59,13 +59,16 @@ class Pager:
                     self._bodies[name] = body
         return body, is_stale
 
-    def entries(self, window: str, lines: list[Line]) -> list[dict[str, object]]:
+    def entry(self, rank: int, item: str, score: str, name: str | None) -> dict[str, object]:
         alias = self._deployment.fields["item_id"].source
+        named = {"item_id": item, **({"name": name} if name else {}), alias: item}
+        return {"rank": rank} | named | {"rank": rank, "score": number(score)}
+
+    def entries(self, window: str, lines: list[Line]) -> list[dict[str, object]]:
         is_velocity = isinstance(self._deployment.windows[window].kind, Velocity)
         entries = []
-        for rank, item, score, movement, previous, count in lines:
-            entry: dict[str, object] = {"rank": rank, "item_id": item, alias: item, "score": number(score)}
-            entry |= {"rank": rank, "movement": movement, "previous_rank": previous}
+        for rank, item, score, movement, previous, count, name in lines:
+            entry = self.entry(rank, item, score, name) | {"movement": movement, "previous_rank": previous}
             if is_velocity:
                 entry["count_24h"] = number(count)
             entries.append(entry)
@@ -85,6 +88,8 @@ class Pager:
             "stale": reading.is_stale,
             "version": stamp.version,
             "is_final": is_final,
+            "approximate": edition.max_error is not None,
+            "max_error": number(edition.max_error),
             "compared_with": number(edition.compared_with),
             "total": edition.total,
             "top": self.entries(address.window, lines),
@@ -94,6 +99,8 @@ class Pager:
 
 
 def cache_control(deployment: Deployment, is_stale: bool = False) -> str:
+    if deployment.service.checks_permissions:
+        return "private, no-store"
     seconds = min(deployment.stream.tick // 1_000_000, 10)
     audience = "private" if deployment.service.private else "public"
     return f"{audience}, {'no-cache' if is_stale else f'max-age={seconds}'}"

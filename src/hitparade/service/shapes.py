@@ -2,6 +2,7 @@
 
 from hitparade.config.model import Deployment, Field
 from hitparade.ingest.admission import LONGEST_BATCH
+from hitparade.lake.moderation import FIELDS
 from hitparade.service.operation import Schema
 
 _TEXT: Schema = {"type": "string"}
@@ -25,10 +26,15 @@ def shapes(deployment: Deployment) -> dict[str, Schema]:
     window = _object({"name": _TEXT, "kind": _TEXT, "length": _WHOLE})
     chart = {"name": _TEXT, "measure": _TEXT, "by": _array(_TEXT), "rollup": _array(_TEXT)}
     point = _object({"as_of": _TIME, "rank": _or_null(_WHOLE), "score": _or_null(_NUMBER)})
+    seen = _object({"rank": _WHOLE, "item_id": _TEXT, "score": _NUMBER}, {"name": _TEXT})
+    ids = {"oneOf": [_TEXT, _array(_TEXT)], "description": "Give one of item_id, event_id and user_id"}
+    decision = {"action": _TEXT | {"enum": list(FIELDS)}, "who": _TEXT, "why": _TEXT}
+    decided = {"decision": _WHOLE, "decided_at": _TIME, "field": _TEXT, "id": _TEXT}
     board = {
         **place,
         **{"generated_at": _TIME, "as_of": _TIME, "layer": {"type": "string", "enum": ["live", "exact"]}},
         **{"stale": _FLAG, "version": _TEXT, "is_final": _FLAG, "compared_with": _or_null(_TIME)},
+        **{"approximate": _FLAG, "max_error": _or_null(_NUMBER)},
         **{"total": _WHOLE, "top": _array(reference("Entry")), "next_cursor": _or_null(_TEXT)},
     }
     return {
@@ -40,9 +46,21 @@ def shapes(deployment: Deployment) -> dict[str, Schema]:
         ),
         "Entry": _object(
             {"item_id": _TEXT, **standing},
-            {deployment.fields["item_id"].source: _TEXT} | standing | {"count_24h": _or_null(_NUMBER)},
+            {"name": _TEXT, deployment.fields["item_id"].source: _TEXT}
+            | standing
+            | {"count_24h": _or_null(_NUMBER)},
         ),
         "Board": _object(board, dimensions),
+        "Popular": _object(
+            {
+                name: board[name]
+                for name in ("window", "generated_at", "as_of", "layer", "stale", "approximate")
+            }
+            | {"scope": _TEXT, "top": _array(seen), "next_cursor": _or_null(_TEXT)}
+        ),
+        "Decision": _object(decision, dict.fromkeys(("item_id", "event_id", "user_id"), ids)),
+        "Decided": _object({"decision": _WHOLE}),
+        "Decisions": _object({"decisions": _array(_object(decision | decided))}),
         "Ranks": _object(
             {"item_id": _TEXT, "ranks": _array(_object(place | standing | {"stale": _FLAG}, dimensions))}
         ),

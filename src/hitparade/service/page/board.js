@@ -5,7 +5,7 @@ import { boardLabel, count, label, moment, sentence } from "./format.js";
 import { showFreshness } from "./freshness.js";
 import { clearRows, showRows } from "./rows.js";
 
-const MEASURES = { sum: "Ranked by total", max: "Highest score first", min: "Lowest score first", last: "Ranked by latest score" };
+const MEASURES = { sum: "Ranked by total", mean: "Ranked by average", max: "Highest score first", min: "Lowest score first", last: "Ranked by latest score" };
 const FADING = { velocity: "Rising fastest against their usual pace", decay: "Recent activity counts most" };
 
 const card = byId("board");
@@ -25,7 +25,8 @@ export function showLoading() {
 /** `unknown` is what the link named in vain. */
 export function showListing(selection, listing, unknown) {
   const { top, total, compared_with: compared } = listing;
-  const order = FADING[selection.window.kind] ?? MEASURES[selection.chart.measure];
+  const error = listing.approximate ? ` · Approximate, within ${count(Math.ceil(listing.max_error))}` : "";
+  const order = (FADING[selection.window.kind] ?? MEASURES[selection.chart.measure]) + error;
   const hadFocus = card.contains(document.activeElement);
   showRows(selection, top, { animate: !isLoading() });
   card.ariaBusy = "false";

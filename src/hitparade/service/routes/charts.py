@@ -51,7 +51,7 @@ class ChartRoutes:
 
     async def _chart(self, request: Request) -> Response:
         query = self._page_query(request.scope["query_string"])
-        body, is_stale = await self._pager.page(query, self._source.read)
+        body, is_stale = await self._pager.page(query, self._source.read, self._source.hidden)
         return body.reply(request, cache_control(self._deployment, is_stale))
 
     def _read_page_query(self, query: bytes) -> PageQuery:

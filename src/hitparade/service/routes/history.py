@@ -8,6 +8,7 @@ from hitparade.client.memory import Reading
 from hitparade.clock import now
 from hitparade.config.model import Deployment
 from hitparade.errors import ParameterError
+from hitparade.lake.moderation import read_moderation
 from hitparade.service.lake_reader import LakeReader
 from hitparade.service.operation import Operation
 from hitparade.service.paging import PageQuery, Pager, cache_control
@@ -60,8 +61,11 @@ class HistoryRoutes:
         async def read(address: Address) -> Reading:
             return Reading(await self._lake.ask(lambda lake: edition_at(lake, address, at)))
 
-        body, _ = await self._pager.page(query, read)
+        body, _ = await self._pager.page(query, read, self._hidden)
         return body.reply(request, cache_control(self._deployment))
+
+    async def _hidden(self) -> frozenset[str]:
+        return (await self._lake.ask(read_moderation)).hidden
 
     async def _item(self, request: Request) -> Response:
         item = read_id(request.path_params["item_id"])

@@ -1,0 +1,69 @@
+"""`hitparade catalog load`: a file of items into the catalog, in one commit."""
+
+import sys
+from argparse import Namespace
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from hitparade.amendments import try_publishing
+from hitparade.config.catalog import NAME
+from hitparade.config.model import Deployment
+from hitparade.console import counted, note, progress
+from hitparade.files.staging import Staged
+from hitparade.home import Home
+from hitparade.ingest.from_catalog import receive_catalog, stage_catalog
+from hitparade.jobs.runner import submit
+from hitparade.lake.catalog import listed_attributes
+from hitparade.lake.frames import read_table
+from hitparade.lake.tables import Lake
+from hitparade.spark.session import SMALL_JOB_BYTES, spark_for
+
+
+def main(options: Namespace, deployment: Deployment, home: Home) -> None:
+    home.lake.mkdir(parents=True, exist_ok=True)
+    with stage_catalog(options.file, deployment, home.lake) as staged:
+        lake = Lake(home.tables(deployment.name), deployment)
+        with spark_for(
+            deployment, lake=True, small=staged.size + lake.size("catalog") < SMALL_JOB_BYTES
+        ) as spark:
+            load_catalog(spark, staged, lake, replaces=options.replace)
+    try_publishing(lake, home)
+    if used := listed_attributes(lake):
+        note(f"The charts follow its {', '.join(used)} from the next batch run.")
+
+
+def load_catalog(spark: SparkSession, staged: Staged, lake: Lake, *, replaces: bool) -> None:
+    with (
+        progress(f"Loading {counted(staged.rows, 'row')}"),
+        receive_catalog(spark, staged, lake.deployment) as items,
+        lake.lock("catalog", "Another catalog load"),
+    ):
+        stored = read_table(spark, lake, "catalog")
+        rows = _merged(stored.select("item_id", NAME).limit(0) if replaces else stored, items)
+        rows.write.format("delta").mode("overwrite").option("overwriteSchema", True).save(
+            lake.path("catalog")
+        )
+        count = items.count()
+    note(f"Loaded {counted(count, 'item')} into the catalog of {lake.deployment.name}.")
+
+
+def _merged(stored: DataFrame, items: DataFrame) -> DataFrame:
+    """The file's columns replace those of its items, even with nothing. The rest stay."""
+    given = [field for field in items.schema.fields if field.name != "item_id"]
+    known = {name.lower() for name in stored.columns}
+    both = stored.join(
+        items.select("item_id", F.struct(*(f.name for f in given)).alias("_new")), "item_id", "full"
+    )
+    kept = {
+        f.name: (F.col(f.name) if f.name.lower() in known else F.lit(None)).try_cast(f.dataType)
+        for f in given
+    }
+    is_given = F.col("_new").isNotNull()
+    return both.withColumns(
+        {n: F.when(is_given, F.col("_new")[n]).otherwise(old) for n, old in kept.items()}
+    ).drop("_new")
+
+
+if __name__ == "__main__":
+    sys.exit(submit("catalog", "load"))

@@ -1,0 +1,15 @@
+"""Literals for the `deltalake` package. It takes no query parameters, and escapes only by doubling."""
+
+from hitparade.clock import Instant, to_datetime
+
+
+def sql_text(value: str) -> str:
+    return "'" + value.replace("'", "''") + "'"
+
+
+def sql_name(column: str) -> str:
+    return '"' + column.replace('"', '""') + '"'
+
+
+def sql_time(instant: Instant) -> str:
+    return f"""arrow_cast('{to_datetime(instant).isoformat()}', 'Timestamp(Microsecond, Some("UTC"))')"""

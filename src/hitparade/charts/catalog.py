@@ -1,0 +1,30 @@
+"""Gives events their items' attributes."""
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from hitparade.config.catalog import used_attributes
+from hitparade.config.model import Deployment
+from hitparade.schemas.events import SQL_TYPES
+
+
+def charted_attributes(catalog: DataFrame, deployment: Deployment) -> DataFrame:
+    """`item_id` and each attribute that a chart uses, null where the catalog lacks the column."""
+    stored = {name.lower() for name in catalog.columns}
+    values = (
+        (F.col(name) if name.lower() in stored else F.lit(None))
+        .try_cast(SQL_TYPES[deployment.fields[name].type])
+        .alias(name)
+        for name in used_attributes(deployment)
+    )
+    return catalog.select("item_id", *values)
+
+
+def with_catalog(events: DataFrame, catalog: DataFrame, deployment: Deployment) -> DataFrame:
+    listed = {name: f"_listed_{name}" for name in used_attributes(deployment)}
+    known = charted_attributes(catalog, deployment).withColumnsRenamed(listed)
+    values = {
+        name: F.coalesce(other, name) if name in deployment.catalog_overrides else F.coalesce(name, other)
+        for name, other in listed.items()
+    }
+    return events.join(known, "item_id", "left").withColumns(values).drop(*listed.values())

@@ -1,0 +1,48 @@
+"""`hitparade moderate`. It needs no Spark."""
+
+import getpass
+import sys
+from argparse import Namespace
+
+from hitparade.amendments import try_publishing
+from hitparade.cli.words import read_item, unicode_text
+from hitparade.clock import format_instant
+from hitparade.config.model import Deployment
+from hitparade.console import note
+from hitparade.formatting import aligned, exact_json, seconds, write_json_array
+from hitparade.home import Home
+from hitparade.lake.moderation import Decision, read_moderation, record_decision
+from hitparade.lake.read_only import ReadOnlyLake
+from hitparade.lake.tables import Lake
+
+_EFFECTS = {
+    "hide": "is off the boards",
+    "restore": "returns to the boards with the next tick or batch run",
+    "void": "stops counting with the next batch run",
+    "unvoid": "counts again from the next batch run",
+}
+
+
+def decide(options: Namespace, deployment: Deployment, home: Home) -> None:
+    field = next(name for name in ("item_id", "event_id", "user_id") if getattr(options, name, None))
+    ids = [read_item(word, field) for word in getattr(options, field)]
+    who, why = unicode_text(options.who or getpass.getuser(), "--who"), unicode_text(options.why, "--why")
+    folder = home.tables(deployment.name)
+    # Refuses a folder with no tables: a decision under a mistaken -c would have no effect.
+    lake = Lake(ReadOnlyLake(folder, deployment).folder, deployment)
+    number = record_decision(lake, options.action, field, ids, who, why)
+    try_publishing(lake, home)
+    note(f"Recorded decision {number}. What it names {_EFFECTS[options.action]}.")
+
+
+def show(options: Namespace, deployment: Deployment, home: Home) -> None:
+    decisions = read_moderation(ReadOnlyLake(home.tables(deployment.name), deployment)).decisions
+    if options.format == "json":
+        write_json_array(
+            (exact_json(d._asdict() | {"decided_at": seconds(d.decided_at)}) for d in decisions), sys.stdout
+        )
+    elif decisions:
+        rows = [(str(d.decision), format_instant(d.decided_at), *d[2:]) for d in decisions]
+        print("\n".join(aligned([Decision._fields, *rows], "><<<<<<")))
+    else:
+        print("Nothing has been moderated.")

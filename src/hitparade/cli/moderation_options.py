@@ -1,0 +1,29 @@
+"""The command line of `hitparade moderate`."""
+
+from hitparade.jobs.arguments import Commands, add_command
+
+_SUMMARIES = {
+    "hide": "take items off every board",
+    "restore": "let hidden items back",
+    "void": "stop counting events, or all of a user's",
+    "unvoid": "count them again",
+}
+
+
+def add_moderation(commands: Commands) -> None:
+    listing = add_command(
+        commands, "moderate", "cli.moderate:show", "hide items and void events, or list the decisions"
+    )
+    listing.add_argument("--format", choices=("table", "json"), default="table", help="default: table")
+    actions = listing.add_subparsers(metavar="ACTION")
+    for action, summary in _SUMMARIES.items():
+        parser = add_command(actions, action, "cli.moderate:decide", summary)
+        parser.set_defaults(action=action)
+        if action in ("hide", "restore"):
+            parser.add_argument("item_id", nargs="+", metavar="ITEM")
+        else:
+            subject = parser.add_mutually_exclusive_group(required=True)
+            for name in ("event", "user"):
+                subject.add_argument(f"--{name}", dest=f"{name}_id", nargs="+", action="extend", metavar="ID")
+        parser.add_argument("--why", required=True, metavar="TEXT", help="the reason, for the record")
+        parser.add_argument("--who", metavar="NAME", help="default: your login name")

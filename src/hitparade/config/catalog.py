@@ -1,0 +1,28 @@
+"""What an item catalog may hold."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from hitparade.config.model import BUILT_IN_FIELDS, Deployment, Field
+from hitparade.config.node import Node
+
+NAME = "name"
+
+
+def attributes(fields: Mapping[str, Field]) -> list[str]:
+    return [name for name in fields if name not in BUILT_IN_FIELDS and name.lower() != NAME]
+
+
+def used_attributes(deployment: Deployment) -> list[str]:
+    charts = deployment.charts.values()
+    return [name for name in attributes(deployment.fields) if any(chart.uses(name) for chart in charts)]
+
+
+def read_overrides(node: Node, fields: Mapping[str, Field]) -> tuple[str, ...]:
+    return node.section(("overrides",)).get("overrides").choices("attribute", attributes(fields))
+
+
+def as_catalog(deployment: Deployment) -> Deployment:
+    """With the fields of a catalog file in place of an event's, for the file readers."""
+    fields = {name: deployment.fields[name] for name in ("item_id", *attributes(deployment.fields))}
+    return replace(deployment, fields=fields | {NAME: Field(NAME, "string", NAME, (NAME,))})

@@ -1,0 +1,86 @@
+"""Moderators' decisions. They are kept apart from the log, so they outlast any rebuild or replay of it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from threading import Lock
+from typing import NamedTuple
+
+from cachetools import LRUCache, cached
+
+from hitparade.clock import Instant, now, to_datetime, to_instant
+from hitparade.errors import ParameterError
+from hitparade.lake.tables import Lake
+from hitparade.schemas.events import LONGEST_KEY
+
+FIELDS = {
+    "hide": ("item_id",),
+    "restore": ("item_id",),
+    "void": ("event_id", "user_id"),
+    "unvoid": ("event_id", "user_id"),
+}
+"""That each action can name."""
+
+MOST_IDS = 10_000
+
+
+class Decision(NamedTuple):
+    """On one id."""
+
+    decision: int
+    decided_at: Instant
+    action: str
+    field: str
+    id: str
+    who: str
+    why: str
+
+
+@dataclass(frozen=True)
+class Moderation:
+    decisions: Sequence[Decision] = ()
+
+    @cached_property
+    def hidden(self) -> frozenset[str]:
+        return self.barred("item_id")
+
+    @cached_property
+    def last_void(self) -> int:
+        return max((each.decision for each in self.decisions if each.field != "item_id"), default=0)
+
+    def barred(self, field: str, up_to: int | None = None) -> frozenset[str]:
+        """The ids that are hidden or void: now, or after that decision."""
+        taken = (d for d in self.decisions if d.field == field and (up_to is None or d.decision <= up_to))
+        latest = {each.id: each.action for each in taken}
+        return frozenset(name for name, action in latest.items() if action in ("hide", "void"))
+
+
+def read_moderation(lake: Lake) -> Moderation:
+    return _read(lake, identity) if (identity := lake.identity("moderation")) else Moderation()
+
+
+def record_decision(lake: Lake, action: str, field: str, ids: Collection[str], who: str, why: str) -> int:
+    """Returns its number. `ids` are as an event's would be read."""
+    if not 0 < len(ids) <= MOST_IDS:
+        raise ParameterError(f"a decision takes from 1 to {MOST_IDS:,} ids", field)
+    for name, text in {"who": who, "why": why}.items():
+        if not 0 < len(text.strip()) <= LONGEST_KEY:
+            raise ParameterError(f"{name} must have from 1 to {LONGEST_KEY:,} characters", name)
+    with lake.lock("moderation"):
+        number = max((each.decision for each in read_moderation(lake).decisions), default=0) + 1
+        decided = {
+            "decision": number,
+            "decided_at": to_datetime(now()),
+            "who": who.strip(),
+            "why": why.strip(),
+        }
+        lake.add_rows(
+            "moderation", [decided | {"action": action, "field": field, "id": x} for x in dict.fromkeys(ids)]
+        )
+    return number
+
+
+@cached(LRUCache(4), key=lambda _, identity: identity, lock=Lock())
+def _read(lake: Lake, identity: str) -> Moderation:
+    rows = (row | {"decided_at": to_instant(row["decided_at"])} for row in lake.rows("moderation"))
+    return Moderation(sorted(Decision._make(row[name] for name in Decision._fields) for row in rows))

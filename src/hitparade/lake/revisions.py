@@ -1,0 +1,53 @@
+"""The log as the charts read it: with the catalog's attributes, and with voided events marked."""
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from hitparade.charts.catalog import charted_attributes, with_catalog
+from hitparade.charts.columns import any_of, id_table
+from hitparade.charts.expressions import IS_VOID
+from hitparade.lake.frames import read_table
+from hitparade.lake.moderation import FIELDS, read_moderation
+from hitparade.lake.tables import Lake
+from hitparade.schemas.marks import Revision
+
+
+def read_log(spark: SparkSession, lake: Lake, revision: Revision) -> DataFrame:
+    log = read_table(spark, lake, "events")
+    if revision.catalog:
+        log = with_catalog(log, _catalog_at(spark, lake, revision), lake.deployment)
+    if not revision.voids:
+        return log
+    moderation, flags = read_moderation(lake), []
+    for field in FIELDS["void"]:
+        if ids := moderation.barred(field, revision.voids):
+            flags.append(flag := f"_void_{field}")
+            log = log.join(id_table(spark, field, ids).withColumn(flag, F.lit(True)), field, "left")
+    return log.withColumn(IS_VOID, any_of(F.col(flag).isNotNull() for flag in flags)).drop(*flags)
+
+
+def revised_events(spark: SparkSession, lake: Lake, old: Revision, new: Revision) -> DataFrame:
+    """The deliveries that may read otherwise now. `is_moderated` tells a void from an attribute."""
+    log, moderation = read_table(spark, lake, "events"), read_moderation(lake)
+
+    def among(keys: DataFrame, *, is_moderated: bool) -> DataFrame:
+        events = log.join(keys, keys.columns, "left_semi")
+        return events.select("ts", "item_id", "log_position", F.lit(is_moderated).alias("is_moderated"))
+
+    found = among(log.select("item_id").limit(0), is_moderated=False)
+    for field in FIELDS["void"]:
+        if ids := moderation.barred(field, old.voids) ^ moderation.barred(field, new.voids):
+            found = found.union(among(id_table(spark, field, ids), is_moderated=True))
+    if old.catalog != new.catalog:
+        before, after = (charted_attributes(_catalog_at(spark, lake, x), lake.deployment) for x in (old, new))
+        changed = before.union(after).groupBy(before.columns).agg(F.count("*").alias("_versions"))
+        found = found.union(
+            among(changed.where(F.col("_versions") == 1).select("item_id"), is_moderated=False)
+        )
+    return found
+
+
+def _catalog_at(spark: SparkSession, lake: Lake, revision: Revision) -> DataFrame:
+    if not revision.catalog:
+        return id_table(spark, "item_id", [])
+    return spark.read.format("delta").option("versionAsOf", revision.catalog).load(lake.path("catalog"))

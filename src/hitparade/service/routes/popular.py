@@ -1,0 +1,136 @@
+"""The feed, less what the viewer may not see.
+
+Nothing in a reply tells of the withheld items: ranks count only what is shown, there is no total and no
+movement, a cursor points to the last item shown, and there is one only if a further item may be seen.
+"""
+
+import hashlib
+from collections.abc import Sequence
+
+from cachetools import LRUCache
+from starlette.requests import Request
+from starlette.responses import Response
+
+from hitparade.boards.addresses import Address, read_id
+from hitparade.boards.edition import Edition, Line
+from hitparade.client.sources import AsyncSource
+from hitparade.clock import epoch_seconds
+from hitparade.config.model import Deployment
+from hitparade.config.popular import PopularSettings
+from hitparade.errors import ParameterError
+from hitparade.service.cursors import EXPIRED, Cursor, Pins
+from hitparade.service.operation import Operation, Schema
+from hitparade.service.paging import Pager
+from hitparade.service.parameters import PAGING, BoardParameters, read_k, read_query
+from hitparade.service.permissions import PermissionCheck
+from hitparade.service.replies import RefusalError, number, reply
+
+_DEFAULT_K, _LARGEST_K = 20, 100
+_FIRST_BATCH, _LARGEST_BATCH = 200, 1600
+_LINES_KEPT = 100_000
+
+
+class PopularRoutes:
+    def __init__(
+        self, deployment: Deployment, settings: PopularSettings, source: AsyncSource, pager: Pager, pins: Pins
+    ) -> None:
+        self._settings, self._source, self._pager, self._pins = settings, source, pager, pins
+        self._chart, self._board = deployment.charts[settings.chart], BoardParameters(deployment)
+        self.check = PermissionCheck(settings.permission) if settings.permission else None
+        self._lines = LRUCache[str, list[Line]](_LINES_KEPT + self._chart.top, lambda lines: len(lines) + 1)
+        self._parameters: dict[str, Schema] = {
+            "scope": {"type": "string"},
+            "viewer": {"type": "string", "description": "The caller vouches for it"},
+            "window": {
+                "type": "string",
+                "enum": [w.name for w in self._chart.windows],
+                "default": settings.window,
+            },
+            **PAGING,
+            "k": PAGING["k"] | {"default": _DEFAULT_K},
+        }
+
+    def operations(self) -> list[Operation]:
+        summary, required = (
+            "What a viewer may see of a scope's popular items",
+            ["scope", "viewer"][: 1 + bool(self.check)],
+        )
+        return [
+            Operation(
+                "GET", "/v1/popular", self._page, "read", summary, "Popular", self._parameters, required
+            )
+        ]
+
+    async def _page(self, request: Request) -> Response:
+        given = read_query(request.scope["query_string"], self._parameters)
+        address, k = self._address(given), min(read_k(given.get("k"), _DEFAULT_K), _LARGEST_K)
+        viewer = read_id(given.get("viewer", ""), "viewer") if self.check else ""
+        if text := given.get("cursor"):
+            paging, _, last = text.rpartition("-")
+            cursor = Cursor.read(paging, address.key + viewer)
+            reading, shown = await self._pins.resume(cursor, address, self._source.read), cursor.offset
+            rest = await self._after(self._lines_of(reading.edition), last, viewer, address.values[0])
+        else:
+            reading, shown = await self._source.read(address), 0
+            rest = self._lines_of(reading.edition)
+        lines, following = await self._visible(rest, k + 1, viewer, address.values[0]), None
+        if len(lines) > k:
+            self._pins.keep(address.key, reading.edition, expires := self._pins.expiry())
+            following = (
+                f"{Cursor.to(address.key + viewer, reading, shown + k, expires)}-{_digest(lines[k - 1])}"
+            )
+        stamp = reading.edition.stamp
+        content = {
+            **{"scope": address.values[0], "window": address.window},
+            **{
+                "generated_at": number(epoch_seconds(stamp.generated_at)),
+                "as_of": number(epoch_seconds(stamp.as_of)),
+            },
+            **{
+                "layer": stamp.layer,
+                "stale": reading.is_stale,
+                "approximate": reading.edition.max_error is not None,
+            },
+            "top": [
+                self._pager.entry(n, x.item_id, x.score, x.name)
+                for n, x in enumerate(lines[:k], start=shown + 1)
+            ],
+            "next_cursor": following,
+        }
+        return reply(content, headers={"cache-control": "private, no-store"})
+
+    def _address(self, given: dict[str, str]) -> Address:
+        if not given.get("scope"):
+            raise ParameterError("give a scope", "scope")
+        window = given.get("window") or self._settings.window
+        return self._board.address(
+            {"chart": self._chart.name, "window": window, self._chart.by[0]: given["scope"]}
+        )
+
+    def _lines_of(self, edition: Edition) -> list[Line]:
+        if edition.tag not in self._lines:
+            self._lines[edition.tag] = edition.lines()
+        return self._lines[edition.tag]
+
+    async def _after(self, lines: list[Line], last: str, viewer: str, scope: str) -> list[Line]:
+        """A withheld item is answered as an unknown one is, so that a forged cursor cannot probe for it."""
+        anchors = await self._visible([line for line in lines if _digest(line) == last], 1, viewer, scope)
+        if not anchors:
+            raise RefusalError(410, EXPIRED, field="cursor")
+        hidden = await self._source.hidden()
+        return [line for line in lines[anchors[0].rank :] if line.item_id not in hidden]
+
+    async def _visible(self, lines: Sequence[Line], wanted: int, viewer: str, scope: str) -> list[Line]:
+        if self.check is None:
+            return list(lines[:wanted])
+        found: list[Line] = []
+        size, deadline = _FIRST_BATCH, self.check.deadline()
+        while lines and len(found) < wanted:
+            batch, lines, size = lines[:size], lines[size:], min(2 * size, _LARGEST_BATCH)
+            allowed = await self.check.allowed(viewer, scope, [line.item_id for line in batch], deadline)
+            found += [line for line in batch if line.item_id in allowed]
+        return found[:wanted]
+
+
+def _digest(line: Line) -> str:
+    return hashlib.sha256(line.item_id.encode()).hexdigest()[:16]
