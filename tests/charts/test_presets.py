@@ -3,7 +3,7 @@ from decimal import Decimal
 from support.site import NOON
 
 
-def test_bestsellers_cap_a_device_an_address_and_an_account_but_not_refunds(offline):
+def test_bestsellers_cap_a_device_an_address_and_an_account_but_not_refunds(spark, offline):
     def event(kind, item, value=None, **metadata):
         return {"event_type": kind, "item_id": item, "value": value, "timestamp": NOON, "metadata": metadata}
 
@@ -20,7 +20,7 @@ def test_bestsellers_cap_a_device_an_address_and_an_account_but_not_refunds(offl
     assert boards["revenue", "hour", "all", "all"] == [("same account", 190)]
 
 
-def test_the_feed_weighs_actions_once_an_hour_and_ignores_bots_and_authors(offline):
+def test_the_feed_weighs_actions_once_an_hour_and_ignores_bots_and_authors(spark, offline):
     def act(kind, user, item="post", scope="a", ts=NOON - 12 * 3600, **more):
         return {
             "type": kind,
