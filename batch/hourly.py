@@ -126,7 +126,7 @@ class _FullRun:
         hidden = read_moderation(lake).hidden
         boards = self._pins.add(rank(step.standings.rows, deployment, hidden=hidden))
         # A correction is meant to change the leaders.
-        self._gates.check_output(boards, None if self._is_revised else self._seam, hidden)
+        self._gates.check_output(boards, self._seam if self._revised is None else None, hidden)
         self._gates.let_through()
 
         job.report("storing")
@@ -144,7 +144,7 @@ class _FullRun:
         stamp = Stamp.new("exact", generation, self._mark, run.number, self._fresh_for())
         published = publish(boards, deployment, stamp, redis_url, hidden=hidden)
         publish_snapshots(job.spark, lake, redis_url, boards)
-        if sample and not self._is_revised:
+        if sample and self._revised is None:
             job.report("reconciling")
             record.live = measure_live_error(job, sample, self._old, step, self._revision)
         if record.live:
@@ -157,6 +157,7 @@ class _FullRun:
             self._revised = self._pins.add(
                 revised_events(job.spark, job.lake, self._seam.revision, self._revision)
             )
+            self._revised = None if self._revised.isEmpty() else self._revised
         sealed = job.sealed(mark.as_of)
         step = advance(
             self._old, self._events, mark, job.deployment, thorough=True, sealed=sealed, revised=self._revised
@@ -210,7 +211,7 @@ class _FullRun:
         write_snapshot(job, boards, mark)
         if self._audited:
             write_totals(job, mark)
-        elif revised is not None and not revised.isEmpty():
+        elif revised is not None:
             items = revised.select("item_id")
             if step.verdicts is not None:
                 items = items.union(

@@ -43,6 +43,9 @@ charts:
     limits: &velocity
       - {per: [user_id], every: 1h, events: 20, where: &not_refund "coalesce(value, 0) >= 0"}
       - {per: [ip], every: 1h, events: 60, where: *not_refund}
+      # Refunds have caps of their own, or buying and returning in bulk would sink a rival.
+      - {per: [user_id], every: 1h, events: 20, where: value < 0}
+      - {per: [ip], every: 1h, events: 60, where: value < 0}
   revenue:
     where: *sold
     sum: value

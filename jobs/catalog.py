@@ -16,6 +16,7 @@ from hitparade.ingest.from_catalog import receive_catalog, stage_catalog
 from hitparade.jobs.runner import submit
 from hitparade.lake.catalog import listed_attributes
 from hitparade.lake.frames import read_table
+from hitparade.lake.seals import warn_of_sealed
 from hitparade.lake.tables import Lake
 from hitparade.spark.session import SMALL_JOB_BYTES, spark_for
 
@@ -31,6 +32,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     try_publishing(lake, home)
     if used := listed_attributes(lake):
         note(f"The charts follow its {', '.join(used)} from the next batch run.")
+        warn_of_sealed(lake)
 
 
 def load_catalog(spark: SparkSession, staged: Staged, lake: Lake, *, replaces: bool) -> None:

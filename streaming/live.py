@@ -114,8 +114,7 @@ class LiveBoards:
 
     def _head(self, seam: Run | None, as_of: Instant) -> Head:
         moderation, head = read_moderation(self._lake), self._log.head()
-        self._hidden = moderation.hidden
-        self.sweeper.note_hidden(self._hidden)
+        self._hidden, self.sweeper.moderation = moderation.hidden, moderation
         # At the seam's own time and position its exact boards would outrank these, and lack a restored item.
         is_outranked = seam and (seam.mark.as_of, seam.mark.position) == (as_of, head.position)
         return self._log.new_position() if is_outranked and moderation.decisions else head

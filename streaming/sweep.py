@@ -21,6 +21,7 @@ from hitparade.charts.rank import rank_sums
 from hitparade.clock import Duration, Instant, now
 from hitparade.config.model import Deployment, Place
 from hitparade.errors import UnavailableError
+from hitparade.lake.moderation import Moderation
 from hitparade.spark.slots import background_slots
 from hitparade.streaming.tail import Tail
 
@@ -34,27 +35,24 @@ class Sweeper:
         """The Spark job group of the sweep under way; None once it is cancelled."""
         self._cold_as_of: Instant = 0
         self._took: Duration = 0
-        self._hidden: frozenset[str] = frozenset()
-        self._has_restored = False
+        self.moderation = Moderation()
+        self._restored = 0
+        """The last such decision that the cold boards are known to show."""
 
     def note_publication(self, as_of: Instant) -> None:
         """Of all the cold boards."""
         self._cold_as_of = max(self._cold_as_of, as_of)
-
-    def note_hidden(self, hidden: frozenset[str]) -> None:
-        """An item that is restored is missing from the cold boards until they are swept."""
-        self._has_restored |= bool(self._hidden - hidden)
-        self._hidden = hidden
 
     def is_due(self, as_of: Instant) -> bool:
         """Whether one begun now would end as the cold boards reach their age limit, or later."""
         if self._running and not self._running.done():
             return False
         self.finish()
-        return self._has_restored or as_of - self._cold_as_of + self._took >= self._deployment.stream.sweep
+        lacks_items = self._restored < self.moderation.last_restore
+        return lacks_items or as_of - self._cold_as_of + self._took >= self._deployment.stream.sweep
 
     def start(self, tail: Tail, log: DataFrame, hot: Collection[Place], stamp: Stamp, redis_url: str) -> None:
-        self._jobs, self._has_restored = f"sweep-{uuid.uuid4()}", False
+        self._jobs = f"sweep-{uuid.uuid4()}"
         self._running = self._thread.submit(self._sweep, self._jobs, tail, log, hot, stamp, redis_url)
 
     def finish(self) -> None:
@@ -79,17 +77,17 @@ class Sweeper:
     def _sweep(
         self, jobs: str, tail: Tail, log: DataFrame, hot: Collection[Place], stamp: Stamp, redis_url: str
     ) -> None:
-        deployment, hidden, started = self._deployment, self._hidden, now()
+        deployment, moderation, started = self._deployment, self.moderation, now()
         slots = background_slots(self._spark.sparkContext.defaultParallelism)
         self._spark.sparkContext.setJobGroup(jobs, "Refreshing the cold boards")
         with closing(tail):
             cold = set(published_places(redis_url, deployment)).difference(hot)
             rows = rolled_up(tail.parts(log).coalesce(slots), sum_charts(deployment), deployment)
-            boards = rank_sums(among(rows, hot, deployment, keep=False), deployment, hidden)
+            boards = rank_sums(among(rows, hot, deployment, keep=False), deployment, moderation.hidden)
             pinned = pin(boards.coalesce(slots))
             try:
-                publish(pinned, deployment, stamp, redis_url, cold, hidden)
+                publish(pinned, deployment, stamp, redis_url, cold, moderation.hidden)
             finally:
                 release(pinned)
-        self._took = now() - started
+        self._took, self._restored = now() - started, moderation.last_restore
         self.note_publication(stamp.as_of)

@@ -41,7 +41,7 @@ def _publish_hidden(client: Any, keys: Keys, lake: Lake) -> None:
     moderation = read_moderation(lake)
     told, taken_off = client.hmget(keys.amendments, "hidden", "taken_off")
     hidden = compact_json(sorted(moderation.hidden))
-    if hidden == (told or "[]") == (taken_off or "[]"):
+    if hidden == told == taken_off or not (told or moderation.decisions):
         return
     tag = hashlib.sha256(hidden.encode()).hexdigest()[:16]
     done = moderation.hidden.intersection(json.loads(taken_off or "[]"))

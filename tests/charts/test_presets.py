@@ -3,7 +3,7 @@ from decimal import Decimal
 from support.site import NOON
 
 
-def test_bestsellers_cap_a_device_an_address_and_an_account_but_not_refunds(spark, offline):
+def test_bestsellers_cap_a_device_an_address_and_an_account_and_refunds_apart(spark, offline):
     def event(kind, item, value=None, **metadata):
         return {"event_type": kind, "item_id": item, "value": value, "timestamp": NOON, "metadata": metadata}
 
@@ -14,10 +14,12 @@ def test_bestsellers_cap_a_device_an_address_and_an_account_but_not_refunds(spar
             *(event("download", "same address", device_id=n, ip="i") for n in range(100)),
             *(event("purchase", "same account", 10, user_id="u", verified=True) for _ in range(30)),
             event("purchase", "same account", -10, user_id="u", verified=True),
+            *(event("purchase", "rival", value, user_id="v") for value in [10, -10] * 30),
+            event("purchase", "rival", 5, user_id="w"),
         ]
     )
     assert boards["downloads", "day", "all", "all"] == [("same address", 60), ("same device", 1)]
-    assert boards["revenue", "hour", "all", "all"] == [("same account", 190)]
+    assert boards["revenue", "hour", "all", "all"] == [("same account", 190), ("rival", 5)]
 
 
 def test_the_feed_weighs_actions_once_an_hour_and_ignores_bots_and_authors(spark, offline):

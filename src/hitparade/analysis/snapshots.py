@@ -1,8 +1,9 @@
 """Reads snapshots with no Spark. The conditions go down to the scan, which skips files by statistics."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from hitparade.analysis.sql import sql_name, sql_text, sql_time
@@ -50,8 +51,8 @@ def last_run(lake: ReadOnlyLake, window: str, at: Instant) -> Run | None:
 def board_at(
     lake: ReadOnlyLake, chart: str, window: str, dimensions: Mapping[str, str], as_of: Instant
 ) -> Board:
-    found = enumerate(listings(lake, [Selection(chart, [window], dimensions)], as_of, as_of), start=1)
-    return Board(chart, window, dimensions, [Entry(rank, x.item_id, digits(x.score)) for rank, x in found])
+    found = listings(lake, [Selection(chart, [window], dimensions)], as_of, as_of)
+    return Board(chart, window, dimensions, [Entry(x.rank, x.item_id, digits(x.score)) for x in found])
 
 
 def is_restated(lake: ReadOnlyLake, board: Board, as_of: Instant) -> bool:
@@ -77,13 +78,13 @@ def listings(
 ) -> Iterator[Listing]:
     """In the order of `boards` and their windows, then with rollups first, then by time and rank.
 
-    Items that are hidden now are left out.
+    Items that are hidden now are left out, and the ranks close up.
     """
-    stored = stored_dimensions(lake)
+    stored, hidden = stored_dimensions(lake), read_moderation(lake).hidden
     conditions = [
         f"as_of >= {sql_time(first)} AND as_of <= {sql_time(last)}",
         " OR ".join(holds(selection, stored) for selection in boards),
-        *([] if item is None else [f"item_id = {sql_text(item)}"]),
+        *([] if item is None else [f"item_id IN ({', '.join(map(sql_text, {item, *hidden}))})"]),
     ]
     pairs = [f"{selection.chart} {window}" for selection in boards for window in selection.windows]
     order = [f"""array_position([{", ".join(map(sql_text, pairs))}], chart || ' ' || "window")"""]
@@ -102,8 +103,17 @@ def listings(
         rest = (row[name] for name in wanted[3:])
         return Listing(row["chart"], row["window"], place, to_instant(row["as_of"]), *rest)
 
-    hidden = read_moderation(lake).hidden
-    return (listing(row) for row in rows if row["item_id"] not in hidden)
+    return _closed_up(map(listing, rows), hidden)
+
+
+def _closed_up(found: Iterator[Listing], hidden: Set[str]) -> Iterator[Listing]:
+    for _, board in groupby(found, lambda x: (x.chart, x.window, x.dimensions, x.as_of)):
+        above = 0
+        for listing in board:
+            if listing.item_id in hidden:
+                above += 1
+            else:
+                yield listing._replace(rank=listing.rank - above)
 
 
 def stored_dimensions(lake: ReadOnlyLake, table: str = "snapshots") -> dict[str, str]:

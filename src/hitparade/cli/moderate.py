@@ -13,6 +13,7 @@ from hitparade.formatting import aligned, exact_json, seconds, write_json_array
 from hitparade.home import Home
 from hitparade.lake.moderation import Decision, read_moderation, record_decision
 from hitparade.lake.read_only import ReadOnlyLake
+from hitparade.lake.seals import warn_of_sealed
 from hitparade.lake.tables import Lake
 
 _EFFECTS = {
@@ -32,6 +33,8 @@ def decide(options: Namespace, deployment: Deployment, home: Home) -> None:
     lake = Lake(ReadOnlyLake(folder, deployment).folder, deployment)
     number = record_decision(lake, options.action, field, ids, who, why)
     try_publishing(lake, home)
+    if field != "item_id":
+        warn_of_sealed(lake)
     note(f"Recorded decision {number}. What it names {_EFFECTS[options.action]}.")
 
 

@@ -48,6 +48,10 @@ class Moderation:
     def last_void(self) -> int:
         return max((each.decision for each in self.decisions if each.field != "item_id"), default=0)
 
+    @cached_property
+    def last_restore(self) -> int:
+        return max((each.decision for each in self.decisions if each.action == "restore"), default=0)
+
     def barred(self, field: str, up_to: int | None = None) -> frozenset[str]:
         """The ids that are hidden or void: now, or after that decision."""
         taken = (d for d in self.decisions if d.field == field and (up_to is None or d.decision <= up_to))

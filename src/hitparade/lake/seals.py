@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from hitparade.clock import Instant, format_instant, to_datetime, to_instant
 from hitparade.config.model import Chart, Deployment
+from hitparade.console import warn
 from hitparade.errors import InputError
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark
@@ -43,6 +44,11 @@ def record_seal(lake: Lake, seal: Seal) -> None:
         "charts": json.dumps(seal.charts),
     }
     lake.add_rows("seals", [row])
+
+
+def warn_of_sealed(lake: Lake) -> None:
+    if seal := read_seal(lake):
+        warn(f"the events before {format_instant(seal.mark.as_of)} are sealed, and stay counted as they were")
 
 
 def require_countable(seal: Seal, deployment: Deployment, as_of: Instant) -> None:

@@ -125,6 +125,8 @@ class Lake:
         properties = {_FORMAT_PROPERTY: str(TABLE_FORMAT)}
         if table in _INDEXED_COLUMNS:
             properties["delta.dataSkippingNumIndexedCols"] = str(_INDEXED_COLUMNS[table])
+        if table == "catalog":  # the seam reads an earlier version, however long ago that was loaded
+            properties["delta.enableExpiredLogCleanup"] = "false"
         DeltaTable.create(
             self.path(table),
             self._schema(table),

@@ -53,6 +53,7 @@ def test_a_hidden_item_is_gone_everywhere_at_once_outlasts_a_rebuild_and_comes_b
         assert [(entry.rank, entry.item_id) for entry in client.top("sales", "hour", shop="us").top] == left
         assert (client.ranks(ODD), {rank.rank for rank in client.ranks("a")}) == ([], {1})
         assert site.run("history", ODD, "--format", "json").out == "[]\n"
+        assert http.get("/v1/items/a/history?chart=sales&window=all").json()["peak_rank"] == 1
         (record,) = http.get("/v1/admin/moderation", headers=ADMIN).json()["decisions"]
         assert [record] == json.loads(site.run("moderate", "--format", "json").out)
         assert (record["id"], record["who"], record["why"]) == (ODD, "trust team", "=a recall")
