@@ -4,10 +4,9 @@ import hashlib
 import json
 from typing import Any
 
-from hitparade.boards.connection import connect
+from hitparade.boards.connection import connect, load_functions
 from hitparade.boards.hiding import compact_json, take_off
 from hitparade.boards.keys import Keys
-from hitparade.boards.writer import load_functions
 from hitparade.console import warn
 from hitparade.errors import UnavailableError
 from hitparade.home import Home

@@ -7,10 +7,10 @@ from itertools import islice
 from typing import TYPE_CHECKING, cast
 
 from hitparade.boards.baselines import Baselines
-from hitparade.boards.connection import connect
+from hitparade.boards.connection import connect, load_functions
 from hitparade.boards.keys import Keys
 from hitparade.boards.manifest import Manifest
-from hitparade.boards.writer import BOARDS_PER_ROUND_TRIP, key_of, load_functions
+from hitparade.boards.writer import BOARDS_PER_ROUND_TRIP, key_of
 from hitparade.config.model import Deployment
 from hitparade.errors import UnavailableError
 

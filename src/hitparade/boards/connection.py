@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any, cast
 
 from redis import AuthenticationError, Redis, RedisCluster, RedisError, ResponseError
@@ -87,3 +88,7 @@ def _trouble(error: Exception) -> str:
 def require_redis(url: str) -> None:
     with connect(url) as client:
         client.ping()
+
+
+def load_functions(client: Any) -> None:
+    client.function_load(Path(__file__).with_name("library.lua").read_text(), replace=True)

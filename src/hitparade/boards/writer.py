@@ -3,11 +3,10 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from itertools import chain, islice
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hitparade.boards.board import Stamp
-from hitparade.boards.connection import connect
+from hitparade.boards.connection import connect, load_functions
 from hitparade.boards.hiding import read_hidden, take_off
 from hitparade.boards.keys import Keys
 from hitparade.boards.manifest import Manifest
@@ -78,10 +77,6 @@ def publish(
         take_off(client, written, read_hidden(client, keys) - hidden)
         _replace(client, keys.last_publication(stamp.layer), stamp, {"boards": str(len(written))})
     return Published(len(written), sum(not replaced for replaced in written.values()))
-
-
-def load_functions(client: Any) -> None:
-    client.function_load(Path(__file__).with_name("library.lua").read_text(), replace=True)
 
 
 def key_of(row: "Row", keys: Keys, manifest: Manifest) -> str:
