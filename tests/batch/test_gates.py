@@ -75,7 +75,9 @@ def test_churn_blocks_if_told_to_and_a_blocked_definition_does_not_take_over(sit
     monkeypatch.setattr(
         hourly,
         "rank",
-        lambda *given: ranked(*given).selectExpr("chart", "window", "shop", "'[[2]]' _top", "_counts"),
+        lambda *given, hidden: ranked(*given).selectExpr(
+            "chart", "window", "shop", "'[[2]]' _top", "_counts"
+        ),
     )
     assert "ranks do not run 1, 2, 3 on 2 boards" in site.attempt("batch", "hourly", "--as-of", iso(NOON)).err
     assert len(site.rows("definitions")) == 1
@@ -96,7 +98,7 @@ def test_a_broken_board_is_blocked(site, spark, chart, top, reason):
         ("sales", [[1, "a", "10"], [2, "b", "9"], [3, "c", "9"]]),
         ("laps", [[1, "a", "-1"], [2, "b", "9"]]),
     ]
-    rows = [(name, "all", None, json.dumps(entries)) for name, entries in [*sound, (chart, top)]]
+    rows = [(name, "all", None, json.dumps(entries), None) for name, entries in [*sound, (chart, top)]]
     with pytest.raises(BlockedError, match=f"Z: {reason}\\. "):
         keeper(site, spark).check_output(spark.createDataFrame(rows, rendered_schema(site.deployment)), None)
 

@@ -14,7 +14,7 @@ from hitparade.config.loader import parse_deployment
 from hitparade.ingest.admission import Admission, Admitted, BodyError, Refused
 from hitparade.ingest.from_kafka import message_rows
 from hitparade.ingest.times import read_time
-from hitparade.ingest.values import SPACES
+from hitparade.schemas.events import SPACES
 from hitparade.spark.session import use_deployment
 
 SEED = 1

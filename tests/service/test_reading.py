@@ -40,6 +40,7 @@ def test_a_board_has_its_stamp_exact_scores_and_the_source_s_name_for_the_id(sho
         assert board == {
             **{"chart": "sales", "window": "all", "shop": "all", "as_of": NOON, "layer": "live"},
             **{"stale": False, "is_final": False, "compared_with": None, "total": 2, "next_cursor": None},
+            **{"approximate": False, "max_error": None},
             "top": [
                 {"rank": 1, "item_id": odd, "sku": odd, "score": Decimal("9007199254740993.000001"), **new},
                 {"rank": 2, "item_id": "b", "sku": "b", "score": 1, **new},
