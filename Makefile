@@ -8,7 +8,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 .DEFAULT_GOAL := help
-.PHONY: help install demo airflow test lint format test-slow test-airflow bench bench-http bench-presets lock clean
+.PHONY: help install demo airflow test lint format test-slow test-airflow bench bench-http bench-presets bench-lookups lock clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' Makefile
@@ -49,6 +49,9 @@ bench-http: install $(EXTRAS) ## Measure one worker of the service with wrk, in 
 
 bench-presets: install $(EXTRAS) ## Measure a sketch, limits and 100,000 scopes, in twenty minutes
 	$(BIN)/python -m benchmarks.presets.run $(ARGS)
+
+bench-lookups: install $(EXTRAS) ## Measure ranks among 5 million players, and counters, in twenty minutes
+	$(BIN)/python -m benchmarks.lookups.run --scale $(SCALE) $(ARGS)
 
 lock: $(BIN)/uv ## Pin indirect dependencies in constraints.txt
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras \

@@ -1,15 +1,15 @@
 """The nightly recount. It adds decimals a day at a time, and shares no sum with the running totals."""
 
 from collections.abc import Collection
-from decimal import Decimal
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.batch.job import Job
 from hitparade.charts.aggregate import contributions, key_columns, sum_charts
 from hitparade.charts.columns import any_of, between, on_charts
 from hitparade.charts.duplicates import merge_ranges
+from hitparade.charts.limbs import joined
 from hitparade.charts.narrowing import EVER
 from hitparade.charts.standings import Excluded, Standings, counted_events
 from hitparade.charts.terms import covered_by, terms_of
@@ -17,7 +17,6 @@ from hitparade.clock import DAY
 from hitparade.config.model import Deployment
 from hitparade.lake.frames import table_writer
 from hitparade.schemas.marks import Mark
-from hitparade.schemas.tables import SCORE
 
 _MOST_RANGES = 200
 
@@ -70,11 +69,6 @@ def recounted_totals(job: Job, sealed: Standings | None) -> DataFrame:
 
 def running_totals(standings: DataFrame, deployment: Deployment) -> DataFrame:
     """For standings that have the all-time sum."""
-    millionths, units, billions = (_exact(term.column) for term in terms_of(EVER))
-    total = millionths * F.lit(Decimal("0.000001")) + units + billions * F.lit(Decimal(10**9))
+    total = joined(term.column for term in terms_of(EVER))
     rows = standings.where(on_charts(chart.name for chart in sum_charts(deployment)))
-    return rows.select(*key_columns(deployment), total.cast(SCORE).alias("total"))
-
-
-def _exact(limb: str) -> Column:
-    return F.coalesce(limb, F.lit(0)).cast("decimal(19,0)")
+    return rows.select(*key_columns(deployment), total.alias("total"))

@@ -20,6 +20,7 @@ from hitparade.batch.changes import Change, as_changes
 from hitparade.batch.closings import close_period, due_periods
 from hitparade.batch.gates.keeper import Gatekeeper
 from hitparade.batch.job import Job
+from hitparade.batch.ladders import Ladders
 from hitparade.batch.live_error import measure_live_error
 from hitparade.batch.snapshots import write_snapshot
 from hitparade.batch.totals import correct_totals, write_totals
@@ -123,7 +124,7 @@ class _FullRun:
             step = self._audit(step)
 
         job.report("ranking")
-        hidden = read_moderation(lake).hidden
+        hidden = (moderation := read_moderation(lake)).hidden
         boards = self._pins.add(rank(step.standings.rows, deployment, hidden=hidden))
         # A correction is meant to change the leaders.
         self._gates.check_output(boards, self._seam if self._revised is None else None, hidden)
@@ -131,10 +132,15 @@ class _FullRun:
 
         job.report("storing")
         self._store(step, boards)
-        generation = claim_generation(lake, self._generation)
-        sample = sample_live_boards(redis_url, deployment, generation)  # before the stream adopts the seam
         has_repairs = bool(record.drift and record.drift.repaired_items)
         run = Run(next_run_number(lake), self._mark, deployment.definition, self._version, None, has_repairs)
+        ladders, unrevised = (
+            Ladders(job, self._generation, redis_url),
+            not (self._audited or self._is_revised),
+        )
+        ladders.build(run, step, self._events, moderation, self._seam if unrevised else None)
+        generation = claim_generation(lake, self._generation)
+        sample = sample_live_boards(redis_url, deployment, generation)  # before the stream adopts the seam
         record_run(lake, run := replace(run, revision=self._revision))
         record.run = run.number
         record_reconciliation(lake, record)
@@ -142,6 +148,7 @@ class _FullRun:
         job.report("publishing")
         publish_amendments(lake, redis_url)
         stamp = Stamp.new("exact", generation, self._mark, run.number, self._fresh_for())
+        ladders.publish(stamp)
         published = publish(boards, deployment, stamp, redis_url, hidden=hidden)
         publish_snapshots(job.spark, lake, redis_url, boards)
         if sample and self._revised is None:

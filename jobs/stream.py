@@ -58,6 +58,8 @@ def _report(report: TickReport, as_of: Instant | None) -> None:
         events = counted(report.events, "event")
         if tick.filled:
             boards += f" ({counted(tick.filled, 'place')} filled)"
+        if tick.entries:
+            boards += f", {counted(tick.entries, 'score')} written"
         note(f"{format_instant(tick.mark.as_of)}  {events}, {boards}, {report.seconds:.1f} s")
         if as_of is not None and as_of < tick.mark.as_of:
             warn("--as-of is before the last batch run, so that run's time was used: boards never go back")

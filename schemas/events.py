@@ -26,6 +26,12 @@ SPACES = " \t\r\n\u00a0\u3000"
 LONGEST_KEY = 1024
 """Characters in an id or a dimension's value."""
 
+HELD = "_held"
+"""A column that the log has under a `review`: whether the event met that condition when it arrived."""
+
+ID_ESCAPES = (("%", "%25"), (":", "%3A"))
+"""In the parts of an id that is made of `unique` fields. Colons join them, and a long one is hashed."""
+
 CLOCK_SKEW = 5 * MINUTE
 """How far after its arrival an event may be dated."""
 

@@ -1,13 +1,15 @@
 """The columns of the Delta tables."""
 
+import hashlib
 import json
 from typing import NamedTuple
 
 from hitparade.config.model import Deployment
-from hitparade.schemas.events import SQL_TYPES
+from hitparade.schemas.events import HELD, SQL_TYPES
 
 DECLARED_TYPE = "hitparade.type"
 SCORE = "decimal(38,6)"
+LIMBS = ("_millionths", "_units", "_billions")
 
 PUBLIC_TABLES = {
     "events": "Every readable delivery, duplicates included",
@@ -15,7 +17,7 @@ PUBLIC_TABLES = {
     "exclusions": "The duplicates and failed expressions that batch runs found",
     "limited": "The events that batch runs found to be over a chart's limit, and those that no longer are",
     "catalog": "Each item's name, and a column for each attribute that was loaded",
-    "moderation": "Every decision to hide or restore an item, and to void or unvoid events",
+    "moderation": "Every decision to hide or restore an item, and to void, unvoid or approve events",
     "snapshots": "Every entry of every board, for each as_of",
     "restatements": "The rows of snapshots that a later run changed or removed",
     "totals": "The all-time total of each sum chart, as the last nightly run recounted it",
@@ -121,8 +123,9 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
         for column in dimensions
     ]
     total = [_CHART, *finest, _ITEM, Column("total", SCORE, "The sum of the chart's values; never zero")]
+    held = [Column(HELD, "boolean", "Whether it met the review condition")] if deployment.review else []
     return {
-        "events": [*_INDEXED, *fields, _SEQUENCE, _SOURCE, _OFFSET],
+        "events": [*_INDEXED, *fields, _SEQUENCE, _SOURCE, _OFFSET, *held],
         "quarantine": [
             Column("reason", "string", "Why it could not be read"),
             Column("raw", "string", "The row or message as it came"),
@@ -153,7 +156,7 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
         "moderation": [
             Column("decision", "long", "1, 2, 3 and so on; it has a row for each of its ids"),
             Column("decided_at", "timestamp", "When it was recorded"),
-            Column("action", "string", "hide, restore, void or unvoid"),
+            Column("action", "string", "hide, restore, void, unvoid or approve"),
             Column("field", "string", "item_id, event_id or user_id"),
             Column("id", "string", "That field's value"),
             Column("who", "string", "Who decided, as they gave it"),
@@ -199,6 +202,14 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             _DEFINITION,
         ],
     }[table]
+
+
+def term_column(term: str) -> str:
+    """In the standings. From the term's repr alone, so that reordering the deployment file changes none."""
+    return f"_term_{hashlib.sha256(term.encode()).hexdigest()[:12]}"
+
+
+ALL_TIME_SUM = [term_column(f"SpanSum(span=AllTime(), limb='{limb}')") for limb in LIMBS]
 
 
 def schema_json(table: str, deployment: Deployment) -> str:

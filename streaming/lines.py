@@ -16,6 +16,7 @@ from hitparade.lake.standings import read_duplicates, read_standings
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark, Revision
 from hitparade.streaming.hot import HotBoards
+from hitparade.streaming.ladders import LadderBoards
 from hitparade.streaming.quotas import Quotas
 from hitparade.streaming.sketch import SketchBoards
 from hitparade.streaming.whole import WholeBoards
@@ -28,22 +29,25 @@ class Line:
     seam: Run | None
     revision: Revision
     boards: WholeBoards | HotBoards | None
-    """None if every chart has a sketch."""
-    sketches: SketchBoards | None
+    """None if every chart has a sketch or keeps every item."""
+    sketches: SketchBoards | None = None
+    ladders: LadderBoards | None = None
     mark: Mark | None = None
     is_outgrown: bool = False
     """Too large to stay whole. It has one tick, so that the boards about to turn cold get this seam."""
 
     def close(self) -> None:
-        for part in filter(None, (self.boards, self.sketches)):
+        for part in filter(None, (self.boards, self.sketches, self.ladders)):
             part.close()
 
 
 class Lines:
     def __init__(self, spark: SparkSession, lake: Lake, scratch: Path, *, every_board: bool) -> None:
         self._spark, self._lake, self._scratch, self._every_board = spark, lake, scratch, every_board
-        self.sketched = only_charts(lake.deployment, lambda chart: chart.sketch is not None)
-        self.unsketched = only_charts(lake.deployment, lambda chart: chart.sketch is None)
+        self._sketched = only_charts(lake.deployment, lambda chart: chart.sketch is not None)
+        self.plain = only_charts(lake.deployment, lambda chart: not (chart.sketch or chart.every_item))
+        self.others = only_charts(lake.deployment, lambda chart: chart.name not in self.plain.charts)
+        self.has_ladders = any(chart.every_item for chart in lake.deployment.charts.values())
         self.current: Line | None = None
         self._quotas: Quotas | None = None
 
@@ -93,13 +97,16 @@ class Lines:
     ) -> Line:
         if self.current:
             self.current.close()
-        line, quotas = Line(seam, revision, None, None, is_outgrown=is_outgrown), self._quotas
-        if self.sketched.charts:
-            line.sketches = SketchBoards(standings, self._scratch, self.sketched, quotas)
+        line, quotas = Line(seam, revision, None, is_outgrown=is_outgrown), self._quotas
+        if self._sketched.charts:
+            line.sketches = SketchBoards(standings, self._scratch, self._sketched, quotas)
+        if self.has_ladders:
+            start = (seam, standings) if seam and standings else None
+            line.ladders = LadderBoards(self._spark, self._lake, start, revision, self._scratch, quotas)
         if standings and not is_whole:
-            line.boards = HotBoards(standings, self._scratch, self.unsketched, quotas)
-        elif self.unsketched.charts:
-            line.boards = WholeBoards(standings, self.unsketched, None if self._every_board else quotas)
+            line.boards = HotBoards(standings, self._scratch, self.plain, quotas)
+        elif self.plain.charts:
+            line.boards = WholeBoards(standings, self.plain, None if self._every_board else quotas)
         self.current = line
         return line
 
@@ -112,19 +119,15 @@ class Lines:
             self._quotas = Quotas(self._spark, seam, self._scratch, self._lake.deployment)
 
     def _continues(self, old: Line, runs: list[Run]) -> bool:
-        """Whether the new seam differs from its ledgers only by duplicates. Limits and sketches add more."""
-        if not (isinstance(old.boards, HotBoards) and old.seam) or self._quotas or old.sketches:
+        """Whether the new seam differs from its ledgers only by duplicates. Only plain charts can tell."""
+        if not (isinstance(old.boards, HotBoards) and old.seam) or self._quotas or self.others.charts:
             return False
         seal = read_seal(self._lake)  # retention may have removed events before a tick read them
         has_lost_events = seal is not None and (old.mark is None or old.mark.position < seal.mark.position)
         return is_unbroken_since(runs, old.seam) and not has_lost_events
 
     def _stays_whole(self, standings: Standings) -> bool:
-        if self._every_board or pick_charts(self.unsketched):
+        if self._every_board or not self.plain.charts or pick_charts(self.plain):
             return True
-        keys = (
-            standings.rows.where(on_charts(self.unsketched.charts))
-            if self.sketched.charts
-            else standings.rows
-        )
-        return keys.count() <= self.unsketched.stream.max_keys
+        keys = standings.rows.where(on_charts(self.plain.charts)) if self.others.charts else standings.rows
+        return keys.count() <= self.plain.stream.max_keys

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial, reduce
 
@@ -15,8 +16,9 @@ from hitparade.boards.writer import Published, publish
 from hitparade.charts.rank import rank
 from hitparade.clock import Duration, Instant
 from hitparade.config.model import Place
+from hitparade.ladders.store import LOCK
 from hitparade.lake.log import EventLog, Head
-from hitparade.lake.moderation import read_moderation
+from hitparade.lake.moderation import Moderation, read_moderation
 from hitparade.lake.revisions import read_log
 from hitparade.lake.runs import Run, claim_generation, find_seam, read_runs, require_generation
 from hitparade.lake.sealed import read_sealed
@@ -37,6 +39,8 @@ class Tick:
     published: Published
     filled: int = 0
     """Hot places that had to be computed from the seam."""
+    entries: int = 0
+    """That it changed on the ladders."""
 
 
 class LiveBoards:
@@ -46,8 +50,8 @@ class LiveBoards:
         self._spark, self._lake, self._deployment = spark, lake, lake.deployment
         self._log, self._generation = EventLog(spark, lake), claim_generation(lake)
         self._lines = Lines(spark, lake, scratch := lake.folder / "scratch", every_board=every_board)
-        self._hidden: frozenset[str] = frozenset()
-        self.sweeper = Sweeper(spark, self._lines.unsketched)
+        self._moderation = Moderation()
+        self.sweeper = Sweeper(spark, self._lines.plain)
         shutil.rmtree(scratch, ignore_errors=True)  # of a stream that was killed
 
     def refresh(self, as_of: Instant, redis_url: str, on_head: Callable[[], None] | None = None) -> Tick:
@@ -55,6 +59,15 @@ class LiveBoards:
 
         `on_head` is called once the tick knows where in the log it ends.
         """
+        # A batch run must not replace the ladders while a tick writes to them.
+        with self._lake.lock(LOCK) if self._lines.has_ladders else nullcontext():
+            return self._refresh(as_of, redis_url, on_head)
+
+    @property
+    def _hidden(self) -> frozenset[str]:
+        return self._moderation.hidden
+
+    def _refresh(self, as_of: Instant, redis_url: str, on_head: Callable[[], None] | None) -> Tick:
         require_generation(self._lake, self._generation)
         if (old := self._lines.current) and self._is_overtaken(old):
             self.sweeper.cancel()
@@ -62,7 +75,7 @@ class LiveBoards:
         places = [
             place
             for place in hot_places(redis_url, self._deployment)
-            if place.chart in self._lines.unsketched.charts
+            if place.chart in self._lines.plain.charts
         ]
         # The seam is read before the head, so that the head is never behind it.
         runs = read_runs(self._lake)
@@ -75,12 +88,13 @@ class LiveBoards:
         assert line.mark
         settings = self._deployment.batch if line.is_outgrown else self._deployment.stream
         hot = line.boards if isinstance(line.boards, HotBoards) else None
-        if hot and line.sketches:
-            places += published_places(redis_url, self._lines.sketched)
-        published = Published(0, 0)
+        if hot and self._lines.others.charts:
+            places += published_places(redis_url, self._lines.others)
+        published, stamp = Published(0, 0), self._stamp(line, settings.fresh_for)
+        if line.ladders:
+            rendered.append(line.ladders.publish(stamp, self._generation, redis_url))
         if rendered:
             boards = reduce(partial(DataFrame.unionByName, allowMissingColumns=True), rendered)
-            stamp = self._stamp(line, settings.fresh_for)
             published = publish(
                 boards, self._deployment, stamp, redis_url, places if hot else None, self._hidden
             )
@@ -90,7 +104,9 @@ class LiveBoards:
             self._ensure_published(seam, redis_url)
         if seam:
             restore_snapshots(self._spark, self._lake, redis_url, seam)
-        return Tick(line.mark, published, hot.filled if hot else 0)
+        return Tick(
+            line.mark, published, hot.filled if hot else 0, line.ladders.changed if line.ladders else 0
+        )
 
     def sweep(self, redis_url: str) -> None:
         """Starts to refresh the cold boards, unless a batch run is about to, or just has."""
@@ -114,7 +130,7 @@ class LiveBoards:
 
     def _head(self, seam: Run | None, as_of: Instant) -> Head:
         moderation, head = read_moderation(self._lake), self._log.head()
-        self._hidden, self.sweeper.moderation = moderation.hidden, moderation
+        self._moderation = self.sweeper.moderation = moderation
         # At the seam's own time and position its exact boards would outrank these, and lack a restored item.
         is_outranked = seam and (seam.mark.as_of, seam.mark.position) == (as_of, head.position)
         return self._log.new_position() if is_outranked and moderation.decisions else head
@@ -124,7 +140,7 @@ class LiveBoards:
     ) -> tuple[Line, list[DataFrame]]:
         thorough = line.mark is None or head.last_load > line.mark.position
         mark, log, rendered = head.at(as_of), read_log(self._spark, self._lake, line.revision), []
-        if isinstance(line.boards, WholeBoards) or line.sketches:
+        if isinstance(line.boards, WholeBoards) or line.sketches or line.ladders:
             seal, sealed = (
                 read_seal(self._lake),
                 read_sealed(self._spark, self._lake, self._deployment, as_of),
@@ -132,6 +148,8 @@ class LiveBoards:
             for part in (line.boards, line.sketches):
                 if part and not isinstance(part, HotBoards):
                     rendered.append(part.refresh(log, mark, thorough, sealed, self._hidden))
+            if line.ladders:
+                line.ladders.advance(mark, thorough, sealed, self._moderation)
             if read_seal(self._lake) != seal:  # a recount may have missed events that were in neither
                 return self._advance(self._lines.restart(), head, as_of, places)
         if isinstance(line.boards, HotBoards):

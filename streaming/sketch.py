@@ -21,7 +21,7 @@ from hitparade.charts.listing import Hidden, board_columns, list_sums, rendered_
 from hitparade.charts.pinning import Pins
 from hitparade.charts.places import PLACE, Placed, chart_of, place_key, rolled_up
 from hitparade.charts.rank import LABELS, by_place
-from hitparade.charts.standings import Standings, advance
+from hitparade.charts.standings import Standings
 from hitparade.charts.terms import FadedSum, deployment_terms, terms_of
 from hitparade.charts.totals import fold
 from hitparade.config.model import Deployment, Place
@@ -30,7 +30,7 @@ from hitparade.formatting import digits
 from hitparade.schemas.marks import Mark
 from hitparade.streaming.quotas import Quotas
 from hitparade.streaming.summary import Summary
-from hitparade.streaming.tail import Tail
+from hitparade.streaming.tail import Tail, first_seam
 
 _BATCHES_AT_ONCE = 10
 
@@ -61,9 +61,8 @@ class SketchBoards:
         """Rendered, with `_error`, and valid until the next call."""
         deployment, spark, is_first = self._deployment, log.sparkSession, self._tail is None
         if self._tail is None:
-            self._tail = Tail(
-                self._seam or self._recount(log, mark, sealed), self._folder / "ids", deployment, self._quotas
-            )
+            seam = self._seam or first_seam(log, mark, sealed, deployment, self._quotas, self._lasting)
+            self._tail = Tail(seam, self._folder / "ids", deployment, self._quotas)
             self._lasting.callback(self._tail.close)
             self._shards = spark.sparkContext.defaultParallelism
         self._steps += 1
@@ -86,13 +85,6 @@ class SketchBoards:
         self._rendered.close()
         self._lasting.close()
         shutil.rmtree(self._folder, ignore_errors=True)
-
-    def _recount(self, log: DataFrame, mark: Mark, sealed: Standings | None) -> Standings:
-        """In place of a seam, before the first batch run."""
-        by_arrival = partial(self._quotas.judge, log, mark) if self._quotas else None
-        step = advance(None, log, mark, self._deployment, thorough=True, sealed=sealed, by_arrival=by_arrival)
-        self._lasting.callback(step.release)
-        return step.standings
 
 
 def _advance(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from copy import copy
+from functools import partial
 from pathlib import Path
 
 from pyspark.sql import Column, DataFrame
@@ -11,8 +12,8 @@ from hitparade.charts.aggregate import affects, negated, sum_changes, sum_parts
 from hitparade.charts.columns import on_charts
 from hitparade.charts.duplicates import DELIVERY, dated_near, without
 from hitparade.charts.limits import with_verdicts
-from hitparade.charts.pinning import pin, release
-from hitparade.charts.standings import Excluded, Standings, counted_events, new_duplicates
+from hitparade.charts.pinning import Pins, pin, release
+from hitparade.charts.standings import Excluded, Standings, advance, counted_events, new_duplicates
 from hitparade.charts.terms import covered_by, deployment_terms
 from hitparade.config.model import ALL, Deployment, Place
 from hitparade.schemas.events import CLOCK_SKEW
@@ -24,8 +25,23 @@ _STEP = "_step"
 """The first that knew of a duplicate."""
 
 
+def first_seam(
+    log: DataFrame,
+    mark: Mark,
+    sealed: Standings | None,
+    deployment: Deployment,
+    quotas: Quotas | None,
+    pins: Pins,
+) -> Standings:
+    """A recount in place of one, before the first batch run."""
+    by_arrival = partial(quotas.judge, log, mark) if quotas else None
+    step = advance(None, log, mark, deployment, thorough=True, sealed=sealed, by_arrival=by_arrival)
+    pins.callback(step.release)
+    return step.standings
+
+
 class Tail:
-    """For `sum` and `mean` charts only: an event that has counted and turns out to be a copy is subtracted.
+    """Its changes and parts are of `sum` and `mean` charts: a counted event that proves a copy is subtracted.
 
     It holds the duplicates that the seam lacks. The seam's own grow with history, so they stay in Delta.
     """
@@ -81,6 +97,15 @@ class Tail:
         parts = self._since(log, self._seam.rows, self._seam.mark, F.lit(True))
         return parts if places is None else parts.where(self._may_be_in(places))
 
+    def excluded(self, old: Mark | None) -> Excluded:
+        """Among the deliveries that `old` does not cover, or among all."""
+        reaches_seam = old is None or self._seam_may_enter(old)
+        return Excluded(self._with_seam(self._found, reaches_seam), self._limited(reaches_seam))
+
+    def displaced(self, old: Mark) -> DataFrame:
+        """The deliveries up to `old`, a step ago, that this step has found to be copies."""
+        return self._found.where((F.col("log_position") <= old.position) & (F.col(_STEP) == self._step))
+
     def end_step(self) -> None:
         """Once the step's changes have been read."""
         if self._next_seam:
@@ -104,6 +129,9 @@ class Tail:
         old, self._found = self._found, pin(found.coalesce(self._cores))
         release(old)
 
+    def _seam_may_enter(self, old: Mark) -> bool:
+        return old.as_of <= self._seam.mark.last_arrival + CLOCK_SKEW
+
     def _with_seam(self, duplicates: DataFrame, is_needed: bool) -> DataFrame:
         """Even a read that skips every file costs a Spark job."""
         return self._seam.duplicates.unionByName(duplicates.drop(_STEP)) if is_needed else duplicates
@@ -116,9 +144,8 @@ class Tail:
     def _since(self, log: DataFrame, rows: DataFrame | None, old: Mark, was_unknown: Column) -> DataFrame:
         deployment, terms = self._deployment, deployment_terms(self._deployment)
         has_counted = (F.col("log_position") <= old.position) & was_unknown
-        seam_may_enter = old.as_of <= self._seam.mark.last_arrival + CLOCK_SKEW
         seam_may_leave = any(term.expired(old, self.mark) for term in terms)
-        reaches_seam = seam_may_enter or seam_may_leave
+        reaches_seam = self._seam_may_enter(old) or seam_may_leave
         excluded = Excluded(
             self._with_seam(self._found.where(~has_counted), reaches_seam), self._limited(reaches_seam)
         )

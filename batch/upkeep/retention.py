@@ -14,12 +14,13 @@ from hitparade.charts.pinning import Pins
 from hitparade.charts.standings import all_duplicates, all_excluded, recount
 from hitparade.charts.terms import covered_by
 from hitparade.clock import DAY, format_instant, now
+from hitparade.config.periods import kept_periods
 from hitparade.console import warn
 from hitparade.lake.catalog import current_revision
 from hitparade.lake.frames import sql_time, table_writer
 from hitparade.lake.runs import defined_since, find_seam, latest_full_run, read_runs, record_expiry
-from hitparade.lake.sealed import ORPHANS, read_sealed
-from hitparade.lake.seals import Seal, counting, read_seal, record_seal
+from hitparade.lake.sealed import read_sealed
+from hitparade.lake.seals import ORPHANS, Seal, counting, read_seal, record_seal
 from hitparade.schemas.marks import Mark
 
 _GRACE = 7 * DAY
@@ -63,7 +64,8 @@ def _horizon(job: Job, seal: Seal | None) -> Mark | None:
         )
         return None
     starts = (window.start(as_of - DAY) for chart in deployment.charts.values() for window in chart.windows)
-    horizon = min([as_of - deployment.retention.events, *(start for start in starts if start is not None)])
+    kept = (period.start for period in kept_periods(deployment, as_of - DAY))
+    horizon = min([as_of - deployment.retention.events, *(x for x in (*starts, *kept) if x is not None)])
     horizon -= horizon % math.lcm(*(rule.limit.every for rule in rules(deployment)))  # whole periods
     return Mark(
         max(horizon, seal.mark.as_of) if seal else horizon, seam.mark.position, seam.mark.last_arrival

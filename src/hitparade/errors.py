@@ -35,6 +35,10 @@ class UnavailableError(HitparadeError):
     """A server does not answer; the same request may work later."""
 
 
+class CounterOverflowError(HitparadeError):
+    """A counter's value does not fit in 64 bits."""
+
+
 class BlockedError(HitparadeError):
     """A quality gate stopped a batch run. Running it again on the same events gives the same answer."""
 

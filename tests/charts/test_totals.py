@@ -7,6 +7,7 @@ import pytest
 from pyspark.sql import functions as F
 
 from hitparade.charts import limbs, totals
+from hitparade.schemas.tables import LIMBS
 
 
 @pytest.mark.parametrize("hashes", [10**9, 7])
@@ -31,7 +32,7 @@ def test_limbs_add_up_to_the_exact_sum(spark):
     parts = rows.withColumns(limbs.split(F.col("value"), F.col("value").cast("double"))).toArrow()
     weights = np.random.default_rng(2).integers(0, 500, (200, len(values)))
     weights = np.vstack([np.eye(len(values), dtype=np.int64), weights * (weights % 3 == 0)])
-    sums = [weights @ parts[limb].to_numpy() for limb in limbs.LIMBS]
+    sums = [weights @ parts[limb].to_numpy() for limb in LIMBS]
     with localcontext(prec=50):
         expected = [sum(int(w) * value for w, value in zip(row, values, strict=True)) for row in weights]
     assert limbs.exactly(sums).to_pylist() == expected

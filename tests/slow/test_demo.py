@@ -42,3 +42,12 @@ def test_an_item_that_is_pushed_stays_out_of_the_top_ten(preset, pushed):
     assert (demo.returncode, "warning" in demo.stderr) == (0, False), demo.stderr
     assert re.findall(r": (\w+), as of", demo.stdout)[:2] == ["exact", "live"]
     assert int(re.search(rf"{pushed}: #(\d+)", demo.stdout)[1]) > 10
+
+
+@pytest.mark.parametrize(("preset", "watched"), [("arcade", "newcomer"), ("counters", "video_0")])
+def test_an_item_is_followed_among_thousands(preset, watched):
+    command = [sys.executable, "-m", "hitparade", "demo", "-c", preset, "--seconds", "30"]
+    demo = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (demo.returncode, "warning" in demo.stderr) == (0, False), demo.stderr
+    assert re.findall(r": (\w+), as of", demo.stdout)[:2] == ["exact", "live"]
+    assert int(re.findall(rf"{watched}: #\d+ of (\d+)", demo.stdout)[-1]) > 1000

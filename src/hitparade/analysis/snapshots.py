@@ -6,7 +6,6 @@ from decimal import Decimal
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from hitparade.analysis.sql import sql_name, sql_text, sql_time
 from hitparade.boards.board import Board, Entry
 from hitparade.clock import Instant, to_instant
 from hitparade.config.model import ALL
@@ -14,6 +13,7 @@ from hitparade.formatting import digits
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.runs import Run, read_runs
+from hitparade.lake.sql import sql_name, sql_text, sql_time
 from hitparade.schemas.tables import columns
 
 

@@ -17,12 +17,13 @@ from hitparade.charts.places import among, rolled_up
 from hitparade.charts.standings import Excluded
 from hitparade.clock import Instant
 from hitparade.config.model import ALWAYS, ONE, Chart, Deployment, Place
+from hitparade.schemas.events import HELD
 from hitparade.schemas.marks import Mark
 
 COUNTED = "counted"
 VERDICTS = (
-    *(COUNTED, "arrived_later", "duplicate", "voided", "failed_expression", "where", "null_value", "limit"),
-    *("other_place", "before_window", "after_window"),
+    *(COUNTED, "arrived_later", "duplicate", "voided", "held", "failed_expression", "where", "null_value"),
+    *("limit", "other_place", "before_window", "after_window"),
 )
 """A delivery that is left out for several reasons gets the first."""
 
@@ -60,6 +61,7 @@ def judge(
         "arrived_later": F.col("log_position") > mark.position,
         "duplicate": F.col("_is_duplicate"),
         "voided": F.col(IS_VOID) if IS_VOID in events.columns else F.lit(False),
+        "held": F.col(HELD) if HELD in events.columns else F.lit(False),
         "failed_expression": outcome.isNull(),
         "where": attempt(replace(chart, value=ONE), spark)["value"].isNull(),
         "null_value": outcome["value"].isNull(),

@@ -135,6 +135,7 @@ def _verdict(verdict: str, found: Explanation, chart: Chart, window: Window) -> 
         "arrived_later": "arrived after this board was made",
         "duplicate": "a duplicate of an earlier one",
         "voided": "voided by a moderator",
+        "held": "held for review",
         "limit": "over one of the chart's limits",
         "failed_expression": f"{value}{'' if where == '`true`' else f' or {where}'} fails",
         "where": f"{where} does not hold",

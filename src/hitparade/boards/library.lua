@@ -61,3 +61,32 @@ redis.register_function('hitparade_swap', function(keys, args)
   redis.call('HSET', keys[1], 'top', args[2], 'counts_24h', args[3])
   return 1
 end)
+
+-- FCALL hitparade_move 1 KEY N MEMBER ... 0 MEMBER ...
+-- Takes N members out of a ladder's sorted set, and puts the others in.
+redis.register_function('hitparade_move', function(keys, args)
+  local last = 1 + tonumber(args[1])
+  if last > 1 then
+    redis.call('ZREM', keys[1], unpack(args, 2, last))
+  end
+  if #args > last then
+    redis.call('ZADD', keys[1], unpack(args, last + 1))
+  end
+  return 1
+end)
+
+-- FCALL hitparade_put 1 KEY N ITEM ... ITEM ENTRY ...
+-- Takes N items out of a ladder's hash, sets the others, and keeps its count of fields. A lost count stays lost.
+redis.register_function('hitparade_put', function(keys, args)
+  local last, gained = 1 + tonumber(args[1]), 0
+  if last > 1 then
+    gained = gained - redis.call('HDEL', keys[1], unpack(args, 2, last))
+  end
+  if #args > last then
+    gained = gained + redis.call('HSET', keys[1], unpack(args, last + 1))
+  end
+  if gained ~= 0 and redis.call('HEXISTS', keys[1], '') == 1 then
+    redis.call('HINCRBY', keys[1], '', gained)
+  end
+  return 1
+end)

@@ -4,10 +4,11 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.charts.columns import at, varying
+from hitparade.charts.expressions import needs_review
 from hitparade.charts.timestamps import read_timestamp
 from hitparade.clock import Instant
 from hitparade.config.model import REQUIRED_FIELDS, Deployment, Field
-from hitparade.schemas.events import CLOCK_SKEW, LONGEST_KEY, SPACES, SQL_TYPES, YEAR_LAST
+from hitparade.schemas.events import CLOCK_SKEW, HELD, ID_ESCAPES, LONGEST_KEY, SPACES, SQL_TYPES, YEAR_LAST
 
 _NUMBER = r"^[+-]?(\d{1,40}\.?\d{0,60}|\.\d{1,60})([eE][+-]?\d\d?)?$"
 _MISSING = ("na", "null")
@@ -32,11 +33,14 @@ def clean(rows: DataFrame, deployment: Deployment, arrival: Instant) -> DataFram
     ).when(F.unix_micros("ts") < _YEAR_ONE, "dated before the year 1")
     judged = typed(rows, deployment).withColumn("_reason", F.coalesce("_reason", is_early))
     as_json = F.to_json(F.struct(*(F.col(_text_of(field)).alias(field.source) for field in fields)))
+    own_id = [_unique_id(deployment)] if deployment.unique else []
+    held = [needs_review(deployment.review, rows.sparkSession).alias(HELD)] if deployment.review else []
     return judged.select(
-        F.coalesce("event_id", "_fallback_id").alias("event_id"),
+        F.coalesce(*own_id, "event_id", "_fallback_id").alias("event_id"),
         *(name for name in deployment.fields if name != "event_id"),
         at(arrival, varying).alias("arrived_at"),
         *("log_sequence", "log_source", "log_offset", "_reason"),
+        *held,
         F.when(F.col("_reason").isNotNull(), F.coalesce("_raw", as_json)).alias("_raw"),
     )
 
@@ -48,6 +52,15 @@ def typed(rows: DataFrame, deployment: Deployment) -> DataFrame:
     values = trimmed.withColumns({field.name: _typed(field, deployment) for field in fields})
     problems = [problem for field in fields for problem in _problems(field, deployment)]
     return values.withColumn("_reason", F.coalesce("_problem", *problems))
+
+
+def _unique_id(deployment: Deployment) -> Column:
+    """Null if a part is missing."""
+    parts = [F.col(name) for name in deployment.unique]
+    for mark, escape in ID_ESCAPES:
+        parts = [F.replace(part, F.lit(mark), F.lit(escape)) for part in parts]
+    joined = F.concat(*[piece for part in parts for piece in (F.lit(":"), part)][1:])
+    return F.when(F.length(joined) > LONGEST_KEY, F.sha2(joined, 256)).otherwise(joined)
 
 
 def _text_of(field: Field) -> str:

@@ -10,7 +10,7 @@ from pyspark.sql.types import BooleanType, DataType, NumericType
 
 from hitparade.config.model import Chart, Deployment, Expression
 from hitparade.errors import InputError, unknown
-from hitparade.schemas.events import SQL_TYPES
+from hitparade.schemas.events import HELD, SQL_TYPES
 
 IS_VOID = "_is_void"
 """A column that the log has once any event is voided."""
@@ -35,6 +35,8 @@ def check_expressions(spark: SparkSession, deployment: Deployment) -> None:
         for condition in (chart.where, *(limit.where for limit in chart.limits)):
             _check(condition, events, BooleanType, "true or false")
         _check(chart.value, events, NumericType, "a number")
+    if deployment.review:
+        _check(deployment.review, events, BooleanType, "true or false")
 
 
 def _check(expression: Expression, events: DataFrame, wanted: type[DataType], described: str) -> None:
@@ -69,19 +71,28 @@ def _explain(error: PySparkException, events: DataFrame) -> str:
 def value_on(chart: Chart, events: DataFrame) -> Column:
     """What each event would add to the chart, limits aside; null if it is not one of the chart's."""
     value = attempt(chart, events.sparkSession)["value"]
-    return F.when(~F.col(IS_VOID), value) if IS_VOID in events.columns else value
+    for flag in (flag for flag in (IS_VOID, HELD) if flag in events.columns):
+        value = F.when(~F.coalesce(flag, F.lit(False)), value)
+    return value
+
+
+def needs_review(review: Expression, spark: SparkSession) -> Column:
+    """An event on which the condition fails is held too."""
+    return F.coalesce(_null_if_failing(F.coalesce(F.expr(review.sql), F.lit(False)), spark), F.lit(True))
 
 
 def attempt(chart: Chart, spark: SparkSession) -> Column:
-    """A struct whose `value` is what the event adds to the chart; null where an expression fails.
-
-    Spark's `try_` functions cover a few operators. TryEval, which they are built on, covers any.
-    """
+    """A struct whose `value` is what the event adds to the chart; null where an expression fails."""
     number = F.expr(chart.value.sql)
     # NaN and infinity cast to null without an error.
     value = F.coalesce(number.cast(VALUE), F.when(number.isNotNull(), F.raise_error("not finite")))
     result = F.struct(F.when(F.expr(chart.where.sql), value).alias("value"))
-    sql: Any = spark._jvm.org.apache.spark.sql  # type: ignore[union-attr]
-    guarded = sql.catalyst.expressions.TryEval(sql.classic.ExpressionUtils.expression(result._jc))
     # Under a condition, or Spark lifts what two charts have in common out of both guards.
-    return F.when(F.col("log_position") > 0, Column(sql.classic.ExpressionUtils.column(guarded)))
+    return F.when(F.col("log_position") > 0, _null_if_failing(result, spark))
+
+
+def _null_if_failing(column: Column, spark: SparkSession) -> Column:
+    """Spark's `try_` functions cover a few operators. TryEval, which they are built on, covers any."""
+    sql: Any = spark._jvm.org.apache.spark.sql  # type: ignore[union-attr]
+    guarded = sql.catalyst.expressions.TryEval(sql.classic.ExpressionUtils.expression(column._jc))
+    return Column(sql.classic.ExpressionUtils.column(guarded))

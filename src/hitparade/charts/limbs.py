@@ -4,7 +4,7 @@ Each is summed by itself, with no carry. Spark adds a decimal of more than 18 di
 BigDecimal, many times slower than three longs. A long holds nine billion of the largest `units`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-LIMBS = ("_millionths", "_units", "_billions")
+from hitparade.schemas.tables import LIMBS, SCORE
+
 EXACT = pa.decimal128(38, 6)
 
 _MILLION, _BILLION = 10**6, 10**9
@@ -29,6 +30,12 @@ def split(value: Column, rough: Column) -> dict[str, Column]:
         limb: F.when(is_small, quick).otherwise(slow.cast("long"))
         for limb, quick, slow in zip(LIMBS, small, large, strict=True)
     }
+
+
+def joined(columns: Iterable[str]) -> Column:
+    """The decimal that the sums of the limbs make."""
+    millionths, units, billions = (F.coalesce(name, F.lit(0)).cast("decimal(19,0)") for name in columns)
+    return (millionths * F.lit(Decimal("0.000001")) + units + billions * F.lit(Decimal(_BILLION))).cast(SCORE)
 
 
 def approximately(limbs: Sequence[NDArray[np.int64]]) -> NDArray[np.float64]:

@@ -22,6 +22,10 @@ def only_charts(deployment: Deployment, keep: Callable[[Chart], bool]) -> Deploy
     return with_windows(deployment, lambda chart: chart.windows if keep(chart) else [])
 
 
+def with_every_item(deployment: Deployment) -> Deployment:
+    return only_charts(deployment, lambda chart: chart.every_item is not None)
+
+
 def only_window(deployment: Deployment, window: Window) -> Deployment:
     return with_windows(deployment, lambda chart: [window] if window in chart.windows else [])
 

@@ -15,7 +15,7 @@ from hitparade.config.model import ALL, Chart, Deployment, Place
 
 PLACE = "_place"
 
-_SEPARATOR = b"\xff"  # no UTF-8 text holds this byte
+SEPARATOR = b"\xff"  # no UTF-8 text holds this byte
 
 
 def rolled_up(standings: DataFrame, charts: list[Chart], deployment: Deployment) -> DataFrame:
@@ -27,17 +27,23 @@ def rolled_up(standings: DataFrame, charts: list[Chart], deployment: Deployment)
             is_twice = on_charts(with_rollup) & (F.col(name) != ALL)
             values = F.when(is_twice, F.array(name, F.lit(ALL))).otherwise(F.array(name))
             rows = rows.withColumn(name, F.explode(values))
-        key += [F.lit(_SEPARATOR), F.coalesce(name, F.lit("")).cast("binary")]
+        key += [F.lit(SEPARATOR), F.coalesce(name, F.lit("")).cast("binary")]
     return rows.withColumn(PLACE, F.concat(*key))
 
 
 def place_key(place: Place, deployment: Deployment) -> bytes:
     values = (value or "" for value in dimension_values(place, deployment).values())
-    return _SEPARATOR.join(part.encode() for part in (place.chart, *values))
+    return SEPARATOR.join(part.encode() for part in (place.chart, *values))
 
 
 def chart_of(key: bytes) -> str:
-    return key.partition(_SEPARATOR)[0].decode()
+    return key.partition(SEPARATOR)[0].decode()
+
+
+def place_of(key: bytes, deployment: Deployment) -> Place:
+    chart, *values = (part.decode() for part in key.split(SEPARATOR))
+    by_name = dict(zip(deployment.dimensions, values, strict=True))
+    return Place(chart, tuple(by_name[name] for name in deployment.charts[chart].by))
 
 
 def dimension_values(place: Place, deployment: Deployment) -> dict[str, str | None]:
@@ -63,11 +69,8 @@ class Placed:
 
     @classmethod
     def from_keys(cls, keys: pa.ChunkedArray, deployment: Deployment) -> "Placed":
-        encoded, places = pc.dictionary_encode(keys.combine_chunks()), []
-        for key in encoded.dictionary.to_pylist():
-            chart, *values = (part.decode() for part in key.split(_SEPARATOR))
-            by_name = dict(zip(deployment.dimensions, values, strict=True))
-            places.append(Place(chart, tuple(by_name[name] for name in deployment.charts[chart].by)))
+        encoded = pc.dictionary_encode(keys.combine_chunks())
+        places = [place_of(key, deployment) for key in encoded.dictionary.to_pylist()]
         return cls(places, encoded.indices.to_numpy())
 
     def rows(self) -> list[NDArray[np.intp]]:

@@ -4,7 +4,6 @@ Every term is linear in the events. That is what lets standings be added to, exp
 rolled up in any order.
 """
 
-import hashlib
 import math
 from dataclasses import dataclass
 from functools import cache
@@ -14,11 +13,11 @@ from pyspark.sql import Column
 from pyspark.sql import functions as F
 
 from hitparade.charts.columns import Constant, between, varying
-from hitparade.charts.limbs import LIMBS
 from hitparade.clock import Duration, Instant
 from hitparade.config.model import Chart, Deployment
 from hitparade.config.windows import Decay, Span, Velocity, Window
 from hitparade.schemas.marks import Mark
+from hitparade.schemas.tables import LIMBS, term_column
 
 _NEGLIGIBLE = 1e-9
 _EVENTS = "_events"
@@ -150,5 +149,4 @@ def deployment_terms(deployment: Deployment) -> list[Term]:
 
 @cache
 def _column_name(term: Term) -> str:
-    """From the term alone, so that reordering the deployment file leaves stored standings readable."""
-    return f"_term_{hashlib.sha256(repr(term).encode()).hexdigest()[:12]}"
+    return term_column(repr(term))

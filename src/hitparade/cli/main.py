@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from hitparade import __version__
 from hitparade.cli.analyses import add_analyses, add_at
+from hitparade.cli.lookup_options import add_lookups
 from hitparade.cli.moderation_options import add_moderation
 from hitparade.jobs.arguments import add_command, add_config, add_jobs, add_output, positive
 from hitparade.jobs.runner import execute, interrupt_on_signals
@@ -49,6 +50,7 @@ def build_parser() -> argparse.ArgumentParser:
     changes.add_argument("--since", type=positive, metavar="RUN", help="default: export every score")
     changes.add_argument("--ignore-decay", action="store_true", help="leave out scores that have only faded")
     changes.add_argument("--format", choices=("csv", "json"), default="csv", help="default: csv")
+    add_lookups(commands)
     add_analyses(commands)
     add_moderation(commands)
 
@@ -88,7 +90,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     # argparse closes a list of positionals at the first option, as in `top free daily -k 5 country=us`.
     options, rest = parser.parse_known_args(arguments)
-    positionals = getattr(options, "files", getattr(options, "dimensions", None))
+    positionals = next(
+        (getattr(options, name) for name in ("files", "dimensions", "ids") if name in options), None
+    )
     if rest and (positionals is None or any(word.startswith("-") for word in rest)):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if positionals is not None:

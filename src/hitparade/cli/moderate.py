@@ -1,4 +1,4 @@
-"""`hitparade moderate`. It needs no Spark."""
+"""`hitparade moderate` and `hitparade review`. They need no Spark."""
 
 import getpass
 import sys
@@ -8,11 +8,12 @@ from hitparade.amendments import try_publishing
 from hitparade.cli.words import read_item, unicode_text
 from hitparade.clock import format_instant
 from hitparade.config.model import Deployment
-from hitparade.console import note
+from hitparade.console import counted, note
 from hitparade.formatting import aligned, exact_json, seconds, write_json_array
 from hitparade.home import Home
 from hitparade.lake.moderation import Decision, read_moderation, record_decision
 from hitparade.lake.read_only import ReadOnlyLake
+from hitparade.lake.review import held_events
 from hitparade.lake.seals import warn_of_sealed
 from hitparade.lake.tables import Lake
 
@@ -21,6 +22,7 @@ _EFFECTS = {
     "restore": "returns to the boards with the next tick or batch run",
     "void": "stops counting with the next batch run",
     "unvoid": "counts again from the next batch run",
+    "approve": "counts from the next batch run",
 }
 
 
@@ -35,7 +37,9 @@ def decide(options: Namespace, deployment: Deployment, home: Home) -> None:
     try_publishing(lake, home)
     if field != "item_id":
         warn_of_sealed(lake)
-    note(f"Recorded decision {number}. What it names {_EFFECTS[options.action]}.")
+    is_sooner = field != "item_id" and any(chart.every_item for chart in deployment.charts.values())
+    sooner = ", or with the next tick on a chart that keeps every item" if is_sooner else ""
+    note(f"Recorded decision {number}. What it names {_EFFECTS[options.action]}{sooner}.")
 
 
 def show(options: Namespace, deployment: Deployment, home: Home) -> None:
@@ -49,3 +53,19 @@ def show(options: Namespace, deployment: Deployment, home: Home) -> None:
         print("\n".join(aligned([Decision._fields, *rows], "><<<<<<")))
     else:
         print("Nothing has been moderated.")
+
+
+def review(options: Namespace, deployment: Deployment, home: Home) -> None:
+    total, events = held_events(ReadOnlyLake(home.tables(deployment.name), deployment), options.k)
+    if options.format == "json":
+        write_json_array((exact_json(event | {"ts": seconds(event["ts"])}) for event in events), sys.stdout)
+    elif events:
+        names = [name for name in events[0] if any(event[name] is not None for event in events)]
+        shown = (event | {"ts": format_instant(event["ts"])} for event in events)
+        rows = [["" if event[name] is None else str(event[name]) for name in names] for event in shown]
+        print("\n".join(aligned([names, *rows], "<" * len(names))))
+        note(
+            f"{counted(total, 'event')} held. `moderate approve` lets one count; `moderate void` refuses it."
+        )
+    else:
+        print("Nothing is held for review.")

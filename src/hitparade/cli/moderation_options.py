@@ -1,16 +1,20 @@
-"""The command line of `hitparade moderate`."""
+"""The command line of `hitparade moderate` and `hitparade review`."""
 
-from hitparade.jobs.arguments import Commands, add_command
+from hitparade.jobs.arguments import Commands, add_command, positive
 
 _SUMMARIES = {
     "hide": "take items off every board",
     "restore": "let hidden items back",
     "void": "stop counting events, or all of a user's",
     "unvoid": "count them again",
+    "approve": "let events that are held for review count",
 }
 
 
 def add_moderation(commands: Commands) -> None:
+    queue = add_command(commands, "review", "cli.moderate:review", "the events that are held for review")
+    queue.add_argument("-k", type=positive, default=100, metavar="N", help="the oldest N (default: 100)")
+    queue.add_argument("--format", choices=("table", "json"), default="table", help="default: table")
     listing = add_command(
         commands, "moderate", "cli.moderate:show", "hide items and void events, or list the decisions"
     )
@@ -21,6 +25,8 @@ def add_moderation(commands: Commands) -> None:
         parser.set_defaults(action=action)
         if action in ("hide", "restore"):
             parser.add_argument("item_id", nargs="+", metavar="ITEM")
+        elif action == "approve":
+            parser.add_argument("event_id", nargs="+", metavar="EVENT")
         else:
             subject = parser.add_mutually_exclusive_group(required=True)
             for name in ("event", "user"):

@@ -6,7 +6,31 @@ with Client("appstore", "redis://127.0.0.1:6379") as client:
 
 from hitparade.client.asynchronous import AsyncClient
 from hitparade.client.blocking import Client
-from hitparade.client.results import Board, Chart, Entry, Rank
-from hitparade.errors import UnavailableError
+from hitparade.client.results import (
+    Board,
+    Chart,
+    Counter,
+    CounterHour,
+    Entry,
+    Leaderboard,
+    Player,
+    PlayerRank,
+    Rank,
+)
+from hitparade.errors import CounterOverflowError, UnavailableError
 
-__all__ = ["AsyncClient", "Board", "Chart", "Client", "Entry", "Rank", "UnavailableError"]
+__all__ = [
+    "AsyncClient",
+    "Board",
+    "Chart",
+    "Client",
+    "Counter",
+    "CounterHour",
+    "CounterOverflowError",
+    "Entry",
+    "Leaderboard",
+    "Player",
+    "PlayerRank",
+    "Rank",
+    "UnavailableError",
+]

@@ -1,21 +1,37 @@
 """The client for asyncio."""
 
+import asyncio
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from datetime import datetime
+from os import PathLike
 from typing import Self
 
 from hitparade.client import questions
+from hitparade.client.counters import from_redis, read_ids
+from hitparade.client.lake import CounterLake
+from hitparade.client.leaderboards import Questions
 from hitparade.client.links import AsyncLink
-from hitparade.client.results import Board, Chart, Rank
+from hitparade.client.results import Board, Chart, Counter, CounterHour, Leaderboard, PlayerRank, Rank
 from hitparade.client.sources import AsyncSource
+from hitparade.errors import UnavailableError
 
 
 class AsyncClient:
     """As `Client`, for the tasks of one event loop. Reads at the same moment share a round trip."""
 
     def __init__(
-        self, name: str, url: str | None = None, *, read_url: str | None = None, timeout: float = 1
+        self,
+        name: str,
+        url: str | None = None,
+        *,
+        read_url: str | None = None,
+        timeout: float = 1,
+        deployment: str | PathLike[str] | None = None,
     ) -> None:
         urls = questions.redis_urls(url, read_url)
         self._source = AsyncSource(AsyncLink, name, *urls, timeout, questions.MEMORY)
+        self._lake = CounterLake(name, deployment)
 
     async def charts(self) -> list[Chart]:
         return await self._source.ask(lambda: questions.charts(self._source.memory))
@@ -32,6 +48,62 @@ class AsyncClient:
             self._source.report(board)
         return ranks
 
+    async def leaders(
+        self, chart: str, window: str, /, k: int = 100, *, season: str | None = None, **dimensions: object
+    ) -> Leaderboard:
+        board = await self._board(chart, window, season, dimensions)
+        return await self._source.ask(lambda: board.leaders(k))
+
+    async def rank(
+        self, chart: str, window: str, player: str, /, *, season: str | None = None, **dimensions: object
+    ) -> PlayerRank | None:
+        board = await self._board(chart, window, season, dimensions)
+        return await self._source.ask(lambda: board.rank(player))
+
+    async def around(
+        self,
+        chart: str,
+        window: str,
+        player: str,
+        /,
+        w: int = 5,
+        *,
+        season: str | None = None,
+        **dimensions: object,
+    ) -> Leaderboard | None:
+        board = await self._board(chart, window, season, dimensions)
+        return await self._source.ask(lambda: board.around(player, w))
+
+    async def friends(
+        self,
+        chart: str,
+        window: str,
+        player: str,
+        friends: Iterable[str],
+        /,
+        *,
+        season: str | None = None,
+        **dimensions: object,
+    ) -> Leaderboard:
+        board, others = await self._board(chart, window, season, dimensions), questions.listed(friends)
+        return await self._source.ask(lambda: board.friends(player, others))
+
+    async def counter(self, counter_id: str, /) -> Counter:
+        return (await self.counters([counter_id]))[0]
+
+    async def counters(self, ids: Iterable[str], /) -> list[Counter]:
+        wanted, found = read_ids(questions.listed(ids)), {}
+        with suppress(UnavailableError):
+            found = await self._source.ask(lambda: from_redis(self._source.ladders, wanted))
+        if found.keys() >= set(wanted):
+            return self._lake.completed(wanted, found)
+        return await asyncio.to_thread(self._lake.completed, wanted, found)
+
+    async def counter_history(
+        self, counter_id: str, /, start: datetime | None = None, end: datetime | None = None
+    ) -> list[CounterHour]:
+        return await asyncio.to_thread(self._lake.history, counter_id, start, end)
+
     async def close(self) -> None:
         await self._source.close()
 
@@ -40,3 +112,10 @@ class AsyncClient:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+    async def _board(
+        self, chart: str, window: str, season: str | None, given: Mapping[str, object]
+    ) -> Questions:
+        source = self._source
+        where = await source.ask(lambda: questions.address(source.keys, source.memory, chart, window, given))
+        return Questions(source.ladders, where, None if season is None else str(season))

@@ -1,24 +1,40 @@
 """The client for code that may block."""
 
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from datetime import datetime
+from os import PathLike
 from typing import Self
 
 from hitparade.client import questions
+from hitparade.client.counters import from_redis, read_ids
+from hitparade.client.lake import CounterLake
+from hitparade.client.leaderboards import Questions
 from hitparade.client.links import Link
-from hitparade.client.results import Board, Chart, Rank
+from hitparade.client.results import Board, Chart, Counter, CounterHour, Leaderboard, PlayerRank, Rank
 from hitparade.client.sources import Source
+from hitparade.errors import UnavailableError
 
 
 class Client:
     """Reads one deployment's boards. Threads may share it.
 
     `url` is a Redis server or any node of a Cluster; by default, the one that the commands use.
-    `read_url` is a replica. `timeout` is in seconds.
+    `read_url` is a replica. `timeout` is in seconds. `deployment` is its file, with which counters can
+    be read from the lake; a preset needs none.
     """
 
     def __init__(
-        self, name: str, url: str | None = None, *, read_url: str | None = None, timeout: float = 1
+        self,
+        name: str,
+        url: str | None = None,
+        *,
+        read_url: str | None = None,
+        timeout: float = 1,
+        deployment: str | PathLike[str] | None = None,
     ) -> None:
         self._source = Source(Link, name, *questions.redis_urls(url, read_url), timeout, questions.MEMORY)
+        self._lake = CounterLake(name, deployment)
 
     def charts(self) -> list[Chart]:
         return self._source.ask(lambda: questions.charts(self._source.memory))
@@ -37,6 +53,66 @@ class Client:
             source.report(board)
         return ranks
 
+    def leaders(
+        self, chart: str, window: str, /, k: int = 100, *, season: str | None = None, **dimensions: object
+    ) -> Leaderboard:
+        """As `top`, for a chart that keeps every item: with its kind of rank, and of a past `season` too."""
+        board = self._board(chart, window, season, dimensions)
+        return self._source.ask(lambda: board.leaders(k))
+
+    def rank(
+        self, chart: str, window: str, player: str, /, *, season: str | None = None, **dimensions: object
+    ) -> PlayerRank | None:
+        """None if the player is not on the board."""
+        board = self._board(chart, window, season, dimensions)
+        return self._source.ask(lambda: board.rank(player))
+
+    def around(
+        self,
+        chart: str,
+        window: str,
+        player: str,
+        /,
+        w: int = 5,
+        *,
+        season: str | None = None,
+        **dimensions: object,
+    ) -> Leaderboard | None:
+        """The player, and up to `w` on either side. None if the player is not on the board."""
+        board = self._board(chart, window, season, dimensions)
+        return self._source.ask(lambda: board.around(player, w))
+
+    def friends(
+        self,
+        chart: str,
+        window: str,
+        player: str,
+        friends: Iterable[str],
+        /,
+        *,
+        season: str | None = None,
+        **dimensions: object,
+    ) -> Leaderboard:
+        """The player and the friends who are on the board, ranked among themselves."""
+        board, others = self._board(chart, window, season, dimensions), questions.listed(friends)
+        return self._source.ask(lambda: board.friends(player, others))
+
+    def counter(self, counter_id: str, /) -> Counter:
+        return (self.counters([counter_id]))[0]
+
+    def counters(self, ids: Iterable[str], /) -> list[Counter]:
+        """In their order. An unknown one is 0, and one that Redis cannot vouch for is read from the lake."""
+        wanted, found = read_ids(questions.listed(ids)), {}
+        with suppress(UnavailableError):
+            found = self._source.ask(lambda: from_redis(self._source.ladders, wanted))
+        return self._lake.completed(wanted, found)
+
+    def counter_history(
+        self, counter_id: str, /, start: datetime | None = None, end: datetime | None = None
+    ) -> list[CounterHour]:
+        """From the lake. By default, of the last 24 hours."""
+        return self._lake.history(counter_id, start, end)
+
     def close(self) -> None:
         self._source.close()
 
@@ -45,3 +121,8 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _board(self, chart: str, window: str, season: str | None, given: Mapping[str, object]) -> Questions:
+        source = self._source
+        where = source.ask(lambda: questions.address(source.keys, source.memory, chart, window, given))
+        return Questions(source.ladders, where, None if season is None else str(season))

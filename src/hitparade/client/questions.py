@@ -80,5 +80,11 @@ def ranks(
     return boards, [Rank(b.chart, b.window, b.dimensions, int(r[0]), Decimal(r[1])) for b, r in found if r]
 
 
+def listed(ids: Iterable[str]) -> list[str]:
+    if isinstance(ids, str):
+        raise InputError(f"expected a list of ids, not the text '{ids}'")
+    return list(ids)
+
+
 def _texts(given: Mapping[str, object]) -> dict[str, str]:
     return {name: str(value) for name, value in given.items() if value is not None}

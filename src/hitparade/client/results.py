@@ -58,3 +58,61 @@ class Chart:
     rollup: Sequence[str]
     windows: Mapping[str, int]
     """The longest that each window's boards get."""
+
+
+@dataclass(frozen=True)
+class Player:
+    rank: int
+    item_id: str
+    score: Decimal
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    """Some of the players on a board that keeps every item, in order."""
+
+    chart: str
+    window: str
+    dimensions: Mapping[str, str]
+    top: Sequence[Player]
+    total: int
+    """The players on the board, or the friends that are on it."""
+    exact: bool
+    season: str | None
+    period_start: datetime | None
+    period_end: datetime | None
+    as_of: datetime
+    layer: str
+    stale: bool
+
+
+@dataclass(frozen=True)
+class PlayerRank:
+    rank: int
+    exact: bool
+    """False only on a Cluster, below the board's first key, while a tick is moving players."""
+    score: Decimal
+    total: int
+    percentile: float
+    """The share of the players at this rank or behind it, from 0 to 100."""
+    season: str | None
+    as_of: datetime
+    stale: bool
+
+
+@dataclass(frozen=True)
+class Counter:
+    id: str
+    value: int
+    as_of: datetime
+    stale: bool
+    source: str
+    """`redis`, or `lake` if it was read through."""
+
+
+@dataclass(frozen=True)
+class CounterHour:
+    hour: datetime
+    value: int
+    """At the hour's end, or now if it is still open."""
+    change: int

@@ -8,6 +8,7 @@ from typing import Generic, TypeAlias, TypeVar
 
 from hitparade.boards.addresses import Address
 from hitparade.boards.keys import Keys
+from hitparade.client.ladders import Ladders
 from hitparade.client.links import AsyncLink, Link, Plan
 from hitparade.client.memory import Memory, Reading
 from hitparade.client.reports import REPORT_EVERY_S, Reports
@@ -24,7 +25,7 @@ class _Source(Generic[_Kind]):
     def __init__(
         self, kind: type[_Kind], name: str, url: str, read_url: str | None, timeout: float, memory: int
     ) -> None:
-        self.keys = Keys(name)
+        self.keys, self.ladders = Keys(name), Ladders(name)
         self.memory = Memory(self.keys, memory)
         self.primary: _Kind = kind(url, timeout)
         self._replica: _Kind | None = kind(read_url, timeout, replicas=True) if read_url else None

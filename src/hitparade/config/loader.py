@@ -10,10 +10,10 @@ from hitparade.config.airflow import read_airflow
 from hitparade.config.catalog import read_overrides
 from hitparade.config.gates import read_gates
 from hitparade.config.kafka import read_kafka
-from hitparade.config.model import BatchSettings, Deployment
+from hitparade.config.model import BatchSettings, Deployment, Expression
 from hitparade.config.node import Node
 from hitparade.config.read_charts import read_chart
-from hitparade.config.read_fields import read_fields
+from hitparade.config.read_fields import read_fields, read_unique
 from hitparade.config.read_stream import read_stream
 from hitparade.config.read_windows import LONGEST_BOARD, read_window
 from hitparade.config.retention import read_retention
@@ -26,6 +26,7 @@ _LARGEST_FILE = 1_000_000
 _KEYS = (
     *("name", "timezone", "date_order", "decimal_mark", "fields", "columns", "windows", "charts"),
     *("stream", "batch", "gates", "retention", "kafka", "spark", "airflow", "service", "catalog"),
+    *("unique", "review"),
 )
 _DATE_ORDERS: tuple[Literal["day-first", "month-first"], ...] = ("day-first", "month-first")
 _DECIMAL_MARKS: tuple[Literal["point", "comma"], ...] = ("point", "comma")
@@ -79,6 +80,8 @@ def parse_deployment(text: str, file: str = "deployment") -> Deployment:
         airflow=read_airflow(root.get("airflow")),
         service=read_service(root.get("service"), name, scoped),
         catalog_overrides=read_overrides(root.get("catalog"), fields),
+        unique=read_unique(root.get("unique"), fields),
+        review=Expression(root["review"].text(), root["review"].place) if "review" in root else None,
     )
 
 

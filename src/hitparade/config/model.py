@@ -14,7 +14,7 @@ from hitparade.config.gates import GateSettings
 from hitparade.config.kafka import KafkaSettings
 from hitparade.config.retention import RetentionSettings
 from hitparade.config.service import ServiceSettings
-from hitparade.config.windows import Rolling, Window
+from hitparade.config.windows import AllTime, Rolling, Window
 
 FieldType: TypeAlias = Literal["string", "label", "integer", "decimal", "boolean", "timestamp"]
 Measure: TypeAlias = Literal["sum", "mean", "max", "min", "last"]
@@ -81,6 +81,15 @@ class Limit:
 
 
 @dataclass(frozen=True)
+class EveryItem:
+    shares_ranks: bool
+    keep_past: Duration
+    """How long a period stays in Redis after its end."""
+    per_key: int
+    """A board with more items is split."""
+
+
+@dataclass(frozen=True)
 class Chart:
     name: str
     where: Expression
@@ -96,6 +105,7 @@ class Chart:
     min_events: int = field(default=1, repr=False)
     sketch: int | None = field(default=None, repr=False, compare=False)
     """How many items the speed layer holds for each board; None if it holds all."""
+    every_item: EveryItem | None = field(default=None, repr=False, compare=False)
 
     @property
     def conditions(self) -> tuple[object, ...]:
@@ -171,6 +181,27 @@ class Deployment:
     service: ServiceSettings
     catalog_overrides: tuple[str, ...] = ()
     """The attributes for which the catalog's value wins over an event's own."""
+    unique: tuple[str, ...] = ()
+    """An event that has all of these fields takes its id from them."""
+    review: Expression | None = None
+
+    def value_field(self, chart: Chart) -> Field | None:
+        """The number field that is the chart's whole value."""
+        name = chart.value.sql.strip("`").lower()
+        numbers = (each for each in self.fields.values() if each.type in ("integer", "decimal"))
+        return next((each for each in numbers if each.name.lower() == name), None)
+
+    @cached_property
+    def counters(self) -> tuple[Chart, Window, Field] | None:
+        """The first chart that is plain enough to be added up without Spark, and keeps every item."""
+        for chart in self.charts.values():
+            amount = self.value_field(chart)
+            is_plain = chart.where == ALWAYS and not (chart.by or chart.limits or self.review)
+            if chart.every_item and chart.measure == "sum" and is_plain and amount:
+                for window in chart.windows:
+                    if isinstance(window.kind, AllTime) and amount.type == "integer":
+                        return chart, window, amount
+        return None
 
     @property
     def required_fields(self) -> list[str]:

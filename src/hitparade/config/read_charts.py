@@ -5,17 +5,21 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
 
-from hitparade.config.model import Chart, Expression, Field, Limit, Measure
+from hitparade.config.model import Chart, EveryItem, Expression, Field, Limit, Measure
 from hitparade.config.node import Node, Section
 from hitparade.config.read_windows import LONGEST_BOARD
-from hitparade.config.windows import Fading, Velocity, Window
+from hitparade.config.windows import Fading, Rolling, Velocity, Window
 
 _MEASURES: tuple[Measure, ...] = ("sum", "mean", "max", "min", "last")
 _TIES: tuple[Literal["item", "earliest"], ...] = ("item", "earliest")
 _MOST_DIMENSIONS = 6  # with rollups, each one doubles the boards that an event is on
 _MOST_LIMITS = 10
 _SKETCH_ERRORS = (1e-7, 0.1)
-_KEYS = ("where", *_MEASURES, "windows", "by", "rollup", "top", "ties", "limits", "min_events", "sketch")
+_KEYS = (
+    *("where", *_MEASURES, "windows", "by", "rollup", "top", "ties"),
+    *("limits", "min_events", "sketch", "every_item"),
+)
+_LEADERBOARD_NAMES = ("season", "exact", "percentile", "period_end")
 _NOT_DIMENSIONS = (
     *("event_id", "item_id", "ts", "player", "friend", "viewer", "w"),
     *("revision", "restated_at", "total"),
@@ -44,7 +48,8 @@ def read_chart(name: str, node: Node, fields: Mapping[str, Field], windows: Mapp
         limits=_read_limits(section.get("limits"), fields),
         min_events=section.get("min_events", "1").count(10**12),
     )
-    return replace(chart, sketch=_read_sketch(section.get("sketch", "false"), chart))
+    chart = replace(chart, sketch=_read_sketch(section.get("sketch", "false"), chart))
+    return replace(chart, every_item=_read_every_item(section.get("every_item", "false"), chart))
 
 
 def _read_limits(node: Node, fields: Mapping[str, Field]) -> tuple[Limit, ...]:
@@ -76,6 +81,28 @@ def _read_sketch(node: Node, chart: Chart) -> int | None:
                 "list the chart's windows without it"
             )
     return max(math.ceil(1 / error), chart.top)
+
+
+def _read_every_item(node: Node, chart: Chart) -> EveryItem | None:
+    if node.is_single_value and not node.boolean():
+        return None
+    section = Section(node, {}) if node.is_single_value else node.section(("ranks", "keep_past", "per_key"))
+    if chart.sketch or chart.measure == "mean":
+        node.refuse(f"it does not go with a {'sketch' if chart.sketch else 'mean'}")
+    for window in chart.windows:
+        if isinstance(window.kind, Fading | Rolling):
+            node.refuse(
+                f"in the window '{window.name}', scores change with no event, and each would have to be "
+                "written again; list only all_time, calendar and seasons windows for this chart"
+            )
+    for name in set(chart.by).intersection(_LEADERBOARD_NAMES):
+        node.refuse(f"'{name}' is a name in the leaderboard routes, and cannot be a dimension of this chart")
+    return EveryItem(
+        shares_ranks=section.get("ranks", "distinct").choice("kind of rank", ("distinct", "shared"))
+        == "shared",
+        keep_past=section.get("keep_past", "7d").duration(),
+        per_key=section.get("per_key", "250000").count(10**9, least=2),
+    )
 
 
 def _read_expression(node: Node) -> Expression:

@@ -1,6 +1,7 @@
-"""Reads `fields` and `columns`."""
+"""Reads `fields`, `columns` and `unique`."""
 
 import re
+from collections.abc import Mapping
 
 from hitparade.config.model import BUILT_IN_FIELDS, Field, FieldType, column_key
 from hitparade.config.node import Node
@@ -47,3 +48,11 @@ def read_fields(declared: Node, columns: Node) -> dict[str, Field]:
         return (column_key(renamed[name]), *own)
 
     return {name: Field(name, kind, renamed.get(name, name), keys(name)) for name, kind in types.items()}
+
+
+def read_unique(node: Node, fields: Mapping[str, Field]) -> tuple[str, ...]:
+    names = node.choices("field", fields)
+    for name in names:
+        if name == "event_id" or fields[name].type not in ("string", "label"):
+            node.refuse(f"an id is made of string and label fields other than event_id, not of '{name}'")
+    return names

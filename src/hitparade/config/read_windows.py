@@ -3,12 +3,14 @@
 from typing import Literal
 from zoneinfo import ZoneInfo
 
+from hitparade.clock import DAY
 from hitparade.config.node import Node, Section
 from hitparade.config.windows import (
     AllTime,
     Calendar,
     Decay,
     Fading,
+    RecurringSeasons,
     Rolling,
     Seasons,
     Span,
@@ -22,7 +24,7 @@ _KEYS_BY_KIND = {
     "all_time": (),
     "rolling": ("step",),
     "calendar": (),
-    "seasons": (),
+    "seasons": ("every",),
     "decay": ("min_score",),
     "velocity": ("min_score", "min_events"),
 }
@@ -30,7 +32,7 @@ _CALENDAR_UNITS: tuple[Literal["day", "week", "month"], ...] = ("day", "week", "
 
 
 def read_window(name: str, node: Node, timezone: str) -> Window:
-    section = node.section([*_KEYS_BY_KIND, "step", "min_score", "min_events", "top"])
+    section = node.section([*_KEYS_BY_KIND, "step", "every", "min_score", "min_events", "top"])
     kind = section.one_of(_KEYS_BY_KIND)
     for key in section.values.keys() - {kind, "top", *_KEYS_BY_KIND[kind]}:
         section[key].refuse(f"'{key}' does not apply to a window of the kind '{kind}'")
@@ -50,10 +52,7 @@ def _read_kind(kind: str, section: Section, timezone: str) -> Span | Fading:
         case "calendar":
             return Calendar(node.choice("period", _CALENDAR_UNITS), timezone)
         case "seasons":
-            starts = sorted(start.instant(ZoneInfo(timezone)) for _, start in node.pairs())
-            if not starts or len(set(starts)) < len(starts):
-                node.refuse("list one season or more as `name: start`, each with a start of its own")
-            return Seasons(tuple(starts))
+            return _read_seasons(section, timezone)
         case "decay":
             return Decay(node.duration(), section.get("min_score", "0.1").number())
         case _:
@@ -67,6 +66,20 @@ def _read_rolling(section: Section) -> Rolling:
     if rolling.length % rolling.step:
         section["step"].refuse(f"the step must divide the window's length, {section['rolling'].text()}")
     return rolling
+
+
+def _read_seasons(section: Section, timezone: str) -> Seasons:
+    listed = section["seasons"].pairs()
+    named = {start.instant(ZoneInfo(timezone)): name.text() for name, start in listed}
+    if not named or len(named) < len(listed):
+        section["seasons"].refuse("list one season or more as `name: start`, each with a start of its own")
+    starts, names = zip(*sorted(named.items()), strict=True)
+    if "every" not in section:
+        return Seasons(starts, names)
+    days, rest = divmod(section["every"].duration(), DAY)
+    if rest:
+        section["every"].refuse("expected whole days or weeks, such as 4w")
+    return RecurringSeasons(starts, names, days=days, timezone=timezone)
 
 
 def _read_velocity(section: Section) -> Velocity:

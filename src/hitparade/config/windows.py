@@ -1,6 +1,6 @@
 """The six kinds of window. A span window knows where it starts; a fading one, its half-lives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
 from typing import Literal, TypeAlias
 from zoneinfo import ZoneInfo
@@ -43,10 +43,14 @@ class Calendar:
         ] * DAY + 3 * HOUR  # with a change of the clocks
         return self.start(self.start(ts + 1) + longest)
 
+    def name(self, start: Instant) -> str:
+        return to_datetime(start).astimezone(ZoneInfo(self.timezone)).date().isoformat()
+
 
 @dataclass(frozen=True)
 class Seasons:
     starts: tuple[Instant, ...]
+    names: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
     def start(self, as_of: Instant) -> Instant:
         """Before the first season this is `as_of` itself: a span that holds nothing."""
@@ -55,6 +59,36 @@ class Seasons:
     def end(self, ts: Instant) -> Instant | None:
         later = [start for start in self.starts if start > ts]
         return min(later) if 0 < len(later) < len(self.starts) else None
+
+    def name(self, start: Instant) -> str:
+        return self.names[self.starts.index(start)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecurringSeasons(Seasons):
+    """After the last one listed, a season starts every so many days, at the same local time."""
+
+    days: int
+    timezone: str
+
+    def start(self, as_of: Instant) -> Instant:
+        return super().start(as_of) if as_of <= self.starts[-1] else self._nth(self._repeats(as_of - 1))
+
+    def end(self, ts: Instant) -> Instant | None:
+        return super().end(ts) if ts < self.starts[-1] else self._nth(self._repeats(ts) + 1)
+
+    def name(self, start: Instant) -> str:
+        """One that is not listed goes by its number among all seasons."""
+        return super().name(start) if start in self.starts else str(len(self.starts) + self._repeats(start))
+
+    def _nth(self, repeats: int) -> Instant:
+        last = to_datetime(self.starts[-1]).astimezone(ZoneInfo(self.timezone))
+        return to_instant(last + timedelta(days=self.days * repeats) if repeats else last)
+
+    def _repeats(self, ts: Instant) -> int:
+        """A change of the clocks puts the division off by one at most."""
+        about = (ts - self.starts[-1]) // (self.days * DAY)
+        return next(repeats for repeats in (about + 1, about, about - 1) if self._nth(repeats) <= ts)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What the demo plays for each preset: its traffic, the two boards that it shows, and the item to watch."""
+"""What the demo plays for each preset: its traffic, the boards that it shows, and the item to watch."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import pyarrow as pa
 from hitparade.clock import DAY, HOUR, MINUTE, SECOND, Instant
 from hitparade.demo import story
 from hitparade.demo.feed_traffic import PUSHED, PUSHES_PER_SECOND, FeedTraffic
+from hitparade.demo.game_traffic import NEWCOMER, VIRAL, CounterTraffic, GameTraffic
 from hitparade.demo.shop_traffic import FARM_PER_SECOND, FARMED, ShopTraffic
 
 _HEAD_START = 20 * MINUTE
@@ -25,7 +26,7 @@ class Panel(NamedTuple):
 class Plot:
     title: str
     place: Mapping[str, str]
-    panels: tuple[Panel, Panel]
+    panels: tuple[Panel, ...]
     history: Callable[[int, Instant], pa.Table]
     """From the seed and its end."""
     live: Callable[[int, Instant, Instant, Instant], pa.Table]
@@ -41,6 +42,14 @@ def _shop(seed: int, start: Instant) -> ShopTraffic:
 
 def _feed(seed: int, start: Instant) -> FeedTraffic:
     return FeedTraffic(seed, 600, 6, 20_000, 1, start - _HEAD_START)
+
+
+def _game(seed: int, start: Instant) -> GameTraffic:
+    return GameTraffic(seed, 20_000, 10, start)
+
+
+def _counters(seed: int, start: Instant) -> CounterTraffic:
+    return CounterTraffic(seed, 5000, 20, start)
 
 
 def _sent(per_second: float, start: Instant, time: Instant) -> str:
@@ -83,5 +92,23 @@ PLOTS = {
             f"Bots, its author and one fan have acted on it {_sent(PUSHES_PER_SECOND, start, time)} times.",
         ),
         "top posts popular scope=team_2 -c feed",
+    ),
+    "arcade": Plot(
+        "The arcade, in all regions",
+        {},
+        (Panel("Best this season", "best", "season", 0), Panel("Latest", "latest", "season", 0)),
+        lambda seed, end: _game(seed, end).between(end - HOUR, end),
+        lambda seed, start, since, time: _game(seed, start).between(since, time),
+        lambda start, time: (NEWCOMER, "Each of their matches is better than the last."),
+        f"leaderboard best season --player {NEWCOMER} --around 3 -c arcade",
+    ),
+    "counters": Plot(
+        "Likes",
+        {},
+        (Panel("The largest counters", "counters", "all", 0),),
+        lambda seed, end: _counters(seed, end).between(end - HOUR, end),
+        lambda seed, start, since, time: _counters(seed, start).between(since, time),
+        lambda start, time: (VIRAL, "It gets half of all new likes."),
+        f"counter {VIRAL} video_4000 -c counters",
     ),
 }

@@ -1,4 +1,4 @@
-"""The demo's view: two boards side by side, read from Redis as a chart service would read them."""
+"""The demo's view: boards side by side, read from Redis as a chart service would read them."""
 
 from decimal import Decimal
 from itertools import zip_longest
@@ -6,6 +6,7 @@ from itertools import zip_longest
 from hitparade.boards.board import Board, Entry
 from hitparade.boards.connection import connect
 from hitparade.boards.reader import BoardReader
+from hitparade.client import Client
 from hitparade.clock import format_instant
 from hitparade.config.model import ALL, Deployment
 from hitparade.demo.plots import Plot
@@ -18,34 +19,38 @@ _WIDTH = 38
 def show_boards(home: Home, deployment: Deployment, plot: Plot, watched: tuple[str, str] | None) -> None:
     with connect(home.redis_url) as client:
         reader = BoardReader(client, deployment.name)
-        left, right = (
+        boards = [
             reader.board(
                 p.chart, p.window, dict.fromkeys(deployment.charts[p.chart].by, ALL) | dict(plot.place)
             )
             for p in plot.panels
-        )
-    assert left.stamp
-    (item, remark), (first, second) = watched or (None, ""), plot.panels
-    lines = [
-        f"\n{plot.title}: {left.stamp.layer}, as of {format_instant(left.stamp.as_of)}",
-        f"{'  ' + first.heading:<{_WIDTH}}  {second.heading}",
+        ]
+    (item, remark), first = watched or (None, ""), boards[0]
+    assert first.stamp
+    columns = [
+        [f"  {panel.heading}", *(_line(entry, item, panel.decimals) for entry in board.entries[:_ROWS])]
+        for panel, board in zip(plot.panels, boards, strict=True)
     ]
-    for a, b in zip_longest(left.entries[:_ROWS], right.entries[:_ROWS]):
-        lines.append(f"{_line(a, item, first.decimals):<{_WIDTH}}{_line(b, item, second.decimals)}")
+    lines = [f"\n{plot.title}: {first.stamp.layer}, as of {format_instant(first.stamp.as_of)}"]
+    lines += [
+        "".join(f"{cell:<{_WIDTH}}" for cell in row).rstrip() for row in zip_longest(*columns, fillvalue="")
+    ]
     if item:
         places = (
-            f"{_place(board, item)} on {board.window}" for board in (left, right) if board.chart == left.chart
+            f"{_place(b, item, home, deployment)} on {b.window}" for b in boards if b.chart == first.chart
         )
         lines.append(f"  {item}: {', '.join(places)}. {remark}")
     print("\n".join(lines), flush=True)
 
 
-def _line(entry: Entry | None, watched: str | None, places: int) -> str:
-    if entry is None:
-        return ""
+def _line(entry: Entry, watched: str | None, places: int) -> str:
     marker = ">" if entry.item_id == watched else " "
     return f"{marker}{entry.rank:>3}  {entry.item_id:<16}{Decimal(entry.score):>9,.{places}f}"
 
 
-def _place(board: Board, item_id: str) -> str:
-    return next((f"#{entry.rank}" for entry in board.entries if entry.item_id == item_id), "not yet")
+def _place(board: Board, item_id: str, home: Home, deployment: Deployment) -> str:
+    if not deployment.charts[board.chart].every_item:
+        return next((f"#{entry.rank}" for entry in board.entries if entry.item_id == item_id), "not yet")
+    with Client(deployment.name, home.redis_url, timeout=15) as client:
+        found = client.rank(board.chart, board.window, item_id, **board.dimensions)
+    return f"#{found.rank} of {found.total}" if found else "not yet"

@@ -24,7 +24,7 @@ from hitparade.ingest.bodies import (
 )
 from hitparade.ingest.lookup import Lookup, UnreadableError
 from hitparade.ingest.rules import Refused, Rules
-from hitparade.ingest.stamps import Stamp, new_id, time_stamp
+from hitparade.ingest.stamps import Stamp, new_id, time_stamp, unique_id
 from hitparade.ingest.values import as_label, as_string
 
 __all__ = [
@@ -58,6 +58,7 @@ class Admission:
 
     def __init__(self, deployment: Deployment) -> None:
         self._lookup, self._rules = Lookup(deployment), Rules(deployment)
+        self._unique = [deployment.fields[name] for name in deployment.unique]
         event_id, ts = deployment.fields["event_id"], deployment.fields["ts"]
         self._id_stamp, self._time_stamp = Stamp(event_id), Stamp(ts)
         readers = Counter(key for field in deployment.fields.values() for key in set(field.keys))
@@ -84,7 +85,8 @@ class Admission:
             return Refused(None, str(error))
         if refusal := self._rules.refusal(texts, arrival):
             return refusal
-        event_id, has_time = texts.get("event_id"), texts.get("ts")
+        own_id = unique_id(self._unique, texts) if self._unique else None
+        event_id, has_time = own_id or texts.get("event_id"), texts.get("ts")
         if not (event_id and has_time):
             if not event_id:
                 message = self._id_stamp.onto(message, layout, event_id := new_id(arrival))

@@ -1,13 +1,17 @@
 """Gives an event the id and the time that its sender left out."""
 
+import hashlib
 import json
 import os
 import secrets
 import threading
+from collections.abc import Iterable
 
 from hitparade.clock import Instant, to_datetime
 from hitparade.config.model import Field
-from hitparade.ingest.lookup import Layout
+from hitparade.ingest.lookup import Layout, Texts
+from hitparade.ingest.values import as_label, as_string
+from hitparade.schemas.events import ID_ESCAPES, LONGEST_KEY
 
 
 class _Ids:
@@ -27,6 +31,19 @@ class _Ids:
 
 
 new_id = _Ids().new
+
+
+def unique_id(fields: Iterable[Field], texts: Texts) -> str | None:
+    """As `charts.clean` makes it. None if a part is missing."""
+    parts = [
+        (as_label if field.type == "label" else as_string)(texts.get(field.name, "")) for field in fields
+    ]
+    if not all(parts):
+        return None
+    for mark, escape in ID_ESCAPES:
+        parts = [part.replace(mark, escape) for part in parts]
+    joined = ":".join(parts)
+    return hashlib.sha256(joined.encode()).hexdigest() if len(joined) > LONGEST_KEY else joined
 
 
 def time_stamp(arrival: Instant) -> str:

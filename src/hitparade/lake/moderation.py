@@ -18,6 +18,7 @@ FIELDS = {
     "restore": ("item_id",),
     "void": ("event_id", "user_id"),
     "unvoid": ("event_id", "user_id"),
+    "approve": ("event_id",),
 }
 """That each action can name."""
 
@@ -44,6 +45,10 @@ class Moderation:
     def hidden(self) -> frozenset[str]:
         return self.barred("item_id")
 
+    @property
+    def last(self) -> int:
+        return self.decisions[-1].decision if self.decisions else 0
+
     @cached_property
     def last_void(self) -> int:
         return max((each.decision for each in self.decisions if each.field != "item_id"), default=0)
@@ -55,8 +60,12 @@ class Moderation:
     def barred(self, field: str, up_to: int | None = None) -> frozenset[str]:
         """The ids that are hidden or void: now, or after that decision."""
         taken = (d for d in self.decisions if d.field == field and (up_to is None or d.decision <= up_to))
-        latest = {each.id: each.action for each in taken}
+        latest = {each.id: each.action for each in taken if each.action != "approve"}
         return frozenset(name for name, action in latest.items() if action in ("hide", "void"))
+
+    def approved(self, up_to: int | None = None) -> frozenset[str]:
+        taken = (d for d in self.decisions if d.action == "approve")
+        return frozenset(each.id for each in taken if up_to is None or each.decision <= up_to)
 
 
 def read_moderation(lake: Lake) -> Moderation:
@@ -71,7 +80,7 @@ def record_decision(lake: Lake, action: str, field: str, ids: Collection[str], w
         if not 0 < len(text.strip()) <= LONGEST_KEY:
             raise ParameterError(f"{name} must have from 1 to {LONGEST_KEY:,} characters", name)
     with lake.lock("moderation"):
-        number = max((each.decision for each in read_moderation(lake).decisions), default=0) + 1
+        number = read_moderation(lake).last + 1
         decided = {
             "decision": number,
             "decided_at": to_datetime(now()),

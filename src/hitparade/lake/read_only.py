@@ -35,6 +35,12 @@ class ReadOnlyLake(Lake):
             self._opened[table] = opened
         return self._opened[table]
 
+    def reopen(self, table: str, version: int | None = None) -> DeltaTable:
+        """At that version from now on, or at the latest."""
+        self.open(table)
+        self._opened[table] = DeltaTable(self.path(table), version)
+        return self._opened[table]
+
     def rows(self, table: str) -> list[dict[str, Any]]:
         """A lake that an earlier release made may lack the table."""
         return super().rows(table) if self.has(table) else []

@@ -1,4 +1,4 @@
-"""The log as the charts read it: with the catalog's attributes, and with voided events marked."""
+"""The log as the charts read it: with the catalog's attributes, and with voided and held events marked."""
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -9,6 +9,7 @@ from hitparade.charts.expressions import IS_VOID
 from hitparade.lake.frames import read_table
 from hitparade.lake.moderation import FIELDS, read_moderation
 from hitparade.lake.tables import Lake
+from hitparade.schemas.events import HELD
 from hitparade.schemas.marks import Revision
 
 
@@ -19,6 +20,10 @@ def read_log(spark: SparkSession, lake: Lake, revision: Revision) -> DataFrame:
     if not revision.voids:
         return log
     moderation, flags = read_moderation(lake), []
+    if HELD in log.columns and (ids := moderation.approved(revision.voids)):
+        approved = id_table(spark, "event_id", ids).withColumn("_is_approved", F.lit(True))
+        log = log.join(approved, "event_id", "left")
+        log = log.withColumn(HELD, F.col(HELD) & F.isnull("_is_approved")).drop("_is_approved")
     for field in FIELDS["void"]:
         if ids := moderation.barred(field, revision.voids):
             flags.append(flag := f"_void_{field}")
@@ -38,6 +43,8 @@ def revised_events(spark: SparkSession, lake: Lake, old: Revision, new: Revision
     for field in FIELDS["void"]:
         if ids := moderation.barred(field, old.voids) ^ moderation.barred(field, new.voids):
             found = found.union(among(id_table(spark, field, ids), is_moderated=True))
+    if ids := moderation.approved(old.voids) ^ moderation.approved(new.voids):
+        found = found.union(among(id_table(spark, "event_id", ids), is_moderated=True))
     if old.catalog != new.catalog:
         before, after = (charted_attributes(_catalog_at(spark, lake, x), lake.deployment) for x in (old, new))
         changed = before.union(after).groupBy(before.columns).agg(F.count("*").alias("_versions"))

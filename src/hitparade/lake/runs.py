@@ -141,5 +141,9 @@ def require_generation(lake: Lake, generation: int) -> None:
         )
 
 
+def current_definition(lake: Lake) -> str:
+    return _current_generation(lake)[1]
+
+
 def _current_generation(lake: Lake) -> tuple[int, str]:
     return max(((row["generation"], row["definition"]) for row in lake.rows("definitions")), default=(0, ""))

@@ -14,11 +14,8 @@ from hitparade.clock import Instant
 from hitparade.config.model import Deployment
 from hitparade.config.windows import AllTime
 from hitparade.lake.frames import read_table
-from hitparade.lake.seals import Seal, read_seal, require_countable
+from hitparade.lake.seals import ORPHANS, Seal, read_seal, require_countable
 from hitparade.lake.tables import Lake
-
-ORPHANS = "sealed"
-"""In `exclusions`, the `definition` of the copies that stay in the log after their event has left it."""
 
 
 def read_sealed(spark: SparkSession, lake: Lake, deployment: Deployment, as_of: Instant) -> Standings | None:

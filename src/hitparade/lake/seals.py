@@ -12,6 +12,9 @@ from hitparade.errors import InputError
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark
 
+ORPHANS = "sealed"
+"""In `exclusions`, the `definition` of the copies that stay in the log after their event has left it."""
+
 
 @dataclass(frozen=True)
 class Seal:
@@ -33,6 +36,11 @@ def read_seal(lake: Lake) -> Seal | None:
         return None
     mark = Mark(to_instant(row["as_of"]), row["log_position"], to_instant(row["last_arrival"]))
     return Seal(mark, row["sealed_version"], json.loads(row["charts"]))
+
+
+def whole_since(lake: Lake) -> Instant | None:
+    """The time from which the log has every event; None if it has them all."""
+    return seal.mark.as_of if (seal := read_seal(lake)) else None
 
 
 def record_seal(lake: Lake, seal: Seal) -> None:

@@ -25,8 +25,10 @@ from hitparade.service.paging import Pager
 from hitparade.service.replies import Body, reply
 from hitparade.service.routes.admin import AdminRoutes
 from hitparade.service.routes.charts import ChartRoutes
+from hitparade.service.routes.counters import CounterRoutes
 from hitparade.service.routes.events import EventRoutes
 from hitparade.service.routes.history import HistoryRoutes
+from hitparade.service.routes.leaderboards import LeaderboardRoutes
 from hitparade.service.routes.moderation import ModerationRoutes
 from hitparade.service.routes.operations import OperationsRoutes
 from hitparade.service.routes.popular import PopularRoutes
@@ -44,11 +46,13 @@ def create_app(deployment: Deployment, home: Home, redis_url: str, supervisor: i
     pins, lake = Pins(source, settings), LakeReader(home, deployment)
     pager = Pager(deployment, pins)
     popular = PopularRoutes(deployment, settings.popular, source, pager, pins) if settings.popular else None
-    outbox = Outbox(deployment, home)
+    events = EventRoutes(deployment, outbox := Outbox(deployment, home))
     takes_events = home.address("kafka") and not deployment.kafka.avro
     operations = [
         *ChartRoutes(deployment, source, pager).operations(),
-        *EventRoutes(deployment, outbox).operations(),
+        *events.operations(),
+        *LeaderboardRoutes(deployment, source, events).operations(),
+        *CounterRoutes(deployment, source, lake, events).operations(),
         *HistoryRoutes(deployment, lake, pager).operations(),
         *(popular.operations() if popular else ()),
         *AdminRoutes(lake).operations(),

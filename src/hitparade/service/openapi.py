@@ -10,6 +10,8 @@ from hitparade.service.operation import Operation, Schema
 from hitparade.service.replies import JSON
 from hitparade.service.shapes import reference, shapes
 
+_ANY_TEXT: Schema = {"type": "string", "minLength": 1}
+
 
 def document(deployment: Deployment, operations: Sequence[Operation], access: Access) -> Schema:
     paths: dict[str, Schema] = {}
@@ -31,7 +33,7 @@ def document(deployment: Deployment, operations: Sequence[Operation], access: Ac
 
 def _describe(operation: Operation, access: Access) -> Schema:
     in_path = [
-        {"name": name, "in": "path", "required": True, "schema": {"type": "string", "minLength": 1}}
+        {"name": name, "in": "path", "required": True, "schema": operation.in_path.get(name, _ANY_TEXT)}
         for name in re.findall(r"{(\w+)}", operation.path)
     ]
     in_query = [
@@ -50,7 +52,7 @@ def _describe(operation: Operation, access: Access) -> Schema:
         },
     }
     if operation.body:
-        described["requestBody"] = {"required": True, **_json(operation.body)}
+        described["requestBody"] = {"required": operation.needs_body, **_json(operation.body)}
     if operation.method == "POST" or operation.role != "read":
         del described["responses"]["304"]
     if operation.role and not access.is_open(operation.role):

@@ -41,6 +41,9 @@ class Operation:
     required: Sequence[str] = ()
     body: str | None = None
     status: int = 200
+    needs_body: bool = True
+    in_path: Mapping[str, Schema] = field(default_factory=dict)
+    """For those that are not just any text."""
 
     def route(self, access: Access) -> Route:
         async def endpoint(request: Request) -> Response:
@@ -59,7 +62,7 @@ class Operation:
         except RefusalError as refusal:
             return refusal.reply()
         except ParameterError as error:
-            is_missing = isinstance(error, UnknownNameError) and error.field in ("chart", "window")
+            is_missing = isinstance(error, UnknownNameError) and error.field in ("chart", "window", "season")
             valid = {} if error.valid is None else {"valid": error.valid}
             return RefusalError(404 if is_missing else 400, str(error), field=error.field, **valid).reply()
         except HitparadeError as error:

@@ -23,12 +23,20 @@ PAGING: Mapping[str, Schema] = {
 TIME: Schema = {"type": "string", "description": "ISO 8601, or epoch seconds"}
 
 _LONGEST_QUERY = 32_000
+_LONGEST_LIST = 64_000  # the server takes no address past 65,535 bytes
 _LARGEST_K = 10**9
 
 
 def read_query(query: bytes, valid: Collection[str]) -> dict[str, str]:
-    if len(query) > _LONGEST_QUERY:
-        raise ParameterError(f"the query is longer than {_LONGEST_QUERY:,} bytes")
+    return read_repeated(query, valid, None)[0]
+
+
+def read_repeated(
+    query: bytes, valid: Collection[str], repeated: str | None
+) -> tuple[dict[str, str], list[str]]:
+    """The parameters that come once, and the values of the one that may come often."""
+    if len(query) > (longest := _LONGEST_LIST if repeated in valid else _LONGEST_QUERY):
+        raise ParameterError(f"the query is longer than {longest:,} bytes")
     try:
         pairs = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
     except UnicodeDecodeError:
@@ -39,8 +47,15 @@ def read_query(query: bytes, valid: Collection[str]) -> dict[str, str]:
             raise UnknownNameError("parameter", name, valid, field=name)
         if name in given:
             raise ParameterError(f"{name} is given twice", name)
-        given[name] = value
-    return given
+        if name != repeated:
+            given[name] = value
+    return given, [value for name, value in pairs if name == repeated]
+
+
+def read_count(name: str, text: str | None, default: int) -> int:
+    if text and not re.fullmatch(r"[0-9]{1,9}", text):
+        raise ParameterError(f"{name} must be a whole number, zero or more", name)
+    return int(text or default)
 
 
 def read_k(text: str | None, default: int = DEFAULT_K) -> int:

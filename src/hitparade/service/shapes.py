@@ -76,10 +76,41 @@ def shapes(deployment: Deployment) -> dict[str, Schema]:
             | {"dimensions": {"type": "object", "additionalProperties": _array(_TEXT)}}
         ),
         "Rejects": _object({"reasons": _array(_object({"reason": _TEXT, "count": _WHOLE}))}),
+        "Held": _object({"total": _WHOLE, "events": _array(_object({"event_id": _TEXT, "ts": _TIME}))}),
+        **_lookups(deployment),
         "Health": _object({"status": _TEXT}, {"redis": _FLAG, "kafka": _FLAG}),
         "Error": _object(
             {"error": _TEXT, "field": _or_null(_TEXT)}, {"valid": _array(_TEXT), "refused": refused}
         ),
+    }
+
+
+def _lookups(deployment: Deployment) -> dict[str, Schema]:
+    """Of the leaderboard and counter routes."""
+    others = {name: _value(field) for name, field in deployment.fields.items() if name != "item_id"}
+    values = {field.name for chart in deployment.charts.values() if (field := deployment.value_field(chart))}
+    others = {name: schema for name, schema in others.items() if name not in values}
+    made = {"total": _WHOLE, "exact": _FLAG, "season": _or_null(_TEXT), "as_of": _TIME, "stale": _FLAG}
+    period = dict.fromkeys(("period_start", "period_end"), _or_null(_TIME))
+    players = _array(_object({"rank": _WHOLE, "item_id": _TEXT, "score": _NUMBER}))
+    counter = {"id": _TEXT, "value": _WHOLE, "as_of": _TIME, "stale": _FLAG, "source": _TEXT}
+    hours = _array(_object({"hour": _TIME, "value": _WHOLE, "change": _WHOLE}))
+    return {
+        "Score": _object({"player": _TEXT, "score": _NUMBER}, others) | {"additionalProperties": False},
+        "PlayerRank": _object({"rank": _WHOLE, "score": _NUMBER, "percentile": _NUMBER} | made),
+        "Leaderboard": _object(
+            {"chart": _TEXT, "window": _TEXT, "layer": _TEXT, "top": players} | made | period
+        ),
+        "Change": {"type": "object", "properties": {"count": _WHOLE | {"default": 1}} | others},
+        "Counter": _object(counter),
+        "Counters": _object(
+            {
+                "counters": _array(
+                    _object({"id": _TEXT}, counter | {"value": _or_null(_WHOLE), "error": _TEXT})
+                )
+            }
+        ),
+        "CounterHistory": _object({"id": _TEXT, "points": hours}),
     }
 
 

@@ -105,4 +105,4 @@ def _describe(deployment: Deployment) -> dict[str, object]:
 
 def _kind(window: Window) -> str:
     """As the deployment file spells it."""
-    return re.sub(r"(?<=.)(?=[A-Z])", "_", type(window.kind).__name__).lower()
+    return re.sub(r"(?<=.)(?=[A-Z])", "_", type(window.kind).__name__.removeprefix("Recurring")).lower()

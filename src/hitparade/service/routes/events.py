@@ -16,6 +16,7 @@ from hitparade.service.operation import Operation
 from hitparade.service.outbox import Outbox, deadline_from_now
 from hitparade.service.parameters import read_query
 from hitparade.service.reading import read_body
+from hitparade.service.renaming import Renaming
 from hitparade.service.replies import RefusalError, reply
 
 _Verdicts: TypeAlias = list[Admitted | Refused]
@@ -33,7 +34,9 @@ class EventRoutes:
     def operations(self) -> list[Operation]:
         return [
             Operation(
-                *("POST", "/v1/events", self._one, "write", "One event", "Accepted"), body="Event", status=202
+                *("POST", "/v1/events", self.take_one, "write", "One event", "Accepted"),
+                body="Event",
+                status=202,
             ),
             Operation(
                 *("POST", "/v1/events:batch", self._many, "write", "An array of events", "BatchAccepted"),
@@ -42,9 +45,13 @@ class EventRoutes:
             ),
         ]
 
-    async def _one(self, request: Request) -> Response:
-        (verdict,) = await self._take(request, lambda body, arrival: [self._admission.one(body, arrival)])
+    async def take_one(self, request: Request, renaming: Renaming | None = None) -> Response:
+        def admit(body: bytes, arrival: Instant) -> _Verdicts:
+            return [self._admission.one(renaming.event(body) if renaming else body, arrival)]
+
+        (verdict,) = await self._take(request, admit)
         if isinstance(verdict, Refused):
+            verdict = renaming.refusal(verdict) if renaming else verdict
             raise RefusalError(verdict.status, verdict.reason, field=verdict.field)
         return reply({"event_id": verdict.event_id}, 202)
 

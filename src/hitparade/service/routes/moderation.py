@@ -36,7 +36,7 @@ class ModerationRoutes:
                 _PATH,
                 self._decide,
                 "admin",
-                "Hide or restore items; void events",
+                "Hide or restore items; void or approve events",
                 "Decided",
                 body="Decision",
             ),

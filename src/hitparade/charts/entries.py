@@ -1,0 +1,161 @@
+"""Every item's score, for the charts that keep them all. The deployment here has only such charts.
+
+A ladder is the board of one place in one period. A part is what an event, or a row of the standings, brings
+to an item on a ladder, and parts merge in any order. One with no value only says that an entry may be there.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from hitparade.charts.aggregate import contributions, pick_charts, sum_charts, winner
+from hitparade.charts.columns import any_of, at, id_table, on_charts, plain_digits, switch
+from hitparade.charts.expressions import IS_VOID
+from hitparade.charts.limbs import joined
+from hitparade.charts.listing import Hidden
+from hitparade.charts.places import PLACE, SEPARATOR, place_of, rolled_up
+from hitparade.charts.standings import Excluded, Standings, counted_events
+from hitparade.charts.terms import covered_by, terms_of
+from hitparade.config.model import Deployment, Place
+from hitparade.config.periods import Period
+from hitparade.schemas.entries import HIDDEN, UNLISTED
+from hitparade.schemas.events import HELD
+from hitparade.schemas.marks import Mark
+from hitparade.schemas.tables import SCORE
+
+LADDER = "_ladder"
+ENTRY = "_entry"
+
+_KEY = ("chart", LADDER, "item_id")
+_NOTHING = {"_value": SCORE, "ts": "timestamp", "event_id": "string"}
+_BEFORE_YEAR_ONE = 2**56
+
+
+def read_ladder(key: bytes, periods: Sequence[Period], deployment: Deployment) -> tuple[Period, Place] | None:
+    """None if it is of no such period."""
+    place_key, _, label = key.rpartition(SEPARATOR)
+    place = place_of(place_key, deployment)
+    return next(((p, place) for p in periods if (p.chart, _label(p)) == (place.chart, label.decode())), None)
+
+
+def of_events(events: DataFrame, periods: Sequence[Period], deployment: Deployment) -> DataFrame:
+    """The parts of counted events."""
+    groups: dict[tuple[str, str], list[Period]] = {}
+    for period in periods:
+        groups.setdefault((period.chart, period.window), []).append(period)
+    labels = (
+        F.when(on_charts([chart]), switch((_holds(period), _label(period)) for period in own))
+        for (chart, _), own in groups.items()
+    )
+    rows = contributions(events, list(deployment.charts.values()), deployment)
+    return _parts(rows.withColumn("_period", F.explode(F.array(*labels).cast("array<string>"))), deployment)
+
+
+def blanks(deliveries: DataFrame, periods: Sequence[Period], deployment: Deployment) -> DataFrame:
+    """Parts with no value, wherever the deliveries could have counted."""
+    unlimited = replace(deployment, charts={n: replace(c, limits=()) for n, c in deployment.charts.items()})
+    return _without(of_events(deliveries.drop(IS_VOID, HELD), periods, unlimited), *_NOTHING)
+
+
+def of_standings(standings: Standings, periods: Sequence[Period], deployment: Deployment) -> DataFrame:
+    """Their parts, in those of the periods that were open at their time."""
+    parts = []
+    for window in deployment.windows.values():
+        start = window.start(standings.mark.as_of)
+        if not (open_ones := [p for p in periods if (p.window, p.start) == (window.name, start)]):
+            continue
+        charts = {period.chart for period in open_ones}
+        rows = standings.rows.withColumn("_period", F.lit(_label(open_ones[0])))
+        if summed := charts.intersection(chart.name for chart in sum_charts(deployment)):
+            sums = rows.where(on_charts(summed)).withColumn(
+                "_value", joined(t.column for t in terms_of(window))
+            )
+            parts.append(_parts(_without(sums.where(F.col("_value") != 0), "ts", "event_id"), deployment))
+        if picked := charts - summed:
+            parts.append(_parts(rows.where(on_charts(picked) & (F.col("window") == window.name)), deployment))
+    columns = ", ".join(f"{name} {kind}" for name, kind in _NOTHING.items())
+    none = standings.rows.sparkSession.createDataFrame(
+        [], f"chart string, {LADDER} binary, item_id string, {columns}"
+    )
+    return reduce(DataFrame.unionByName, parts or [none])
+
+
+def of_ended(
+    log: DataFrame, excluded: Excluded, mark: Mark, periods: Sequence[Period], deployment: Deployment
+) -> list[DataFrame]:
+    """The parts at `mark` of the periods that had ended by then, if there are any. Standings lack those."""
+    if not (ended := [period for period in periods if has_ended(period, mark)]):
+        return []
+    events = counted_events(log, excluded, deployment, covered_by(mark) & dated_in(ended))
+    return [of_events(events, ended, deployment)]
+
+
+def has_ended(period: Period, mark: Mark) -> bool:
+    return period.end is not None and period.end < mark.as_of
+
+
+def dated_in(periods: Sequence[Period]) -> Column:
+    return any_of(map(_holds, {(p.start, p.end): p for p in periods}.values()))
+
+
+def merge(parts: DataFrame, deployment: Deployment, *flags: str) -> DataFrame:
+    """A part for each entry. A flag is true if it is in any."""
+    flagged, merged = [F.max(flag).alias(flag) for flag in flags], []
+    if charts := sum_charts(deployment):
+        entries = parts.where(on_charts(chart.name for chart in charts)).groupBy(*_KEY)
+        merged.append(_without(entries.agg(F.sum("_value").alias("_value"), *flagged), "ts", "event_id"))
+    if charts := pick_charts(deployment):
+        entries = parts.where(on_charts(chart.name for chart in charts)).groupBy(*_KEY)
+        won = entries.agg(winner(deployment), *flagged)
+        merged.append(won.select(*_KEY, *(f"_winner.{name}" for name in _NOTHING), *flags))
+    return reduce(DataFrame.unionByName, merged)
+
+
+def as_text(merged: DataFrame, deployment: Deployment, hidden: Hidden) -> DataFrame:
+    """Each entry as Redis holds it: see `schemas.entries`. Null if the item has none."""
+    charts, value, score = deployment.charts.values(), F.col("_value"), F.col("_score")
+    is_sum = on_charts(chart.name for chart in sum_charts(deployment))
+    is_behind_zero = F.when(on_charts(c.name for c in charts if c.measure == "min"), value > 0).otherwise(
+        value < 0
+    )
+    size = F.ltrim(score, F.lit("-"))
+    length, digits = F.length(F.substring_index(size, ".", 1)), F.replace(size, F.lit("."), F.lit(""))
+    order = F.when(is_behind_zero, F.concat((50 + length).cast("string"), digits, F.lit("!"))).otherwise(
+        F.concat((49 - length).cast("string"), F.translate(digits, "0123456789", "9876543210"), F.lit("~"))
+    )
+    set_at = F.when(
+        on_charts(chart.name for chart in charts if chart.ties == "earliest"),
+        F.lpad(F.hex(F.unix_micros("ts") + _BEFORE_YEAR_ONE), 15, "0"),
+    ).otherwise("")
+    if hidden:
+        marked = id_table(merged.sparkSession, "item_id", hidden).withColumn("_is_hidden", F.lit(True))
+        merged = merged.join(marked, "item_id", "left")
+    text = (
+        F.when(value.isNull() | (is_sum & (value == 0)), None)
+        .when(F.col("_is_hidden") if hidden else F.lit(False), HIDDEN)
+        .when(is_sum & (value < 0), F.concat(F.lit(UNLISTED), score))
+        .otherwise(F.concat(order, set_at, F.lit(" "), score))
+    )
+    return merged.withColumn("_score", plain_digits(value)).select(LADDER, "item_id", text.alias(ENTRY))
+
+
+def _label(period: Period) -> str:
+    return f"{period.window}:{period.start}"
+
+
+def _holds(period: Period) -> Column:
+    begun = F.lit(True) if period.start is None else F.col("ts") >= at(period.start)
+    return begun if period.end is None else begun & (F.col("ts") < at(period.end))
+
+
+def _without(rows: DataFrame, *names: str) -> DataFrame:
+    return rows.withColumns({name: F.lit(None).cast(_NOTHING[name]) for name in names})
+
+
+def _parts(rows: DataFrame, deployment: Deployment) -> DataFrame:
+    placed = rolled_up(rows.where(F.col("_period").isNotNull()), list(deployment.charts.values()), deployment)
+    ladder = F.concat(PLACE, F.lit(SEPARATOR), F.col("_period").cast("binary")).alias(LADDER)
+    return placed.select("chart", ladder, "item_id", F.col("_value").cast(SCORE), "ts", "event_id")

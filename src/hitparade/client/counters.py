@@ -1,0 +1,72 @@
+"""Counters from Redis. What it cannot vouch for is left for the lake, and never taken for zero."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from hitparade.boards.addresses import read_id
+from hitparade.client.ladders import Ladders, MovedError, Published, read_entries
+from hitparade.client.links import Plan
+from hitparade.client.results import Counter
+from hitparade.clock import Instant, now, to_datetime
+from hitparade.errors import CounterOverflowError, ParameterError, UnavailableError
+from hitparade.schemas.entries import HIDDEN, score_of
+
+if TYPE_CHECKING:
+    from hitparade.lake.read_only import ReadOnlyLake
+
+MOST_COUNTERS = 1000
+
+
+class Count(NamedTuple):
+    id: str
+    value: int | None
+    """None if a moderator has hidden it. It may be past 64 bits."""
+    as_of: Instant
+    is_stale: bool
+    source: str
+
+    def checked(self) -> Counter:
+        if self.value is None:
+            raise ParameterError(f"the counter '{self.id}' is hidden", "id")
+        if not -(2**63) <= self.value < 2**63:
+            raise CounterOverflowError(
+                f"the counter '{self.id}' has overflowed: {self.value} does not fit in 64 bits. "
+                "Every event is kept, so an opposite amount or a void brings it back."
+            )
+        return Counter(self.id, self.value, to_datetime(self.as_of), self.is_stale, self.source)
+
+
+def read_ids(ids: Iterable[str]) -> list[str]:
+    if not 0 < len(found := [read_id(each, "id") for each in ids]) <= MOST_COUNTERS:
+        raise ParameterError(f"give from 1 to {MOST_COUNTERS:,} ids", "id")
+    return found
+
+
+def from_redis(ladders: Ladders, ids: Sequence[str]) -> Plan[dict[str, Count]]:
+    """Those that Redis can vouch for."""
+    found: dict[str, Count] = {}
+
+    def attempt(published: Published) -> Plan[None]:
+        if not (board := published.build.counters):
+            return
+        ladder, stamp = (yield from ladders.find(published.build.of_window(*board)[0], ())), published.stamp
+        wanted = [each for each in dict.fromkeys(ids) if each not in found]
+        entries = (yield from read_entries(ladder, wanted)) if ladder else dict.fromkeys(wanted)
+        for item, entry in entries.items():
+            value = 0 if entry is None else None if entry == HIDDEN else int(score_of(entry))
+            found[item] = Count(item, value, stamp.as_of, stamp.is_stale, "redis")
+        if len(entries) < len(wanted):
+            raise MovedError
+
+    with suppress(UnavailableError):
+        yield from ladders.settled(attempt)
+    return found
+
+
+def from_lake(lake: "ReadOnlyLake", ids: Iterable[str], found: Mapping[str, Count]) -> dict[str, Count]:
+    """The rest."""
+    from hitparade.lake.counters import counter_values  # a reader that never needs it loads no Delta
+
+    values = counter_values(lake, set(ids) - found.keys(), as_of := now())
+    return {item: Count(item, value, as_of, False, "lake") for item, value in values.items()} | dict(found)

@@ -1,0 +1,144 @@
+"""Plans that read one ladder: where a member stands, the first members, and those beside one."""
+
+import json
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from threading import Lock
+from typing import Any, NamedTuple, TypeVar
+
+from cachetools import LRUCache
+
+from hitparade.boards.board import Stamp
+from hitparade.client.links import Command, Plan, one
+from hitparade.errors import UnavailableError
+from hitparade.ladders.layout import (
+    COUNT,
+    FORMAT,
+    Build,
+    Ladder,
+    Shelf,
+    head_key,
+    index_key,
+    ladder_name,
+    parse_build,
+)
+from hitparade.schemas.formats import REDIS_FORMAT, require_readable
+
+_Result = TypeVar("_Result")
+
+_HEAD_FIELDS = ("format", "version", "layer", "as_of", "generated_at", "fresh_until", "build", "writing")
+_TRIES = 5
+_MOST_REMEMBERED = 10_000
+
+
+class MovedError(Exception):
+    """A writer got between two round trips, or Redis has lost a key."""
+
+
+class Published(NamedTuple):
+    stamp: Stamp
+    build: Build
+    writing: Collection[str]
+
+
+class Ladders:
+    """Finds a deployment's ladders. Their cuts never change, so it remembers them."""
+
+    def __init__(self, deployment_name: str) -> None:
+        self._name, self._lock = deployment_name, Lock()
+        self._known = LRUCache[tuple[str, str], Ladder](_MOST_REMEMBERED)
+
+    def settled(self, attempt: Callable[[Published], Plan[_Result]]) -> Plan[_Result]:
+        for _ in range(_TRIES):
+            replies = yield from one("HMGET", head_key(self._name), *_HEAD_FIELDS)
+            if not (head := dict(zip(_HEAD_FIELDS, replies, strict=True)))["build"]:
+                break
+            require_readable(f"{head_key(self._name)} in Redis", head["format"], REDIS_FORMAT)
+            found = Published(
+                Stamp.from_fields(head), parse_build(head["build"]), (head["writing"] or "").split()
+            )
+            with suppress(MovedError):
+                return (yield from attempt(found))
+        raise UnavailableError(
+            f"Redis does not hold every item of {self._name}: no chart with `every_item` was published, "
+            "or keys were lost. `hitparade batch hourly` or `hitparade stream` publishes them from the log."
+        )
+
+    def find(self, shelf: Shelf, values: Sequence[str]) -> Plan[Ladder | None]:
+        """None if the place has had no event in that period."""
+        with self._lock:
+            ladder = self._known.get((shelf.token, name := ladder_name(values)))
+        if ladder is None:
+            is_there, cuts = yield from one("HMGET", index_key(self._name, shelf.token), FORMAT, name)
+            if not is_there:
+                raise MovedError
+            if cuts:
+                ladder = Ladder(self._name, shelf.token, name, tuple(json.loads(cuts)))
+                with self._lock:
+                    self._known[shelf.token, name] = ladder
+        return ladder
+
+
+def read_entries(ladder: Ladder, items: Collection[str]) -> Plan[dict[str, str | None]]:
+    """None for one that has no entry. It leaves out those of which Redis may have lost one."""
+    by_part: dict[int, list[str]] = {}
+    for item in items:
+        by_part.setdefault(ladder.part_of_item(item), []).append(item)
+    replies = yield [
+        command
+        for part, own in by_part.items()
+        for command in (("HMGET", ladder.items(part), COUNT, *own), ("HLEN", ladder.items(part)))
+    ]
+    return {
+        item: entry
+        for own, (count, *entries), length in zip(by_part.values(), replies[::2], replies[1::2], strict=True)
+        for item, entry in zip(own, entries, strict=True)
+        if entry or count == str(length)
+    }
+
+
+def measure(ladder: Ladder, *commands: Command) -> Plan[tuple[list[int], list[Any]]]:
+    """The size of each part, and the replies to the commands, which share the round trip."""
+    sizes = [("ZCARD", ladder.order(part)) for part in ladder.parts]
+    replies = yield [*commands, *sizes, *(("EXISTS", ladder.items(part)) for part in ladder.parts)]
+    if not all(replies[-len(sizes) :]):
+        raise MovedError
+    return replies[len(commands) : -len(sizes)], replies[: len(commands)]
+
+
+def counting_before(ladder: Ladder, bound: str) -> Command:
+    """Within its part: `place_of` adds the parts before."""
+    return "ZLEXCOUNT", ladder.order(ladder.part_of_member(bound)), "-", f"({bound}"
+
+
+def place_of(ladder: Ladder, bound: str, sizes: Sequence[int], before: int) -> int:
+    return sum(sizes[: ladder.part_of_member(bound)]) + before + 1
+
+
+def first_members(ladder: Ladder, count: int) -> Plan[list[str]]:
+    members: list[str] = []
+    for part in ladder.parts:
+        if len(members) < count:
+            members += yield from one("ZRANGE", ladder.order(part), 0, count - len(members) - 1)
+    return once_each(members)
+
+
+def beside(ladder: Ladder, member: str, count: int, parts: range) -> tuple[list[Command], list[Command]]:
+    """Commands for the members before it and for those after it, nearest first, within these parts."""
+    own, bound, limit = ladder.part_of_member(member), f"({member}", ("LIMIT", 0, count)
+    return (
+        [
+            ("ZRANGE", ladder.order(p), bound, "-", "BYLEX", "REV", *limit)
+            for p in reversed(parts)
+            if p <= own
+        ],
+        [("ZRANGE", ladder.order(p), bound, "+", "BYLEX", *limit) for p in parts if p >= own],
+    )
+
+
+def once_each(members: Sequence[str], *known: str) -> list[str]:
+    """An item that moves while a reader goes from part to part can be seen in both. `known` are left out."""
+    firsts: dict[str, str] = {}
+    for member in (*known, *members):
+        firsts.setdefault(member.split(" ", 2)[2], member)
+    return list(firsts.values())[len(known) :]

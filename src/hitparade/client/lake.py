@@ -1,0 +1,64 @@
+"""The client's way to the lake, for counters."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from os import PathLike, fspath
+from typing import TYPE_CHECKING
+
+from hitparade.boards.addresses import read_id
+from hitparade.client.counters import Count, from_lake
+from hitparade.client.results import Counter, CounterHour
+from hitparade.clock import now, to_datetime, to_instant
+from hitparade.config.loader import load_deployment, presets
+from hitparade.errors import HitparadeError, InputError, UnavailableError
+from hitparade.home import Home
+
+if TYPE_CHECKING:
+    from hitparade.lake.read_only import ReadOnlyLake
+
+
+class CounterLake:
+    def __init__(self, name: str, deployment: str | PathLike[str] | None) -> None:
+        self._name, self._is_given, self._home = name, deployment is not None, Home.from_environment()
+        self._deployment = None if deployment is None else load_deployment(fspath(deployment))
+        if self._deployment and self._deployment.name != name:
+            raise InputError(f"{deployment} defines {self._deployment.name}, not {name}")
+
+    def completed(self, ids: Sequence[str], found: Mapping[str, Count]) -> list[Counter]:
+        if not found.keys() >= set(ids):
+            with self._opened() as lake:
+                found = from_lake(lake, ids, found)
+        return [found[each].checked() for each in ids]
+
+    def history(self, counter_id: str, start: datetime | None, end: datetime | None) -> list[CounterHour]:
+        from hitparade.lake.counters import counter_hours
+
+        first, last = (to_instant(time.astimezone(UTC)) if time else None for time in (start, end))
+        with self._opened() as lake:
+            hours = counter_hours(lake, read_id(counter_id, "id"), first, last, now())
+        return [CounterHour(to_datetime(hour), value, change) for hour, value, change in hours]
+
+    @contextmanager
+    def _opened(self) -> Iterator["ReadOnlyLake"]:
+        from deltalake.exceptions import DeltaError
+
+        from hitparade.lake.read_only import ReadOnlyLake
+        from hitparade.lake.runs import current_definition
+
+        lacking = (
+            f"Redis cannot answer this. To read it from the lake, give the client the file of {self._name}"
+        )
+        if self._deployment is None and self._name in presets():
+            self._deployment = load_deployment(self._name)
+        if (deployment := self._deployment) is None:
+            raise UnavailableError(f"{lacking} as `deployment`.")
+        try:
+            lake = ReadOnlyLake(self._home.tables(self._name), deployment)
+            if not self._is_given and current_definition(lake) != deployment.definition:
+                raise UnavailableError(f"{lacking} as `deployment`.")
+            yield lake
+        except InputError:
+            raise
+        except (HitparadeError, DeltaError, OSError) as error:
+            raise UnavailableError(str(error)) from None

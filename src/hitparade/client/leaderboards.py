@@ -1,0 +1,214 @@
+"""The questions on a board that keeps every item. The clients, the service and the command share them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
+from itertools import chain
+from typing import NamedTuple, TypeVar
+
+from hitparade.boards.addresses import Address, read_id
+from hitparade.client.ladders import (
+    Ladders,
+    MovedError,
+    Published,
+    beside,
+    counting_before,
+    first_members,
+    measure,
+    once_each,
+    place_of,
+    read_entries,
+)
+from hitparade.client.links import Plan, one
+from hitparade.client.results import Leaderboard, Player, PlayerRank
+from hitparade.clock import to_datetime
+from hitparade.errors import ParameterError, UnavailableError, UnknownNameError
+from hitparade.ladders.layout import Ladder, Shelf
+from hitparade.schemas.entries import as_member, is_listed, read_member, tie_of
+
+MOST_LEADERS, MOST_BESIDE, MOST_FRIENDS = 10_000, 500, 1000
+
+_Result = TypeVar("_Result")
+
+
+class _View(NamedTuple):
+    published: Published
+    shelf: Shelf | None
+    """None before the first season."""
+    ladder: Ladder | None
+    shares_ranks: bool
+
+    def is_exact(self, member: str) -> bool:
+        """On a Cluster, a move between parts is two writes. A rank in the first part counts no other."""
+        ladder = self.ladder
+        return not (ladder and ladder.token in self.published.writing and ladder.part_of_member(member))
+
+
+class Questions:
+    """About one board. `season` is a season's name, a period's first day, or `previous`."""
+
+    def __init__(self, ladders: Ladders, where: Address, season: str | None) -> None:
+        self._ladders, self._where, self._season = ladders, where, season
+
+    def leaders(self, k: int) -> Plan[Leaderboard]:
+        _require_within("k", k, 1, MOST_LEADERS)
+
+        def attempt(view: _View) -> Plan[Leaderboard]:
+            if not view.ladder:
+                return self._board(view, [], 0)
+            members = yield from first_members(view.ladder, k)
+            sizes, _ = yield from measure(view.ladder)
+            return self._board(view, members, sum(sizes))
+
+        return self._ask(attempt)
+
+    def rank(self, player: str) -> Plan[PlayerRank | None]:
+        item = read_id(player, "player")
+
+        def attempt(view: _View) -> Plan[PlayerRank | None]:
+            if not (ladder := view.ladder) or not (members := (yield from _members(ladder, [item]))):
+                return None
+            bound = tie_of(members[0]) if view.shares_ranks else members[0]
+            sizes, (before, is_there) = yield from measure(
+                ladder, counting_before(ladder, bound), _holds(ladder, members[0])
+            )
+            is_exact = _require_there(is_there, view) and view.is_exact(bound)
+            rank = place_of(ladder, bound, sizes, before)
+            total, stamp = max(sum(sizes), rank), view.published.stamp
+            return PlayerRank(
+                rank=rank,
+                exact=is_exact,
+                score=Decimal(read_member(members[0])[1]),
+                total=total,
+                percentile=10**6 * (total - rank + 1) // total / 10**4,
+                season=view.shelf and view.shelf.name,
+                as_of=to_datetime(stamp.as_of),
+                stale=stamp.is_stale,
+            )
+
+        return self._ask(attempt)
+
+    def around(self, player: str, w: int) -> Plan[Leaderboard | None]:
+        item = read_id(player, "player")
+        _require_within("w", w, 0, MOST_BESIDE)
+
+        def attempt(view: _View) -> Plan[Leaderboard | None]:
+            if not (ladder := view.ladder) or not (members := (yield from _members(ladder, [item]))):
+                return None
+            member, own = members[0], ladder.part_of_member(members[0])
+            for parts in (ladder.parts[max(own - 1, 0) : own + 2], ladder.parts):
+                up, down = beside(ladder, member, w, parts)
+                sizes, (before, is_there, *near) = yield from measure(
+                    ladder, counting_before(ladder, member), _holds(ladder, member), *up, *down
+                )
+                above = once_each(list(chain(*near[: len(up)])), member)[:w]
+                below = once_each(list(chain(*near[len(up) :])), member, *above)[:w]
+                lacks_above = len(above) < w and any(sizes[: parts.start])
+                if not (lacks_above or (len(below) < w and any(sizes[parts.stop :]))):
+                    break
+            is_exact = _require_there(is_there, view)
+            members, first = (
+                [*reversed(above), member, *below],
+                place_of(ladder, member, sizes, before) - len(above),
+            )
+            first_tie = first
+            if view.shares_ranks:
+                tie = tie_of(members[0])
+                tied_from = place_of(ladder, tie, sizes, (yield from one(*counting_before(ladder, tie))))
+                first_tie = min(first, tied_from)
+            return self._board(view, members, sum(sizes), max(first, 1), max(first_tie, 1), is_exact=is_exact)
+
+        return self._ask(attempt)
+
+    def friends(self, player: str, friends: Iterable[str]) -> Plan[Leaderboard]:
+        """Ranked among themselves. Those who are not on the board are left out."""
+        others = {read_id(friend, "friend") for friend in friends} - {item := read_id(player, "player")}
+        if len(others) > MOST_FRIENDS:
+            raise ParameterError(f"give {MOST_FRIENDS:,} friends at most", "friend")
+
+        def attempt(view: _View) -> Plan[Leaderboard]:
+            members = sorted((yield from _members(view.ladder, [item, *others]))) if view.ladder else []
+            return self._board(view._replace(ladder=None), members, len(members))
+
+        return self._ask(attempt)
+
+    def _ask(self, attempt: Callable[[_View], Plan[_Result]]) -> Plan[_Result]:
+        def on_board(published: Published) -> Plan[_Result]:
+            where, charts = self._where, published.build.charts
+            if where.chart not in charts:
+                raise ParameterError(
+                    f"{where.chart} keeps only its top: it has no `every_item`", "chart", charts
+                )
+            if tuple(charts[where.chart]["by"]) != where.by:
+                raise UnavailableError(f"{where.chart} is not published as the deployment now defines it.")
+            shelf = self._shelf(published.build.of_window(where.chart, where.window))
+            ladder = (yield from self._ladders.find(shelf, where.values)) if shelf else None
+            return (yield from attempt(_View(published, shelf, ladder, charts[where.chart]["shares_ranks"])))
+
+        return self._ladders.settled(on_board)
+
+    def _shelf(self, shelves: Sequence[Shelf]) -> Shelf | None:
+        if self._season is None:
+            return shelves[0] if shelves else None
+        named = {"previous": shelves[1]} if len(shelves) > 1 else {}
+        named |= {shelf.name: shelf for shelf in reversed(shelves) if shelf.name}
+        if self._season not in named:
+            raise UnknownNameError("season", self._season, named)
+        return named[self._season]
+
+    def _board(
+        self,
+        view: _View,
+        members: Sequence[str],
+        total: int,
+        first: int = 1,
+        first_tie: int = 1,
+        *,
+        is_exact: bool = True,
+    ) -> Leaderboard:
+        """`first` is the place of the first member, and `first_tie` that of the first with its score."""
+        top, tie, rank = list[Player](), members and tie_of(members[0]), first_tie
+        for place, member in enumerate(members, start=first):
+            if not view.shares_ranks or not member.startswith(str(tie)):
+                tie, rank = tie_of(member), place
+            item, score = read_member(member)
+            top.append(Player(rank, item, Decimal(score)))
+        where, shelf, stamp = self._where, view.shelf, view.published.stamp
+        start, end = (
+            None if time is None else to_datetime(time) for time in (shelf[3:5] if shelf else (None, None))
+        )
+        return Leaderboard(
+            chart=where.chart,
+            window=where.window,
+            dimensions=where.dimensions,
+            top=top,
+            total=total,
+            exact=is_exact and all(map(view.is_exact, members[-1:])),
+            season=shelf and shelf.name,
+            period_start=start,
+            period_end=end,
+            as_of=to_datetime(stamp.as_of),
+            layer=stamp.layer,
+            stale=stamp.is_stale,
+        )
+
+
+def _members(ladder: Ladder, items: Sequence[str]) -> Plan[list[str]]:
+    if len(entries := (yield from read_entries(ladder, items))) < len(items):
+        raise MovedError
+    return [as_member(entry, item) for item, entry in entries.items() if entry and is_listed(entry)]
+
+
+def _holds(ladder: Ladder, member: str) -> tuple[str, ...]:
+    return "ZLEXCOUNT", ladder.order(ladder.part_of_member(member)), f"[{member}", f"[{member}"
+
+
+def _require_there(is_there: int, view: _View) -> bool:
+    """On a Cluster, an item's entry lags its member until the write ends. Elsewhere a retry finds both."""
+    if not (is_there or (view.ladder and view.ladder.token in view.published.writing)):
+        raise MovedError
+    return bool(is_there)
+
+
+def _require_within(name: str, number: int, least: int, most: int) -> None:
+    if not least <= number <= most:
+        raise ParameterError(f"{name} must be from {least} to {most:,}", name)

@@ -1,0 +1,142 @@
+"""What the driver does to the ladders in Redis. Its callers hold the lake's lock `ladders`, but to build."""
+
+import json
+import secrets
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from hashlib import sha256
+from itertools import chain
+from typing import Any, NamedTuple
+
+from hitparade.boards.board import Stamp
+from hitparade.config.model import Deployment
+from hitparade.config.periods import Period
+from hitparade.ladders.layout import (
+    COUNT,
+    FORMAT,
+    Build,
+    ChartLayout,
+    Ladder,
+    Shelf,
+    head_key,
+    index_key,
+    parse_build,
+    tokens_key,
+)
+from hitparade.schemas.formats import REDIS_FORMAT, require_readable
+
+LOCK = "ladders"
+
+
+class Head(NamedTuple):
+    version: str
+    build: Build | None
+    """That readers use."""
+    next: Build | None
+    """That a batch run is writing, or has left for the stream."""
+    writing: frozenset[str]
+    """On a Cluster, the tokens under which a write has begun and not ended."""
+
+
+def basis_of(deployment: Deployment, generation: int, start: object) -> str:
+    """`start` tells one seam from any other."""
+    options = [chart.every_item for chart in deployment.charts.values()]
+    return sha256(repr((generation, start, options)).encode()).hexdigest()[:16]
+
+
+def plan_build(
+    deployment: Deployment, basis: str, decision: int, periods: Sequence[Period], kept: Iterable[Shelf] = ()
+) -> Build:
+    """Periods that are not `kept` get new tokens."""
+    tokens = {(shelf.chart, shelf.window, shelf.start): shelf.token for shelf in kept}
+    charts = {
+        name: ChartLayout(by=list(chart.by), shares_ranks=chart.every_item.shares_ranks)
+        for name, chart in deployment.charts.items()
+        if chart.every_item
+    }
+    counters = deployment.counters and (deployment.counters[0].name, deployment.counters[1].name)
+    shelves = (Shelf(*p, tokens.get((p.chart, p.window, p.start)) or secrets.token_hex(6)) for p in periods)
+    return Build(basis, decision, charts, counters, tuple(shelves))
+
+
+class Store:
+    def __init__(self, client: Any, deployment_name: str) -> None:
+        self._client, self._name, self._head = client, deployment_name, head_key(deployment_name)
+
+    def head(self) -> Head:
+        fields = self._client.hgetall(self._head)
+        require_readable(f"{self._head} in Redis", fields.get("format", REDIS_FORMAT), REDIS_FORMAT)
+        build, waiting = (
+            parse_build(fields[name]) if fields.get(name) else None for name in ("build", "next")
+        )
+        return Head(fields.get("version", ""), build, waiting, frozenset(fields.get("writing", "").split()))
+
+    def announce(self, build: Build) -> None:
+        """So that nobody takes its keys for leftovers."""
+        self._client.hset(self._head, "next", build.to_json())
+
+    def mark_writing(self, tokens: Iterable[str]) -> None:
+        self._client.hset(self._head, "writing", " ".join(tokens))
+
+    def publish(self, build: Build, stamp: Stamp) -> None:
+        """Unless a later version is there. The keys that no build needs any more leave."""
+        waiting, fields = self.head().next, stamp.to_fields() | {"build": build.to_json()}
+        if waiting and waiting.basis == build.basis:
+            fields["next"] = ""
+        self._client.fcall("hitparade_publish", 1, self._head, stamp.version, *chain(*fields.items()))
+        head = self.head()
+        self._remove_all_but({token for each in (head.build, head.next) if each for token in each.tokens})
+
+    def drop(self, version: str) -> None:
+        """For a deployment that keeps every item of no chart, or no longer."""
+        if self._client.exists(tokens_key(self._name)) and self.head().version <= version:
+            self._client.delete(self._head)
+            self._remove_all_but(())
+
+    def open_shelves(self, tokens: Iterable[str]) -> None:
+        for token in tokens:
+            self._client.sadd(tokens_key(self._name), token)
+            self._client.hset(index_key(self._name, token), FORMAT, REDIS_FORMAT)
+
+    def create(self, ladders: Collection[Ladder]) -> None:
+        """The index comes last: to a reader, a ladder in it with no count is a lost one."""
+        pipeline = self._client.pipeline(transaction=False)
+        for ladder in ladders:
+            for part in ladder.parts:
+                pipeline.hsetnx(ladder.items(part), COUNT, 1)
+        pipeline.execute()
+        for ladder in ladders:
+            pipeline.hset(index_key(self._name, ladder.token), ladder.name, json.dumps(ladder.cuts))
+        pipeline.execute()
+
+    def whole_ladders(self, tokens: Iterable[str]) -> Mapping[tuple[str, str], Ladder] | None:
+        """By token and name. None if Redis has lost some of what they held."""
+        ladders, pipeline = list[Ladder](), self._client.pipeline(transaction=False)
+        for token in tokens:
+            if FORMAT not in (index := self._client.hgetall(index_key(self._name, token))):
+                return None
+            ladders += self._listed(token, index)
+        for key in (ladder.items(part) for ladder in ladders for part in ladder.parts):
+            pipeline.hget(key, COUNT)
+            pipeline.hlen(key)
+        replies = pipeline.execute()
+        if any(count != str(length) for count, length in zip(replies[::2], replies[1::2], strict=True)):
+            return None
+        return {(ladder.token, ladder.name): ladder for ladder in ladders}
+
+    def _listed(self, token: str, index: Mapping[str, str]) -> list[Ladder]:
+        return [
+            Ladder(self._name, token, name, tuple(json.loads(cuts)))
+            for name, cuts in index.items()
+            if name != FORMAT
+        ]
+
+    def _remove_all_but(self, tokens: Collection[str]) -> None:
+        for token in self._client.smembers(tokens_key(self._name)).difference(tokens):
+            index, pipeline = index_key(self._name, token), self._client.pipeline(transaction=False)
+            for ladder in self._listed(token, self._client.hgetall(index)):
+                for part in ladder.parts:  # the count first, since readers check it last
+                    pipeline.unlink(ladder.items(part))
+                    pipeline.unlink(ladder.order(part))
+            pipeline.execute()
+            self._client.unlink(index)
+            self._client.srem(tokens_key(self._name), token)

@@ -1,0 +1,149 @@
+"""Counters from the lake, with no JVM: the seam's sum, and what the log has added to it or taken back."""
+
+from collections import Counter
+from collections.abc import Collection
+from typing import NamedTuple
+
+from hitparade.clock import DAY, HOUR, Instant, format_instant, to_instant
+from hitparade.errors import InputError, ParameterError
+from hitparade.lake.moderation import FIELDS, read_moderation
+from hitparade.lake.read_only import ReadOnlyLake
+from hitparade.lake.runs import find_seam, read_runs
+from hitparade.lake.seals import ORPHANS, read_seal, whole_since
+from hitparade.lake.sql import sql_name, sql_text, sql_time
+from hitparade.schemas.marks import Mark
+from hitparade.schemas.tables import ALL_TIME_SUM
+
+MOST_HOURS = 366 * 24
+
+_YEAR_TWO = -62_104_060_800_000_000
+
+
+class _Start(NamedTuple):
+    """Standings to start from."""
+
+    table: str
+    version: int
+    mark: Mark
+    duplicates: str
+    """A condition on `exclusions`."""
+    voids: int = 0
+
+
+class _Tally(NamedTuple):
+    values: Counter[str]
+    changes: Counter[Instant]
+    """By hour, from the time asked for."""
+
+
+def counter_values(lake: ReadOnlyLake, ids: Collection[str], as_of: Instant) -> dict[str, int | None]:
+    """None for one that is hidden."""
+    values, hidden = _tally(lake, ids, as_of, None).values, read_moderation(lake).hidden
+    return {each: None if each in hidden else values[each] for each in ids}
+
+
+def counter_hours(
+    lake: ReadOnlyLake, item: str, first: Instant | None, last: Instant | None, as_of: Instant
+) -> list[tuple[Instant, int, int]]:
+    """The start, closing value and change of each hour that holds a time from `first` to `last`."""
+    last = min(as_of, as_of if last is None else last) // HOUR * HOUR
+    whole_from = -(-(whole_since(lake) or _YEAR_TWO) // HOUR) * HOUR
+    first = max(last - DAY + HOUR, whole_from) if first is None else first // HOUR * HOUR
+    if first < whole_from:
+        raise ParameterError(f"the log has no events before {format_instant(whole_from)}", "from")
+    if not 0 <= last - first < MOST_HOURS * HOUR:
+        raise ParameterError(f"from must be before to and now, by {MOST_HOURS:,} hours at most", "from")
+    if item in read_moderation(lake).hidden:
+        raise ParameterError(f"the counter '{item}' is hidden", "id")
+    values, changes = _tally(lake, [item], as_of, first)
+    value, hours = values[item] - sum(n for hour, n in changes.items() if hour >= first), []
+    for hour in range(first, last + 1, HOUR):
+        hours.append((hour, value := value + changes[hour], changes[hour]))
+    return hours
+
+
+def _tally(lake: ReadOnlyLake, ids: Collection[str], as_of: Instant, since: Instant | None) -> _Tally:
+    if not (counters := lake.deployment.counters):
+        raise InputError(f"{lake.deployment.name} has no chart of counters")
+    (chart, _, amount), start, tally = counters, _start(lake), _Tally(Counter(), Counter())
+    lake.reopen("events")  # after the runs, so that the log is not behind the seam
+    wanted = _among("item_id", ids)
+    if start:
+        stored = {field.name for field in lake.reopen(start.table, start.version).schema().fields}
+        limbs = ", ".join(name if name in stored else f"0 AS {name}" for name in ALL_TIME_SUM)
+        query = (
+            f"SELECT item_id, {limbs} FROM {start.table} WHERE chart = {sql_text(chart.name)} AND {wanted}"
+        )
+        for row in lake.scan(start.table, query):
+            millionths, units, billions = (row[name] or 0 for name in ALL_TIME_SUM)
+            tally.values[row["item_id"]] += millionths // 10**6 + units + billions * 10**9
+    logged = {field.name.lower(): field.name for field in lake.open("events").schema().fields}
+    if column := logged.get(amount.name.lower()):
+        for row in lake.scan("events", _corrections(lake, start, wanted, column, as_of, since), "exclusions"):
+            counts, counted = int(row["counts"] or 0), int(row["counted"] or 0)
+            tally.values[row["item_id"]] += counts - counted
+            tally.changes[to_instant(row["hour"])] += counts
+    return tally
+
+
+def _start(lake: ReadOnlyLake) -> _Start | None:
+    if seam := find_seam(read_runs(lake), lake.deployment.definition):
+        assert seam.standings_version is not None
+        known = f"definition = '{seam.definition}' AND chart IS NULL AND found_at <= {seam.mark.position}"
+        return _Start("standings", seam.standings_version, seam.mark, known, seam.revision.voids)
+    if seal := read_seal(lake):
+        return _Start("sealed", seal.version, seal.mark, f"definition = '{ORPHANS}'")
+    return None
+
+
+def _corrections(
+    lake: ReadOnlyLake, start: _Start | None, wanted: str, amount: str, as_of: Instant, since: Instant | None
+) -> str:
+    """By item and hour, of the deliveries that matter: what `counts` now, and what the start `counted`."""
+    covered = (
+        f"(log_position <= {start.mark.position} AND ts < {sql_time(start.mark.as_of)})" if start else "false"
+    )
+    moderation, is_seam = read_moderation(lake), start is not None and start.table == "standings"
+    void_now, void_then = (
+        " OR ".join(_among(field, moderation.barred(field, up_to)) for field in FIELDS["void"])
+        for up_to in (None, start.voids if start else 0)
+    )
+    matters, known = f"NOT {covered}", start.duplicates if start else "false"
+    if start and is_seam:
+        # Copies are looked for where an hourly run looks.
+        (row,) = lake.query("events", f"SELECT min(ts) AS ts FROM events WHERE {matters} AND {wanted}")
+        times = [time for time in (since, row["ts"] and to_instant(row["ts"])) if time is not None]
+        dated = (
+            max(min(times, default=as_of), _YEAR_TWO + lake.deployment.batch.dedupe)
+            - lake.deployment.batch.dedupe
+        )
+        arrived = start.mark.last_arrival - lake.deployment.stream.dedupe
+        matters = f"log_position > {start.mark.position} OR arrived_at >= {sql_time(arrived)}"
+        matters += f" OR ts >= {sql_time(min(dated, start.mark.as_of))}"
+        if moderation.last_void > start.voids:
+            matters += f" OR {void_now} OR {void_then}"
+    return f"""
+        WITH near AS (
+            SELECT event_id, item_id, user_id, ts, log_position, log_sequence, {covered} AS is_covered,
+                CAST({sql_name(amount)} AS DECIMAL(38, 0)) AS amount
+            FROM events WHERE {matters}
+        ), copies AS (
+            SELECT * FROM near WHERE event_id IN (SELECT event_id FROM near WHERE {wanted})
+        ), judged AS (
+            SELECT copies.*, row_number() OVER (
+                PARTITION BY event_id ORDER BY ts, copies.log_position, copies.log_sequence
+            ) AS place
+            FROM copies LEFT ANTI JOIN (
+                SELECT log_position, log_sequence FROM exclusions WHERE {known}
+            ) known ON copies.log_position = known.log_position AND copies.log_sequence = known.log_sequence
+        )
+        SELECT item_id, date_trunc('hour', ts) AS hour,
+            sum(CASE WHEN place = 1 AND ts < {sql_time(as_of)} AND ({void_now}) IS NOT TRUE
+                THEN amount END) AS counts,
+            sum(CASE WHEN is_covered AND ({void_then}) IS NOT TRUE THEN amount END) AS counted
+        FROM judged WHERE {wanted} GROUP BY 1, 2
+    """
+
+
+def _among(column: str, ids: Collection[str]) -> str:
+    return f"{column} IN ({', '.join(map(sql_text, ids))})" if ids else "false"

@@ -1,0 +1,49 @@
+"""Turns the body of a route that has names of its own, such as `player`, into an event."""
+
+import json
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from hitparade.config.model import Field
+from hitparade.errors import unknown
+from hitparade.ingest.bodies import decode, single_event
+from hitparade.ingest.rules import Refused
+from hitparade.schemas.events import SPACES
+from hitparade.service.replies import RefusalError
+
+
+@dataclass(frozen=True)
+class Renaming:
+    names: Mapping[str, Field]
+    """Those that the body may have."""
+    required: Collection[str] = ()
+    implied: Mapping[str, Field] = field(default_factory=dict)
+    """Those that `completed` adds."""
+    completed: Callable[[dict[str, Any]], dict[str, Any]] = dict
+
+    def event(self, body: bytes) -> bytes:
+        given = decode(single_event(body if body.strip() else b"{}"))
+        if not isinstance(given, dict):
+            raise RefusalError(422, "the body must be a JSON object")
+        for name in given:
+            if name not in self.names:
+                shown = name[:100].encode(errors="replace").decode()
+                raise RefusalError(
+                    422, unknown("member", shown, self.names), field=shown, valid=list(self.names)
+                )
+        for name in self.required:
+            text = "" if given.get(name) is None else str(given[name]).strip(SPACES).lower()
+            if not text or (text in ("na", "null") and self.names[name].type in ("integer", "decimal")):
+                raise RefusalError(422, f"{name} is missing", field=name)
+        fields = {**self.names, **self.implied}
+        return json.dumps(
+            {fields[name].keys[0]: value for name, value in self.completed(given).items()}
+        ).encode()
+
+    def refusal(self, refused: Refused) -> Refused:
+        """In the route's names."""
+        for name, each in {**self.names, **self.implied}.items():
+            if each.source == refused.field:
+                return refused._replace(field=name, reason=refused.reason.replace(each.source, name, 1))
+        return refused
