@@ -83,7 +83,7 @@ class Deployed:
             yield
         finally:
             self._stream.stop()
-        with Redis.from_url(self.home.redis_url) as redis:
+        with Redis.from_url(self.home.redis_url, socket_timeout=None) as redis:
             redis.flushall()
 
     def drain(

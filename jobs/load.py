@@ -16,6 +16,7 @@ from hitparade.jobs.runner import submit
 from hitparade.lake.catalog import listed_attributes
 from hitparade.lake.log import EventLog
 from hitparade.lake.seals import read_seal
+from hitparade.lake.sql import sql_instant
 from hitparade.lake.tables import Lake
 from hitparade.spark.session import SMALL_JOB_BYTES, spark_for
 
@@ -47,6 +48,8 @@ def load_files(spark: SparkSession, staged: Staged, lake: Lake) -> None:
     _record_loads(deliveries, staged, lake, head.position)
     rejected = f", and {counted(n, 'row')} into quarantine" if (n := deliveries.rejected.total()) else ""
     note(f"Loaded {counted(deliveries.count, 'event')} into the log of {lake.deployment.name}{rejected}.")
+    if deliveries.held:
+        warn(f"`review` holds {counted(deliveries.held, 'event')} off the boards: see `hitparade review`")
 
 
 def _sealed_loads(lake: Lake) -> list[dict[str, Any]]:
@@ -59,7 +62,7 @@ def _sealed_loads(lake: Lake) -> list[dict[str, Any]]:
 
 def _read_loads(lake: Lake) -> list[dict[str, Any]]:
     """Times are instants: a stray one may lie outside what a datetime can hold."""
-    times = ", ".join(f"arrow_cast({name}, 'Int64') AS {name}" for name in ("first_ts", "last_ts"))
+    times = ", ".join(f"{sql_instant(name)} AS {name}" for name in ("first_ts", "last_ts"))
     return lake.query("loads", f"SELECT log_position, log_source, digest, {times} FROM loads")
 
 

@@ -67,6 +67,8 @@ def rank_files(
             recount(log, all_excluded(log, found, deployment, pins), mark, deployment), deployment
         ).collect()
         _warn_of_failures(events, deployment)
+    if deliveries.held:
+        warn(f"`review` holds {counted(deliveries.held, 'event')} off the boards")
     summary = f"{counted(count, 'event')}, {counted(deliveries.count - count, 'duplicate')}"
     note(f"{summary}, {counted(len(rows), 'board')} as of {format_instant(mark.as_of)}")
 

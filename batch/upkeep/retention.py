@@ -18,6 +18,8 @@ from hitparade.config.periods import kept_periods
 from hitparade.console import warn
 from hitparade.lake.catalog import current_revision
 from hitparade.lake.frames import sql_time, table_writer
+from hitparade.lake.read_only import ReadOnlyLake
+from hitparade.lake.review import held_events
 from hitparade.lake.runs import defined_since, find_seam, latest_full_run, read_runs, record_expiry
 from hitparade.lake.sealed import read_sealed
 from hitparade.lake.seals import ORPHANS, Seal, counting, read_seal, record_seal
@@ -66,6 +68,10 @@ def _horizon(job: Job, seal: Seal | None) -> Mark | None:
     starts = (window.start(as_of - DAY) for chart in deployment.charts.values() for window in chart.windows)
     kept = (period.start for period in kept_periods(deployment, as_of - DAY))
     horizon = min([as_of - deployment.retention.events, *(x for x in (*starts, *kept) if x is not None)])
+    for held in held_events(ReadOnlyLake(job.lake.folder, deployment), 1)[1]:
+        if held["ts"] < horizon:
+            warn(f"retention keeps the events from {held['event_id']} on, which awaits `hitparade review`")
+            horizon = held["ts"]
     horizon -= horizon % math.lcm(*(rule.limit.every for rule in rules(deployment)))  # whole periods
     return Mark(
         max(horizon, seal.mark.as_of) if seal else horizon, seam.mark.position, seam.mark.last_arrival

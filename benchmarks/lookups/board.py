@@ -32,7 +32,7 @@ def measure(home: Home, players: int, scores: int) -> dict[str, float]:
     )
     deployed = Deployed(home, definition)
     with (
-        Redis.from_url(home.redis_url, decode_responses=True) as redis,
+        Redis.from_url(home.redis_url, decode_responses=True, socket_timeout=None) as redis,
         Client("board", home.redis_url) as client,
     ):
         empty, history = _memory(redis), {"player": ids, "score": points, "session_id": ids, "ts": times}

@@ -5,6 +5,7 @@ import argparse
 from benchmarks.deployed import own_servers, report
 from benchmarks.lookups import board, counters
 
+_FILE = "bench-lookups.json"
 _STAGES = ("board", "preset", "counters")
 
 
@@ -17,11 +18,13 @@ def main() -> None:
     with own_servers() as home:
         if "board" not in options.skip:
             figures |= board.measure(home, players=5 * million, scores=3 * million)
+            report(figures, _FILE)
         if "preset" not in options.skip:
             figures |= board.measure_preset(home, players=million // 2)
+            report(figures, _FILE)
         if "counters" not in options.skip:
             figures |= counters.measure(home, million, changes=4 * million, seconds=round(90 * options.scale))
-    report(figures, "bench-lookups.json")
+            report(figures, _FILE)
 
 
 if __name__ == "__main__":

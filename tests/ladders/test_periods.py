@@ -34,6 +34,11 @@ def test_seasons_recur_at_the_same_local_time_and_stay_for_a_while_after_their_e
     assert kept(SEASONS, "2025-02-01") == []
 
 
+def test_recurring_seasons_count_on_from_a_listed_number():
+    seasons = "{seasons: {3: 2025-03-01, 4: 2025-03-10}, every: 2w}"
+    assert [name for name, *_ in kept(seasons, "2025-04-06T22:00:01")] == ["6", "5", "4"]
+
+
 def test_a_calendar_period_goes_by_its_first_day():
     assert [name for name, *_ in kept("{calendar: month}", "2025-06-10")] == ["2025-06-01", "2025-05-01"]
 

@@ -93,6 +93,39 @@ def test_hiding_and_voiding_take_the_next_tick_and_outlast_a_restart(site, spark
         assert_reads(client, events, NOON + 1, hidden={"p1"})
 
 
+@pytest.mark.parametrize("lost", ["ladder:*:order", "ladders*"])
+def test_a_lost_key_is_noticed_and_restored_and_leaves_nothing_behind(site, spark, lost):
+    site.define(
+        "fields: {n: integer}\nwindows: {all: {all_time: true}}\ncharts: {best: {max: n, every_item: true}}"
+    )
+    site.load([{"item_id": "ann", "n": 5, "ts": NOON - 60}])
+    with Client(site.name, site.home.redis_url) as client, ticking(site, spark) as (_, tick):
+        tick(NOON)
+        site.redis.delete(*site.redis.keys(f"{site.name}:{lost}"))
+        with pytest.raises(UnavailableError, match="keys were lost"):
+            client.leaders("best", "all")
+        tick(NOON + 1)
+        assert [player.item_id for player in client.leaders("best", "all").top] == ["ann"]
+    assert len(site.redis.keys(f"{site.name}:ladder:*")) == 2
+
+
+def test_an_approval_covers_no_later_copy_and_retention_waits_for_the_queue(site):
+    site.define(
+        "fields: {n: integer}\nwindows: {all: {all_time: true}}\ncharts: {best: {max: n}}\n"
+        "review: n > 10\nretention: {events: 2d}\ngates: off"
+    )
+    honest = {"event_id": "m1", "item_id": "ann", "n": 11, "ts": NOON - 9 * DAY}
+    assert "holds 1 event" in site.load([honest, honest | {"event_id": "m2", "n": 3}]).err
+    site.run("moderate", "approve", "m1", "--why", "checked")
+    site.load([honest | {"n": 999, "ts": honest["ts"] - 1}])
+    assert "999" in site.run("review").out
+    assert "awaits `hitparade review`" in site.nightly(NOON).err
+    assert site.scores(chart="best") == {"ann": 3}
+    site.run("moderate", "approve", "m1", "--why", "checked again")
+    site.hourly(NOON + 1)
+    assert site.scores(chart="best") == {"ann": 999}
+
+
 def test_on_a_cluster_a_board_spreads_and_a_lost_node_is_noticed_and_restored(
     site, spark, tmp_path, monkeypatch
 ):

@@ -12,6 +12,7 @@ from hitparade.charts.clean import clean
 from hitparade.charts.pinning import pin, release
 from hitparade.clock import Instant, now
 from hitparade.config.model import Deployment
+from hitparade.schemas.events import HELD
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Deliveries:
     """Of the readable ones."""
     rejected: Counter[str]
     sources: Mapping[str, SourceSummary]
+    held: int = 0
+    """For review."""
 
 
 @contextmanager
@@ -46,6 +49,7 @@ def receive(rows: DataFrame, deployment: Deployment) -> Iterator[Deliveries]:
             F.unix_micros(F.min("ts")).alias("first_ts"),
             F.unix_micros(F.max("ts")).alias("last_ts"),
             F.max(F.col("event_id").startswith("file:")).alias("lacks_ids"),
+            F.count_if(is_readable & (F.col(HELD) if HELD in cleaned.columns else False)).alias("held"),
         )
         by_reason: Counter[str] = Counter()
         by_source: dict[str, list[Row]] = {}
@@ -62,6 +66,7 @@ def receive(rows: DataFrame, deployment: Deployment) -> Iterator[Deliveries]:
             count=by_reason.pop("", 0),
             rejected=by_reason,
             sources={name: _summarise(groups) for name, groups in by_source.items()},
+            held=sum(group["held"] for groups in by_source.values() for group in groups),
         )
     finally:
         release(cleaned)

@@ -64,6 +64,10 @@ def _check_seal(seal: Seal, plan: Plan, as_of: Instant) -> None:
 def _warn_of_fields(lake: ReadOnlyLake, other: Deployment) -> None:
     """The log holds events as they were read then, and nothing of the columns that no field took."""
     logged, current = lake.logged_fields(), lake.deployment.fields
+    reviews = {side.review and side.review.sql for side in (lake.deployment, other)}
+    for key, differs in (("review", len(reviews) > 1), ("unique", other.unique != lake.deployment.unique)):
+        if differs:
+            warn(f"`{key}` applies to events as they arrive, so both sides follow the log's")
     for name, field in other.fields.items():
         if name.lower() not in logged:
             warn(f"the event log has no field '{name}', so it is null in every event")

@@ -24,6 +24,7 @@ _EFFECTS = {
     "unvoid": "counts again from the next batch run",
     "approve": "counts from the next batch run",
 }
+_ON_LADDERS = {"hide": ", and off leaderboards and counters with the next tick or batch run", "restore": ""}
 
 
 def decide(options: Namespace, deployment: Deployment, home: Home) -> None:
@@ -37,9 +38,9 @@ def decide(options: Namespace, deployment: Deployment, home: Home) -> None:
     try_publishing(lake, home)
     if field != "item_id":
         warn_of_sealed(lake)
-    is_sooner = field != "item_id" and any(chart.every_item for chart in deployment.charts.values())
-    sooner = ", or with the next tick on a chart that keeps every item" if is_sooner else ""
-    note(f"Recorded decision {number}. What it names {_EFFECTS[options.action]}{sooner}.")
+    has_ladders = any(chart.every_item for chart in deployment.charts.values())
+    on_ladders = _ON_LADDERS.get(options.action, ", or with the next tick on a chart that keeps every item")
+    note(f"Recorded decision {number}. What it names {_EFFECTS[options.action]}{on_ladders * has_ladders}.")
 
 
 def show(options: Namespace, deployment: Deployment, home: Home) -> None:

@@ -13,6 +13,7 @@ from hitparade.client.links import Command, Plan, one
 from hitparade.errors import UnavailableError
 from hitparade.ladders.layout import (
     COUNT,
+    END,
     FORMAT,
     Build,
     Ladder,
@@ -100,10 +101,10 @@ def read_entries(ladder: Ladder, items: Collection[str]) -> Plan[dict[str, str |
 def measure(ladder: Ladder, *commands: Command) -> Plan[tuple[list[int], list[Any]]]:
     """The size of each part, and the replies to the commands, which share the round trip."""
     sizes = [("ZCARD", ladder.order(part)) for part in ladder.parts]
-    replies = yield [*commands, *sizes, *(("EXISTS", ladder.items(part)) for part in ladder.parts)]
-    if not all(replies[-len(sizes) :]):
+    replies = yield [*commands, *sizes, *(("ZSCORE", ladder.order(part), END) for part in ladder.parts)]
+    if None in replies[-len(sizes) :]:
         raise MovedError
-    return replies[len(commands) : -len(sizes)], replies[: len(commands)]
+    return [size - 1 for size in replies[len(commands) : -len(sizes)]], replies[: len(commands)]
 
 
 def counting_before(ladder: Ladder, bound: str) -> Command:
@@ -119,7 +120,8 @@ def first_members(ladder: Ladder, count: int) -> Plan[list[str]]:
     members: list[str] = []
     for part in ladder.parts:
         if len(members) < count:
-            members += yield from one("ZRANGE", ladder.order(part), 0, count - len(members) - 1)
+            limit = "LIMIT", 0, count - len(members)
+            members += yield from one("ZRANGE", ladder.order(part), "-", f"({END}", "BYLEX", *limit)
     return once_each(members)
 
 
@@ -132,7 +134,7 @@ def beside(ladder: Ladder, member: str, count: int, parts: range) -> tuple[list[
             for p in reversed(parts)
             if p <= own
         ],
-        [("ZRANGE", ladder.order(p), bound, "+", "BYLEX", *limit) for p in parts if p >= own],
+        [("ZRANGE", ladder.order(p), bound, f"({END}", "BYLEX", *limit) for p in parts if p >= own],
     )
 
 

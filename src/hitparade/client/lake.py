@@ -11,7 +11,7 @@ from hitparade.client.counters import Count, from_lake
 from hitparade.client.results import Counter, CounterHour
 from hitparade.clock import now, to_datetime, to_instant
 from hitparade.config.loader import load_deployment, presets
-from hitparade.errors import HitparadeError, InputError, UnavailableError
+from hitparade.errors import CounterOverflowError, HitparadeError, InputError, UnavailableError
 from hitparade.home import Home
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class CounterLake:
             if not self._is_given and current_definition(lake) != deployment.definition:
                 raise UnavailableError(f"{lacking} as `deployment`.")
             yield lake
-        except InputError:
+        except (InputError, CounterOverflowError):
             raise
         except (HitparadeError, DeltaError, OSError) as error:
             raise UnavailableError(str(error)) from None

@@ -78,8 +78,9 @@ class RecurringSeasons(Seasons):
         return super().end(ts) if ts < self.starts[-1] else self._nth(self._repeats(ts) + 1)
 
     def name(self, start: Instant) -> str:
-        """One that is not listed goes by its number among all seasons."""
-        return super().name(start) if start in self.starts else str(len(self.starts) + self._repeats(start))
+        """One that is not listed goes by its number among all, counting on from any higher listed number."""
+        listed = max([len(self.starts), *(int(name) for name in self.names if name.isdecimal())])
+        return super().name(start) if start in self.starts else str(listed + self._repeats(start))
 
     def _nth(self, repeats: int) -> Instant:
         last = to_datetime(self.starts[-1]).astimezone(ZoneInfo(self.timezone))

@@ -15,6 +15,9 @@ from hitparade.config.periods import Period
 COUNT = ""
 """The field of an items hash that says how many fields it has, so that a loss shows. No item has this id."""
 
+END = "~"
+"""The last member of every sorted set, so that a loss shows. The others start with a digit."""
+
 FORMAT = "format"
 """The field of an index that is no ladder. Without it, Redis has lost the index."""
 
@@ -26,6 +29,11 @@ def head_key(deployment: str) -> str:
 def tokens_key(deployment: str) -> str:
     """Every token that may have keys."""
     return f"{deployment}:ladders:tokens"
+
+
+def token_of(deployment: str, key: str) -> str:
+    """Of a key of a ladder's part."""
+    return key.removeprefix(f"{deployment}:ladder:{{").partition(":")[0]
 
 
 def index_key(deployment: str, token: str) -> str:

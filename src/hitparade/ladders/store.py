@@ -12,6 +12,7 @@ from hitparade.config.model import Deployment
 from hitparade.config.periods import Period
 from hitparade.ladders.layout import (
     COUNT,
+    END,
     FORMAT,
     Build,
     ChartLayout,
@@ -20,6 +21,7 @@ from hitparade.ladders.layout import (
     head_key,
     index_key,
     parse_build,
+    token_of,
     tokens_key,
 )
 from hitparade.schemas.formats import REDIS_FORMAT, require_readable
@@ -79,12 +81,14 @@ class Store:
 
     def publish(self, build: Build, stamp: Stamp) -> None:
         """Unless a later version is there. The keys that no build needs any more leave."""
-        waiting, fields = self.head().next, stamp.to_fields() | {"build": build.to_json()}
-        if waiting and waiting.basis == build.basis:
+        old, fields = self.head(), stamp.to_fields() | {"build": build.to_json()}
+        if old.next and old.next.basis == build.basis:
             fields["next"] = ""
         self._client.fcall("hitparade_publish", 1, self._head, stamp.version, *chain(*fields.items()))
         head = self.head()
-        self._remove_all_but({token for each in (head.build, head.next) if each for token in each.tokens})
+        tokens = {token for each in (head.build, head.next) if each for token in each.tokens}
+        if head.build != old.build or not tokens >= self._client.smembers(tokens_key(self._name)):
+            self._remove_all_but(tokens)
 
     def drop(self, version: str) -> None:
         """For a deployment that keeps every item of no chart, or no longer."""
@@ -103,6 +107,7 @@ class Store:
         for ladder in ladders:
             for part in ladder.parts:
                 pipeline.hsetnx(ladder.items(part), COUNT, 1)
+                pipeline.zadd(ladder.order(part), {END: 0})
         pipeline.execute()
         for ladder in ladders:
             pipeline.hset(index_key(self._name, ladder.token), ladder.name, json.dumps(ladder.cuts))
@@ -115,11 +120,13 @@ class Store:
             if FORMAT not in (index := self._client.hgetall(index_key(self._name, token))):
                 return None
             ladders += self._listed(token, index)
-        for key in (ladder.items(part) for ladder in ladders for part in ladder.parts):
-            pipeline.hget(key, COUNT)
-            pipeline.hlen(key)
+        for ladder in ladders:
+            for part in ladder.parts:
+                pipeline.hget(ladder.items(part), COUNT)
+                pipeline.hlen(ladder.items(part))
+                pipeline.zscore(ladder.order(part), END)
         replies = pipeline.execute()
-        if any(count != str(length) for count, length in zip(replies[::2], replies[1::2], strict=True)):
+        if None in replies[2::3] or replies[::3] != list(map(str, replies[1::3])):
             return None
         return {(ladder.token, ladder.name): ladder for ladder in ladders}
 
@@ -131,12 +138,12 @@ class Store:
         ]
 
     def _remove_all_but(self, tokens: Collection[str]) -> None:
+        """By a scan, since Redis may have lost the index of keys that it still has."""
+        pipeline = self._client.pipeline(transaction=False)
+        for key in self._client.scan_iter(f"{self._name}:ladder:*", count=10_000):
+            if token_of(self._name, key) not in tokens:
+                pipeline.unlink(key)
+        pipeline.execute()
         for token in self._client.smembers(tokens_key(self._name)).difference(tokens):
-            index, pipeline = index_key(self._name, token), self._client.pipeline(transaction=False)
-            for ladder in self._listed(token, self._client.hgetall(index)):
-                for part in ladder.parts:  # the count first, since readers check it last
-                    pipeline.unlink(ladder.items(part))
-                    pipeline.unlink(ladder.order(part))
-            pipeline.execute()
-            self._client.unlink(index)
+            self._client.unlink(index_key(self._name, token))
             self._client.srem(tokens_key(self._name), token)

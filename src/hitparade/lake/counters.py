@@ -4,18 +4,19 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
-from hitparade.clock import DAY, HOUR, Instant, format_instant, to_instant
-from hitparade.errors import InputError, ParameterError
+from hitparade.clock import DAY, HOUR, Instant, format_instant
+from hitparade.errors import CounterOverflowError, InputError, ParameterError
 from hitparade.lake.moderation import FIELDS, read_moderation
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.runs import find_seam, read_runs
 from hitparade.lake.seals import ORPHANS, read_seal, whole_since
-from hitparade.lake.sql import sql_name, sql_text, sql_time
+from hitparade.lake.sql import sql_instant, sql_name, sql_text, sql_time
 from hitparade.schemas.marks import Mark
 from hitparade.schemas.tables import ALL_TIME_SUM
 
 MOST_HOURS = 366 * 24
 
+_TS = sql_instant("ts")
 _YEAR_TWO = -62_104_060_800_000_000
 
 
@@ -59,6 +60,11 @@ def counter_hours(
     value, hours = values[item] - sum(n for hour, n in changes.items() if hour >= first), []
     for hour in range(first, last + 1, HOUR):
         hours.append((hour, value := value + changes[hour], changes[hour]))
+        if not -(2**63) <= value < 2**63:
+            raise CounterOverflowError(
+                f"the counter '{item}' had overflowed in the hour from {format_instant(hour)}: "
+                f"{value} does not fit in 64 bits"
+            )
     return hours
 
 
@@ -82,7 +88,7 @@ def _tally(lake: ReadOnlyLake, ids: Collection[str], as_of: Instant, since: Inst
         for row in lake.scan("events", _corrections(lake, start, wanted, column, as_of, since), "exclusions"):
             counts, counted = int(row["counts"] or 0), int(row["counted"] or 0)
             tally.values[row["item_id"]] += counts - counted
-            tally.changes[to_instant(row["hour"])] += counts
+            tally.changes[row["hour"]] += counts
     return tally
 
 
@@ -111,8 +117,8 @@ def _corrections(
     matters, known = f"NOT {covered}", start.duplicates if start else "false"
     if start and is_seam:
         # Copies are looked for where an hourly run looks.
-        (row,) = lake.query("events", f"SELECT min(ts) AS ts FROM events WHERE {matters} AND {wanted}")
-        times = [time for time in (since, row["ts"] and to_instant(row["ts"])) if time is not None]
+        (row,) = lake.query("events", f"SELECT min({_TS}) AS ts FROM events WHERE {matters} AND {wanted}")
+        times = [time for time in (since, row["ts"]) if time is not None]
         dated = (
             max(min(times, default=as_of), _YEAR_TWO + lake.deployment.batch.dedupe)
             - lake.deployment.batch.dedupe
@@ -137,7 +143,7 @@ def _corrections(
                 SELECT log_position, log_sequence FROM exclusions WHERE {known}
             ) known ON copies.log_position = known.log_position AND copies.log_sequence = known.log_sequence
         )
-        SELECT item_id, date_trunc('hour', ts) AS hour,
+        SELECT item_id, {_TS} - ({_TS} % {HOUR} + {HOUR}) % {HOUR} AS hour,
             sum(CASE WHEN place = 1 AND ts < {sql_time(as_of)} AND ({void_now}) IS NOT TRUE
                 THEN amount END) AS counts,
             sum(CASE WHEN is_covered AND ({void_then}) IS NOT TRUE THEN amount END) AS counted

@@ -1,6 +1,6 @@
 """Moderators' decisions. They are kept apart from the log, so they outlast any rebuild or replay of it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from threading import Lock
@@ -63,9 +63,10 @@ class Moderation:
         latest = {each.id: each.action for each in taken if each.action != "approve"}
         return frozenset(name for name, action in latest.items() if action in ("hide", "void"))
 
-    def approved(self, up_to: int | None = None) -> frozenset[str]:
+    def approved(self, up_to: int | None = None) -> Mapping[str, Instant]:
+        """When each event was last approved. A copy that arrives after that may say anything, so it waits."""
         taken = (d for d in self.decisions if d.action == "approve")
-        return frozenset(each.id for each in taken if up_to is None or each.decision <= up_to)
+        return {each.id: each.decided_at for each in taken if up_to is None or each.decision <= up_to}
 
 
 def read_moderation(lake: Lake) -> Moderation:

@@ -1,5 +1,6 @@
 """The log as the charts read it: with the catalog's attributes, and with voided and held events marked."""
 
+import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
@@ -20,10 +21,11 @@ def read_log(spark: SparkSession, lake: Lake, revision: Revision) -> DataFrame:
     if not revision.voids:
         return log
     moderation, flags = read_moderation(lake), []
-    if HELD in log.columns and (ids := moderation.approved(revision.voids)):
-        approved = id_table(spark, "event_id", ids).withColumn("_is_approved", F.lit(True))
-        log = log.join(approved, "event_id", "left")
-        log = log.withColumn(HELD, F.col(HELD) & F.isnull("_is_approved")).drop("_is_approved")
+    if HELD in log.columns and (times := moderation.approved(revision.voids)):
+        approved = spark.createDataFrame(pa.table({"event_id": list(times), "_at": list(times.values())}))
+        is_approved = F.coalesce(F.unix_micros("arrived_at") <= F.col("_at"), F.lit(False))
+        log = log.join(F.broadcast(approved), "event_id", "left")
+        log = log.withColumn(HELD, F.col(HELD) & ~is_approved).drop("_at")
     for field in FIELDS["void"]:
         if ids := moderation.barred(field, revision.voids):
             flags.append(flag := f"_void_{field}")
@@ -43,7 +45,7 @@ def revised_events(spark: SparkSession, lake: Lake, old: Revision, new: Revision
     for field in FIELDS["void"]:
         if ids := moderation.barred(field, old.voids) ^ moderation.barred(field, new.voids):
             found = found.union(among(id_table(spark, field, ids), is_moderated=True))
-    if ids := moderation.approved(old.voids) ^ moderation.approved(new.voids):
+    if ids := dict(moderation.approved(old.voids).items() ^ moderation.approved(new.voids).items()).keys():
         found = found.union(among(id_table(spark, "event_id", ids), is_moderated=True))
     if old.catalog != new.catalog:
         before, after = (charted_attributes(_catalog_at(spark, lake, x), lake.deployment) for x in (old, new))

@@ -13,3 +13,8 @@ def sql_name(column: str) -> str:
 
 def sql_time(instant: Instant) -> str:
     return f"""arrow_cast('{to_datetime(instant).isoformat()}', 'Timestamp(Microsecond, Some("UTC"))')"""
+
+
+def sql_instant(time: str) -> str:
+    """Whole microseconds. The engine's own functions on times fail outside the years 1677 to 2262."""
+    return f"arrow_cast({time}, 'Int64')"

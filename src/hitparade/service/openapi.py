@@ -51,6 +51,11 @@ def _describe(operation: Operation, access: Access) -> Schema:
             "503": {"description": "Try again after Retry-After seconds", **_json("Error")},
         },
     }
+    if any(schema.get("type") == "array" for schema in operation.query.values()):
+        described["responses"]["400"] = {
+            "description": "The request is refused; in plain text if its address has over 65,535 bytes",
+            "content": _json("Error")["content"] | {"text/plain": {}},
+        }
     if operation.body:
         described["requestBody"] = {"required": operation.needs_body, **_json(operation.body)}
     if operation.method == "POST" or operation.role != "read":

@@ -123,8 +123,12 @@ def test_counters_are_exact_from_redis_and_from_the_lake(site):
         refused = [change("x", count=count) for count in (1.5, "many", "", True, 2**63)]
         refused.append(change("x", "decrement", count=-(2**63)))
         assert {(reply.status_code, reply.json()["field"]) for reply in refused} == {(422, "count")}
+        for ts in ("0001-01-01", "1600-01-01"):
+            assert change("old", ts=ts).status_code == 202
         catch_up(site)
 
+        assert http.get("/v1/counters/over/history").status_code == 409
+        assert http.get("/v1/counters/old/history").json()["points"][0]["value"] == 2
         expected = {"likes": 5, "it's/history": -7, "even": 0, "full": LARGEST, "unknown": 0}
         for source in ("redis", "lake"):
             assert {name: (read(name).json()["value"], read(name).json()["source"]) for name in expected} == {

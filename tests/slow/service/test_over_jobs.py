@@ -79,8 +79,13 @@ def test_movement_counts_and_history_on_a_cluster_and_after_it_is_emptied(site, 
         assert site.attempt("status").status == 0
 
 
+KEEPING_EVERY_ITEM = """charts:
+  best: {max: amount, windows: [all], every_item: true}
+  tally: {sum: n, windows: [all], every_item: true}"""
+
+
 def test_schemathesis_finds_no_server_error_and_no_reply_that_breaks_the_document(site):
-    site.define(STORE)
+    site.define(STORE.replace("charts:", KEEPING_EVERY_ITEM).replace("fields: {", "fields: {n: integer, "))
     site.load([*sales(int(time.time()) - HOUR, a=2, b=1), sale("bad", "a", "much")])
     site.run("batch", "hourly")
     with serving(site, env={"HITPARADE_ADMIN_TOKEN": "admin"}) as http:

@@ -109,7 +109,10 @@ class CounterRoutes:
             read_query(request.scope["query_string"], _RANGE),
         )
         first, last = (read_time(n, given[n], self._deployment) if given.get(n) else None for n in _RANGE)
-        hours = await self._lake.ask(lambda lake: counter_hours(lake, item, first, last, now()))
+        try:
+            hours = await self._lake.ask(lambda lake: counter_hours(lake, item, first, last, now()))
+        except CounterOverflowError as error:
+            raise RefusalError(409, str(error), field="id") from None
         points = [{"hour": hour // SECOND, "value": value, "change": change} for hour, value, change in hours]
         return self._reply(request, {"id": item, "points": points}, is_stale=False)
 
