@@ -50,7 +50,7 @@ bench-http: install $(EXTRAS) ## Measure one worker of the service with wrk, in 
 bench-presets: install $(EXTRAS) ## Measure a sketch, limits and 100,000 scopes, in twenty minutes
 	$(BIN)/python -m benchmarks.presets.run $(ARGS)
 
-bench-lookups: install $(EXTRAS) ## Measure ranks among 5 million players, and counters, in twenty minutes
+bench-lookups: install $(EXTRAS) ## Measure ranks among 5 million players, and counters, in forty minutes
 	$(BIN)/python -m benchmarks.lookups.run --scale $(SCALE) $(ARGS)
 
 lock: $(BIN)/uv ## Pin indirect dependencies in constraints.txt
