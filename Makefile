@@ -1,5 +1,6 @@
 PYTHON ?= python3
 SCALE ?= 1
+SEED ?= 1
 BIN := .venv/bin
 INSTALLED := .venv/installed
 EXTRAS := .venv/extras
@@ -8,7 +9,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 .DEFAULT_GOAL := help
-.PHONY: help install demo airflow test lint format test-slow test-airflow bench bench-http bench-presets bench-lookups lock clean
+.PHONY: help install demo airflow test lint format test-slow test-airflow test-faults test-cluster bench bench-http bench-presets bench-lookups lock clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' Makefile
@@ -40,6 +41,13 @@ test-slow: install $(EXTRAS) ## Test the longer paths: upkeep, hot boards, inges
 
 test-airflow: install $(EXTRAS) ## Run each DAG for real: alone, on a Spark cluster, and under a scheduler
 	$(BIN)/pytest tests/airflow/slow $(ARGS)
+
+test-faults: install $(EXTRAS) ## Run 50 random faults against real processes under traffic; SEED=2 picks others
+	@# In a namespace of its own, where it may mount a small disk to fill.
+	FAULT_SEED=$(SEED) unshare --map-root-user --mount $(BIN)/pytest --capture=no tests/faults/slow $(ARGS)
+
+test-cluster: install $(EXTRAS) ## Run the built wheel on a Spark cluster, with a Redis Cluster and the lake on S3
+	$(BIN)/pytest --capture=no tests/cluster/slow $(ARGS)
 
 bench: install $(EXTRAS) build/flink/installed ## Measure beside Flink and DuckDB, in two hours; SCALE=0.1 is a tenth
 	$(BIN)/python -m benchmarks.run --scale $(SCALE) --flink-python build/flink/bin/python $(ARGS)

@@ -93,7 +93,7 @@ class Benchmark:
             # The hourly job is timed alone later, on the lake as it is now. Delta never rewrites a file.
             self._hour_ended = this_second()
             shutil.copytree(
-                self.home.lake,
+                str(self.home.lake),
                 self.home.folder / "alone",
                 copy_function=os.link,
                 ignore=shutil.ignore_patterns("scratch", "locks", "_last_checkpoint*", ".*.crc"),

@@ -9,7 +9,7 @@ from hitparade.errors import InputError
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
-_FILES = "CSV, TSV, JSON Lines, a JSON array or Parquet, plain or gzipped, or a folder of those"
+_FILES = "CSV, TSV, .xlsx, JSON Lines, a JSON array or Parquet, plain or gzipped, or a folder of those"
 
 
 def add_config(parser: argparse.ArgumentParser) -> None:
@@ -71,6 +71,21 @@ def add_jobs(commands: Commands) -> None:
     _add_batch(commands)
     _add_quarantine(commands)
     _add_catalog(commands)
+    _add_repairs(commands)
+
+
+def _add_repairs(commands: Commands) -> None:
+    rebuild = add_command(commands, "rebuild", "jobs.rebuild:main", "every board into Redis, from the lake")
+    erase = add_command(commands, "erase", "jobs.erase:main", "remove a person's events, for good")
+    person = erase.add_mutually_exclusive_group(required=True)
+    for name, summary in {"user": "by user_id", "item": "a person who is an item, such as a player"}.items():
+        person.add_argument(
+            f"--{name}", dest=f"{name}_id", nargs="+", action="extend", metavar="ID", help=summary
+        )
+    erase.add_argument("--who", metavar="NAME", help="for the record (default: your login name)")
+    erase.add_argument("--force", action="store_true", help="go on even if a gate would block its batch run")
+    for parser in (rebuild, erase):
+        parser.add_argument("--as-of", metavar="T", help="of the boards, in ISO 8601 (default: now)")
 
 
 def _add_catalog(commands: Commands) -> None:

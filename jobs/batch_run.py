@@ -15,7 +15,7 @@ from hitparade.spark.session import SMALL_JOB_BYTES, spark_for
 @contextmanager
 def batch_job(lake: Lake, task: str, *, force: bool) -> Iterator[Job]:
     with (
-        spark_for(lake.deployment, lake=True, small=lake.size("events") < SMALL_JOB_BYTES) as spark,
+        spark_for(lake.deployment, lake=lake.folder, small=lake.size("events") < SMALL_JOB_BYTES) as spark,
         progress(task) as report,
     ):
         yield Job(spark, lake, report, force)

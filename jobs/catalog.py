@@ -22,11 +22,10 @@ from hitparade.spark.session import SMALL_JOB_BYTES, spark_for
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
-    home.lake.mkdir(parents=True, exist_ok=True)
-    with stage_catalog(options.file, deployment, home.lake) as staged:
+    with stage_catalog(options.file, deployment, home.staging()) as staged:
         lake = Lake(home.tables(deployment.name), deployment)
         with spark_for(
-            deployment, lake=True, small=staged.size + lake.size("catalog") < SMALL_JOB_BYTES
+            deployment, lake=lake.folder, small=staged.size + lake.size("catalog") < SMALL_JOB_BYTES
         ) as spark:
             load_catalog(spark, staged, lake, replaces=options.replace)
     try_publishing(lake, home)

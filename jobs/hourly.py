@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from contextlib import closing
+from functools import partial
 
 from hitparade.batch.backfill import backfill
 from hitparade.batch.hourly import run_in_turn
@@ -17,6 +18,7 @@ from hitparade.jobs.ranges import read_range
 from hitparade.jobs.runner import submit
 from hitparade.lake.runs import is_backfill, read_runs
 from hitparade.lake.tables import Lake
+from hitparade.spark.retries import with_retries
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
@@ -28,10 +30,10 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     with batch_job(lake, "Computing exact boards", force=options.force) as job:
         if not times:
             with job.turn():
-                report_run(run_in_turn(job, home, this_second()))
+                report_run(with_retries(lambda: run_in_turn(job, home, this_second())))
         while times:
             with job.turn():
-                times = times[_run_some(job, home, times) :]
+                times = times[with_retries(partial(_run_some, job, home, times)) :]
 
 
 def _run_some(job: Job, home: Home, times: list[Instant]) -> int:

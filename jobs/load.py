@@ -10,6 +10,7 @@ from hitparade.charts.deliveries import Deliveries
 from hitparade.config.model import Deployment
 from hitparade.console import counted, note, progress, warn
 from hitparade.files.staging import Staged, stage
+from hitparade.folders import has_table
 from hitparade.home import Home
 from hitparade.ingest.from_files import receive_files
 from hitparade.jobs.runner import submit
@@ -18,24 +19,24 @@ from hitparade.lake.log import EventLog
 from hitparade.lake.seals import read_seal
 from hitparade.lake.sql import sql_instant
 from hitparade.lake.tables import Lake
+from hitparade.spark.retries import with_retries
 from hitparade.spark.session import SMALL_JOB_BYTES, spark_for
 
 _MOST_WARNINGS = 5
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
-    home.lake.mkdir(parents=True, exist_ok=True)
     tables = home.tables(deployment.name)
-    sealed = _sealed_loads(Lake(tables, deployment)) if (tables / "seals").exists() else []
-    with stage(options.files, deployment, home.lake, {load["digest"] for load in sealed}) as staged:
+    sealed = _sealed_loads(Lake(tables, deployment)) if has_table(tables / "seals") else []
+    with stage(options.files, deployment, home.staging(), {load["digest"] for load in sealed}) as staged:
         if skipped := staged.skipped:
             warn(
                 f"passed over {counted(len(skipped), 'file')} that retention has sealed, "
                 f"such as {skipped[0]}. Their events are in the totals already."
             )
         if staged.rows:
-            with spark_for(deployment, lake=True, small=staged.size < SMALL_JOB_BYTES) as spark:
-                load_files(spark, staged, Lake(tables, deployment))
+            with spark_for(deployment, lake=tables, small=staged.size < SMALL_JOB_BYTES) as spark:
+                with_retries(lambda: load_files(spark, staged, Lake(tables, deployment)))
 
 
 def load_files(spark: SparkSession, staged: Staged, lake: Lake) -> None:

@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 
-from hitparade.batch.hourly import run_in_turn
+from hitparade.batch.hourly import Audited, run_in_turn
 from hitparade.batch.upkeep.tidy import tidy
 from hitparade.boards.connection import require_redis
 from hitparade.clock import this_second
@@ -16,6 +16,7 @@ from hitparade.jobs.batch_run import batch_job, report_run
 from hitparade.jobs.runner import submit
 from hitparade.lake.runs import is_backfill, latest_full_run, read_runs
 from hitparade.lake.tables import Lake
+from hitparade.spark.retries import with_retries
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
@@ -30,9 +31,10 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
             as_of = last.mark.as_of
         if options.only != "upkeep":
             time = this_second() if as_of is None else as_of
-            report_run(run_in_turn(job, home, time, "every day" if options.full else "changed days"))
+            days: Audited = "every day" if options.full else "changed days"
+            report_run(with_retries(lambda: run_in_turn(job, home, time, days)))
         if options.only != "audit":
-            done = tidy(job)
+            done = with_retries(lambda: tidy(job))
             sealed, merged = counted(done.sealed_events, "event"), counted(done.merged_files, "file")
             note(f"Sealed {sealed}, compacted {merged}, and vacuumed {done.vacuumed_bytes / 1e6:,.1f} MB.")
 

@@ -10,23 +10,20 @@ from hitparade.ingest.messages import message_reader
 from hitparade.ingest.replay import Replayed, replay
 from hitparade.jobs.runner import submit
 from hitparade.lake.quarantine import has_replayed_rows, rejects_by_position
-from hitparade.lake.read_only import ReadOnlyLake
-from hitparade.lake.tables import Lake
+from hitparade.lake.read_only import existing_lake
 from hitparade.spark.session import SMALL_JOB_BYTES, spark_for
 
 _MOST_REASONS = 20
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
-    read_messages, tables = message_reader(deployment), home.tables(deployment.name)
-    ReadOnlyLake(tables, deployment)  # refuses a wrong name or home, where `Lake` would create tables
-    lake = Lake(tables, deployment)
+    read_messages, lake = message_reader(deployment), existing_lake(home.tables(deployment.name), deployment)
     count = sum(rejects_by_position(lake, options.reason).values())
     if not (count or has_replayed_rows(lake)):
         note(f"No reject has '{options.reason}' in its reason." if options.reason else "Nothing to replay.")
         return
     with (
-        spark_for(deployment, lake=True, small=lake.size("quarantine") < SMALL_JOB_BYTES) as spark,
+        spark_for(deployment, lake=lake.folder, small=lake.size("quarantine") < SMALL_JOB_BYTES) as spark,
         progress(f"Reading {counted(count, 'reject')} again"),
     ):
         outcome = replay(spark, lake, options.reason, read_messages)

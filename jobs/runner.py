@@ -1,6 +1,7 @@
 """Runs a parsed command, and turns whatever stops it into one message and an exit status."""
 
 import argparse
+import errno
 import io
 import os
 import signal
@@ -40,6 +41,11 @@ def execute(options: argparse.Namespace) -> int:
 
 
 def _describe(error: Exception) -> str:
+    if os.strerror(errno.ENOSPC) in str(error):  # Java and Rust bury it in a long text
+        return (
+            "a disk is full: the lake's, the home's, or that of temporary files. "
+            "Nothing that was stored is lost. Free some space, and run the command again."
+        )
     if isinstance(error, HitparadeError):
         return str(error)
     if isinstance(error, ModuleNotFoundError) and not find_spec("pyspark"):

@@ -9,6 +9,7 @@ from hitparade.console import counted, note, progress, warn
 from hitparade.errors import InputError, UnavailableError
 from hitparade.files.messages import staged_messages
 from hitparade.files.staging import Staged, check_columns, stage
+from hitparade.folders import has_table
 from hitparade.home import Home
 from hitparade.lake.catalog import listed_attributes
 from hitparade.lake.read_only import ReadOnlyLake
@@ -23,7 +24,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
             "Use `hitparade load` to put files straight into the event log."
         )
     with stage(options.files, deployment) as staged:
-        if ((tables := home.tables(deployment.name)) / "events").exists():
+        if has_table((tables := home.tables(deployment.name)) / "events"):
             staged.from_catalog = listed_attributes(ReadOnlyLake(tables, deployment))
         send_files(staged, deployment, Broker(home.kafka, deployment.kafka))
 

@@ -15,6 +15,7 @@ from hitparade.ingest.messages import message_reader
 from hitparade.jobs.arguments import read_as_of
 from hitparade.jobs.runner import submit
 from hitparade.lake.tables import Lake
+from hitparade.spark.retries import with_retries
 from hitparade.spark.session import SMALL_JOB_BYTES, spark_for
 from hitparade.streaming.loop import TickReport, run_ticks
 
@@ -33,18 +34,22 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     starts = broker.start_offsets(partitions)  # now, since messages come while Spark starts
     messages = sum(partition.end_offset - partition.first_offset for partition in partitions)
     is_small = options.once and messages < _SMALL_TOPIC and lake.size("events") < SMALL_JOB_BYTES
-    with spark_for(deployment, lake=True, small=is_small, lasting=not options.once) as spark:
+    with spark_for(deployment, lake=lake.folder, small=is_small, lasting=not options.once) as spark:
         run = partial(run_ticks, spark, lake, home, as_of=as_of, accept_gap=options.accept_gap, starts=starts)
         if options.once:
             with progress("Reading Kafka and refreshing the boards"):
-                (only,) = run(once=True)
+                (only,) = with_retries(lambda: list(run(once=True)))
             _report(only, as_of)
             return
         topics = ", ".join(deployment.kafka.topics)
-        ticks = run(on_start=lambda: note(f"Streaming from {topics}. Ctrl-C stops it."))
-        with suppress(KeyboardInterrupt), closing(ticks):
-            for report in ticks:
-                _report(report, as_of)
+
+        def keep_ticking() -> None:
+            with closing(run(on_start=lambda: note(f"Streaming from {topics}. Ctrl-C stops it."))) as ticks:
+                for report in ticks:
+                    _report(report, as_of)
+
+        with suppress(KeyboardInterrupt):
+            with_retries(keep_ticking, forget_after_s=3600)
 
 
 def _report(report: TickReport, as_of: Instant | None) -> None:

@@ -22,7 +22,7 @@ from hitparade.lake.log import EventLog, Head
 from hitparade.lake.tables import Lake
 from hitparade.spark.failures import root_cause
 from hitparade.streaming.dead_letters import DeadLetters
-from hitparade.streaming.offsets import fresh_checkpoint, resume_offsets, topic_ids
+from hitparade.streaming.offsets import fresh_checkpoint, require_no_gap, resume_offsets, topic_ids
 
 
 class Intake:
@@ -80,6 +80,9 @@ class Intake:
             ]
             records = records.where(F.col("offset") >= F.coalesce(next_offset, F.lit(0)))
         with self._read_messages(records) as rows, receive(rows, self._deployment) as deliveries:
+            # Spark goes by names and offsets, so it reads on in the middle of a topic that was made again.
+            if self._start.topic_ids and self._broker.topic_ids() != self._start.topic_ids:
+                self._require_no_gap()
             if not deliveries.sources:
                 return False
             self._store(deliveries, records)
@@ -97,10 +100,16 @@ class Intake:
     def raise_if_failed(self, query: StreamingQuery) -> None:
         if (error := query.exception()) is None:
             return
-        self._broker.partitions()  # says so, if Kafka being down is the cause
+        self._require_no_gap()
         raise self._failure or UnavailableError(
             f"Reading from Kafka stopped: {root_cause(error)}. Start the stream again to resume."
         )
+
+    def _require_no_gap(self) -> None:
+        """Also says so, if Kafka is down."""
+        self._broker.ensure_topics()
+        offsets = {**self._start.offsets, **self._log.head().offsets}
+        require_no_gap(self._broker.partitions(), Head(offsets=offsets, topic_ids=self._start.topic_ids))
 
     def _store(self, deliveries: Deliveries, records: DataFrame) -> None:
         kafka = self._deployment.kafka

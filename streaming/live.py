@@ -46,10 +46,12 @@ class Tick:
 class LiveBoards:
     """Its state is all derived. After a restart, the lake gives it back."""
 
-    def __init__(self, spark: SparkSession, lake: Lake, *, every_board: bool = False) -> None:
+    def __init__(
+        self, spark: SparkSession, lake: Lake, *, every_board: bool = False, scratch_name: str = "scratch"
+    ) -> None:
         self._spark, self._lake, self._deployment = spark, lake, lake.deployment
         self._log, self._generation = EventLog(spark, lake), claim_generation(lake)
-        self._lines = Lines(spark, lake, scratch := lake.folder / "scratch", every_board=every_board)
+        self._lines = Lines(spark, lake, scratch := lake.work / scratch_name, every_board=every_board)
         self._moderation = Moderation()
         self.sweeper = Sweeper(spark, self._lines.plain)
         shutil.rmtree(scratch, ignore_errors=True)  # of a stream that was killed

@@ -30,13 +30,9 @@ def resume_offsets(
         p: p.first_offset if p in gaps else head.offsets.get(p.log_source, p.first_offset) for p in partitions
     } | chosen
     if gaps:
-        problem = "; ".join(dict.fromkeys(gaps.values()))
         if not accept_gap:
-            raise HitparadeError(
-                f"Kafka does not continue where the event log ends: {problem}. Load the missing events from "
-                "files if you have them, then run `hitparade stream --accept-gap` to read what Kafka holds."
-            )
-        warn(f"carrying on past a gap: {problem}")
+            require_no_gap(partitions, head)
+        warn(f"carrying on past a gap: {'; '.join(dict.fromkeys(gaps.values()))}")
     # Stored before any message comes, or a restart would choose a later start.
     if gaps or chosen:
         ids = topic_ids(partitions)
@@ -45,6 +41,14 @@ def resume_offsets(
     if passed_over := sum(offset - p.first_offset for p, offset in chosen.items()):
         note(f"kafka.start passes over {counted(passed_over, 'earlier message')}.")
     return offsets
+
+
+def require_no_gap(partitions: list[Partition], head: Head) -> None:
+    if gaps := dict.fromkeys(filter(None, (_gap(partition, head) for partition in partitions))):
+        raise HitparadeError(
+            f"Kafka does not continue where the event log ends: {'; '.join(gaps)}. Load the missing events "
+            "from files if you have them, then run `hitparade stream --accept-gap` to read what Kafka holds."
+        )
 
 
 def _topic(log_source: str) -> str:

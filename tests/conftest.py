@@ -18,6 +18,7 @@ _VARIABLES = (
     "REDIS_READ_URL",
     "KAFKA",
     "LAKE",
+    "WORK",
     "DEBUG",
     "READ_TOKEN",
     "WRITE_TOKEN",

@@ -110,7 +110,7 @@ class Gatekeeper:
         page = (
             None
             if outcome == "passed"
-            else self._validator.write_docs(self._job.lake.folder / "data_docs" / name)
+            else self._validator.write_docs(self._job.lake.work / "data_docs" / name)
         )
         self._reconciliation.verdict = Verdict(
             outcome, self._reasons() or None, self._seconds + time.monotonic() - started

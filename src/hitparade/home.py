@@ -5,7 +5,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from hitparade.errors import InputError, UnavailableError
+from hitparade.errors import UnavailableError
+from hitparade.folders import Folder, S3Folder, work_folder
 
 
 def cache_folder() -> Path:
@@ -24,6 +25,7 @@ class Home:
     own_lake: str | None = None
     redis_read_url: str | None = None
     """A replica, for the service."""
+    own_work: str | None = None
 
     @classmethod
     def from_environment(cls) -> "Home":
@@ -33,19 +35,22 @@ class Home:
             own_kafka=os.environ.get("HITPARADE_KAFKA") or None,
             own_lake=os.environ.get("HITPARADE_LAKE") or None,
             redis_read_url=os.environ.get("HITPARADE_REDIS_READ_URL") or None,
+            own_work=os.environ.get("HITPARADE_WORK") or None,
         )
 
     @property
-    def lake(self) -> Path:
+    def lake(self) -> Folder:
         location = (self.own_lake or str(self.folder / "lake")).removeprefix("file://")
         if "://" in location:
-            raise InputError(
-                f"HITPARADE_LAKE is {location}, but the lake must be a folder: "
-                "a local one, or one that every Spark machine mounts"
-            )
+            return S3Folder.parse(location, _absolute(self.own_work or self.folder / "work"))
         return _absolute(location)
 
-    def tables(self, deployment_name: str) -> Path:
+    def staging(self) -> Path:
+        """For files that the driver prepares and the executors read."""
+        (folder := work_folder(self.lake)).mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def tables(self, deployment_name: str) -> Folder:
         return self.lake / deployment_name
 
     def checkpoint(self, deployment_name: str) -> Path:

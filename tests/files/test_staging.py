@@ -55,12 +55,19 @@ def read(tmp_path):
         CLEAN.replace("\n", ",\n").replace("price,", 'price,"a wrapped\nheading"'),
         "".join(json.dumps([event]) for event in NESTED),
         CLEAN.replace("1234.5", '"1,234.5"'),
+        f"{CLEAN}\nTotal,,1236.5\n",
+        f"{CLEAN},Grand Total:,1236.5",
+        CLEAN.replace("2010-12-13", "13-12-2010").replace("2010-12-1 ", "1-12-2010 "),
+        CLEAN.replace("2010-12-13", "13-Dec-10").replace("2010-12-1 ", "1st December 2010 at "),
         CLEAN.replace("2010-12-13", "13/12/2010").replace("2010-12-1 ", "1/12/2010 "),
         CLEAN.replace("2010-12-13", "12/13/10").replace("2010-12-1 ", "12/1/10 "),
         "sku;ts;order.price\ncafé;13.12.2010 8:26;1.234,5\nb;1.12.2010 9:00;2\n",
         "\n".join(map(json.dumps, NESTED)),
         "\n".join(json.dumps(event | {"order": json.dumps(event["order"])}) for event in NESTED),
         json.dumps(NESTED[0]) + "\n" + json.dumps(NESTED[1]).lower(),
+        "\r".join(map(json.dumps, NESTED)),
+        "\n".join(map(json.dumps, NESTED)) + ",",
+        CLEAN.replace("1234.5", '"$1,234.5"').replace(",2\n", ",$ 2\n"),
         json.dumps(NESTED),
         json.dumps(NESTED, indent=2).encode("utf-16"),
         "".join(json.dumps(event, indent=2) for event in NESTED),
@@ -87,7 +94,11 @@ def test_a_file_reads_the_same_however_it_was_saved(read, content):
         ('[{"sku": "a", "ts": 1}, {"sku": oops}, {"sku": "b", "ts": 1}]', "element 2 is not valid JSON"),
         ("", "has no rows"),
         ("sku,ts\n", "has no rows"),
-        (b"PK\x03\x04....", "save it as CSV"),
+        (b"PK\x03\x04....", "cannot read the workbook"),
+        ("sku,ts\na,20101213\n", "'20101213' look like dates.*`time_numbers: yyyymmdd`"),
+        ("sku;ts\na;40525,35\n", "'40525,35' look like dates.*`time_numbers: spreadsheet`"),
+        ("sku,ts\na,01-12-2010\n", "has the day or the month first"),
+        ("sku,ts\n9.78316E+12,1\n", r"rounded the ids in sku, such as '9.78316E\+12'"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cannot read the file"),
         (b"PAR1 and then nothing", "cannot read the file"),
     ],
@@ -101,6 +112,50 @@ def test_the_deployment_settles_what_a_file_leaves_open(read):
     content = 'sku,ts,order.price\na,1/12/2010,"1,234"\n'
     assert read(content, "date_order: day-first\ndecimal_mark: comma") == [("a", "2010-12-1", "1.234")]
     assert read(content, "date_order: month-first\ndecimal_mark: point") == [("a", "2010-1-12", "1234")]
+
+
+@pytest.mark.parametrize(
+    ("time", "setting", "expected"),
+    [
+        ("Jun 10, 2025, 2:00 PM", None, "2025-6-10 2:00 PM"),
+        ("Tuesday, June 10, 2025", None, "2025-6-10"),
+        ("Tue, 10 Jun 2025 12:00:00 +0200", None, "2025-6-10 12:00:00 +0200"),
+        ("10/Jun/2025:12:00:00 +0000", None, "2025-6-10 12:00:00 +0000"),
+        ("Tue Jun 10 12:00:00 UTC 2025", None, "2025-6-10 12:00:00 UTC"),
+        ("Jun 10 12:00:00", None, "Jun 10 12:00:00"),
+        ("10SEPT69", None, "1969-9-10"),
+        ("10 Junk 2025", None, "10 Junk 2025"),
+        ("20250610", "yyyymmdd", "2025-06-10"),
+        ("20250610123059", "yyyymmdd", "2025-06-10 12:30:59"),
+        ("45818.520833", "spreadsheet", "2025-06-10 12:30:00"),
+        ("20250610", "epoch", "20250610"),
+    ],
+)
+def test_other_spellings_of_a_time(read, time, setting, expected):
+    settings = f"time_numbers: {setting}" if setting else ""
+    assert read(f"sku\tts\na\t{time}\n", settings, ["ts"]) == [(expected,)]
+
+
+def test_negative_amounts_are_read_and_a_second_currency_is_left_for_the_quarantine(read):
+    prices = {
+        "(1.234,5 €)": "-1234.5",
+        "\u22122,5": "-2.5",
+        "3-": "-3",
+        "-€4": "-4",
+        "5 $": "5 $",
+        "1€2": "1€2",
+    }
+    content = "sku;ts;order.price\n" + "".join(f"a;1;{price}\n" for price in prices)
+    assert read(content, columns=["price"]) == [(price,) for price in prices.values()]
+
+
+def test_an_item_called_total_is_kept(read):
+    assert read("sku,ts\nTotal,1\n", columns=["item_id"]) == [("Total",)]
+
+
+def test_an_endless_line_is_refused(read):
+    with pytest.raises(InputError, match="a line may be 64 MB"):
+        read(gzip.compress(b"sku,ts\n" + b"a" * (67 << 20), 1))
 
 
 def test_a_broken_row_keeps_its_line_and_its_text(read):

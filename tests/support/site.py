@@ -55,9 +55,9 @@ def parse_boards(text):
     return boards
 
 
-def wait_for(condition, what):
+def wait_for(condition, what, seconds=300):
     """The deadline only keeps a broken test from hanging."""
-    deadline = time.monotonic() + 300
+    deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.05)

@@ -51,6 +51,12 @@ _CHARTS = {
 }
 
 
+def deployment_of(*charts):
+    """With only those charts."""
+    others = tuple(f"  {name}: " for name in _CHARTS if name not in charts)
+    return "".join(line for line in DEPLOYMENT.splitlines(keepends=True) if not line.startswith(others))
+
+
 def deliveries(seed, rounds, per_round=60):
     """For each round, the time at its end and what arrived: shuffled, re-sent, late and early events."""
     rng, sent, time = random.Random(seed), [], START
@@ -89,13 +95,14 @@ def deliveries(seed, rounds, per_round=60):
         yield time, arrived
 
 
-def boards(delivered, as_of):
+def boards(delivered, as_of, charts=_CHARTS):
     """{(chart, window, *dimension values): [(item, score), ...]}"""
     first = {}
     for event in sorted(delivered, key=lambda e: e["ts"]):
         first.setdefault(event["event_id"], event)
     groups = defaultdict(lambda: defaultdict(list))
-    for (chart, (_, value_of, windows)), event in product(_CHARTS.items(), first.values()):
+    for chart, event in product(charts, first.values()):
+        _, value_of, windows = _CHARTS[chart]
         if (value := value_of(event)) is not None:
             for window, place in product(windows, _places(chart, event)):
                 if _start(window, as_of) <= event["ts"] < as_of:
@@ -105,7 +112,7 @@ def boards(delivered, as_of):
 
 
 def assert_matches(found, delivered, as_of, charts=_CHARTS):
-    expected = {key: entries for key, entries in boards(delivered, as_of).items() if key[0] in charts}
+    expected = boards(delivered, as_of, charts)
     assert sorted(found) == sorted(expected)
     for key, entries in expected.items():
         if key[1] in FADING:

@@ -142,6 +142,11 @@ class Broker:
         with self._client(KafkaAdminClient) as admin:
             return _describe(admin, list(self.settings.topics))
 
+    def topic_ids(self) -> dict[str, str]:
+        with self._client(KafkaAdminClient) as admin:
+            topics = admin.describe_topics(list(self.settings.topics))
+        return {topic["name"]: str(topic.get("topic_id") or "") for topic in topics}
+
     def existing_partitions(self) -> list[Partition]:
         with self._client(KafkaAdminClient) as admin:
             topics = [topic for topic in admin.list_topics() if topic in self.settings.topics]

@@ -39,7 +39,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
         _write(options.format, plan, as_of, [], [])
         return
     small = lake.size("events") < SMALL_JOB_BYTES
-    with spark_for(deployment, lake=True, small=small) as spark, ExitStack() as cleanup:
+    with spark_for(deployment, lake=lake.folder, small=small) as spark, ExitStack() as cleanup:
         with progress("Recounting under both definitions"):
             found = cleanup.enter_context(compare(spark, lake, plan, as_of, options.k))
             summaries = found.summaries()

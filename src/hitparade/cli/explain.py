@@ -53,7 +53,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     as_of = shown.as_of if shown else this_second() if as_of is None else as_of
     if seal := read_seal(lake):
         require_countable(seal, one_board(deployment, chart, window), as_of)
-    with spark_for(deployment, lake=True, small=lake.size("events") < SMALL_JOB_BYTES) as spark:
+    with spark_for(deployment, lake=lake.folder, small=lake.size("events") < SMALL_JOB_BYTES) as spark:
         with progress("Reading the event log"):
             mark = EventLog(spark, lake).head().at(as_of)
             mark = replace(mark, position=shown.position) if shown else mark

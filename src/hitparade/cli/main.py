@@ -17,7 +17,7 @@ environment:
   HITPARADE_REDIS_URL  your own Redis, in place of the local one
   HITPARADE_KAFKA      your own Kafka's bootstrap servers
   HITPARADE_KAFKA_USER, HITPARADE_KAFKA_PASSWORD  for its SASL
-  HITPARADE_LAKE       a folder for the Delta tables
+  HITPARADE_LAKE       a folder for the Delta tables, or s3://BUCKET/PATH
   HITPARADE_WRITE_TOKEN, HITPARADE_READ_TOKEN, HITPARADE_ADMIN_TOKEN  for `serve`
 
 Try `hitparade demo`, or `hitparade rank events.csv -c my-charts.yaml`."""
@@ -33,6 +33,8 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"hitparade {__version__}")
     add_config(parser)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    init = add_command(commands, "init", "cli.init:main", "draft a deployment file from a sample of events")
+    init.add_argument("file", metavar="FILE", help="CSV, TSV, Excel, JSON or Parquet")
     add_jobs(commands)
 
     top = add_command(commands, "top", "cli.read:top", "one published board")

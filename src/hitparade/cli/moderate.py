@@ -12,10 +12,9 @@ from hitparade.console import counted, note
 from hitparade.formatting import aligned, exact_json, seconds, write_json_array
 from hitparade.home import Home
 from hitparade.lake.moderation import Decision, read_moderation, record_decision
-from hitparade.lake.read_only import ReadOnlyLake
+from hitparade.lake.read_only import ReadOnlyLake, existing_lake
 from hitparade.lake.review import held_events
 from hitparade.lake.seals import warn_of_sealed
-from hitparade.lake.tables import Lake
 
 _EFFECTS = {
     "hide": "is off the boards",
@@ -31,9 +30,7 @@ def decide(options: Namespace, deployment: Deployment, home: Home) -> None:
     field = next(name for name in ("item_id", "event_id", "user_id") if getattr(options, name, None))
     ids = [read_item(word, field) for word in getattr(options, field)]
     who, why = unicode_text(options.who or getpass.getuser(), "--who"), unicode_text(options.why, "--why")
-    folder = home.tables(deployment.name)
-    # Refuses a folder with no tables: a decision under a mistaken -c would have no effect.
-    lake = Lake(ReadOnlyLake(folder, deployment).folder, deployment)
+    lake = existing_lake(home.tables(deployment.name), deployment)
     number = record_decision(lake, options.action, field, ids, who, why)
     try_publishing(lake, home)
     if field != "item_id":

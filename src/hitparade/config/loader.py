@@ -26,10 +26,11 @@ _LARGEST_FILE = 1_000_000
 _KEYS = (
     *("name", "timezone", "date_order", "decimal_mark", "fields", "columns", "windows", "charts"),
     *("stream", "batch", "gates", "retention", "kafka", "spark", "airflow", "service", "catalog"),
-    *("unique", "review"),
+    *("unique", "review", "time_numbers", "sheets"),
 )
 _DATE_ORDERS: tuple[Literal["day-first", "month-first"], ...] = ("day-first", "month-first")
 _DECIMAL_MARKS: tuple[Literal["point", "comma"], ...] = ("point", "comma")
+_TIME_NUMBERS = ("epoch", "yyyymmdd", "spreadsheet")
 
 
 def presets() -> list[str]:
@@ -82,6 +83,8 @@ def parse_deployment(text: str, file: str = "deployment") -> Deployment:
         catalog_overrides=read_overrides(root.get("catalog"), fields),
         unique=read_unique(root.get("unique"), fields),
         review=Expression(root["review"].text(), root["review"].place) if "review" in root else None,
+        time_numbers=root["time_numbers"].choice("kind", _TIME_NUMBERS) if "time_numbers" in root else None,
+        sheets=tuple(dict.fromkeys(each.text() for each in root.get("sheets").items())),
     )
 
 

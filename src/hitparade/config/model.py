@@ -184,6 +184,10 @@ class Deployment:
     unique: tuple[str, ...] = ()
     """An event that has all of these fields takes its id from them."""
     review: Expression | None = None
+    time_numbers: str | None = None
+    """What a file means by a time that is a bare number."""
+    sheets: tuple[str, ...] = ()
+    """Of a workbook, those to read."""
 
     def value_field(self, chart: Chart) -> Field | None:
         """The number field that is the chart's whole value."""

@@ -9,7 +9,7 @@ from hitparade.config.node import Node
 _TYPES: tuple[FieldType, ...] = ("string", "label", "integer", "decimal", "boolean")
 
 # Parameters and output columns, of the commands, the tables and the HTTP routes.
-_RESERVED = {
+RESERVED = {
     *("chart", "window", "rank", "score", "k", "top", "at", "cursor", "next_cursor"),
     *("as_of", "generated_at", "layer", "stale", "version"),
     *("previous_rank", "period_start", "is_final", "definition"),
@@ -26,7 +26,7 @@ def read_fields(declared: Node, columns: Node) -> dict[str, Field]:
                 f"'{name}' cannot name a field: use letters, digits and _, starting with a letter, "
                 "and give the source's name under `columns`"
             )
-        if name.lower() in _RESERVED:
+        if name.lower() in RESERVED:
             key.refuse(
                 f"'{name}' is the name of a parameter or output column. Call the field something else, "
                 f"such as my_{name}, and add `columns: {{my_{name}: {name}}}`"

@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 
 from hitparade.config.model import Deployment
 from hitparade.errors import InputError
+from hitparade.files.amounts import Amounts
+from hitparade.files.times import NumberTimes, respelled
 from hitparade.schemas.events import DATE_ORDER_EVIDENCE, YEAR_LAST, DateOrder, year_first_rewrites
 
 _MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}  # the decimal mark, and the one between thousands
@@ -46,24 +48,41 @@ class Conventions:
 
     def __init__(self, path: Path, deployment: Deployment) -> None:
         self._path, self._deployment = path, deployment
-        self._numbers = [f.name for f in deployment.fields.values() if f.type in ("integer", "decimal")]
+        self._ids = [name for name in ("event_id", "item_id", "user_id") if name in deployment.fields]
+        self._numbers = {
+            f.name: Amounts() for f in deployment.fields.values() if f.type in ("integer", "decimal")
+        }
         self._examples: dict[str, str] = {}
+        self._number_times, self._has_respelled = NumberTimes(path, deployment.time_numbers), False
 
     @property
     def rewrites_dates(self) -> bool:
-        return "year last" in self._examples
+        return "year last" in self._examples or self._has_respelled or self._number_times.rewrites
 
-    def observe(self, batch: pa.RecordBatch, separator: str | None) -> None:
+    def observe(self, batch: pa.RecordBatch, separator: str | None) -> pa.RecordBatch:
+        """Returns it with all respelled that needs no evidence."""
         if "ts" in self._deployment.fields:
-            self._look_for({"year last": YEAR_LAST}, batch["ts"])
-        if self.rewrites_dates:
+            if (times := respelled(given := batch["ts"])) is not given:
+                batch = batch.set_column(batch.column_names.index("ts"), "ts", times)
+                self._has_respelled = True
+            self._number_times.observe(times)
+            self._look_for({"year last": YEAR_LAST}, times)
+        if "year last" in self._examples:
             self._look_for(_DATE_SIGNS, batch["ts"])
-        for name in self._numbers if separator else ():
+        for name, amounts in self._numbers.items() if separator else ():
+            batch = batch.set_column(batch.column_names.index(name), name, amounts.plain(batch[name]))
             self._look_for(_NUMBER_SIGNS, batch[name].unique())
+        for name in self._ids if separator else ():
+            self._require_whole_ids(batch[name], self._deployment.fields[name].source)
+        return batch
 
     def standardise(self, batch: pa.RecordBatch, separator: str | None) -> pa.RecordBatch:
         columns = dict(zip(batch.column_names, batch.columns, strict=True))
-        for pattern, replacement in year_first_rewrites(self._date_order()) if self.rewrites_dates else ():
+        if "ts" in columns:
+            columns["ts"] = self._number_times.standardise(columns["ts"])
+        for pattern, replacement in (
+            year_first_rewrites(self._date_order()) if "year last" in self._examples else ()
+        ):
             columns["ts"] = pc.replace_substring_regex(columns["ts"], pattern, replacement)
         if separator:
             mark = self._decimal_mark(separator)
@@ -74,6 +93,16 @@ class Conventions:
         for sign in signs.keys() - self._examples.keys():
             if len(matches := values.filter(pc.match_substring_regex(values, signs[sign]))):
                 self._examples[sign] = matches[0].as_py().strip()
+
+    def _require_whole_ids(self, ids: pa.Array, column: str) -> None:
+        """Different ids would count as one."""
+        if not pc.match_substring(ids, "E+").true_count:
+            return
+        if len(rounded := ids.filter(pc.match_substring_regex(ids, r"^\d[.,]\d{1,5}E\+\d\d$"))):
+            raise InputError(
+                f"{self._path}: a spreadsheet has rounded the ids in {column}, such as '{rounded[0]}'. "
+                "Use the file as it was before, or import that column as text."
+            )
 
     def _date_order(self) -> DateOrder:
         shown = [order for order in DATE_ORDER_EVIDENCE if order in self._examples]

@@ -27,7 +27,7 @@ def read_json(source: Source, deployment: Deployment, findings: Findings) -> Ite
 
 
 def _parts(source: Source, deployment: Deployment, findings: Findings) -> Iterator[pa.RecordBatch]:
-    records = _records(source)
+    records = json_records(source)
     while part := list(islice(records, RECORDS_AT_ONCE)):
         numbers, raws, values = zip(*part, strict=True)
         texts, named = field_texts(values, deployment)
@@ -38,13 +38,16 @@ def _parts(source: Source, deployment: Deployment, findings: Findings) -> Iterat
         yield pa.record_batch({"log_offset": numbers, "_raw": raws, **texts}, row_schema(deployment))
 
 
-def _records(source: Source) -> Iterator[tuple[int, str, object]]:
-    with source.open_text(newline="\n") as file:
+def json_records(source: Source) -> Iterator[tuple[int, str, object]]:
+    with source.open_text(newline="") as file:
+        start = file.read(_CHUNK)
+    with source.open_text(newline="\r" if "\r" in start and "\n" not in start else "\n") as file:
         if source.kind == "json values":
             yield from _elements(file, source)
             return
         for number, line in enumerate(file, start=1):
             if raw := line.strip().lstrip("\ufeff"):
+                raw = raw[:-1] if raw[-1] == "," and type(decode(raw[:-1])) is dict else raw
                 yield number, raw, decode(raw)
 
 

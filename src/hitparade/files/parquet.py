@@ -38,6 +38,12 @@ def read_parquet(source: Source, deployment: Deployment, findings: Findings) -> 
             first_row += len(batch)
 
 
+def single_valued(schema: pa.Schema) -> list[str]:
+    return [
+        field.name for field in _flatten(schema.empty_table()).schema if not pa.types.is_nested(field.type)
+    ]
+
+
 def _flatten(table: pa.Table) -> pa.Table:
     while any(pa.types.is_struct(kind) for kind in table.schema.types):
         table = table.flatten()

@@ -12,14 +12,14 @@ from typing import IO, Literal, TextIO, cast
 
 from hitparade.errors import InputError
 
-Kind = Literal["parquet", "json lines", "json values", "delimited"]
+Kind = Literal["parquet", "json lines", "json values", "delimited", "workbook"]
 
-_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".gz", ""}
+_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".gz", ""}
 _CHUNK = 1 << 20
+_LONGEST_LINE_MB = 64
 _SAMPLE_LINES = 20
 _UNSUPPORTED = {
-    b"PK\x03\x04": "a zip archive or an Excel workbook; unpack it, or save it as CSV",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook; save it as CSV",
+    b"\xd0\xcf\x11\xe0": "an .xls workbook, or one with a password; save it as .xlsx or CSV",
     b"\x28\xb5\x2f\xfd": "compressed with zstd; use gzip or no compression",
     b"\xfd7zXZ": "compressed with xz; use gzip or no compression",
     b"Obj\x01": "an Avro container; convert it to JSON Lines or Parquet",
@@ -45,7 +45,7 @@ def find_files(arguments: Iterable[str | Path]) -> tuple[list[Path], list[Path]]
             visible = [file for file in sorted(path.rglob("*")) if _is_visible(file, path)]
             readable = [file for file in visible if file.suffix.lower() in _SUFFIXES]
             if not readable:
-                raise InputError(f"{path}: the folder holds no CSV, TSV, JSON or Parquet file")
+                raise InputError(f"{path}: the folder holds no CSV, TSV, Excel, JSON or Parquet file")
             files += readable
             passed_over += [file for file in visible if file.suffix.lower() not in _SUFFIXES]
         elif path.is_file():
@@ -78,7 +78,12 @@ class Source:
             for signature, problem in _UNSUPPORTED.items():
                 if start.startswith(signature):
                     raise InputError(f"{path}: the file is {problem}")
+            has_lines = _kind(path, start, _encoding(start, is_utf8=True)) in ("delimited", "json lines")
+            unbroken = 0
             while chunk:
+                unbroken = unbroken + 1 if has_lines and b"\n" not in chunk and b"\r" not in chunk else 0
+                if unbroken > _LONGEST_LINE_MB:
+                    raise InputError(f"{path}: a line may be {_LONGEST_LINE_MB} MB long at most")
                 digest.update(chunk)
                 try:
                     if is_utf8:
@@ -112,10 +117,16 @@ def _encoding(start: bytes, is_utf8: bool) -> str:
 def _kind(path: Path, start: bytes, encoding: str) -> Kind:
     if start.startswith(b"PAR1"):
         return "parquet"
+    if start.startswith(b"PK\x03\x04"):
+        return "workbook"
     text = start.decode(encoding, errors="replace").lstrip()
     if text[:200].count("\0") > 10:
         raise InputError(f"{path}: the file is not text, or is UTF-16 without a byte-order mark")
-    lines = [line.rstrip() for line in text.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES] if line.strip()]
+    lines = [
+        line.rstrip()
+        for line in re.split(r"\r\n?|\n", text, maxsplit=_SAMPLE_LINES)[:_SAMPLE_LINES]
+        if line.strip()
+    ]
     if re.match(r"\[\s*(\{|\]|$)", text):
         return "json values"
     # By any line and not the first: a log may begin with a banner, or with a line that is cut off.

@@ -3,6 +3,7 @@
 A refusal therefore comes before anything is stored or sent.
 """
 
+import errno
 import tempfile
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -16,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from hitparade.config.model import Deployment
-from hitparade.console import counted, progress, warn
+from hitparade.console import counted, note, progress, warn
 from hitparade.errors import InputError
 from hitparade.files.conventions import Conventions
 from hitparade.files.delimited import read_delimited
@@ -24,6 +25,8 @@ from hitparade.files.json_text import read_json
 from hitparade.files.parquet import read_parquet
 from hitparade.files.rows import BATCH_ROWS, Findings, in_batches, missing_columns, row_schema
 from hitparade.files.source import Source, find_files
+from hitparade.files.totals import without_totals
+from hitparade.files.workbook import read_workbook
 
 _SIGNS = {"item_id": r"\S", "ts": r"\d"}
 _ADDED_COLUMNS = [
@@ -84,14 +87,23 @@ def _write(
     schema = pa.schema([*row_schema(deployment), *_ADDED_COLUMNS])
     with staged.path.open("wb") as file, pq.ParquetWriter(file, schema, write_statistics=False) as writer:
         for path in files:
-            try:
+            with explained(path):
                 for batch in _standard_batches(path, deployment, staged, report):
                     writer.write_batch(batch)
-            except (OSError, EOFError, zlib.error, pa.ArrowInvalid) as error:
-                cause = getattr(error, "strerror", None) or error
-                raise InputError(f"{path}: cannot read the file: {cause}") from None
     if not (staged.rows or staged.skipped):
         raise InputError(f"{files[0]}: the file has no rows" if len(files) == 1 else "the files have no rows")
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, zlib.error, pa.ArrowException, UnicodeError) as error:
+        if getattr(error, "errno", None) == errno.ENOSPC:  # no fault of the file
+            raise
+        raise InputError(
+            f"{path}: cannot read the file: {getattr(error, 'strerror', None) or error}"
+        ) from None
 
 
 def check_columns(staged: Staged, deployment: Deployment, any_event_counts: Callable[[], bool]) -> None:
@@ -120,15 +132,18 @@ def _standard_batches(
     name = f"file:{path.absolute()}".encode(errors="replace").decode()
     # The evidence for a date order may be on the last line, so the rows wait on disk until then.
     with tempfile.TemporaryFile(dir=staged.path.parent) as spool:
-        rows = 0
+        rows = totals = 0
         with pa.ipc.new_stream(spool, row_schema(deployment)) as waiting:
-            for batch in _read(source, deployment, findings):
-                conventions.observe(batch, findings.separator)
-                waiting.write_batch(batch)
+            for read in read_rows(source, deployment, findings):
+                batch = without_totals(read) if findings.separator else read
+                waiting.write_batch(conventions.observe(batch, findings.separator))
+                totals += len(read) - len(batch)
                 rows += len(batch)
                 report(f"{counted(staged.rows + rows, 'row')}, {path.name}")
         if rows and (lacking := [n for n in deployment.required_fields if n not in findings.fields]):
             raise missing_columns(source, lacking, findings.first_columns, deployment)
+        if totals:
+            note(f"{path}: passed over {counted(totals, 'row')} of totals.")
         staged.fields |= findings.fields
         staged.columns.update(findings.first_columns)
         staged.digests[name] = source.digest
@@ -148,9 +163,11 @@ def _standard_batches(
             staged.complete_rows += reduce(pc.and_, is_given).true_count
 
 
-def _read(source: Source, deployment: Deployment, findings: Findings) -> Iterator[pa.RecordBatch]:
+def read_rows(source: Source, deployment: Deployment, findings: Findings) -> Iterator[pa.RecordBatch]:
     if source.kind == "parquet":
         return read_parquet(source, deployment, findings)
+    if source.kind == "workbook":
+        return in_batches(read_workbook(source, deployment, findings), deployment)
     if source.kind == "delimited":
         return in_batches(read_delimited(source, deployment, findings), deployment)
     return read_json(source, deployment, findings)

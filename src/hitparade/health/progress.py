@@ -1,11 +1,11 @@
 """How far the log and the batch runs have come."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from hitparade.clock import Instant
 from hitparade.config.model import Deployment
+from hitparade.folders import Folder
 from hitparade.lake.head import Head, noted_head
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.reconciliations import read_reconciliations
@@ -25,7 +25,7 @@ class Progress:
     """Rows of `reconciliations`, the latest first."""
 
 
-def read_progress(folder: Path, deployment: Deployment) -> Progress:
+def read_progress(folder: Folder, deployment: Deployment) -> Progress:
     lake = ReadOnlyLake(folder, deployment)
     seam = latest_full_run(read_runs(lake))
     first_write = None if seam else _first_write(lake)

@@ -9,6 +9,7 @@ from hitparade.clock import MINUTE, format_duration, format_instant, now
 from hitparade.config.model import Deployment
 from hitparade.console import counted
 from hitparade.errors import HitparadeError, UnavailableError
+from hitparade.folders import has_table
 from hitparade.health.servers import Publication, kafka_listens, last_publications
 from hitparade.home import Home
 
@@ -75,7 +76,7 @@ def survey(deployment: Deployment, home: Home) -> Health:
     published = last_publications(redis_url, Keys(deployment.name)) if redis_url else None
     progress = lag = refusal = None
     kafka_up = kafka is not None and kafka_listens(kafka)
-    if (tables / "events" / "_delta_log").is_dir():
+    if has_table(tables / "events"):
         from hitparade.health.progress import read_progress
 
         try:

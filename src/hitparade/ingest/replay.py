@@ -42,7 +42,7 @@ def replay(spark: SparkSession, lake: Lake, reason: str, read_messages: MessageR
             is_wanted = F.col("log_position").between(first, last) & F.col("reason").contains(reason)
             with Pins() as pins:
                 rejects = pins.add(_numbered(spark, lake, is_wanted))
-                with reject_rows(rejects, lake.deployment, read_messages, lake.folder.parent) as rows:
+                with reject_rows(rejects, lake.deployment, read_messages, lake.work.parent) as rows:
                     arrival = now()
                     cleaned = pins.add(_in_time(clean(rows, lake.deployment, arrival), rejects))
                 reasons = Counter(dict(map(tuple, cleaned.groupBy("_reason").count().collect())))

@@ -1,6 +1,8 @@
 """Moderators' decisions. They are kept apart from the log, so they outlast any rebuild or replay of it."""
 
-from collections.abc import Collection, Mapping, Sequence
+import hashlib
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from threading import Lock
@@ -11,7 +13,7 @@ from cachetools import LRUCache, cached
 from hitparade.clock import Instant, now, to_datetime, to_instant
 from hitparade.errors import ParameterError
 from hitparade.lake.tables import Lake
-from hitparade.schemas.events import LONGEST_KEY
+from hitparade.schemas.events import CLOCK_SKEW, LONGEST_KEY
 
 FIELDS = {
     "hide": ("item_id",),
@@ -22,6 +24,10 @@ FIELDS = {
 }
 """That each action can name."""
 
+ERASE, ERASED = "erase", "erased"
+"""The decisions with which an erasure begins and ends. They name `sha256(FIELD)`."""
+
+ERASABLE = ("user_id", "item_id")
 MOST_IDS = 10_000
 
 
@@ -67,6 +73,30 @@ class Moderation:
         """When each event was last approved. A copy that arrives after that may say anything, so it waits."""
         taken = (d for d in self.decisions if d.action == "approve")
         return {each.id: each.decided_at for each in taken if up_to is None or each.decision <= up_to}
+
+    @cached_property
+    def erased(self) -> Mapping[str, Mapping[str, Instant]]:
+        """By field, the hashes of erased ids, and the latest `ts` that their events can have had."""
+        return _erasures(each for each in self.decisions if each.action == ERASE)
+
+    def erasing(self, up_to: int | None = None) -> Mapping[str, Mapping[str, Instant]]:
+        """Of those, the ones whose events may still be in the log: now, or after that decision."""
+        taken = (d for d in self.decisions if d.action in (ERASE, ERASED))
+        latest = {(d.field, d.id): d for d in taken if up_to is None or d.decision <= up_to}
+        return _erasures(each for each in latest.values() if each.action == ERASE)
+
+
+def _erasures(decisions: Iterable[Decision]) -> dict[str, dict[str, Instant]]:
+    found: dict[str, dict[str, Instant]] = {}
+    for each in decisions:
+        found.setdefault(each.field.removeprefix("sha256(")[:-1], {})[each.id] = each.decided_at + CLOCK_SKEW
+    return found
+
+
+def id_hashes(ids: Iterable[str]) -> list[str]:
+    """Also of each decomposed, as a reject may spell it."""
+    forms = (form for each in ids for form in (each, unicodedata.normalize("NFD", each)))
+    return [hashlib.sha256(form.encode()).hexdigest() for form in dict.fromkeys(forms)]
 
 
 def read_moderation(lake: Lake) -> Moderation:

@@ -1,13 +1,13 @@
 """The lake as an analyst opens it: nothing is created, locked or written, so read access is enough."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from deltalake import DeltaTable, QueryBuilder
 
 from hitparade.config.model import Deployment
 from hitparade.errors import HitparadeError, InputError
+from hitparade.folders import Folder, storage_options
 from hitparade.lake.tables import Lake
 from hitparade.schemas.formats import TABLE_FORMAT, require_readable
 from hitparade.schemas.tables import DECLARED_TYPE
@@ -16,8 +16,14 @@ from hitparade.schemas.tables import DECLARED_TYPE
 _SETTINGS = {"datafusion.execution.parquet.pushdown_filters": "true"}
 
 
+def existing_lake(folder: Folder, deployment: Deployment) -> Lake:
+    """For writing. It refuses a mistaken -c or home, where `Lake` would create tables."""
+    ReadOnlyLake(folder, deployment)
+    return Lake(folder, deployment)
+
+
 class ReadOnlyLake(Lake):
-    def __init__(self, folder: Path, deployment: Deployment) -> None:
+    def __init__(self, folder: Folder, deployment: Deployment) -> None:
         self.folder, self.deployment = folder, deployment
         self._opened: dict[str, DeltaTable] = {}
         if not self.has("events"):
@@ -38,7 +44,7 @@ class ReadOnlyLake(Lake):
     def reopen(self, table: str, version: int | None = None) -> DeltaTable:
         """At that version from now on, or at the latest."""
         self.open(table)
-        self._opened[table] = DeltaTable(self.path(table), version)
+        self._opened[table] = DeltaTable(self.path(table), version, storage_options(self.folder))
         return self._opened[table]
 
     def rows(self, table: str) -> list[dict[str, Any]]:

@@ -5,10 +5,13 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from hitparade.charts.catalog import charted_attributes, with_catalog
-from hitparade.charts.columns import any_of, id_table
+from hitparade.charts.columns import any_of, at, id_table
+from hitparade.charts.duplicates import DELIVERY
 from hitparade.charts.expressions import IS_VOID
+from hitparade.lake.erased import IS_ERASED, flag_erased, has_hash
 from hitparade.lake.frames import read_table
 from hitparade.lake.moderation import FIELDS, read_moderation
+from hitparade.lake.seals import read_seal
 from hitparade.lake.tables import Lake
 from hitparade.schemas.events import HELD
 from hitparade.schemas.marks import Revision
@@ -30,6 +33,9 @@ def read_log(spark: SparkSession, lake: Lake, revision: Revision) -> DataFrame:
         if ids := moderation.barred(field, revision.voids):
             flags.append(flag := f"_void_{field}")
             log = log.join(id_table(spark, field, ids).withColumn(flag, F.lit(True)), field, "left")
+    if erasing := moderation.erasing(revision.voids):
+        flags.append(IS_ERASED)
+        log = flag_erased(log, erasing).withColumn(IS_ERASED, F.when(F.col(IS_ERASED), True))
     return log.withColumn(IS_VOID, any_of(F.col(flag).isNotNull() for flag in flags)).drop(*flags)
 
 
@@ -45,8 +51,20 @@ def revised_events(spark: SparkSession, lake: Lake, old: Revision, new: Revision
     for field in FIELDS["void"]:
         if ids := moderation.barred(field, old.voids) ^ moderation.barred(field, new.voids):
             found = found.union(among(id_table(spark, field, ids), is_moderated=True))
-    if ids := dict(moderation.approved(old.voids).items() ^ moderation.approved(new.voids).items()).keys():
-        found = found.union(among(id_table(spark, "event_id", ids), is_moderated=True))
+    if approved := dict(
+        moderation.approved(old.voids).items() ^ moderation.approved(new.voids).items()
+    ).keys():
+        found = found.union(among(id_table(spark, "event_id", approved), is_moderated=True))
+    if erasing := moderation.erasing(new.voids):
+        found = found.union(
+            among(flag_erased(log, erasing).where(IS_ERASED).select(DELIVERY), is_moderated=True)
+        )
+    if "item_id" in erasing and (seal := read_seal(lake)):  # an item may have only sealed events
+        sealed = spark.read.format("delta").option("versionAsOf", seal.version).load(lake.path("sealed"))
+        items = sealed.where(has_hash("item_id", erasing["item_id"]))
+        found = found.union(
+            items.select(at(seal.mark.as_of), "item_id", F.lit(seal.mark.position).cast("long"), F.lit(False))
+        )
     if old.catalog != new.catalog:
         before, after = (charted_attributes(_catalog_at(spark, lake, x), lake.deployment) for x in (old, new))
         changed = before.union(after).groupBy(before.columns).agg(F.count("*").alias("_versions"))

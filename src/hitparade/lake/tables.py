@@ -15,6 +15,8 @@ from filelock import FileLock, Timeout
 from hitparade.config.model import Deployment
 from hitparade.console import note
 from hitparade.errors import HitparadeError, InputError
+from hitparade.folders import Folder, S3Folder, has_table, storage_options, work_folder
+from hitparade.lake.claim import claim_bucket
 from hitparade.schemas.formats import TABLE_FORMAT, require_readable
 from hitparade.schemas.tables import DECLARED_TYPE, INDEXED_EVENT_COLUMNS, TABLES, schema_json
 
@@ -32,13 +34,21 @@ _INDEXED_COLUMNS = {
 class Lake:
     """Opening it creates the tables that are missing, and refuses those it cannot use."""
 
-    def __init__(self, folder: Path, deployment: Deployment) -> None:
+    def __init__(self, folder: Folder, deployment: Deployment) -> None:
         self.folder, self.deployment = folder, deployment
-        (folder / "locks").mkdir(parents=True, exist_ok=True)
+        (self.work / "locks").mkdir(parents=True, exist_ok=True)
         with self.lock("create"):
+            if isinstance(folder, S3Folder):
+                if self.has("events"):  # says so, if the bucket cannot be read
+                    self._create_or_check("events")
+                claim_bucket(folder)
             for table in TABLES:
                 self._create_or_check(table)
         self._check_field_types()
+
+    @property
+    def work(self) -> Path:
+        return work_folder(self.folder)
 
     def path(self, table: str) -> str:
         return str(self.folder / table)
@@ -50,7 +60,7 @@ class Lake:
     @contextmanager
     def lock(self, name: str, holder: str | None = None, *, wait: bool = True) -> Iterator[None]:
         """Takes turns with other processes. The system releases the lock of one that dies."""
-        lock, queue = (FileLock(self.folder / "locks" / f"{each}.lock") for each in (name, f"{name}.next"))
+        lock, queue = (FileLock(self.work / "locks" / f"{each}.lock") for each in (name, f"{name}.next"))
         # Waiting is polling. Without the queue, a holder that lets go and asks again would always win.
         try:
             with queue.acquire(blocking=False) if wait else nullcontext():
@@ -78,10 +88,10 @@ class Lake:
             return True
 
     def open(self, table: str) -> DeltaTable:
-        return DeltaTable(self.path(table))
+        return DeltaTable(self.path(table), storage_options=storage_options(self.folder))
 
     def has(self, table: str) -> bool:
-        return (self.folder / table / "_delta_log").is_dir()
+        return has_table(self.folder / table)
 
     def identity(self, table: str) -> str:
         """Changes with the table's content. Empty if nothing was ever written to it."""
@@ -101,10 +111,10 @@ class Lake:
         data = pa.Table.from_pylist(rows, pa.schema(self._schema(table).to_arrow()))
         if replacing:
             write_deltalake(
-                self.path(table), data, mode="overwrite", predicate=replacing, schema_mode="merge"
+                self.open(table), data, mode="overwrite", predicate=replacing, schema_mode="merge"
             )
         else:
-            write_deltalake(self.path(table), data, mode="append", schema_mode="merge")
+            write_deltalake(self.open(table), data, mode="append", schema_mode="merge")
 
     def last_note(self, table: str) -> str | None:
         """The `userMetadata` of the latest commit that has any."""
@@ -115,7 +125,7 @@ class Lake:
         return None
 
     def _create_or_check(self, table: str) -> None:
-        if DeltaTable.is_deltatable(self.path(table)):
+        if DeltaTable.is_deltatable(self.path(table), storage_options(self.folder)):
             found = self.open(table).metadata().configuration.get(_FORMAT_PROPERTY)
             require_readable(f"The table {self.path(table)}", found, TABLE_FORMAT)
             return
@@ -133,6 +143,7 @@ class Lake:
             "overwrite",
             description=TABLES[table],
             configuration=properties,
+            storage_options=storage_options(self.folder),
             raise_if_key_not_exists=False,
         )
 

@@ -2,7 +2,7 @@
 
 from hitparade.config.model import Deployment, Field
 from hitparade.ingest.admission import LONGEST_BATCH
-from hitparade.lake.moderation import FIELDS
+from hitparade.lake.moderation import ERASE, ERASED, FIELDS
 from hitparade.service.operation import Schema
 
 _TEXT: Schema = {"type": "string"}
@@ -30,6 +30,7 @@ def shapes(deployment: Deployment) -> dict[str, Schema]:
     ids = {"oneOf": [_TEXT, _array(_TEXT)], "description": "Give one of item_id, event_id and user_id"}
     decision = {"action": _TEXT | {"enum": list(FIELDS)}, "who": _TEXT, "why": _TEXT}
     decided = {"decision": _WHOLE, "decided_at": _TIME, "field": _TEXT, "id": _TEXT}
+    decided["action"] = _TEXT | {"enum": [*FIELDS, ERASE, ERASED]}
     board = {
         **place,
         **{"generated_at": _TIME, "as_of": _TIME, "layer": {"type": "string", "enum": ["live", "exact"]}},

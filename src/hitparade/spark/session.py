@@ -24,10 +24,11 @@ from hitparade.config.loader import CONF
 from hitparade.config.model import Deployment
 from hitparade.console import progress
 from hitparade.errors import HitparadeError
+from hitparade.folders import Folder, S3Folder, s3_spark_settings
 from hitparade.spark.archive import ClassArchive
 from hitparade.spark.failures import root_cause
 from hitparade.spark.slots import local_cores, with_background_slots
-from hitparade.stack.jars import class_path, spark_connectors
+from hitparade.stack.jars import class_path, s3_connector, spark_connectors
 from hitparade.stack.programs import java_home
 
 SMALL_JOB_BYTES = 20_000_000
@@ -50,19 +51,21 @@ _SEMANTICS = {
 
 @contextmanager
 def spark_for(
-    deployment: Deployment, *, lake: bool, small: bool, lasting: bool = False
+    deployment: Deployment, *, lake: bool | Folder, small: bool, lasting: bool = False
 ) -> Iterator[SparkSession]:
     """A session that is ready for the deployment. A failure in it becomes one message.
 
+    `lake` asks for the connectors, and a folder for those that it needs.
     `small` trades peak speed for a quick start. A `lasting` job, which a user stops, does not
     delay its exit to save a class archive, and has slots for background work.
     """
+    settings = {**(s3_spark_settings() if isinstance(lake, S3Folder) else {}), **deployment.spark}
     if "PYSPARK_GATEWAY_PORT" in os.environ or SparkContext._active_spark_context:
-        spark = _submitted_session(deployment)
+        spark = _submitted_session(settings)
         use_deployment(spark, deployment)
         yield spark
         return
-    with local_spark(deployment.spark, lake=lake, small=small, lasting=lasting) as spark:
+    with local_spark(settings, lake=lake, small=small, lasting=lasting) as spark:
         use_deployment(spark, deployment)
         yield spark
 
@@ -73,17 +76,17 @@ def use_deployment(spark: SparkSession, deployment: Deployment) -> None:
     check_expressions(spark, deployment)
 
 
-def _submitted_session(deployment: Deployment) -> SparkSession:
+def _submitted_session(overrides: Mapping[str, str]) -> SparkSession:
     """spark-submit has chosen the master, the jars and the logging."""
-    settings: dict[str, Any] = {**_DELTA, **deployment.spark}
+    settings: dict[str, Any] = {**_DELTA, **overrides}
     return SparkSession.getActiveSession() or SparkSession.builder.config(map=settings).getOrCreate()
 
 
 @contextmanager
 def local_spark(
-    overrides: Mapping[str, str], *, lake: bool, small: bool, lasting: bool
+    overrides: Mapping[str, str], *, lake: bool | Folder, small: bool, lasting: bool
 ) -> Iterator[SparkSession]:
-    jars = spark_connectors() if lake else []
+    jars = [*(spark_connectors() if lake else []), *(s3_connector() if isinstance(lake, S3Folder) else [])]
     archive = ClassArchive(java_home(), jars, may_save=small and not lasting)
     descriptor, log_path = tempfile.mkstemp(prefix="hitparade-spark-", suffix=".log")
     keep_log = False

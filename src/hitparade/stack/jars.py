@@ -28,6 +28,7 @@ _CONNECTORS = (
     "org.apache.kafka:kafka-clients:3.9.1",
     "org.apache.commons:commons-pool2:2.12.1",
 )
+_S3 = ("org.apache.hadoop:hadoop-aws:3.4.2",)  # of the Hadoop that PySpark ships
 _BROKER = (
     "org.apache.kafka:kafka_2.13:4.3.2",
     "org.apache.logging.log4j:log4j-slf4j-impl:2.25.5",  # without it the broker logs nothing
@@ -36,6 +37,10 @@ _BROKER = (
 
 def spark_connectors() -> list[Path]:
     return _jars("connectors", "Spark's Delta and Kafka connectors", _CONNECTORS, transitive=False)
+
+
+def s3_connector() -> list[Path]:
+    return _jars("s3", "Hadoop's S3 connector, 600 MB", _S3, transitive=True)
 
 
 def kafka_broker() -> list[Path]:

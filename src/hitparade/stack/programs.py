@@ -25,7 +25,7 @@ def java_home() -> Path:
     for candidate in candidates:
         if _java_version(candidate) in _JAVA_VERSIONS:
             return candidate
-    return _from_conda_forge("openjdk-21", "openjdk 21.*", "Java 17 or 21") / "lib" / "jvm"
+    return from_conda_forge("openjdk-21", "openjdk 21.*", "Java 17 or 21") / "lib" / "jvm"
 
 
 def java() -> Path:
@@ -37,7 +37,7 @@ def redis_server() -> Path:
     on_path = shutil.which("redis-server")
     if on_path and _redis_version(on_path) >= _OLDEST_REDIS:
         return Path(on_path)
-    return _from_conda_forge("redis-8", "redis-server 8.*", "Redis 7.2 or later") / "bin" / "redis-server"
+    return from_conda_forge("redis-8", "redis-server 8.*", "Redis 7.2 or later") / "bin" / "redis-server"
 
 
 def _java_version(home: Path) -> str | None:
@@ -54,7 +54,7 @@ def _redis_version(program: str) -> tuple[int, ...]:
     return tuple(map(int, match.groups())) if match else ()
 
 
-def _from_conda_forge(name: str, spec: str, what: str) -> Path:
+def from_conda_forge(name: str, spec: str, what: str) -> Path:
     def fetch(folder: Path, report: Callable[[str], None]) -> None:
         # In a process of its own: the installer's threads would outlive it in ours.
         command = [

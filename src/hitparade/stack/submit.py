@@ -7,7 +7,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from hitparade.config.airflow import SubmitSettings
-from hitparade.stack.jars import spark_connectors
+from hitparade.folders import S3Folder
+from hitparade.home import Home
+from hitparade.stack.jars import s3_connector, spark_connectors
 from hitparade.stack.launch import LOOPBACK
 from hitparade.stack.programs import java_home
 
@@ -19,7 +21,9 @@ def submit_command(settings: SubmitSettings, spark: Mapping[str, str], job: str)
     command = [settings.program or str(_pyspark_folder() / "bin" / "spark-submit")]
     command += ["--master", settings.master, "--deploy-mode", "client", "--name", f"hitparade {job}"]
     if settings.connectors:
-        command += ["--jars", ",".join(jar.as_uri() for jar in spark_connectors())]
+        is_on_s3 = isinstance(Home.from_environment().lake, S3Folder)
+        jars = [*spark_connectors(), *(s3_connector() if is_on_s3 else [])]
+        command += ["--jars", ",".join(jar.as_uri() for jar in jars)]
     # The job sets the rest of `spark:` itself, but by then the driver's JVM has started.
     for name, value in spark.items():
         if name.startswith("spark.driver."):

@@ -1,0 +1,55 @@
+"""Deletes what the tables' old versions hold: their files, and the values that Delta's log quotes."""
+
+import shutil
+from contextlib import nullcontext
+from pathlib import PurePosixPath
+
+import pyarrow as pa
+from deltalake import CommitProperties, write_deltalake
+from pyarrow.fs import FileSelector
+
+from hitparade.batch.erasure.rows import ITEM_TABLES
+from hitparade.batch.upkeep.vacuum import vacuum_table, versions_in_use
+from hitparade.folders import files_of
+from hitparade.lake.tables import Lake
+
+_LOCKS = {"events": "log", "quarantine": "log", "moderation": "moderation", "catalog": "catalog"}
+_OF_EVENTS = ("events", "quarantine", "moderation", "exclusions", "limited", "standings")
+# The log has each file's least and greatest values, and in these tables an id can be one.
+_QUOTED = ("quarantine", "moderation", "catalog", "restatements", "totals", "day_totals")
+
+
+def purge_old_versions(lake: Lake, *, has_items: bool) -> None:
+    """For a caller that holds the batch lock."""
+    in_use = versions_in_use(lake)
+    for table in (*_OF_EVENTS, *((*ITEM_TABLES, "catalog", "sealed") if has_items else ())):
+        # In turn with its writers, since a file that is about to be committed looks unused.
+        with lake.lock(_LOCKS[table]) if table in _LOCKS else nullcontext():
+            vacuum_table(lake, table, 0, in_use.get(table))
+            if table in _QUOTED and lake.identity(table):
+                if table != "catalog":
+                    close_history(lake, table)
+                _cut_log(lake, table, in_use.get(table) or lake.open(table).version())
+    if not lake.is_locked("stream"):  # a running one replaces its files with the next tick
+        shutil.rmtree(lake.work / "scratch", ignore_errors=True)
+
+
+def close_history(lake: Lake, table: str) -> None:
+    """Adds a version that quotes no deleted row, and can be read without the earlier ones."""
+    opened, note = lake.open(table), lake.last_note(table)
+    commit = CommitProperties(custom_metadata={"userMetadata": note} if note else None)
+    nothing = pa.schema(opened.schema().to_arrow()).empty_table()
+    write_deltalake(opened, nothing, mode="append", commit_properties=commit)
+    lake.open(table).create_checkpoint()
+
+
+def _cut_log(lake: Lake, table: str, version: int) -> None:
+    """Up to the last checkpoint that the version can be read from."""
+    files = files_of(lake.folder / table)
+    paths = [each.path for each in files.get_file_info(FileSelector("_delta_log")) if each.is_file]
+    numbers = {path: PurePosixPath(path).name.lstrip(".").partition(".")[0] for path in paths}
+    versions = {path: int(number) for path, number in numbers.items() if number.isdecimal()}
+    first = max((n for path, n in versions.items() if ".checkpoint." in path and n <= version), default=0)
+    for path in sorted(versions, key=versions.__getitem__):
+        if versions[path] < first:
+            files.delete_file(path)

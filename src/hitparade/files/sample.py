@@ -1,0 +1,78 @@
+"""The first rows of a file that no deployment describes yet."""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from hitparade.config.loader import load_deployment
+from hitparade.config.model import Field, column_key
+from hitparade.errors import InputError
+from hitparade.files.delimited import SEPARATORS
+from hitparade.files.header import HEADER_WITHIN_LINES
+from hitparade.files.json_text import json_records
+from hitparade.files.names import value_paths
+from hitparade.files.parquet import single_valued
+from hitparade.files.records import split_records
+from hitparade.files.rows import Findings
+from hitparade.files.source import Source, find_files
+from hitparade.files.staging import explained, read_rows
+from hitparade.files.workbook import first_rows, opened
+
+_MOST_COLUMNS = 200
+_ROWS = 10_000
+
+
+def read_sample(argument: str) -> tuple[Path, dict[str, list[str]], int]:
+    """The file, the values that each column has, and the number of rows."""
+    path = find_files([argument])[0][0]
+    with explained(path):
+        source = Source.inspect(path)
+        names, sheets = _columns(source)
+        names = list({column_key(name): name.strip() for name in names if name.strip()}.values())
+        if not 2 <= len(names) <= _MOST_COLUMNS:
+            raise InputError(
+                f"{path}: a sample needs from 2 to {_MOST_COLUMNS} named columns, and has {len(names)}"
+            )
+        own = ["item_id", *(f"column_{number}" for number in range(1, len(names)))]
+        fields = {
+            n: Field(n, "string", name, (column_key(name),)) for n, name in zip(own, names, strict=True)
+        }
+        everything = replace(load_deployment("counters"), fields=fields, sheets=sheets)
+        if (batch := next(read_rows(source, everything, Findings()), None)) is None:
+            raise InputError(f"{path}: the file has no rows")
+    batch = batch.slice(0, _ROWS)
+    values = {
+        name: [v.strip() for v in batch[n].to_pylist() if v and v.strip()]
+        for n, name in zip(own, names, strict=True)
+    }
+    return path, values, len(batch)
+
+
+def _columns(source: Source) -> tuple[list[str], tuple[str, ...]]:
+    """And for a workbook, the sheet that has the most rows."""
+    if source.kind == "parquet":
+        with source.open_bytes() as file:
+            return single_valued(pq.ParquetFile(file).schema_arrow), ()
+    if source.kind == "workbook":
+        with opened(source) as sheets:
+            title, rows = max(
+                ((each.title, first_rows(each)) for each in sheets), key=lambda pair: len(pair[1])
+            )
+        return _header(rows), (title.strip(),)
+    if source.kind == "delimited":
+        with source.open_text(newline="") as text:
+            lines = list(islice(text, HEADER_WITHIN_LINES))
+        tables = ([cells for *_, cells in split_records(lines, mark) if cells] for mark in SEPARATORS)
+        return max(map(_header, tables), key=len), ()
+    records = islice(json_records(source), HEADER_WITHIN_LINES)
+    return [path for *_, value in records if type(value) is dict for path in value_paths(value)], ()
+
+
+def _header(rows: list[list[str]]) -> list[str]:
+    """The first row with as many cells as most rows fill. A title has fewer."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    usual = Counter(filter(None, filled)).most_common(1)
+    return next((row for row, count in zip(rows, filled, strict=True) if usual and count >= usual[0][0]), [])

@@ -1,0 +1,31 @@
+"""Starts work again when rows that it held are gone. Spark cannot recompute pinned rows, but the lake can."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from hitparade.console import warn
+
+_Result = TypeVar("_Result")
+
+_MOST_RETRIES = 3
+_LOSSES = {
+    "CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND": "an executor was lost, with rows that it held",
+    "FAILED_READ_FILE.FILE_NOT_EXIST": "a file was deleted while it was in use, as an erasure does",
+}
+
+
+def with_retries(work: Callable[[], _Result], *, forget_after_s: float = math.inf) -> _Result:
+    """`work` must be safe to repeat."""
+    failures: list[float] = []
+    while True:
+        try:
+            return work()
+        except Exception as error:
+            text, moment = str(error), time.monotonic()
+            failures = [*(each for each in failures if moment - each < forget_after_s), moment]
+            cause = next((cause for sign, cause in _LOSSES.items() if sign in text), None)
+            if cause is None or len(failures) > _MOST_RETRIES:
+                raise
+            warn(f"{cause}. Starting again from the lake.")

@@ -1,0 +1,43 @@
+"""Every kind of fault, in an order that the seed picks."""
+
+import os
+import random
+import subprocess
+import time
+
+import pytest
+
+from support.faults.kinds import BRIEF, LENGTHY, batch_stopped, two_batches
+from support.faults.pipeline import running_pipeline
+
+FAULTS = 50
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    (folder := tmp_path / "disk").mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200m", "tmpfs", folder], check=True)
+    yield folder
+    subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def test_nothing_is_lost_and_no_reader_sees_a_wrong_board(tmp_path, small_disk, monkeypatch):
+    rng = random.Random(seed := int(os.environ.get("FAULT_SEED", 1)))
+    faults = [*LENGTHY.items(), *BRIEF.items()]
+    faults += rng.choices(list(BRIEF.items()), k=FAULTS - len(faults) - 2)
+    rng.shuffle(faults)
+    # The last one also shows that a rerun succeeds, after the jobs that were killed or found the disk full.
+    faults = [
+        ("the batch stopped for a day", batch_stopped),
+        *faults,
+        ("two batch jobs at once", two_batches),
+    ]
+    with running_pipeline(tmp_path, monkeypatch, seed, small_disk) as pipeline:
+        for number, (name, fault) in enumerate(faults, start=1):
+            started = time.monotonic()
+            fault(pipeline, rng)
+            pipeline.settle()
+            print(f"{number:>3}  {name} ({time.monotonic() - started:.0f} s)", flush=True)
+        boards = pipeline.finish()
+        print(f"{len(pipeline.traffic.acknowledged):,} events acknowledged, {boards:,} boards seen")
+    assert boards > FAULTS

@@ -1,0 +1,15 @@
+"""A few of the faults of `make test-faults`."""
+
+import random
+
+from support.faults.kinds import BRIEF, stream_killed
+from support.faults.pipeline import running_pipeline
+
+
+def test_nothing_is_lost_and_no_reader_sees_a_wrong_board(tmp_path, monkeypatch):
+    rng = random.Random(1)
+    with running_pipeline(tmp_path, monkeypatch, seed=1) as pipeline:
+        for name in ("a poison message: deeply nested", "Redis restarted"):
+            BRIEF[name](pipeline, rng)
+        stream_killed("after the commit", pipeline, rng, checkpoint="older")
+        assert pipeline.finish() > 6

@@ -1,0 +1,78 @@
+import zipfile
+from datetime import datetime
+
+import openpyxl
+import pytest
+
+from hitparade.config.loader import parse_deployment
+from hitparade.errors import InputError
+from hitparade.files import workbook
+from hitparade.files.staging import stage
+from support.site import NOON, SHOP, sale
+
+HEADER = ["item_id", "ts", "amount"]
+NEW_YEAR = datetime.fromisoformat("2025-01-01 11:59")
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(**sheets):
+        book = openpyxl.Workbook(write_only=True)
+        for title, rows in sheets.items():
+            sheet = book.create_sheet(title)
+            for row in rows:
+                sheet.append(row)
+        book.save(tmp_path / "book.xlsx")
+        return tmp_path / "book.xlsx"
+
+    return save
+
+
+def read(path, settings="", columns=("item_id", "amount")):
+    with stage([path], parse_deployment(f"name: book{SHOP}{settings}")) as staged:
+        return [
+            tuple(row[name] for name in columns) for batch in staged.batches() for row in batch.to_pylist()
+        ]
+
+
+def test_a_report_gives_the_boards_of_its_rows(save, offline, spark):
+    rows = [
+        [17850, NEW_YEAR, 0.1 + 0.2],
+        [],
+        ["é", "1 Jan 2025 11:59", "1.234,5"],
+        [17850.0, NOON - 60, 1.125],
+    ]
+    path = save(notes=[["Made by the shop"]], sales=[["Sales"], [], HEADER, *rows, ["Total", None, 1235.925]])
+    clean = [sale(1, "17850", "0.3"), sale(2, "é", "1234.5"), sale(3, "17850", "1.125")]
+    found, expected = (offline.run("rank", file, "--format", "csv") for file in (path, offline.file(clean)))
+    assert (found.out, "warning" in found.err) == (expected.out, False)
+    assert "sales,all,all,2,17850,1.425" in found.out
+
+
+def test_several_sheets_of_events_need_a_choice(save):
+    path = save(May=[HEADER, ["a", 1, 1]], June=[HEADER[::-1], [2, 1, "b"]])
+    with pytest.raises(InputError, match=r"several sheets hold events.*sheets: \['May', 'June'\]"):
+        read(path)
+    assert read(path, "sheets: June") == [("b", "2")]
+    assert len(set(read(path, "sheets: [May, June]", ["_fallback_id"]))) == 2
+    with pytest.raises(InputError, match="unknown sheet 'Juny'; did you mean 'June'"):
+        read(path, "sheets: Juny")
+
+
+def test_a_formula_without_a_value_is_never_an_empty_cell(save):
+    with pytest.raises(InputError, match="the formula in sales!C2 has never been calculated"):
+        read(save(sales=[HEADER, ["a", 1, "=1+1"]]))
+    path = save(sales=[HEADER, ["#N/A", 1, 1]])
+    assert read(path, columns=["_problem"]) == [("item_id holds a formula's error",)]
+
+
+def test_other_archives_and_large_ones_are_refused(save, tmp_path, monkeypatch):
+    with zipfile.ZipFile(tmp_path / "other.zip", "w") as archive:
+        archive.writestr("sales.csv", "item_id,ts\n")
+    with pytest.raises(InputError, match="unpack it"):
+        read(tmp_path / "other.zip")
+    with pytest.raises(InputError, match=r"no column is named 'ts'. It has: item_id, day"):
+        read(save(sales=[["item_id", "day"]]))
+    monkeypatch.setattr(workbook, "LARGEST_WORKBOOK", 1000)
+    with pytest.raises(InputError, match="may unpack to"):
+        read(save(sales=[HEADER]))

@@ -1,0 +1,128 @@
+"""Every release opens the homes in `homes/`, which earlier ones made.
+
+When a format version rises, add one: `STORE_HOME=format-2 make test ARGS="-k store_a_home"`. Old ones stay.
+"""
+
+import json
+import os
+import zipfile
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from deltalake import DeltaTable
+
+from hitparade.client import Client
+from hitparade.schemas.formats import CHECKPOINT_FORMAT, REDIS_FORMAT, TABLE_FORMAT
+from support import twin
+from support.site import Site, iso, parse_boards, sale
+from support.topics import produce
+
+HOMES = Path(__file__).with_name("homes")
+CHARTS = ("sales", "best", "latest")
+
+
+def definition(*charts):
+    return twin.deployment_of(*charts).replace("max: points,", "max: points, every_item: true,")
+
+
+@pytest.mark.parametrize("archive", sorted(HOMES.glob("*.zip")), ids=lambda path: path.stem)
+def test_a_stored_home_opens_whole_and_takes_a_new_field_and_chart(site, archive):
+    with zipfile.ZipFile(archive) as stored:
+        stored.extractall(site.home.folder)
+        facts = json.loads(stored.read("facts.json"))
+    site = Site("stored", site.folder, site.home, facts["definition"])
+    for key, (kind, value) in facts["redis"].items():
+        if kind == "hash":
+            site.redis.hset(key, mapping=value)
+        else:
+            site.redis.execute_command({"set": "SADD", "zset": "ZADD", "string": "SET"}[kind], key, *value)
+    (seam, first), (tick, second), (end, third) = [
+        (time, [e | {"amount": e["amount"] and Decimal(e["amount"])} for e in events])
+        for time, events in facts["rounds"]
+    ]
+
+    twin.assert_matches(site.published(), first + second, tick, CHARTS)
+    past = site.run("top", "sales", "all", "shelf=A", "--at", str(facts["seam"]), "--format", "csv").out
+    key = ("sales", "all", "all", "A")
+    assert parse_boards(past) == {key: twin.boards(first, seam, CHARTS)[key]}
+    with Client("stored", site.home.redis_url) as client:
+        assert (
+            client.rank("best", "all", twin.boards(first + second, tick)["best", "all", "all"][1][0]).rank
+            == 2
+        )
+    assert "not a JSON object" in site.run("quarantine").out
+    assert "by mistake" in site.run("moderate").out
+
+    site.load(third)
+    site.hourly(end)
+    twin.assert_matches(site.published(), first + second + third, end, CHARTS)
+
+    site.define(definition(*CHARTS, "share").replace("fields: {", "fields: {note: string, "))
+    site.run("stream", "--once", "--accept-gap", "--as-of", facts["end"])  # this is another Kafka
+    twin.assert_matches(site.published(), first + second + third, end, (*CHARTS, "share"))
+    assert site.top("sales", "all", "shelf=A")["top"][0]["name"]
+
+
+def test_each_format_version_has_a_stored_home():
+    assert (HOMES / f"format-{max(TABLE_FORMAT, CHECKPOINT_FORMAT, REDIS_FORMAT)}.zip").exists()
+
+
+def test_data_of_a_later_format_is_refused(site):
+    site.load([sale(1, "a", 1)])
+    site.redis.hset(f"{site.name}:manifest", "format", REDIS_FORMAT + 1)
+    refusals = [site.attempt("export"), site.attempt("rebuild")]
+    later = {"hitparade.format": str(TABLE_FORMAT + 1)}
+    DeltaTable(site.lake.path("events")).alter.set_table_properties(later, raise_if_not_exists=False)
+    for words in (
+        ["rebuild"],
+        ["batch", "hourly"],
+        ["quarantine"],
+        ["erase", "--user", "u"],
+        ["status", "--check"],
+    ):
+        refusals.append(site.attempt(*words))
+    for status, _, error in refusals:
+        assert (status, "has format version 2, and this release reads up to 1" in error) == (1, True), error
+
+
+@pytest.mark.skipif("STORE_HOME" not in os.environ, reason="it makes a file for the test above")
+def test_store_a_home(site):
+    site, rounds = (
+        Site("stored", site.folder, site.home, definition(*CHARTS)),
+        list(twin.deliveries(5, 3, 40)),
+    )
+    (seam, first), (tick, second), (end, _) = rounds
+    site.send(first)
+    produce(site, b"unreadable")
+    site.stream(seam)
+    names = "".join(f"{item},The {item}\n" for item in {event["item_id"] for event in first})
+    site.run("catalog", "load", site.file(f"item_id,name\n{names}"))
+    for action in ("hide", "restore"):
+        site.run("moderate", action, "a", "--who", "admin", "--why", "by mistake")
+    site.nightly(seam)
+    site.send(second)
+    site.stream(tick)
+    twin.assert_matches(site.published(), first + second, tick, CHARTS)
+
+    facts = {"definition": definition(*CHARTS), "seam": iso(seam), "end": iso(end), "rounds": rounds}
+    facts["redis"] = {key: _dumped(site.redis, key) for key in site.redis.scan_iter("stored:*")}
+    home = site.home
+    files = [*home.tables("stored").rglob("*"), home.checkpoint("stored") / "format"]
+    with zipfile.ZipFile(HOMES / f"{os.environ['STORE_HOME']}.zip", "x", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("facts.json", json.dumps(facts, default=str))
+        for file in (f for f in files if f.is_file() and f.suffix not in (".crc", ".lock")):
+            content = file.read_bytes()
+            if file.suffix == ".json":  # a table's first commit names its folder
+                content = content.replace(home.folder.as_uri().encode(), b"file:///home")
+            archive.writestr(str(file.relative_to(home.folder)), content)
+
+
+def _dumped(redis, key):
+    if (kind := redis.type(key)) == "zset":
+        return kind, [
+            part for member, score in redis.zrange(key, 0, -1, withscores=True) for part in (score, member)
+        ]
+    if kind == "hash":
+        return kind, redis.hgetall(key)
+    return kind, list(redis.smembers(key)) if kind == "set" else [redis.get(key)]

@@ -1,0 +1,1 @@
+"""A running pipeline, and the faults that tests put it through."""

@@ -1,0 +1,57 @@
+"""`hitparade`, which kills itself and its JVM at the step that the file in DIE_AT names."""
+
+import os
+import sys
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+
+import psutil
+
+from hitparade.cli.main import main
+
+# It dies when the function returns.
+STEPS = {
+    "stream": {
+        "before the commit": "lake.log:EventLog._quarantine",
+        "after the commit": "lake.log:EventLog._commit",
+        "before the checkpoint": "streaming.intake:Intake._on_batch",
+        "before the boards": "streaming.live:LiveBoards._advance",
+        "after the boards": "streaming.live:publish",
+    },
+    "batch": {
+        "after the standings": "batch.hourly:write_standings",
+        "after the snapshot": "batch.hourly:write_snapshot",
+        "after the record": "batch.hourly:record_run",
+        "after the boards": "batch.hourly:publish",
+    },
+}
+
+
+def kill_tree(pid):
+    with suppress(psutil.NoSuchProcess):
+        for process in [*psutil.Process(pid).children(recursive=True), psutil.Process(pid)]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+
+def _arm(step, target, order):
+    module, _, path = target.partition(":")
+    *classes, name = path.split(".")
+    owner = import_module(f"hitparade.{module}")
+    owner = getattr(owner, classes[0]) if classes else owner
+    original = getattr(owner, name)
+
+    def mortal(*arguments, **options):
+        result = original(*arguments, **options)
+        if order.exists() and order.read_text() == step:
+            kill_tree(os.getpid())
+        return result
+
+    setattr(owner, name, mortal)
+
+
+if __name__ == "__main__":
+    for step, target in STEPS.get(sys.argv[1], {}).items():
+        _arm(step, target, Path(os.environ["DIE_AT"]))
+    sys.exit(main())
