@@ -87,3 +87,8 @@ def test_the_appstore_preset_has_a_trending_top_100_and_three_top_1000s():
 def test_an_unknown_preset_lists_the_known_ones():
     with pytest.raises(InputError, match=r"did you mean 'appstore'\? Valid: " + ", ".join(presets())):
         load_deployment("apstore")
+
+
+def test_a_no_break_space_is_named():
+    with pytest.raises(InputError, match="Line 1 has a no-break space"):
+        parse_deployment("name:\u00a0shop\nfields: {}")

@@ -5,6 +5,7 @@ from argparse import Namespace
 from hitparade.boards.connection import without_password
 from hitparade.config.model import Deployment
 from hitparade.console import note, progress
+from hitparade.folders import S3Folder
 from hitparade.home import Home, cache_folder
 from hitparade.jobs.local_stack import await_servers, start_servers
 from hitparade.stack import jars, programs, servers
@@ -26,4 +27,6 @@ def setup(options: Namespace, deployment: Deployment, home: Home) -> None:
     programs.redis_server()
     jars.spark_connectors()
     jars.kafka_broker()
+    if isinstance(home.lake, S3Folder):
+        jars.s3_connector()
     note(f"Java, Redis, Kafka and Spark's connectors are ready. Downloads are in {cache_folder()}.")

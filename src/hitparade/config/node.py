@@ -5,6 +5,7 @@ is not turned into a boolean or a number.
 """
 
 import math
+import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -32,7 +33,10 @@ class Node:
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark
             line = f":{mark.line + 1}:{mark.column + 1}" if mark else ""
-            raise InputError(f"{file}{line}: not valid YAML: {error.problem}") from None
+            pasted = re.search(r"(?m)^[ \w-]*:?\u00a0", text)  # as from a web page
+            number = pasted and text.count("\n", 0, pasted.end()) + 1
+            hint = f". Line {number} has a no-break space, where YAML needs a plain one" if pasted else ""
+            raise InputError(f"{file}{line}: not valid YAML: {error.problem}{hint}") from None
         except (yaml.YAMLError, RecursionError) as error:
             raise InputError(f"{file}: not valid YAML: {str(error).splitlines()[0]}") from None
         if root is None:
