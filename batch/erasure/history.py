@@ -1,6 +1,7 @@
 """Deletes what the tables' old versions hold: their files, and the values that Delta's log quotes."""
 
 import shutil
+from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import PurePosixPath
 
@@ -8,7 +9,6 @@ import pyarrow as pa
 from deltalake import CommitProperties, write_deltalake
 from pyarrow.fs import FileSelector
 
-from hitparade.batch.erasure.rows import ITEM_TABLES
 from hitparade.batch.upkeep.vacuum import vacuum_table, versions_in_use
 from hitparade.folders import files_of
 from hitparade.lake.tables import Lake
@@ -19,10 +19,10 @@ _OF_EVENTS = ("events", "quarantine", "moderation", "exclusions", "limited", "st
 _QUOTED = ("quarantine", "moderation", "catalog", "restatements", "totals", "day_totals")
 
 
-def purge_old_versions(lake: Lake, *, has_items: bool) -> None:
+def purge_old_versions(lake: Lake, others: Iterable[str]) -> None:
     """For a caller that holds the batch lock."""
     in_use = versions_in_use(lake)
-    for table in (*_OF_EVENTS, *((*ITEM_TABLES, "catalog", "sealed") if has_items else ())):
+    for table in (*_OF_EVENTS, *others):
         # In turn with its writers, since a file that is about to be committed looks unused.
         with lake.lock(_LOCKS[table]) if table in _LOCKS else nullcontext():
             vacuum_table(lake, table, 0, in_use.get(table))

@@ -13,24 +13,28 @@ from hitparade.charts.columns import id_table
 from hitparade.charts.duplicates import DELIVERY
 from hitparade.charts.pinning import Pins
 from hitparade.clock import Instant
+from hitparade.console import warn
 from hitparade.lake.erased import IS_ERASED, flag_erased, has_hash, names_erased
 from hitparade.lake.frames import sql_time
-from hitparade.lake.moderation import Moderation, id_hashes, read_moderation
+from hitparade.lake.moderation import ERASE, Moderation, id_hashes, read_moderation, record_erasure
 from hitparade.lake.runs import Run
 from hitparade.lake.seals import read_seal, record_seal
 from hitparade.lake.standings import read_duplicates
 
-ITEM_TABLES = ("snapshots", "restatements", "totals", "day_totals")
+LISTING_TABLES = ("snapshots", "restatements", "totals", "day_totals")
 
 
-def delete_events(job: Job, run: Run, erasing: Mapping[str, Mapping[str, Instant]]) -> int:
+def delete_events(job: Job, run: Run, erasing: Mapping[str, Mapping[str, Instant]], who: str) -> int:
     """With the copies that lost to them, which would count in their place. Returns how many."""
     log = job.log.read()
     with Pins() as pins:
         own = pins.add(flag_erased(log, erasing).where(IS_ERASED).select("event_id", *DELIVERY))
-        copies = log.join(own.select("event_id"), "event_id", "left_semi").join(own, DELIVERY, "left_anti")
-        copies = copies.join(read_duplicates(job.spark, job.lake, run), DELIVERY, "left_semi")
-        others = copies.select(DELIVERY).collect()
+        duplicates = read_duplicates(job.spark, job.lake, run)
+        firsts = own.join(duplicates, DELIVERY, "left_anti").select("event_id")
+        copies = log.join(firsts, "event_id", "left_semi").join(own, DELIVERY, "left_anti")
+        others = copies.join(duplicates, DELIVERY, "left_semi").select(*DELIVERY, "event_id").collect()
+        # Those lack the person's id, so only their own can keep a replay from bringing them back.
+        record_erasure(job.lake, ERASE, "event_id", id_hashes(row["event_id"] for row in others), who)
         counts = own.groupBy("log_position").count().collect()
         _forget_decisions(job, own, erasing)
 
@@ -40,7 +44,7 @@ def delete_events(job: Job, run: Run, erasing: Mapping[str, Mapping[str, Instant
             for time in set(until.values())
         ]
         if others:
-            keys = ", ".join(f"'{position}:{sequence}'" for position, sequence in others)
+            keys = ", ".join(f"'{position}:{sequence}'" for position, sequence, _ in others)
             theirs.append(f"concat(log_position, ':', log_sequence) IN ({keys})")
         positions = {row["log_position"] for row in (*counts, *others)}
         files = pieces("events", table_files(job, "events"))
@@ -63,10 +67,7 @@ def delete_rejects(job: Job, moderation: Moderation) -> int:
     return count
 
 
-def delete_item_rows(job: Job, hashes: Collection[str]) -> None:
-    """Past snapshots keep a gap where the item stood."""
-    for table in ITEM_TABLES:
-        delete_items(job, table, hashes)
+def delete_sealed(job: Job, hashes: Collection[str]) -> None:
     if seal := read_seal(job.lake):
         rows = (
             job.spark.read.format("delta").option("versionAsOf", seal.version).load(job.lake.path("sealed"))
@@ -76,10 +77,11 @@ def delete_item_rows(job: Job, hashes: Collection[str]) -> None:
         record_seal(job.lake, replace(seal, version=job.lake.open("sealed").version()))
 
 
-def delete_items(job: Job, table: str, hashes: Collection[str]) -> bool:
-    """False if the table was never written to."""
-    if is_used := bool(job.lake.identity(table)):
-        _table(job, table).delete(has_hash("item_id", hashes))
+def delete_listed(job: Job, table: str, column: str, hashes: Collection[str]) -> bool:
+    """False if the table can never have had such a row."""
+    has_column = any(field.name == column for field in job.lake.open(table).schema().fields)
+    if is_used := has_column and bool(job.lake.identity(table)):
+        _table(job, table).delete(has_hash(column, hashes))
     return is_used
 
 
@@ -97,6 +99,8 @@ def _forget_decisions(job: Job, events: DataFrame, erasing: Mapping[str, Collect
             if (row["field"] == "event_id" and row["id"] in event_ids)
             or (row["field"] in erasing and id_hashes([row["id"]])[0] in erasing[row["field"]])
         ]
+        if any(row["id"] in read_moderation(lake).barred(row["field"]) for row in theirs):
+            warn("the erasure ends a hide or a void of this person: what they send later will count")
         for row in theirs:
             row |= {"id": id_hashes([row["id"]])[0], "why": "erased"}
         if theirs:

@@ -58,6 +58,15 @@ def test_a_draft_ranks_its_sample(offline, tmp_path, spark):
     assert boards["by_total", "all", "de"] == [("a", 9.5), ("b", 4.5)]
 
 
+def test_a_wide_title_is_no_header_and_an_order_of_two_lines_is_no_event(offline):
+    rows = "".join(f"20250611,{min(n, 18)},a,\n" for n in range(20))
+    drafted = parse_deployment(
+        offline.run("init", offline.file(f"Sales,June,Acme\ndate,order,sku,note\n{rows}")).out
+    )
+    sources = [drafted.fields[name].source for name in ("item_id", "event_id")]
+    assert (sources, drafted.time_numbers) == (["sku", "event_id"], "yyyymmdd")
+
+
 def test_a_sample_without_times_is_refused(offline):
     status, _, error = offline.attempt("init", offline.file("sku,price\na,1\n"))
     assert (status, "no column holds times. It has: sku, price" in error) == (2, True)

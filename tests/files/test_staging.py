@@ -96,6 +96,7 @@ def test_a_file_reads_the_same_however_it_was_saved(read, content):
         ("sku,ts\n", "has no rows"),
         (b"PK\x03\x04....", "cannot read the workbook"),
         ("sku,ts\na,20101213\n", "'20101213' look like dates.*`time_numbers: yyyymmdd`"),
+        ("sku,ts\na,201012130826\nb,0\nc,201012130827\nd,201012130828\n", "'201012130826' look like dates"),
         ("sku;ts\na;40525,35\n", "'40525,35' look like dates.*`time_numbers: spreadsheet`"),
         ("sku,ts\na,01-12-2010\n", "has the day or the month first"),
         ("sku,ts\n9.78316E+12,1\n", r"rounded the ids in sku, such as '9.78316E\+12'"),
@@ -127,6 +128,7 @@ def test_the_deployment_settles_what_a_file_leaves_open(read):
         ("10 Junk 2025", None, "10 Junk 2025"),
         ("20250610", "yyyymmdd", "2025-06-10"),
         ("20250610123059", "yyyymmdd", "2025-06-10 12:30:59"),
+        ("202506101230", "yyyymmdd", "2025-06-10 12:30"),
         ("45818.520833", "spreadsheet", "2025-06-10 12:30:00"),
         ("20250610", "epoch", "20250610"),
     ],
@@ -141,6 +143,8 @@ def test_negative_amounts_are_read_and_a_second_currency_is_left_for_the_quarant
         "(1.234,5 €)": "-1234.5",
         "\u22122,5": "-2.5",
         "3-": "-3",
+        "5,-": "5",
+        "12,- €": "12",
         "-€4": "-4",
         "5 $": "5 $",
         "1€2": "1€2",
@@ -215,11 +219,18 @@ def test_generated_ids_follow_the_content_and_sort_in_row_order(read):
 
 def test_a_folder_gives_its_data_files_only(tmp_path, capsys):
     (tmp_path / "day=1").mkdir()
-    for name, text in {"day=1/a.csv": CLEAN, "_SUCCESS": "x", ".DS_Store": "x", "notes.md": "x"}.items():
+    for name, text in {"day=1/a.csv": CLEAN, "_SUCCESS": "x", ".DS_Store": "x", "a.xlsx": "x"}.items():
         (tmp_path / name).write_text(text)
     with stage([tmp_path], parse_deployment(DEFINITION)) as staged:
         assert staged.rows == 2
     assert "passed over 1 file of other kinds" in capsys.readouterr().err
+
+
+def test_files_that_are_read_together_share_one_currency(tmp_path):
+    for name, price in {"a.csv": "$5", "b.csv": "¥500"}.items():
+        (tmp_path / name).write_text(f"sku,ts,order.price\na,1,{price}\n")
+    with stage([tmp_path], parse_deployment(DEFINITION)) as staged:
+        assert [price for batch in staged.batches() for price in batch["price"].to_pylist()] == ["5", "¥500"]
 
 
 def test_messages_are_keyed_by_item_and_json_with_an_id_goes_unchanged(tmp_path):

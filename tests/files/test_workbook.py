@@ -59,6 +59,12 @@ def test_several_sheets_of_events_need_a_choice(save):
         read(path, "sheets: Juny")
 
 
+def test_a_second_header_applies_and_rounded_ids_are_refused(save):
+    assert read(save(sales=[HEADER, ["a", 1, 2], HEADER[::-1], [3, 1, "b"]])) == [("a", "2"), ("b", "3")]
+    with pytest.raises(InputError, match="has rounded the ids in item_id"):
+        read(save(sales=[HEADER, [1.234567890123456789e18, 1, 1]]))
+
+
 def test_a_formula_without_a_value_is_never_an_empty_cell(save):
     with pytest.raises(InputError, match="the formula in sales!C2 has never been calculated"):
         read(save(sales=[HEADER, ["a", 1, "=1+1"]]))

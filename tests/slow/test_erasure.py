@@ -8,6 +8,8 @@ import pyarrow.parquet as pq
 
 from hitparade.batch.erasure import erase as steps
 from hitparade.client import Client
+from hitparade.lake.erased import names_erased
+from hitparade.lake.moderation import Decision, Moderation, id_hashes
 from support.site import NOON, SHOP, iso, sale
 from support.ticks import ticking
 from support.topics import produce
@@ -72,13 +74,30 @@ def test_a_user_leaves_every_table_and_version_and_no_replay_brings_them_back(si
         ("votes", "b", 1),
     }
 
-    produce(site, *theirs, *rejects, sale(6, "d", 3, user_id="other"))
+    produce(site, *theirs, *rejects, copy, sale(6, "d", 3, user_id="other"))
     site.load(rows)
     site.stream(NOON + 5)
     site.nightly(NOON + 6, "--only", "audit")
     assert (traces(site), site.scores(), site.reconciled("repaired_items")) == (set(), {"d": 3, "b": 1}, (0,))
     assert sorted(row["event_id"] for row in site.rows("events")) == ["4", "6"]
     assert [json.loads(row["raw"])["event_id"] for row in site.rows("quarantine")] == [5]
+
+
+def test_only_a_reject_of_the_person_is_theirs(offline, spark):
+    offline.define(SHOP + "columns: {user_id: user.id, item_id: product.id}")
+    texts = {
+        '{"user": {"at": {"id": 1}, "ID": 42}, "cut': True,
+        '{"user.id": " 42"}': True,
+        json.dumps({"user": json.dumps({"id": "42"})}): True,
+        '{"user": {"id": 7}, "product": {"id": 42}}': False,
+        '{"user": {"id": 421}}': False,
+        "a,42,too,many": False,
+        "a,ann,too,many": True,
+    }
+    rejects = spark.createDataFrame([("broken", text) for text in texts], "reason string, raw string")
+    erased = [Decision(1, 0, "erase", "sha256(user_id)", each, "", "") for each in id_hashes(["42", "ann"])]
+    found = rejects.select("raw", names_erased(rejects, Moderation(erased), offline.deployment))
+    assert dict(map(tuple, found.collect())) == texts
 
 
 def test_a_player_also_leaves_past_snapshots_the_catalog_and_the_sealed_totals(site):

@@ -4,12 +4,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 _CURRENCY = r"(?P<sign>[$€£¥₹])"
-_IS_DRESSED = r"[$€£¥₹\x{2212}(]|\d-"
+_IS_DRESSED = r"[$€£¥₹\x{2212}(]|[\d.,]-"
 _DIGITS = r"(\d[\d.,' \x{a0}\x{202f}]*)"
 
 
 class Amounts:
-    """Of one column. It keeps the sign of any but the first currency, so that no sum mixes two."""
+    """Of one column, in all files. Any but the first currency keeps its sign, so no sum mixes two."""
 
     def __init__(self) -> None:
         self._currency: str | None = None
@@ -25,5 +25,8 @@ class Amounts:
             values = pc.replace_substring_regex(
                 values, rf"^([\s(\x{{2212}}-]*){sign}|{sign}(\)?\s*)$", r"\1\2"
             )
+        values = pc.replace_substring_regex(
+            values, r"(\d)[.,]--?(\)?)\s*$", r"\1\2"
+        )  # 5,- is five and no cents
         negative = rf"^\s*(?:\x{{2212}}{_DIGITS}|\({_DIGITS}\)|{_DIGITS}-)\s*$"
         return pc.replace_substring_regex(values, negative, r"-\1\2\3")

@@ -46,11 +46,11 @@ _NUMBER_SIGNS = {
 class Conventions:
     """Call `observe` on every batch of a file, then `standardise` on each."""
 
-    def __init__(self, path: Path, deployment: Deployment) -> None:
+    def __init__(self, path: Path, deployment: Deployment, amounts: Mapping[str, Amounts]) -> None:
         self._path, self._deployment = path, deployment
         self._ids = [name for name in ("event_id", "item_id", "user_id") if name in deployment.fields]
         self._numbers = {
-            f.name: Amounts() for f in deployment.fields.values() if f.type in ("integer", "decimal")
+            f.name: amounts[f.name] for f in deployment.fields.values() if f.type in ("integer", "decimal")
         }
         self._examples: dict[str, str] = {}
         self._number_times, self._has_respelled = NumberTimes(path, deployment.time_numbers), False
@@ -98,7 +98,7 @@ class Conventions:
         """Different ids would count as one."""
         if not pc.match_substring(ids, "E+").true_count:
             return
-        if len(rounded := ids.filter(pc.match_substring_regex(ids, r"^\d[.,]\d{1,5}E\+\d\d$"))):
+        if len(rounded := ids.filter(pc.match_substring_regex(ids, r"^\d[.,]\d{1,14}E\+\d\d$"))):
             raise InputError(
                 f"{self._path}: a spreadsheet has rounded the ids in {column}, such as '{rounded[0]}'. "
                 "Use the file as it was before, or import that column as text."

@@ -10,7 +10,7 @@ import pyarrow as pa
 from hitparade.config.model import BUILT_IN_FIELDS
 from hitparade.config.read_fields import RESERVED
 from hitparade.errors import InputError
-from hitparade.files.times import respelled
+from hitparade.files.times import LOOKS, respelled
 from hitparade.schemas.events import DATE_ORDER_EVIDENCE, YEAR_LAST
 
 _Sample = Mapping[str, list[str]]
@@ -56,6 +56,7 @@ def draft(path: Path, sample: _Sample, rows: int) -> str:
         f"name: {_quoted(title)}",
         "timezone: UTC  # of calendar windows, and of times with no offset",
         *_date_order(respelled(pa.array(sample[columns["ts"]])).to_pylist()),
+        *(f"time_numbers: {name}" for name, look in LOOKS.items() if _mostly(look, sample[columns["ts"]])),
         *_section("fields", types.items()),
         *_section("columns", ((name, _quoted(source)) for name, source in columns.items() if name != source)),
         "",
@@ -85,7 +86,7 @@ def _built_in(path: Path, sample: _Sample) -> dict[str, str]:
     choose("ts", are_dates, [".*"])
     choose("item_id", bool, _NAMES["item_id"])
     # An order's id may stand on several rows, and they would count as one event.
-    choose("event_id", lambda values: len(set(values)) >= 0.9 * len(values), _NAMES["event_id"])
+    choose("event_id", lambda values: len(set(values)) == len(values), _NAMES["event_id"])
     for field in ("user_id", "type"):
         choose(field, bool, _NAMES[field])
     choose("item_id", bool, [".*id", ".*"])

@@ -1,6 +1,5 @@
 """The first rows of a file that no deployment describes yet."""
 
-from collections import Counter
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -66,13 +65,17 @@ def _columns(source: Source) -> tuple[list[str], tuple[str, ...]]:
         with source.open_text(newline="") as text:
             lines = list(islice(text, HEADER_WITHIN_LINES))
         tables = ([cells for *_, cells in split_records(lines, mark) if cells] for mark in SEPARATORS)
-        return max(map(_header, tables), key=len), ()
+        return _header(max(tables, key=lambda rows: sum(map(len, rows)))), ()
     records = islice(json_records(source), HEADER_WITHIN_LINES)
     return [path for *_, value in records if type(value) is dict for path in value_paths(value)], ()
 
 
 def _header(rows: list[list[str]]) -> list[str]:
-    """The first row with as many cells as most rows fill. A title has fewer."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    usual = Counter(filter(None, filled)).most_common(1)
-    return next((row for row, count in zip(rows, filled, strict=True) if usual and count >= usual[0][0]), [])
+    """The fullest row in which no cell starts with a digit. A title has fewer cells."""
+    named = (row for row in rows if not any(cell.strip()[:1].isdigit() for cell in row))
+    best = max(named, key=_filled, default=[])
+    return best if _filled(best) > 1 else max(rows, key=_filled, default=[])
+
+
+def _filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)

@@ -14,7 +14,7 @@ from hitparade.errors import InputError
 
 Kind = Literal["parquet", "json lines", "json values", "delimited", "workbook"]
 
-_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".gz", ""}
+_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".gz", ""}
 _CHUNK = 1 << 20
 _LONGEST_LINE_MB = 64
 _SAMPLE_LINES = 20
@@ -44,10 +44,12 @@ def find_files(arguments: Iterable[str | Path]) -> tuple[list[Path], list[Path]]
         if path.is_dir():
             visible = [file for file in sorted(path.rglob("*")) if _is_visible(file, path)]
             readable = [file for file in visible if file.suffix.lower() in _SUFFIXES]
+            # Beside other data, a workbook is as likely its origin, or notes on it.
+            readable = readable or [file for file in visible if file.suffix.lower() == ".xlsx"]
             if not readable:
                 raise InputError(f"{path}: the folder holds no CSV, TSV, Excel, JSON or Parquet file")
             files += readable
-            passed_over += [file for file in visible if file.suffix.lower() not in _SUFFIXES]
+            passed_over += sorted(set(visible) - set(readable))
         elif path.is_file():
             files.append(path)
         elif path.exists():

@@ -6,7 +6,8 @@ A refusal therefore comes before anything is stored or sent.
 import errno
 import tempfile
 import zlib
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import reduce
@@ -19,6 +20,7 @@ import pyarrow.parquet as pq
 from hitparade.config.model import Deployment
 from hitparade.console import counted, note, progress, warn
 from hitparade.errors import InputError
+from hitparade.files.amounts import Amounts
 from hitparade.files.conventions import Conventions
 from hitparade.files.delimited import read_delimited
 from hitparade.files.json_text import read_json
@@ -53,6 +55,7 @@ class Staged:
     """The files whose digest is unwanted."""
     from_catalog: Collection[str] = ()
     """The fields that the events need not have."""
+    amounts: Mapping[str, Amounts] = field(default_factory=lambda: defaultdict(Amounts))
 
     @property
     def size(self) -> int:
@@ -125,7 +128,11 @@ def check_columns(staged: Staged, deployment: Deployment, any_event_counts: Call
 def _standard_batches(
     path: Path, deployment: Deployment, staged: Staged, report: Callable[[str], None]
 ) -> Iterator[pa.RecordBatch]:
-    source, findings, conventions = Source.inspect(path), Findings(), Conventions(path, deployment)
+    source, findings, conventions = (
+        Source.inspect(path),
+        Findings(),
+        Conventions(path, deployment, staged.amounts),
+    )
     if source.digest in staged.unwanted:
         staged.skipped.append(path)
         return

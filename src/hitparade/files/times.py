@@ -31,9 +31,9 @@ _SPELLINGS = [
 ]
 _LONGEST_TIME = 100
 
-# As epoch seconds, all of these lie in 1970 or in the far future.
-_LOOKS = {
-    "yyyymmdd": r"^\s*((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:([0-2]\d)([0-5]\d)([0-5]\d))?\s*$",
+# As epoch seconds, all of these lie in the 1970s or in the far future.
+LOOKS = {
+    "yyyymmdd": r"^\s*((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:([0-2]\d)([0-5]\d)([0-5]\d)?)?\s*$",
     "spreadsheet": r"^\s*[2-5]\d{4}(?:[.,]\d+)?\s*$",
 }
 _DAY_ZERO = datetime.fromisoformat("1899-12-30")
@@ -67,33 +67,30 @@ class NumberTimes:
 
     def __init__(self, path: Path, setting: str | None) -> None:
         self._path, self._setting = path, setting
-        self._looks = {} if setting else dict(_LOOKS)
-        self._example: str | None = None
+        self._counts = {} if setting else dict.fromkeys(LOOKS, 0)
+        self._examples, self._total = dict[str, str](), 0
 
     @property
     def rewrites(self) -> bool:
-        return self._setting in _LOOKS
+        return self._setting in LOOKS
 
     def observe(self, times: pa.Array) -> None:
-        if not self._looks:
-            return
-        numbers = times.filter(pc.match_substring_regex(times, r"^\s*\d[\d.,]*\s*$"))
-        self._example = self._example or (numbers[0].as_py().strip() if len(numbers) else None)
-        self._looks = {
-            name: look
-            for name, look in self._looks.items()
-            if not pc.match_substring_regex(numbers, look).false_count
-        }
+        self._total += len(times)
+        for name in self._counts:
+            if len(alike := times.filter(pc.match_substring_regex(times, LOOKS[name]))):
+                self._counts[name] += len(alike)
+                self._examples.setdefault(name, alike[0].as_py().strip())
 
     def standardise(self, times: pa.Array) -> pa.Array:
-        if self._looks and self._example:
-            raise InputError(
-                f"{self._path}: times such as '{self._example}' look like dates, not like epoch seconds. "
-                f"Add `time_numbers: {next(iter(self._looks))}` or `time_numbers: epoch` to the deployment."
-            )
+        for name, count in self._counts.items():
+            if count >= 0.75 * self._total > 0:
+                raise InputError(
+                    f"{self._path}: times such as '{self._examples[name]}' look like dates, not like epoch "
+                    f"seconds. Add `time_numbers: {name}` or `time_numbers: epoch` to the deployment."
+                )
         if self._setting == "yyyymmdd":
-            dated = pc.replace_substring_regex(times, _LOOKS["yyyymmdd"], r"\1-\2-\3 \4:\5:\6")
-            return pc.replace_substring(dated, " ::", "")
+            dated = pc.replace_substring_regex(times, LOOKS["yyyymmdd"], r"\1-\2-\3 \4:\5:\6")
+            return pc.replace_substring_regex(dated, "( :)?:$", "")
         if self._setting == "spreadsheet":
             return pa.array([text and _from_serial(text) for text in times.to_pylist()], pa.string())
         return times

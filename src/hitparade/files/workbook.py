@@ -10,7 +10,8 @@ from decimal import Decimal
 from itertools import islice
 from typing import IO, Any
 
-from hitparade.config.model import Deployment
+from hitparade.config.model import Deployment, column_key
+from hitparade.console import note
 from hitparade.errors import InputError, unknown
 from hitparade.files.header import HEADER_WITHIN_LINES, Header, lacking, no_header
 from hitparade.files.rows import Findings, Row, unreadable
@@ -32,9 +33,8 @@ def read_workbook(source: Source, deployment: Deployment, findings: Findings) ->
             header = None
             for number, values in enumerate(_values(sheet), start=index * _MOST_ROWS + 1):
                 cells = _texts(values)
-                if (header is None or cells[:1] == findings.first_columns[:1]) and not lacking(
-                    cells, deployment
-                ):
+                may_head = header is None or (cells and column_key(cells[0]) in header.keys)
+                if may_head and not lacking(cells, deployment):
                     header, findings.first_columns = Header(cells, source, deployment), cells
                     findings.fields.update(header.positions)
                 elif header and cells:
@@ -91,6 +91,8 @@ def _with_events(sheets: list[Any], source: Source, deployment: Deployment) -> l
             f"{source.path}: several sheets hold events, and one may be a copy. Add those that count to the "
             f"deployment, as in `sheets: {[sheet.title for sheet in found]}`."
         )
+    if others := [sheet.title for sheet, rows in starts.items() if sheet not in found and any(rows)]:
+        note(f"{source.path}: passed over sheets that lack the item or the time: {', '.join(others)}.")
     return found
 
 
@@ -119,6 +121,8 @@ def _texts(values: tuple[object, ...]) -> list[str]:
 
 
 def _text(value: object) -> str:
+    if isinstance(value, float) and abs(value) >= 1e15:  # as a CSV would have it, so a rounded id is refused
+        return f"{value:.14E}"
     if isinstance(value, float):  # a spreadsheet has 15 digits, and the rest is noise
         return format(Decimal(f"{value:.15g}"), "f")
     if isinstance(value, bool):
@@ -137,6 +141,6 @@ def _row(
                 number, raw, f"{deployment.fields[name].source} holds a formula's error", deployment
             )
         is_number = deployment.fields[name].type in ("integer", "decimal")
-        if is_number and "." in cells[position] and isinstance(values[position], float):
+        if is_number and re.fullmatch(r"-?\d+\.\d+", cells[position]) and isinstance(values[position], float):
             cells[position] += "e0"  # so that no decimal mark of the text cells applies to it
     return (number, raw, None, *header.pick(cells))

@@ -17,6 +17,7 @@ IS_ERASED = "_is_erased"
 
 # Possessive and bounded, since Java's patterns recurse and a reject may be long.
 _JSON_VALUE = r'("[^"\\]*+(?:\\.[^"\\]*+){0,1024}+"|-?\d++)'
+_SIBLINGS = r"(?:[^{}]*+\{[^{}]*+\}){0,20}?[^{}]{0,5000}?"
 
 
 def flag_erased(events: DataFrame, erased: Mapping[str, Mapping[str, Instant]]) -> DataFrame:
@@ -62,10 +63,15 @@ def _hashed(value: Column) -> Column:
     return F.sha2(F.btrim(F.coalesce(value, F.lit("")), F.lit(SPACES)), 256)
 
 
+def _key_pattern(key: str) -> str:
+    """A dotted key is written so, or stands inside its parent: `id` alone could be any object's."""
+    flat, (*parents, last) = rf'"\s*+{re.escape(key)}\s*+"', map(re.escape, key.split("."))
+    return rf'{flat}|"{parents[-1]}"\s*+:\s*+"?\{{{_SIBLINGS}"{last}"' if parents else flat
+
+
 def _candidates(text: Column, field: Field) -> Column:
-    """In JSON, even cut off or inside a string, the field's values. In a broken line, every cell."""
-    names = "|".join(re.escape(key.rpartition(".")[2]) for key in field.keys)
-    pattern = rf'(?iu)[".]\s*+(?:{names})\s*+"\s*+:\s*+{_JSON_VALUE}'
+    """In JSON, even cut off or inside a string, the field's values. In a broken line, nearly every cell."""
+    pattern = rf"(?iu)(?:{'|'.join(map(_key_pattern, field.keys))})\s*+:\s*+{_JSON_VALUE}"
     found = (
         F.regexp_extract_all(each, F.lit(pattern), 1)
         for each in (text, F.replace(text, F.lit('\\"'), F.lit('"')))
@@ -73,4 +79,6 @@ def _candidates(text: Column, field: Field) -> Column:
     values = F.transform(
         F.concat(*found), lambda value: F.get_json_object(F.concat(F.lit("["), value, F.lit("]")), "$[0]")
     )
-    return F.when(text.rlike(r'\{\s*+\\?"'), values).otherwise(F.split(text, r'[,;\t|"]'))
+    # A short number is as likely someone else's quantity.
+    cells = F.filter(F.split(text, r'[,;\t|"]'), lambda cell: ~cell.rlike(r"^\s*\d{1,5}\s*$"))
+    return F.when(text.rlike(r'\{\s*+\\?"'), values).otherwise(cells)

@@ -124,6 +124,11 @@ def record_decision(lake: Lake, action: str, field: str, ids: Collection[str], w
     return number
 
 
+def record_erasure(lake: Lake, action: str, field: str, hashes: Sequence[str], who: str) -> None:
+    for first in range(0, len(hashes), MOST_IDS):
+        record_decision(lake, action, f"sha256({field})", hashes[first : first + MOST_IDS], who, "erasure")
+
+
 @cached(LRUCache(4), key=lambda _, identity: identity, lock=Lock())
 def _read(lake: Lake, identity: str) -> Moderation:
     rows = (row | {"decided_at": to_instant(row["decided_at"])} for row in lake.rows("moderation"))
