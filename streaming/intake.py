@@ -98,7 +98,7 @@ class Intake:
         return counts
 
     def raise_if_failed(self, query: StreamingQuery) -> None:
-        if (error := query.exception()) is None:
+        if (error := self._failure or query.exception()) is None:
             return
         self._require_no_gap()
         raise self._failure or UnavailableError(
@@ -134,7 +134,8 @@ class Intake:
                 while self._is_paced and not self.may_continue.wait(0.2):
                     pass
         except Exception as error:
-            self._failure = error  # Spark would hand it back as text
-            raise
+            # Spark would hand it back as text, and a long text overflows the stack of its thread.
+            self._failure = error
+            raise RuntimeError("the append failed") from None
         finally:
             self.is_appending = False

@@ -19,11 +19,7 @@ from support.site import Site, iso, parse_boards, sale
 from support.topics import produce
 
 HOMES = Path(__file__).with_name("homes")
-CHARTS = ("sales", "best", "latest")
-
-
-def definition(*charts):
-    return twin.deployment_of(*charts).replace("max: points,", "max: points, every_item: true,")
+CHARTS = ("sales", "peak", "latest")
 
 
 @pytest.mark.parametrize("archive", sorted(HOMES.glob("*.zip")), ids=lambda path: path.stem)
@@ -48,7 +44,7 @@ def test_a_stored_home_opens_whole_and_takes_a_new_field_and_chart(site, archive
     assert parse_boards(past) == {key: twin.boards(first, seam, CHARTS)[key]}
     with Client("stored", site.home.redis_url) as client:
         assert (
-            client.rank("best", "all", twin.boards(first + second, tick)["best", "all", "all"][1][0]).rank
+            client.rank("peak", "all", twin.boards(first + second, tick, CHARTS)["peak", "all"][1][0]).rank
             == 2
         )
     assert "not a JSON object" in site.run("quarantine").out
@@ -58,7 +54,7 @@ def test_a_stored_home_opens_whole_and_takes_a_new_field_and_chart(site, archive
     site.hourly(end)
     twin.assert_matches(site.published(), first + second + third, end, CHARTS)
 
-    site.define(definition(*CHARTS, "share").replace("fields: {", "fields: {note: string, "))
+    site.define(twin.deployment_of(*CHARTS, "share").replace("fields: {", "fields: {note: string, "))
     site.run("stream", "--once", "--accept-gap", "--as-of", facts["end"])  # this is another Kafka
     twin.assert_matches(site.published(), first + second + third, end, (*CHARTS, "share"))
     assert site.top("sales", "all", "shelf=A")["top"][0]["name"]
@@ -89,7 +85,7 @@ def test_data_of_a_later_format_is_refused(site):
 @pytest.mark.skipif("STORE_HOME" not in os.environ, reason="it makes a file for the test above")
 def test_store_a_home(site):
     site, rounds = (
-        Site("stored", site.folder, site.home, definition(*CHARTS)),
+        Site("stored", site.folder, site.home, twin.deployment_of(*CHARTS)),
         list(twin.deliveries(5, 3, 40)),
     )
     (seam, first), (tick, second), (end, _) = rounds
@@ -105,7 +101,7 @@ def test_store_a_home(site):
     site.stream(tick)
     twin.assert_matches(site.published(), first + second, tick, CHARTS)
 
-    facts = {"definition": definition(*CHARTS), "seam": iso(seam), "end": iso(end), "rounds": rounds}
+    facts = {"definition": twin.deployment_of(*CHARTS), "seam": iso(seam), "end": iso(end), "rounds": rounds}
     facts["redis"] = {key: _dumped(site.redis, key) for key in site.redis.scan_iter("stored:*")}
     home = site.home
     files = [*home.tables("stored").rglob("*"), home.checkpoint("stored") / "format"]

@@ -1,6 +1,7 @@
 """Installs the committed code outside the checkout."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -42,6 +43,12 @@ def test_the_wheel_holds_every_source_file(wheel):
         name.removeprefix("src/") if name.startswith("src/") else f"hitparade/{name}" for name in tracked
     }
     assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name} == expected
+
+
+def test_presets_are_found_in_a_zip_as_spark_submit_ships_it(wheel, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(shutil.copy(wheel, tmp_path / "hitparade.zip")))
+    code = "from hitparade.config import loader as m; print(m.__file__, m.load_deployment('feed').name)"
+    assert run(sys.executable, "-c", code, cwd=tmp_path).endswith(".zip/hitparade/config/loader.py feed\n")
 
 
 def test_airflow_loads_the_dags_of_the_wheel(wheel, tmp_path, monkeypatch):

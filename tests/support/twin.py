@@ -49,12 +49,15 @@ _CHARTS = {
     "worst": ("min", lambda e: e["points"], ["ring", "season"]),
     "latest": ("last", lambda e: e["points"], ["all", "ring", "week"]),
 }
+_LADDER = "  peak: {max: points, ties: earliest, top: 4, windows: [all, day], every_item: true}\n"
+_EVERY_CHART = _CHARTS | {"peak": ("max", lambda e: e["points"], ["all", "day"])}
 
 
 def deployment_of(*charts):
-    """With only those charts."""
+    """With only those charts. One more is on offer: `peak`, which keeps every item."""
     others = tuple(f"  {name}: " for name in _CHARTS if name not in charts)
-    return "".join(line for line in DEPLOYMENT.splitlines(keepends=True) if not line.startswith(others))
+    kept = (line for line in DEPLOYMENT.splitlines(keepends=True) if not line.startswith(others))
+    return "".join(kept) + _LADDER * ("peak" in charts)
 
 
 def deliveries(seed, rounds, per_round=60):
@@ -102,7 +105,7 @@ def boards(delivered, as_of, charts=_CHARTS):
         first.setdefault(event["event_id"], event)
     groups = defaultdict(lambda: defaultdict(list))
     for chart, event in product(charts, first.values()):
-        _, value_of, windows = _CHARTS[chart]
+        _, value_of, windows = _EVERY_CHART[chart]
         if (value := value_of(event)) is not None:
             for window, place in product(windows, _places(chart, event)):
                 if _start(window, as_of) <= event["ts"] < as_of:
@@ -140,7 +143,7 @@ def _start(window, as_of):
 
 
 def _rank(chart, window, items, as_of):
-    measure, rows = _CHARTS[chart][0], []
+    measure, rows = _EVERY_CHART[chart][0], []
     for item, counted in items.items():
         if measure == "sum":
             score, set_at = _sum(window, item, items, as_of), 0

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
+from importlib.resources import files
 from typing import Any, cast
 
 from redis import AuthenticationError, Redis, RedisCluster, RedisError, ResponseError
@@ -91,4 +91,4 @@ def require_redis(url: str) -> None:
 
 
 def load_functions(client: Any) -> None:
-    client.function_load(Path(__file__).with_name("library.lua").read_text(), replace=True)
+    client.function_load(files("hitparade.boards").joinpath("library.lua").read_text(), replace=True)

@@ -2,6 +2,8 @@
 
 import re
 from difflib import get_close_matches
+from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
@@ -34,19 +36,21 @@ _TIME_NUMBERS = ("epoch", "yyyymmdd", "spreadsheet")
 
 
 def presets() -> list[str]:
-    return sorted(path.stem for path in CONF.glob("*.yaml"))
+    """As resources, since spark-submit may have the package in a .zip."""
+    names = (each.name for each in files("hitparade.conf").iterdir())
+    return sorted(name.removesuffix(".yaml") for name in names if name.endswith(".yaml"))
 
 
 def load_deployment(path_or_preset: str) -> Deployment:
-    path = Path(path_or_preset)
+    path: Traversable = Path(path_or_preset)
     if path_or_preset in presets() and not path.is_file():
-        path = CONF / f"{path_or_preset}.yaml"
+        path = files("hitparade.conf") / f"{path_or_preset}.yaml"
     try:
         with path.open("rb") as file:
             content = file.read(_LARGEST_FILE + 1)
     except FileNotFoundError:
         problem = f"{path}: no such deployment file"
-        if not path.suffix:
+        if not Path(path_or_preset).suffix:
             problem += f", and {unknown('preset', path_or_preset, presets())}"
         raise InputError(problem) from None
     except OSError as error:

@@ -18,7 +18,8 @@ def claim_bucket(folder: S3Folder) -> None:
         own.write_text(uuid.uuid4().hex)
     if files.get_file_info(_CLAIM).type == FileType.NotFound:
         claim = {"id": own.read_text(), "host": socket.gethostname(), "folder": str(folder.work)}
-        with files.open_output_stream(_CLAIM) as file:
+        # Unbuffered, PyArrow hands deltalake an object that it does not take.
+        with files.open_output_stream(_CLAIM, buffer_size=1 << 16) as file:
             file.write(json.dumps(claim).encode())
     with files.open_input_file(_CLAIM) as file:
         claim = json.loads(file.read())

@@ -26,10 +26,8 @@ from support.spark_cluster import SETTINGS, SPARK_HOME, spark_cluster, spark_env
 
 ROOT = Path(__file__).parents[3]
 UV = Path(sys.executable).with_name("uv")
-CHARTS = ("sales", "best")
-DEFINITION = twin.deployment_of(*CHARTS).replace("max: points,", "max: points, every_item: true,") + (
-    "stream: {tick: 3s}\nbatch: {dedupe: 3d}\n"
-)
+CHARTS = ("sales", "peak")
+DEFINITION = twin.deployment_of(*CHARTS) + "stream: {tick: 3s}\nbatch: {dedupe: 3d}\n"
 
 
 class Cluster:
