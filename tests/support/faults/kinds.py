@@ -11,7 +11,7 @@ from kafka import KafkaAdminClient, TopicPartition
 from hitparade.boards.keys import Keys
 from hitparade.lake.quarantine import rejects_by_reason
 from hitparade.stack import servers
-from support.faults.mortal import STEPS, kill_tree
+from support.faults.mortal import STEPS
 from support.faults.pipeline import BOARDS, start_kafka
 from support.faults.traffic import Filler
 from support.redis_servers import RedisServer
@@ -93,10 +93,12 @@ def redis_rebuilt(pipeline, rng):
 
 def kafka_restarted(pipeline, rng):
     home = pipeline.site.home
-    with pipeline.traffic.pause:  # the address is unknown while it is down
-        kill_tree(servers.find_process(home, "kafka").pid)
-        servers.stop(home, "kafka")
+    with pipeline.traffic.pause:
+        address, broker = home.kafka, servers.find_process(home, "kafka")
+        broker.kill()
+        broker.wait()  # until its ports are free
         start_kafka(pipeline.site)
+        assert home.kafka == address
     before = len(pipeline.logged())
     wait_for(lambda: len(pipeline.logged()) > before + 12 or not pipeline.stream.is_running, "the stream")
     if not pipeline.stream.is_running:
