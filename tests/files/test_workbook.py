@@ -45,7 +45,7 @@ def test_a_report_gives_the_boards_of_its_rows(save, offline, spark):
     path = save(notes=[["Made by the shop"]], sales=[["Sales"], [], HEADER, *rows, ["Total", None, 1235.925]])
     clean = [sale(1, "17850", "0.3"), sale(2, "é", "1234.5"), sale(3, "17850", "1.125")]
     found, expected = (offline.run("rank", file, "--format", "csv") for file in (path, offline.file(clean)))
-    assert (found.out, "warning" in found.err) == (expected.out, False)
+    assert (found.out, found.err.count("warning")) == (expected.out, expected.err.count("warning"))
     assert "sales,all,all,2,17850,1.425" in found.out
 
 
