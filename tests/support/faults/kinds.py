@@ -138,18 +138,19 @@ def offsets_expired(pipeline, rng):
 
 
 def batch_killed(step, pipeline, rng):
-    before = len(pipeline.lake.rows("runs"))
+    before = _full_runs(pipeline)
     pipeline.start("batch", "hourly").die_at(step)
-    assert len(pipeline.lake.rows("runs")) == before + (step in ("after the record", "after the boards"))
+    assert _full_runs(pipeline) == before + (step in ("after the record", "after the boards"))
 
 
 def two_batches(pipeline, rng):
-    before = len(pipeline.lake.rows("runs"))
+    before = _full_runs(pipeline)
     with pipeline.lake.lock("batch"):  # until both ask for it
         jobs = [pipeline.start("batch", kind) for kind in ("hourly", "nightly")]
         wait_for(lambda: all("waiting for it" in j.said or not j.is_running for j in jobs), "both to wait")
     assert [job.ended() for job in jobs] == [0, 0], [job.said for job in jobs]
-    assert sorted(row["run"] for row in pipeline.lake.rows("runs")) == list(range(1, before + 3))
+    numbers = sorted(row["run"] for row in pipeline.lake.rows("runs"))
+    assert (_full_runs(pipeline), numbers) == (before + 2, list(range(1, len(numbers) + 1)))
     assert {row["live_cause"] for row in pipeline.lake.rows("reconciliations")} == {None}
     assert "the batch is behind" not in pipeline.site.attempt("status", "--check").err
 
@@ -191,6 +192,11 @@ def _accept_gap(pipeline, cause):
         logged = {row["event_id"] for row in pipeline.logged()}
         pipeline.traffic.send([e for name, e in pipeline.traffic.acknowledged.items() if name not in logged])
     pipeline.stream = pipeline.start("stream", "--accept-gap")
+
+
+def _full_runs(pipeline):
+    """A day that has closed gets a run of its own, with no standings."""
+    return sum(row["standings_version"] is not None for row in pipeline.lake.rows("runs"))
 
 
 def _has_every_board(pipeline):
