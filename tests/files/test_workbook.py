@@ -42,10 +42,11 @@ def test_a_report_gives_the_boards_of_its_rows(save, offline, spark):
         ["é", "1 Jan 2025 11:59", "1.234,5"],
         [17850.0, NOON - 60, 1.125],
     ]
-    path = save(notes=[["Made by the shop"]], sales=[["Sales"], [], HEADER, *rows, ["Total", None, 1235.925]])
+    header = [*HEADER, "shop"]  # a chart uses it, so its absence would be a warning
+    path = save(notes=[["Made by the shop"]], sales=[["Sales"], [], header, *rows, ["Total", None, 1235.925]])
     clean = [sale(1, "17850", "0.3"), sale(2, "é", "1234.5"), sale(3, "17850", "1.125")]
     found, expected = (offline.run("rank", file, "--format", "csv") for file in (path, offline.file(clean)))
-    assert (found.out, found.err.count("warning")) == (expected.out, expected.err.count("warning"))
+    assert (found.out, "warning" in found.err) == (expected.out, False)
     assert "sales,all,all,2,17850,1.425" in found.out
 
 
