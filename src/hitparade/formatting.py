@@ -13,6 +13,7 @@ from hitparade.console import printable
 
 WIDEST_CELL = 60
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def exact_json(value: object) -> str:
@@ -46,9 +47,11 @@ def digits(number: Decimal, separator: str = "") -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
-def csv_line(cells: Iterable[object]) -> str:
+def csv_line(cells: Iterable[object], *, verbatim: bool = False) -> str:
     def text(cell: object) -> str:
-        return csv_cell(cell) if isinstance(cell, str) else "" if cell is None else exact_json(cell)
+        if isinstance(cell, str):
+            return csv_cell(cell, verbatim=verbatim)
+        return "" if cell is None else exact_json(cell)
 
     return ",".join(map(text, cells)) + "\n"
 
@@ -69,6 +72,9 @@ def title(chart: str, window: str, dimensions: Mapping[str, str]) -> str:
     return printable("  ".join([chart, window, *(f"{name}={value}" for name, value in dimensions.items())]))
 
 
-def csv_cell(text: str) -> str:
-    """The csv module would leave a carriage return unquoted when lines end in a line feed."""
+def csv_cell(text: str, *, verbatim: bool) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front, unless it is `verbatim`."""
+    if not verbatim and text.startswith(_FORMULA_STARTS):
+        text = "'" + text
+    # The csv module would leave a carriage return unquoted when lines end in a line feed.
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
+from functools import partial
 from typing import TextIO
 
 from rich.cells import cell_len
@@ -25,6 +26,7 @@ def write_boards(
     out: TextIO,
     *,
     every: bool = True,
+    verbatim: bool = False,
 ) -> None:
     """`k` cuts each board. Without `every`, a table of very many boards keeps to the broadest."""
     if form == "table":
@@ -32,7 +34,7 @@ def write_boards(
         return
     boards = (board.cut(k) for board in boards)
     if form == "csv":
-        _write_csv(boards, dimensions, out)
+        _write_csv(boards, dimensions, verbatim, out)
         return
     write_json_array(map(board_json, boards), out)
 
@@ -53,15 +55,14 @@ def board_json(board: Board, facts: Mapping[str, object] | None = None) -> str:
     return f'{exact_json({**members, **(facts or {})})[:-1]}, "top": [{", ".join(entries)}]}}'
 
 
-def _write_csv(boards: Iterable[Board], dimensions: Sequence[str], out: TextIO) -> None:
+def _write_csv(boards: Iterable[Board], dimensions: Sequence[str], verbatim: bool, out: TextIO) -> None:
+    cell = partial(csv_cell, verbatim=verbatim)
     out.write(",".join(["chart", "window", *dimensions, "rank", "item_id", "score"]) + "\n")
     for board in boards:
         place = ",".join(
-            map(csv_cell, [board.chart, board.window, *(board.dimensions.get(d, "") for d in dimensions)])
+            map(cell, [board.chart, board.window, *(board.dimensions.get(d, "") for d in dimensions)])
         )
-        out.write(
-            "".join(f"{place},{rank},{csv_cell(item)},{score}\n" for rank, item, score in board.entries)
-        )
+        out.write("".join(f"{place},{rank},{cell(item)},{score}\n" for rank, item, score in board.entries))
 
 
 def _write_tables(boards: Iterable[Board], k: int, every: bool, out: TextIO) -> None:

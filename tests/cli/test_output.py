@@ -1,3 +1,4 @@
+import csv
 import io
 import json
 import re
@@ -6,6 +7,8 @@ import subprocess
 import sys
 from decimal import Decimal
 from pathlib import Path
+
+import pytest
 
 from hitparade.boards.board import Board, Entry
 from hitparade.output import write_boards
@@ -63,3 +66,16 @@ def test_the_readme_example_prints_what_it_shows_and_no_jvm_noise():
     assert result.stdout.startswith(shown)
     notes = [line for line in result.stderr.splitlines() if not line.endswith("...")]
     assert notes == ["8 events, 1 duplicate, 3 boards as of 2025-06-10T17:45:00Z"]
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", '=HYPERLINK("a","b")'])
+def test_csv_guards_text_that_a_spreadsheet_would_run(text):
+    boards = [Board("sales", "all", {"shop": text}, [Entry(1, text, "-2.5"), Entry(2, "a=b", "-3")])]
+
+    def rows(**options):
+        return [row[3:] for row in csv.reader(io.StringIO(written(boards, "csv", **options), newline=""))][1:]
+
+    assert rows() == [[f"'{text}", "1", f"'{text}", "-2.5"], [f"'{text}", "2", "a=b", "-3"]]
+    assert rows(verbatim=True) == [[text, "1", text, "-2.5"], [text, "2", "a=b", "-3"]]
+    (board,) = json.loads(written(boards, "json"))
+    assert (board["shop"], board["top"][0]["item_id"]) == (text, text)
