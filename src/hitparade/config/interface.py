@@ -1,0 +1,20 @@
+"""What a deployment file means to the service's callers, beyond its definition."""
+
+import hashlib
+import json
+
+from hitparade.config.model import Deployment
+
+
+def interface_hash(deployment: Deployment) -> str:
+    """It covers how an event is read, where it is sent, and which charts have routes of their own."""
+    meaning = {
+        "fields": {name: [field.type, field.source, field.keys] for name, field in deployment.fields.items()},
+        "unique": deployment.unique,
+        "date_order": deployment.date_order,
+        "topic": deployment.kafka.topics[0],
+        "is_avro": deployment.kafka.avro is not None,
+        "every_item": sorted(name for name, chart in deployment.charts.items() if chart.every_item),
+        "has_review": deployment.review is not None,
+    }
+    return hashlib.sha256(json.dumps(meaning, sort_keys=True).encode()).hexdigest()[:16]
