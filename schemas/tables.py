@@ -1,10 +1,12 @@
 """The columns of the Delta tables."""
 
-import hashlib
 import json
 from typing import NamedTuple
 
+from hitparade.clock import Duration
 from hitparade.config.model import Deployment
+from hitparade.config.spelling import short_hash, spell_span
+from hitparade.config.windows import AllTime, Span
 from hitparade.schemas.events import HELD, SQL_TYPES
 
 DECLARED_TYPE = "hitparade.type"
@@ -204,12 +206,20 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
     }[table]
 
 
-def term_column(term: str) -> str:
-    """In the standings. From the term's repr alone, so that reordering the deployment file changes none."""
-    return f"_term_{hashlib.sha256(term.encode()).hexdigest()[:12]}"
+def span_column(span: Span, limb: str) -> str:
+    """In the standings. It goes by the span alone, so reordering the deployment file changes none."""
+    return _term_column(f"SpanSum(span={spell_span(span)}, limb='{limb}')")
 
 
-ALL_TIME_SUM = [term_column(f"SpanSum(span=AllTime(), limb='{limb}')") for limb in LIMBS]
+def faded_column(half_life: Duration, *, of_ones: bool) -> str:
+    return _term_column(f"FadedSum(half_life={half_life}, of_ones={of_ones})")
+
+
+def _term_column(term: str) -> str:
+    return f"_term_{short_hash(term, 12)}"
+
+
+ALL_TIME_SUM = [span_column(AllTime(), limb) for limb in LIMBS]
 
 
 def schema_json(table: str, deployment: Deployment) -> str:

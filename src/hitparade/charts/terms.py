@@ -6,7 +6,7 @@ rolled up in any order.
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 from typing import TypeAlias
 
 from pyspark.sql import Column
@@ -17,7 +17,7 @@ from hitparade.clock import Duration, Instant
 from hitparade.config.model import Chart, Deployment
 from hitparade.config.windows import Decay, Span, Velocity, Window
 from hitparade.schemas.marks import Mark
-from hitparade.schemas.tables import LIMBS, term_column
+from hitparade.schemas.tables import LIMBS, faded_column, span_column
 
 _NEGLIGIBLE = 1e-9
 _EVENTS = "_events"
@@ -30,9 +30,9 @@ class SpanSum:
     span: Span
     limb: str
 
-    @property
+    @cached_property
     def column(self) -> str:
-        return _column_name(self)
+        return span_column(self.span, self.limb)
 
     @property
     def weighed_as(self) -> "SpanSum":
@@ -76,9 +76,9 @@ class FadedSum:
     half_life: Duration
     of_ones: bool = False
 
-    @property
+    @cached_property
     def column(self) -> str:
-        return _column_name(self)
+        return faded_column(self.half_life, of_ones=self.of_ones)
 
     @property
     def weighed_as(self) -> "FadedSum":
@@ -144,9 +144,4 @@ def charts_by_term(deployment: Deployment) -> dict[Term, list[str]]:
 
 
 def deployment_terms(deployment: Deployment) -> list[Term]:
-    return sorted(charts_by_term(deployment), key=repr)
-
-
-@cache
-def _column_name(term: Term) -> str:
-    return term_column(repr(term))
+    return sorted(charts_by_term(deployment), key=lambda term: term.column)

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
+import yaml
+
 from hitparade.config.airflow import read_airflow
 from hitparade.config.catalog import read_overrides
 from hitparade.config.gates import read_gates
@@ -30,6 +32,7 @@ _KEYS = (
     *("stream", "batch", "gates", "retention", "kafka", "spark", "airflow", "service", "catalog"),
     *("unique", "review", "time_numbers", "sheets"),
 )
+_DESCRIBED_KEYS = ("name", "timezone", "fields", "columns", "windows", "charts", "catalog")
 _DATE_ORDERS: tuple[Literal["day-first", "month-first"], ...] = ("day-first", "month-first")
 _DECIMAL_MARKS: tuple[Literal["point", "comma"], ...] = ("point", "comma")
 _TIME_NUMBERS = ("epoch", "yyyymmdd", "spreadsheet")
@@ -89,7 +92,19 @@ def parse_deployment(text: str, file: str = "deployment") -> Deployment:
         review=Expression(root["review"].text(), root["review"].place) if "review" in root else None,
         time_numbers=root["time_numbers"].choice("kind", _TIME_NUMBERS) if "time_numbers" in root else None,
         sheets=tuple(dict.fromkeys(each.text() for each in root.get("sheets").items())),
+        description=yaml.safe_dump(
+            {key: _plain(root[key]) for key in _DESCRIBED_KEYS if key in root}, sort_keys=False
+        ),
     )
+
+
+def _plain(node: Node) -> object:
+    """With its aliases and merges resolved."""
+    if isinstance(node.value, yaml.MappingNode):
+        return {key.text(): _plain(value) for key, value in node.pairs()}
+    if isinstance(node.value, yaml.SequenceNode):
+        return [_plain(item) for item in node.items()]
+    return None if node.is_empty else node.value.value
 
 
 def _decode(content: bytes) -> str:

@@ -1,6 +1,5 @@
 """A validated deployment. Nothing here reads a file or needs Spark."""
 
-import hashlib
 import re
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from hitparade.config.gates import GateSettings
 from hitparade.config.kafka import KafkaSettings
 from hitparade.config.retention import RetentionSettings
 from hitparade.config.service import ServiceSettings
+from hitparade.config.spelling import FIRST_SPELLING, SPELLING
 from hitparade.config.windows import AllTime, Rolling, Window
 
 FieldType: TypeAlias = Literal["string", "label", "integer", "decimal", "boolean", "timestamp"]
@@ -100,16 +100,11 @@ class Chart:
     rollup: tuple[str, ...]
     top: int
     ties: Literal["item", "earliest"]
-    # Stored hashes cover the repr. These reach them through `conditions`, and only where they are set.
-    limits: tuple[Limit, ...] = field(default=(), repr=False)
-    min_events: int = field(default=1, repr=False)
-    sketch: int | None = field(default=None, repr=False, compare=False)
+    limits: tuple[Limit, ...] = ()
+    min_events: int = 1
+    sketch: int | None = field(default=None, compare=False)
     """How many items the speed layer holds for each board; None if it holds all."""
-    every_item: EveryItem | None = field(default=None, repr=False, compare=False)
-
-    @property
-    def conditions(self) -> tuple[object, ...]:
-        return (*self.limits, *([self.min_events] if self.min_events > 1 else []))
+    every_item: EveryItem | None = field(default=None, compare=False)
 
     @property
     def is_summed(self) -> bool:
@@ -188,6 +183,8 @@ class Deployment:
     """What a file means by a time that is a bare number."""
     sheets: tuple[str, ...] = ()
     """Of a workbook, those to read."""
+    description: str = field(default="", repr=False, compare=False)
+    """A deployment file of only its fields and charts, which the lake keeps. It holds no secret."""
 
     def value_field(self, chart: Chart) -> Field | None:
         """The number field that is the chart's whole value."""
@@ -233,7 +230,8 @@ class Deployment:
     @cached_property
     def definition(self) -> str:
         """A hash of all that decides which boards a given event log makes."""
-        charts = sorted(self.charts.items())
-        conditions = [(name, chart.conditions) for name, chart in charts if chart.conditions]
-        meaning = repr((self.timezone, charts, *conditions, *sorted(self.catalog_overrides)))
-        return hashlib.sha256(meaning.encode()).hexdigest()[:16]
+        return SPELLING.definition(self)
+
+    def is_known_as(self, definition: str) -> bool:
+        """Whether that is its hash, in this release or the first."""
+        return definition in (self.definition, FIRST_SPELLING.definition(self))

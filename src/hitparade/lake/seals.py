@@ -1,12 +1,12 @@
 """The record of which events retention has folded into sealed standings, and so may remove from the log."""
 
-import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hitparade.clock import Instant, format_instant, to_datetime, to_instant
 from hitparade.config.model import Chart, Deployment
+from hitparade.config.spelling import FIRST_SPELLING, SPELLING
 from hitparade.console import warn
 from hitparade.errors import InputError
 from hitparade.lake.tables import Lake
@@ -26,9 +26,7 @@ class Seal:
 
 
 def counting(chart: Chart) -> str:
-    """A hash of all that decides what an event adds to which of the chart's keys."""
-    meaning = (chart.where, chart.measure, chart.value, sorted(chart.by), sorted(chart.rollup), *chart.limits)
-    return hashlib.sha256(repr(meaning).encode()).hexdigest()[:16]
+    return SPELLING.counting(chart)
 
 
 def read_seal(lake: Lake) -> Seal | None:
@@ -51,7 +49,16 @@ def record_seal(lake: Lake, seal: Seal) -> None:
         "sealed_version": seal.version,
         "charts": json.dumps(seal.charts),
     }
-    lake.add_rows("seals", [row])
+    lake.add_rows("seals", [row], replacing=f"sealed_version = {seal.version}")
+
+
+def respell_seal(lake: Lake) -> None:
+    """Release 0.1.0 hashed a chart's SQL with its spaces, which from here on may change."""
+    if seal := read_seal(lake):
+        respelled = {FIRST_SPELLING.counting(c): counting(c) for c in lake.deployment.charts.values()}
+        charts = {name: respelled.get(stored, stored) for name, stored in seal.charts.items()}
+        if charts != seal.charts:
+            record_seal(lake, replace(seal, charts=charts))
 
 
 def warn_of_sealed(lake: Lake) -> None:
@@ -63,7 +70,7 @@ def require_countable(seal: Seal, deployment: Deployment, as_of: Instant) -> Non
     """Refuses boards that would need the sealed events one by one."""
     gone = f"Retention has removed the events before {format_instant(seal.mark.as_of)}"
     for name, chart in deployment.charts.items():
-        if seal.charts.get(name, counting(chart)) != counting(chart):
+        if seal.charts.get(name) not in (None, counting(chart), FIRST_SPELLING.counting(chart)):
             raise InputError(
                 f"{gone}, so the changed chart '{name}' cannot be recounted and would lose its totals. "
                 "Change it back, or give it a new name to count only the events that remain."

@@ -1,0 +1,138 @@
+"""The texts whose hashes are stored: of a definition, of how a chart counts, and of a window's kind.
+
+They are part of the storage format. They look like Python, but follow no class, so renaming one changes
+nothing. A new setting must add to a text only where it is used, or every stored hash would change.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from hitparade.config.windows import (
+    AllTime,
+    Calendar,
+    Decay,
+    Fading,
+    RecurringSeasons,
+    Rolling,
+    Seasons,
+    Span,
+    Velocity,
+    Window,
+)
+
+if TYPE_CHECKING:
+    from hitparade.config.model import Chart, Deployment, Expression, Limit
+
+_TOKEN = re.compile(
+    r"""
+    (?P<comment> --[^\n]* | /\*.*?\*/ )
+    | [rR] (?: '[^']*' | "[^"]*" )
+    | [xX]? (?: '(?:[^'\\]|\\.|'')*' | "(?:[^"\\]|\\.|"")*" )
+    | `(?:[^`]|``)*`
+    | \d[\w.]* (?: (?<=[eE]) [-+]\w+ )?
+    | \w+
+    | <=> | <> | [<>!=]= | \|\| | :: | -> | << | >>>? | \S
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_KEYWORDS = {"and", "or", "not", "in", "case", "when", "then", "else", "between"}
+
+
+def short_hash(text: str, digits: int = 16) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:digits]
+
+
+def evenly_spaced(sql: str) -> str:
+    """The same SQL with no comments, and with the spaces that most people would put."""
+    text, previous, is_sign = "", "(", False
+    for token in (match[0] for match in _TOKEN.finditer(sql) if not match["comment"]):
+        follows_value = previous.lower() not in _KEYWORDS and bool(re.search(r"[\w)\]'\"`]$", previous))
+        is_call = token in ("(", "[") and follows_value
+        is_attached = is_sign or is_call or token in (")", "]", ",", ".") or previous in ("(", "[", ".")
+        text += token if is_attached else f" {token}"
+        previous, is_sign = token, token == "-" and not follows_value
+    return text
+
+
+def spell_span(span: Span) -> str:
+    match span:
+        case AllTime():
+            return "AllTime()"
+        case Rolling():
+            return f"Rolling(length={span.length}, step={span.step})"
+        case Calendar():
+            return f"Calendar(unit={span.unit!r}, timezone={span.timezone!r})"
+        case RecurringSeasons():
+            starts = _tuple(map(str, span.starts))
+            return f"RecurringSeasons(starts={starts}, days={span.days}, timezone={span.timezone!r})"
+        case Seasons():
+            return f"Seasons(starts={_tuple(map(str, span.starts))})"
+
+
+@dataclass(frozen=True)
+class Spelling:
+    is_of_first_release: bool = False
+    """Release 0.1.0 took SQL with its spaces, and measured a velocity's market in amounts."""
+
+    def definition(self, deployment: "Deployment") -> str:
+        """A hash of all that decides which boards a given event log makes."""
+        charts = sorted(deployment.charts.items())
+        listed = _list(_tuple([repr(name), self._chart(chart)]) for name, chart in charts)
+        conditions = (
+            _tuple([repr(name), _tuple(own)]) for name, chart in charts if (own := self._conditions(chart))
+        )
+        overrides = map(repr, sorted(deployment.catalog_overrides))
+        return short_hash(_tuple([repr(deployment.timezone), listed, *conditions, *overrides]))
+
+    def counting(self, chart: "Chart") -> str:
+        """A hash of all that decides what an event adds to which of the chart's keys."""
+        measure = self._sql(chart.where), repr(chart.measure), self._sql(chart.value)
+        dimensions = (_list(map(repr, sorted(names))) for names in (chart.by, chart.rollup))
+        return short_hash(_tuple([*measure, *dimensions, *map(self._limit, chart.limits)]))
+
+    def _chart(self, chart: "Chart") -> str:
+        return (
+            f"Chart(name={chart.name!r}, where={self._sql(chart.where)}, measure={chart.measure!r}, "
+            f"value={self._sql(chart.value)}, windows={_tuple(map(self._window, chart.windows))}, "
+            f"by={_tuple(map(repr, chart.by))}, rollup={_tuple(map(repr, chart.rollup))}, "
+            f"top={chart.top}, ties={chart.ties!r})"
+        )
+
+    def _conditions(self, chart: "Chart") -> list[str]:
+        return [*map(self._limit, chart.limits), *([str(chart.min_events)] if chart.min_events > 1 else [])]
+
+    def _limit(self, limit: "Limit") -> str:
+        per, where = _tuple(map(repr, limit.per)), self._sql(limit.where)
+        return f"Limit(per={per}, every={limit.every}, events={limit.events}, where={where})"
+
+    def _window(self, window: Window) -> str:
+        kind = self._fading(window.kind) if isinstance(window.kind, Fading) else spell_span(window.kind)
+        return f"Window(name={window.name!r}, kind={kind}, top={window.top})"
+
+    def _fading(self, kind: Decay | Velocity) -> str:
+        if isinstance(kind, Decay):
+            return f"Decay(half_life={kind.half_life}, min_score={kind.min_score})"
+        market = "'events'" if kind.market and not self.is_of_first_release else str(kind.market)
+        return (
+            f"Velocity(fast={kind.fast}, slow={kind.slow}, floor={kind.floor}, market={market}, "
+            f"min_score={kind.min_score}, min_events={kind.min_events})"
+        )
+
+    def _sql(self, expression: "Expression") -> str:
+        sql = expression.sql if self.is_of_first_release else evenly_spaced(expression.sql)
+        return f"Expression(sql={sql!r})"
+
+
+SPELLING, FIRST_SPELLING = Spelling(), Spelling(is_of_first_release=True)
+
+
+def _tuple(parts: Iterable[str]) -> str:
+    texts = list(parts)
+    return f"({', '.join(texts)}{',' * (len(texts) == 1)})"
+
+
+def _list(parts: Iterable[str]) -> str:
+    return f"[{', '.join(parts)}]"
