@@ -36,6 +36,13 @@ def add_output(parser: argparse.ArgumentParser, formats: tuple[str, ...]) -> Non
     parser.add_argument(
         "-k", type=positive, metavar="N", help="entries to show of each board (in a table: 10)"
     )
+    add_verbatim(parser)
+
+
+def add_verbatim(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--verbatim", action="store_true", help="in CSV, put no ' before text that a spreadsheet would run"
+    )
 
 
 def add_jobs(commands: Commands) -> None:

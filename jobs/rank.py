@@ -40,7 +40,15 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     ):
         with progress(f"Ranking {counted(staged.rows, 'row')}"):
             boards = rank_files(spark, staged, deployment, as_of, catalog)
-        write_boards(boards, deployment.dimensions, options.format, options.k, sys.stdout, every=options.all)
+        write_boards(
+            boards,
+            deployment.dimensions,
+            options.format,
+            options.k,
+            sys.stdout,
+            every=options.all,
+            verbatim=options.verbatim,
+        )
         sys.stdout.flush()
 
 
