@@ -17,7 +17,7 @@ from hitparade.config.kafka import read_kafka
 from hitparade.config.model import BatchSettings, Deployment, Expression
 from hitparade.config.node import Node
 from hitparade.config.read_charts import read_chart
-from hitparade.config.read_fields import read_fields, read_unique
+from hitparade.config.read_fields import read_fields, read_people, read_unique
 from hitparade.config.read_stream import read_stream
 from hitparade.config.read_windows import LONGEST_BOARD, read_window
 from hitparade.config.retention import read_retention
@@ -30,7 +30,7 @@ _LARGEST_FILE = 1_000_000
 _KEYS = (
     *("name", "timezone", "date_order", "decimal_mark", "fields", "columns", "windows", "charts"),
     *("stream", "batch", "gates", "retention", "kafka", "spark", "airflow", "service", "catalog"),
-    *("unique", "review", "time_numbers", "sheets"),
+    *("unique", "people", "review", "time_numbers", "sheets"),
 )
 _DESCRIBED_KEYS = ("name", "timezone", "fields", "columns", "windows", "charts", "catalog")
 _DATE_ORDERS: tuple[Literal["day-first", "month-first"], ...] = ("day-first", "month-first")
@@ -89,6 +89,7 @@ def parse_deployment(text: str, file: str = "deployment") -> Deployment:
         service=read_service(root.get("service"), name, scoped),
         catalog_overrides=read_overrides(root.get("catalog"), fields),
         unique=read_unique(root.get("unique"), fields),
+        people=read_people(root.get("people"), fields),
         review=Expression(root["review"].text(), root["review"].place) if "review" in root else None,
         time_numbers=root["time_numbers"].choice("kind", _TIME_NUMBERS) if "time_numbers" in root else None,
         sheets=tuple(dict.fromkeys(each.text() for each in root.get("sheets").items())),

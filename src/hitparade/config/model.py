@@ -178,6 +178,8 @@ class Deployment:
     """The attributes for which the catalog's value wins over an event's own."""
     unique: tuple[str, ...] = ()
     """An event that has all of these fields takes its id from them."""
+    people: tuple[str, ...] = ()
+    """The fields besides `user_id` that hold a person's id, which an erasure must find."""
     review: Expression | None = None
     time_numbers: str | None = None
     """What a file means by a time that is a bare number."""

@@ -1,4 +1,4 @@
-"""Reads `fields`, `columns` and `unique`."""
+"""Reads `fields`, `columns`, `unique` and `people`."""
 
 import re
 from collections.abc import Mapping
@@ -56,3 +56,12 @@ def read_unique(node: Node, fields: Mapping[str, Field]) -> tuple[str, ...]:
         if name == "event_id" or fields[name].type not in ("string", "label"):
             node.refuse(f"an id is made of string and label fields other than event_id, not of '{name}'")
     return names
+
+
+def read_people(node: Node, fields: Mapping[str, Field]) -> tuple[str, ...]:
+    """`user_id` always holds a person, so naming it changes nothing."""
+    names = node.choices("field", fields)
+    for name in names:
+        if name == "event_id" or fields[name].type not in ("string", "label"):
+            node.refuse(f"a person's id is in a string or label field other than event_id, not in '{name}'")
+    return tuple(name for name in names if name != "user_id")
