@@ -92,3 +92,32 @@ def test_an_unknown_preset_lists_the_known_ones():
 def test_a_no_break_space_is_named():
     with pytest.raises(InputError, match="Line 1 has a no-break space"):
         parse_deployment("name:\u00a0shop\nfields: {}")
+
+
+def doubling(levels, form):
+    """Charts that each name the one before twice."""
+    lines = (f"  c{n + 1}: &c{n + 1} {form.replace('@', f'*c{n}')}\n" for n in range(levels))
+    return VALID + "  c0: &c0 {sum: amount}\n" + "".join(lines)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (doubling(15, "{<<: [@, @]}"), r"f.yaml:\d+:\d+: aliases may repeat 100,000 values"),
+        (doubling(90, "[@, @]"), "aliases may repeat 100,000 values"),
+        (VALID + f"sheets: [&a {'x' * 100_000}{', *a' * 11}]", "1,000,000 characters"),
+        (doubling(150, "{<<: @}"), "100 levels deep"),
+        (VALID + "spark: &a {<<: [*a]}", "f.yaml:8:8: this holds an alias of itself"),
+    ],
+    ids=["merges", "lists", "text", "chain", "loop"],
+)
+def test_aliases_that_multiply_are_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        parse_deployment(text, "f.yaml")
+
+
+def test_a_thousand_charts_can_merge_shared_settings_and_the_first_source_wins():
+    shared = "  a: &a {sum: amount, top: 5}\n  b: &b {<<: *a, top: 7, by: [country]}\n"
+    many = "".join(f"  c{n}: {{<<: [*a, *b], windows: [day]}}\n" for n in range(1000))
+    charts = parse_deployment(VALID + shared + many).charts
+    assert (charts["b"].top, charts["c999"].top, charts["c999"].by) == (7, 5, ("country",))

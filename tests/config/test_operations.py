@@ -38,6 +38,9 @@ def test_all_gates_can_be_off(offline):
         ("gates: {volume: {block: 0.5}}", "expected a factor above 1"),
         ("retention: {events: 30}", "is not a duration"),
         ("retention: {versions: 10m}", "expected 1h to 7d"),
+        ("retention: {events: 6m}", "retention.events: '6m' is in minutes.* For 6 months, write 183d"),
+        ("retention: {snapshots: 12m}", "For 12 months, write 365d"),
+        ("retention: {quarantine: 23h}", "'23h' is less than 1d.* 6 months are 183d"),
     ],
 )
 def test_a_bad_setting_is_refused(offline, setting, text):

@@ -10,7 +10,7 @@ import pytest
 from hitparade.batch.job import Job
 from hitparade.batch.upkeep import chunks, retention, vacuum
 from hitparade.batch.upkeep.tidy import tidy
-from hitparade.clock import SECOND
+from hitparade.clock import SECOND, now
 from hitparade.lake.head import noted_head
 from hitparade.lake.runs import Run, record_run
 from hitparade.lake.seals import Seal, read_seal, record_seal
@@ -30,7 +30,7 @@ windows:
 charts:
   sales: {sum: amount, by: [shop]}
   best: {max: amount, windows: [all, day]}
-retention: {events: 3d, snapshots: 2d, quarantine: 1s}
+retention: {events: 3d, snapshots: 2d, quarantine: 1d}
 """
 
 
@@ -38,7 +38,8 @@ def files(site, table):
     return len(site.lake.open(table).file_uris())
 
 
-def test_old_events_leave_the_log_and_no_recount_loses_them(site):
+def test_old_events_leave_the_log_and_no_recount_loses_them(site, monkeypatch):
+    monkeypatch.setattr(retention, "now", lambda: now() + DAY * SECOND)  # when the rejects are a day old
     site.define(KEPT)
     old = site.file(
         [sale(1, "a", 9, NOON - 9 * DAY, shop="x"), sale(2, "b", 1, NOON - 8 * DAY), sale(3, "b", "?")]

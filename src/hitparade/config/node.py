@@ -13,7 +13,8 @@ from typing import NoReturn, TypeVar
 
 import yaml
 
-from hitparade.clock import Duration, Instant, parse_duration, parse_instant
+from hitparade.clock import DAY, MINUTE, Duration, Instant, parse_duration, parse_instant
+from hitparade.config.aliases import require_bounded
 from hitparade.errors import InputError, unknown
 
 _Choice = TypeVar("_Choice", bound=str)
@@ -41,6 +42,7 @@ class Node:
             raise InputError(f"{file}: not valid YAML: {str(error).splitlines()[0]}") from None
         if root is None:
             raise InputError(f"{file}: the file is empty; a deployment needs name, windows and charts")
+        require_bounded(root, file)
         return cls(root, file)
 
     @property
@@ -62,7 +64,7 @@ class Node:
     def pairs(self) -> list[tuple["Node", "Node"]]:
         """The keys and values of a mapping, with those that `<<` merges in."""
         own: dict[str, tuple[Node, Node]] = {}
-        merged: dict[str, tuple[Node, Node]] = {}
+        sources: list[Node] = []
         for key, value in self._written_pairs():
             if key.text() in own:
                 key.refuse(f"'{key.text()}' is given twice")
@@ -72,9 +74,9 @@ class Node:
             for source in value.items():
                 if source.value.end_mark.index > key.value.start_mark.index:
                     key.refuse("'<<' takes the alias of an earlier mapping")
-                merged = {
-                    k.text(): (k, v) for k, v in Node(source.value, self.file, self.path).pairs()
-                } | merged
+                sources.append(Node(source.value, self.file, self.path))
+        # Of two sources with one key, the earlier wins.
+        merged = {key.text(): (key, value) for source in reversed(sources) for key, value in source.pairs()}
         return list((merged | own).values())
 
     def _written_pairs(self) -> Iterator[tuple["Node", "Node"]]:
@@ -145,6 +147,17 @@ class Node:
             return parse_duration(self.text())
         except ValueError as error:
             self.refuse(str(error))
+
+    def lifetime(self) -> Duration:
+        """How long data is kept. Minutes are refused, since `6m` is far more often meant as months."""
+        duration = self.duration()
+        if self.text().endswith("m") and duration < DAY:
+            months = duration / MINUTE
+            self.refuse(
+                f"'{self.text()}' is in minutes, and older data would be deleted. "
+                f"For {months:g} month{'' if months == 1 else 's'}, write {math.ceil(months * 365 / 12)}d"
+            )
+        return duration
 
     def instant(self, zone: tzinfo) -> Instant:
         try:

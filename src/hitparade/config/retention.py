@@ -20,8 +20,7 @@ class RetentionSettings:
 def read_retention(node: Node) -> RetentionSettings:
     section = node.section(("events", "snapshots", "quarantine", "versions"))
     events, snapshots, quarantine = (
-        None if (age := section.get(table, "forever")).text() == "forever" else age.duration()
-        for table in ("events", "snapshots", "quarantine")
+        _read_age(section.get(table, "forever")) for table in ("events", "snapshots", "quarantine")
     )
     versions = section.get("versions", "1d")
     if not HOUR <= versions.duration() <= 7 * DAY:
@@ -29,3 +28,13 @@ def read_retention(node: Node) -> RetentionSettings:
             "expected 1h to 7d: running jobs need the hour, and Delta forgets a file after the week"
         )
     return RetentionSettings(events, snapshots, quarantine, versions.duration())
+
+
+def _read_age(node: Node) -> Duration | None:
+    if node.text() == "forever":
+        return None
+    if (age := node.lifetime()) < DAY:
+        node.refuse(
+            f"'{node.text()}' is less than 1d, the shortest retention. Write days or weeks: 6 months are 183d"
+        )
+    return age
