@@ -3,6 +3,7 @@ from datetime import datetime
 
 import openpyxl
 import pytest
+from openpyxl.xml.constants import SHARED_STRINGS
 
 from hitparade.config.loader import parse_deployment
 from hitparade.errors import InputError
@@ -83,3 +84,61 @@ def test_other_archives_and_large_ones_are_refused(save, tmp_path, monkeypatch):
     monkeypatch.setattr(workbook, "LARGEST_WORKBOOK", 1000)
     with pytest.raises(InputError, match="may unpack to"):
         read(save(sales=[HEADER]))
+
+
+SHEET, TEXTS, STYLES = "xl/worksheets/sheet1.xml", "xl/sharedStrings.xml", "xl/styles.xml"
+END = "</sheetData>"
+
+
+def edit(path, *changes):
+    """Each change is a part, a text in it, and what to put before that text."""
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name).decode() for name in archive.namelist()}
+    parts[TEXTS] = '<sst xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"></sst>'
+    declared = f'<Override PartName="/{TEXTS}" ContentType="{SHARED_STRINGS}"/>'
+    for part, place, text in [("[Content_Types].xml", "</Types>", declared), *changes]:
+        parts[part] = parts.get(part, "").replace(place, text + place, 1)
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, text in parts.items():
+            archive.writestr(name, text)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("part", "place", "form", "piece", "times", "message"),
+    [
+        (TEXTS, "</sst>", "<si><t>%s</t></si>", "x", 11_000_000, "a cell's text takes over 10 MB"),
+        (SHEET, END, '<row><c t="inlineStr"><is><t>%s</t></is></c></row>', "x", 11_000_000, "a row takes"),
+        (SHEET, END, '<row><c note="%s"/></row>', "x", 11_000_000, "a row takes over 10 MB"),
+        (SHEET, END, "%s", "<row/>", 1 << 20, "over 1,048,576 rows"),
+        (SHEET, "</worksheet>", "<!--%s-->", "x", 21_000_000, "a tag or a comment takes over 10 MB"),
+        (SHEET, "</worksheet>", "%s", "x", 51_000_000, "what is not a cell takes over 50 MB"),
+        (STYLES, "</styleSheet>", "%s", "<a/>", 1_100_000, "over 1,000,000 elements"),
+        ("xl/theme/theme1.xml", "", "%s", "\0", 51_000_000, "over 50 MB"),
+        (TEXTS, "<sst", "%s", '<!DOCTYPE sst [<!ENTITY a "b">]>', 1, "a document type"),
+    ],
+    ids=["shared", "inline", "attribute", "rows", "comment", "rest", "styles", "theme", "entities"],
+)
+def test_a_part_that_would_fill_the_memory_is_refused(save, part, place, form, piece, times, message):
+    path = edit(save(sales=[HEADER, ["a", 1, 1]]), (part, place, form % (piece * times)))
+    with pytest.raises(InputError, match=f"book.xlsx: in {part}, .*{message}"):
+        read(path)
+
+
+def test_a_shared_text_counts_for_each_cell_that_shows_it(save, monkeypatch):
+    def book(cells, rows):
+        row = "<row>" + '<c t="s"><v>0</v></c>' * cells + "</row>"
+        text = f"<si><t>{'x' * 30_000}</t></si>"
+        return edit(save(sales=[HEADER]), (TEXTS, "</sst>", text), (SHEET, END, row * rows))
+
+    with pytest.raises(InputError, match="row 2 of sales holds over 10,000,000 characters"):
+        read(book(400, 1))
+    monkeypatch.setattr(workbook, "LARGEST_WORKBOOK", 1_000_000)
+    with pytest.raises(InputError, match="the cells of sales hold over 1,000,000 characters"):
+        read(book(1, 40))
+
+
+def test_many_ordinary_rows_and_a_large_part_that_is_never_read_are_taken(save):
+    row = f'<row><c t="inlineStr"><is><t>a</t></is></c><c><v>1</v></c><c><v>2</v></c>{" " * 30_000}</row>'
+    cache = ("xl/pivotCache/pivotCacheRecords1.xml", "", "<r/>" * 15_000_000)
+    assert read(edit(save(sales=[HEADER]), (SHEET, END, row * 2000), cache)) == [("a", "2")] * 2000

@@ -4,7 +4,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import timedelta
 from decimal import Decimal
 from itertools import islice
@@ -16,11 +16,11 @@ from hitparade.errors import InputError, unknown
 from hitparade.files.header import HEADER_WITHIN_LINES, Header, lacking, no_header
 from hitparade.files.rows import Findings, Row, unreadable
 from hitparade.files.source import Source
+from hitparade.files.workbook_parts import LARGEST_ROW, MOST_ROWS, BoundedArchive, TooLarge
 
 LARGEST_WORKBOOK = 1_000_000_000
 """In bytes, unpacked."""
 
-_MOST_ROWS = 1 << 20  # of a sheet, in Excel
 _CHUNK = 1 << 20
 _UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>|/>)(?:<v ?/>|<v></v>)?</c>')
 
@@ -31,7 +31,7 @@ def read_workbook(source: Source, deployment: Deployment, findings: Findings) ->
         for index, sheet in enumerate(_with_events(sheets, source, deployment)):
             _require_values(sheet, source)
             header = None
-            for number, values in enumerate(_values(sheet), start=index * _MOST_ROWS + 1):
+            for number, values in enumerate(_values(sheet), start=index * MOST_ROWS + 1):
                 cells = _texts(values)
                 may_head = header is None or (cells and column_key(cells[0]) in header.keys)
                 if may_head and not lacking(cells, deployment):
@@ -44,18 +44,20 @@ def read_workbook(source: Source, deployment: Deployment, findings: Findings) ->
 @contextmanager
 def opened(source: Source) -> Iterator[list[Any]]:
     """Yields its sheets."""
-    import openpyxl
+    from openpyxl.reader.excel import ExcelReader
 
     with source.open_bytes() as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # of styles and extensions that it drops
         try:
             _require_workbook(file, source)
-            with closing(
-                openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-            ) as book:
-                yield list(book.worksheets)
+            reader = ExcelReader(file, read_only=True, data_only=True, keep_links=False)
+            with BoundedArchive(file) as reader.archive:
+                reader.read()
+                yield list(reader.wb.worksheets)
         except InputError:
             raise
+        except TooLarge as error:
+            raise InputError(f"{source.path}: {error}. Remove that, or save the events as CSV.") from None
         except Exception as error:  # openpyxl lets through whatever a damaged part causes
             raise InputError(f"{source.path}: cannot read the workbook: {str(error)[:200]}") from None
 
@@ -109,8 +111,17 @@ def _require_values(sheet: Any, source: Source) -> None:
 
 
 def _values(sheet: Any) -> Iterator[tuple[object, ...]]:
+    """A shared text is stored once and shown by any number of cells, so the text is measured again here."""
     sheet.reset_dimensions()  # some programs state too few rows
-    return islice(sheet.iter_rows(values_only=True), _MOST_ROWS)
+    total = 0
+    for number, values in enumerate(islice(sheet.iter_rows(values_only=True), MOST_ROWS), start=1):
+        size = len(values) + sum(len(value) for value in values if isinstance(value, str))
+        total += size
+        if size > LARGEST_ROW:
+            raise TooLarge(f"row {number} of {sheet.title} holds over {LARGEST_ROW:,} characters")
+        if total > LARGEST_WORKBOOK:
+            raise TooLarge(f"the cells of {sheet.title} hold over {LARGEST_WORKBOOK:,} characters")
+        yield values
 
 
 def _texts(values: tuple[object, ...]) -> list[str]:
