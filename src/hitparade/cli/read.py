@@ -23,14 +23,23 @@ def top(options: Namespace, deployment: Deployment, home: Home) -> None:
     if options.format == "json":
         print(board_json(board.cut(options.k)))
     else:
-        write_boards([board], deployment.dimensions, options.format, options.k, sys.stdout)
+        write_boards(
+            [board], deployment.dimensions, options.format, options.k, sys.stdout, verbatim=options.verbatim
+        )
 
 
 def export(options: Namespace, deployment: Deployment, home: Home) -> None:
     with connect(home.redis_url) as client:
         reader = BoardReader(client, deployment.name)
         boards = _checked(reader.all_boards(), reader, deployment)
-        write_boards(boards, reader.manifest.dimensions, options.format, options.k, sys.stdout)
+        write_boards(
+            boards,
+            reader.manifest.dimensions,
+            options.format,
+            options.k,
+            sys.stdout,
+            verbatim=options.verbatim,
+        )
 
 
 def _checked(boards: Iterable[Board], reader: BoardReader, deployment: Deployment) -> Iterator[Board]:
