@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypedDict
 
+from hitparade.config.interface import interface_hash
 from hitparade.config.model import ALL, Deployment, FieldType
 
 
@@ -22,6 +23,8 @@ class Manifest:
     charts: Mapping[str, ChartShape]
     types: Mapping[str, FieldType] = field(default_factory=dict)
     """Of the dimensions, so that a reader can clean a value as an event's is cleaned."""
+    interface: str = ""
+    """With `definition`, it tells a running service which file is published."""
 
     @classmethod
     def of(cls, deployment: Deployment) -> "Manifest":
@@ -35,15 +38,16 @@ class Manifest:
             for name, chart in deployment.charts.items()
         }
         types = {name: deployment.fields[name].type for name in deployment.dimensions}
-        return cls(deployment.definition, charts, types)
+        return cls(deployment.definition, charts, types, interface_hash(deployment))
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, str]) -> "Manifest":
-        return cls(fields["definition"], json.loads(fields["charts"]), json.loads(fields.get("types", "{}")))
+        charts, types = json.loads(fields["charts"]), json.loads(fields.get("types", "{}"))
+        return cls(fields["definition"], charts, types, fields.get("interface", ""))
 
     def to_fields(self) -> dict[str, str]:
         charts, types = (json.dumps(part, separators=(",", ":")) for part in (self.charts, self.types))
-        return {"definition": self.definition, "charts": charts, "types": types}
+        return {"definition": self.definition, "charts": charts, "types": types, "interface": self.interface}
 
     @property
     def dimensions(self) -> list[str]:
