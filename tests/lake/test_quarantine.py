@@ -6,7 +6,7 @@ import sys
 
 from hitparade.clock import SECOND
 from hitparade.lake.quarantine import Rejects, rejects_by_reason
-from support.quarantine import as_first_released, fill
+from support.quarantine import fill
 from support.site import NOON
 
 
@@ -30,12 +30,6 @@ def test_only_what_the_log_has_committed_decides(offline):
         reject("its append died", 3, 2),
     ]
     assert [each.reason for each in rejects_by_reason(fill(offline, rows, 2))] == ["its replay died"]
-
-
-def test_a_table_of_the_first_release_is_listed(offline):
-    lake = fill(offline, [reject("old", 1, 0)], 1)
-    as_first_released(lake)
-    assert [each.reason for each in rejects_by_reason(offline.lake)] == ["old"]
 
 
 def test_the_command_shows_a_table_or_json(offline):

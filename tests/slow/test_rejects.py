@@ -8,26 +8,19 @@ import pyarrow.parquet as pq
 import pytest
 
 from hitparade.clock import SECOND
+from hitparade.files.source import Source
 from hitparade.lake.log import EventLog
 from hitparade.lake.quarantine import rejects_by_reason
 from hitparade.spark.session import use_deployment
-from hitparade.streaming.intake import Intake
 from hitparade.streaming.loop import run_ticks
 from support.avro import encode, record
-from support.quarantine import as_first_released, fill
+from support.quarantine import fill
 from support.site import NOON, SHOP, sale
-from support.topics import produce, read_topic
+from support.topics import append, produce, read_topic
 
 WHOLE_NUMBERS = SHOP.replace("amount: decimal", "amount: integer") + "kafka: {partitions: 1}\n"
 # The log keeps a field's type, so the fix is a new field on the same column.
 FRACTIONS = SHOP.replace("amount", "price") + "columns: {price: amount}\nkafka: {partitions: 1}\n"
-
-
-def append(site, spark):
-    """What a tick does first, without its boards."""
-    use_deployment(spark, site.deployment)
-    options = site.broker.source_options | {"subscribe": f"{site.name}.events"}
-    Intake(spark, site.lake, site.broker).append(spark.read.format("kafka").options(**options).load())
 
 
 def listed(site):
@@ -84,13 +77,13 @@ def test_a_replay_beside_a_stream_counts_each_fixed_reject_once(site, spark):
 
 
 def test_a_replay_that_dies_before_or_after_its_commit_loses_and_repeats_nothing(site, spark, monkeypatch):
-    """On a table of the first release, with a row whose date has come only since its arrival."""
     site.define(FRACTIONS)
-    file = site.file(f"item_id,ts,amount\na,{NOON},1.5\nearly,{NOON + 301},1.5\n")
+    file = site.file(f"item_id,ts,amount\na,{NOON},1.5\nearly,{NOON * 3},1.5\n")
     place = {"reason": "old", "log_source": f"file:{file}", "log_position": 1}
+    place["digest"] = Source.inspect(file).digest
     lines = enumerate(file.read_text().splitlines()[1:], start=2)
     rows = [{**place, "raw": raw, "log_offset": n, "arrived_at": NOON * SECOND} for n, raw in lines]
-    as_first_released(fill(site, rows, log_ends_at=1))
+    fill(site, rows, log_ends_at=1)
     early = {"dated more than 5 minutes after its arrival": 1}
 
     def die_in(step):

@@ -5,6 +5,8 @@ from contextlib import closing
 
 from kafka import KafkaConsumer, TopicPartition
 
+from hitparade.spark.session import use_deployment
+from hitparade.streaming.intake import Intake
 from support.site import wait_for
 
 
@@ -12,6 +14,13 @@ def produce(site, *messages):
     site.broker.ensure_topics()
     with site.broker.producer() as send:
         send(("key", each if isinstance(each, bytes) else json.dumps(each).encode()) for each in messages)
+
+
+def append(site, spark):
+    """What a tick does first, without its boards."""
+    use_deployment(spark, site.deployment)
+    options = site.broker.source_options | {"subscribe": f"{site.name}.events"}
+    Intake(spark, site.lake, site.broker).append(spark.read.format("kafka").options(**options).load())
 
 
 def read_topic(servers, topic):

@@ -48,10 +48,9 @@ def reject_rows(
         messages = stack.enter_context(read_messages(_as_records(rejects, message_bytes())))
         for rows in (messages, message_rows(_as_records(rest, _json(deployment)), deployment)):
             parts.append(rows.select(F.col("log_offset").alias("log_sequence"), *_texts(deployment)))
-        origins = rejects.select("log_sequence", "log_source", "log_offset", _fallback_id().alias("_own_id"))
+        origins = rejects.select("log_sequence", "log_source", "log_offset", _fallback_id().alias("_id"))
         rows = reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), parts)
-        ids = F.coalesce("_file_id", "_own_id") if staged else F.col("_own_id")
-        yield rows.join(origins, "log_sequence").withColumn("_fallback_id", ids)
+        yield rows.join(origins, "log_sequence").withColumnRenamed("_id", "_fallback_id")
 
 
 def _texts(deployment: Deployment) -> list[str]:
@@ -73,10 +72,9 @@ def _stage_files(rejects: DataFrame, deployment: Deployment, within: Path, stack
 def _from_files(rejects: DataFrame, rows: DataFrame, deployment: Deployment) -> DataFrame:
     place = ["log_source", "log_offset"]
     rows = rows.select(*place, F.col("_fallback_id").alias("_file_id"), *_texts(deployment))
-    known = rejects.select(*place, "log_sequence", _file_id().alias("_id"), F.col("raw").alias("_was"))
-    # The id holds the file's digest. An earlier release did not always record that.
-    is_same = F.coalesce(F.col("_id") == F.col("_file_id"), F.col("_was") == F.col("_raw"))
-    return known.join(rows, place).where(is_same).select("log_sequence", "_file_id", *_texts(deployment))
+    # The id holds the file's digest, so the rows of a file that has changed match no reject.
+    known = rejects.select(*place, "log_sequence", _file_id().alias("_file_id"))
+    return known.join(rows, [*place, "_file_id"]).select("log_sequence", *_texts(deployment))
 
 
 def _json(deployment: Deployment) -> Column:

@@ -16,12 +16,9 @@ from hitparade.lake.frames import read_table
 from hitparade.lake.log import REJECT, EventLog
 from hitparade.lake.quarantine import has_replayed_rows, rejects_by_position, waiting
 from hitparade.lake.tables import Lake
-from hitparade.schemas.events import CLOCK_SKEW
 
 REJECTS_AT_ONCE = 200_000
 """For one append, which a stream has to wait for. The rejects of one position are never split."""
-
-_EARLY = "dated more than 5 minutes after its arrival"
 
 
 @dataclass
@@ -44,7 +41,7 @@ def replay(spark: SparkSession, lake: Lake, reason: str, read_messages: MessageR
                 rejects = pins.add(_numbered(spark, lake, is_wanted))
                 with reject_rows(rejects, lake.deployment, read_messages, lake.work.parent) as rows:
                     arrival = now()
-                    cleaned = pins.add(_in_time(clean(rows, lake.deployment, arrival), rejects))
+                    cleaned = pins.add(clean(rows, lake.deployment, arrival))
                 reasons = Counter(dict(map(tuple, cleaned.groupBy("_reason").count().collect())))
                 outcome.lacking_file += rejects.count() - reasons.total()
                 count, verdicts = reasons.pop(None, 0), _changes(cleaned, rejects)
@@ -71,17 +68,7 @@ def _spans(counts: Mapping[int, int]) -> Iterator[tuple[int, int]]:
 def _numbered(spark: SparkSession, lake: Lake, is_wanted: Column) -> DataFrame:
     """In the order of their arrival, which decides between copies of an event."""
     rejects = read_table(spark, lake, "quarantine").where(is_wanted).where(waiting(lake))
-    # For the rows of an earlier release, which have no digest.
-    loads = read_table(spark, lake, "loads").select(*REJECT[:2], F.col("digest").alias("_digest"))
-    rejects = rejects.join(loads, REJECT[:2], "left").withColumn("digest", F.coalesce("digest", "_digest"))
     return rejects.orderBy(*REJECT).withColumn("log_sequence", F.monotonically_increasing_id())
-
-
-def _in_time(cleaned: DataFrame, rejects: DataFrame) -> DataFrame:
-    """Waiting does not put a wrong clock right, so a date is held against the first arrival."""
-    latest = rejects.select("log_sequence", (F.unix_micros("arrived_at") + CLOCK_SKEW).alias("_latest"))
-    reason = F.coalesce("_reason", F.when(F.unix_micros("ts") > F.col("_latest"), _EARLY))
-    return cleaned.join(latest, "log_sequence").withColumn("_reason", reason).drop("_latest")
 
 
 def _changes(cleaned: DataFrame, rejects: DataFrame) -> DataFrame:

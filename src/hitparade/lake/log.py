@@ -22,7 +22,6 @@ from hitparade.lake.erased import names_erased, without_erased
 from hitparade.lake.frames import read_table, table_writer
 from hitparade.lake.head import TRANSACTION, Head, last_position, noted_head
 from hitparade.lake.moderation import read_moderation
-from hitparade.lake.quarantine import has_marks
 from hitparade.lake.tables import Lake
 
 __all__ = ["REJECT", "TRANSACTION", "EventLog", "Head"]
@@ -143,8 +142,7 @@ class EventLog:
         if int(self._lake.last_note("quarantine") or 0) >= position:
             quarantine = self._quarantine_table()
             quarantine.delete(F.col("log_position") >= position)
-            if has_marks(self._lake):
-                quarantine.update(F.col("replayed_in") >= position, {"replayed_in": F.lit(None)})
+            quarantine.update(F.col("replayed_in") >= position, {"replayed_in": F.lit(None)})
 
     def _head_from_rows(self, position: int) -> Head:
         """Delta drops a commit, and its note, after 30 days. The transaction version and the rows stay."""

@@ -55,17 +55,10 @@ def rejects_by_position(lake: Lake, reason: str) -> dict[int, int]:
 def waiting(lake: Lake) -> str:
     """An SQL condition. The quarantine is written before the log, so a position beyond its end is void."""
     position = last_position(lake)
-    if not has_marks(lake):
-        return f"log_position <= {position}"
     return f"log_position <= {position} AND (replayed_in IS NULL OR replayed_in > {position})"
-
-
-def has_marks(lake: Lake) -> bool:
-    """A table of an earlier release gains the column with its next write."""
-    return any(field.name == "replayed_in" for field in lake.open("quarantine").schema().fields)
 
 
 def has_replayed_rows(lake: Lake) -> bool:
     """Only a replay that was killed at its very end leaves any."""
     sql = f"SELECT 1 FROM quarantine WHERE replayed_in <= {last_position(lake)} LIMIT 1"
-    return has_marks(lake) and bool(lake.query("quarantine", sql))
+    return bool(lake.query("quarantine", sql))
