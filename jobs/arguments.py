@@ -1,11 +1,13 @@
 """The command line of the jobs. It imports none of them, so that `--help` starts no Spark."""
 
 import argparse
+from functools import partial
 from typing import TypeAlias
 
 from hitparade.clock import Instant, format_instant, now, parse_instant
 from hitparade.config.model import Deployment
 from hitparade.errors import InputError
+from hitparade.jobs.input_options import add_inputs
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -55,10 +57,7 @@ def add_jobs(commands: Commands) -> None:
     rank.add_argument("--all", action="store_true", help="in a table, show every board, however many")
     rank.add_argument("--catalog", metavar="FILE", help="items' attributes, as for `catalog load`")
 
-    for name, summary in {"load": "files into the event log", "send": "files into Kafka"}.items():
-        add_command(commands, name, f"jobs.{name}:main", summary).add_argument(
-            "files", nargs="+", metavar="FILE", help=_FILES
-        )
+    add_inputs(partial(add_command, commands), rank, _FILES)
 
     stream = add_command(commands, "stream", "jobs.stream:main", "Kafka into the event log, and live boards")
     stream.add_argument(

@@ -32,6 +32,8 @@ INTERNAL_TABLES = {
     "sealed": "The running numbers of the events that retention has removed",
     "seals": "Which events those are",
     "loads": "The times in each loaded file",
+    "file_rows": "A fingerprint of each row without an id that was loaded or sent",
+    "withdrawals": "The deliveries that were taken back, until they are deleted",
     "definitions": "When each definition took over",
 }
 TABLES = PUBLIC_TABLES | INTERNAL_TABLES
@@ -198,6 +200,19 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             Column("digest", "string", "A hash of the file's content"),
             Column("first_ts", "timestamp", "Its earliest event"),
             Column("last_ts", "timestamp", "Its latest event"),
+            Column("extends", "string", "JSON: the digests of the earlier files that it holds whole"),
+        ],
+        "file_rows": [
+            Column("instant", "long", "Its time in epoch microseconds; null if that cannot be read"),
+            Column("digest", "string", "A hash of the content of the file that first had it"),
+            *(_SOURCE, Column("line", "long", "Its line or row in that file")),
+            Column("item_hash", "long", "A hash of its item"),
+            Column("row_hash", "long", "A hash of its fields but the time"),
+            Column("fields_hash", "long", "A hash of which fields were read"),
+        ],
+        "withdrawals": [
+            Column("withdrawal", "long", "The append that replaces it"),
+            *(_POSITION, _SOURCE, _OFFSET),
         ],
         "definitions": [
             Column("generation", "long", "When the definition took over, in epoch milliseconds"),
