@@ -41,9 +41,19 @@ def test_all_gates_can_be_off(offline):
         ("retention: {events: 6m}", "retention.events: '6m' is in minutes.* For 6 months, write 183d"),
         ("retention: {snapshots: 12m}", "For 12 months, write 365d"),
         ("retention: {quarantine: 23h}", "'23h' is less than 1d.* 6 months are 183d"),
+        ("kafka: {retention: 1m}", "For 1 month, write 31d"),
     ],
 )
 def test_a_bad_setting_is_refused(offline, setting, text):
     offline.define(SHOP + setting)
     with pytest.raises(InputError, match=text):
+        _ = offline.deployment
+
+
+def test_past_periods_are_not_kept_for_minutes_that_were_meant_as_months(offline):
+    chart = "windows: {day: {calendar: day}}\ncharts: {best: {max: 1, every_item: {keep_past: %s}}}"
+    offline.define(chart % "2h")
+    assert offline.deployment.charts["best"].every_item.keep_past == DAY // 12
+    offline.define(chart % "3m")
+    with pytest.raises(InputError, match="For 3 months, write 92d"):
         _ = offline.deployment

@@ -70,7 +70,7 @@ def _read_topic(node: Node) -> str:
 
 
 def _read_retention(node: Node) -> Duration | Literal["forever"]:
-    return "forever" if node.text() == "forever" else node.duration()
+    return "forever" if node.text() == "forever" else node.lifetime()
 
 
 def _read_dead_letters(section: Section, default: str, topics: tuple[str, ...]) -> str | None:

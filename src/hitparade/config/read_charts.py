@@ -100,7 +100,7 @@ def _read_every_item(node: Node, chart: Chart) -> EveryItem | None:
     return EveryItem(
         shares_ranks=section.get("ranks", "distinct").choice("kind of rank", ("distinct", "shared"))
         == "shared",
-        keep_past=section.get("keep_past", "7d").duration(),
+        keep_past=section.get("keep_past", "7d").lifetime(),
         per_key=section.get("per_key", "250000").count(10**9, least=2),
     )
 
