@@ -23,6 +23,7 @@ _VARIABLES = (
     "READ_TOKEN",
     "WRITE_TOKEN",
     "ADMIN_TOKEN",
+    "FEED_TOKEN",
 )
 
 # Compiling a query takes longer than running it on a few rows. Tests of the chart functions do compile.

@@ -85,7 +85,7 @@ def test_the_service_installs_and_runs_without_spark(site, tmp_path):
     assert "spark" not in run(UV, "pip", "list", "--python", python, cwd=tmp_path)
     site.load([sale(1, "a", 1)])
     site.hourly(NOON)
-    with serving(site, python=python) as http:
+    with serving(site, "--open", python=python) as http:
         for route in ("charts", "history"):
             assert http.get(f"/v1/{route}?chart=sales&window=all").json()["top"][0]["item_id"] == "a"
         assert http.post("/v1/events", json=sale(2, "a", 1)).status_code == 202
