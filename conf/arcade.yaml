@@ -9,6 +9,7 @@ fields:
   region: label
 columns: {item_id: player, points: score}
 unique: [session_id, item_id]  # a match that is reported twice counts once
+people: [item_id]              # a player is an item, and `erase` takes either word for one
 # review: points > 1000000     # holds such a score back until an admin approves it
 
 windows:

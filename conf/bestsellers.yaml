@@ -15,6 +15,7 @@ fields:
   verified: boolean
   device_id: string
   ip: string
+people: [device_id, ip]  # `erase --user` takes these too, and finds them in any event
 
 columns:
   type: event_type

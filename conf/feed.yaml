@@ -8,6 +8,7 @@ fields:
   scope: string
   author: string
   is_bot: boolean
+people: [author]  # beside user_id, so that an erasure finds the id here too
 
 windows:
   popular: {decay: 12h}
@@ -28,5 +29,6 @@ service:
   popular:
     chart: posts
     window: popular
-    # With no check, every viewer sees every item.
+    # Say who may see it, with one of these. Until then only `hitparade serve --open` serves it, as a trial.
     # permission: {url: "https://app.example.com/may-see"}
+    # permission: public

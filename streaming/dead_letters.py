@@ -8,6 +8,9 @@ from pyspark.sql import functions as F
 from hitparade.broker import Broker
 from hitparade.console import counted, warn
 from hitparade.errors import HitparadeError
+from hitparade.lake.erased_rejects import has_any, without_erased_rejects
+from hitparade.lake.moderation import read_moderation
+from hitparade.lake.tables import Lake
 from hitparade.spark.failures import root_cause
 
 _SURE_TO_FIT = 900_000
@@ -53,6 +56,14 @@ class DeadLetters:
         # One that the topic refuses ends the write, and must not take the usual ones with it.
         for part in [usual] if large.isEmpty() else [usual, large]:
             part.write.format("kafka").options(**self._broker.sink_options, topic=self._topic).save()
+
+
+def mailable(rejects: DataFrame, lake: Lake) -> DataFrame:
+    """Without those of erased people. A letter keeps its record's key, which is often a user's id."""
+    if not (hashes := {each for until in read_moderation(lake).kept_out.values() for each in until}):
+        return rejects
+    key = F.make_valid_utf8(F.col("key").cast("string"))
+    return without_erased_rejects(rejects, lake).where(~has_any(F.array(key), hashes))
 
 
 def _headers() -> Column:

@@ -13,21 +13,37 @@ from hitparade.batch.upkeep.vacuum import vacuum_table, versions_in_use
 from hitparade.folders import files_of
 from hitparade.lake.tables import Lake
 
-_LOCKS = {"events": "log", "quarantine": "log", "moderation": "moderation", "catalog": "catalog"}
-_OF_EVENTS = ("events", "quarantine", "moderation", "exclusions", "limited", "standings")
+CATALOG_TABLES = ("catalog",)
+
+_LOCKS = {
+    "events": "log",
+    "quarantine": "log",
+    "moderation": "moderation",
+    **dict.fromkeys(CATALOG_TABLES, "catalog"),
+}
+_ALWAYS = (
+    "events",
+    "quarantine",
+    "moderation",
+    "exclusions",
+    "limited",
+    "standings",
+    "sealed",
+    *CATALOG_TABLES,
+)
 # The log has each file's least and greatest values, and in these tables an id can be one.
-_QUOTED = ("quarantine", "moderation", "catalog", "restatements", "totals", "day_totals")
+_QUOTED = ("quarantine", "moderation", *CATALOG_TABLES, "restatements", "totals", "day_totals")
 
 
 def purge_old_versions(lake: Lake, others: Iterable[str]) -> None:
     """For a caller that holds the batch lock."""
     in_use = versions_in_use(lake)
-    for table in (*_OF_EVENTS, *others):
+    for table in (*_ALWAYS, *others):
         # In turn with its writers, since a file that is about to be committed looks unused.
         with lake.lock(_LOCKS[table]) if table in _LOCKS else nullcontext():
             vacuum_table(lake, table, 0, in_use.get(table))
             if table in _QUOTED and lake.identity(table):
-                if table != "catalog":
+                if table not in CATALOG_TABLES:  # those were closed before the run
                     close_history(lake, table)
                 _cut_log(lake, table, in_use.get(table) or lake.open(table).version())
     if not lake.is_locked("stream"):  # a running one replaces its files with the next tick

@@ -11,7 +11,8 @@ from hitparade.config.model import Deployment
 from hitparade.console import counted, note
 from hitparade.formatting import aligned, exact_json, seconds, write_json_array
 from hitparade.home import Home
-from hitparade.lake.moderation import Decision, read_moderation, record_decision
+from hitparade.lake.moderation import LIFTS, Decision, read_moderation, record_decision
+from hitparade.lake.people import id_hash
 from hitparade.lake.read_only import ReadOnlyLake, existing_lake
 from hitparade.lake.review import held_events
 from hitparade.lake.seals import warn_of_sealed
@@ -31,6 +32,7 @@ def decide(options: Namespace, deployment: Deployment, home: Home) -> None:
     ids = [read_item(word, field) for word in getattr(options, field)]
     who, why = unicode_text(options.who or getpass.getuser(), "--who"), unicode_text(options.why, "--why")
     lake = existing_lake(home.tables(deployment.name), deployment)
+    kept_out = read_moderation(lake).kept_out.get(field, {})
     number = record_decision(lake, options.action, field, ids, who, why)
     try_publishing(lake, home)
     if field != "item_id":
@@ -38,6 +40,8 @@ def decide(options: Namespace, deployment: Deployment, home: Home) -> None:
     has_ladders = any(chart.every_item for chart in deployment.charts.values())
     on_ladders = _ON_LADDERS.get(options.action, ", or with the next tick on a chart that keeps every item")
     note(f"Recorded decision {number}. What it names {_EFFECTS[options.action]}{on_ladders * has_ladders}.")
+    if options.action in LIFTS and (returning := sum(id_hash(each) in kept_out for each in set(ids))):
+        note(f"Events of {counted(returning, 'erased id')} are stored again, if they are dated from now on.")
 
 
 def show(options: Namespace, deployment: Deployment, home: Home) -> None:

@@ -1,36 +1,44 @@
-"""Tells the rows of erased people. The lake knows those people only by a hash of their id."""
+"""Keeps erased people out of events, the catalog and standings. The lake knows them only by their hashes."""
 
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.charts.columns import any_of
-from hitparade.clock import Instant
-from hitparade.config.model import Deployment, Field
-from hitparade.lake.moderation import ERASABLE, Moderation
-from hitparade.schemas.events import SPACES
+from hitparade.config.model import ALL, Deployment
+from hitparade.lake.erased_rejects import names_erased as names_erased
+from hitparade.lake.mentions import (
+    IS_MENTION,
+    flag_mentions,
+    hashed,
+    mentioning_columns,
+    stand_in_for,
+    stand_in_text,
+    with_stand_ins,
+)
+from hitparade.lake.moderation import Moderation, read_moderation
+from hitparade.lake.people import ERASABLE, FOREVER, Erased, erased_in
+from hitparade.lake.tables import Lake
+from hitparade.schemas.events import ID_ESCAPES
 
 IS_ERASED = "_is_erased"
 
-# Possessive and bounded, since Java's patterns recurse and a reject may be long.
-_JSON_VALUE = r'("[^"\\]*+(?:\\.[^"\\]*+){0,1024}+"|-?\d++)'
-_SIBLINGS = r"(?:[^{}]*+\{[^{}]*+\}){0,20}?[^{}]{0,5000}?"
 
-
-def flag_erased(events: DataFrame, erased: Mapping[str, Mapping[str, Instant]]) -> DataFrame:
-    """Adds `IS_ERASED`. `erased` has, for each field, the hashes and the time up to which each reaches."""
-    events = events.withColumn(IS_ERASED, F.lit(False))
-    for field, until in erased.items():
-        people = events.sparkSession.createDataFrame(
-            pa.table({"_person": list(until), "_until": list(until.values())})
+def flag_erased(rows: DataFrame, erased: Erased) -> DataFrame:
+    """Adds `IS_ERASED` to events, or to rows of the catalog."""
+    time = F.unix_micros("ts") if "ts" in rows.columns else F.lit(FOREVER)
+    fields = [field for field in erased if field in (*ERASABLE, "event_id") and field in rows.columns]
+    rows = rows.withColumn(IS_ERASED, F.lit(False))
+    for field in fields:
+        people = rows.sparkSession.createDataFrame(
+            pa.table({"_person": list(erased[field]), "_until": list(erased[field].values())})
         )
-        joined = events.join(F.broadcast(people), F.sha2(field, 256) == F.col("_person"), "left")
-        is_reached = F.coalesce(F.unix_micros("ts") <= F.col("_until"), F.lit(False))
-        events = joined.withColumn(IS_ERASED, F.col(IS_ERASED) | is_reached).drop("_person", "_until")
-    return events
+        joined = rows.join(F.broadcast(people), F.sha2(field, 256) == F.col("_person"), "left")
+        is_reached = F.coalesce(time <= F.col("_until"), F.lit(False))
+        rows = joined.withColumn(IS_ERASED, F.col(IS_ERASED) | is_reached).drop("_person", "_until")
+    return rows
 
 
 def without_erased(events: DataFrame, moderation: Moderation) -> DataFrame:
@@ -39,46 +47,76 @@ def without_erased(events: DataFrame, moderation: Moderation) -> DataFrame:
     return flag_erased(events, erased).where(~F.col(IS_ERASED)).drop(IS_ERASED)
 
 
+def storable(rows: DataFrame, lake: Lake) -> DataFrame:
+    """Events, or rows of the catalog, as they may be stored. For a caller that holds their table's lock."""
+    if not (erased := read_moderation(lake).erased):
+        return rows
+    flagged = flag_erased(with_stand_ins(rows, erased, lake.deployment), erased)
+    return flagged.where(~F.col(IS_ERASED)).drop(IS_ERASED)
+
+
+def reached_events(log: DataFrame, erasing: Erased, deployment: Deployment) -> DataFrame:
+    """Those that leave, which have `IS_ERASED`, and those that get a stand-in."""
+    flagged = flag_erased(flag_mentions(log, erasing, deployment), erasing)
+    return flagged.where(F.col(IS_ERASED) | F.col(IS_MENTION))
+
+
 def has_hash(column: str, hashes: Collection[str]) -> str:
     """An SQL condition. A hash has only hexadecimal digits."""
-    return f"sha2({column}, 256) IN ({', '.join(map(repr, sorted(hashes)))})"
+    return f"sha2(CAST(`{column}` AS STRING), 256) IN ({', '.join(map(repr, sorted(hashes)))})"
 
 
-def names_erased(rejects: DataFrame, moderation: Moderation, deployment: Deployment) -> Column:
-    """Whether a reject is of an erased person, as far as its text shows."""
-    raw = F.when(F.col("reason").endswith("(raw is in base64)"), F.unbase64("raw").cast("string"))
-    texts = [*([F.col("cells")] if "cells" in rejects.columns else []), raw, F.col("raw"), F.lit("")]
-    text, erased = F.make_valid_utf8(F.coalesce(*texts)), moderation.erased
-    return any_of(
-        F.arrays_overlap(
-            F.transform(_candidates(text, deployment.fields[field]), _hashed),
-            F.split(F.lit(",".join(erased[field])), ","),
-        )
-        for field in ERASABLE
-        if field in erased
-    )
+def is_theirs(columns: Collection[str], erasing: Erased) -> Column:
+    """Whether a row of totals or of a board is of an erased item, or is on an erased user's own board."""
+    return any_of(_names(name, erasing[name]) for name in ERASABLE if name in columns and name in erasing)
 
 
-def _hashed(value: Column) -> Column:
-    return F.sha2(F.btrim(F.coalesce(value, F.lit("")), F.lit(SPACES)), 256)
+def board_mentions(
+    columns: Collection[str], erasing: Erased, deployment: Deployment
+) -> dict[str, tuple[Column, Column]]:
+    """For each column of such rows that may name an erased person: whether it does, and its stand-in."""
+    return {
+        name: (_names(name, hashes), stand_in_for(F.col(name), field))
+        for name, field in mentioning_columns(columns, deployment).items()
+        if (hashes := erased_in(field, erasing))
+    }
 
 
-def _key_pattern(key: str) -> str:
-    """A dotted key is written so, or stands inside its parent: `id` alone could be any object's."""
-    flat, (*parents, last) = rf'"\s*+{re.escape(key)}\s*+"', map(re.escape, key.split("."))
-    return rf'{flat}|"{parents[-1]}"\s*+:\s*+"?\{{{_SIBLINGS}"{last}"' if parents else flat
+def reached_standings(rows: DataFrame, erasing: Erased, deployment: Deployment) -> DataFrame:
+    """The rows that `standings_after` changes or leaves out."""
+    changes = _standings_changes(rows, erasing, deployment)
+    is_changed = any_of(~F.col(name).eqNullSafe(value) for name, value in changes.items())
+    return rows.where(is_theirs(rows.columns, erasing) | is_changed)
 
 
-def _candidates(text: Column, field: Field) -> Column:
-    """In JSON, even cut off or inside a string, the field's values. In a broken line, nearly every cell."""
-    pattern = rf"(?iu)(?:{'|'.join(map(_key_pattern, field.keys))})\s*+:\s*+{_JSON_VALUE}"
-    found = (
-        F.regexp_extract_all(each, F.lit(pattern), 1)
-        for each in (text, F.replace(text, F.lit('\\"'), F.lit('"')))
-    )
-    values = F.transform(
-        F.concat(*found), lambda value: F.get_json_object(F.concat(F.lit("["), value, F.lit("]")), "$[0]")
-    )
-    # A short number is as likely someone else's quantity.
-    cells = F.filter(F.split(text, r'[,;\t|"]'), lambda cell: ~cell.rlike(r"^\s*\d{1,5}\s*$"))
-    return F.when(text.rlike(r'\{\s*+\\?"'), values).otherwise(cells)
+def standings_after(rows: DataFrame, erasing: Erased, deployment: Deployment) -> DataFrame:
+    """Sealed standings, as the erasure leaves them."""
+    if not erasing:
+        return rows
+    kept = rows.where(~is_theirs(rows.columns, erasing))
+    return kept.withColumns(_standings_changes(rows, erasing, deployment))
+
+
+def _names(column: str, hashes: Collection[str]) -> Column:
+    """In a dimension, `all` is the rollup, even if someone has that id."""
+    is_rollup = F.lit(False) if column == "item_id" else F.col(column).cast("string") == ALL
+    return F.coalesce(F.expr(has_hash(column, hashes)) & ~is_rollup, F.lit(False))
+
+
+def _standings_changes(rows: DataFrame, erasing: Erased, deployment: Deployment) -> dict[str, Column]:
+    changes = {
+        name: F.when(is_named, stand_in).otherwise(F.col(name))
+        for name, (is_named, stand_in) in board_mentions(rows.columns, erasing, deployment).items()
+    }
+    hashes = F.split(F.lit(",".join(each for until in erasing.values() for each in until)), ",")
+
+    def replaced(part: Column) -> Column:
+        value = part
+        for mark, escape in reversed(ID_ESCAPES):
+            value = F.replace(value, F.lit(escape), F.lit(mark))
+        return F.when(F.array_contains(hashes, hashed(value)), stand_in_text(value)).otherwise(part)
+
+    # A best score keeps the id of its event, which only breaks ties, and may be made of the person's.
+    if "event_id" in rows.columns:
+        changes["event_id"] = F.array_join(F.transform(F.split("event_id", ":"), replaced), ":")
+    return changes

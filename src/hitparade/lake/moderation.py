@@ -1,7 +1,5 @@
 """Moderators' decisions. They are kept apart from the log, so they outlast any rebuild or replay of it."""
 
-import hashlib
-import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +10,15 @@ from cachetools import LRUCache, cached
 
 from hitparade.clock import Instant, now, to_datetime, to_instant
 from hitparade.errors import ParameterError
+from hitparade.lake.people import (
+    ERASABLE,
+    FOREVER,
+    Erased,
+    id_hash,
+    logged_event_id,
+    person_hashes,
+    without_ids,
+)
 from hitparade.lake.tables import Lake
 from hitparade.schemas.events import CLOCK_SKEW, LONGEST_KEY
 
@@ -27,7 +34,9 @@ FIELDS = {
 ERASE, ERASED = "erase", "erased"
 """The decisions with which an erasure begins and ends. They name `sha256(FIELD)`."""
 
-ERASABLE = ("user_id", "item_id")
+LIFTS = ("unvoid", "restore")
+"""On an erased person, these also let their later events in."""
+
 MOST_IDS = 10_000
 
 
@@ -75,28 +84,43 @@ class Moderation:
         return {each.id: each.decided_at for each in taken if up_to is None or each.decision <= up_to}
 
     @cached_property
-    def erased(self) -> Mapping[str, Mapping[str, Instant]]:
-        """By field, the hashes of erased ids, and the latest `ts` that their events can have had."""
-        return _erasures(each for each in self.decisions if each.action == ERASE)
+    def erased(self) -> Erased:
+        """An erasure reaches every later event too, until a decision lifts it."""
+        return _erasures(self.decisions)
 
-    def erasing(self, up_to: int | None = None) -> Mapping[str, Mapping[str, Instant]]:
-        """Of those, the ones whose events may still be in the log: now, or after that decision."""
+    @cached_property
+    def kept_out(self) -> Erased:
+        """Of those, the people of whom nothing may be stored."""
+        found = {
+            field: {each: FOREVER for each, time in until.items() if time == FOREVER}
+            for field, until in self.erased.items()
+        }
+        return {field: until for field, until in found.items() if until}
+
+    def erasing(self, up_to: int | None = None) -> Erased:
+        """Of the erased, the ones that may still be in the lake: now, or after that decision."""
         taken = (d for d in self.decisions if d.action in (ERASE, ERASED))
         latest = {(d.field, d.id): d for d in taken if up_to is None or d.decision <= up_to}
         return _erasures(each for each in latest.values() if each.action == ERASE)
 
 
-def _erasures(decisions: Iterable[Decision]) -> dict[str, dict[str, Instant]]:
+def _erasures(decisions: Iterable[Decision]) -> Erased:
     found: dict[str, dict[str, Instant]] = {}
+    last_possible: dict[tuple[str, str], Instant] = {}
     for each in decisions:
-        found.setdefault(each.field.removeprefix("sha256(")[:-1], {})[each.id] = each.decided_at + CLOCK_SKEW
+        field, key = each.field.removeprefix("sha256(")[:-1], (each.field, each.id)
+        if each.action == ERASE and field == "event_id":
+            found.setdefault(field, {})[each.id] = each.decided_at + CLOCK_SKEW
+        elif each.action == ERASE:
+            found.setdefault(field, {})[each.id], last_possible[key] = FOREVER, each.decided_at + CLOCK_SKEW
+        elif each.action in LIFTS and key in last_possible:
+            # The events that were erased stay out, however often they are sent again.
+            found[field][each.id] = min(last_possible.pop(key), each.decided_at)
     return found
 
 
-def id_hashes(ids: Iterable[str]) -> list[str]:
-    """Also of each decomposed, as a reject may spell it."""
-    forms = (form for each in ids for form in (each, unicodedata.normalize("NFD", each)))
-    return [hashlib.sha256(form.encode()).hexdigest() for form in dict.fromkeys(forms)]
+def hashed_field(field: str) -> str:
+    return f"sha256({field})"
 
 
 def read_moderation(lake: Lake) -> Moderation:
@@ -111,22 +135,53 @@ def record_decision(lake: Lake, action: str, field: str, ids: Collection[str], w
         if not 0 < len(text.strip()) <= LONGEST_KEY:
             raise ParameterError(f"{name} must have from 1 to {LONGEST_KEY:,} characters", name)
     with lake.lock("moderation"):
-        number = read_moderation(lake).last + 1
-        decided = {
-            "decision": number,
-            "decided_at": to_datetime(now()),
-            "who": who.strip(),
-            "why": why.strip(),
-        }
-        lake.add_rows(
-            "moderation", [decided | {"action": action, "field": field, "id": x} for x in dict.fromkeys(ids)]
+        moderation = read_moderation(lake)
+        if hashes := {each for until in moderation.kept_out.values() for each in until}:
+            who, why = without_ids(who, hashes), without_ids(why, hashes)
+        return _record(lake, action, _subjects(lake, moderation, action, field, ids), who, why)
+
+
+def record_erasure(lake: Lake, action: str, hashes: Mapping[str, Collection[str]], who: str) -> None:
+    """`hashes` are by field."""
+    if subjects := [(hashed_field(field), each) for field, own in hashes.items() for each in own]:
+        with lake.lock("moderation"):
+            _record(lake, action, subjects, who, "erasure")
+
+
+def _subjects(
+    lake: Lake, moderation: Moderation, action: str, field: str, ids: Iterable[str]
+) -> list[tuple[str, str]]:
+    """The field and id of each row of a decision. An erased person is named by their hashes."""
+    kept_out = moderation.kept_out
+    if field == "event_id":
+        return [(field, logged_event_id(each, kept_out, lake.deployment)) for each in ids]
+    if field not in ERASABLE or field not in kept_out:
+        return [(field, each) for each in ids]
+    erased = {each for each in ids if id_hash(each) in kept_out[field]}
+    unfinished = moderation.erasing().get(field, {})
+    if action in LIFTS and any(id_hash(each) in unfinished for each in erased):
+        raise ParameterError(
+            "this person's erasure is unfinished: run `hitparade erase --resume` first", field
         )
+    # A ban that still stands under the id itself can be lifted only under it.
+    unnamed = erased - moderation.barred(field)
+    hashes = person_hashes(field, sorted(erased), lake.deployment)
+    return [
+        *((field, each) for each in ids if each not in unnamed),
+        *((hashed_field(name), each) for name, own in hashes.items() for each in own),
+    ]
+
+
+def _record(lake: Lake, action: str, subjects: Iterable[tuple[str, str]], who: str, why: str) -> int:
+    decided = {
+        "decision": (number := read_moderation(lake).last + 1),
+        "decided_at": to_datetime(now()),
+        "action": action,
+        "who": who.strip(),
+        "why": why.strip(),
+    }
+    lake.add_rows("moderation", [decided | {"field": field, "id": x} for field, x in dict.fromkeys(subjects)])
     return number
-
-
-def record_erasure(lake: Lake, action: str, field: str, hashes: Sequence[str], who: str) -> None:
-    for first in range(0, len(hashes), MOST_IDS):
-        record_decision(lake, action, f"sha256({field})", hashes[first : first + MOST_IDS], who, "erasure")
 
 
 @cached(LRUCache(4), key=lambda _, identity: identity, lock=Lock())

@@ -1,0 +1,54 @@
+"""Takes erased people out of the tables that list items and boards. Each step can be repeated."""
+
+from dataclasses import replace
+
+from delta import DeltaTable
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
+from hitparade.batch.erasure.history import CATALOG_TABLES, close_history
+from hitparade.batch.job import Job
+from hitparade.charts.columns import any_of
+from hitparade.lake.erased import board_mentions, is_theirs, reached_standings, standings_after
+from hitparade.lake.people import ERASABLE, Erased
+from hitparade.lake.seals import read_seal, record_seal
+
+_LISTING_TABLES = ("snapshots", "restatements", "totals", "day_totals")
+
+
+def erase_catalog(job: Job, erasing: Erased) -> None:
+    """Whatever the latest version holds, an earlier one may name the person."""
+    with job.lake.lock("catalog"):
+        for table in filter(job.lake.identity, CATALOG_TABLES):
+            _erase_rows(job, table, erasing)
+            close_history(job.lake, table)
+
+
+def erase_listings(job: Job, erasing: Erased) -> list[str]:
+    """Past snapshots keep a gap where an item stood. Returns the tables that may have named the person."""
+    return [table for table in filter(job.lake.identity, _LISTING_TABLES) if _erase_rows(job, table, erasing)]
+
+
+def erase_sealed(job: Job, erasing: Erased) -> None:
+    if seal := read_seal(job.lake):
+        path = job.lake.path("sealed")
+        rows = job.spark.read.format("delta").option("versionAsOf", seal.version).load(path)
+        if not reached_standings(rows, erasing, job.deployment).isEmpty():
+            writer = standings_after(rows, erasing, job.deployment).write.format("delta").mode("overwrite")
+            writer.option("overwriteSchema", True).save(path)
+            record_seal(job.lake, replace(seal, version=job.lake.open("sealed").version()))
+
+
+def _erase_rows(job: Job, table: str, erasing: Erased) -> bool:
+    """False if the table has no column in which the person could be."""
+    stored = DeltaTable.forPath(job.spark, job.lake.path(table))
+    types = dict(stored.toDF().dtypes)
+    if may_be_theirs := any(name in types and name in erasing for name in ERASABLE):
+        stored.delete(is_theirs(types, erasing))
+    if mentions := board_mentions(types, erasing, job.deployment):
+        values: dict[str, str | Column] = {
+            name: F.when(is_named, stand_in.cast(types[name])).otherwise(F.col(name))
+            for name, (is_named, stand_in) in mentions.items()
+        }
+        stored.update(any_of(is_named for is_named, _ in mentions.values()), values)
+    return may_be_theirs or bool(mentions)

@@ -1,0 +1,103 @@
+"""Takes erased people out of Redis, where publishing the corrected boards does not."""
+
+import json
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from hitparade.amendments import publish_amendments
+from hitparade.batch.job import Job
+from hitparade.boards.board import Stamp
+from hitparade.boards.connection import connect
+from hitparade.boards.edition import Edition
+from hitparade.boards.keys import Keys
+from hitparade.clock import SECOND, Instant
+from hitparade.config.model import ALL, Deployment
+from hitparade.lake.people import Erased, erased_in, id_hash, mentioning_fields
+from hitparade.lake.tables import Lake
+from hitparade.movement import publish_snapshots
+
+_SCAN = 10_000
+_MOST_ROUNDS = 3
+
+
+def await_stream(lake: Lake, url: str) -> bool:
+    """Waits for a whole tick that begins after this call. False if no stream runs, or it is stuck."""
+    deadline, versions = time.monotonic() + 2 * lake.deployment.stream.fresh_for / SECOND, set()
+    while lake.is_locked("stream") and time.monotonic() < deadline:
+        versions.add(stamp.version if (stamp := _last_stamp(lake, url, "live")) else "")
+        if len(versions) > 2:  # the last tick, the one under way, and the next
+            return True
+        time.sleep(0.2)
+    return False
+
+
+def later_boards_time(lake: Lake, url: str) -> Instant | None:
+    """The time of the live boards, if they outrank those of the last batch run."""
+    live, exact = (_last_stamp(lake, url, layer) for layer in ("live", "exact"))
+    return live.as_of if live and not (exact and exact.version > live.version) else None
+
+
+def erase_published(job: Job, url: str, erasing: Erased) -> None:
+    """For a lake that no longer has them."""
+    lake, keys = job.lake, Keys(job.deployment.name)
+    with lake.lock("names"):  # a publication of the names that is under way may be of the old catalog
+        pass
+    publish_amendments(lake, url)
+    with connect(url) as client:
+        if "item_id" in erasing or set(job.deployment.people) & set(job.deployment.dimensions):
+            with lake.lock("seam"):
+                client.delete(keys.snapshot_times)  # so that the earlier snapshot is published again too
+                publish_snapshots(job.spark, lake, url)
+        for _ in range(_MOST_ROUNDS):  # a tick that is under way may write an emptied board once more
+            if not (_drop_boards(client, job.deployment, erasing) and await_stream(lake, url)):
+                break
+        _drop_pinned(client, job.deployment, erasing)
+
+
+def _last_stamp(lake: Lake, url: str, layer: str) -> Stamp | None:
+    with connect(url) as client:
+        fields: Any = client.hgetall(Keys(lake.deployment.name).last_publication(layer))
+    return Stamp.from_fields(fields) if fields else None
+
+
+def _their_boards(board_keys: Iterable[str], deployment: Deployment, erasing: Erased) -> set[str]:
+    """Those with an erased person as the value of a dimension."""
+    fields = (deployment.fields["user_id"], *mentioning_fields(deployment))
+    hashes, keys = {field.name: erased_in(field, erasing) for field in fields}, Keys(deployment.name)
+
+    def is_theirs(key: str) -> bool:
+        chart, _, values = keys.parse_board(key)
+        places = zip(deployment.charts[chart].by if chart in deployment.charts else (), values, strict=False)
+        return any(value != ALL and id_hash(value) in hashes.get(name, ()) for name, value in places)
+
+    return set(filter(is_theirs, board_keys))
+
+
+def _drop_boards(client: Any, deployment: Deployment, erasing: Erased) -> bool:
+    """Whether there were any."""
+    keys = Keys(deployment.name)
+    published = _their_boards(client.sscan_iter(keys.index, count=_SCAN), deployment, erasing)
+    read = [*client.sscan_iter(keys.reads, count=_SCAN), *client.zrange(keys.heat, 0, -1)]
+    for key in published | _their_boards(read, deployment, erasing):
+        client.srem(keys.reads, key)
+        client.zrem(keys.heat, key)
+        client.delete(keys.snapshots(key))
+        client.delete(key)
+        client.srem(keys.index, key)  # last, so that a rerun finds the board
+    return bool(published)
+
+
+def _drop_pinned(client: Any, deployment: Deployment, erasing: Erased) -> None:
+    """The service's copies of the boards that are being paged."""
+    items = erasing.get("item_id", {})
+    for key in client.scan_iter(f"{deployment.name}:pinned:*", count=_SCAN):
+        board = f"{deployment.name}:board:{key[key.index('{') : key.rindex(':')]}"
+        packed = client.get(key) if items else None
+        lists_them = packed and any(id_hash(item) in items for item in _listed(Edition.unpack(packed)))
+        if lists_them or _their_boards([board], deployment, erasing):
+            client.delete(key)
+
+
+def _listed(edition: Edition) -> list[str]:
+    return [*edition.items(), *json.loads(edition.baseline)]

@@ -1,0 +1,76 @@
+"""Puts a stand-in where other people's events and items name an erased person.
+
+The stand-in follows from the id alone. So it differs from every other value, as the id did, and the events
+that named one person stay together in limits and on boards, whenever they arrive.
+"""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from hitparade.config.model import Deployment, Field
+from hitparade.lake.people import FOREVER, STAND_IN, STAND_IN_DIGITS, Erased, erased_in, mentioning_fields
+from hitparade.schemas.events import ID_ESCAPES
+
+IS_MENTION = "_is_mention"
+
+
+def hashed(value: Column) -> Column:
+    return F.sha2(value.cast("string"), 256)
+
+
+def stand_in_text(value: Column) -> Column:
+    return F.concat(F.lit(STAND_IN), F.substring(hashed(value), 1, STAND_IN_DIGITS))
+
+
+def stand_in_for(value: Column, field: Field) -> Column:
+    """As text. An integer gets one below zero, where ids seldom are."""
+    if field.type == "integer":
+        return F.concat(F.lit("-"), F.conv(F.substring(hashed(value), 1, STAND_IN_DIGITS), 16, 10))
+    return stand_in_text(value)
+
+
+def mentioning_columns(columns: Iterable[str], deployment: Deployment) -> dict[str, Field]:
+    """Those of a table's columns that may name a person, each with its field."""
+    fields = {field.name.lower(): field for field in mentioning_fields(deployment)}
+    return {name: fields[name.lower()] for name in columns if name.lower() in fields}
+
+
+def with_stand_ins(rows: DataFrame, erased: Erased, deployment: Deployment) -> DataFrame:
+    """For events, or for rows of the catalog."""
+    return flag_mentions(rows, erased, deployment).drop(IS_MENTION)
+
+
+def flag_mentions(rows: DataFrame, erased: Erased, deployment: Deployment) -> DataFrame:
+    """With the stand-ins, and with `IS_MENTION` to tell the rows that got one."""
+    time = F.unix_micros("ts") if "ts" in rows.columns else F.lit(FOREVER)
+    types, flagged = dict(rows.dtypes), rows.withColumn(IS_MENTION, F.lit(False))
+    for name, field in mentioning_columns(rows.columns, deployment).items():
+        if not (until := erased_in(field, erased)):
+            continue
+        people = pa.table({"_person": list(until), "_until": list(until.values())})
+        value, is_named = F.col(name), F.coalesce(time <= F.col("_until"), F.lit(False))
+        changes = {
+            name: F.when(is_named, stand_in_for(value, field).cast(types[name])).otherwise(value),
+            IS_MENTION: F.col(IS_MENTION) | is_named,
+        }
+        if "event_id" in types:
+            changes["event_id"] = _event_id(value, is_named, is_unique=field.name in deployment.unique)
+        known = F.broadcast(rows.sparkSession.createDataFrame(people))
+        flagged = flagged.join(known, hashed(value) == F.col("_person"), "left")
+        flagged = flagged.withColumns(changes).drop("_person", "_until")
+    return flagged
+
+
+def _event_id(person: Column, is_named: Column, *, is_unique: bool) -> Column:
+    """An id that is made of fields has the person between its colons. Its copies all change alike."""
+    event_id, escaped = F.col("event_id"), person.cast("string")
+    for mark, escape in ID_ESCAPES:
+        escaped = F.replace(escaped, F.lit(mark), F.lit(escape))
+    parts = F.transform(
+        F.split(event_id, ":"), lambda part: F.when(part == escaped, stand_in_text(person)).otherwise(part)
+    )
+    has_parts = F.lit(is_unique) | (event_id.contains(":") & ~event_id.rlike("^(file|kafka):"))
+    return F.when(is_named & has_parts, F.array_join(parts, ":")).otherwise(event_id)
