@@ -21,7 +21,7 @@ def follow_renamed_events(job: Job, erasing: Erased) -> None:
     if (decided := _decided_events(job)) is None:
         return
     log = job.log.read().join(decided, "event_id", "left_semi").withColumn("_was", F.col("event_id"))
-    pairs = reached_events(log, erasing, job.deployment).select("_was", "event_id").collect()
+    pairs = reached_events(log, erasing, job.lake).select("_was", "event_id").collect()
     renamed: dict[str, str] = dict(map(tuple, pairs))
 
     def followed(row: _Row) -> _Row:
@@ -37,7 +37,7 @@ def forget_people(job: Job, erasing: Erased) -> None:
     """Decisions on the person or their events lose the id and the reason. Other reasons get a stand-in."""
     own_events: set[str] = set()
     if (decided := _decided_events(job)) is not None:
-        own = reached_events(job.log.read(), erasing, job.deployment).where(IS_ERASED).select("event_id")
+        own = reached_events(job.log.read(), erasing, job.lake).where(IS_ERASED).select("event_id")
         own_events = {event_id for (event_id,) in own.join(decided, "event_id", "left_semi").collect()}
     hashes = {each for field, until in erasing.items() if field != "event_id" for each in until}
     texts = {text for each in read_moderation(job.lake).decisions for text in (each.who, each.why)}

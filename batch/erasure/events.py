@@ -19,18 +19,18 @@ from hitparade.lake.standings import read_duplicates
 
 def erase_events(job: Job, run: Run, erasing: Erased, who: str) -> tuple[int, int]:
     """Returns how many deliveries were deleted, and how many others got a stand-in."""
-    log, deployment = job.log.read(), job.deployment
+    log = job.log.read()
     with Pins() as pins:
-        reached = reached_events(log, erasing, deployment)
+        reached = reached_events(log, erasing, job.lake)
         reached = pins.add(reached.select("event_id", "ts", *DELIVERY, IS_ERASED))
         own = reached.where(IS_ERASED)
-        copies = pins.add(_losing_copies(job, run, with_stand_ins(log, erasing, deployment), own))
+        copies = pins.add(_losing_copies(job, run, with_stand_ins(log, erasing, job.lake), own))
         # Those lack the person's id, so only their own can keep a replay from bringing them back.
         copied = [event_id for (event_id,) in copies.select("event_id").distinct().collect()]
         record_erasure(job.lake, ERASE, {"event_id": id_hashes(copied)}, who)
 
         def changed(rows: DataFrame) -> DataFrame:
-            flagged = flag_erased(with_stand_ins(without(rows, copies), erasing, deployment), erasing)
+            flagged = flag_erased(with_stand_ins(without(rows, copies), erasing, job.lake), erasing)
             return flagged.where(~F.col(IS_ERASED)).select(rows.columns)
 
         touched = reached.select("log_position").union(copies.select("log_position")).distinct()

@@ -33,8 +33,8 @@ def erase_sealed(job: Job, erasing: Erased) -> None:
     if seal := read_seal(job.lake):
         path = job.lake.path("sealed")
         rows = job.spark.read.format("delta").option("versionAsOf", seal.version).load(path)
-        if not reached_standings(rows, erasing, job.deployment).isEmpty():
-            writer = standings_after(rows, erasing, job.deployment).write.format("delta").mode("overwrite")
+        if not reached_standings(rows, erasing, job.lake).isEmpty():
+            writer = standings_after(rows, erasing, job.lake).write.format("delta").mode("overwrite")
             writer.option("overwriteSchema", True).save(path)
             record_seal(job.lake, replace(seal, version=job.lake.open("sealed").version()))
 
@@ -45,7 +45,7 @@ def _erase_rows(job: Job, table: str, erasing: Erased) -> bool:
     types = dict(stored.toDF().dtypes)
     if may_be_theirs := any(name in types and name in erasing for name in ERASABLE):
         stored.delete(is_theirs(types, erasing))
-    if mentions := board_mentions(types, erasing, job.deployment):
+    if mentions := board_mentions(types, erasing, job.lake):
         values: dict[str, str | Column] = {
             name: F.when(is_named, stand_in.cast(types[name])).otherwise(F.col(name))
             for name, (is_named, stand_in) in mentions.items()

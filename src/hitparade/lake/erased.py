@@ -7,7 +7,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.charts.columns import any_of
-from hitparade.config.model import ALL, Deployment
+from hitparade.config.model import ALL
 from hitparade.lake.erased_rejects import names_erased as names_erased
 from hitparade.lake.mentions import (
     IS_MENTION,
@@ -51,13 +51,13 @@ def storable(rows: DataFrame, lake: Lake) -> DataFrame:
     """Events, or rows of the catalog, as they may be stored. For a caller that holds their table's lock."""
     if not (erased := read_moderation(lake).erased):
         return rows
-    flagged = flag_erased(with_stand_ins(rows, erased, lake.deployment), erased)
+    flagged = flag_erased(with_stand_ins(rows, erased, lake), erased)
     return flagged.where(~F.col(IS_ERASED)).drop(IS_ERASED)
 
 
-def reached_events(log: DataFrame, erasing: Erased, deployment: Deployment) -> DataFrame:
+def reached_events(log: DataFrame, erasing: Erased, lake: Lake) -> DataFrame:
     """Those that leave, which have `IS_ERASED`, and those that get a stand-in."""
-    flagged = flag_erased(flag_mentions(log, erasing, deployment), erasing)
+    flagged = flag_erased(flag_mentions(log, erasing, lake), erasing)
     return flagged.where(F.col(IS_ERASED) | F.col(IS_MENTION))
 
 
@@ -71,30 +71,28 @@ def is_theirs(columns: Collection[str], erasing: Erased) -> Column:
     return any_of(_names(name, erasing[name]) for name in ERASABLE if name in columns and name in erasing)
 
 
-def board_mentions(
-    columns: Collection[str], erasing: Erased, deployment: Deployment
-) -> dict[str, tuple[Column, Column]]:
+def board_mentions(columns: Collection[str], erasing: Erased, lake: Lake) -> dict[str, tuple[Column, Column]]:
     """For each column of such rows that may name an erased person: whether it does, and its stand-in."""
     return {
         name: (_names(name, hashes), stand_in_for(F.col(name), field))
-        for name, field in mentioning_columns(columns, deployment).items()
+        for name, field in mentioning_columns(columns, lake).items()
         if (hashes := erased_in(field, erasing))
     }
 
 
-def reached_standings(rows: DataFrame, erasing: Erased, deployment: Deployment) -> DataFrame:
+def reached_standings(rows: DataFrame, erasing: Erased, lake: Lake) -> DataFrame:
     """The rows that `standings_after` changes or leaves out."""
-    changes = _standings_changes(rows, erasing, deployment)
+    changes = _standings_changes(rows, erasing, lake)
     is_changed = any_of(~F.col(name).eqNullSafe(value) for name, value in changes.items())
     return rows.where(is_theirs(rows.columns, erasing) | is_changed)
 
 
-def standings_after(rows: DataFrame, erasing: Erased, deployment: Deployment) -> DataFrame:
+def standings_after(rows: DataFrame, erasing: Erased, lake: Lake) -> DataFrame:
     """Sealed standings, as the erasure leaves them."""
     if not erasing:
         return rows
     kept = rows.where(~is_theirs(rows.columns, erasing))
-    return kept.withColumns(_standings_changes(rows, erasing, deployment))
+    return kept.withColumns(_standings_changes(rows, erasing, lake))
 
 
 def _names(column: str, hashes: Collection[str]) -> Column:
@@ -103,10 +101,10 @@ def _names(column: str, hashes: Collection[str]) -> Column:
     return F.coalesce(F.expr(has_hash(column, hashes)) & ~is_rollup, F.lit(False))
 
 
-def _standings_changes(rows: DataFrame, erasing: Erased, deployment: Deployment) -> dict[str, Column]:
+def _standings_changes(rows: DataFrame, erasing: Erased, lake: Lake) -> dict[str, Column]:
     changes = {
         name: F.when(is_named, stand_in).otherwise(F.col(name))
-        for name, (is_named, stand_in) in board_mentions(rows.columns, erasing, deployment).items()
+        for name, (is_named, stand_in) in board_mentions(rows.columns, erasing, lake).items()
     }
     hashes = F.split(F.lit(",".join(each for until in erasing.values() for each in until)), ",")
 

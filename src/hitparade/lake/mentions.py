@@ -10,8 +10,9 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.config.model import Deployment, Field
+from hitparade.config.model import Field
 from hitparade.lake.people import FOREVER, STAND_IN, STAND_IN_DIGITS, Erased, erased_in, mentioning_fields
+from hitparade.lake.tables import Lake
 from hitparade.schemas.events import ID_ESCAPES
 
 IS_MENTION = "_is_mention"
@@ -32,22 +33,22 @@ def stand_in_for(value: Column, field: Field) -> Column:
     return stand_in_text(value)
 
 
-def mentioning_columns(columns: Iterable[str], deployment: Deployment) -> dict[str, Field]:
+def mentioning_columns(columns: Iterable[str], lake: Lake) -> dict[str, Field]:
     """Those of a table's columns that may name a person, each with its field."""
-    fields = {field.name.lower(): field for field in mentioning_fields(deployment)}
+    fields = {field.name.lower(): field for field in mentioning_fields(lake.deployment)}
     return {name: fields[name.lower()] for name in columns if name.lower() in fields}
 
 
-def with_stand_ins(rows: DataFrame, erased: Erased, deployment: Deployment) -> DataFrame:
+def with_stand_ins(rows: DataFrame, erased: Erased, lake: Lake) -> DataFrame:
     """For events, or for rows of the catalog."""
-    return flag_mentions(rows, erased, deployment).drop(IS_MENTION)
+    return flag_mentions(rows, erased, lake).drop(IS_MENTION)
 
 
-def flag_mentions(rows: DataFrame, erased: Erased, deployment: Deployment) -> DataFrame:
+def flag_mentions(rows: DataFrame, erased: Erased, lake: Lake) -> DataFrame:
     """With the stand-ins, and with `IS_MENTION` to tell the rows that got one."""
     time = F.unix_micros("ts") if "ts" in rows.columns else F.lit(FOREVER)
     types, flagged = dict(rows.dtypes), rows.withColumn(IS_MENTION, F.lit(False))
-    for name, field in mentioning_columns(rows.columns, deployment).items():
+    for name, field in mentioning_columns(rows.columns, lake).items():
         if not (until := erased_in(field, erased)):
             continue
         people = pa.table({"_person": list(until), "_until": list(until.values())})
@@ -57,7 +58,7 @@ def flag_mentions(rows: DataFrame, erased: Erased, deployment: Deployment) -> Da
             IS_MENTION: F.col(IS_MENTION) | is_named,
         }
         if "event_id" in types:
-            changes["event_id"] = _event_id(value, is_named, is_unique=field.name in deployment.unique)
+            changes["event_id"] = _event_id(value, is_named, is_unique=field.name in lake.deployment.unique)
         known = F.broadcast(rows.sparkSession.createDataFrame(people))
         flagged = flagged.join(known, hashed(value) == F.col("_person"), "left")
         flagged = flagged.withColumns(changes).drop("_person", "_until")
