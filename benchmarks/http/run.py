@@ -3,17 +3,18 @@
 import argparse
 import json
 import os
+import secrets
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import urlencode
-from urllib.request import ProxyHandler, build_opener
+from urllib.request import ProxyHandler, Request, build_opener
 
 import psutil
 import pyarrow.parquet as pq
@@ -34,6 +35,7 @@ from hitparade.stack import servers
 _BUILD = Path("build").absolute()
 _TOP_100 = "/v1/charts?chart=free&window=daily&k=100"
 _BATCH = 1000
+_TOKEN = secrets.token_hex(16)
 _TARGETS = {
     "read_per_s": "5,000 or more",
     "read_p99_ms": "20 or less",
@@ -47,7 +49,7 @@ _open = build_opener(ProxyHandler({})).open
 class Benchmark:
     def __init__(self, folder: Path, seconds: int) -> None:
         self.home, self._seconds, self._config = Home(folder), seconds, folder / "appstore.yaml"
-        self._environment = {"HITPARADE_HOME": str(folder)}
+        self._environment = {"HITPARADE_HOME": str(folder), "HITPARADE_WRITE_TOKEN": _TOKEN}
         self._deployment, self._now = load_deployment("appstore"), this_second()
         self._traffic = Traffic(1, 50_000, 5)
         self.figures: dict[str, float] = {}
@@ -90,8 +92,10 @@ class Benchmark:
         batches = [",".join(events[n : n + _BATCH]) for n in range(0, len(events) - _BATCH, _BATCH)]
         before = self._messages()
         with self._serving() as (url, _):
-            single = measure(url, [f"/v1/events {event}" for event in events], 4, self._seconds)
-            many = measure(url, [f"/v1/events:batch [{batch}]" for batch in batches], 4, self._seconds)
+            single = measure(url, [f"/v1/events {event}" for event in events], 4, self._seconds, _TOKEN)
+            many = measure(
+                url, [f"/v1/events:batch [{batch}]" for batch in batches], 4, self._seconds, _TOKEN
+            )
             if self._messages() - before < single.requests + many.requests * _BATCH:
                 raise SystemExit("Kafka has fewer events than were acknowledged")
             self.figures |= {
@@ -108,9 +112,11 @@ class Benchmark:
         kafka.suspend()
         started = time.monotonic()
         try:
-            with suppress(HTTPError):
-                _open(f"{url}/v1/events", event.encode())
-                raise SystemExit("An event was acknowledged while Kafka was frozen")
+            _open(Request(f"{url}/v1/events", event.encode(), {"Authorization": f"Bearer {_TOKEN}"}))
+            raise SystemExit("An event was acknowledged while Kafka was frozen")
+        except HTTPError as refusal:
+            if refusal.code != 503:
+                raise
             return time.monotonic() - started
         finally:
             kafka.resume()

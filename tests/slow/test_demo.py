@@ -23,6 +23,8 @@ def test_the_launch_climbs_trending_while_incumbents_keep_daily_and_ctrl_c_stops
             page = re.search(r"The charts page: (http://127.0.0.1:\d+/)", shown)[1]
             trending = httpx.get(f"{page}v1/charts?chart=free&window=trending", trust_env=False).json()
             assert "rocket_run" in [entry["app_id"] for entry in trending["top"]]
+            event = {"app_id": "chess", "type": "install", "tier": "free", "country": "us"}
+            assert httpx.post(f"{page}v1/events", json=event, trust_env=False).status_code == 202
             started = psutil.Process(demo.pid).children(recursive=True)
         finally:
             os.killpg(demo.pid, signal.SIGINT)

@@ -338,11 +338,10 @@ def test_it_works_under_a_prefix(page):
     assert urlsplit(page.url).path == "/store/"
 
 
-def test_a_private_deployment_asks_for_its_token(page, errors, shop, spark, tmp_path):
+def test_a_private_deployment_asks_for_its_token(page, errors, shop, spark):
     token, urls = "a-read-token-for-the-page", []
-    private = Site(shop.name, tmp_path, shop.home, DEFINITION + "service: {private: true}")
     page.on("request", lambda request: urls.append(request.url))
-    with in_home(spark, shop.home), serving(private, env={"HITPARADE_READ_TOKEN": token}) as http:
+    with in_home(spark, shop.home), serving(shop, env={"HITPARADE_READ_TOKEN": token}) as http:
         page.goto(str(http.base_url.join("/?country=de")))
         field = page.get_by_label("Read token")
         field.fill("wrong")
@@ -355,5 +354,28 @@ def test_a_private_deployment_asks_for_its_token(page, errors, shop, spark, tmp_
         expect(names(page)).to_have_text(["mug", "teapot"])
         assert page.evaluate("[Object.values(sessionStorage), localStorage.length]") == [[token], 0]
         assert not any(token in url for url in [*urls, page.url])
+        page.goto("about:blank")  # before the service stops
+    excuse(errors, 401)
+
+
+def test_the_reference_is_shown_and_where_reads_are_private_asks_for_the_token(page, errors, shop, spark):
+    route = page.locator(".opblock", has=page.locator('[data-path="/v1/manifest"]'))
+    page.goto("/docs")
+    expect(route).to_be_visible()
+    with in_home(spark, shop.home), serving(shop, env={"HITPARADE_READ_TOKEN": "sesame"}) as http:
+        page.goto(str(http.base_url.join("/docs")))
+        field = page.get_by_label("Read token")
+        field.fill("wrong")
+        field.press("Enter")
+        expect(page.get_by_role("alert")).to_have_text("That token was not accepted.")
+        field.fill("sesame")
+        field.press("Enter")
+        route.get_by_text("The charts and windows").click()
+        route.get_by_role("button", name="Try it out").click()
+        with page.expect_response("**/v1/manifest") as answer:
+            route.get_by_role("button", name="Execute").click()
+        assert answer.value.status == 200
+        page.goto(str(http.base_url))
+        expect(names(page)).to_have_text(SALES)
         page.goto("about:blank")  # before the service stops
     excuse(errors, 401)

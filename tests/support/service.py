@@ -27,3 +27,25 @@ def serving(site, *options, env=None, python=sys.executable):
         process.terminate()
         process.communicate(timeout=60)
     assert "Traceback" not in log.read_text(), log.read_text()
+
+
+def tokens(*roles):
+    """The environment that sets them."""
+    return {f"HITPARADE_{role.upper()}_TOKEN": f"{role}-s3cret" for role in roles}
+
+
+def bearer(role):
+    return {"authorization": f"Bearer {role}-s3cret"} if role else {}
+
+
+def statuses(http, paths, role=None):
+    """Calls every route of an OpenAPI document's `paths`, with no parameters and no body."""
+    return {
+        f"{method.upper()} {path}": http.request(method, path, headers=bearer(role)).status_code
+        for path, methods in paths.items()
+        for method in methods
+    }
+
+
+def opened(http, paths, role=None):
+    return {route for route, status in statuses(http, paths, role).items() if status not in (401, 403)}

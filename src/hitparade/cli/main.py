@@ -18,7 +18,7 @@ environment:
   HITPARADE_KAFKA      your own Kafka's bootstrap servers
   HITPARADE_KAFKA_USER, HITPARADE_KAFKA_PASSWORD  for its SASL
   HITPARADE_LAKE       a folder for the Delta tables, or s3://BUCKET/PATH
-  HITPARADE_WRITE_TOKEN, HITPARADE_READ_TOKEN, HITPARADE_ADMIN_TOKEN  for `serve`
+  HITPARADE_WRITE_TOKEN, HITPARADE_READ_TOKEN, HITPARADE_FEED_TOKEN, HITPARADE_ADMIN_TOKEN  for `serve`
 
 Try `hitparade demo`, or `hitparade rank events.csv -c my-charts.yaml`."""
 
@@ -57,7 +57,10 @@ def build_parser() -> argparse.ArgumentParser:
     add_moderation(commands)
 
     serve = add_command(commands, "serve", "service.command:main", "the HTTP service and the charts page")
-    serve.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1; another needs a write token")
+    serve.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1")
+    serve.add_argument(
+        "--open", action="store_true", help="a trial on loopback: writes need no token, and a feed no check"
+    )
     serve.add_argument("--port", type=_port, default=8000, metavar="N", help="default: 8000; 0 is a free one")
     serve.add_argument("--workers", type=positive, default=1, metavar="N", help="processes (default: 1)")
 

@@ -3,9 +3,13 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Final, Literal
 
 from hitparade.clock import MINUTE, Duration
 from hitparade.config.node import Node
+
+PUBLIC: Final = "public"
+"""The permission that shows every item to every viewer."""
 
 _URL = re.compile(r"https?://[^\s/?#]+\S*")
 _CALLABLE = re.compile(r"\w+(\.\w+)*:\w+")
@@ -24,7 +28,8 @@ class Permission:
 class PopularSettings:
     chart: str
     window: str
-    permission: Permission | None
+    permission: Permission | Literal["public"] | None
+    """None if the file does not say. Such a feed is served only in a trial."""
 
 
 def read_popular(node: Node, scoped: Mapping[str, list[str]]) -> PopularSettings | None:
@@ -40,7 +45,11 @@ def read_popular(node: Node, scoped: Mapping[str, list[str]]) -> PopularSettings
     return PopularSettings(chart, window, permission)
 
 
-def _read_permission(node: Node) -> Permission:
+def _read_permission(node: Node) -> Permission | Literal["public"]:
+    if node.is_single_value:
+        if node.text() != PUBLIC:
+            node.refuse("expected `public`, or a check such as {url: https://HOST/PATH}")
+        return PUBLIC
     section = node.section(("url", "callable", "timeout"))
     kind = section.one_of(("url", "callable"))
     pattern, example = (

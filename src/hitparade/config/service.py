@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from hitparade.clock import HOUR, Duration
 from hitparade.config.node import Node
-from hitparade.config.popular import PopularSettings, read_popular
+from hitparade.config.popular import Permission, PopularSettings, read_popular
 
 ProducerName: TypeAlias = Literal["kafka-python", "confluent"]
 
@@ -16,7 +16,8 @@ _PRODUCERS: tuple[ProducerName, ...] = ("kafka-python", "confluent")
 @dataclass(frozen=True)
 class ServiceSettings:
     title: str
-    private: bool
+    private: bool | None
+    """None leaves it to the tokens and the feed."""
     no_wait: frozenset[str]
     """The event types that are acknowledged before Kafka has them."""
     producer: ProducerName
@@ -28,8 +29,9 @@ class ServiceSettings:
     popular: PopularSettings | None
 
     @property
-    def checks_permissions(self) -> bool:
-        return bool(self.popular and self.popular.permission)
+    def check(self) -> Permission | None:
+        permission = self.popular.permission if self.popular else None
+        return permission if isinstance(permission, Permission) else None
 
 
 def read_service(node: Node, name: str, scoped: Mapping[str, list[str]]) -> ServiceSettings:
@@ -39,8 +41,8 @@ def read_service(node: Node, name: str, scoped: Mapping[str, list[str]]) -> Serv
     if (cursor_life := section.get("cursor_life", "3m").duration()) > HOUR:
         section["cursor_life"].refuse("at most 1h: Redis keeps a copy of each board that is being paged")
     popular = read_popular(section.get("popular"), scoped)
-    is_checked = bool(popular and popular.permission)
-    if not (private := section.get("private", str(is_checked)).boolean()) and is_checked:
+    private = section["private"].boolean() if "private" in section else None
+    if private is False and popular and isinstance(popular.permission, Permission):
         section["private"].refuse("with a permission check, public routes would show what it withholds")
     return ServiceSettings(
         title=section.get("title", name).text(),

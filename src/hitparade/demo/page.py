@@ -18,7 +18,7 @@ def charts_page(demo: Home, preset: str) -> Iterator[Callable[[], str]]:
         yield lambda: "install hitparade with its `service` extra to get one"
         return
     own = {name: value for name, value in os.environ.items() if not name.startswith("HITPARADE_")}
-    command = [sys.executable, "-P", "-m", "hitparade", "serve", "--port", "0", "-c", preset]
+    command = [sys.executable, "-P", "-m", "hitparade", "serve", "--open", "--port", "0", "-c", preset]
     with (log := demo.folder / "service.log").open("w") as errors:
         process = tether.start(
             command, env=own | {"HITPARADE_HOME": str(demo.folder)}, stdout=subprocess.PIPE, stderr=errors

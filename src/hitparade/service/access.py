@@ -1,4 +1,4 @@
-"""Who may call what."""
+"""Who may call what: the tokens, and the check of each request."""
 
 import hashlib
 import hmac
@@ -9,13 +9,11 @@ from urllib.parse import urlsplit
 
 from starlette.requests import Request
 
-from hitparade.config.model import Deployment
-from hitparade.errors import InputError
 from hitparade.service.replies import RefusalError
 
-Role: TypeAlias = Literal["read", "write", "admin"]
+Role: TypeAlias = Literal["read", "write", "admin", "feed"]
 
-_ROLES: tuple[Role, ...] = ("read", "write", "admin")
+ROLES: tuple[Role, ...] = ("read", "write", "admin", "feed")
 
 
 def variable(role: Role) -> str:
@@ -29,35 +27,49 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
-class Access:
+class Tokens:
     """It keeps digests: they have one length to compare, and no trace or dump can show a token."""
 
-    def __init__(self, deployment: Deployment) -> None:
-        tokens = {role: os.environ.get(variable(role), "").strip() for role in _ROLES}
+    def __init__(self) -> None:
+        tokens = {role: os.environ.get(variable(role), "").strip() for role in ROLES}
         self._digests = {role: _digest(os.fsencode(token)) for role, token in tokens.items() if token}
-        self.is_private = deployment.service.private
-        if self.is_private and not self.has("read"):
-            raise InputError(f"{deployment.name} is private: set {variable('read')}")
 
     def has(self, role: Role) -> bool:
         return role in self._digests
 
-    def is_open(self, role: Role) -> bool:
-        return not self.is_private if role == "read" else role == "write" and not self.has(role)
+    def is_shared(self, role: Role) -> bool:
+        """Whether another role has the same token."""
+        return list(self._digests.values()).count(self._digests.get(role, b"")) > 1
 
-    def require(self, role: Role, request: Request) -> None:
-        if self.is_open(role):
-            if role == "write" and _is_from_another_site(request):
-                raise RefusalError(403, f"a page of another site may write only if {variable(role)} is set")
-            return
-        if not self.has(role):
-            raise RefusalError(403, f"this route is closed until {variable(role)} is set")
+    def roles_of(self, request: Request) -> list[Role]:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         given = _digest(token.strip().encode("latin-1") if scheme.lower() == "bearer" else b"")
-        roles = [each for each, digest in self._digests.items() if hmac.compare_digest(given, digest)]
-        if role not in roles:
-            message = f"this route needs the {role} token, as `Authorization: Bearer TOKEN`"
-            raise RefusalError(403 if roles else 401, message)
+        return [role for role, digest in self._digests.items() if hmac.compare_digest(given, digest)]
+
+
+class Access:
+    """A token that is set is always needed. Without one, its routes are either open to all or closed."""
+
+    def __init__(self, tokens: Tokens, *, is_private: bool, is_trial: bool) -> None:
+        may_be_open: dict[Role, bool] = {"read": not is_private, "feed": not is_private, "write": is_trial}
+        self._tokens = tokens
+        self._open = {role for role, may in may_be_open.items() if may and not tokens.has(role)}
+
+    def is_open(self, role: Role) -> bool:
+        return role in self._open
+
+    def refusal(self, role: Role, request: Request) -> RefusalError | None:
+        if role in self._open:
+            if role == "write" and _is_from_another_site(request):
+                return RefusalError(403, f"a page of another site may write only if {variable(role)} is set")
+            return None
+        if not self._tokens.has(role):
+            trial = ", or the service is started with --open for a trial" if role == "write" else ""
+            return RefusalError(403, f"this route is closed until {variable(role)} is set{trial}")
+        if role in (roles := self._tokens.roles_of(request)):
+            return None
+        message = f"this route needs the {role} token, as `Authorization: Bearer TOKEN`"
+        return RefusalError(403 if roles else 401, message)
 
 
 def _digest(token: bytes) -> bytes:

@@ -7,12 +7,17 @@ from argparse import Namespace
 from contextlib import ExitStack, suppress
 from functools import partial
 from importlib.util import find_spec
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from hitparade.config.model import Deployment
 from hitparade.console import note, warn
 from hitparade.errors import HitparadeError, InputError
 from hitparade.home import Home
+from hitparade.service.handover import Handover
+
+if TYPE_CHECKING:
+    from hitparade.service.policy import Policy
 
 _MOST_WORKERS = 256
 
@@ -30,19 +35,23 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
         raise InputError("service.producer is confluent: install hitparade with its `confluent` extra")
     if options.workers > _MOST_WORKERS:
         raise InputError(f"--workers: at most {_MOST_WORKERS}")
+    from hitparade.service.following import following
+
     with suppress(KeyboardInterrupt), ExitStack() as cleanup:
         os.environ.pop("PROMETHEUS_MULTIPROC_DIR", None)
-        if options.workers > 1:  # read when prometheus_client is imported
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = cleanup.enter_context(tempfile.TemporaryDirectory())
-        _check(options.host, deployment, home)
+        shared = Path(cleanup.enter_context(tempfile.TemporaryDirectory())) if options.workers > 1 else None
+        if shared:  # read when prometheus_client is imported
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(shared)
+        policy = _checked_policy(options, deployment, home)
+        handover = Handover(policy.deployment, shared)
         listener = cleanup.enter_context(_listen(options.host, options.port))
         host, port = listener.getsockname()[:2]
         print(f"http://{f'[{host}]' if ':' in host else host}:{port}/", flush=True)
         note(f"Serving {deployment.name}. Ctrl-C stops it.")
+        cleanup.enter_context(following(getattr(options, "config", "appstore"), home, policy, handover))
         supervisor = os.getpid() if options.workers > 1 else None
-        run_server(
-            partial(_create_app, deployment, home, home.redis_url, supervisor), listener, options.workers
-        )
+        factory = partial(_create_app, handover, home, home.redis_url, supervisor, options.open)
+        run_server(factory, listener, options.workers)
 
 
 def run_server(factory: Any, listener: socket.socket, workers: int) -> None:
@@ -75,25 +84,28 @@ def _create_app(*arguments: Any) -> Any:
     return create_app(*arguments)
 
 
-def _check(host: str, deployment: Deployment, home: Home) -> None:
+def _checked_policy(options: Namespace, deployment: Deployment, home: Home) -> "Policy":
     """What every worker would fail on is said once."""
     from hitparade.client.links import Link
-    from hitparade.service.access import Access, is_loopback, variable
-    from hitparade.service.permissions import find_callable
+    from hitparade.service.access import Tokens, is_loopback, variable
+    from hitparade.service.policy import Policy
 
-    access, popular = Access(deployment), deployment.service.popular
-    if popular and popular.permission and popular.permission.callable:
-        find_callable(popular.permission.callable)
-    if not (is_loopback(host) or access.has("write")):
+    if options.open and not is_loopback(options.host):
         raise InputError(
-            f"--host {host} would let anyone on the network post events: set {variable('write')}"
+            f"--open is for a trial on this machine, and --host {options.host} would open it to the network. "
+            f"Leave out --open, and set {variable('write')}."
         )
-    if access.has("read") and not access.is_private:
-        warn(f"{variable('read')} is set, but reads are public without `service.private: true`")
+    policy = Policy(deployment, is_trial=options.open)
     for url in filter(None, (home.redis_url, home.redis_read_url)):
         Link(url, timeout=1)
     if not home.address("kafka"):
         warn("there is no Kafka, so events are refused: run `hitparade up`, or set HITPARADE_KAFKA")
+    tokens = Tokens()
+    if not (tokens.has("write") or options.open):
+        note(f"Writes are closed: set {variable('write')}, or start with --open for a trial.")
+    if policy.deployment.service.private and not tokens.has("read"):
+        note(f"The unfiltered boards, the page and /metrics are closed: {variable('read')} is not set.")
+    return policy
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -18,6 +18,8 @@ _MOST_WAITING = 32
 
 
 class LakeReader:
+    """Each has its own threads and its own queue, so the callers of one cannot crowd out those of another."""
+
     def __init__(self, home: Home, deployment: Deployment) -> None:
         self._home, self._deployment = home, deployment
         self._threads, self._waiting = ThreadPoolExecutor(2, "lake"), 0

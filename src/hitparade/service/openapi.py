@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from hitparade import __version__
 from hitparade.config.model import Deployment
-from hitparade.service.access import Access
+from hitparade.service.access import ROLES, Access
 from hitparade.service.operation import Operation, Schema
 from hitparade.service.replies import JSON
 from hitparade.service.shapes import reference, shapes
@@ -17,6 +17,7 @@ def document(deployment: Deployment, operations: Sequence[Operation], access: Ac
     paths: dict[str, Schema] = {}
     for operation in operations:
         paths.setdefault(operation.path, {})[operation.method.lower()] = _describe(operation, access)
+    roles = [role for role in ROLES if any(operation.role == role for operation in operations)]
     return {
         "openapi": "3.0.3",
         "info": {"title": f"{deployment.service.title}: hitparade", "version": __version__},
@@ -24,9 +25,7 @@ def document(deployment: Deployment, operations: Sequence[Operation], access: Ac
         "paths": paths,
         "components": {
             "schemas": shapes(deployment),
-            "securitySchemes": {
-                role: {"type": "http", "scheme": "bearer"} for role in ("read", "write", "admin")
-            },
+            "securitySchemes": {role: {"type": "http", "scheme": "bearer"} for role in roles},
         },
     }
 

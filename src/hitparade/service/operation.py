@@ -56,8 +56,8 @@ class Operation:
 
     async def _answer(self, request: Request, access: Access) -> Response:
         try:
-            if self.role:
-                access.require(self.role, request)
+            if self.role and (denial := access.refusal(self.role, request)):
+                return denial.reply()
             return await self.handler(request)
         except RefusalError as refusal:
             return refusal.reply()

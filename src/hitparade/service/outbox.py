@@ -59,8 +59,13 @@ class Outbox:
         self.buffer = Buffer(self._settings.buffer)
         self._unawaited: dict[asyncio.Task[None], int] = {}
 
-    def start(self) -> None:
-        self._connecting = asyncio.create_task(self._connect(None))
+    def connect(self, deployment: Deployment) -> None:
+        """Called again for each new deployment. The producer stays, unless Kafka's settings have changed."""
+        has_moved = deployment.kafka != self._deployment.kafka
+        self._deployment, self._settings = deployment, deployment.service
+        if self._connecting is None or (has_moved and self._producer):
+            self._first_try.clear()
+            self._reconnect()
 
     @property
     def is_connected(self) -> bool:
@@ -107,7 +112,7 @@ class Outbox:
         if error:
             report(f"Kafka did not take an event: {type(error).__name__}")
             if producer is self._producer:  # until a new one is open, callers are turned away at once
-                self._producer, self._connecting = None, asyncio.create_task(self._connect(producer))
+                self._reconnect()
             raise RefusalError(503, _DOWN)
         return receipt.too_large
 
@@ -132,14 +137,23 @@ class Outbox:
                     return
                 await asyncio.sleep(_RETRY_S)
 
-    async def _connect(self, failed: Producer | None) -> None:
-        if failed:
-            await asyncio.to_thread(failed.close)
-        while self._producer is None:
+    def _reconnect(self) -> None:
+        self._producer, self._connecting = None, asyncio.create_task(self._connect(self._producer))
+
+    async def _connect(self, previous: Producer | None) -> None:
+        if previous:
+            await asyncio.to_thread(previous.close)
+        while True:
             try:
                 broker = Broker(self._home.kafka, self._deployment.kafka)
-                self._producer = await asyncio.to_thread(open_producer, self._settings.producer, broker)
+                producer = await asyncio.to_thread(open_producer, self._settings.producer, broker)
+                if broker.settings != self._deployment.kafka:  # a new deployment came meanwhile
+                    await asyncio.to_thread(producer.close)
+                    continue
+                self._producer = producer
             except Exception as error:  # whatever it is, the reads go on
                 report(f"Events are refused. {error}")
             self._first_try.set()
-            await asyncio.sleep(0 if self._producer else _RETRY_S)
+            if self._producer:
+                return
+            await asyncio.sleep(_RETRY_S)

@@ -99,7 +99,7 @@ class Pager:
 
 
 def cache_control(deployment: Deployment, is_stale: bool = False) -> str:
-    if deployment.service.checks_permissions:
+    if deployment.service.check:
         return "private, no-store"
     seconds = min(deployment.stream.tick // 1_000_000, 10)
     audience = "private" if deployment.service.private else "public"

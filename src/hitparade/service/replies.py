@@ -24,9 +24,13 @@ class RefusalError(Exception):
         super().__init__(message)
         self.status, self.details = status, details
 
+    @property
+    def headers(self) -> dict[str, str]:
+        own = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "2"}}.get(self.status, {})
+        return _UNCACHED | own
+
     def reply(self) -> Response:
-        headers = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "2"}}.get(self.status, {})
-        return reply({"error": str(self), "field": None} | self.details, self.status, headers)
+        return reply({"error": str(self), "field": None} | self.details, self.status, self.headers)
 
 
 def number(value: str | Decimal | None) -> msgspec.Raw | None:
@@ -51,8 +55,10 @@ class Body:
         return cls(msgspec.json.encode(content))
 
     def reply(self, request: Request, cache_control: str, extra: Mapping[str, str] | None = None) -> Response:
+        # A browser must not answer a request that lacks the token from what it got with it.
+        vary = "Accept-Encoding, Authorization" if cache_control.startswith("private") else "Accept-Encoding"
         # Weak, since it stands for both encodings.
-        headers = {"etag": f"W/{self._tag}", "cache-control": cache_control, "vary": "Accept-Encoding"}
+        headers = {"etag": f"W/{self._tag}", "cache-control": cache_control, "vary": vary}
         headers.update(extra or {})
         known = request.headers.get("if-none-match", "")
         if self._tag in known or known == "*":

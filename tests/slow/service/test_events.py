@@ -44,7 +44,7 @@ def test_an_acknowledged_event_is_in_kafka_under_its_item_s_key(site, producer):
     site.define(SHOP + f"service: {{producer: {producer}}}")
     batch = [sale(f"e{n}", f"item-{n}", 1) for n in range(1000)]
     batch[3], batch[7] = sale("x", "a", "much"), 5
-    with serving(site) as http:
+    with serving(site, "--open") as http:
         one = http.post("/v1/events", json={"item_id": "a", "amount": 2})
         many = http.post("/v1/events:batch", json=batch)
         http.process.kill()
@@ -62,14 +62,14 @@ def test_an_event_too_large_for_the_topic_is_refused_alone(site, producer):
         shape = {"num_partitions": 1, "configs": {"max.message.bytes": "300000"}}
         admin.create_topics({site.name: shape}, wait_for_metadata=True)
     batch = [sale("small", "a", 1), sale("large", "a", 1, padding="x" * 400_000), sale("last", "a", 1)]
-    with serving(site) as http:
+    with serving(site, "--open") as http:
         assert http.post("/v1/events:batch", json=batch).json()["event_ids"] == ["small", None, "last"]
         assert http.post("/v1/events", json=sale("later", "a", 1)).status_code == 202
     assert ids_in_kafka(site) == {"small", "last", "later"}
 
 
 def test_posted_events_reach_the_boards_and_the_metrics(site):
-    with serving(site, "--workers", "2") as http:
+    with serving(site, "--open", "--workers", "2") as http:
         http.headers["connection"] = "close"
         for n in range(10):
             assert http.post("/v1/events", json=sale(n % 5, "a", "1.5")).status_code == 202
@@ -100,7 +100,7 @@ def test_bad_bodies_are_refused_and_nothing_is_sent(site):
         (":batch", f"[{','.join([good] * 10_001)}]", 413, None),
         (":batch", '[{"amount": 1}]', 422, "item_id"),
     ]
-    with serving(site) as http:
+    with serving(site, "--open") as http:
         for route, body, status, field in refusals:
             response = http.post(f"/v1/events{route}", content=body)
             assert (response.status_code, response.json()["field"]) == (status, field)
@@ -116,7 +116,7 @@ def test_with_kafka_down_only_no_wait_types_are_acknowledged_and_they_arrive_lat
     def post(event_id, kind, **fields):
         return http.post("/v1/events", json=sale(event_id, "a", 1, type=kind, **fields))
 
-    with serving(site) as http, ThreadPoolExecutor() as pool:
+    with serving(site, "--open") as http, ThreadPoolExecutor() as pool:
         assert post("before", "buy").status_code == 202
         with kafka_frozen(site):
             waiting = pool.submit(post, "unconfirmed", "buy")

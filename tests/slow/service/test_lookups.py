@@ -30,7 +30,7 @@ def catch_up(site):
 
 def test_scores_are_posted_held_approved_and_ranked(site):
     site.define(preset("arcade") + "review: points > 1000\n")
-    with serving(site, env={"HITPARADE_ADMIN_TOKEN": "sesame"}) as http:
+    with serving(site, "--open", env={"HITPARADE_ADMIN_TOKEN": "sesame"}) as http:
 
         def post(**body):
             return http.post("/v1/leaderboards/best/scores", json=body)
@@ -104,7 +104,7 @@ def test_scores_are_posted_held_approved_and_ranked(site):
 
 def test_counters_are_exact_from_redis_and_from_the_lake(site):
     site.define(preset("counters"))
-    with serving(site) as http:
+    with serving(site, "--open") as http:
 
         def change(name, how="increment", **body):
             return http.post(f"/v1/counters/{quote(name, safe='')}/{how}", json=body or None)

@@ -10,7 +10,7 @@ import psutil
 from hitparade.client import Client
 from support.redis_servers import make_certificates, redis_cluster
 from support.service import serving
-from support.site import NOON, iso, sale
+from support.site import NOON, SHOP, iso, sale, wait_for
 
 STORE = """
 fields: {shop: label, amount: decimal}
@@ -41,7 +41,7 @@ def test_movement_counts_and_history_on_a_cluster_and_after_it_is_emptied(site, 
         site.hourly(NOON)
         site.hourly(NOON + HOUR)
         second = [("a", "same", 1), ("c", "up", 3), ("b", "down", 2), ("d", "new", None)]
-        with serving(site) as http:
+        with serving(site, "--open") as http:
             exact = http.get(f"/v1/charts?{board}")
             assert (moves(exact), exact.json()["layer"], exact.json()["compared_with"]) == (
                 second,
@@ -79,6 +79,25 @@ def test_movement_counts_and_history_on_a_cluster_and_after_it_is_emptied(site, 
         assert site.attempt("status").status == 0
 
 
+def test_it_follows_a_batch_run_and_then_the_stream_under_a_changed_file(site):
+    def scores(chart):
+        board = http.get(f"/v1/charts?chart={chart}&window=all").json()
+        return {entry["item_id"]: entry["score"] for entry in board.get("top", [])}
+
+    site.load(sales(NOON - 60, a=5))
+    site.hourly(NOON)
+    with serving(site, "--open") as http:
+        assert scores("sales") == {"a": 5}
+        site.define(SHOP.replace("sales: {sum: amount", "orders: {sum: 1"))
+        site.hourly(NOON + 60)
+        wait_for(lambda: scores("orders") == {"a": 1}, "the batch run's chart")
+        assert http.get("/v1/charts?chart=sales&window=all").status_code == 404
+
+        site.define(SHOP.replace("sales: {sum: amount", "largest: {max: amount"))
+        site.stream(NOON + 120)
+        wait_for(lambda: scores("largest") == {"a": 5}, "the stream's chart")
+
+
 KEEPING_EVERY_ITEM = """charts:
   best: {max: amount, windows: [all], every_item: true}
   tally: {sum: n, windows: [all], every_item: true}"""
@@ -88,7 +107,7 @@ def test_schemathesis_finds_no_server_error_and_no_reply_that_breaks_the_documen
     site.define(STORE.replace("charts:", KEEPING_EVERY_ITEM).replace("fields: {", "fields: {n: integer, "))
     site.load([*sales(int(time.time()) - HOUR, a=2, b=1), sale("bad", "a", "much")])
     site.run("batch", "hourly")
-    with serving(site, env={"HITPARADE_ADMIN_TOKEN": "admin"}) as http:
+    with serving(site, "--open", env={"HITPARADE_ADMIN_TOKEN": "admin"}) as http:
         checks = (
             "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
         )

@@ -128,7 +128,7 @@ async function unlock() {
   forgetItem();
   closePanel();
   showFreshness(null);
-  await askForToken();
+  await askForToken(byId("charts"));
   run(refresh);
 }
 

@@ -3,19 +3,22 @@
 import { byId } from "./dom.js";
 
 // Deployments under different prefixes share an origin, and must not get each other's tokens.
-const KEY = `hitparade token ${location.pathname}`;
+// The charts page and the API's reference share a prefix, so a token is entered once for both.
+const KEY = `hitparade token ${new URL(".", location.href).pathname}`;
 
 let token = withStorage((storage) => storage.getItem(KEY));
 
+export const readToken = () => token;
+
 export const authorization = () => (token ? { Authorization: `Bearer ${token}` } : {});
 
-/** Shows the form in place of the charts, until a token is entered. */
-export function askForToken() {
+/** Shows the form in place of `content`, until a token is entered. */
+export function askForToken(content) {
   const [form, input] = [byId("unlock"), byId("token")];
   byId("refusal").textContent = token ? "That token was not accepted." : "";
   token = null;
   withStorage((storage) => storage.removeItem(KEY));
-  [form.hidden, byId("charts").hidden] = [false, true];
+  [form.hidden, content.hidden] = [false, true];
   input.focus();
   return new Promise((resolve) => {
     form.onsubmit = (event) => {
@@ -23,7 +26,7 @@ export function askForToken() {
       token = input.value.trim();
       withStorage((storage) => storage.setItem(KEY, token));
       form.reset();
-      [form.hidden, byId("charts").hidden] = [true, false];
+      [form.hidden, content.hidden] = [true, false];
       resolve();
     };
   });

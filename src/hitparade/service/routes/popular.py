@@ -11,13 +11,14 @@ from cachetools import LRUCache
 from starlette.requests import Request
 from starlette.responses import Response
 
-from hitparade.boards.addresses import Address, read_id
+from hitparade.boards.addresses import Address
 from hitparade.boards.edition import Edition, Line
 from hitparade.client.sources import AsyncSource
 from hitparade.clock import epoch_seconds
 from hitparade.config.model import Deployment
 from hitparade.config.popular import PopularSettings
 from hitparade.errors import ParameterError
+from hitparade.schemas.events import LONGEST_KEY, SPACES
 from hitparade.service.cursors import EXPIRED, Cursor, Pins
 from hitparade.service.operation import Operation, Schema
 from hitparade.service.paging import Pager
@@ -32,11 +33,17 @@ _LINES_KEPT = 100_000
 
 class PopularRoutes:
     def __init__(
-        self, deployment: Deployment, settings: PopularSettings, source: AsyncSource, pager: Pager, pins: Pins
+        self,
+        deployment: Deployment,
+        settings: PopularSettings,
+        source: AsyncSource,
+        pager: Pager,
+        pins: Pins,
+        check: PermissionCheck | None,
     ) -> None:
         self._settings, self._source, self._pager, self._pins = settings, source, pager, pins
         self._chart, self._board = deployment.charts[settings.chart], BoardParameters(deployment)
-        self.check = PermissionCheck(settings.permission) if settings.permission else None
+        self._check, self._scope = check, deployment.fields[self._chart.by[0]]
         self._lines = LRUCache[str, list[Line]](_LINES_KEPT + self._chart.top, lambda lines: len(lines) + 1)
         self._parameters: dict[str, Schema] = {
             "scope": {"type": "string"},
@@ -53,18 +60,18 @@ class PopularRoutes:
     def operations(self) -> list[Operation]:
         summary, required = (
             "What a viewer may see of a scope's popular items",
-            ["scope", "viewer"][: 1 + bool(self.check)],
+            ["scope", "viewer"][: 1 + bool(self._check)],
         )
         return [
             Operation(
-                "GET", "/v1/popular", self._page, "read", summary, "Popular", self._parameters, required
+                "GET", "/v1/popular", self._page, "feed", summary, "Popular", self._parameters, required
             )
         ]
 
     async def _page(self, request: Request) -> Response:
         given = read_query(request.scope["query_string"], self._parameters)
         address, k = self._address(given), min(read_k(given.get("k"), _DEFAULT_K), _LARGEST_K)
-        viewer = read_id(given.get("viewer", ""), "viewer") if self.check else ""
+        viewer = _read_viewer(given.get("viewer", "")) if self._check else ""
         if text := given.get("cursor"):
             paging, _, last = text.rpartition("-")
             cursor = Cursor.read(paging, address.key + viewer)
@@ -100,12 +107,15 @@ class PopularRoutes:
         return reply(content, headers={"cache-control": "private, no-store"})
 
     def _address(self, given: dict[str, str]) -> Address:
-        if not given.get("scope"):
+        """Another spelling is refused, since to the caller it may be another scope."""
+        if not (scope := given.get("scope")):
             raise ParameterError("give a scope", "scope")
         window = given.get("window") or self._settings.window
-        return self._board.address(
-            {"chart": self._chart.name, "window": window, self._chart.by[0]: given["scope"]}
-        )
+        address = self._board.address({"chart": self._chart.name, "window": window, self._scope.name: scope})
+        is_caseless = self._scope.type == "label" and not self._check
+        if (spelled := address.values[0]) != (scope.lower() if is_caseless else scope):
+            raise ParameterError(f"give the scope exactly as boards spell it: '{spelled}'", "scope")
+        return address
 
     def _lines_of(self, edition: Edition) -> list[Line]:
         if edition.tag not in self._lines:
@@ -121,15 +131,24 @@ class PopularRoutes:
         return [line for line in lines[anchors[0].rank :] if line.item_id not in hidden]
 
     async def _visible(self, lines: Sequence[Line], wanted: int, viewer: str, scope: str) -> list[Line]:
-        if self.check is None:
+        if self._check is None:
             return list(lines[:wanted])
         found: list[Line] = []
-        size, deadline = _FIRST_BATCH, self.check.deadline()
+        size, deadline = _FIRST_BATCH, self._check.deadline()
         while lines and len(found) < wanted:
             batch, lines, size = lines[:size], lines[size:], min(2 * size, _LARGEST_BATCH)
-            allowed = await self.check.allowed(viewer, scope, [line.item_id for line in batch], deadline)
+            allowed = await self._check.allowed(viewer, scope, [line.item_id for line in batch], deadline)
             found += [line for line in batch if line.item_id in allowed]
         return found[:wanted]
+
+
+def _read_viewer(text: str) -> str:
+    """Never cleaned as an id is: `admin` and `admin ` may be two people."""
+    if not text.strip(SPACES) or len(text) > LONGEST_KEY:
+        raise ParameterError(
+            f"viewer must have from 1 to {LONGEST_KEY:,} characters, not all blank", "viewer"
+        )
+    return text
 
 
 def _digest(line: Line) -> str:

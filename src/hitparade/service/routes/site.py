@@ -1,6 +1,7 @@
-"""The charts page and the API's own page. They load nothing from elsewhere."""
+"""The charts page and the API's reference. They load nothing from elsewhere."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 from starlette.requests import Request
@@ -8,31 +9,55 @@ from starlette.responses import Response
 from starlette.routing import Route
 from swagger_ui_bundle import swagger_ui_path
 
+from hitparade.service.access import Access
 from hitparade.service.replies import Body, RefusalError
 
 _SERVICE = Path(__file__).parent.parent
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-_OWN_ONLY = "default-src 'self'; base-uri 'none'; form-action 'self'"
-_SWAGGER = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:"
+_OWN_ONLY = {
+    "content-security-policy": "default-src 'self'; base-uri 'none'; form-action 'self'",
+    "x-content-type-options": "nosniff",
+}
+_SWAGGER = _OWN_ONLY | {
+    "content-security-policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:"
+}
 
 
-def site_routes(openapi: Body) -> list[Route]:
-    swagger = [Path(str(swagger_ui_path)) / name for name in ("swagger-ui-bundle.js", "swagger-ui.css")]
-    paths = [*(_SERVICE / "page").iterdir(), *(_SERVICE / "explorer").iterdir(), *swagger]
-    files = {p.name: Body(p.read_bytes(), _TYPES[p.suffix]) for p in paths if p.suffix in _TYPES}
+def site_routes(openapi: Body, access: Access) -> list[Route]:
+    """The files are the same for every deployment, so only the reference needs a token."""
+    files = dict(_files())
+    page, explorer = files.pop("index.html"), files.pop("explorer.html")
+    control = "no-cache" if access.is_open("read") else "private, no-cache"
 
-    def serving(body: Body | None, policy: str = _OWN_ONLY) -> Callable[[Request], Awaitable[Response]]:
-        async def endpoint(request: Request) -> Response:
-            if not (found := body or files.get(request.path_params["name"])):
-                return RefusalError(404, "there is no such file").reply()
-            headers = {"content-security-policy": policy, "x-content-type-options": "nosniff"}
-            return found.reply(request, "no-cache", headers)
+    async def charts(request: Request) -> Response:
+        return page.reply(request, "no-cache", _OWN_ONLY)
 
-        return endpoint
+    async def reference(request: Request) -> Response:
+        # A browser cannot send a token when it opens a page, so the refusal is the page that asks for one.
+        if refusal := access.refusal("read", request):
+            return Response(explorer.content, refusal.status, refusal.headers | _SWAGGER, "text/html")
+        return explorer.reply(request, control, _SWAGGER)
+
+    async def document(request: Request) -> Response:
+        if refusal := access.refusal("read", request):
+            return refusal.reply()
+        return openapi.reply(request, control, _OWN_ONLY)
+
+    async def static(request: Request) -> Response:
+        if not (found := files.get(request.path_params["name"])):
+            return RefusalError(404, "there is no such file").reply()
+        return found.reply(request, "no-cache", _OWN_ONLY)
 
     return [
-        Route("/", serving(files.pop("index.html"))),
-        Route("/docs", serving(files.pop("explorer.html"), _SWAGGER)),
-        Route("/openapi.json", serving(openapi)),
-        Route("/static/{name}", serving(None)),
+        Route("/", charts),
+        Route("/docs", reference),
+        Route("/openapi.json", document),
+        Route("/static/{name}", static),
     ]
+
+
+@cache
+def _files() -> Mapping[str, Body]:
+    swagger = [Path(str(swagger_ui_path)) / name for name in ("swagger-ui-bundle.js", "swagger-ui.css")]
+    paths = [*(_SERVICE / "page").iterdir(), *(_SERVICE / "explorer").iterdir(), *swagger]
+    return {p.name: Body(p.read_bytes(), _TYPES[p.suffix]) for p in paths if p.suffix in _TYPES}

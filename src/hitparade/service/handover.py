@@ -1,0 +1,29 @@
+"""Passes the deployment to serve from the main process to its workers."""
+
+import pickle
+from contextlib import suppress
+from pathlib import Path
+
+from hitparade.config.model import Deployment
+
+
+class Handover:
+    """Workers never read the deployment file, so all agree, also one that replaces a worker that died."""
+
+    def __init__(self, deployment: Deployment, folder: Path | None) -> None:
+        """`folder` is for workers in other processes. Only this user may be able to write to it."""
+        self._deployment, self._pickled = deployment, b""
+        self._file = folder / "deployment.pickle" if folder else None
+
+    def put(self, deployment: Deployment) -> None:
+        if self._file:
+            (draft := self._file.with_suffix(".draft")).write_bytes(pickle.dumps(deployment))
+            draft.replace(self._file)
+        self._deployment = deployment
+
+    def latest(self) -> Deployment:
+        """The same object, until there is a new one."""
+        with suppress(OSError):  # there is no file before the first change
+            if self._file and (pickled := self._file.read_bytes()) != self._pickled:
+                self._deployment, self._pickled = pickle.loads(pickled), pickled
+        return self._deployment

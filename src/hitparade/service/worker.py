@@ -1,0 +1,94 @@
+"""What a worker keeps for as long as it runs, and the routes that it makes of that for a deployment."""
+
+import asyncio
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute
+
+from hitparade.client.links import AsyncLink
+from hitparade.client.sources import AsyncSource
+from hitparade.config.model import Deployment
+from hitparade.home import Home
+from hitparade.service.access import Access, Tokens
+from hitparade.service.cursors import Pins
+from hitparade.service.lake_reader import LakeReader
+from hitparade.service.openapi import document
+from hitparade.service.operation import Operation
+from hitparade.service.outbox import Outbox
+from hitparade.service.paging import Pager
+from hitparade.service.permissions import PermissionCheck
+from hitparade.service.replies import Body, reply
+from hitparade.service.routes.admin import AdminRoutes
+from hitparade.service.routes.charts import ChartRoutes
+from hitparade.service.routes.counters import CounterRoutes
+from hitparade.service.routes.events import EventRoutes
+from hitparade.service.routes.history import HistoryRoutes
+from hitparade.service.routes.leaderboards import LeaderboardRoutes
+from hitparade.service.routes.moderation import ModerationRoutes
+from hitparade.service.routes.operations import OperationsRoutes
+from hitparade.service.routes.popular import PopularRoutes
+from hitparade.service.routes.site import site_routes
+
+_REDIS_TIMEOUT_S = 1
+
+
+class Worker:
+    """Remembered boards, cursors and events on their way to Kafka outlast a change of deployment."""
+
+    def __init__(self, deployment: Deployment, home: Home, redis_url: str, *, is_trial: bool) -> None:
+        settings, urls = deployment.service, (redis_url, home.redis_read_url)
+        self._home, self._tokens, self._is_trial = home, Tokens(), is_trial
+        self._source = AsyncSource(AsyncLink, deployment.name, *urls, _REDIS_TIMEOUT_S, settings.memory // 2)
+        self._pins, self._outbox = Pins(self._source, settings), Outbox(deployment, home)
+        self._check: PermissionCheck | None = None
+
+    def serve(self, deployment: Deployment) -> list[BaseRoute]:
+        """Returns the routes. A request that is under way ends on those that it began with."""
+        access = Access(self._tokens, is_private=bool(deployment.service.private), is_trial=self._is_trial)
+        takes_events = bool(self._home.address("kafka")) and not deployment.kafka.avro
+        operations = self._operations(deployment, takes_events=takes_events)
+        routes = [operation.route(access) for operation in operations]
+        routes += site_routes(Body.of(document(deployment, operations, access)), access)
+        if takes_events:
+            self._outbox.connect(deployment)
+        self._access, self._valid = access, [f"{each.method} {each.path}" for each in operations]
+        return list(routes)
+
+    async def no_route(self, request: Request, error: Exception) -> Response:
+        """The list of routes is part of the reference, so it is only for those who may read."""
+        assert isinstance(error, HTTPException)
+        valid = {} if self._access.refusal("read", request) else {"valid": self._valid}
+        return reply(
+            {"error": error.detail.lower(), "field": None, **valid}, error.status_code, error.headers
+        )
+
+    async def close(self) -> None:
+        await asyncio.gather(self._outbox.close(), self._source.close())
+        if self._check:
+            await self._check.close()
+
+    def _operations(self, deployment: Deployment, *, takes_events: bool) -> list[Operation]:
+        home, source, pager = self._home, self._source, Pager(deployment, self._pins)
+        events = EventRoutes(deployment, self._outbox)
+        readers_lake, admins_lake = LakeReader(home, deployment), LakeReader(home, deployment)
+        return [
+            *ChartRoutes(deployment, source, pager).operations(),
+            *events.operations(),
+            *LeaderboardRoutes(deployment, source, events).operations(),
+            *CounterRoutes(deployment, source, readers_lake, events).operations(),
+            *HistoryRoutes(deployment, readers_lake, pager).operations(),
+            *self._feed(deployment, pager),
+            *AdminRoutes(admins_lake).operations(),
+            *ModerationRoutes(admins_lake, home).operations(),
+            *OperationsRoutes(deployment, home, source, self._outbox if takes_events else None).operations(),
+        ]
+
+    def _feed(self, deployment: Deployment, pager: Pager) -> list[Operation]:
+        feed, check = deployment.service.popular, deployment.service.check
+        if feed is None or feed.permission is None:
+            return []
+        if check and self._check is None:  # the policy never replaces a check
+            self._check = PermissionCheck(check)
+        return PopularRoutes(deployment, feed, self._source, pager, self._pins, self._check).operations()
