@@ -8,7 +8,7 @@ from hitparade import __version__
 from hitparade.cli.analyses import add_analyses, add_at
 from hitparade.cli.lookup_options import add_lookups
 from hitparade.cli.moderation_options import add_moderation
-from hitparade.jobs.arguments import add_command, add_config, add_jobs, add_output, positive
+from hitparade.jobs.arguments import add_command, add_config, add_jobs, add_output, add_verbatim, positive
 from hitparade.jobs.runner import execute, interrupt_on_signals
 
 _EPILOG = """\
@@ -52,6 +52,7 @@ def build_parser() -> argparse.ArgumentParser:
     changes.add_argument("--since", type=positive, metavar="RUN", help="default: export every score")
     changes.add_argument("--ignore-decay", action="store_true", help="leave out scores that have only faded")
     changes.add_argument("--format", choices=("csv", "json"), default="csv", help="default: csv")
+    add_verbatim(changes)
     add_lookups(commands)
     add_analyses(commands)
     add_moderation(commands)
