@@ -13,6 +13,7 @@ from hitparade.files.names import nearest_name
 from hitparade.files.source import Source
 
 BATCH_ROWS = 50_000
+_BATCH_CHARACTERS = 64_000_000
 
 Row: TypeAlias = Sequence[str | int | None]
 """Its line or row number, its raw text, why it cannot be read (or None), then each field's text."""
@@ -38,8 +39,18 @@ def unreadable(number: int, raw: str, problem: str, deployment: Deployment) -> R
 
 def in_batches(rows: Iterable[Row], deployment: Deployment) -> Iterator[pa.RecordBatch]:
     schema, remaining = row_schema(deployment), iter(rows)
-    while batch := list(islice(remaining, BATCH_ROWS)):
+    while batch := list(_next_batch(remaining)):
         yield pa.record_batch(list(zip(*batch, strict=True)), schema=schema)
+
+
+def _next_batch(rows: Iterator[Row]) -> Iterator[Row]:
+    """It ends early if the rows are long, since a small packed file can hold gigabytes of them."""
+    characters = 0
+    for row in islice(rows, BATCH_ROWS):
+        yield row
+        characters += len(str(row[1]))
+        if characters > _BATCH_CHARACTERS:
+            return
 
 
 def missing_columns(
