@@ -18,10 +18,10 @@ from pyspark.sql import functions as F
 from hitparade.charts.deliveries import Deliveries
 from hitparade.clock import Instant
 from hitparade.errors import HitparadeError
-from hitparade.lake.erased import names_erased, without_erased
+from hitparade.lake.erased import storable
+from hitparade.lake.erased_rejects import without_erased_rejects
 from hitparade.lake.frames import read_table, table_writer
 from hitparade.lake.head import TRANSACTION, Head, last_position, noted_head
-from hitparade.lake.moderation import read_moderation
 from hitparade.lake.tables import Lake
 
 __all__ = ["REJECT", "TRANSACTION", "EventLog", "Head"]
@@ -98,7 +98,7 @@ class EventLog:
         return new
 
     def _commit(self, events: DataFrame, count: int, head: Head) -> None:
-        events = without_erased(events, read_moderation(self._lake))
+        events = storable(events, self._lake)
         rows = events.withColumn("log_position", F.lit(head.position).cast("long"))
         note = json.dumps(asdict(head))
         writer = table_writer(rows.coalesce(count // _ROWS_PER_FILE + 1), self._lake, "events")
@@ -116,8 +116,7 @@ class EventLog:
         self._drop_uncommitted_rejects(position)
         if deliveries.rejected:
             rejects = deliveries.rejects.withColumn("log_position", F.lit(position).cast("long"))
-            if (moderation := read_moderation(self._lake)).erased:
-                rejects = rejects.where(~names_erased(rejects, moderation, self._lake.deployment))
+            rejects = without_erased_rejects(rejects, self._lake)
             writer = table_writer(rejects.coalesce(1), self._lake, "quarantine").mode("append")
             writer.option("userMetadata", position).save(self._lake.path("quarantine"))
 

@@ -6,10 +6,10 @@ from pyspark.sql import functions as F
 
 from hitparade.charts.catalog import charted_attributes, with_catalog
 from hitparade.charts.columns import any_of, at, id_table
-from hitparade.charts.duplicates import DELIVERY
 from hitparade.charts.expressions import IS_VOID
-from hitparade.lake.erased import IS_ERASED, flag_erased, has_hash
+from hitparade.lake.erased import IS_ERASED, flag_erased, reached_events, reached_standings
 from hitparade.lake.frames import read_table
+from hitparade.lake.mentions import with_stand_ins
 from hitparade.lake.moderation import FIELDS, read_moderation
 from hitparade.lake.seals import read_seal
 from hitparade.lake.tables import Lake
@@ -19,6 +19,8 @@ from hitparade.schemas.marks import Revision
 
 def read_log(spark: SparkSession, lake: Lake, revision: Revision) -> DataFrame:
     log = read_table(spark, lake, "events")
+    if erasing := read_moderation(lake).erasing(revision.voids):
+        log = with_stand_ins(log, erasing, lake)
     if revision.catalog:
         log = with_catalog(log, _catalog_at(spark, lake, revision), lake.deployment)
     if not revision.voids:
@@ -33,7 +35,7 @@ def read_log(spark: SparkSession, lake: Lake, revision: Revision) -> DataFrame:
         if ids := moderation.barred(field, revision.voids):
             flags.append(flag := f"_void_{field}")
             log = log.join(id_table(spark, field, ids).withColumn(flag, F.lit(True)), field, "left")
-    if erasing := moderation.erasing(revision.voids):
+    if erasing:
         flags.append(IS_ERASED)
         log = flag_erased(log, erasing).withColumn(IS_ERASED, F.when(F.col(IS_ERASED), True))
     return log.withColumn(IS_VOID, any_of(F.col(flag).isNotNull() for flag in flags)).drop(*flags)
@@ -56,12 +58,11 @@ def revised_events(spark: SparkSession, lake: Lake, old: Revision, new: Revision
     ).keys():
         found = found.union(among(id_table(spark, "event_id", approved), is_moderated=True))
     if erasing := moderation.erasing(new.voids):
-        found = found.union(
-            among(flag_erased(log, erasing).where(IS_ERASED).select(DELIVERY), is_moderated=True)
-        )
-    if "item_id" in erasing and (seal := read_seal(lake)):  # an item may have only sealed events
+        reached = reached_events(log, erasing, lake)
+        found = found.union(reached.select("ts", "item_id", "log_position", IS_ERASED))
+    if erasing and (seal := read_seal(lake)):  # an item may have only sealed events
         sealed = spark.read.format("delta").option("versionAsOf", seal.version).load(lake.path("sealed"))
-        items = sealed.where(has_hash("item_id", erasing["item_id"]))
+        items = reached_standings(sealed, erasing, lake)
         found = found.union(
             items.select(at(seal.mark.as_of), "item_id", F.lit(seal.mark.position).cast("long"), F.lit(False))
         )
