@@ -86,10 +86,12 @@ class EventLog:
         with self._lake.lock("log"):
             self._append_nothing(replace(self.head(), offsets=offsets, topic_ids=topic_ids))
 
-    def new_position(self) -> Head:
-        """Ends the log at a position that no run has covered."""
+    def new_position(self, latest_arrival: Instant | None = None) -> Head:
+        """Ends the log at a position that no run has covered. `latest_arrival` takes back a fast clock's."""
         with self._lake.lock("log"):
-            return self._append_nothing(self.head())
+            head = self.head()
+            arrival = head.last_arrival if latest_arrival is None else min(head.last_arrival, latest_arrival)
+            return self._append_nothing(replace(head, last_arrival=arrival))
 
     def _append_nothing(self, head: Head) -> Head:
         new = replace(head, position=head.position + 1)

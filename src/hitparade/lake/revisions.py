@@ -78,4 +78,4 @@ def revised_events(spark: SparkSession, lake: Lake, old: Revision, new: Revision
 def _catalog_at(spark: SparkSession, lake: Lake, revision: Revision) -> DataFrame:
     if not revision.catalog:
         return id_table(spark, "item_id", [])
-    return spark.read.format("delta").option("versionAsOf", revision.catalog).load(lake.path("catalog"))
+    return read_table(spark, lake, "catalog", revision.catalog)
