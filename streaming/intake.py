@@ -21,13 +21,14 @@ from hitparade.ingest.messages import message_reader
 from hitparade.lake.log import EventLog, Head
 from hitparade.lake.tables import Lake
 from hitparade.spark.failures import root_cause
-from hitparade.streaming.dead_letters import DeadLetters
+from hitparade.streaming.dead_letters import DeadLetters, mailable
 from hitparade.streaming.offsets import fresh_checkpoint, require_no_gap, resume_offsets, topic_ids
 
 
 class Intake:
     def __init__(self, spark: SparkSession, lake: Lake, broker: Broker) -> None:
         self._spark, self._deployment, self._broker = spark, lake.deployment, broker
+        self._lake = lake
         self._log, self._read_messages = EventLog(spark, lake), message_reader(lake.deployment)
         self._dead_letters, self._start = DeadLetters(broker), Head()
         self._failure: Exception | None = None
@@ -118,7 +119,7 @@ class Intake:
                 # Read from Kafka again, so that a tick with no rejects carries no bytes along for them.
                 rejects = pins.add(with_records(deliveries.rejects, records))
                 # Before the offsets move: a stream that dies in between sends them again.
-                self._dead_letters.send(rejects, deliveries.rejected.total())
+                self._dead_letters.send(mailable(rejects, self._lake), deliveries.rejected.total())
                 if kafka.avro:  # `raw` may be what a wrong schema made of the message
                     deliveries = replace(deliveries, rejects=rejects.withColumnRenamed("value", "message"))
             self._log.append(deliveries, self._start)
