@@ -15,9 +15,10 @@ def account_for(events: DataFrame, found: DataFrame | None, lake: Lake, after: i
     is_new, is_recent = F.col("log_position") > after, between(mark.as_of - HOUR, mark.as_of)
     counts = events.where(is_new | is_recent).agg(F.count_if(is_new), F.count_if(is_recent))
     ((deliveries, last_hour),) = counts.collect()
-    duplicates = 0 if found is None else found.count()
+    duplicates = displaced = 0
+    if found is not None:
+        ((duplicates, displaced),) = found.agg(F.count_if(is_new), F.count_if(~is_new)).collect()
     positions = f"log_position BETWEEN {after + 1} AND {mark.position}"
     (rejects,) = lake.query("quarantine", f"SELECT count(*) AS n FROM quarantine WHERE {positions}")
-    return Account(
-        after, deliveries + rejects["n"], deliveries - duplicates, duplicates, rejects["n"], last_hour
-    )
+    received, counted = deliveries + rejects["n"], deliveries - duplicates
+    return Account(after, received, counted, duplicates, rejects["n"], last_hour, displaced)

@@ -3,8 +3,10 @@
 It compares only all-time sums. An item that is repaired is recomputed in all its charts and windows.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import reduce
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -12,15 +14,16 @@ from pyspark.sql import functions as F
 from hitparade.batch.changes import Change, changes_since
 from hitparade.batch.day_totals import recount_days, recounted_totals, running_totals, stored_days
 from hitparade.batch.job import Job
-from hitparade.charts.aggregate import key_columns, sum_charts
+from hitparade.charts.aggregate import contributions, key_columns, sum_charts
 from hitparade.charts.columns import on_charts
-from hitparade.charts.duplicates import without
+from hitparade.charts.duplicates import DELIVERY, dated_near, without
 from hitparade.charts.limits import after_verdicts, rejudge
 from hitparade.charts.pinning import Pins
-from hitparade.charts.standings import Advance, Standings, all_duplicates, recompute_items
+from hitparade.charts.standings import Advance, Standings, all_duplicates, counted_events, recompute_items
+from hitparade.charts.terms import covered_by
 from hitparade.clock import DAY
 from hitparade.config.windows import AllTime
-from hitparade.lake.reconciliations import Drift, read_reconciliations
+from hitparade.lake.reconciliations import UNEXPLAINED, Drift, read_reconciliations
 from hitparade.lake.runs import Run, read_runs
 from hitparade.schemas.marks import Mark, Revision
 
@@ -44,11 +47,11 @@ def audit(job: Job, step: Advance, events: DataFrame, revision: Revision, pins: 
     duplicates = pins.adopt(all_duplicates(events, sealed))
     missed = pins.add(without(duplicates, running.duplicates))
     found, verdicts = step.found.unionByName(missed), step.verdicts
-    explained, changed = missed.select("item_id", F.lit("duplicates").alias("cause")), found.select("ts")
+    causes, changed = {"duplicates": missed}, found.select("ts")
     flipped = rejudge(running.limited, events, duplicates, None, job.deployment)
     if flipped is not None and verdicts is not None:
         verdicts = verdicts.unionByName(pins.adopt(flipped))
-        explained = explained.union(flipped.select("item_id", F.lit("limits")))
+        causes["limits"] = flipped
         changed = changed.union(verdicts.select("ts"))
     standings = Standings(
         mark, running.rows, duplicates.drop("item_id"), after_verdicts(running.limited, flipped)
@@ -57,26 +60,28 @@ def audit(job: Job, step: Advance, events: DataFrame, revision: Revision, pins: 
     changes = changes_since(job, last.mark if last else None, mark, events, changed)
 
     audited_days, drifted = 0, pins.add(found.limit(0).select("item_id", F.lit(Decimal(0)).alias("drift")))
+    unexplained = drifted
     if sum_charts(job.deployment):
         is_partial = last and (last.definition, last.revision) == (job.deployment.definition, revision)
         due = _due_days(job, last.mark, changes, nights, sealed) if last and is_partial and not full else None
+        expected = _expected_drift(job, running, standings, causes.values(), events, pins)
         # Drift that nothing explains may lie in a stored day, and not in the running totals.
         for days in [None] if due is None else [due, None]:
             audited_days = recount_days(job, days, events, standings.excluded, mark, sealed)
             drifted = pins.add(_differences(job, running, sealed))
-            if drifted.join(explained, "item_id", "left_anti").isEmpty():
+            unexplained = drifted if expected is None else pins.add(_drift_by_key(job, drifted, expected))
+            if unexplained.isEmpty():
                 break
 
     ((totals, amount),) = drifted.agg(F.count("*"), F.sum(F.abs("drift"))).collect()
-    suspects = explained.union(drifted.select("item_id", F.lit("unexplained")))
-    items = pins.add(
-        suspects.groupBy("item_id").agg(F.min("cause").alias("cause"))
-    )  # "unexplained" sorts last
-    causes = [(row["cause"], row["count"]) for row in items.groupBy("cause").count().collect()]
-    if causes:
-        standings = recompute_items(standings, items.select("item_id"), events, job.deployment, sealed)
-    repaired, cause = sum(count for _, count in causes), ", ".join(sorted(name for name, _ in causes))
-    drift = Drift(audited_days, totals, amount or Decimal(0), repaired, cause or None)
+    causes[UNEXPLAINED] = unexplained
+    suspects = (frame.select("item_id", F.lit(name).alias("cause")) for name, frame in causes.items())
+    items = pins.add(reduce(DataFrame.union, suspects).distinct())
+    ((repaired, names),) = items.agg(F.count_distinct("item_id"), F.collect_set("cause")).collect()
+    if repaired:
+        repairs = items.select("item_id").distinct()
+        standings = recompute_items(standings, repairs, events, job.deployment, sealed)
+    drift = Drift(audited_days, totals, amount or Decimal(0), repaired, ", ".join(sorted(names)) or None)
     return Audit(Advance(standings, found, verdicts), changes, drift)
 
 
@@ -100,11 +105,47 @@ def _due_days(
 
 
 def _differences(job: Job, running: Standings, sealed: Standings | None) -> DataFrame:
-    """The `item_id` and `drift` of each key whose running total is not the recounted one."""
-    deployment, key = job.deployment, key_columns(job.deployment)
-    charts = [c.name for c in sum_charts(deployment) if any(isinstance(w.kind, AllTime) for w in c.windows)]
-    parts = recounted_totals(job, sealed).withColumn("total", -F.col("total"))
-    if charts:
-        parts = parts.unionByName(running_totals(running.rows, deployment))
-    drifts = parts.where(on_charts(charts)).groupBy(*key).agg(F.sum("total").alias("drift"))
-    return drifts.where(F.col("drift") != 0).select("item_id", "drift")
+    """The `drift` of each key whose running total is not the recounted one."""
+    recounted = recounted_totals(job, sealed).withColumnRenamed("total", "drift")
+    if not _all_time_charts(job):
+        return recounted.limit(0)
+    totals = running_totals(running.rows, job.deployment).withColumnRenamed("total", "drift")
+    return _drift_by_key(job, totals, recounted)
+
+
+def _expected_drift(
+    job: Job,
+    running: Standings,
+    right: Standings,
+    misjudged: Iterable[DataFrame],
+    events: DataFrame,
+    pins: Pins,
+) -> DataFrame | None:
+    """What the deliveries that the running totals misjudged have added to them. None if there are none."""
+    deployment = job.deployment
+    deliveries = reduce(DataFrame.union, (frame.select("ts", *DELIVERY) for frame in misjudged))
+    if deliveries.isEmpty():
+        return None
+    own, near = (
+        events.join(deliveries, DELIVERY, "left_semi"),
+        dated_near(deliveries, 0) & covered_by(right.mark),
+    )
+    was, should_be = (
+        contributions(
+            counted_events(own, each.excluded, deployment, near), sum_charts(deployment), deployment
+        ).withColumnRenamed("_value", "drift")
+        for each in (running, right)
+    )
+    return pins.add(_drift_by_key(job, was, should_be))
+
+
+def _drift_by_key(job: Job, more: DataFrame, less: DataFrame) -> DataFrame:
+    """One `drift` minus the other, where that is not zero."""
+    key = key_columns(job.deployment)
+    parts = more.select(*key, "drift").union(less.select(*key, -F.col("drift")))
+    drifts = parts.where(on_charts(_all_time_charts(job))).groupBy(*key).agg(F.sum("drift").alias("drift"))
+    return drifts.where(F.col("drift") != 0)
+
+
+def _all_time_charts(job: Job) -> list[str]:
+    return [c.name for c in sum_charts(job.deployment) if any(isinstance(w.kind, AllTime) for w in c.windows)]

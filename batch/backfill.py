@@ -3,9 +3,10 @@
 from collections.abc import Generator, Sequence
 from dataclasses import replace
 
+from hitparade.batch.closings import Closer
+from hitparade.batch.finals import Finals
 from hitparade.batch.gates.keeper import Gatekeeper
 from hitparade.batch.job import Job
-from hitparade.batch.snapshots import write_snapshot
 from hitparade.charts.pinning import Pins, pin
 from hitparade.charts.rank import rank
 from hitparade.charts.standings import Standings, advance
@@ -13,7 +14,7 @@ from hitparade.clock import Instant, format_instant
 from hitparade.lake.catalog import current_revision
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.reconciliations import Reconciliation, record_reconciliation
-from hitparade.lake.runs import Run, next_run_number, record_run
+from hitparade.lake.runs import Run, next_run_number, read_runs, record_run
 
 
 def backfill(job: Job, times: Sequence[Instant]) -> Generator[tuple[Run, Reconciliation], None, None]:
@@ -36,9 +37,9 @@ def backfill(job: Job, times: Sequence[Instant]) -> Generator[tuple[Run, Reconci
                 gates = Gatekeeper(job, record, [])
                 gates.check_output(boards, None)
                 gates.let_through()
-                write_snapshot(job, boards, mark)
+                Closer(job, Finals(lake, read_runs(lake)), events, revision).store_snapshot(boards, standings)
             run = Run(next_run_number(lake), mark, deployment.definition, None, revision=revision)
-            record_run(lake, run)
+            record_run(lake, run := replace(run, redefines_finals=job.redefines_finals))
             record.run = run.number
             record_reconciliation(lake, record)
             yield run, record

@@ -1,57 +1,60 @@
-"""Final boards. A day, week, month or season gets them even if no run falls on its end."""
+"""Final boards. A day, week, month or season gets them even if no run falls on its end.
+
+Late events and voids restate them, always under the definition and the catalog that they closed with.
+"""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from hitparade.batch.changes import Change
+from hitparade.batch.finals import Closed, Finals, Period, used_windows
 from hitparade.batch.job import Job
 from hitparade.batch.snapshots import write_snapshot
+from hitparade.charts.catalog import with_catalog
 from hitparade.charts.columns import between
+from hitparade.charts.limits import rules
 from hitparade.charts.narrowing import only_window
 from hitparade.charts.pinning import Pins
 from hitparade.charts.rank import rank
-from hitparade.charts.standings import Standings, advance, recount
+from hitparade.charts.standings import Standings, advance, all_excluded, recount
 from hitparade.clock import Instant, format_instant
+from hitparade.config.model import Deployment
 from hitparade.config.windows import Seasons, Window
-from hitparade.console import counted, warn
+from hitparade.console import counted, note, warn
+from hitparade.lake.catalog_history import attributes_at, is_remembered
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.runs import Run, defined_since, latest_full_run, next_run_number, record_run
-from hitparade.lake.seals import read_seal
+from hitparade.lake.seals import whole_since
+from hitparade.lake.tables import Lake
+from hitparade.schemas.marks import Mark, Revision
 
 _MOST_PER_RUN = 14
-
-
-class Period(NamedTuple):
-    end: Instant
-    window: str
+_TIME_ZONE = "spark.sql.session.timeZone"
 
 
 def due_periods(job: Job, runs: list[Run], as_of: Instant, changes: Iterable[Change] = ()) -> list[Period]:
     """Those that have ended since the last run, and those whose final boards lack some of the `changes`."""
     if (previous := latest_full_run(runs)) is None:
         return []
-    definition, seal, due = job.deployment.definition, read_seal(job.lake), set()
-    began = defined_since(runs, definition)
-    for name, window in job.deployment.windows.items():
-        if not any(window in chart.windows for chart in job.deployment.charts.values()):
-            continue
-        stored = {run.mark.as_of: run for run in runs if run.window in (None, name)}
+    finals, sealed_until, due = Finals(job.lake, runs), whole_since(job.lake), set()
+    began, changes = defined_since(runs, job.deployment.definition), list(changes)
+    for window in finals.windows:
+        is_todays = window in used_windows(job.deployment)
         since = [Change(ts, 0) for ts in _starts(window, previous.mark.as_of, as_of)]
         for ts, position in [*since, *changes]:
             # An unset time is often year 1, where a calendar overflows.
             if (end := window.period_end(max(ts, 0))) is None or end >= as_of:
                 continue
-            is_whole = seal is None or seal.mark.as_of <= (window.start(end) or 0)
-            # Only a backfill may rewrite the past under another definition.
-            run = stored.get(end)
-            is_outdated = (
-                run.definition == definition and run.mark.position < position if run else end > began
-            )
-            if is_whole and is_outdated:
-                due.add(Period(end, name))
+            if closed := finals.closed(period := Period(end, window.name)):
+                is_its_own = closed.deployment is not None and window in used_windows(closed.deployment)
+                is_outdated = is_its_own and closed.position < position
+            else:
+                is_outdated = is_todays and end > began
+            if is_outdated and (sealed_until is None or sealed_until <= (window.start(end) or 0)):
+                due.add(period)
     periods = sorted(due)
     if left := periods[:-_MOST_PER_RUN]:
         first, last = format_instant(left[0].end), format_instant(left[-1].end)
@@ -71,19 +74,74 @@ def _starts(window: Window, first: Instant, last: Instant) -> Iterator[Instant]:
         time = window.period_end(time)
 
 
-def close_period(job: Job, period: Period, events: DataFrame, old: Standings | None, new: Standings) -> None:
-    """From `old`, if that lies in the period. Else it is recounted, less what `new` excludes."""
-    window = job.deployment.windows[period.window]
-    part, mark = only_window(job.deployment, window), replace(new.mark, as_of=period.end)
-    old = old if old and window.period_end(old.mark.as_of) == period.end else None
-    with Pins() as pins:
-        if old:
-            step = advance(old, events, mark, part, thorough=True, sealed=None)
-            rows = step.standings.rows
-            pins.callback(step.release)
-        else:
-            rows = recount(
-                events.where(between(window.start(period.end), period.end)), new.excluded, mark, part
+@dataclass(frozen=True)
+class Closer:
+    """Stores the snapshots of one run, which has read the `events` under `revision`."""
+
+    job: Job
+    finals: Finals
+    events: DataFrame
+    revision: Revision
+
+    def store_snapshot(self, boards: DataFrame, standings: Standings) -> None:
+        """A period that ends at its time and has closed before stays under what it closed with."""
+        names = {window.name for window in self.finals.windows} if not self.job.redefines_finals else ()
+        periods = (Period(standings.mark.as_of, name) for name in sorted(names))
+        kept = {p: closed for p in periods if (closed := self.finals.closed_otherwise(p, self.revision))}
+        write_snapshot(self.job, boards, standings.mark, sparing=[period.window for period in kept])
+        for period, closed in kept.items():
+            self._restate(period, closed, standings)
+            note(
+                f"The final boards of '{period.window}' keep the charts and the catalog that they closed "
+                "with. --redefine-finals makes them under today's."
             )
+
+    def close(self, period: Period, old: Standings | None, new: Standings) -> None:
+        """From `old`, if that lies in the period. Else it is recounted, less what `new` excludes."""
+        if closed := self.finals.closed_otherwise(period, self.revision):
+            self._restate(period, closed, new)
+            return
+        window = self.job.deployment.windows[period.window]
+        part, mark = only_window(self.job.deployment, window), replace(new.mark, as_of=period.end)
+        with Pins() as pins:
+            if old and window.period_end(old.mark.as_of) == period.end:
+                step = advance(old, self.events, mark, part, thorough=True, sealed=None)
+                rows = step.standings.rows
+                pins.callback(step.release)
+            else:
+                events = self.events.where(between(window.start(period.end), period.end))
+                rows = recount(events, new.excluded, mark, part)
+            _store_final(self.job, rows, part, mark, self.revision)
+
+    def _restate(self, period: Period, closed: Closed, new: Standings) -> None:
+        spark, sealed_until = self.job.spark, whole_since(self.job.lake)
+        window = closed.deployment and closed.deployment.windows[period.window]
+        start = (window and window.start(period.end)) or 0
+        is_whole = sealed_until is None or sealed_until <= start
+        if not (closed.deployment and window and is_whole and is_remembered(self.job.lake, closed.catalog)):
+            warn(
+                f"the final boards of '{period.window}' as of {format_instant(period.end)} stay as they are: "
+                "the lake no longer has all that they were made from."
+            )
+            return
+        job = replace(self.job, lake=Lake(self.job.lake.folder, closed.deployment))
+        part, mark = only_window(job.deployment, window), replace(new.mark, as_of=period.end)
+        # A limit's period may have begun before this one.
+        lead = max((rule.limit.every for rule in rules(part)), default=0)
+        is_needed = between(start - lead, period.end) & (F.col("log_position") <= mark.position)
+        events = job.events(replace(self.revision, catalog=0)).where(is_needed)
+        if closed.catalog:
+            events = with_catalog(events, attributes_at(spark, job.lake, closed.catalog), job.deployment)
+        with Pins() as pins:
+            pins.callback(spark.conf.set, _TIME_ZONE, self.job.deployment.timezone)
+            spark.conf.set(_TIME_ZONE, job.deployment.timezone)
+            rows = recount(events, all_excluded(events, new.duplicates, part, pins), mark, part)
+            _store_final(job, rows, part, mark, replace(self.revision, catalog=closed.catalog))
+
+
+def _store_final(job: Job, rows: DataFrame, part: Deployment, mark: Mark, revision: Revision) -> None:
+    (window,) = part.windows
+    with Pins() as pins:
         write_snapshot(job, pins.add(rank(rows, part, hidden=read_moderation(job.lake).hidden)), mark, part)
-    record_run(job.lake, Run(next_run_number(job.lake), mark, job.deployment.definition, None, period.window))
+    number = next_run_number(job.lake)
+    record_run(job.lake, Run(number, mark, job.deployment.definition, None, window, revision=revision))

@@ -3,6 +3,9 @@
 It gates, recomputes, gates again, stores the snapshot, records the run, publishes, and reconciles.
 Stopped before the record, it has changed nothing that another job reads. Stopped after, it has
 left a seam, and the next tick or run publishes from it. The nightly run is this with an audit.
+
+A gate judges new events, so it must not hold up corrections. If it blocks a run that had any, a second run
+applies them at the last run's time and position.
 """
 
 from collections.abc import Callable
@@ -17,36 +20,39 @@ from hitparade.batch.accounting import account_for
 from hitparade.batch.audit import audit
 from hitparade.batch.backfill import backfill
 from hitparade.batch.changes import Change, as_changes
-from hitparade.batch.closings import close_period, due_periods
+from hitparade.batch.closings import Closer, due_periods
+from hitparade.batch.finals import Finals
 from hitparade.batch.gates.keeper import Gatekeeper
 from hitparade.batch.job import Job
 from hitparade.batch.ladders import Ladders
 from hitparade.batch.live_error import measure_live_error
-from hitparade.batch.snapshots import write_snapshot
 from hitparade.batch.totals import correct_totals, write_totals
 from hitparade.boards.board import Stamp
-from hitparade.boards.sample import sample_live_boards
+from hitparade.boards.connection import connect
+from hitparade.boards.keys import Keys
+from hitparade.boards.owner import Owner, claim_redis, require_clock
+from hitparade.boards.sample import LiveSample, sample_live_boards
 from hitparade.boards.writer import Published, publish
 from hitparade.charts.aggregate import failures
 from hitparade.charts.duplicates import without
 from hitparade.charts.pinning import Pins
 from hitparade.charts.rank import rank
 from hitparade.charts.standings import Advance, advance
-from hitparade.clock import Duration, Instant, now, this_second
+from hitparade.clock import Duration, Instant, format_instant, now, this_second
 from hitparade.console import note, warn
+from hitparade.errors import BlockedError
 from hitparade.home import Home
 from hitparade.lake.catalog import current_revision
+from hitparade.lake.definitions import claim_generation, propose_generation, require_not_superseded
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.reconciliations import Account, Reconciliation, record_reconciliation
 from hitparade.lake.revisions import revised_events
 from hitparade.lake.runs import (
     Run,
-    claim_generation,
     find_seam,
     is_backfill,
     latest_full_run,
     next_run_number,
-    propose_generation,
     read_runs,
     record_run,
 )
@@ -60,6 +66,7 @@ from hitparade.lake.standings import (
 )
 from hitparade.lake.tables import Lake
 from hitparade.movement import publish_snapshots
+from hitparade.schemas.marks import Revision
 
 Audited: TypeAlias = Literal["changed days", "every day"]
 
@@ -81,18 +88,54 @@ def run_hourly(
         return run_in_turn(job, home, this_second() if as_of is None else as_of)
 
 
-def run_in_turn(job: Job, home: Home, as_of: Instant, audited: Audited | None = None) -> HourlyResult:
-    """For a caller that holds the batch lock. A backfill is a recount already, and gets no audit."""
-    if is_backfill(read_runs(job.lake), as_of):
+def run_in_turn(
+    job: Job, home: Home, as_of: Instant, audited: Audited | None = None, *, must_correct: bool = False
+) -> HourlyResult:
+    """For a caller that holds the batch lock. A backfill is a recount already, and gets no audit.
+
+    With `must_correct`, a blocked run is no error, and the result is that of the run that corrects.
+    """
+    lake, runs = job.lake, read_runs(job.lake)
+    require_not_superseded(lake)  # The definition may have changed while the caller waited for its turn.
+    if is_backfill(runs, as_of):
         ((run, reconciliation),) = backfill(job, [as_of])
         return HourlyResult(run, None, reconciliation)
+    with connect(home.redis_url) as client:
+        require_clock(client)
+        claim_redis(client, Keys(lake.deployment.name), Owner(lake.id, lake.location))
+    try:
+        return _run(job, home, as_of, audited)
+    except BlockedError as blocked:
+        last, seam = latest_full_run(runs), find_seam(runs, lake.deployment.definition)
+        if not (must_correct or (seam and seam.revision != current_revision(lake))):
+            raise
+        # Before a first run, there are no exact boards for the gate to protect.
+        result = (
+            _run(job, home, last.mark.as_of, stays_at=last)
+            if last
+            else _run(replace(job, force=True), home, as_of)
+        )
+        applied = f"The corrections are applied as of {format_instant(result.run.mark.as_of)}."
+        if not must_correct:
+            raise BlockedError(f"{blocked} {applied}") from None
+        warn(f"{blocked} {applied}")
+        return result
+
+
+def _run(
+    job: Job, home: Home, as_of: Instant, audited: Audited | None = None, stays_at: Run | None = None
+) -> HourlyResult:
     # This lock tells the stream that a new seam is coming.
     with job.lake.lock("seam"), Pins() as pins:
-        return _FullRun(job, as_of, audited, pins).complete(home.redis_url)
+        return _FullRun(job, as_of, audited, stays_at, pins).complete(home.redis_url)
 
 
 class _FullRun:
-    def __init__(self, job: Job, as_of: Instant, audited: Audited | None, pins: Pins) -> None:
+    """If it `stays_at` a run, it takes no event that that one lacked."""
+
+    def __init__(
+        self, job: Job, as_of: Instant, audited: Audited | None, stays_at: Run | None, pins: Pins
+    ) -> None:
         self._job, self._audited, self._pins, lake = job, audited, pins, job.lake
         self._runs, self._generation = read_runs(lake), propose_generation(lake)
         self._seam = find_seam(self._runs, job.deployment.definition)
@@ -100,12 +143,17 @@ class _FullRun:
         self._old = read_standings(job.spark, lake, self._seam) if self._seam else None
         self._revision = current_revision(lake)
         self._is_revised = self._seam is not None and self._seam.revision != self._revision
+        self._only_corrects = stays_at is not None
         # Exclusions are known by the position that found them, so an audit or a correction needs its own.
-        self._mark = (job.log.new_position() if audited or self._is_revised else job.log.head()).at(as_of)
+        is_taken = audited or self._is_revised or stays_at or (self._seam and self._seam.corrected_at)
+        head = job.log.new_position() if is_taken else job.log.head()
+        self._mark, self._found_at = stays_at.mark if stays_at else head.at(as_of), head.position
         self._events = job.events(self._revision).where(F.col("log_position") <= self._mark.position)
         self._previous = latest_full_run(self._runs)
         self._judged = self._previous.mark.position if self._previous else 0
-        self._record = Reconciliation("nightly" if audited else "hourly", self._mark)
+        self._record = Reconciliation(
+            "correction" if stays_at else "nightly" if audited else "hourly", self._mark
+        )
         self._gates = Gatekeeper(job, self._record, self._runs)
         self._revised: DataFrame | None = None
         self._changes: list[Change] = []
@@ -114,7 +162,8 @@ class _FullRun:
     def complete(self, redis_url: str) -> HourlyResult:
         job, lake, deployment, record = self._job, self._job.lake, self._job.deployment, self._record
         if self._previous and not self._seam:
-            note("The charts are defined otherwise than in the last run, so they are recounted from the log.")
+            cause = "The charts are defined otherwise than in the last run, so they"
+            note(f"{'The charts' if self._previous.is_spent else cause} are recounted from the log.")
             if (seal := read_seal(lake)) and (new := sorted(deployment.charts.keys() - seal.charts.keys())):
                 warn(f"{', '.join(new)} will lack the events that retention has removed")
         job.report("counting")
@@ -141,7 +190,11 @@ class _FullRun:
         ladders.build(run, step, self._events, moderation, self._seam if unrevised else None)
         generation = claim_generation(lake, self._generation)
         sample = sample_live_boards(redis_url, deployment, generation)  # before the stream adopts the seam
-        record_run(lake, run := replace(run, revision=self._revision))
+        corrected_at = self._found_at if self._only_corrects else None
+        run = replace(
+            run, revision=self._revision, corrected_at=corrected_at, redefines_finals=job.redefines_finals
+        )
+        record_run(lake, run)
         record.run = run.number
         record_reconciliation(lake, record)
 
@@ -151,15 +204,21 @@ class _FullRun:
         ladders.publish(stamp)
         published = publish(boards, deployment, stamp, redis_url, hidden=hidden)
         publish_snapshots(job.spark, lake, redis_url, boards)
-        if sample and self._revised is None:
+        if sample and self._is_comparable(sample):
             job.report("reconciling")
             record.live = measure_live_error(job, sample, self._old, step, self._revision)
         if record.live:
             record_reconciliation(lake, record)
         return HourlyResult(run, published, record)
 
+    def _is_comparable(self, sample: LiveSample) -> bool:
+        """Whether the tick read the log under the same corrections as this run."""
+        if self._seam is None:
+            return not sample.seam and self._revision == Revision()
+        return sample.seam == self._seam.number and self._revised is None
+
     def _count(self) -> Advance:
-        job, mark = self._job, self._mark
+        job, mark = self._job, replace(self._mark, position=self._found_at)
         if self._seam and self._is_revised:
             self._revised = self._pins.add(
                 revised_events(job.spark, job.lake, self._seam.revision, self._revision)
@@ -170,8 +229,9 @@ class _FullRun:
             self._old, self._events, mark, job.deployment, thorough=True, sealed=sealed, revised=self._revised
         )
         self._pins.callback(step.release)
-        self._gates.check_input(self._events_after(self._judged), self._account(step.found))
-        return self._stored(step)
+        if not self._only_corrects:
+            self._gates.check_input(self._events_after(self._judged), self._account(step.found))
+        return self._stored(replace(step, standings=replace(step.standings, mark=self._mark)))
 
     def _events_after(self, position: int) -> DataFrame:
         return self._events.where(F.col("log_position") > position)
@@ -193,8 +253,9 @@ class _FullRun:
         return self._stored(result.step)
 
     def _fresh_for(self) -> Duration:
-        """An audit of the last run's boards makes them no younger."""
-        same = [run.finished_at for run in self._runs if self._audited and run.mark.as_of == self._mark.as_of]
+        """An audit or a correction of the last run's boards makes them no younger."""
+        is_repeat = self._audited or self._only_corrects
+        same = [run.finished_at for run in self._runs if is_repeat and run.mark.as_of == self._mark.as_of]
         return self._job.deployment.batch.fresh_for - (now() - min(same) if same else 0)
 
     def _stored(self, step: Advance) -> Advance:
@@ -204,18 +265,20 @@ class _FullRun:
 
     def _store(self, step: Advance, boards: DataFrame) -> None:
         job, mark, revised = self._job, self._mark, self._revised
+        found_before = self._seam.found_at if self._seam else 0
         if step.found is not None:
             failed = failures(without(self._events_after(self._after), step.found), job.deployment)
-            write_exclusions(step.found, failed, job.lake, self._after, mark.position)
+            write_exclusions(step.found, failed, job.lake, found_before, self._found_at)
         if step.verdicts is not None:
-            write_findings(step.verdicts, job.lake, "limited", self._after, mark.position)
+            write_findings(step.verdicts, job.lake, "limited", found_before, self._found_at)
         if revised is not None:
-            voided = revised.where("is_moderated").withColumn("log_position", F.lit(mark.position))
+            voided = revised.where("is_moderated").withColumn("log_position", F.lit(self._found_at))
             self._changes += as_changes(voided, mark)
         old = None if self._audited or self._is_revised else self._old
+        closer = Closer(job, Finals(job.lake, self._runs), self._events, self._revision)
         for period in due_periods(job, self._runs, mark.as_of, self._changes):
-            close_period(job, period, self._events, old, step.standings)
-        write_snapshot(job, boards, mark)
+            closer.close(period, old, step.standings)
+        closer.store_snapshot(boards, step.standings)
         if self._audited:
             write_totals(job, mark)
         elif revised is not None:

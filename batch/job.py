@@ -24,6 +24,8 @@ class Job:
     report: Callable[[str], None]
     """Says how far the run is."""
     force: bool = False
+    redefines_finals: bool = False
+    """Whether a period that has closed is made again under today's definition and catalog."""
 
     @property
     def deployment(self) -> Deployment:

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from decimal import Decimal
 from statistics import fmean
 
-from pyspark.sql import DataFrame
-
 from hitparade.batch.job import Job
+from hitparade.batch.live_causes import Moderated, WrongBoard, causes_of
+from hitparade.batch.live_doubts import find_doubts
 from hitparade.boards.board import Entry, parse_entries
 from hitparade.boards.sample import LiveSample
-from hitparade.charts.columns import id_table
 from hitparade.charts.pinning import Pins
 from hitparade.charts.rank import rank
 from hitparade.charts.standings import Advance, Standings, advance
-from hitparade.config.model import Chart, Place
-from hitparade.config.windows import Fading, Velocity, Window
-from hitparade.lake.moderation import read_moderation
+from hitparade.clock import Instant
+from hitparade.config.model import Deployment, Place
+from hitparade.config.windows import Fading, Window
+from hitparade.lake.moderation import Moderation, read_moderation
 from hitparade.lake.reconciliations import LiveError
 from hitparade.schemas.marks import Mark, Revision
 
@@ -48,62 +48,62 @@ def measure_live_error(
     job: Job, sample: LiveSample, old: Standings | None, run: Advance, revision: Revision
 ) -> LiveError | None:
     """`run` began with the old standings. None for a tick from before those."""
-    new, found, hidden = run.standings, run.found, read_moderation(job.lake).hidden
+    new, found, moderation = run.standings, run.found, read_moderation(job.lake)
     mark, deployment = Mark(sample.as_of, sample.position, new.mark.last_arrival), job.deployment
-    start = new if _reaches(mark, new.mark) else old
+    start, events = new if _reaches(mark, new.mark) else old, job.events(revision)
     if start and not _reaches(mark, start.mark):
         return None
     with Pins() as pins:
-        step = advance(
-            start, job.events(revision), mark, deployment, thorough=True, sealed=job.sealed(new.mark.as_of)
-        )
+        step = advance(start, events, mark, deployment, thorough=True, sealed=job.sealed(new.mark.as_of))
         pins.callback(step.release)
         if step.found is not None:
             found = step.found if found is None else found.unionByName(step.found)
-        exact = {}
-        for row in rank(
-            step.standings.rows, deployment, {place for place, _ in sample.boards}, hidden
-        ).collect():
-            place = Place(row["chart"], tuple(row[name] for name in deployment.charts[row["chart"]].by))
-            exact[place, row["window"]] = row["_top"]
-        differences = [
-            (
-                compare(live, parse_entries(exact.get((place, name), "[]")), window),
+        exact = _exact_boards(step.standings, sample, deployment, moderation.hidden)
+        differences, wrong = [], []
+        for (place, name), live in sample.boards.items():
+            chart, window, right = (
                 deployment.charts[place.chart],
-                window,
+                deployment.windows[name],
+                exact[place, name],
             )
-            for (place, name), live in sample.boards.items()
-            for window in [deployment.windows[name]]
-        ]
-        cause = _cause([(each.wrong_items, c, w) for each, c, w in differences if each.wrong_items], found)
-    shared = [error for each, *_ in differences for error in each.rank_errors]
-    listed = sum(each.length for each, *_ in differences)
-    score_error = max(each.score_error for each, *_ in differences)
+            differences.append(difference := compare(live, right, window))
+            if items := difference.wrong_items:
+                error = sample.max_errors[place, name]
+                wrong.append(WrongBoard(chart, window, place.values, live, right, items, error))
+        causes: set[str] = set()
+        if wrong:
+            asked = {item for board in wrong for item in board.items}
+            doubts = find_doubts(events, step.standings, found, old.mark if old else None, asked, deployment)
+            moderated = _moderated_since(moderation, sample.generated_at - deployment.stream.fresh_for)
+            causes = {cause for board in wrong for cause in causes_of(board, doubts, moderated)}
+    shared = [error for each in differences for error in each.rank_errors]
+    listed = sum(each.length for each in differences)
     return LiveError(
         mark,
         len(differences),
         len(shared) / listed if listed else 1.0,
         fmean(shared or [0]),
-        score_error,
-        cause,
+        max(each.score_error for each in differences),
+        ", ".join(sorted(causes)) or None,
+    )
+
+
+def _exact_boards(
+    standings: Standings, sample: LiveSample, deployment: Deployment, hidden: frozenset[str]
+) -> dict[tuple[Place, str], list[Entry]]:
+    exact: dict[tuple[Place, str], list[Entry]] = {board: [] for board in sample.boards}
+    for row in rank(standings.rows, deployment, {place for place, _ in sample.boards}, hidden).collect():
+        place = Place(row["chart"], tuple(row[name] for name in deployment.charts[row["chart"]].by))
+        exact[place, row["window"]] = parse_entries(row["_top"])
+    return exact
+
+
+def _moderated_since(moderation: Moderation, time: Instant) -> Moderated:
+    recent = [each for each in moderation.decisions if each.decided_at >= time]
+    return Moderated(
+        *({each.id for each in recent if each.action == action} for action in ("hide", "restore"))
     )
 
 
 def _reaches(mark: Mark, start: Mark) -> bool:
     return mark.as_of >= start.as_of and mark.position >= start.position
-
-
-def _cause(wrong: list[tuple[set[str], Chart, Window]], found: DataFrame | None) -> str | None:
-    copied, has_copies = set(), bool(wrong) and found is not None and not found.isEmpty()
-    if has_copies and found is not None:
-        items = id_table(found.sparkSession, "item_id", {item for own, _, _ in wrong for item in own})
-        copied = {item for (item,) in found.join(items, "item_id").select("item_id").distinct().collect()}
-
-    def cause(items: set[str], chart: Chart, window: Window) -> str:
-        # Any item moves the market, and with it every velocity score.
-        if items & copied or (has_copies and isinstance(window.kind, Velocity)):
-            return "duplicates"
-        return "sketch" if chart.sketch else "limits" if chart.limits else "unexplained"
-
-    causes = {cause(*each) for each in wrong}
-    return "unexplained" if "unexplained" in causes else ", ".join(sorted(causes)) or None

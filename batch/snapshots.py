@@ -1,7 +1,7 @@
 """Snapshots: the boards of one run, as rows. Their content does not depend on the order of the runs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -18,12 +18,17 @@ from hitparade.schemas.marks import Mark
 from hitparade.schemas.tables import columns
 
 
-def write_snapshot(job: Job, boards: DataFrame, mark: Mark, part: Deployment | None = None) -> None:
-    """Replaces the rows of this `as_of`: all of them, or those of the windows that `part` has."""
+def write_snapshot(
+    job: Job, boards: DataFrame, mark: Mark, part: Deployment | None = None, sparing: Collection[str] = ()
+) -> None:
+    """Replaces the rows of this `as_of`: those of the windows that `part` has, or all but the spared."""
     deployment, stored, runs = part or job.deployment, job.read("snapshots"), read_runs(job.lake)
-    times = {name: snapshot_times(runs, window) for name, window in deployment.windows.items()}
+    times = {name: snapshot_times(runs, w) for name, w in deployment.windows.items() if name not in sparing}
     rows = _as_rows(job, entries(boards, deployment), deployment, mark)
     replaced = _rows_at(mark.as_of, deployment.windows if part else None)
+    if sparing:
+        replaced += f" AND NOT {_in_windows(sparing)}"
+        rows = rows.where(replaced)
     if any(run.mark.as_of == mark.as_of for run in runs):
         published = [window for window, own in times.items() if mark.as_of in own]
         rows = restate(job, stored.where(replaced), rows, mark.as_of, published)
@@ -65,9 +70,12 @@ def _as_rows(job: Job, listed: DataFrame, deployment: Deployment, mark: Mark) ->
 
 
 def _rows_at(as_of: Instant, windows: Iterable[str] | None) -> str:
+    return f"as_of = {sql_time(as_of)}" + ("" if windows is None else f" AND {_in_windows(windows)}")
+
+
+def _in_windows(windows: Iterable[str]) -> str:
     """Delta takes the condition as text. A window's name has only letters, digits, _ and -."""
-    names = "" if windows is None else f" AND `window` IN ({', '.join(map(repr, windows))})"
-    return f"as_of = {sql_time(as_of)}{names}"
+    return f"`window` IN ({', '.join(map(repr, windows))})"
 
 
 def _replace(job: Job, rows: DataFrame, condition: str) -> None:

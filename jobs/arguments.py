@@ -2,7 +2,7 @@
 
 import argparse
 from functools import partial
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from hitparade.clock import Instant, format_instant, now, parse_instant
 from hitparade.config.model import Deployment
@@ -10,6 +10,7 @@ from hitparade.errors import InputError
 from hitparade.jobs.input_options import add_inputs
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+Written: TypeAlias = Literal["kafka", "lake", "boards"]
 
 _FILES = "CSV, TSV, .xlsx, JSON Lines, a JSON array or Parquet, plain or gzipped, or a folder of those"
 
@@ -25,11 +26,23 @@ def add_config(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_command(commands: Commands, name: str, handler: str, summary: str) -> argparse.ArgumentParser:
-    """`handler` is `module:function`, under `hitparade`. It gets the options, deployment and home."""
+def add_command(
+    commands: Commands, name: str, handler: str, summary: str, writes: Written | None = None
+) -> argparse.ArgumentParser:
+    """`handler` is `module:function`, under `hitparade`. It gets the options, deployment and home.
+
+    A command that `writes` is first checked for a wrong shell, file or clock.
+    """
     parser = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
-    parser.set_defaults(handler=handler)
+    parser.set_defaults(handler=handler, writes=writes)
     add_config(parser)
+    if writes == "boards":
+        parser.add_argument(
+            "--redefine", action="store_true", help="use this file, though it is superseded or seems foreign"
+        )
+        parser.add_argument(
+            "--take-over", action="store_true", help="replace the boards that Redis has from another lake"
+        )
     return parser
 
 
@@ -58,8 +71,12 @@ def add_jobs(commands: Commands) -> None:
     rank.add_argument("--catalog", metavar="FILE", help="items' attributes, as for `catalog load`")
 
     add_inputs(partial(add_command, commands), rank, _FILES)
+    for name, writes in {"load": "lake", "send": "kafka", "unload": "lake", "reread": "lake"}.items():
+        commands.choices[name].set_defaults(writes=writes)
 
-    stream = add_command(commands, "stream", "jobs.stream:main", "Kafka into the event log, and live boards")
+    stream = add_command(
+        commands, "stream", "jobs.stream:main", "Kafka into the event log, and live boards", "boards"
+    )
     stream.add_argument(
         "--once", action="store_true", help="take what has arrived, refresh every board, exit"
     )
@@ -81,8 +98,10 @@ def add_jobs(commands: Commands) -> None:
 
 
 def _add_repairs(commands: Commands) -> None:
-    rebuild = add_command(commands, "rebuild", "jobs.rebuild:main", "every board into Redis, from the lake")
-    erase = add_command(commands, "erase", "jobs.erase:main", "remove a person's events, for good")
+    rebuild = add_command(
+        commands, "rebuild", "jobs.rebuild:main", "every board into Redis, from the lake", "boards"
+    )
+    erase = add_command(commands, "erase", "jobs.erase:main", "remove a person's events, for good", "boards")
     person = erase.add_mutually_exclusive_group(required=True)
     for name, summary in {"user": "by user_id", "item": "a person who is an item, such as a player"}.items():
         person.add_argument(
@@ -90,6 +109,8 @@ def _add_repairs(commands: Commands) -> None:
         )
     erase.add_argument("--who", metavar="NAME", help="for the record (default: your login name)")
     erase.add_argument("--force", action="store_true", help="go on even if a gate would block its batch run")
+    rewind = add_command(commands, "rewind", "jobs.rewind:main", "take back what ran on a fast clock", "lake")
+    rewind.add_argument("--force", action="store_true", help="go on even if a gate would block its batch run")
     for parser in (rebuild, erase):
         parser.add_argument("--as-of", metavar="T", help="of the boards, in ISO 8601 (default: now)")
 
@@ -98,7 +119,7 @@ def _add_catalog(commands: Commands) -> None:
     catalog = commands.add_parser("catalog", help="items' names, and attributes for the charts")
     add_config(catalog)
     actions = catalog.add_subparsers(metavar="ACTION", required=True)
-    load = add_command(actions, "load", "jobs.catalog:main", "add or update the items of a file")
+    load = add_command(actions, "load", "jobs.catalog:main", "add or update the items of a file", "lake")
     load.add_argument("file", metavar="FILE", help="with item_id, and name or any of the deployment's fields")
     load.add_argument("--replace", action="store_true", help="drop all that the catalog had")
 
@@ -111,6 +132,7 @@ def _add_quarantine(commands: Commands) -> None:
         "replay",
         "jobs.replay:main",
         "read rejects again, and move those now readable into the event log",
+        "lake",
     )
     replay.add_argument(
         "--reason", default="", metavar="TEXT", help="only those whose reason holds this text"
@@ -121,9 +143,11 @@ def _add_batch(commands: Commands) -> None:
     batch = commands.add_parser("batch", help="exact boards, to Delta and Redis")
     add_config(batch)
     runs = batch.add_subparsers(metavar="RUN", required=True)
-    hourly = add_command(runs, "hourly", "jobs.hourly:main", "exact boards, published and kept as a snapshot")
+    hourly = add_command(
+        runs, "hourly", "jobs.hourly:main", "exact boards, published and kept as a snapshot", "boards"
+    )
     nightly = add_command(
-        runs, "nightly", "jobs.nightly:main", "the same with an audit of the totals; upkeep"
+        runs, "nightly", "jobs.nightly:main", "the same with an audit of the totals; upkeep", "boards"
     )
     for run in (hourly, nightly):
         run.add_argument(
@@ -135,6 +159,11 @@ def _add_batch(commands: Commands) -> None:
     )
     hourly.add_argument("--to", dest="last", metavar="B", help="A and B are included")
     hourly.add_argument("--every", choices=("hour", "day"), help="day: each midnight from A to B instead")
+    hourly.add_argument(
+        "--redefine-finals",
+        action="store_true",
+        help="remake closed periods under today's charts and catalog",
+    )
     nightly.add_argument("--at-last-run", action="store_true", help="take T from the last run")
     nightly.add_argument("--full", action="store_true", help="recount every day, however large the log")
     nightly.add_argument("--only", choices=("audit", "upkeep"), help="default: both")

@@ -5,20 +5,47 @@ from contextlib import contextmanager
 
 from hitparade.batch.hourly import HourlyResult
 from hitparade.batch.job import Job
+from hitparade.boards.connection import connect
+from hitparade.boards.keys import Keys
+from hitparade.boards.owner import published_stamps
 from hitparade.clock import format_instant
 from hitparade.console import counted, note, progress
-from hitparade.lake.runs import Run
+from hitparade.errors import BlockedError
+from hitparade.home import Home
+from hitparade.jobs.rebuild import rebuild_boards
+from hitparade.lake.runs import Run, latest_full_run, read_runs
 from hitparade.lake.tables import Lake
+from hitparade.schemas.marks import Revision
 from hitparade.spark.session import SMALL_JOB_BYTES, spark_for
 
 
 @contextmanager
-def batch_job(lake: Lake, task: str, *, force: bool) -> Iterator[Job]:
+def batch_job(lake: Lake, task: str, *, force: bool, redefines_finals: bool = False) -> Iterator[Job]:
     with (
         spark_for(lake.deployment, lake=lake.folder, small=lake.size("events") < SMALL_JOB_BYTES) as spark,
         progress(task) as report,
     ):
-        yield Job(spark, lake, report, force)
+        job, before = Job(spark, lake, report, force, redefines_finals), latest_full_run(read_runs(lake))
+        try:
+            yield job
+        except BlockedError:
+            _correct_live_boards(job, before)
+            raise
+        _correct_live_boards(job, before)
+
+
+def _correct_live_boards(job: Job, before: Run | None) -> None:
+    """Live boards of a later time outrank a run's. With no stream running, they would stay wrong."""
+    lake, after = job.lake, latest_full_run(read_runs(job.lake))
+    if not after or after.revision == (before.revision if before else Revision()) or lake.is_locked("stream"):
+        return
+    with connect(url := Home.from_environment().redis_url) as client:
+        latest = max(
+            published_stamps(client, Keys(lake.deployment.name)), key=lambda s: s.version, default=None
+        )
+    if latest and latest.layer == "live":
+        job.report("correcting the live boards")
+        rebuild_boards(job.spark, lake, url, latest.as_of)
 
 
 def report_backfill(run: Run) -> None:
@@ -40,6 +67,10 @@ def report_run(result: HourlyResult) -> None:
             f"Received {account.received:,}: {account.counted:,} counted, "
             f"{account.duplicates:,} duplicate, {account.quarantined:,} quarantined."
         )
+        if account.displaced:
+            note(
+                f"Took back {counted(account.displaced, 'event')} that had counted, and proved to be a copy."
+            )
     if drift := record.drift:
         repaired = f"repaired {counted(drift.repaired_items, 'item')} ({drift.drift_cause})"
         outcome = repaired if drift.drift_cause else "no drift"

@@ -15,6 +15,7 @@ from hitparade.home import Home
 from hitparade.ingest.from_catalog import receive_catalog, stage_catalog
 from hitparade.jobs.runner import submit
 from hitparade.lake.catalog import listed_attributes
+from hitparade.lake.catalog_history import record_replaced
 from hitparade.lake.frames import read_table
 from hitparade.lake.seals import warn_of_sealed
 from hitparade.lake.tables import Lake
@@ -41,7 +42,12 @@ def load_catalog(spark: SparkSession, staged: Staged, lake: Lake, *, replaces: b
         lake.lock("catalog", "Another catalog load"),
     ):
         stored = read_table(spark, lake, "catalog")
+        # A value that stayed under a former name would come back when the item's own is emptied.
+        stored = stored.drop(
+            *(old for olds in lake.former_names.values() for old in olds if old not in lake.deployment.fields)
+        )
         rows = _merged(stored.select("item_id", NAME).limit(0) if replaces else stored, items)
+        record_replaced(lake, stored, rows)
         rows.write.format("delta").mode("overwrite").option("overwriteSchema", True).save(
             lake.path("catalog")
         )

@@ -27,7 +27,9 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     lake = Lake(home.tables(deployment.name), deployment)
     if not times or not is_backfill(read_runs(lake), times[-1]):
         require_redis(home.redis_url)
-    with batch_job(lake, "Computing exact boards", force=options.force) as job:
+    with batch_job(
+        lake, "Computing exact boards", force=options.force, redefines_finals=options.redefine_finals
+    ) as job:
         if not times:
             with job.turn():
                 report_run(with_retries(lambda: run_in_turn(job, home, this_second())))

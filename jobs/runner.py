@@ -9,6 +9,7 @@ import sys
 from importlib import import_module
 from importlib.util import find_spec
 from types import FrameType
+from typing import Any
 
 from hitparade.config.loader import load_deployment
 from hitparade.console import discard, note
@@ -25,8 +26,11 @@ def execute(options: argparse.Namespace) -> int:
         sys.stdout.reconfigure(encoding="utf-8" if is_data else None, errors="backslashreplace")
     try:
         deployment = load_deployment(getattr(options, "config", "appstore"))
-        module, function = options.handler.split(":")
-        getattr(import_module(f"hitparade.{module}"), function)(options, deployment, Home.from_environment())
+        home = Home.from_environment()
+        run = _imported(options.handler)
+        if options.writes:
+            _imported("jobs.safeguards:guard")(options, deployment, home)
+        run(options, deployment, home)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -38,6 +42,11 @@ def execute(options: argparse.Namespace) -> int:
         note(f"error: {_describe(error)}")
         return error.exit_status if isinstance(error, HitparadeError) else 1
     return 0
+
+
+def _imported(handler: str) -> Any:
+    module, function = handler.split(":")
+    return getattr(import_module(f"hitparade.{module}"), function)
 
 
 def _describe(error: Exception) -> str:

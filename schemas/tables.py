@@ -1,6 +1,7 @@
 """The columns of the Delta tables."""
 
 import json
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from hitparade.clock import Duration
@@ -10,6 +11,8 @@ from hitparade.config.windows import AllTime, Span
 from hitparade.schemas.events import HELD, SQL_TYPES
 
 DECLARED_TYPE = "hitparade.type"
+FORMER_NAMES = "hitparade.was"
+READ_FROM = "Read from "
 SCORE = "decimal(38,6)"
 LIMBS = ("_millionths", "_units", "_billions")
 
@@ -34,7 +37,8 @@ INTERNAL_TABLES = {
     "loads": "The times in each loaded file",
     "file_rows": "A fingerprint of each row without an id that was loaded or sent",
     "withdrawals": "The deliveries that were taken back, until they are deleted",
-    "definitions": "When each definition took over",
+    "definitions": "Each definition, and when it took over",
+    "catalog_history": "The attributes that items had before a load of the catalog changed them",
 }
 TABLES = PUBLIC_TABLES | INTERNAL_TABLES
 
@@ -64,18 +68,17 @@ _LAST_ARRIVAL = Column("last_arrival", "timestamp", "When that position was appe
 
 _RECONCILIATIONS = [
     _RUN._replace(comment="Its number in runs; null if it was blocked"),
-    Column("kind", "string", "hourly, nightly or backfill"),
+    Column("kind", "string", "hourly, nightly, backfill or correction"),
     Column("outcome", "string", "passed, warned, forced or blocked"),
     Column("findings", "string", "What the gates found"),
     *(_AS_OF, _COVERED, _DEFINITION),
     Column("finished_at", "timestamp", "When it was recorded"),
     Column("after_position", "long", "The next four count the log after this position, the last run's"),
     Column("received", "long", "Rows and messages: counted + duplicates + quarantined"),
-    Column(
-        "counted", "long", "Events that the charts may count; below zero if earlier ones proved duplicates"
-    ),
-    Column("duplicates", "long", "Deliveries that this run found to repeat an event"),
+    Column("counted", "long", "Events that the charts may count"),
+    Column("duplicates", "long", "Deliveries that repeat an event"),
     Column("quarantined", "long", "Rows and messages that could not be read"),
+    Column("displaced", "long", "Deliveries that an earlier run counted, and this one found to be copies"),
     Column("last_hour", "long", "Deliveries dated in the hour before as_of"),
     Column("gate_seconds", "double", "The time that the gates took"),
     Column("live_as_of", "timestamp", "The tick whose boards were compared; null if Redis had no live board"),
@@ -98,7 +101,7 @@ INDEXED_EVENT_COLUMNS = len(_INDEXED)
 
 def columns(table: str, deployment: Deployment) -> list[Column]:
     fields = [
-        Column(field.name, SQL_TYPES[field.type], f"Read from {field.source}", field.type)
+        Column(field.name, SQL_TYPES[field.type], f"{READ_FROM}{field.source}", field.type)
         for field in deployment.fields.values()
         if field.name != "ts"
     ]
@@ -185,6 +188,13 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             ),
             Column("catalog_version", "long", "The Delta version of the catalog that its charts used, or 0"),
             Column("last_void", "long", "The last decision on events that it applied, or 0"),
+            Column(
+                "corrected_at", "long", "Set if it only corrected the last run: the found_at of its verdicts"
+            ),
+            Column(
+                "redefines_finals", "boolean", "Whether closed periods took on its definition and catalog"
+            ),
+            Column("is_spent", "boolean", "Whether the next run has to recount in place of continuing it"),
         ],
         # The other columns of these two follow from the definition: see charts/aggregate.py.
         "standings": [_CHART, _ITEM],
@@ -215,8 +225,17 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             *(_POSITION, _SOURCE, _OFFSET),
         ],
         "definitions": [
-            Column("generation", "long", "When the definition took over, in epoch milliseconds"),
+            Column(
+                "generation", "long", "When it took over, in epoch milliseconds; 0 if it is only described"
+            ),
             _DEFINITION,
+            Column("number", "long", "1, 2, 3 and so on"),
+            Column("description", "string", "YAML: its fields, windows and charts"),
+        ],
+        # It gains a column for each attribute, as the catalog does.
+        "catalog_history": [
+            Column("replaced_version", "long", "The last version of the catalog that had these attributes"),
+            _ITEM,
         ],
     }[table]
 
@@ -237,10 +256,12 @@ def _term_column(term: str) -> str:
 ALL_TIME_SUM = [span_column(AllTime(), limb) for limb in LIMBS]
 
 
-def schema_json(table: str, deployment: Deployment) -> str:
+def schema_json(table: str, deployment: Deployment, renamed: Mapping[str, list[str]] | None = None) -> str:
     """In the notation that Spark and Delta share."""
     fields = []
     for name, kind, comment, declared in columns(table, deployment):
         metadata = {"comment": comment} | ({DECLARED_TYPE: declared} if declared else {})
+        if renamed and name in renamed:
+            metadata[FORMER_NAMES] = " ".join(renamed[name])
         fields.append({"name": name, "type": kind, "nullable": True, "metadata": metadata})
     return json.dumps({"type": "struct", "fields": fields})

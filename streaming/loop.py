@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from py4j.protocol import Py4JError
 from pyspark.sql import SparkSession
 
+from hitparade.boards.connection import connect
+from hitparade.boards.owner import require_clock
 from hitparade.broker import Broker
 from hitparade.clock import SECOND, Instant, this_second
 from hitparade.console import warn
@@ -77,6 +79,8 @@ def run_ticks(
                 # Under a backlog, the next append fills this tick's idle moments. Otherwise it only ages.
                 on_head = let_append if is_behind else None
                 try:
+                    with connect(home.redis_url) as client:
+                        require_clock(client)
                     tick = live.refresh(this_second() if as_of is None else as_of, home.redis_url, on_head)
                 except UnavailableError as error:
                     if once:

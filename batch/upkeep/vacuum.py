@@ -6,13 +6,16 @@ from hitparade.clock import HOUR, Duration, now
 from hitparade.folders import files_of
 from hitparade.lake.runs import latest_full_run, read_runs
 from hitparade.lake.seals import read_seal
-from hitparade.lake.tables import Lake
+from hitparade.lake.tables import READ_AT_A_VERSION, Lake
 from hitparade.schemas.tables import TABLES
 
 
 def vacuum(lake: Lake) -> int:
     """Returns the bytes freed."""
     in_use, age = versions_in_use(lake), lake.deployment.retention.versions
+    for table in READ_AT_A_VERSION:
+        if in_use[table] == (opened := lake.open(table)).version():
+            opened.cleanup_metadata()
     return sum(vacuum_table(lake, table, age, in_use.get(table)) for table in TABLES)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from hitparade.boards.connection import connect, load_functions
 from hitparade.boards.hiding import compact_json, take_off
 from hitparade.boards.keys import Keys
+from hitparade.boards.owner import Owner, claim_redis
 from hitparade.console import warn
 from hitparade.errors import UnavailableError
 from hitparade.home import Home
@@ -18,6 +19,7 @@ from hitparade.lake.tables import Lake
 def publish_amendments(lake: Lake, url: str) -> None:
     keys = Keys(lake.deployment.name)
     with connect(url) as client:
+        claim_redis(client, keys, Owner(lake.id, lake.location))
         # The lake is read under the lock, so that no writer undoes a later one.
         with lake.lock("hiding"):
             _publish_hidden(client, keys, lake)

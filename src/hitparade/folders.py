@@ -41,6 +41,11 @@ def work_folder(folder: Folder) -> Path:
     return folder.work if isinstance(folder, S3Folder) else folder
 
 
+def location_of(folder: Folder) -> str:
+    """The same text, however the path to it was written."""
+    return str(folder.resolve() if isinstance(folder, Path) else folder)
+
+
 def has_table(folder: Folder) -> bool:
     if isinstance(folder, Path):
         return (folder / "_delta_log").is_dir()

@@ -71,26 +71,30 @@ def test_the_seam_the_last_runs_and_a_batch_that_falls_behind(site, later):
     site.load([sale(1, "a", 1), sale(1, "a", 1), sale(2, "b", 1)])
     assert status(site)["problems"] == []
     later(3 * HOUR)
-    assert status(site)["problems"] == ["the batch is behind: it has never run"]
+    assert status(site)["problems"] == [
+        "the batch is behind: it has never run, so run `hitparade batch hourly`"
+    ]
     later(0)
     as_of = int(time.time())
     site.hourly(as_of)
     site.load([sale(3, "a", "?"), sale(4, "a", 1)])
     assert site.attempt("batch", "hourly").status == 1
-    found, text = status(site), site.run("status", "--check").out
+    found, text = status(site), site.run("status").out
+    (blocked,) = found["problems"]
+    assert blocked.startswith("a quality gate blocked the last batch run (quarantined: 1 of 2")
     assert found["seam"] == {"run": 1, "as_of": as_of, "log_position": 1}
     assert [(run["outcome"], run["counted"]) for run in found["last_runs"]] == [("blocked", 1), ("warned", 2)]
     assert "at log position 1 of 2" in text
     assert "blocked  1 of 2 counted; quarantined: 1 of 2 received" in text
 
     later(3 * HOUR)
-    stale, behind = status(site)["problems"]
+    stale, _, behind = status(site)["problems"]
     assert stale.startswith("the exact boards are stale: they were published 3h")
-    assert behind.endswith("and a quality gate blocked the latest try")
+    assert behind.startswith("the batch is behind: its last run is as of")
     site.redis.delete(*site.redis.scan_iter(f"{site.name}:*"))
     assert status(site)["problems"][0] == "Redis has lost the boards"
 
 
 def test_only_the_check_fails_on_a_server_that_is_down(offline):
-    assert status(offline)["problems"] == ["Redis is down"]
+    assert status(offline)["problems"] == ["Redis is down: run `hitparade up`, or check HITPARADE_REDIS_URL"]
     assert offline.attempt("status", "--check").status == 1

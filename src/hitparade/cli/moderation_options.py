@@ -21,7 +21,7 @@ def add_moderation(commands: Commands) -> None:
     listing.add_argument("--format", choices=("table", "json"), default="table", help="default: table")
     actions = listing.add_subparsers(metavar="ACTION")
     for action, summary in _SUMMARIES.items():
-        parser = add_command(actions, action, "cli.moderate:decide", summary)
+        parser = add_command(actions, action, "cli.moderate:decide", summary, "lake")
         parser.set_defaults(action=action)
         if action in ("hide", "restore"):
             parser.add_argument("item_id", nargs="+", metavar="ITEM")

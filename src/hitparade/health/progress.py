@@ -1,11 +1,12 @@
 """How far the log and the batch runs have come."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from hitparade.clock import Instant
-from hitparade.config.model import Deployment
-from hitparade.folders import Folder
+from hitparade.health.differences import unexplained_differences
+from hitparade.health.fields import stopped_fields
 from hitparade.lake.head import Head, noted_head
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.reconciliations import read_reconciliations
@@ -23,13 +24,24 @@ class Progress:
     """Of the events that wait for a first batch run."""
     last_runs: list[dict[str, Any]]
     """Rows of `reconciliations`, the latest first."""
+    problems: list[str]
+    """Those that the lake alone shows."""
 
 
-def read_progress(folder: Folder, deployment: Deployment) -> Progress:
-    lake = ReadOnlyLake(folder, deployment)
-    seam = latest_full_run(read_runs(lake))
+def read_progress(lake: ReadOnlyLake) -> Progress:
+    seam, reconciliations = latest_full_run(read_runs(lake)), read_reconciliations(lake)
     first_write = None if seam else _first_write(lake)
-    return Progress(noted_head(lake), seam, first_write, read_reconciliations(lake)[::-1][:_RUNS_SHOWN])
+    problems = [*_blocked(reconciliations), *unexplained_differences(reconciliations), *stopped_fields(lake)]
+    return Progress(noted_head(lake), seam, first_write, reconciliations[::-1][:_RUNS_SHOWN], problems)
+
+
+def _blocked(reconciliations: list[dict[str, Any]]) -> Iterator[str]:
+    tries = [row for row in reconciliations if row["kind"] in ("hourly", "nightly")]
+    if tries and tries[-1]["outcome"] == "blocked":
+        yield (
+            f"a quality gate blocked the last batch run ({tries[-1]['findings']}): "
+            "fix the cause, then run `hitparade batch hourly --force`"
+        )
 
 
 def _first_write(lake: ReadOnlyLake) -> Instant | None:

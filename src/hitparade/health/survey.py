@@ -34,26 +34,31 @@ class Health:
     """None if there are no tables yet, or they cannot be read."""
     refusal: str | None
     """Why they cannot."""
+    slips: list[str]
 
     def problems(self) -> list[str]:
-        return [*self._of_boards(), *self._of_intake(), *self._of_batch()]
+        return [*self.slips, *self._of_boards(), *self._of_intake(), *self._of_batch()]
 
     def _of_boards(self) -> Iterator[str]:
         if self.published is None:
-            yield "Redis is down"
+            yield "Redis is down: run `hitparade up`, or check HITPARADE_REDIS_URL"
         elif self.published:
             # The greatest version is the one that is served, so a deployment may do without either layer.
             stamp = max((last.stamp for last in self.published.values()), key=lambda stamp: stamp.version)
             if stamp.is_stale:
                 age = format_duration(now() - stamp.generated_at)
-                yield f"the {stamp.layer} boards are stale: they were published {age} ago"
+                command = "stream" if stamp.layer == "live" else "batch hourly"
+                yield (
+                    f"the {stamp.layer} boards are stale: they were published {age} ago, "
+                    f"so run `hitparade {command}`"
+                )
         elif self.progress and self.progress.seam:
             yield "Redis has lost the boards"
 
     def _of_intake(self) -> Iterator[str]:
         has_streamed = self.progress and self.progress.head and self.progress.head.offsets
         if not self.kafka_up and (self.kafka or has_streamed):
-            yield "Kafka is down"
+            yield "Kafka is down: run `hitparade up`, or check HITPARADE_KAFKA"
         if self.lag and self.lag.age > _MOST_LAG:
             age = format_duration(self.lag.age)
             yield f"Kafka lag is {age}, with {counted(self.lag.messages, 'message')} unread"
@@ -62,12 +67,12 @@ class Health:
         if self.progress is None:
             yield from filter(None, [self.refusal])
             return
-        seam, runs = self.progress.seam, self.progress.last_runs
+        yield from self.progress.problems
+        seam = self.progress.seam
         since = seam.mark.as_of if seam else self.progress.first_write
         if since is not None and now() - since > self.deployment.batch.fresh_for + _RUN_TAKES:
             last = f"its last run is as of {format_instant(since)}" if seam else "it has never run"
-            blocked = ", and a quality gate blocked the latest try" if runs and runs[0]["run"] is None else ""
-            yield f"the batch is behind: {last}{blocked}"
+            yield f"the batch is behind: {last}, so run `hitparade batch hourly`"
 
 
 def survey(deployment: Deployment, home: Home) -> Health:
@@ -76,11 +81,16 @@ def survey(deployment: Deployment, home: Home) -> Health:
     published = last_publications(redis_url, Keys(deployment.name)) if redis_url else None
     progress = lag = refusal = None
     kafka_up = kafka is not None and kafka_listens(kafka)
-    if has_table(tables / "events"):
+    slips, has_lake = [], has_table(tables / "events")
+    if has_lake or published is not None:
         from hitparade.health.progress import read_progress
+        from hitparade.health.slips import find_slips
+        from hitparade.lake.read_only import ReadOnlyLake
 
         try:
-            progress = read_progress(tables, deployment)
+            lake = ReadOnlyLake(tables, deployment) if has_lake else None
+            progress = read_progress(lake) if lake else None
+            slips = find_slips(None if published is None else redis_url, Keys(deployment.name), tables, lake)
         except HitparadeError as error:
             refusal = str(error).rstrip(".")
     if kafka and kafka_up and not refusal and (progress is None or progress.head):
@@ -92,4 +102,4 @@ def survey(deployment: Deployment, home: Home) -> Health:
             lag = measure_lag(Broker(kafka, deployment.kafka), read)
         except UnavailableError:
             kafka_up = False
-    return Health(deployment, redis_url, published, kafka, kafka_up, lag, progress, refusal)
+    return Health(deployment, redis_url, published, kafka, kafka_up, lag, progress, refusal, slips)

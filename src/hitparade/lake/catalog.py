@@ -16,7 +16,8 @@ def listed_attributes(lake: Lake) -> list[str]:
     if not lake.identity("catalog"):
         return []
     stored = {field.name.lower() for field in lake.open("catalog").schema().fields}
-    return [name for name in used_attributes(lake.deployment) if name.lower() in stored]
+    used = used_attributes(lake.deployment)
+    return [name for name in used if stored.intersection(map(str.lower, lake.stored_names(name)))]
 
 
 def current_revision(lake: Lake) -> Revision:

@@ -8,15 +8,29 @@ from pyspark.sql.types import StructType
 
 from hitparade.clock import Instant, to_datetime
 from hitparade.lake.tables import Lake
+from hitparade.schemas.events import SQL_TYPES
 from hitparade.schemas.tables import schema_json
 
 
-def read_table(spark: SparkSession, lake: Lake, table: str) -> DataFrame:
+def read_table(spark: SparkSession, lake: Lake, table: str, version: int | None = None) -> DataFrame:
     """With nulls for the fields that the deployment has gained since the last write."""
-    frame = spark.read.format("delta").load(lake.path(table))
+    reader = spark.read.format("delta")
+    frame = (reader if version is None else reader.option("versionAsOf", version)).load(lake.path(table))
     stored = {name.lower() for name in frame.columns}
     added = [field for field in _schema(lake, table) if field.name.lower() not in stored]
-    return frame.select("*", *(F.lit(None).cast(field.dataType).alias(field.name) for field in added))
+    frame = frame.select("*", *(F.lit(None).cast(field.dataType).alias(field.name) for field in added))
+    return _with_history(frame, lake) if table in ("events", "catalog", "catalog_history") else frame
+
+
+def _with_history(frame: DataFrame, lake: Lake) -> DataFrame:
+    """A renamed field takes the values that were stored under its former names."""
+    stored = {name.lower() for name in frame.columns}
+    for name in lake.former_names:
+        kind = lake.deployment.fields[name].type
+        if columns := [F.col(each) for each in lake.stored_names(name) if each.lower() in stored]:
+            value = F.coalesce(*(column.try_cast(SQL_TYPES[kind]) for column in columns))
+            frame = frame.withColumn(name, F.lower(value) if kind == "label" else value)
+    return frame
 
 
 def table_writer(frame: DataFrame, lake: Lake, table: str) -> DataFrameWriter:
@@ -38,4 +52,5 @@ def sql_time(instant: Instant) -> str:
 
 
 def _schema(lake: Lake, table: str) -> StructType:
-    return StructType.fromJson(json.loads(schema_json(table, lake.deployment)))
+    renamed = lake.former_names if table == "events" else None
+    return StructType.fromJson(json.loads(schema_json(table, lake.deployment, renamed)))

@@ -47,10 +47,6 @@ class ReadOnlyLake(Lake):
         self._opened[table] = DeltaTable(self.path(table), version, storage_options(self.folder))
         return self._opened[table]
 
-    def rows(self, table: str) -> list[dict[str, Any]]:
-        """A lake that an earlier release made may lack the table."""
-        return super().rows(table) if self.has(table) else []
-
     def query(self, table: str, sql: str) -> list[dict[str, Any]]:
         return list(self.scan(table, sql))
 

@@ -8,8 +8,11 @@ from hitparade.clock import now, to_datetime
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark
 
-Kind: TypeAlias = Literal["hourly", "nightly", "backfill"]
+Kind: TypeAlias = Literal["hourly", "nightly", "backfill", "correction"]
 Outcome: TypeAlias = Literal["passed", "warned", "forced", "blocked"]
+
+UNEXPLAINED = "unexplained"
+"""Among the causes of a difference, that the others are too small for it, or that there are none."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Account:
     duplicates: int
     quarantined: int
     last_hour: int
+    displaced: int = 0
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
-"""The record of batch runs and of definitions. A run has happened once its row is here."""
+"""The record of batch runs. A run has happened once its row is here."""
 
 from dataclasses import dataclass, field
 
 from hitparade.clock import Instant, now, to_datetime, to_instant
 from hitparade.config.windows import Window
-from hitparade.errors import HitparadeError
+from hitparade.lake.definitions import claim_generation as claim_generation
+from hitparade.lake.definitions import current_definition as current_definition
+from hitparade.lake.definitions import require_generation as require_generation
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark, Revision
 
@@ -22,6 +24,17 @@ class Run:
     has_expired: bool = False
     finished_at: Instant = field(default=0, compare=False)
     revision: Revision = field(default_factory=Revision)
+    corrected_at: int | None = None
+    """Set if it only corrected the last run: the position under which its verdicts are stored."""
+    redefines_finals: bool = False
+    """Whether the final boards that it wrote replace those of another definition or catalog."""
+    is_spent: bool = field(default=False, compare=False)
+    """Whether no run may continue from its standings."""
+
+    @property
+    def found_at(self) -> int:
+        """The exclusions and verdicts that it knows were stored under this position or an earlier one."""
+        return self.corrected_at or self.mark.position
 
     def has_boards_of(self, window: Window) -> bool:
         return self.window in (None, window.name) and (
@@ -30,21 +43,30 @@ class Run:
 
 
 def read_runs(lake: Lake) -> list[Run]:
-    runs = [
-        Run(
+    runs: list[Run] = []
+    closed_under = Revision()
+    for row in sorted(lake.rows("runs"), key=lambda row: -row["run"]):
+        revision = Revision(row["catalog_version"], row["last_void"])
+        # Release 0.1.0 wrote finals under the catalog of the run that closed them, which is the next one.
+        is_of_first_release = row.get("redefines_finals") is None
+        if not (is_of_first_release and row["window"]):
+            closed_under = revision
+        run = Run(
             number=row["run"],
             mark=Mark(to_instant(row["as_of"]), row["log_position"], to_instant(row["last_arrival"])),
             definition=row["definition"],
             standings_version=row["standings_version"],
-            window=row.get("window"),
-            has_repairs=bool(row.get("has_repairs")),
-            has_expired=bool(row.get("has_expired")),
+            window=row["window"],
+            has_repairs=row["has_repairs"],
+            has_expired=row["has_expired"],
             finished_at=to_instant(row["finished_at"]),
-            revision=Revision(row.get("catalog_version") or 0, row.get("last_void") or 0),
+            revision=closed_under,
+            corrected_at=row.get("corrected_at"),
+            redefines_finals=is_of_first_release or row["redefines_finals"],
+            is_spent=bool(row.get("is_spent")),
         )
-        for row in lake.rows("runs")
-    ]
-    return sorted(runs, key=lambda run: run.number)
+        runs.append(run)
+    return runs[::-1]
 
 
 def snapshot_times(runs: list[Run], window: Window) -> list[Instant]:
@@ -70,7 +92,7 @@ def is_backfill(runs: list[Run], as_of: Instant) -> bool:
 def find_seam(runs: list[Run], definition: str) -> Run | None:
     """The run whose standings the next step starts from. Those of another definition are of no use."""
     latest = latest_full_run(runs)
-    return latest if latest and latest.definition == definition else None
+    return latest if latest and latest.definition == definition and not latest.is_spent else None
 
 
 def is_unbroken_since(runs: list[Run], seam: Run) -> bool:
@@ -95,6 +117,9 @@ def record_run(lake: Lake, run: Run) -> None:
         "finished_at": to_datetime(now()),
         "catalog_version": run.revision.catalog,
         "last_void": run.revision.voids,
+        "corrected_at": run.corrected_at,
+        "redefines_finals": run.redefines_finals,
+        "is_spent": False,
     }
     lake.add_rows("runs", [row])
 
@@ -102,7 +127,7 @@ def record_run(lake: Lake, run: Run) -> None:
 def record_expiry(lake: Lake, before: Instant) -> None:
     """Without it, a snapshot whose rows are gone would read as one of empty boards."""
     rows = lake.rows("runs")
-    if due := [row for row in rows if to_instant(row["as_of"]) < before and not row.get("has_expired")]:
+    if due := [row for row in rows if to_instant(row["as_of"]) < before and not row["has_expired"]]:
         for row in due:
             row["has_expired"] = True
         lake.add_rows("runs", rows, replacing="run > 0")
@@ -110,40 +135,3 @@ def record_expiry(lake: Lake, before: Instant) -> None:
 
 def next_run_number(lake: Lake) -> int:
     return max((run.number for run in read_runs(lake)), default=0) + 1
-
-
-def propose_generation(lake: Lake) -> int:
-    """A time and not a count, so that a new lake also outranks what an old one left in Redis."""
-    generation, definition = _current_generation(lake)
-    return generation if definition == lake.deployment.definition else max(now() // 1000, generation + 1)
-
-
-def claim_generation(lake: Lake, proposed: int | None = None) -> int:
-    """Makes the lake's deployment the current definition. Boards of a later generation replace all others.
-
-    A long job claims what it `proposed` at its start, so a definition that took over since stays current.
-    """
-    with lake.lock("definitions"):
-        generation, definition = _current_generation(lake)
-        if definition == lake.deployment.definition:
-            return generation
-        claimed = propose_generation(lake) if proposed is None else proposed
-        if claimed > generation:
-            lake.add_rows("definitions", [{"generation": claimed, "definition": lake.deployment.definition}])
-        return claimed
-
-
-def require_generation(lake: Lake, generation: int) -> None:
-    if _current_generation(lake)[0] != generation:
-        raise HitparadeError(
-            f"Another job has published {lake.deployment.name} under a changed definition. "
-            "Start the stream again with the current deployment file."
-        )
-
-
-def current_definition(lake: Lake) -> str:
-    return _current_generation(lake)[1]
-
-
-def _current_generation(lake: Lake) -> tuple[int, str]:
-    return max(((row["generation"], row["definition"]) for row in lake.rows("definitions")), default=(0, ""))

@@ -69,4 +69,4 @@ def write_findings(findings: DataFrame, lake: Lake, table: str, after: int, posi
 
 
 def _is_known_to(run: Run, after: int = 0) -> Column:
-    return (F.col("definition") == run.definition) & F.col("found_at").between(after + 1, run.mark.position)
+    return (F.col("definition") == run.definition) & F.col("found_at").between(after + 1, run.found_at)

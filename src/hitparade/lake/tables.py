@@ -5,6 +5,7 @@ This goes through the `deltalake` package, which takes milliseconds where a Spar
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,20 @@ from filelock import FileLock, Timeout
 from hitparade.config.model import Deployment
 from hitparade.console import note
 from hitparade.errors import HitparadeError, InputError
-from hitparade.folders import Folder, S3Folder, has_table, storage_options, work_folder
+from hitparade.folders import Folder, S3Folder, has_table, location_of, storage_options, work_folder
 from hitparade.lake.claim import claim_bucket
+from hitparade.lake.renames import former_names
 from hitparade.schemas.formats import TABLE_FORMAT, require_readable
 from hitparade.schemas.tables import DECLARED_TYPE, INDEXED_EVENT_COLUMNS, TABLES, schema_json
 
 _FORMAT_PROPERTY = "hitparade.format"
+HISTORY_SINCE = "hitparade.since"
+"""A property of `catalog_history`: the first version of the catalog that it can give back."""
+
+READ_AT_A_VERSION = ("catalog", "standings", "sealed")
+"""A run names a version of these, and reads it however old it is. So Delta must not shorten their logs."""
+
+_SHORTENS_LOG = "delta.enableExpiredLogCleanup"
 _INDEXED_COLUMNS = {
     "events": INDEXED_EVENT_COLUMNS,
     "exclusions": 7,
@@ -49,6 +58,25 @@ class Lake:
     @property
     def work(self) -> Path:
         return work_folder(self.folder)
+
+    @cached_property
+    def id(self) -> str:
+        """It stays the same when the lake is moved, copied or restored."""
+        return str(self.open("definitions").metadata().id)
+
+    @property
+    def location(self) -> str:
+        return location_of(self.folder)
+
+    @cached_property
+    def former_names(self) -> dict[str, list[str]]:
+        """By field, the earlier fields whose stored values are its history."""
+        stored = {field.name: field.metadata for field in self.open("events").schema().fields}
+        return former_names(stored, self.deployment)
+
+    def stored_names(self, field: str) -> list[str]:
+        """The columns that may hold a field's value, the first of which wins."""
+        return [field, *self.former_names.get(field, ())]
 
     def path(self, table: str) -> str:
         return str(self.folder / table)
@@ -126,17 +154,24 @@ class Lake:
 
     def _create_or_check(self, table: str) -> None:
         if DeltaTable.is_deltatable(self.path(table), storage_options(self.folder)):
-            found = self.open(table).metadata().configuration.get(_FORMAT_PROPERTY)
-            require_readable(f"The table {self.path(table)}", found, TABLE_FORMAT)
+            properties = (opened := self.open(table)).metadata().configuration
+            require_readable(f"The table {self.path(table)}", properties.get(_FORMAT_PROPERTY), TABLE_FORMAT)
+            if table in READ_AT_A_VERSION and properties.get(_SHORTENS_LOG) != "false":
+                opened.alter.set_table_properties({_SHORTENS_LOG: "false"})
             return
         self._create(table)
+        if table == "definitions":  # So that another deployment's file is told from this one at once.
+            row = {"generation": 0, "definition": self.deployment.definition, "number": 1}
+            self.add_rows(table, [row | {"description": self.deployment.description}])
 
     def _create(self, table: str) -> None:
         properties = {_FORMAT_PROPERTY: str(TABLE_FORMAT)}
         if table in _INDEXED_COLUMNS:
             properties["delta.dataSkippingNumIndexedCols"] = str(_INDEXED_COLUMNS[table])
-        if table == "catalog":  # the seam reads an earlier version, however long ago that was loaded
-            properties["delta.enableExpiredLogCleanup"] = "false"
+        if table in READ_AT_A_VERSION:
+            properties[_SHORTENS_LOG] = "false"
+        if table == "catalog_history":
+            properties[HISTORY_SINCE] = str(self.open("catalog").version())
         DeltaTable.create(
             self.path(table),
             self._schema(table),
@@ -161,5 +196,6 @@ class Lake:
                     return
             raise InputError(
                 f"The event log holds '{name}' as {was}, so it cannot become {field.type}. Declare a field "
-                "with a new name, and point it at the same column under `columns`."
+                "with a new name, and point it at the same column under `columns`. It keeps the history of "
+                "an integer that becomes a decimal, and of a string that becomes a label."
             )

@@ -46,6 +46,8 @@ _SEMANTICS = {
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
     "spark.sql.icu.caseMappings.enabled": "false",  # ICU takes seconds to load, for the same lower case
+    # Delta takes an old version's files for vacuumed. Our own vacuum spares the versions that are in use.
+    "spark.databricks.delta.vacuum.enforceTimeTravelWithinDeletedFileRetentionDuration": "false",
 }
 
 

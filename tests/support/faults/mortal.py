@@ -21,7 +21,7 @@ STEPS = {
     },
     "batch": {
         "after the standings": "batch.hourly:write_standings",
-        "after the snapshot": "batch.hourly:write_snapshot",
+        "after the snapshot": "batch.closings:Closer.store_snapshot",
         "after the record": "batch.hourly:record_run",
         "after the boards": "batch.hourly:publish",
     },

@@ -1,0 +1,80 @@
+"""Under which definition and catalog each day, week, month or season has closed."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import NamedTuple
+
+from hitparade.clock import Instant
+from hitparade.config.model import Deployment
+from hitparade.config.windows import Window
+from hitparade.lake.definitions import described_definitions
+from hitparade.lake.runs import Run
+from hitparade.lake.tables import Lake
+from hitparade.schemas.marks import Revision
+
+
+class Period(NamedTuple):
+    end: Instant
+    window: str
+
+
+class Closed(NamedTuple):
+    deployment: Deployment | None
+    """None if the lake has no description of its definition."""
+    catalog: int
+    position: int
+    """How much of the log its final boards cover."""
+
+
+class Finals:
+    def __init__(self, lake: Lake, runs: list[Run]) -> None:
+        self._today, self._runs = lake.deployment, defaultdict[Instant, list[Run]](list)
+        described, self._definitions = described_definitions(lake), dict[str, Deployment]()
+        for run in runs:
+            self._runs[run.mark.as_of].append(run)
+        for name in {run.definition for run in runs}:
+            if self._today.is_known_as(name):
+                self._definitions[name] = self._today
+            elif name in described:
+                self._definitions[name] = _charted_as(described[name], self._today)
+
+    @property
+    def windows(self) -> set[Window]:
+        """Of today's definition and of the earlier ones."""
+        return {w for each in (self._today, *self._definitions.values()) for w in used_windows(each)}
+
+    def closed(self, period: Period) -> Closed | None:
+        """None if no run has stored its final boards."""
+        runs = [run for run in self._runs.get(period.end, ()) if self._closes(run, period)]
+        if not runs:
+            return None
+        closing = next((run for run in reversed(runs) if run.redefines_finals), runs[0])
+        deployment = self._definitions.get(closing.definition)
+        return Closed(deployment, closing.revision.catalog, runs[-1].mark.position)
+
+    def closed_otherwise(self, period: Period, revision: Revision) -> Closed | None:
+        """Only if its definition or its catalog is not today's."""
+        closed = self.closed(period)
+        is_as_today = closed and closed.deployment is self._today and closed.catalog == revision.catalog
+        return None if is_as_today else closed
+
+    def _closes(self, run: Run, period: Period) -> bool:
+        windows = used_windows(self._definitions.get(run.definition, self._today))
+        has_window = any(window.name == period.window and window.closes_at(period.end) for window in windows)
+        return run.window == period.window or (run.window is None and has_window)
+
+
+def used_windows(deployment: Deployment) -> set[Window]:
+    return {window for chart in deployment.charts.values() for window in chart.windows}
+
+
+def _charted_as(earlier: Deployment, today: Deployment) -> Deployment:
+    """A description has no settings, so those are today's."""
+    return replace(
+        today,
+        timezone=earlier.timezone,
+        fields=earlier.fields,
+        windows=earlier.windows,
+        charts=earlier.charts,
+        catalog_overrides=earlier.catalog_overrides,
+    )

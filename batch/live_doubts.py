@@ -1,0 +1,130 @@
+"""The events on which ticks and a batch run may rightly disagree, and how far each can move a score."""
+
+import math
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from hitparade.charts.aggregate import contributions
+from hitparade.charts.columns import between, id_table
+from hitparade.charts.duplicates import DELIVERY, dated_near, without
+from hitparade.charts.limits import claims, rules
+from hitparade.charts.pinning import Pins
+from hitparade.charts.standings import Standings, arrived_lately
+from hitparade.charts.terms import covered_by
+from hitparade.charts.totals import HASH
+from hitparade.clock import HOUR
+from hitparade.config.model import Deployment
+from hitparade.config.windows import Decay
+from hitparade.config.windows import Window as ChartWindow
+from hitparade.schemas.marks import Mark
+
+_MOST_HOURS = 48
+"""Ticks keep the counts of limits for this many stretches of an hour or more."""
+
+
+class Doubt(NamedTuple):
+    cause: str
+    chart: str
+    dimensions: dict[str, str]
+    item_id: str | None
+    """None stands for all the items that were not asked about."""
+    amounts: dict[str, float | None]
+    """By window, the sum of the events' values without their signs. None if it holds none of them."""
+
+
+def find_doubts(
+    events: DataFrame,
+    exact: Standings,
+    found: DataFrame | None,
+    seam: Mark | None,
+    items: Collection[str],
+    deployment: Deployment,
+) -> list[Doubt]:
+    """`exact` is at the tick's mark, and `found` has the duplicates that the tick's `seam` did not know."""
+    events = events.where(F.col("log_position") <= exact.mark.position)
+    with Pins() as pins:
+        copies = pins.add(
+            _copies(events, exact.duplicates.limit(0) if found is None else found, seam, deployment)
+        )
+        doubtful = copies.where("is_missed").select(*DELIVERY, "ts", F.lit("duplicates").alias("_cause"))
+        if exact.limited is not None:
+            limited = _in_unsettled_groups(events, exact, copies, seam, deployment)
+            doubtful = doubtful.union(limited.select(*DELIVERY, "ts", F.lit("limits")))
+        doubtful = pins.add(doubtful.distinct())
+        counted = events.where(covered_by(exact.mark) & dated_near(doubtful, 0))
+        return [
+            doubt
+            for (cause,) in doubtful.select("_cause").distinct().collect()
+            for own in [counted.join(doubtful.where(F.col("_cause") == cause), DELIVERY, "left_semi")]
+            for doubt in _weighed(cause, own, items, exact.mark, deployment)
+        ]
+
+
+def _copies(events: DataFrame, found: DataFrame, seam: Mark | None, deployment: Deployment) -> DataFrame:
+    """The deliveries of each event whose copies came too far apart for a tick, or out of order."""
+    ids = events.where(dated_near(found, 0)).join(found, DELIVERY, "left_semi").select("event_id")
+    is_near = F.lit(True)
+    if seam:
+        is_near = arrived_lately(seam, deployment) | dated_near(found, deployment.batch.dedupe)
+    same, arrival = Window.partitionBy("event_id"), F.unix_micros("arrived_at")
+    spread = F.max(arrival).over(same) - F.min(arrival).over(same)
+    # A copy with no other beside it was found by an audit.
+    is_missed = (spread > deployment.stream.dedupe) | (F.count("*").over(same) == 1)
+    is_displaced = F.min_by("log_position", F.struct("ts", *DELIVERY)).over(same) > F.min(
+        "log_position"
+    ).over(same)
+    copies = events.where(is_near).join(ids, "event_id", "left_semi")
+    judged = copies.select(*DELIVERY, "ts", is_missed.alias("is_missed"), is_displaced.alias("is_displaced"))
+    return judged.where(F.col("is_missed") | F.col("is_displaced"))
+
+
+def _in_unsettled_groups(
+    events: DataFrame, exact: Standings, copies: DataFrame, seam: Mark | None, deployment: Deployment
+) -> DataFrame:
+    """The deliveries of each group under a limit in which the order of arrival is not that of `ts`."""
+    assert exact.limited is not None
+    arrived = events.where(F.col("log_position") > (seam.position if seam else 0))
+    is_near = dated_near(arrived, max(rule.limit.every for rule in rules(deployment)))
+    near = without(events.where(is_near), without(exact.duplicates.where(is_near), copies))
+    over = exact.limited.where(is_near).select(DELIVERY).union(copies.select(DELIVERY))
+    crowded = claims(near.join(over, DELIVERY, "left_semi"), deployment, None).select(HASH)
+    members = claims(near, deployment, None, keys=True).join(crowded, HASH, "left_semi")
+    members = members.join(copies.select(*DELIVERY, F.lit(True).alias("_is_copy")), DELIVERY, "left")
+
+    group = Window.partitionBy(HASH, "_key")
+    by_time = F.row_number().over(group.orderBy("ts", "event_id", *DELIVERY))
+    by_arrival = F.row_number().over(group.orderBy("log_position", "ts", "log_sequence"))
+    is_odd = (by_time != by_arrival) | F.col("_is_copy").isNotNull()
+    hours = arrived.select((F.unix_micros("ts") / HOUR).cast("long")).distinct()
+    if hours.limit(_MOST_HOURS).count() == _MOST_HOURS:
+        is_odd |= F.col("log_position") > F.min("log_position").over(group)
+    odd = members.withColumn("_is_odd", is_odd).withColumn("_is_unsettled", F.bool_or("_is_odd").over(group))
+    return odd.where("_is_unsettled")
+
+
+def _weighed(
+    cause: str, events: DataFrame, items: Collection[str], mark: Mark, deployment: Deployment
+) -> Iterable[Doubt]:
+    charts = [
+        replace(chart, limits=()) for chart in deployment.charts.values() if chart.limits or cause != "limits"
+    ]
+    asked = id_table(events.sparkSession, "item_id", items).withColumn("_asked", F.col("item_id"))
+    rows = contributions(events, charts, deployment).join(asked, "item_id", "left")
+    windows = list(deployment.windows.values())
+    amounts = F.array(*(F.sum(_amount(window, mark)) for window in windows))
+    for chart, item, *values, sums in (
+        rows.groupBy("chart", "_asked", *deployment.dimensions).agg(amounts).collect()
+    ):
+        dimensions = dict(zip(deployment.dimensions, values, strict=True))
+        yield Doubt(cause, chart, dimensions, item, dict(zip(deployment.windows, sums, strict=True)))
+
+
+def _amount(window: ChartWindow, mark: Mark) -> Column:
+    amount = F.abs(F.col("_value").cast("double"))
+    if isinstance(window.kind, Decay):
+        return amount * F.exp((F.unix_micros("ts") - mark.as_of) * (math.log(2) / window.kind.half_life))
+    return F.when(between(window.start(mark.as_of), mark.as_of), amount)

@@ -1,0 +1,68 @@
+"""What every command that writes checks first, before it creates a table or starts Spark."""
+
+from argparse import Namespace
+from contextlib import suppress
+
+from hitparade.boards.connection import connect
+from hitparade.boards.keys import Keys
+from hitparade.boards.owner import Owner, generation_of, published_stamps, require_clock, set_owner
+from hitparade.config.model import Deployment
+from hitparade.console import note
+from hitparade.errors import InputError, UnavailableError
+from hitparade.folders import has_table
+from hitparade.health.slips import require_fitting_file, require_nothing_ahead, require_own_redis
+from hitparade.home import Home
+from hitparade.lake.definitions import describe, start_generation
+from hitparade.lake.read_only import ReadOnlyLake
+from hitparade.lake.seals import respell_seal
+from hitparade.lake.tables import Lake
+
+
+def guard(options: Namespace, deployment: Deployment, home: Home) -> None:
+    folder, keys = home.tables(deployment.name), Keys(deployment.name)
+    found = ReadOnlyLake(folder, deployment) if has_table(folder / "events") else None
+    redefines = takes_over = False
+    try:
+        if found:
+            require_fitting_file(found)
+    except InputError:
+        if not (redefines := getattr(options, "redefine", False)):
+            raise
+    if options.writes == "kafka":
+        return
+
+    # A command that needs Redis says so itself. The others run without it.
+    with suppress(UnavailableError), connect(home.redis_url) as client:
+        require_clock(client)
+        try:
+            require_own_redis(client, keys, folder, found)
+        except InputError:
+            if not (takes_over := getattr(options, "take_over", False)):
+                raise
+        if options.writes == "boards" and not takes_over:
+            require_nothing_ahead(client, keys, None)
+    if options.writes == "boards":
+        require_nothing_ahead(None, keys, found)
+
+    if takes_over:
+        _take_over(Lake(folder, deployment), home.redis_url)
+    elif redefines:
+        start_generation(Lake(folder, deployment))
+    if found:
+        describe(lake := Lake(folder, deployment))
+        respell_seal(lake)
+
+
+def outrank_redis(lake: Lake, url: str) -> None:
+    """The lake's next boards replace all that Redis has. Until then, readers keep those."""
+    keys = Keys(lake.deployment.name)
+    with connect(url) as client:
+        start_generation(lake, above=max(map(generation_of, published_stamps(client, keys)), default=0))
+        client.delete(keys.snapshot_times)  # They go by run numbers, which start again.
+
+
+def _take_over(lake: Lake, url: str) -> None:
+    outrank_redis(lake, url)
+    with connect(url) as client:
+        set_owner(client, Keys(lake.deployment.name), Owner(lake.id, lake.location))
+    note(f"Redis now takes the boards of {lake.deployment.name} from {lake.location}.")

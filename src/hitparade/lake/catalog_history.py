@@ -1,0 +1,50 @@
+"""The catalog as it was, for the periods that closed under it.
+
+Delta's old versions would not do: each is a whole copy, and an erasure has to delete them.
+"""
+
+from pyspark.sql import Column, DataFrame, SparkSession, Window
+from pyspark.sql import functions as F
+
+from hitparade.charts.catalog import charted_attributes
+from hitparade.config.catalog import NAME
+from hitparade.lake.frames import delta_writer, read_table
+from hitparade.lake.tables import HISTORY_SINCE, Lake
+
+_TABLE = "catalog_history"
+
+
+def record_replaced(lake: Lake, stored: DataFrame, rows: DataFrame) -> None:
+    """Before `rows` replace the `stored` catalog. Values are kept as text, since a type may change."""
+    version = lake.open("catalog").version()
+    names = {name.lower(): name for name in (*stored.columns, *rows.columns) if name not in ("item_id", NAME)}
+    if not (version and names):
+        return
+
+    def attributes(catalog: DataFrame) -> list[Column]:
+        has = {name.lower() for name in catalog.columns}
+        return [(F.col(n) if key in has else F.lit(None)).cast("string").alias(n) for key, n in names.items()]
+
+    old, new = (catalog.select("item_id", *attributes(catalog)) for catalog in (stored, rows))
+    changed = old.union(new).groupBy(old.columns).agg(F.count("*").alias("_versions"))
+    changed = changed.where(F.col("_versions") == 1).select("item_id").distinct()
+    replaced = changed.join(old, "item_id", "left").withColumn(
+        "replaced_version", F.lit(version).cast("long")
+    )
+    writer = delta_writer(replaced).mode("overwrite").option("replaceWhere", f"replaced_version = {version}")
+    writer.save(lake.path(_TABLE))
+
+
+def is_remembered(lake: Lake, version: int) -> bool:
+    """Release 0.1.0 kept no history."""
+    return not version or version >= int(lake.open(_TABLE).metadata().configuration[HISTORY_SINCE])
+
+
+def attributes_at(spark: SparkSession, lake: Lake, version: int) -> DataFrame:
+    """Those that the charts use. The catalog is read first, so the history is never behind it."""
+    current = read_table(spark, lake, "catalog", lake.open("catalog").version())
+    later = read_table(spark, lake, _TABLE).where(F.col("replaced_version") >= version)
+    place = F.row_number().over(Window.partitionBy("item_id").orderBy("replaced_version"))
+    replaced = later.withColumn("_place", place).where(F.col("_place") == 1)
+    unchanged = current.join(later, "item_id", "left_anti")
+    return charted_attributes(replaced, lake.deployment).union(charted_attributes(unchanged, lake.deployment))

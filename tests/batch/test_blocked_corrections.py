@@ -1,0 +1,28 @@
+from support.site import NOON, iso, sale
+
+CAPPED = """
+fields: {amount: integer}
+windows: {all: {all_time: true}}
+charts: {sales: {sum: amount, limits: [{per: [user_id], every: 1h}]}}
+gates: {min_events: 2}
+"""
+
+
+def test_a_void_goes_through_a_blocked_gate_and_the_new_events_do_not(site):
+    site.define(CAPPED)
+    site.load([sale(1, "farm", 9, NOON - 90, user_id="u"), sale(2, "a", 2, user_id="u")])
+    site.hourly(NOON)
+    site.load([sale(3, "b", 5), sale(4, "b", "?")])
+    site.run("rebuild", "--as-of", iso(NOON + 60))
+    site.run("moderate", "void", "--event", "1", "--why", "a farm")
+
+    status, _, error = site.attempt("batch", "hourly", "--as-of", iso(NOON + 120))
+    assert (status, "blocked the run" in error, "corrections are applied" in error) == (1, True, True), error
+    assert site.snapshot(NOON, "item_id", "score") == [("a", 2)]
+    assert site.snapshot(NOON + 120, "item_id") == []
+    assert site.scores() == {"a": 2, "b": 5}  # Live boards never wait for a gate.
+    assert "a quality gate blocked" in site.attempt("status", "--check").err
+
+    site.nightly(NOON + 120, "--only", "audit", "--force")
+    assert site.snapshot(NOON + 120, "item_id", "score") == [("b", 5), ("a", 2)]
+    assert site.reconciled("received", "drift_cause") == (2, None)

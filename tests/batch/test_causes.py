@@ -1,0 +1,61 @@
+"""A reconciliation names a cause only where that accounts for the difference."""
+
+from pyspark.sql import functions as F
+
+from hitparade.batch import hourly
+from hitparade.clock import SECOND
+from support.site import NOON, sale
+from support.ticks import ticking
+
+CAPPED = """
+fields: {amount: integer}
+windows: {all: {all_time: true}}
+charts: {sales: {sum: amount, limits: [{per: [user_id], every: 1h}]}}
+"""
+
+
+def test_a_limit_explains_only_what_a_late_event_can_have_moved(site, spark):
+    site.define(CAPPED)
+    site.load([sale(1, "a", 3, user_id="u"), sale(2, "c", 1, user_id="v"), sale(3, "c", 50, user_id="v")])
+    with ticking(site, spark) as (_, tick):
+        tick(NOON)
+        site.load([sale(4, "b", 7, NOON - 120, user_id="u")])
+        tick(NOON)
+    assert site.scores() == {"a": 3, "c": 1}
+    site.hourly(NOON)
+    assert (site.scores(), site.reconciled("live_cause")) == ({"b": 7, "c": 1}, ("limits",))
+    assert "no known reason" not in site.attempt("status", "--check").err
+
+    site.load([sale(5, "c", 50, NOON - 30, user_id="v"), sale(5, "c", 50, NOON - 30, user_id="v")])
+    with ticking(site, spark) as (_, tick):
+        tick(NOON + 60)
+    site.redis.hset(f"{site.name}:board:{{sales:all}}", "top", '[[1,"b","7"],[2,"c","2"]]')
+    site.hourly(NOON + 60)
+    assert site.reconciled("live_cause") == ("unexplained",)
+    assert "live boards wrong for no known reason" in site.attempt("status", "--check").err
+
+
+def test_an_audit_tells_a_missed_copy_from_other_drift_of_the_same_item(site, monkeypatch):
+    def load(hours, *events):
+        with monkeypatch.context() as patch:
+            patch.setattr("hitparade.charts.deliveries.now", lambda: (NOON + hours * 3600) * SECOND)
+            site.load(events)
+
+    def with_error(rows, lake):
+        terms = [name for name in rows.columns if name.startswith("_term_")]
+        return write(rows.withColumns({name: F.col(name) * 2 for name in terms}), lake)
+
+    site.define("fields: {amount: integer}\nwindows: {all: {all_time: true}}\ncharts: {sales: {sum: amount}}")
+    write = hourly.write_standings
+    load(0, sale("x", "a", 1, NOON - 9000))
+    load(2, sale("y", "a", 2))
+    with monkeypatch.context() as patch:
+        patch.setattr(hourly, "write_standings", with_error)
+        site.hourly(NOON)
+    load(4, sale("x", "a", 1, NOON - 90_000))
+
+    said = site.nightly(NOON + 60, "--only", "audit").err
+    assert site.scores() == {"a": 3}
+    assert site.reconciled("drift_cause", "counted", "displaced") == ("duplicates, unexplained", 1, 1)
+    assert "Received 1: 1 counted, 0 duplicate" in said
+    assert "totals that were wrong for no known reason" in site.attempt("status", "--check").err

@@ -1,0 +1,39 @@
+"""A job that names another lake than the one whose boards Redis has."""
+
+import shutil
+
+from support.site import NOON, iso, sale
+
+
+def test_another_lake_is_refused_before_any_write_until_it_takes_over(site, tmp_path, monkeypatch):
+    site.load([sale(1, "a", 3)])
+    site.hourly(NOON)
+    own, other, copy = site.home.lake, tmp_path / "other", tmp_path / "copy"
+    shutil.copytree(own / site.name, copy / site.name)
+    events, before = site.file([sale(2, "b", 1)]), site.top("sales", "all")
+
+    def assert_refused(lake, *commands):
+        monkeypatch.setenv("HITPARADE_LAKE", str(lake))
+        for words in commands:
+            status, _, error = site.attempt(*words)
+            assert (status, "--take-over" in error) == (2, True), (words, error)
+        assert "--take-over" in site.attempt("status", "--check").err
+
+    assert_refused(other, ["batch", "hourly"], ["stream", "--once"], ["load", events])
+    assert_refused(copy, ["rebuild"], ["moderate", "hide", "a", "--why", "a trial"])
+    site.redis.delete(f"{site.name}:lake")  # As release 0.1.0 has left it.
+    assert_refused(other, ["batch", "nightly"])
+    assert (other.exists(), site.top("sales", "all")) == (False, before)
+
+    site.run("stream", "--once", "--take-over", "--as-of", iso(NOON))
+    assert site.scores() == {}
+    assert_refused(own, ["batch", "hourly"])
+    site.run("rebuild", "--take-over", "--as-of", iso(NOON))
+    assert site.scores() == {"a": 3}
+
+    shutil.rmtree(copy)
+    copy.mkdir()
+    shutil.move(own / site.name, copy / site.name)
+    monkeypatch.setenv("HITPARADE_LAKE", str(copy))
+    site.run("moderate", "hide", "a", "--why", "the lake was moved, not copied")
+    assert site.scores() == {}
