@@ -101,14 +101,20 @@ def _add_repairs(commands: Commands) -> None:
     rebuild = add_command(
         commands, "rebuild", "jobs.rebuild:main", "every board into Redis, from the lake", "boards"
     )
-    erase = add_command(commands, "erase", "jobs.erase:main", "remove a person's events, for good", "boards")
+    erase = add_command(commands, "erase", "jobs.erase:main", "remove a person, for good", "boards")
     person = erase.add_mutually_exclusive_group(required=True)
     for name, summary in {"user": "by user_id", "item": "a person who is an item, such as a player"}.items():
         person.add_argument(
             f"--{name}", dest=f"{name}_id", nargs="+", action="extend", metavar="ID", help=summary
         )
+    person.add_argument("--resume", action="store_true", help="finish the erasures that were stopped")
+    person.add_argument(
+        "--again", action="store_true", help="all who are erased, as after a change of `people`"
+    )
     erase.add_argument("--who", metavar="NAME", help="for the record (default: your login name)")
-    erase.add_argument("--force", action="store_true", help="go on even if a gate would block its batch run")
+    erase.add_argument(
+        "--force", action="store_true", help="let its batch run take new events that a gate would block"
+    )
     rewind = add_command(commands, "rewind", "jobs.rewind:main", "take back what ran on a fast clock", "lake")
     rewind.add_argument("--force", action="store_true", help="go on even if a gate would block its batch run")
     for parser in (rebuild, erase):

@@ -16,6 +16,7 @@ from hitparade.ingest.from_catalog import receive_catalog, stage_catalog
 from hitparade.jobs.runner import submit
 from hitparade.lake.catalog import listed_attributes
 from hitparade.lake.catalog_history import record_replaced
+from hitparade.lake.erased import storable
 from hitparade.lake.frames import read_table
 from hitparade.lake.seals import warn_of_sealed
 from hitparade.lake.tables import Lake
@@ -46,12 +47,13 @@ def load_catalog(spark: SparkSession, staged: Staged, lake: Lake, *, replaces: b
         stored = stored.drop(
             *(old for olds in lake.former_names.values() for old in olds if old not in lake.deployment.fields)
         )
-        rows = _merged(stored.select("item_id", NAME).limit(0) if replaces else stored, items)
+        given = storable(items, lake)
+        rows = _merged(stored.select("item_id", NAME).limit(0) if replaces else stored, given)
         record_replaced(lake, stored, rows)
         rows.write.format("delta").mode("overwrite").option("overwriteSchema", True).save(
             lake.path("catalog")
         )
-        count = items.count()
+        count = given.count()
     note(f"Loaded {counted(count, 'item')} into the catalog of {lake.deployment.name}.")
 
 

@@ -1,7 +1,7 @@
 """Rewrites a table a few files at a time, so that the stream never waits long for its turn to append."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -82,12 +82,19 @@ def packed(neighbours: Iterable[Chunk]) -> Iterator[Chunk]:
         yield chunk
 
 
-def rewrite(job: Job, table: str, condition: str, *, into_files: int) -> None:
-    """Stores the rows that meet the condition again, or with no files, removes them."""
+def rewrite(
+    job: Job,
+    table: str,
+    condition: str,
+    *,
+    into_files: int,
+    change: Callable[[DataFrame], DataFrame] = lambda rows: rows,
+) -> None:
+    """Stores the rows that meet the condition again, after a `change`, or with no files, removes them."""
     with job.lake.lock("log") if table in ("events", "quarantine") else nullcontext():
         # As stored: with the fields that the deployment has lost, and without those it has gained.
         stored: DataFrame = job.spark.read.format("delta").load(job.lake.path(table))
-        rows = stored.where(condition).coalesce(into_files) if into_files else stored.limit(0)
+        rows = change(stored.where(condition)).coalesce(into_files) if into_files else stored.limit(0)
         writer = rows.write.format("delta").mode("overwrite").option("replaceWhere", condition)
         # Readers look for the note in the latest commits, and Delta drops old ones.
         note = json.dumps(asdict(job.log.head())) if table == "events" else job.lake.last_note(table)

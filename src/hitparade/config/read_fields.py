@@ -62,6 +62,6 @@ def read_people(node: Node, fields: Mapping[str, Field]) -> tuple[str, ...]:
     """`user_id` always holds a person, so naming it changes nothing."""
     names = node.choices("field", fields)
     for name in names:
-        if name == "event_id" or fields[name].type not in ("string", "label"):
-            node.refuse(f"a person's id is in a string or label field other than event_id, not in '{name}'")
+        if name == "event_id" or fields[name].type not in ("string", "label", "integer"):
+            node.refuse(f"a person's id is in a string, label or integer field, and '{name}' cannot hold one")
     return tuple(name for name in names if name != "user_id")

@@ -6,6 +6,7 @@ from typing import Any
 
 from hitparade.clock import Instant
 from hitparade.health.differences import unexplained_differences
+from hitparade.health.erasure import unfinished_erasure
 from hitparade.health.fields import stopped_fields
 from hitparade.lake.head import Head, noted_head
 from hitparade.lake.read_only import ReadOnlyLake
@@ -31,7 +32,12 @@ class Progress:
 def read_progress(lake: ReadOnlyLake) -> Progress:
     seam, reconciliations = latest_full_run(read_runs(lake)), read_reconciliations(lake)
     first_write = None if seam else _first_write(lake)
-    problems = [*_blocked(reconciliations), *unexplained_differences(reconciliations), *stopped_fields(lake)]
+    problems = [
+        *_blocked(reconciliations),
+        *unexplained_differences(reconciliations),
+        *stopped_fields(lake),
+        *filter(None, [unfinished_erasure(lake)]),
+    ]
     return Progress(noted_head(lake), seam, first_write, reconciliations[::-1][:_RUNS_SHOWN], problems)
 
 

@@ -13,7 +13,7 @@ from hitparade.charts.terms import SpanSum, deployment_terms
 from hitparade.clock import Instant
 from hitparade.config.model import Deployment
 from hitparade.config.windows import AllTime
-from hitparade.lake.erased import has_hash
+from hitparade.lake.erased import standings_after
 from hitparade.lake.frames import read_table
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.seals import ORPHANS, Seal, read_seal, require_countable
@@ -26,8 +26,7 @@ def read_sealed(spark: SparkSession, lake: Lake, deployment: Deployment, as_of: 
         return None
     require_countable(seal, deployment, as_of)
     stored = spark.read.format("delta").option("versionAsOf", seal.version).load(lake.path("sealed"))
-    if erased := read_moderation(lake).erasing().get("item_id"):
-        stored = stored.where(f"NOT {has_hash('item_id', erased)}")
+    stored = standings_after(stored, read_moderation(lake).erasing(), lake)
     exclusions = read_table(spark, lake, "exclusions")
     orphans = exclusions.where(F.col("definition") == ORPHANS).select("ts", *DELIVERY)
     return Standings(seal.mark, _as_standings_of(deployment, stored, seal), orphans)
