@@ -17,10 +17,11 @@ from hitparade.charts.rank import rank
 from hitparade.clock import Duration, Instant
 from hitparade.config.model import Place
 from hitparade.ladders.store import LOCK
+from hitparade.lake.definitions import claim_generation, require_generation
 from hitparade.lake.log import EventLog, Head
 from hitparade.lake.moderation import Moderation, read_moderation
 from hitparade.lake.revisions import read_log
-from hitparade.lake.runs import Run, claim_generation, find_seam, read_runs, require_generation
+from hitparade.lake.runs import Run, find_seam, read_runs
 from hitparade.lake.sealed import read_sealed
 from hitparade.lake.seals import read_seal
 from hitparade.lake.standings import read_standings

@@ -9,7 +9,7 @@ from hitparade.boards.board import Entry, parse_entries
 from hitparade.boards.connection import connect
 from hitparade.boards.keys import Keys
 from hitparade.boards.manifest import Manifest
-from hitparade.clock import Instant, to_instant
+from hitparade.clock import SECOND, Instant, to_instant
 from hitparade.config.model import Deployment, Place
 
 _MOST_BOARDS = 100
@@ -21,6 +21,11 @@ class LiveSample:
     position: int
     boards: dict[tuple[Place, str], list[Entry]]
     """By place and window."""
+    max_errors: dict[tuple[Place, str], float]
+    """By how much each says that its scores may be off."""
+    seam: int
+    """The number of the run that the tick started from, or 0."""
+    generated_at: Instant
 
 
 def sample_live_boards(url: str, deployment: Deployment, generation: int) -> LiveSample | None:
@@ -43,15 +48,17 @@ def sample_live_boards(url: str, deployment: Deployment, generation: int) -> Liv
         of_tick = sorted(key for key, version in versions.items() if version == latest)
         chosen = random.Random(latest).sample(of_tick, min(len(of_tick), _MOST_BOARDS))
         for key in chosen:
-            pipeline.hmget(key, "version", "top")
+            pipeline.hmget(key, "version", "top", "max_error", "generated_at")
         found = cast(list[list[str]], pipeline.execute())
-    boards = {}
-    for key, (version, top) in zip(chosen, found, strict=True):
+    boards, errors, generated_at = {}, {}, 0
+    for key, (version, top, error, generated) in zip(chosen, found, strict=True):
         if version == latest:
             chart, window, values = keys.parse_board(key)
             boards[Place(chart, tuple(values)), window] = parse_entries(top)
+            errors[Place(chart, tuple(values)), window] = float(error or 0)
+            generated_at = int(generated) * SECOND
     if not boards:
         return None
-    _, time, position, *_ = latest.split("-")
+    _, time, position, seam, _ = latest.split("-")
     as_of = to_instant(datetime.strptime(time, "%Y%m%d%H%M%S%f").replace(tzinfo=UTC))
-    return LiveSample(as_of, int(position), boards)
+    return LiveSample(as_of, int(position), boards, errors, int(seam), generated_at)

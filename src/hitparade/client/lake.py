@@ -43,8 +43,8 @@ class CounterLake:
     def _opened(self) -> Iterator["ReadOnlyLake"]:
         from deltalake.exceptions import DeltaError
 
+        from hitparade.lake.definitions import current_definition
         from hitparade.lake.read_only import ReadOnlyLake
-        from hitparade.lake.runs import current_definition
 
         lacking = (
             f"Redis cannot answer this. To read it from the lake, give the client the file of {self._name}"
