@@ -1,13 +1,10 @@
 """Every release opens the homes in `homes/`, which earlier ones made.
 
-When a format version rises, add one: `STORE_HOME=format-2 make test ARGS="-k store_a_home"`. Old ones stay.
+When a format version rises, add them: `STORE_HOME=format-2 make test ARGS="-k store_a"`. Old ones stay.
 """
 
-import json
 import os
-import zipfile
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
 from deltalake import DeltaTable
@@ -15,24 +12,16 @@ from deltalake import DeltaTable
 from hitparade.client import Client
 from hitparade.schemas.formats import CHECKPOINT_FORMAT, REDIS_FORMAT, TABLE_FORMAT
 from support import twin
+from support.homes import HOMES, restore_home, store_home
 from support.site import Site, iso, parse_boards, sale
 from support.topics import produce
 
-HOMES = Path(__file__).with_name("homes")
 CHARTS = ("sales", "peak", "latest")
 
 
-@pytest.mark.parametrize("archive", sorted(HOMES.glob("*.zip")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("archive", sorted(HOMES.glob("format-?.zip")), ids=lambda path: path.stem)
 def test_a_stored_home_opens_whole_and_takes_a_new_field_and_chart(site, archive):
-    with zipfile.ZipFile(archive) as stored:
-        stored.extractall(site.home.folder)
-        facts = json.loads(stored.read("facts.json"))
-    site = Site("stored", site.folder, site.home, facts["definition"])
-    for key, (kind, value) in facts["redis"].items():
-        if kind == "hash":
-            site.redis.hset(key, mapping=value)
-        else:
-            site.redis.execute_command({"set": "SADD", "zset": "ZADD", "string": "SET"}[kind], key, *value)
+    site, facts = restore_home(site, archive)
     (seam, first), (tick, second), (end, third) = [
         (time, [e | {"amount": e["amount"] and Decimal(e["amount"])} for e in events])
         for time, events in facts["rounds"]
@@ -101,24 +90,4 @@ def test_store_a_home(site):
     site.stream(tick)
     twin.assert_matches(site.published(), first + second, tick, CHARTS)
 
-    facts = {"definition": twin.deployment_of(*CHARTS), "seam": iso(seam), "end": iso(end), "rounds": rounds}
-    facts["redis"] = {key: _dumped(site.redis, key) for key in site.redis.scan_iter("stored:*")}
-    home = site.home
-    files = [*home.tables("stored").rglob("*"), home.checkpoint("stored") / "format"]
-    with zipfile.ZipFile(HOMES / f"{os.environ['STORE_HOME']}.zip", "x", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("facts.json", json.dumps(facts, default=str))
-        for file in (f for f in files if f.is_file() and f.suffix not in (".crc", ".lock")):
-            content = file.read_bytes()
-            if file.suffix == ".json":  # a table's first commit names its folder
-                content = content.replace(home.folder.as_uri().encode(), b"file:///home")
-            archive.writestr(str(file.relative_to(home.folder)), content)
-
-
-def _dumped(redis, key):
-    if (kind := redis.type(key)) == "zset":
-        return kind, [
-            part for member, score in redis.zrange(key, 0, -1, withscores=True) for part in (score, member)
-        ]
-    if kind == "hash":
-        return kind, redis.hgetall(key)
-    return kind, list(redis.smembers(key)) if kind == "set" else [redis.get(key)]
+    store_home(site, os.environ["STORE_HOME"], seam=iso(seam), end=iso(end), rounds=rounds)

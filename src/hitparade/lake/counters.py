@@ -84,7 +84,10 @@ def _tally(lake: ReadOnlyLake, ids: Collection[str], as_of: Instant, since: Inst
             millionths, units, billions = (row[name] or 0 for name in ALL_TIME_SUM)
             tally.values[row["item_id"]] += millionths // 10**6 + units + billions * 10**9
     logged = {field.name.lower(): field.name for field in lake.open("events").schema().fields}
-    if column := logged.get(amount.name.lower()):
+    if columns := [
+        sql_name(logged[n.lower()]) for n in lake.stored_names(amount.name) if n.lower() in logged
+    ]:
+        column = f"coalesce({', '.join(columns)})"
         for row in lake.scan("events", _corrections(lake, start, wanted, column, as_of, since), "exclusions"):
             counts, counted = int(row["counts"] or 0), int(row["counted"] or 0)
             tally.values[row["item_id"]] += counts - counted
@@ -95,7 +98,7 @@ def _tally(lake: ReadOnlyLake, ids: Collection[str], as_of: Instant, since: Inst
 def _start(lake: ReadOnlyLake) -> _Start | None:
     if seam := find_seam(read_runs(lake), lake.deployment.definition):
         assert seam.standings_version is not None
-        known = f"definition = '{seam.definition}' AND chart IS NULL AND found_at <= {seam.mark.position}"
+        known = f"definition = '{seam.definition}' AND chart IS NULL AND found_at <= {seam.found_at}"
         return _Start("standings", seam.standings_version, seam.mark, known, seam.revision.voids)
     if seal := read_seal(lake):
         return _Start("sealed", seal.version, seal.mark, f"definition = '{ORPHANS}'")
@@ -131,7 +134,7 @@ def _corrections(
     return f"""
         WITH near AS (
             SELECT event_id, item_id, user_id, ts, log_position, log_sequence, {covered} AS is_covered,
-                CAST({sql_name(amount)} AS DECIMAL(38, 0)) AS amount
+                CAST({amount} AS DECIMAL(38, 0)) AS amount
             FROM events WHERE {matters}
         ), copies AS (
             SELECT * FROM near WHERE event_id IN (SELECT event_id FROM near WHERE {wanted})
