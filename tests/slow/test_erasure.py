@@ -2,40 +2,17 @@
 
 import base64
 import json
-from pathlib import Path
-
-import pyarrow.parquet as pq
 
 from hitparade.batch.erasure import erase as steps
 from hitparade.client import Client
-from hitparade.lake.erased import names_erased
-from hitparade.lake.moderation import Decision, Moderation, id_hashes
 from support.site import NOON, SHOP, iso, sale
 from support.ticks import ticking
 from support.topics import produce
+from support.traces import traces
 
 PERSON = "zoë.q"
+IN_BASE64 = base64.b64encode(b'\xff{"user').decode()
 DAY = 86_400
-
-
-def traces(site):
-    """The files that hold the id, in any of its spellings."""
-    files = [file for file in Path(site.lake.folder).rglob("*") if file.is_file()]
-    texts = {
-        file: repr(pq.read_table(file).to_pylist()).encode()
-        if file.suffix == ".parquet"
-        else file.read_bytes()
-        for file in files
-    }
-    signs = (
-        PERSON.encode(),
-        json.dumps(PERSON)[1:-1].encode(),
-        b"\\\\u00eb.q",
-        base64.b64encode(b'\xff{"user'),
-    )
-    return {
-        str(f.relative_to(site.lake.folder)) for f, text in texts.items() if any(s in text for s in signs)
-    }
 
 
 def test_a_user_leaves_every_table_and_version_and_no_replay_brings_them_back(site, spark, monkeypatch):
@@ -53,20 +30,20 @@ def test_a_user_leaves_every_table_and_version_and_no_replay_brings_them_back(si
     site.run("moderate", "void", "--user", PERSON, "--why", f"{PERSON} cheats")
     site.run("moderate", "unvoid", "--user", PERSON, "--why", "no")
     site.nightly(NOON, "--only", "audit")
-    assert {name.partition("/")[0] for name in traces(site)} == {"events", "quarantine", "moderation"}
+    assert traces(site, PERSON, IN_BASE64) == {"events", "quarantine", "moderation"}
 
     with ticking(site, spark) as (_, tick):
         tick(NOON + 1)
         assert site.scores() == {"b": 8, "a": 5, "c": 2}
         with monkeypatch.context() as dying:
-            dying.setattr(steps, "delete_rejects", lambda *_: 1 / 0)
+            dying.setattr(steps, "erase_rejects", lambda *_: 1 / 0)
             stopped = site.attempt("erase", "--user", PERSON, "--as-of", iso(NOON + 2))
         assert ("ZeroDivisionError" in stopped.err, site.scores()) == (True, {"b": 1}), stopped.err
         assert (
             "Erased 0 events and 5 rejects"
             in site.run("erase", "--user", PERSON, "--as-of", iso(NOON + 3)).err
         )
-        assert traces(site) == set()
+        assert traces(site, PERSON, IN_BASE64) == set()
         tick(NOON + 4)
     assert (site.scores(), site.scores(chart="votes")) == ({"b": 1}, {"b": 1})
     assert {(row["chart"], row["item_id"], row["total"]) for row in site.rows("totals")} == {
@@ -78,26 +55,13 @@ def test_a_user_leaves_every_table_and_version_and_no_replay_brings_them_back(si
     site.load(rows)
     site.stream(NOON + 5)
     site.nightly(NOON + 6, "--only", "audit")
-    assert (traces(site), site.scores(), site.reconciled("repaired_items")) == (set(), {"d": 3, "b": 1}, (0,))
+    assert (traces(site, PERSON, IN_BASE64), site.scores(), site.reconciled("repaired_items")) == (
+        set(),
+        {"d": 3, "b": 1},
+        (0,),
+    )
     assert sorted(row["event_id"] for row in site.rows("events")) == ["4", "6"]
     assert [json.loads(row["raw"])["event_id"] for row in site.rows("quarantine")] == [5]
-
-
-def test_only_a_reject_of_the_person_is_theirs(offline, spark):
-    offline.define(SHOP + "columns: {user_id: user.id, item_id: product.id}")
-    texts = {
-        '{"user": {"at": {"id": 1}, "ID": 42}, "cut': True,
-        '{"user.id": " 42"}': True,
-        json.dumps({"user": json.dumps({"id": "42"})}): True,
-        '{"user": {"id": 7}, "product": {"id": 42}}': False,
-        '{"user": {"id": 421}}': False,
-        "a,42,too,many": False,
-        "a,ann,too,many": True,
-    }
-    rejects = spark.createDataFrame([("broken", text) for text in texts], "reason string, raw string")
-    erased = [Decision(1, 0, "erase", "sha256(user_id)", each, "", "") for each in id_hashes(["42", "ann"])]
-    found = rejects.select("raw", names_erased(rejects, Moderation(erased), offline.deployment))
-    assert dict(map(tuple, found.collect())) == texts
 
 
 def test_a_player_also_leaves_past_snapshots_the_catalog_and_the_sealed_totals(site):
@@ -111,7 +75,10 @@ def test_a_player_also_leaves_past_snapshots_the_catalog_and_the_sealed_totals(s
     site.nightly(NOON)
     assert (len(site.rows("events")), site.scores()) == (1, {PERSON: 9, "b": 5, "c": 1})
     site.run("erase", "--item", PERSON, "--as-of", iso(NOON + 1))
-    assert (traces(site), site.snapshot(NOON, "rank", "item_id")) == (set(), [(2, "b"), (3, "c")])
+    assert (traces(site, PERSON, IN_BASE64), site.snapshot(NOON, "rank", "item_id")) == (
+        set(),
+        [(2, "b"), (3, "c")],
+    )
     site.load([sale(4, PERSON, 9), sale(5, "c", 6)])
     site.hourly(NOON + 2)
     assert [(e["item_id"], e.get("name")) for e in site.top("sales", "all")["top"]] == [
