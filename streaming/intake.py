@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from threading import Event, Lock
 
@@ -18,11 +19,18 @@ from hitparade.clock import SECOND
 from hitparade.errors import UnavailableError
 from hitparade.ingest.from_kafka import log_source, with_records
 from hitparade.ingest.messages import message_reader
+from hitparade.ingest.spans import is_overflow, read_in_python
 from hitparade.lake.log import EventLog, Head
 from hitparade.lake.tables import Lake
 from hitparade.spark.failures import root_cause
 from hitparade.streaming.dead_letters import DeadLetters, mailable
-from hitparade.streaming.offsets import fresh_checkpoint, require_no_gap, resume_offsets, topic_ids
+from hitparade.streaming.offsets import (
+    batch_ends,
+    fresh_checkpoint,
+    require_no_gap,
+    resume_offsets,
+    topic_ids,
+)
 
 
 class Intake:
@@ -43,7 +51,7 @@ class Intake:
     ) -> StreamingQuery:
         partitions, settings = self._broker.partitions(), self._deployment.stream
         starts = self._broker.start_offsets(partitions) if starts is None else starts
-        offsets = resume_offsets(self._log, partitions, starts, accept_gap)
+        offsets = resume_offsets(self._log, self._broker, partitions, starts, accept_gap)
         self._dead_letters.prepare()
         # Stored with each append, so that a gap shows also in a partition that has had no message yet.
         self._start = Head(
@@ -56,9 +64,8 @@ class Intake:
             "maxOffsetsPerTrigger": str(settings.max_events_per_tick),
         }
         writer = self._spark.readStream.format("kafka").options(**options).load().writeStream
-        writer = writer.foreachBatch(self._on_batch).option(
-            "checkpointLocation", fresh_checkpoint(checkpoint)
-        )
+        folder = fresh_checkpoint(checkpoint)
+        writer = writer.foreachBatch(partial(self._on_batch, folder)).option("checkpointLocation", folder)
         self._is_paced = not once
         if once:
             return writer.trigger(availableNow=True).start()
@@ -73,9 +80,14 @@ class Intake:
     def stop_pacing(self) -> None:
         self._is_paced = False
 
-    def append(self, records: DataFrame) -> bool:
-        """Appends the Kafka records that the log does not have yet, and says whether there were any."""
-        if offsets := self._log.head().offsets:
+    def append(self, records: DataFrame, ends: Mapping[str, int] | None = None) -> bool:
+        """Appends the Kafka records that the log does not have yet, and says whether there were any.
+
+        `ends` is how far `records` reach. The log records that, and not its last message: the marker of a
+        transaction has an offset too, and would seem to have expired unread.
+        """
+        head = self._log.head()
+        if offsets := head.offsets:
             next_offset = F.create_map(*(F.lit(part) for pair in offsets.items() for part in pair))[
                 log_source()
             ]
@@ -84,9 +96,13 @@ class Intake:
             # Spark goes by names and offsets, so it reads on in the middle of a topic that was made again.
             if self._start.topic_ids and self._broker.topic_ids() != self._start.topic_ids:
                 self._require_no_gap()
+            read = {**self._start.offsets, **offsets}
+            passed = {source: end for source, end in (ends or {}).items() if end > read.get(source, 0)}
+            if only_markers := {name: end for name, end in passed.items() if name not in deliveries.sources}:
+                self._log.set_offsets(read | only_markers, {**head.topic_ids, **self._start.topic_ids})
             if not deliveries.sources:
                 return False
-            self._store(deliveries, records)
+            self._store(_reaching(deliveries, passed), records)
             with self._counts_lock:
                 self._count += deliveries.count
                 self._rejected += deliveries.rejected
@@ -124,12 +140,26 @@ class Intake:
                     deliveries = replace(deliveries, rejects=rejects.withColumnRenamed("value", "message"))
             self._log.append(deliveries, self._start)
 
-    def _on_batch(self, records: DataFrame, _: int) -> None:
+    def _append_batch(self, records: DataFrame, ends: Mapping[str, int]) -> bool:
+        try:
+            return self.append(records, ends)
+        except Exception as error:
+            if not is_overflow(error):
+                raise
+        read = {**self._start.offsets, **self._log.head().offsets}
+        spans = {
+            p: range(read.get(p.log_source, p.first_offset), ends.get(p.log_source, 0))
+            for p in self._broker.partitions()
+        }
+        unread = {partition: span for partition, span in spans.items() if span}
+        return self.append(read_in_python(records.sparkSession, self._broker, unread), ends)
+
+    def _on_batch(self, checkpoint: str, records: DataFrame, batch: int) -> None:
         self.is_appending = True
         # The query has its own session. A message may be large, so a count is no limit to a batch of them.
         records.sparkSession.conf.set("spark.sql.execution.arrow.maxBytesPerBatch", "16m")
         try:
-            if self.append(records):
+            if self._append_batch(records, batch_ends(checkpoint, batch)):
                 self.may_continue = Event()
                 self.appended.set()
                 while self._is_paced and not self.may_continue.wait(0.2):
@@ -140,3 +170,11 @@ class Intake:
             raise RuntimeError("the append failed") from None
         finally:
             self.is_appending = False
+
+
+def _reaching(deliveries: Deliveries, ends: Mapping[str, int]) -> Deliveries:
+    sources = {
+        name: replace(source, last_offset=max(source.last_offset, ends.get(name, 0) - 1))
+        for name, source in deliveries.sources.items()
+    }
+    return replace(deliveries, sources=sources)

@@ -1,18 +1,22 @@
 """Where to resume reading Kafka. The event log's own record decides, not Spark's checkpoint."""
 
+import json
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from hitparade.broker import Partition
+from hitparade.broker import Broker, Partition
+from hitparade.clock import MINUTE, Instant, now
 from hitparade.console import counted, note, warn
 from hitparade.errors import HitparadeError
 from hitparade.lake.log import EventLog, Head
 from hitparade.schemas.formats import CHECKPOINT_FORMAT, require_readable
 
+_CLOCK_SKEW = 5 * MINUTE
+
 
 def resume_offsets(
-    log: EventLog, partitions: list[Partition], starts: Mapping[str, int], accept_gap: bool
+    log: EventLog, broker: Broker, partitions: list[Partition], starts: Mapping[str, int], accept_gap: bool
 ) -> dict[Partition, int]:
     """Refuses to pass over messages that Kafka no longer has, unless the user accepts that.
 
@@ -32,6 +36,8 @@ def resume_offsets(
     if gaps:
         if not accept_gap:
             require_no_gap(partitions, head)
+        if cut_back := [p for p in gaps if _is_cut_back(p, head)]:
+            offsets |= _first_unread(broker, cut_back, head.last_arrival)
         warn(f"carrying on past a gap: {'; '.join(dict.fromkeys(gaps.values()))}")
     # Stored before any message comes, or a restart would choose a later start.
     if gaps or chosen:
@@ -60,14 +66,45 @@ def topic_ids(partitions: list[Partition]) -> dict[str, str]:
 
 
 def _gap(partition: Partition, head: Head) -> str | None:
-    name, wanted = f"{partition.topic} partition {partition.number}", head.offsets.get(partition.log_source)
-    if head.topic_ids.get(partition.topic, partition.topic_id) != partition.topic_id:
+    name, wanted = partition.name, head.offsets.get(partition.log_source)
+    if _is_remade(partition, head):
         return f"the topic {partition.topic} was deleted and made again, or this is another Kafka"
     if wanted is not None and wanted < partition.first_offset:
         return f"offsets {wanted} to {partition.first_offset - 1} of {name} expired unread"
-    if wanted is not None and wanted > partition.end_offset:
+    if _is_cut_back(partition, head):
         return f"{name} ends at offset {partition.end_offset}, and the log has read up to {wanted}"
     return None
+
+
+def _is_remade(partition: Partition, head: Head) -> bool:
+    return head.topic_ids.get(partition.topic, partition.topic_id) != partition.topic_id
+
+
+def _is_cut_back(partition: Partition, head: Head) -> bool:
+    """Kafka has lost the end of it, as after the election of a leader that was behind."""
+    return (
+        not _is_remade(partition, head) and head.offsets.get(partition.log_source, 0) > partition.end_offset
+    )
+
+
+def _first_unread(broker: Broker, cut_back: list[Partition], last_arrival: Instant) -> dict[Partition, int]:
+    """New messages have taken the offsets of the lost ones. They are those dated after the last append."""
+    ends = broker.offsets_at(cut_back, None)
+    if not last_arrival:
+        return ends
+    later = broker.offsets_at(cut_back, last_arrival)
+    firsts = broker.first_messages({p: range(later[p], ends[p]) for p in cut_back})
+    # Kafka's search also stops at an old message whose timestamp is in the future, or in the wrong unit.
+    is_new = {p: last_arrival <= (first.sent or 0) <= now() + _CLOCK_SKEW for p, first in firsts.items()}
+    return {p: later[p] if is_new.get(p) else ends[p] for p in cut_back}
+
+
+def batch_ends(checkpoint: str, batch: int) -> dict[str, int]:
+    """Where a micro-batch ends, by `log_source`. Spark writes that down before it starts the batch."""
+    by_topic = json.loads((Path(checkpoint) / "offsets" / str(batch)).read_text().splitlines()[-1])
+    return {
+        f"kafka:{topic}:{number}": end for topic, ends in by_topic.items() for number, end in ends.items()
+    }
 
 
 def fresh_checkpoint(folder: Path) -> str:

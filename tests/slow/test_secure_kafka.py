@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 from confluent_kafka import Producer
 
+from hitparade.ingest.spans import read_in_python
 from hitparade.streaming.dead_letters import DeadLetters
 from support.secure_kafka import GUEST, OWNER, PASSWORD, secure_kafka, write_certificates
 from support.site import NOON, SHOP, sale
@@ -40,6 +41,14 @@ def test_every_client_signs_in(site, kafka, connect):
     assert site.scores() == {"confluent": 2, "sent": 1}
     (letter,) = read_topic(kafka.open_address, f"{site.name}.dead-letters")
     assert json.loads(letter.value) == sale(2, "sent", "lots")
+
+
+def test_executors_sign_in_to_read_what_the_source_cannot(site, spark, connect):
+    connect(site)
+    site.send([sale(1, "sent", 1)])
+    (partition,) = site.broker.partitions()
+    (found,) = read_in_python(spark, site.broker, {partition: range(1)}).collect()
+    assert json.loads(found["value"])["item_id"] == "sent"
 
 
 def test_no_log_or_plan_shows_a_secret(site, spark, connect, caplog):

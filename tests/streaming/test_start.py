@@ -24,7 +24,9 @@ def produce(site, *messages, topic=0):
 def resumed(site, spark):
     partitions = site.broker.partitions()
     starts = site.broker.start_offsets(partitions)
-    return list(resume_offsets(EventLog(spark, site.lake), partitions, starts, accept_gap=False).values())
+    return list(
+        resume_offsets(EventLog(spark, site.lake), site.broker, partitions, starts, accept_gap=False).values()
+    )
 
 
 def test_latest_skips_only_what_came_before_the_first_start(site):

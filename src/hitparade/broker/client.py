@@ -6,15 +6,23 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from kafka import IsolationLevel, KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.admin import OffsetSpec
-from kafka.errors import KafkaTimeoutError, TopicAlreadyExistsError
+from kafka.errors import (
+    KafkaConnectionError,
+    KafkaTimeoutError,
+    NodeNotReadyError,
+    RequestTimedOutError,
+    TopicAlreadyExistsError,
+)
 
+from hitparade.broker.bootstrap import reachable
 from hitparade.broker.failures import explained
 from hitparade.broker.secrets import hide_sign_in
 from hitparade.broker.security import for_confluent, for_kafka_python, for_spark
+from hitparade.broker.timestamps import sent_at
 from hitparade.clock import Instant, format_instant, now
 from hitparade.config.kafka import KafkaSettings
 from hitparade.console import counted
@@ -22,27 +30,37 @@ from hitparade.errors import InputError
 
 LARGEST_MESSAGE = 1_000_000
 
+_Answer = TypeVar("_Answer")
+
 _LARGEST_DEAD_LETTER = 8 << 20  # the headers must fit beside the largest message
 _SOURCE_OPTIONS = {
     "kafka.max.poll.records": "20000",
     "kafka.max.partition.fetch.bytes": str(8 << 20),
     "kafka.isolation.level": "read_committed",
-    "kafka.default.api.timeout.ms": "30000",
+    # A hung server takes one request's time, and the call must have time left for another server.
+    "kafka.request.timeout.ms": "10000",
+    "kafka.default.api.timeout.ms": "45000",
 }
 _SINK_OPTIONS = {
     "kafka.acks": "all",
     "kafka.max.request.size": str(_LARGEST_DEAD_LETTER),
     # The tick waits for the sink, so it gives up long before Kafka's defaults would.
-    "kafka.max.block.ms": "10000",
+    "kafka.max.block.ms": "25000",
     "kafka.request.timeout.ms": "10000",
     "kafka.delivery.timeout.ms": "20000",
 }
 # Of `kafka.source`. A producer ignores a consumer's other options.
 _NOT_FOR_SINK = ("kafka.interceptor.classes", "kafka.request.timeout.ms")
 _CONNECT_TIMEOUT_MS = 5000
+_CONNECT_OPTIONS = {
+    "bootstrap_timeout_ms": _CONNECT_TIMEOUT_MS,
+    "socket_connection_setup_timeout_ms": _CONNECT_TIMEOUT_MS,
+}
+# Kafka lists a broker that hangs for 9 seconds more, and then moves its partitions.
+_RETRY_FOR_S = 20
+_RETRY_AFTER_S = 0.2
 _MOST_UNACKNOWLEDGED = 20_000  # the producer's own buffer has no bound
 _PEEK_OPTIONS = {
-    "isolation_level": "read_committed",
     "auto_offset_reset": "earliest",
     "max_partition_fetch_bytes": 1024,  # Kafka sends one batch, however large
     "fetch_max_wait_ms": 50,
@@ -70,6 +88,16 @@ class Partition:
     @property
     def log_source(self) -> str:
         return f"kafka:{self.topic}:{self.number}"
+
+    @property
+    def name(self) -> str:
+        return f"{self.topic} partition {self.number}"
+
+
+class FirstMessage(NamedTuple):
+    offset: int
+    sent: Instant | None
+    """By its timestamp, or else by that of a message that was fetched with it."""
 
 
 def offsets_json(offsets: Mapping[Partition, int]) -> str:
@@ -110,25 +138,33 @@ class Broker:
         }
         return {**_SINK_OPTIONS, **shared, "kafka.bootstrap.servers": self.servers}
 
+    @property
+    def isolation_level(self) -> str:
+        """That of Spark's source."""
+        options = {name.lower(): value for name, value in self.settings.source_options.items()}
+        return options.get("kafka.isolation.level", "read_committed")
+
     def client_options(self, kind: Any, **defaults: object) -> dict[str, Any]:
         """All the keyword arguments for a class of kafka-python. `kafka.client` wins over `defaults`."""
         hide_sign_in()
-        options = {"bootstrap_timeout_ms": _CONNECT_TIMEOUT_MS, **defaults}
+        options = {**_CONNECT_OPTIONS, **defaults}
         for name, value in for_kafka_python(self.settings).items():
             if name not in KafkaProducer.DEFAULT_CONFIG:
                 raise InputError(f"kafka.client: kafka-python has no option '{name}'")
             if name in kind.DEFAULT_CONFIG:
                 options[name] = value
-        return {**options, "bootstrap_servers": self.servers.split(",")}
+        options["bootstrap_servers"] = self.servers.split(",")
+        with explained(options):
+            return reachable(options)
 
     def confluent_options(self) -> dict[str, Any]:
         """How a client of confluent-kafka reaches the brokers."""
-        return {**for_confluent(self.settings), "bootstrap.servers": self.servers}
+        (server,) = self.client_options(KafkaAdminClient)["bootstrap_servers"]
+        return {**for_confluent(self.settings), "bootstrap.servers": server}
 
     def topics(self) -> list[str]:
         """All that Kafka has."""
-        with self._client(KafkaAdminClient) as admin:
-            return list(admin.list_topics())
+        return self._ask(lambda admin: list(admin.list_topics()))
 
     def ensure_topics(self) -> None:
         """Those that the stream reads."""
@@ -139,34 +175,37 @@ class Broker:
             self._ensure([topic], {"max.message.bytes": str(_LARGEST_DEAD_LETTER)})
 
     def partitions(self) -> list[Partition]:
-        with self._client(KafkaAdminClient) as admin:
-            return _describe(admin, list(self.settings.topics))
+        return self._ask(lambda admin: _describe(admin, list(self.settings.topics)))
 
     def topic_ids(self) -> dict[str, str]:
-        with self._client(KafkaAdminClient) as admin:
-            topics = admin.describe_topics(list(self.settings.topics))
+        topics = self._ask(lambda admin: admin.describe_topics(list(self.settings.topics)))
         return {topic["name"]: str(topic.get("topic_id") or "") for topic in topics}
 
     def existing_partitions(self) -> list[Partition]:
-        with self._client(KafkaAdminClient) as admin:
+        def describe(admin: Any) -> list[Partition]:
             topics = [topic for topic in admin.list_topics() if topic in self.settings.topics]
             return _describe(admin, topics) if topics else []
 
-    def first_messages(self, starts: Mapping[Partition, int]) -> dict[Partition, tuple[int, Instant]]:
-        """The offset and timestamp of each one's next message, if more than transactions' markers is left."""
-        found: dict[Partition, tuple[int, Instant]] = {}
-        if not (waiting := {TopicPartition(p.topic, p.number): p for p in starts}):
+        return self._ask(describe)
+
+    def first_messages(
+        self, spans: Mapping[Partition, range], isolation_level: str = "read_committed"
+    ) -> dict[Partition, FirstMessage]:
+        """Of each span that holds more than the markers of transactions, and their aborted messages."""
+        found: dict[Partition, FirstMessage] = {}
+        if not (waiting := {TopicPartition(p.topic, p.number): p for p, span in spans.items() if span}):
             return found
-        ends, deadline = self.offsets_at(list(starts), None), time.monotonic() + _CONNECT_TIMEOUT_MS / 1000
-        with self._client(KafkaConsumer, **_PEEK_OPTIONS) as consumer:
+        with self._client(KafkaConsumer, **_PEEK_OPTIONS, isolation_level=isolation_level) as consumer:
+            deadline = time.monotonic() + _RETRY_FOR_S
             consumer.assign(list(waiting))
             for key, partition in waiting.items():
-                consumer.seek(key, starts[partition])
-            while waiting := {key: p for key, p in waiting.items() if consumer.position(key) < ends[p]}:
+                consumer.seek(key, spans[partition].start)
+            while waiting := {key: p for key, p in waiting.items() if consumer.position(key) < spans[p].stop}:
                 if time.monotonic() > deadline:
                     raise KafkaTimeoutError("it sends no message")
-                for key, (first, *_) in consumer.poll(50).items():
-                    found[waiting.pop(key)] = first.offset, first.timestamp * 1000
+                for key, records in consumer.poll(50).items():
+                    times = filter(None, (sent_at(record.timestamp) for record in records))
+                    found[waiting.pop(key)] = FirstMessage(records[0].offset, next(times, None))
                     consumer.pause(key)
         return found
 
@@ -186,10 +225,12 @@ class Broker:
         # The end is asked for first, so that a message that comes between the two answers is not passed over.
         specs = [OffsetSpec.LATEST, *([] if stamp is None else [max(0, -(-stamp // 1000))])]
         offsets: dict[Partition, int] = {}
-        with self._client(KafkaAdminClient) as admin:
-            for spec in specs:
-                found = admin.list_partition_offsets(dict.fromkeys(keys, spec), IsolationLevel.READ_COMMITTED)
-                offsets |= {keys[key]: each.offset for key, each in found.items() if each.offset >= 0}
+        committed = IsolationLevel.READ_COMMITTED
+        answers = self._ask(
+            lambda admin: [admin.list_partition_offsets(dict.fromkeys(keys, s), committed) for s in specs]
+        )
+        for found in answers:
+            offsets |= {keys[key]: each.offset for key, each in found.items() if each.offset >= 0}
         return offsets
 
     @contextmanager
@@ -218,7 +259,8 @@ class Broker:
             "replication_factor": replication or -1,  # the cluster's default
             "configs": configs,
         }
-        with self._client(KafkaAdminClient) as admin:
+
+        def create(admin: Any) -> None:
             if not (missing := sorted(set(topics) - set(admin.list_topics()))):
                 return
             if replication and replication > (brokers := len(admin.describe_cluster()["brokers"])):
@@ -228,6 +270,20 @@ class Broker:
                 )
             with suppress(TopicAlreadyExistsError):
                 admin.create_topics(dict.fromkeys(missing, shape), wait_for_metadata=True)
+
+        self._ask(create)
+
+    def _ask(self, question: Callable[[Any], _Answer]) -> _Answer:
+        """The admin client sends a request to any broker, and gives up if that one hangs or has just gone."""
+        with self._client(KafkaAdminClient) as admin:
+            deadline = time.monotonic() + _RETRY_FOR_S
+            while True:
+                try:
+                    return question(admin)
+                except (KafkaConnectionError, KafkaTimeoutError, NodeNotReadyError, RequestTimedOutError):
+                    if time.monotonic() > deadline:
+                        raise
+                time.sleep(_RETRY_AFTER_S)
 
     @contextmanager
     def _client(self, kind: Any, **defaults: object) -> Iterator[Any]:

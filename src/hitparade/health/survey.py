@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from hitparade.boards.keys import Keys
 from hitparade.clock import MINUTE, format_duration, format_instant, now
 from hitparade.config.model import Deployment
-from hitparade.console import counted
 from hitparade.errors import HitparadeError, UnavailableError
 from hitparade.folders import has_table
 from hitparade.health.servers import Publication, kafka_listens, last_publications
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     from hitparade.health.lag import Lag
     from hitparade.health.progress import Progress
 
-_MOST_LAG = 5 * MINUTE
 _RUN_TAKES = 30 * MINUTE  # `batch.fresh_for` counts from a run's end, and its `as_of` is earlier
 
 
@@ -59,9 +57,8 @@ class Health:
         has_streamed = self.progress and self.progress.head and self.progress.head.offsets
         if not self.kafka_up and (self.kafka or has_streamed):
             yield "Kafka is down: run `hitparade up`, or check HITPARADE_KAFKA"
-        if self.lag and self.lag.age > _MOST_LAG:
-            age = format_duration(self.lag.age)
-            yield f"Kafka lag is {age}, with {counted(self.lag.messages, 'message')} unread"
+        if self.lag:
+            yield from self.lag.problems()
 
     def _of_batch(self) -> Iterator[str]:
         if self.progress is None:

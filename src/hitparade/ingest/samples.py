@@ -1,6 +1,5 @@
 """A few rows of text from the topics or from files. Taking them leaves no trace in Kafka."""
 
-import json
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,9 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 
-from hitparade.broker import Broker, Partition, offsets_json
+from hitparade.broker import Broker, Partition
 from hitparade.errors import InputError, unknown
 from hitparade.files.staging import Staged
+from hitparade.ingest.spans import read_spans
 
 _Key = TypeVar("_Key")
 
@@ -41,16 +41,7 @@ def latest_offsets(broker: Broker, size: int) -> dict[Partition, range]:
 
 
 def read_records(spark: SparkSession, broker: Broker, offsets: Mapping[Partition, range]) -> DataFrame:
-    assigned: dict[str, list[int]] = {}
-    for partition in offsets:
-        assigned.setdefault(partition.topic, []).append(partition.number)
-    options = broker.source_options | {
-        "assign": json.dumps(assigned),
-        "startingOffsets": offsets_json({p: span.start for p, span in offsets.items()}),
-        "endingOffsets": offsets_json({p: span.stop for p, span in offsets.items()}),
-        "failOnDataLoss": "false",  # messages may expire while Spark starts
-    }
-    return spark.read.format("kafka").options(**options).load()
+    return read_spans(spark, broker, offsets, may_expire=True)  # messages may expire while Spark starts
 
 
 def first_rows(staged: Staged, size: int) -> Path:
