@@ -1,5 +1,6 @@
 """A batch run's ladders. They are built before it is recorded, so a stream that sees its seam has them."""
 
+from contextlib import suppress
 from functools import reduce
 
 from pyspark.sql import DataFrame
@@ -12,9 +13,10 @@ from hitparade.charts.entries import as_text, dated_in, has_ended, merge, of_end
 from hitparade.charts.narrowing import with_every_item
 from hitparade.charts.standings import Advance
 from hitparade.config.periods import kept_periods
+from hitparade.errors import UnavailableError
 from hitparade.ladders.builder import build_shelves
 from hitparade.ladders.layout import Build, Shelf
-from hitparade.ladders.store import LOCK, Store, basis_of, plan_build
+from hitparade.ladders.store import LOCK, Store, basis_of, plan_build, run_label
 from hitparade.lake.moderation import Moderation
 from hitparade.lake.runs import Run
 from hitparade.lake.seals import whole_since
@@ -36,15 +38,21 @@ class Ladders:
         periods = kept_periods(deployment, run.mark.as_of, whole_since(lake))
         with connect(self._url) as client, lake.lock(LOCK):
             store = Store(client, deployment.name)
+            store.withdraw()  # what a killed run has left may have taken the room for this one
             kept = self._unchanged(store, seam, step, events, moderation) if seam else []
             self._build = plan_build(deployment, self._basis(run), moderation.last, periods, kept)
-            store.announce(self._build)
+            store.announce(self._build, run_label(run.number, run.mark))
         shelves = [shelf for shelf in self._build.shelves if shelf.token not in {each.token for each in kept}]
         periods = [shelf.period for shelf in shelves]
         ended = of_ended(events, standings.excluded, run.mark, periods, deployment)
         parts = reduce(DataFrame.unionByName, ended, of_standings(standings, periods, deployment))
         entries = as_text(merge(parts, deployment), deployment, moderation.hidden)
-        build_shelves(entries, shelves, deployment, self._url)
+        try:
+            build_shelves(entries, shelves, deployment, self._url)
+        except BaseException:
+            with suppress(UnavailableError), connect(self._url) as client, lake.lock(LOCK):
+                Store(client, deployment.name).withdraw()
+            raise
 
     def publish(self, stamp: Stamp) -> None:
         """A stream that is ahead takes the build over with its next tick."""

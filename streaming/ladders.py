@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import uuid
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -15,7 +15,7 @@ from pyspark.sql import DataFrame, SparkSession
 from redis import RedisCluster
 
 from hitparade.boards.board import Stamp
-from hitparade.boards.connection import connect, load_functions
+from hitparade.boards.connection import connect, explained, load_functions
 from hitparade.boards.hiding import compact_json
 from hitparade.charts.columns import id_table
 from hitparade.charts.entries import as_text, read_ladder
@@ -99,7 +99,7 @@ class LadderBoards:
         written, self._written, self.changed = self._written, None, 0
         with connect(url) as client:
             store = Store(client, self._deployment.name)
-            if (head := store.head()).build and head.version > stamp.version:
+            if (head := store.head()).build and store.outranks(head, stamp):
                 self._tops.clear()
                 return self._rendered(head.build, store.whole_ladders(head.build.tokens) or {}, url)
             load_functions(client)
@@ -108,6 +108,8 @@ class LadderBoards:
             if not is_mine:
                 self._tops.clear()
             old = head.build if is_mine else self._adoptable(head, basis)
+            if head.version > stamp.version:  # it has lost keys, and the others count later events
+                old = None
             done = old and self._update(client, old, head, written[2] if written and is_mine else 0, url)
             build, ladders = done or self._rebuild(store, basis, url)
             store.publish(build, stamp)
@@ -169,11 +171,15 @@ class LadderBoards:
         assert self._entries
         deployment, moderation = self._deployment, self._moderation
         build = plan_build(deployment, basis, moderation.last, self._entries.periods)
-        build_shelves(
-            as_text(self._entries.all(), deployment, moderation.hidden), build.shelves, deployment, url
-        )
-        if (ladders := store.whole_ladders(build.tokens)) is None:
-            raise UnavailableError("Redis lost keys while they were written. Is it evicting them?")
+        entries = as_text(self._entries.all(), deployment, moderation.hidden)
+        try:
+            build_shelves(entries, build.shelves, deployment, url)
+            if (ladders := store.whole_ladders(build.tokens)) is None:
+                raise UnavailableError("Redis lost keys while they were written. Is it evicting them?")
+        except BaseException:
+            with suppress(UnavailableError), explained(url):
+                store.remove_unused()
+            raise
         return build, ladders
 
     def _rendered(self, build: Build, ladders: _Ladders, url: str) -> DataFrame:

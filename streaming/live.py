@@ -10,12 +10,13 @@ from pyspark.sql import DataFrame, SparkSession
 
 from hitparade.amendments import publish_amendments
 from hitparade.boards.board import Stamp
-from hitparade.boards.heat import complete_version, hot_places, published_places
+from hitparade.boards.heat import complete_version, hot_places, lost_places, published_places
 from hitparade.boards.offsets import note_offsets
 from hitparade.boards.writer import Published, publish
 from hitparade.charts.rank import rank
 from hitparade.clock import Duration, Instant
 from hitparade.config.model import Place
+from hitparade.ladders.leftovers import remove_leftovers
 from hitparade.ladders.store import LOCK
 from hitparade.lake.definitions import claim_generation, require_generation
 from hitparade.lake.log import EventLog, Head
@@ -62,6 +63,7 @@ class LiveBoards:
 
         `on_head` is called once the tick knows where in the log it ends.
         """
+        remove_leftovers(self._lake, redis_url)  # first, since they may have left no room for any write
         # A batch run must not replace the ladders while a tick writes to them.
         with self._lake.lock(LOCK) if self._lines.has_ladders else nullcontext():
             return self._refresh(as_of, redis_url, on_head)
@@ -87,6 +89,8 @@ class LiveBoards:
         line, head = self._lines.follow(seam, runs), self._head(seam, as_of)
         if on_head:
             on_head()
+        lost = self._lost_cold_places(line, redis_url)
+        places = list(dict.fromkeys([*places, *(lost or ())]))
         line, rendered = self._advance(line, head, as_of, places)
         assert line.mark
         settings = self._deployment.batch if line.is_outgrown else self._deployment.stream
@@ -104,7 +108,7 @@ class LiveBoards:
         note_offsets(redis_url, self._deployment.name, head.offsets)
         if seam and hot:
             self.sweeper.note_publication(seam.mark.as_of)
-            self._ensure_published(seam, redis_url)
+            self._ensure_published(seam, redis_url, has_losses=lost is None)
         if seam:
             restore_snapshots(self._spark, self._lake, redis_url, seam)
         return Tick(
@@ -165,10 +169,21 @@ class LiveBoards:
         assert line.mark
         return Stamp.new("live", self._generation, line.mark, line.seam.number if line.seam else 0, fresh_for)
 
-    def _ensure_published(self, seam: Run, redis_url: str) -> None:
-        """Publishes the cold boards if Redis was emptied, or if the batch run died before it did."""
+    def _lost_cold_places(self, line: Line, redis_url: str) -> list[Place] | None:
+        """They are hot for this tick. None if there are too many for that, or Redis cannot say which."""
+        if not isinstance(line.boards, HotBoards):
+            return []
+        plain, lost = self._lines.plain, lost_places(redis_url, self._lines.plain)
+        boards = sum(len(plain.charts[place.chart].windows) for place in lost or ())
+        return None if boards > plain.stream.max_hot_boards else lost
+
+    def _ensure_published(self, seam: Run, redis_url: str, *, has_losses: bool) -> None:
+        """Publishes the cold boards if Redis has lost them, or if the batch run died before it did."""
         deployment, hidden = self._deployment, self._hidden
         stamp = Stamp.new("exact", self._generation, seam.mark, seam.number, deployment.batch.fresh_for)
-        if complete_version(redis_url, deployment) < stamp.version and not self._lake.is_locked("seam"):
+        is_behind = complete_version(redis_url, deployment) < stamp.version
+        if has_losses or (is_behind and not self._lake.is_locked("seam")):
             rows = read_standings(self._spark, self._lake, seam).rows
             publish(rank(rows, deployment, hidden=hidden), deployment, stamp, redis_url, hidden=hidden)
+        if has_losses:
+            self.sweeper.note_restoration()

@@ -43,6 +43,10 @@ class Sweeper:
         """Of all the cold boards."""
         self._cold_as_of = max(self._cold_as_of, as_of)
 
+    def note_restoration(self) -> None:
+        """Lost boards came back as of the seam, so a sweep is due."""
+        self._cold_as_of = 0
+
     def is_due(self, as_of: Instant) -> bool:
         """Whether one begun now would end as the cold boards reach their age limit, or later."""
         if self._running and not self._running.done():

@@ -1,11 +1,9 @@
 """Keeps the hidden items and the catalog's names in Redis. It needs no Spark, and can be repeated."""
 
-import hashlib
-import json
 from typing import Any
 
-from hitparade.boards.connection import connect, load_functions
-from hitparade.boards.hiding import compact_json, take_off
+from hitparade.boards.connection import connect
+from hitparade.boards.hiding import publish_hidden
 from hitparade.boards.keys import Keys
 from hitparade.boards.owner import Owner, claim_redis
 from hitparade.console import warn
@@ -22,7 +20,8 @@ def publish_amendments(lake: Lake, url: str) -> None:
         claim_redis(client, keys, Owner(lake.id, lake.location))
         # The lake is read under the lock, so that no writer undoes a later one.
         with lake.lock("hiding"):
-            _publish_hidden(client, keys, lake)
+            moderation = read_moderation(lake)
+            publish_hidden(client, keys, moderation.hidden, has_decisions=bool(moderation.decisions))
         if not lake.is_locked("names"):
             with lake.lock("names"):
                 _publish_names(client, keys, lake)
@@ -37,24 +36,10 @@ def try_publishing(lake: Lake, home: Home) -> None:
         warn(f"{error} The change is stored, and the next tick or batch run publishes it.")
 
 
-def _publish_hidden(client: Any, keys: Keys, lake: Lake) -> None:
-    """Readers are told first. `taken_off` follows once the boards are done, so that a rerun finishes them."""
-    moderation = read_moderation(lake)
-    told, taken_off = client.hmget(keys.amendments, "hidden", "taken_off")
-    hidden = compact_json(sorted(moderation.hidden))
-    if hidden == told == taken_off or not (told or moderation.decisions):
-        return
-    tag = hashlib.sha256(hidden.encode()).hexdigest()[:16]
-    done = moderation.hidden.intersection(json.loads(taken_off or "[]"))
-    fields = {"hidden": hidden, "hidden_tag": tag, "taken_off": compact_json(sorted(done))}
-    client.hset(keys.amendments, mapping=fields)
-    load_functions(client)
-    take_off(client, client.sscan_iter(keys.index, count=10_000), moderation.hidden - done)
-    client.hset(keys.amendments, "taken_off", hidden)
-
-
 def _publish_names(client: Any, keys: Keys, lake: Lake) -> None:
-    if (identity := lake.identity("catalog")) == (client.hget(keys.amendments, "catalog") or ""):
+    published, had_names = client.hmget(keys.amendments, "catalog", "names_tag")
+    are_lost = had_names and not client.exists(keys.names)
+    if (identity := lake.identity("catalog")) == (published or "") and not are_lost:
         return
     client.unlink(draft := f"{keys.names}:draft")
     for names in item_names(lake):

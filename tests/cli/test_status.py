@@ -92,7 +92,7 @@ def test_the_seam_the_last_runs_and_a_batch_that_falls_behind(site, later):
     assert stale.startswith("the exact boards are stale: they were published 3h")
     assert behind.startswith("the batch is behind: its last run is as of")
     site.redis.delete(*site.redis.scan_iter(f"{site.name}:*"))
-    assert status(site)["problems"][0] == "Redis has lost the boards"
+    assert status(site)["problems"][0].startswith("Redis has lost the boards. `hitparade rebuild`")
 
 
 def test_only_the_check_fails_on_a_server_that_is_down(offline):

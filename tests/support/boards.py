@@ -20,7 +20,7 @@ charts:
 """
 
 
-def put_boards(spark, site, boards, as_of=NOON, url=None, fresh_for=HOUR):
+def put_boards(spark, site, boards, as_of=NOON, url=None, fresh_for=HOUR, generation=1):
     """`boards` has the items of each shop's all-time board, in order, or items with their scores."""
     rows = []
     for shop, items in boards.items():
@@ -28,5 +28,5 @@ def put_boards(spark, site, boards, as_of=NOON, url=None, fresh_for=HOUR):
         top = [[rank, item, str(score)] for rank, (item, score) in enumerate(scores.items(), start=1)]
         rows.append(("sales", "all", shop, json.dumps(top, ensure_ascii=False), None))
     rendered = spark.createDataFrame(rows, rendered_schema(site.deployment)).coalesce(1)
-    stamp = Stamp.new("live", 1, Mark(as_of * SECOND, 1, 0), 0, fresh_for)
+    stamp = Stamp.new("live", generation, Mark(as_of * SECOND, 1, 0), 0, fresh_for)
     publish(rendered, site.deployment, stamp, url or site.home.redis_url)

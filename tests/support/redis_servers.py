@@ -3,6 +3,7 @@
 import socket
 import subprocess
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 
 import trustme
 from redis import Redis, RedisError
@@ -62,6 +63,15 @@ class RedisServer:
 
     def __exit__(self, *_):
         self.stop()
+
+
+@contextmanager
+def own_redis(site, monkeypatch, *settings):
+    """The site and its commands use this server in place of the shared one."""
+    with RedisServer(site.folder, *settings) as server:
+        monkeypatch.setenv("HITPARADE_REDIS_URL", server.url)
+        site.home = replace(site.home, own_redis=server.url)
+        yield server
 
 
 def make_certificates(folder):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from hitparade.boards.baselines import Baselines
 from hitparade.boards.connection import connect, load_functions
+from hitparade.boards.index import Index
 from hitparade.boards.keys import Keys
 from hitparade.boards.manifest import Manifest
 from hitparade.boards.writer import BOARDS_PER_ROUND_TRIP, key_of
@@ -23,7 +24,7 @@ def read_baselines(url: str, deployment: Deployment) -> dict[str, Baselines]:
     with connect(url) as client:
         stored = cast(dict[str, str], client.hgetall(Keys(deployment.name).snapshot_times))
     found = {window: Baselines.parse(stored.get(window)) for window in deployment.windows}
-    return {w: each if each.definition == deployment.definition else Baselines() for w, each in found.items()}
+    return {w: each if deployment.is_known_as(each.definition) else Baselines() for w, each in found.items()}
 
 
 def write_baseline(
@@ -36,8 +37,9 @@ def write_baseline(
         rows = iter(rows)
         try:
             with connect(url) as client:
+                index = Index(client, keys)
                 while chunk := {key_of(r, keys, manifest): r for r in islice(rows, BOARDS_PER_ROUND_TRIP)}:
-                    client.sadd(keys.index, *chunk)
+                    index.announce(chunk.keys() - index.holds(list(chunk)))
                     pipeline = client.pipeline(transaction=False)
                     for key, row in chunk.items():
                         items = [entry[1] for entry in json.loads(row["_top"])[:depth]]
@@ -54,7 +56,7 @@ def write_baseline(
             raise outcome
     with connect(url) as client:
         pipeline = client.pipeline(transaction=False)
-        for key in set(client.sscan_iter(keys.index, count=10_000)) - written:
+        for key in Index(client, keys).known().difference(written):
             if keys.parse_board(key)[1] in windows:  # a restatement may have emptied it
                 pipeline.hdel(keys.snapshots(key), time)
         pipeline.execute()
@@ -66,7 +68,7 @@ def adopt_baselines(baselines: Mapping[str, Baselines], deployment: Deployment, 
     with connect(url) as client:
         load_functions(client)
         pipeline = client.pipeline(transaction=False)
-        for key in client.sscan_iter(keys.index, count=10_000):
+        for key in Index(client, keys).known():
             kept = baselines.get(keys.parse_board(key)[1], Baselines()).times
             pipeline.fcall("hitparade_keep", 1, keys.snapshots(key), *kept)
         pipeline.execute()

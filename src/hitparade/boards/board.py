@@ -74,5 +74,10 @@ class Board:
         return replace(self, entries=self.entries[:k])
 
 
+def generation_of(version: str) -> str:
+    """A later definition has a greater one."""
+    return version.partition("-")[0]
+
+
 def parse_entries(top: str) -> list[Entry]:
     return [Entry(*entry[:3]) for entry in json.loads(top)]

@@ -6,13 +6,15 @@ from contextlib import closing, contextmanager
 from importlib.resources import files
 from typing import Any, cast
 
-from redis import AuthenticationError, Redis, RedisCluster, RedisError, ResponseError
+from redis import Redis, RedisCluster, RedisError, ResponseError
 from redis.backoff import ConstantBackoff
 from redis.cluster import LoadBalancingStrategy
-from redis.exceptions import ClusterDownError, RedisClusterException
+from redis.exceptions import RedisClusterException
 from redis.retry import Retry
 
-from hitparade.errors import InputError, UnavailableError
+from hitparade.boards.fitness import require_fit
+from hitparade.boards.refusals import explain
+from hitparade.errors import InputError
 
 _is_cluster: dict[str, bool] = {}
 """By URL. The server is asked once."""
@@ -20,6 +22,10 @@ _is_cluster: dict[str, bool] = {}
 
 def without_password(url: str) -> str:
     return re.sub(r"(?<=password=)[^&]*", "***", re.sub(r"(?<=//)([^:/@]*):.*@", r"\1:***@", url))
+
+
+def named(url: str) -> str:
+    return f"Redis at {without_password(url)}"
 
 
 @contextmanager
@@ -73,21 +79,14 @@ def explained(url: str) -> Iterator[None]:
     try:
         yield
     except (RedisError, RedisClusterException) as error:
-        raise UnavailableError(f"Redis at {without_password(url)} {_trouble(error)}") from None
-
-
-def _trouble(error: Exception) -> str:
-    cause = str(error).split("caused error: ")[-1][:200].rstrip(".")
-    if isinstance(error, AuthenticationError):
-        return f"refuses the user or password: {cause}. Check HITPARADE_REDIS_URL."
-    if isinstance(error, ResponseError) and not isinstance(error, ClusterDownError):
-        return f"refused a command: {cause} (7.2 or later is needed)"
-    return f"does not answer: {cause}. Run `hitparade up`, or check HITPARADE_REDIS_URL."
+        raise explain(named(url), error) from None
 
 
 def require_redis(url: str) -> None:
+    """Writers call it before they start Spark."""
     with connect(url) as client:
         client.ping()
+        require_fit(client, named(url))
 
 
 def load_functions(client: Any) -> None:

@@ -5,6 +5,7 @@ from typing import cast
 from redis import Redis
 
 from hitparade.boards.connection import connect
+from hitparade.boards.index import Index
 from hitparade.boards.keys import Keys
 from hitparade.boards.manifest import Manifest
 from hitparade.clock import SECOND, now
@@ -29,7 +30,16 @@ def hot_places(url: str, deployment: Deployment) -> list[Place]:
 
 def published_places(url: str, deployment: Deployment) -> list[Place]:
     with connect(url) as client:
-        return _places(sorted(client.sscan_iter(Keys(deployment.name).index, count=10_000)), deployment)
+        return _places(sorted(Index(client, Keys(deployment.name)).known()), deployment)
+
+
+def lost_places(url: str, deployment: Deployment) -> list[Place] | None:
+    """Those of which Redis has lost a board. None if it has lost the index or the manifest."""
+    keys = Keys(deployment.name)
+    with connect(url) as client:
+        if (index := Index(client, keys)).is_lost() or not client.exists(keys.manifest):
+            return None
+        return _places(index.lost_boards(Manifest.of(deployment)), deployment)
 
 
 def complete_version(url: str, deployment: Deployment) -> str:

@@ -1,11 +1,15 @@
 """Takes hidden items off boards that are already rendered. The ranks below close up."""
 
+import hashlib
 import json
 from collections.abc import Iterable, Set
 from itertools import islice
 from typing import Any
 
+from hitparade.boards.connection import load_functions
+from hitparade.boards.index import Index
 from hitparade.boards.keys import Keys
+from hitparade.boards.manifest import MODERATED
 
 _BOARDS_PER_ROUND_TRIP = 200
 _MOST_SEARCHED = 20  # for more items, fetching a board is quicker than searching it for each
@@ -29,6 +33,29 @@ def without_hidden(top: str, counts: str, hidden: Set[str]) -> tuple[str, str]:
 
 def read_hidden(client: Any, keys: Keys) -> frozenset[str]:
     return frozenset(json.loads(client.hget(keys.amendments, "hidden") or "[]"))
+
+
+def publish_hidden(client: Any, keys: Keys, hidden: frozenset[str], *, has_decisions: bool) -> None:
+    """Readers are told first. `taken_off` follows once the boards are done, so that a rerun finishes them."""
+    told, taken_off = client.hmget(keys.amendments, "hidden", "taken_off")
+    listed = compact_json(sorted(hidden))
+    if listed == told == taken_off or not (told or has_decisions or client.hexists(keys.manifest, MODERATED)):
+        return
+    tag = hashlib.sha256(listed.encode()).hexdigest()[:16]
+    done = hidden.intersection(json.loads(taken_off or "[]"))
+    fields = {"hidden": listed, "hidden_tag": tag, "taken_off": compact_json(sorted(done))}
+    client.hset(keys.amendments, mapping=fields)
+    load_functions(client)
+    note_hidden(client, keys, hidden)
+    if remaining := hidden - done:
+        take_off(client, Index(client, keys).known(), remaining)
+    client.hset(keys.amendments, "taken_off", listed)
+
+
+def note_hidden(client: Any, keys: Keys, hidden: Set[str]) -> None:
+    """Tells readers, in the manifest, to expect the list of hidden items."""
+    if hidden:
+        client.fcall("hitparade_amend", 1, keys.manifest, MODERATED, 1)
 
 
 def take_off(client: Any, board_keys: Iterable[str], hidden: Set[str]) -> None:

@@ -56,6 +56,15 @@ class Keys:
         return f"{self.deployment}:boards"
 
     @property
+    def pending(self) -> str:
+        return f"{self.deployment}:boards:pending"
+
+    @property
+    def any_board(self) -> str:
+        """A pattern for SCAN."""
+        return f"{self.deployment}:board:*"
+
+    @property
     def reads(self) -> str:
         return f"{self.deployment}:reads"
 

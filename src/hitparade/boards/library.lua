@@ -1,13 +1,22 @@
 #!lua name=hitparade
 
 -- FCALL hitparade_publish 1 KEY VERSION FIELD VALUE ...
--- Replaces the hash unless it holds a later version. Returns 1 if it did.
+-- Replaces the hash unless it holds a later version. Returns 0 if so, 1 if it replaced one, and 2 if there was none.
 redis.register_function('hitparade_publish', function(keys, args)
   local stored = redis.call('HGET', keys[1], 'version')
   if stored and stored > args[1] then
     return 0
   end
   redis.call('HSET', keys[1], unpack(args, 2))
+  return stored and 1 or 2
+end)
+
+-- FCALL hitparade_amend 1 KEY FIELD VALUE
+-- Sets the field if the hash exists, so that a lost one stays lost.
+redis.register_function('hitparade_amend', function(keys, args)
+  if redis.call('EXISTS', keys[1]) == 1 then
+    redis.call('HSET', keys[1], args[1], args[2])
+  end
   return 1
 end)
 

@@ -8,6 +8,12 @@ from typing import TypedDict
 from hitparade.config.interface import interface_hash
 from hitparade.config.model import ALL, Deployment, FieldType
 
+EMPTY = "empty"
+"""The field that is there while no board has a key, and so the index has none either."""
+
+MODERATED = "moderated"
+"""The field that is there once an item has been hidden, so that a loss of their list shows."""
+
 
 class ChartShape(TypedDict):
     measure: str
@@ -55,7 +61,9 @@ class Manifest:
 
     def describes(self, chart: str, window: str, values: list[str]) -> bool:
         shape = self.charts.get(chart)
-        return shape is not None and window in shape["windows"] and len(values) == len(shape["by"])
+        if shape is None or window not in shape["windows"] or len(values) != len(shape["by"]):
+            return False
+        return all(name in shape["rollup"] for name, v in zip(shape["by"], values, strict=True) if v == ALL)
 
     def reading_order(self, chart: str, window: str, values: list[str]) -> tuple[object, ...]:
         """Charts and windows as the deployment lists them, and rollups first."""

@@ -26,7 +26,8 @@ def set_owner(client: Any, keys: Keys, lake: Owner) -> None:
 
 def claim_redis(client: Any, keys: Keys, lake: Owner) -> None:
     """The first lake to ask gets a Redis that is new or was emptied."""
-    if client.hsetnx(_key(keys), "id", lake.id):
+    # It looks first, since a full Redis refuses even a write that would change nothing.
+    if not read_owner(client, keys) and client.hsetnx(_key(keys), "id", lake.id):
         set_owner(client, keys, lake)
     elif (owner := read_owner(client, keys)) and owner.id != lake.id:
         raise other_lake(keys, owner.location, lake.location)

@@ -43,7 +43,7 @@ def export(options: Namespace, deployment: Deployment, home: Home) -> None:
 
 
 def _checked(boards: Iterable[Board], reader: BoardReader, deployment: Deployment) -> Iterator[Board]:
-    if reader.manifest.definition != deployment.definition:
+    if not deployment.is_known_as(reader.manifest.definition):
         warn("the published boards were made under another definition of the charts")
     stale = 0
     for board in boards:

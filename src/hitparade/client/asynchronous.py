@@ -1,20 +1,23 @@
 """The client for asyncio."""
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from os import PathLike
-from typing import Self
+from typing import Self, TypeVar
 
+from hitparade.boards.absence import UndefinedBoardError
 from hitparade.client import questions
 from hitparade.client.counters import from_redis, read_ids
 from hitparade.client.lake import CounterLake
 from hitparade.client.leaderboards import Questions
-from hitparade.client.links import AsyncLink
+from hitparade.client.links import AsyncLink, Plan
 from hitparade.client.results import Board, Chart, Counter, CounterHour, Leaderboard, PlayerRank, Rank
 from hitparade.client.sources import AsyncSource
 from hitparade.errors import UnavailableError
+
+_Result = TypeVar("_Result")
 
 
 class AsyncClient:
@@ -37,9 +40,10 @@ class AsyncClient:
         return await self._source.ask(lambda: questions.charts(self._source.memory))
 
     async def top(self, chart: str, window: str, /, k: int | None = 100, **dimensions: object) -> Board:
-        keys, memory = self._source.keys, self._source.memory
-        where = await self._source.ask(lambda: questions.address(keys, memory, chart, window, dimensions))
-        return questions.board(where, await self._source.read(where), k)
+        try:
+            return await self._top(chart, window, k, dimensions)
+        except UndefinedBoardError:  # the read has brought a new manifest, which says what is wrong
+            return await self._top(chart, window, k, dimensions)
 
     async def ranks(self, item_id: str, /, **dimensions: object) -> list[Rank]:
         keys, memory = self._source.keys, self._source.memory
@@ -51,14 +55,12 @@ class AsyncClient:
     async def leaders(
         self, chart: str, window: str, /, k: int = 100, *, season: str | None = None, **dimensions: object
     ) -> Leaderboard:
-        board = await self._board(chart, window, season, dimensions)
-        return await self._source.ask(lambda: board.leaders(k))
+        return await self._ask(lambda board: board.leaders(k), chart, window, season, dimensions)
 
     async def rank(
         self, chart: str, window: str, player: str, /, *, season: str | None = None, **dimensions: object
     ) -> PlayerRank | None:
-        board = await self._board(chart, window, season, dimensions)
-        return await self._source.ask(lambda: board.rank(player))
+        return await self._ask(lambda board: board.rank(player), chart, window, season, dimensions)
 
     async def around(
         self,
@@ -71,8 +73,7 @@ class AsyncClient:
         season: str | None = None,
         **dimensions: object,
     ) -> Leaderboard | None:
-        board = await self._board(chart, window, season, dimensions)
-        return await self._source.ask(lambda: board.around(player, w))
+        return await self._ask(lambda board: board.around(player, w), chart, window, season, dimensions)
 
     async def friends(
         self,
@@ -85,8 +86,8 @@ class AsyncClient:
         season: str | None = None,
         **dimensions: object,
     ) -> Leaderboard:
-        board, others = await self._board(chart, window, season, dimensions), questions.listed(friends)
-        return await self._source.ask(lambda: board.friends(player, others))
+        others = questions.listed(friends)
+        return await self._ask(lambda board: board.friends(player, others), chart, window, season, dimensions)
 
     async def counter(self, counter_id: str, /) -> Counter:
         return (await self.counters([counter_id]))[0]
@@ -113,9 +114,20 @@ class AsyncClient:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def _board(
-        self, chart: str, window: str, season: str | None, given: Mapping[str, object]
-    ) -> Questions:
+    async def _top(self, chart: str, window: str, k: int | None, given: Mapping[str, object]) -> Board:
         source = self._source
         where = await source.ask(lambda: questions.address(source.keys, source.memory, chart, window, given))
-        return Questions(source.ladders, where, None if season is None else str(season))
+        return questions.board(where, await source.read(where), k)
+
+    async def _ask(
+        self,
+        question: Callable[[Questions], Plan[_Result]],
+        chart: str,
+        window: str,
+        season: str | None,
+        given: Mapping[str, object],
+    ) -> _Result:
+        source, asked = self._source, (chart, window, season, given)
+        return await source.ask(
+            lambda: questions.of_leaderboard(source.ladders, source.memory, asked, question)
+        )

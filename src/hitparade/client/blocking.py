@@ -1,19 +1,22 @@
 """The client for code that may block."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from os import PathLike
-from typing import Self
+from typing import Self, TypeVar
 
+from hitparade.boards.absence import UndefinedBoardError
 from hitparade.client import questions
 from hitparade.client.counters import from_redis, read_ids
 from hitparade.client.lake import CounterLake
 from hitparade.client.leaderboards import Questions
-from hitparade.client.links import Link
+from hitparade.client.links import Link, Plan
 from hitparade.client.results import Board, Chart, Counter, CounterHour, Leaderboard, PlayerRank, Rank
 from hitparade.client.sources import Source
 from hitparade.errors import UnavailableError
+
+_Result = TypeVar("_Result")
 
 
 class Client:
@@ -41,12 +44,13 @@ class Client:
 
     def top(self, chart: str, window: str, /, k: int | None = 100, **dimensions: object) -> Board:
         """A dimension that is left out is `all`. While Redis is down, a known board comes back stale."""
-        source = self._source
-        where = source.ask(lambda: questions.address(source.keys, source.memory, chart, window, dimensions))
-        return questions.board(where, source.read(where), k)
+        try:
+            return self._top(chart, window, k, dimensions)
+        except UndefinedBoardError:  # the read has brought a new manifest, which says what is wrong
+            return self._top(chart, window, k, dimensions)
 
     def ranks(self, item_id: str, /, **dimensions: object) -> list[Rank]:
-        """Where the item is listed, in every chart that has these dimensions. It takes one round trip."""
+        """Where the item is listed, in every chart that has these dimensions."""
         source = self._source
         boards, ranks = source.ask(lambda: questions.ranks(source.keys, source.memory, item_id, dimensions))
         for board in boards:
@@ -57,15 +61,13 @@ class Client:
         self, chart: str, window: str, /, k: int = 100, *, season: str | None = None, **dimensions: object
     ) -> Leaderboard:
         """As `top`, for a chart that keeps every item: with its kind of rank, and of a past `season` too."""
-        board = self._board(chart, window, season, dimensions)
-        return self._source.ask(lambda: board.leaders(k))
+        return self._ask(lambda board: board.leaders(k), chart, window, season, dimensions)
 
     def rank(
         self, chart: str, window: str, player: str, /, *, season: str | None = None, **dimensions: object
     ) -> PlayerRank | None:
         """None if the player is not on the board."""
-        board = self._board(chart, window, season, dimensions)
-        return self._source.ask(lambda: board.rank(player))
+        return self._ask(lambda board: board.rank(player), chart, window, season, dimensions)
 
     def around(
         self,
@@ -79,8 +81,7 @@ class Client:
         **dimensions: object,
     ) -> Leaderboard | None:
         """The player, and up to `w` on either side. None if the player is not on the board."""
-        board = self._board(chart, window, season, dimensions)
-        return self._source.ask(lambda: board.around(player, w))
+        return self._ask(lambda board: board.around(player, w), chart, window, season, dimensions)
 
     def friends(
         self,
@@ -94,8 +95,8 @@ class Client:
         **dimensions: object,
     ) -> Leaderboard:
         """The player and the friends who are on the board, ranked among themselves."""
-        board, others = self._board(chart, window, season, dimensions), questions.listed(friends)
-        return self._source.ask(lambda: board.friends(player, others))
+        others = questions.listed(friends)
+        return self._ask(lambda board: board.friends(player, others), chart, window, season, dimensions)
 
     def counter(self, counter_id: str, /) -> Counter:
         return (self.counters([counter_id]))[0]
@@ -122,7 +123,18 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _board(self, chart: str, window: str, season: str | None, given: Mapping[str, object]) -> Questions:
+    def _top(self, chart: str, window: str, k: int | None, given: Mapping[str, object]) -> Board:
         source = self._source
         where = source.ask(lambda: questions.address(source.keys, source.memory, chart, window, given))
-        return Questions(source.ladders, where, None if season is None else str(season))
+        return questions.board(where, source.read(where), k)
+
+    def _ask(
+        self,
+        question: Callable[[Questions], Plan[_Result]],
+        chart: str,
+        window: str,
+        season: str | None,
+        given: Mapping[str, object],
+    ) -> _Result:
+        source, asked = self._source, (chart, window, season, given)
+        return source.ask(lambda: questions.of_leaderboard(source.ladders, source.memory, asked, question))

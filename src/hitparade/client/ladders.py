@@ -8,7 +8,11 @@ from typing import Any, NamedTuple, TypeVar
 
 from cachetools import LRUCache
 
+from hitparade.boards.absence import require_defined
+from hitparade.boards.addresses import Address
 from hitparade.boards.board import Stamp
+from hitparade.boards.keys import Keys
+from hitparade.boards.manifest import Manifest
 from hitparade.client.links import Command, Plan, one
 from hitparade.errors import UnavailableError
 from hitparade.ladders.layout import (
@@ -47,6 +51,7 @@ class Ladders:
 
     def __init__(self, deployment_name: str) -> None:
         self._name, self._lock = deployment_name, Lock()
+        self.keys = Keys(deployment_name)
         self._known = LRUCache[tuple[str, str], Ladder](_MOST_REMEMBERED)
 
     def settled(self, attempt: Callable[[Published], Plan[_Result]]) -> Plan[_Result]:
@@ -62,8 +67,14 @@ class Ladders:
                 return (yield from attempt(found))
         raise UnavailableError(
             f"Redis does not hold every item of {self._name}: no chart with `every_item` was published, "
-            "or keys were lost. `hitparade batch hourly` or `hitparade stream` publishes them from the log."
+            "or keys were lost. `hitparade rebuild` publishes them, as does the next tick or batch run."
         )
+
+    def require_defined(self, where: Address) -> Plan[None]:
+        """The first ladders are published before the first manifest, so a missing one passes."""
+        if fields := (yield from one("HGETALL", self.keys.manifest)):
+            require_readable(f"{self.keys.manifest} in Redis", fields.get("format"), REDIS_FORMAT)
+            require_defined(Manifest.from_fields(fields), where.chart, where.window, where.dimensions)
 
     def find(self, shelf: Shelf, values: Sequence[str]) -> Plan[Ladder | None]:
         """None if the place has had no event in that period."""

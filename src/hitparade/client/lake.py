@@ -55,7 +55,7 @@ class CounterLake:
             raise UnavailableError(f"{lacking} as `deployment`.")
         try:
             lake = ReadOnlyLake(self._home.tables(self._name), deployment)
-            if not self._is_given and current_definition(lake) != deployment.definition:
+            if not self._is_given and not deployment.is_known_as(current_definition(lake)):
                 raise UnavailableError(f"{lacking} as `deployment`.")
             yield lake
         except (InputError, CounterOverflowError):

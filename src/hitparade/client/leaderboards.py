@@ -5,6 +5,7 @@ from decimal import Decimal
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
+from hitparade.boards.absence import UndefinedBoardError
 from hitparade.boards.addresses import Address, read_id
 from hitparade.client.ladders import (
     Ladders,
@@ -139,12 +140,18 @@ class Questions:
                     f"{where.chart} keeps only its top: it has no `every_item`", "chart", charts
                 )
             if tuple(charts[where.chart]["by"]) != where.by:
-                raise UnavailableError(f"{where.chart} is not published as the deployment now defines it.")
+                raise UndefinedBoardError(f"{where.chart} is not published as the deployment now defines it.")
             shelf = self._shelf(published.build.of_window(where.chart, where.window))
             ladder = (yield from self._ladders.find(shelf, where.values)) if shelf else None
+            if ladder is None:
+                yield from self._ladders.require_defined(where)
             return (yield from attempt(_View(published, shelf, ladder, charts[where.chart]["shares_ranks"])))
 
-        return self._ladders.settled(on_board)
+        try:
+            return (yield from self._ladders.settled(on_board))
+        except (ParameterError, UnavailableError):
+            yield from self._ladders.require_defined(self._where)  # if it is not, that is the cause
+            raise
 
     def _shelf(self, shelves: Sequence[Shelf]) -> Shelf | None:
         if self._season is None:

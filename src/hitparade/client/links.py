@@ -1,15 +1,11 @@
-"""Runs plans on Redis, blocking or not.
-
-A plan is a generator: it yields the commands of one round trip, and is sent their replies. So what
-to ask and what to make of the answers is written once, for both clients and the service.
-"""
+"""Runs plans on Redis, blocking or not."""
 
 import asyncio
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from threading import Lock
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 from redis import Redis, ResponseError
 from redis.asyncio import Redis as AsyncRedis
@@ -19,18 +15,14 @@ from redis.backoff import NoBackoff
 from redis.exceptions import TimeoutError as RedisTimeoutError
 
 from hitparade.boards import connection
+from hitparade.boards.plans import Command, Plan, as_pipeline, one, run_plan
 from hitparade.errors import UnavailableError
 
+__all__ = ["AsyncLink", "Command", "Link", "Plan", "one"]
+
 _Result = TypeVar("_Result")
-Command: TypeAlias = tuple[str | int, ...]
-Plan: TypeAlias = Generator[Sequence[Command], list[Any], _Result]
 
 _REST_S = 1
-
-
-def one(*command: str | int) -> Plan[Any]:
-    (reply,) = yield [command]
-    return reply
 
 
 class _Link:
@@ -53,36 +45,24 @@ class _Link:
                 self._failure, self._resting_until = str(error), time.monotonic() + _REST_S
             raise
 
-    def _pipeline(self, commands: Sequence[Command]) -> Any:
-        pipeline = self._client.pipeline(transaction=False)
-        for command in commands:
-            pipeline.execute_command(*command)
-        return pipeline
-
 
 class Link(_Link):
     _opening = Lock()
 
     def run(self, plan: Plan[_Result]) -> _Result:
-        replies: Any = None
-        while True:
-            try:
-                commands = plan.send(replies)
-            except StopIteration as end:
-                result: _Result = end.value
-                return result
-            with self._attempt():
-                with self._opening:
-                    if self._client is None:
-                        self._client = connection.open_client(
-                            self._url, self._timeout, replicas=self._replicas
-                        )
-                replies = self._pipeline(commands).execute()
+        return run_plan(plan, self._execute)
 
     def close(self) -> None:
         client, self._client = self._client, None
         if client is not None:
             client.close()
+
+    def _execute(self, commands: Sequence[Command]) -> Any:
+        with self._attempt():
+            with self._opening:
+                if self._client is None:
+                    self._client = connection.open_client(self._url, self._timeout, replicas=self._replicas)
+            return as_pipeline(self._client, commands).execute()
 
 
 class AsyncLink(_Link):
@@ -108,7 +88,7 @@ class AsyncLink(_Link):
                 if self._client is None:
                     opened = await self._open()
                     self._client = self._client or opened  # another task may have been quicker
-                return await self._pipeline(commands).execute()
+                return await as_pipeline(self._client, commands).execute()
         except TimeoutError:
             raise RedisTimeoutError("timed out") from None
 

@@ -4,22 +4,33 @@ import json
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from threading import Lock
-from typing import NamedTuple
+from threading import RLock
+from typing import NamedTuple, TypeAlias
 
 from cachetools import LRUCache
 
+from hitparade.boards.absence import (
+    HiddenItemsLostError,
+    LostError,
+    UndefinedBoardError,
+    find_lost,
+    nothing_published,
+    require_defined,
+    require_hidden_items,
+)
 from hitparade.boards.addresses import Address
 from hitparade.boards.baselines import Baselines
 from hitparade.boards.board import Stamp
 from hitparade.boards.edition import Edition
 from hitparade.boards.hiding import compact_json
 from hitparade.boards.keys import Keys
-from hitparade.boards.manifest import Manifest
+from hitparade.boards.manifest import MODERATED, Manifest
 from hitparade.client.links import Command, Plan, one
 from hitparade.clock import SECOND
 from hitparade.errors import HitparadeError, UnavailableError
 from hitparade.schemas.formats import REDIS_FORMAT, require_readable
+
+_Hash: TypeAlias = Mapping[str, str]
 
 _MOST_ABSENT = 1000
 
@@ -42,7 +53,7 @@ class _Held(NamedTuple):
 
 class Memory:
     def __init__(self, keys: Keys, size: int) -> None:
-        self._keys, self._lock = keys, Lock()
+        self._keys, self._lock = keys, RLock()
         self._boards = LRUCache[str, _Held](size, lambda held: held.edition.size)
         # Apart, so that made-up dimension values cannot push out real boards.
         self._absent = LRUCache[str, _Held](_MOST_ABSENT)
@@ -51,10 +62,7 @@ class Memory:
         self._hiding: tuple[str | None, frozenset[str]] = None, frozenset()
 
     def read_manifest(self) -> Plan[Manifest]:
-        self._note_manifest((yield from one("HGETALL", self._keys.manifest)))
-        if self.manifest is None or not self._manifest_fields:
-            raise self._nothing_published()
-        return self.manifest
+        return self._note_manifest((yield from one("HGETALL", self._keys.manifest)))
 
     @property
     def hidden(self) -> frozenset[str]:
@@ -62,53 +70,74 @@ class Memory:
         return self._hiding[1]
 
     def read_hidden(self) -> Plan[None]:
-        yield from self._note_hidden((yield from one("HGET", self._keys.amendments, "hidden_tag")))
+        moderated, tag = yield [
+            ("HEXISTS", self._keys.manifest, MODERATED),
+            ("HGET", self._keys.amendments, "hidden_tag"),
+        ]
+        require_hidden_items(tag, are_expected=moderated)
+        yield from self._note_hidden(tag)
+
+    def note(self, manifest_fields: Mapping[str, str], hidden_tag: str | None) -> Plan[Manifest]:
+        """Takes what every read of boards asks for, and raises if no board can be trusted."""
+        manifest = self._note_manifest(manifest_fields)
+        require_hidden_items(hidden_tag, are_expected=MODERATED in manifest_fields)
+        yield from self._note_hidden(hidden_tag)
+        return manifest
 
     def fetch(
         self, addresses: Collection[Address], insists: bool = False
     ) -> Plan[dict[Address, Reading | HitparadeError]]:
-        """If it `insists`, a server with no manifest counts as down: a replica that has not synced yet."""
+        """If it `insists`, a server that lacks a board counts as down: a replica that has not synced yet."""
         held = {address: each for address in addresses if (each := self._held(address.key))}
         new = [address for address in addresses if address not in held]
-        manifest, baselines, tags, *replies = yield [
+        fields, baselines, tags, *replies = yield [
             ("HGETALL", self._keys.manifest),
             ("HGETALL", self._keys.snapshot_times),
             ("HMGET", self._keys.amendments, "hidden_tag", "names_tag"),
             *(("HMGET", address.key, "version", "generated_at", "fresh_until") for address in held),
             *self._whole(new),
         ]
-        self._note_manifest(manifest)
-        if not manifest and insists:
-            raise self._nothing_published()
-        yield from self._note_hidden(tags[0])
+        manifest = yield from self.note(fields, tags[0])
         found: dict[Address, Reading | HitparadeError] = {}
+        stored, changed = _paired(new, replies[len(held) :]), []
         for (address, each), marks in zip(held.items(), replies, strict=False):
             if marks == _marks(each.edition.stamp) and each.context == (baselines.get(address.window), *tags):
                 found[address] = Reading(each.edition)
-        replies = replies[len(held) :]
-        if changed := [address for address in held if address not in found]:
-            replies += yield self._whole(changed)
-        editions, absent = {}, set()
-        for address, board, snapshots in zip([*new, *changed], replies[::2], replies[1::2], strict=True):
+            elif any(marks):
+                changed.append(address)
+            else:
+                stored[address] = {}, {}
+        if changed:
+            stored |= _paired(changed, (yield self._whole(changed)))
+        absent = [address for address, (board, _) in stored.items() if not board]
+        errors = yield from self._errors(manifest, addresses, absent)
+        if errors and insists:
+            raise next(iter(errors.values()))
+        editions = {}
+        for address, (board, snapshots) in stored.items():
+            if address in errors:
+                continue
             try:
-                if not board:
-                    self._require_published(address, manifest)
-                    absent.add(address)
-                require_readable(f"{address.key} in Redis", (board or manifest).get("format"), REDIS_FORMAT)
+                require_readable(f"{address.key} in Redis", (board or fields).get("format"), REDIS_FORMAT)
                 edition = Edition.of(
-                    board or manifest, snapshots, Baselines.parse(baselines.get(address.window))
+                    board or fields, snapshots, Baselines.parse(baselines.get(address.window))
                 )
                 editions[address] = edition.without(self.hidden)
             except HitparadeError as error:
-                found[address] = self.recall(address, error)
+                found[address] = error
         if tags[1]:
             editions |= yield from self._with_names(editions)
         for address, edition in editions.items():
             context = baselines.get(address.window), *tags
-            found[address] = self._take(address, _Held(edition, context), is_absent=address in absent)
-        return found
+            found[address] = self._take(address, _Held(edition, context), is_absent=not stored[address][0])
+        return found | {address: self.recall(address, error) for address, error in errors.items()}
 
     def recall(self, address: Address, error: HitparadeError) -> Reading | HitparadeError:
+        """The last good board, if that is still an honest answer once it is marked stale."""
+        if isinstance(error, UndefinedBoardError | HiddenItemsLostError):
+            self._forget(address.key)
+        elif isinstance(error, LostError) and not self.has_board(address.key):
+            self._forget(address.key)  # it was empty once, and may not have been when it was lost
         held = self._held(address.key) if isinstance(error, UnavailableError) else None
         return Reading(held.edition.without(self.hidden), is_recalled=True) if held else error
 
@@ -141,37 +170,46 @@ class Memory:
         if old and old.edition.stamp.version > new.edition.stamp.version:
             return Reading(old.edition.without(self.hidden))  # a replica is behind, or a backup restored
         with self._lock, suppress(ValueError):  # one that is larger than the whole memory
-            self._boards.pop(address.key, None)
-            self._absent.pop(address.key, None)
+            self._forget(address.key)
             (self._absent if is_absent else self._boards)[address.key] = new
         return Reading(new.edition)
 
-    def _require_published(self, address: Address, fields: Mapping[str, str]) -> None:
-        """Only then does a missing key mean a board with no entries."""
-        if not (fields and self.manifest):
-            raise self._nothing_published()
-        shape = self.manifest.charts.get(address.chart)
-        if not shape or address.window not in shape["windows"] or tuple(shape["by"]) != address.by:
-            raise UnavailableError(
-                f"{address.chart} {address.window} is not published as the deployment now defines it. "
-                "Run `hitparade batch hourly`, or start `hitparade stream` again."
-            )
+    def _errors(
+        self, manifest: Manifest, addresses: Collection[Address], absent: Collection[Address]
+    ) -> Plan[dict[Address, UnavailableError]]:
+        """Of the boards that are not defined, and of those `absent` ones that are not empty."""
+        errors: dict[Address, UnavailableError] = {}
+        for address in addresses:
+            try:
+                require_defined(manifest, address.chart, address.window, address.dimensions)
+            except UndefinedBoardError as error:
+                errors[address] = error
+        defined = [address for address in absent if address not in errors]
+        lost = yield from find_lost(self._keys, manifest, [address.key for address in defined])
+        return errors | {address: lost[address.key] for address in defined if address.key in lost}
+
+    def _forget(self, key: str) -> None:
+        with self._lock:
+            self._boards.pop(key, None)
+            self._absent.pop(key, None)
 
     def _held(self, key: str) -> _Held | None:
         with self._lock:
             return self._boards.get(key) or self._absent.get(key)
 
-    def _note_manifest(self, fields: Mapping[str, str]) -> None:
-        if fields and fields != self._manifest_fields:
-            require_readable(f"{self._keys.manifest} in Redis", fields.get("format"), REDIS_FORMAT)
-            self.manifest = Manifest.from_fields(fields)
-        self._manifest_fields = fields
+    def _note_manifest(self, fields: Mapping[str, str]) -> Manifest:
+        if not fields:
+            raise nothing_published(self._keys)
+        with self._lock:
+            if self.manifest is None or fields != self._manifest_fields:
+                require_readable(f"{self._keys.manifest} in Redis", fields.get("format"), REDIS_FORMAT)
+                self.manifest, self._manifest_fields = Manifest.from_fields(fields), fields
+            return self.manifest
 
-    def _nothing_published(self) -> UnavailableError:
-        return UnavailableError(
-            f"Redis holds no boards for {self._keys.deployment}: none were published, or it was emptied. "
-            "Run `hitparade batch hourly` or `hitparade stream` to publish them from the event log."
-        )
+
+def _paired(addresses: list[Address], replies: list[_Hash]) -> dict[Address, tuple[_Hash, _Hash]]:
+    """Each board's hash, and that of its snapshots."""
+    return dict(zip(addresses, zip(replies[::2], replies[1::2], strict=True), strict=True))
 
 
 def _marks(stamp: Stamp) -> list[str]:

@@ -1,11 +1,15 @@
 """What both clients ask, and what they make of the answers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
+from typing import TypeVar
 
+from hitparade.boards.absence import UndefinedBoardError, find_lost
 from hitparade.boards.addresses import Address, addresses_with, find_address, read_id
 from hitparade.boards.keys import Keys
 from hitparade.boards.manifest import Manifest
+from hitparade.client.ladders import Ladders
+from hitparade.client.leaderboards import Questions
 from hitparade.client.links import Plan
 from hitparade.client.memory import Memory, Reading
 from hitparade.client.results import Board, Chart, Entry, Rank
@@ -14,6 +18,8 @@ from hitparade.errors import InputError
 from hitparade.home import Home
 
 MEMORY = 64_000_000
+
+_Result = TypeVar("_Result")
 
 
 def redis_urls(url: str | None, read_url: str | None) -> tuple[str, str | None]:
@@ -38,6 +44,26 @@ def address(
         except InputError:
             pass
     return find_address(keys, (yield from memory.read_manifest()), chart, window, _texts(given))
+
+
+def of_leaderboard(
+    ladders: Ladders,
+    memory: Memory,
+    asked: tuple[str, str, object, Mapping[str, object]],
+    question: Callable[[Questions], Plan[_Result]],
+) -> Plan[_Result]:
+    """`asked` has the chart, the window, the season and the dimensions."""
+    chart, window, season, given = asked
+
+    def attempt() -> Plan[_Result]:
+        where = yield from address(ladders.keys, memory, chart, window, given)
+        return (yield from question(Questions(ladders, where, None if season is None else str(season))))
+
+    try:
+        return (yield from attempt())
+    except UndefinedBoardError:  # the manifest at hand is outdated
+        yield from memory.read_manifest()
+        return (yield from attempt())
 
 
 def board(where: Address, reading: Reading, k: int | None) -> Board:
@@ -72,11 +98,20 @@ def ranks(
     manifest: Manifest = memory.manifest or (yield from memory.read_manifest())
     boards, item = addresses_with(keys, manifest, _texts(given)), read_id(item_id)
     lookups = (("FCALL_RO", "hitparade_rank", 1, each.key, item) for each in boards)
-    definition, *replies = yield [("HGET", keys.manifest, "definition"), *lookups]
-    if definition != manifest.definition:
-        yield from memory.read_manifest()
+    fields, hidden_tag, *replies = yield [
+        ("HGETALL", keys.manifest),
+        ("HGET", keys.amendments, "hidden_tag"),
+        *lookups,
+        *(("EXISTS", each.key) for each in boards),
+    ]
+    if (yield from memory.note(fields, hidden_tag)).definition != manifest.definition:
         return (yield from ranks(keys, memory, item_id, given))
-    found: Iterable[tuple[Address, list[str]]] = zip(boards, replies, strict=True)
+    absent = [each.key for each, exists in zip(boards, replies[len(boards) :], strict=True) if not exists]
+    if errors := (yield from find_lost(keys, manifest, absent)):
+        raise next(iter(errors.values()))
+    if item in memory.hidden:
+        return boards, []
+    found: Iterable[tuple[Address, list[str]]] = zip(boards, replies, strict=False)
     return boards, [Rank(b.chart, b.window, b.dimensions, int(r[0]), Decimal(r[1])) for b, r in found if r]
 
 

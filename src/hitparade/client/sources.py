@@ -6,6 +6,7 @@ from contextlib import suppress
 from threading import Lock, Timer
 from typing import Generic, TypeAlias, TypeVar
 
+from hitparade.boards.absence import HiddenItemsLostError
 from hitparade.boards.addresses import Address
 from hitparade.boards.keys import Keys
 from hitparade.client.ladders import Ladders
@@ -105,8 +106,13 @@ class AsyncSource(_Source[AsyncLink]):
         return _unwrapped(await future)
 
     async def hidden(self) -> frozenset[str]:
-        with suppress(UnavailableError):
+        """While Redis is down, they are those that it last told of."""
+        try:
             await self.ask(self.memory.read_hidden)
+        except HiddenItemsLostError:
+            raise
+        except UnavailableError:
+            pass
         return self.memory.hidden
 
     def report(self, address: Address) -> None:

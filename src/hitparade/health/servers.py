@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from hitparade.boards.board import Stamp
 from hitparade.boards.connection import connect
 from hitparade.boards.keys import Keys
+from hitparade.boards.refusals import RefusedError
 from hitparade.errors import UnavailableError
 
 _CONNECT_WITHIN_S = 0.3
@@ -31,6 +32,8 @@ def last_publications(url: str, keys: Keys) -> dict[str, Publication] | None:
                 layer: cast(dict[str, str], client.hgetall(keys.last_publication(layer)))
                 for layer in ("live", "exact")
             }
+    except RefusedError:  # it is up, and `redis_problems` says what it refuses
+        return {}
     except UnavailableError:
         return None
     return {

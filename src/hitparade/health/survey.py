@@ -10,6 +10,7 @@ from hitparade.config.model import Deployment
 from hitparade.errors import HitparadeError, UnavailableError
 from hitparade.folders import has_table
 from hitparade.health.servers import Publication, kafka_listens, last_publications
+from hitparade.health.storage import redis_problems
 from hitparade.home import Home
 
 if TYPE_CHECKING:
@@ -33,9 +34,10 @@ class Health:
     refusal: str | None
     """Why they cannot."""
     slips: list[str]
+    redis_problems: list[str]
 
     def problems(self) -> list[str]:
-        return [*self.slips, *self._of_boards(), *self._of_intake(), *self._of_batch()]
+        return [*self.slips, *self.redis_problems, *self._of_boards(), *self._of_intake(), *self._of_batch()]
 
     def _of_boards(self) -> Iterator[str]:
         if self.published is None:
@@ -50,8 +52,6 @@ class Health:
                     f"the {stamp.layer} boards are stale: they were published {age} ago, "
                     f"so run `hitparade {command}`"
                 )
-        elif self.progress and self.progress.seam:
-            yield "Redis has lost the boards"
 
     def _of_intake(self) -> Iterator[str]:
         has_streamed = self.progress and self.progress.head and self.progress.head.offsets
@@ -99,4 +99,7 @@ def survey(deployment: Deployment, home: Home) -> Health:
             lag = measure_lag(Broker(kafka, deployment.kafka), read)
         except UnavailableError:
             kafka_up = False
-    return Health(deployment, redis_url, published, kafka, kafka_up, lag, progress, refusal, slips)
+    of_redis = []
+    if redis_url and published is not None:
+        of_redis = redis_problems(redis_url, deployment, has_run=bool(progress and progress.seam))
+    return Health(deployment, redis_url, published, kafka, kafka_up, lag, progress, refusal, slips, of_redis)

@@ -4,10 +4,9 @@ import json
 import secrets
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from hashlib import sha256
-from itertools import chain
 from typing import Any, NamedTuple
 
-from hitparade.boards.board import Stamp
+from hitparade.boards.board import Stamp, generation_of
 from hitparade.config.model import Deployment
 from hitparade.config.periods import Period
 from hitparade.ladders.layout import (
@@ -25,6 +24,7 @@ from hitparade.ladders.layout import (
     tokens_key,
 )
 from hitparade.schemas.formats import REDIS_FORMAT, require_readable
+from hitparade.schemas.marks import Mark
 
 LOCK = "ladders"
 
@@ -37,6 +37,13 @@ class Head(NamedTuple):
     """That a batch run is writing, or has left for the stream."""
     writing: frozenset[str]
     """On a Cluster, the tokens under which a write has begun and not ended."""
+    next_run: str
+    """The label of the batch run that announced `next`."""
+
+
+def run_label(number: int, mark: Mark) -> str:
+    """A run that dies before it is recorded leaves its number to the next, so that alone would not do."""
+    return f"{number} {mark.as_of} {mark.position}"
 
 
 def basis_of(deployment: Deployment, generation: int, start: object) -> str:
@@ -70,29 +77,51 @@ class Store:
         build, waiting = (
             parse_build(fields[name]) if fields.get(name) else None for name in ("build", "next")
         )
-        return Head(fields.get("version", ""), build, waiting, frozenset(fields.get("writing", "").split()))
+        writing = frozenset(fields.get("writing", "").split())
+        return Head(fields.get("version", ""), build, waiting, writing, fields.get("next_run", ""))
 
-    def announce(self, build: Build) -> None:
+    def announce(self, build: Build, run: str) -> None:
         """So that nobody takes its keys for leftovers."""
-        self._client.hset(self._head, "next", build.to_json())
+        self._client.hset(self._head, mapping={"next": build.to_json(), "next_run": run})
+
+    def withdraw(self) -> None:
+        """Removes the announced build, and any other that readers do not use."""
+        self._client.hdel(self._head, "next", "next_run")
+        self._remove_all_but(self._tokens_in_use())
+
+    def remove_unused(self) -> None:
+        if not (tokens := self._tokens_in_use()) >= self._client.smembers(tokens_key(self._name)):
+            self._remove_all_but(tokens)
 
     def mark_writing(self, tokens: Iterable[str]) -> None:
         self._client.hset(self._head, "writing", " ".join(tokens))
 
     def publish(self, build: Build, stamp: Stamp) -> None:
-        """Unless a later version is there. The keys that no build needs any more leave."""
+        """Unless it is outranked. The keys that no build needs any more leave."""
         old, fields = self.head(), stamp.to_fields() | {"build": build.to_json()}
         if old.next and old.next.basis == build.basis:
             fields["next"] = ""
-        self._client.fcall("hitparade_publish", 1, self._head, stamp.version, *chain(*fields.items()))
-        head = self.head()
-        tokens = {token for each in (head.build, head.next) if each for token in each.tokens}
-        if head.build != old.build or not tokens >= self._client.smembers(tokens_key(self._name)):
-            self._remove_all_but(tokens)
+        if self.outranks(old, stamp):
+            self.remove_unused()
+            return
+        self._client.hset(self._head, mapping=fields)
+        if build == old.build:
+            self.remove_unused()
+        else:
+            self._remove_all_but(self._tokens_in_use())
+
+    def outranks(self, head: Head, stamp: Stamp) -> bool:
+        """A later version does, unless Redis has lost some of it. A later definition always does."""
+        if head.version <= stamp.version:
+            return False
+        return generation_of(head.version) > generation_of(stamp.version) or self.is_whole(head.build)
+
+    def is_whole(self, build: Build | None) -> bool:
+        return build is not None and self.whole_ladders(build.tokens) is not None
 
     def drop(self, version: str) -> None:
         """For a deployment that keeps every item of no chart, or no longer."""
-        if self._client.exists(tokens_key(self._name)) and self.head().version <= version:
+        if self._client.exists(self._head, tokens_key(self._name)) and self.head().version <= version:
             self._client.delete(self._head)
             self._remove_all_but(())
 
@@ -129,6 +158,10 @@ class Store:
         if None in replies[2::3] or replies[::3] != list(map(str, replies[1::3])):
             return None
         return {(ladder.token, ladder.name): ladder for ladder in ladders}
+
+    def _tokens_in_use(self) -> set[str]:
+        head = self.head()
+        return {token for each in (head.build, head.next) if each for token in each.tokens}
 
     def _listed(self, token: str, index: Mapping[str, str]) -> list[Ladder]:
         return [

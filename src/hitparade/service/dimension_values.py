@@ -5,7 +5,8 @@ import time
 from collections import defaultdict
 from typing import TypeAlias
 
-from hitparade.boards.manifest import Manifest
+from hitparade.boards.absence import lost
+from hitparade.boards.manifest import EMPTY, Manifest
 from hitparade.client.links import Plan, one
 from hitparade.client.sources import AsyncSource
 from hitparade.config.model import ALL
@@ -37,6 +38,10 @@ class DimensionValues:
     def _refresh(self) -> Plan[None]:
         keys, started = self._source.keys, time.process_time()
         boards = yield from one("SCARD", keys.index)
+        if not boards:
+            definition, is_empty = yield from one("HMGET", keys.manifest, "definition", EMPTY)
+            if definition and not is_empty:
+                raise lost("the index of the boards")
         if self._values is not None and (
             boards in (0, self._boards) or time.monotonic() < self._resting_until
         ):

@@ -10,6 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from hitparade.boards.absence import LostError, UndefinedBoardError
 from hitparade.errors import HitparadeError, ParameterError, UnknownNameError
 from hitparade.service.access import Access, Role
 from hitparade.service.metrics import REQUEST_SECONDS
@@ -67,7 +68,9 @@ class Operation:
             return RefusalError(404 if is_missing else 400, str(error), field=error.field, **valid).reply()
         except HitparadeError as error:
             report(str(error))
+            # These two name no address, and tell a caller a lost board from one that is not defined.
+            is_public = isinstance(error, LostError | UndefinedBoardError)
             message = "this is not available now: a store is down, or nothing is published yet"
-            return RefusalError(503, message).reply()
+            return RefusalError(503, str(error) if is_public else message).reply()
         except ClientDisconnect:
             return Response(None, 499)

@@ -1,0 +1,61 @@
+"""What keeps Redis from holding the boards, and what it has lost of them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from redis import ResponseError
+
+from hitparade.boards.absence import lost
+from hitparade.boards.connection import connect, named
+from hitparade.boards.fitness import primaries, require_functions, require_no_eviction
+from hitparade.boards.keys import Keys
+from hitparade.boards.reader import BoardReader
+from hitparade.config.model import Deployment
+from hitparade.errors import HitparadeError
+from hitparade.ladders.store import Store
+
+_LOOKS = 3
+
+
+def redis_problems(url: str, deployment: Deployment, *, has_run: bool) -> list[str]:
+    """Each says what to run. With `has_run`, the lake has a batch run, so Redis should have boards."""
+    checks: list[Callable[[Any], None]] = [
+        lambda client: require_no_eviction(client, named(url)),
+        require_functions,
+        lambda client: _require_everything(client, deployment, has_run),
+    ]
+    problems = []
+    for check in checks:
+        try:
+            with connect(url) as client:
+                check(client)
+        except HitparadeError as error:
+            problems.append(str(error).rstrip("."))
+    return list(dict.fromkeys(problems))
+
+
+def _require_everything(client: Any, deployment: Deployment, has_run: bool) -> None:
+    keys = Keys(deployment.name)
+    if not client.exists(keys.manifest):
+        if has_run or client.exists(
+            keys.index, keys.last_publication("live"), keys.last_publication("exact")
+        ):
+            raise lost("the boards")
+        return
+    reader = BoardReader(client, deployment.name)
+    reader.require_every_board()
+    keeps_every_item = any(chart.every_item for chart in deployment.charts.values())
+    if keeps_every_item and deployment.is_known_as(reader.manifest.definition):
+        # A look takes no lock, so a tick that writes meanwhile can spoil it.
+        store = Store(client, deployment.name)
+        if not any(store.is_whole(store.head().build) for _ in range(_LOOKS)):
+            raise lost("keys of the leaderboards or counters")
+    if not all(_has_library(server) for _, server in primaries(client)):
+        raise lost("hitparade's functions")
+
+
+def _has_library(server: Any) -> bool:
+    try:
+        return bool(server.function_list("hitparade"))
+    except ResponseError:  # no writer needs this command
+        return True
