@@ -14,6 +14,7 @@ from pyspark.sql import functions as F
 from hitparade.batch.changes import Change, changes_since
 from hitparade.batch.day_totals import recount_days, recounted_totals, running_totals, stored_days
 from hitparade.batch.job import Job
+from hitparade.batch.reinstatement import wrongly_excluded
 from hitparade.charts.aggregate import contributions, key_columns, sum_charts
 from hitparade.charts.columns import on_charts
 from hitparade.charts.duplicates import DELIVERY, dated_near, without
@@ -39,6 +40,8 @@ class Audit:
     """With repaired standings, and with the duplicates and verdicts that the hourly rules missed."""
     changes: list[Change]
     drift: Drift
+    reinstated: DataFrame
+    """The deliveries that count again, and are still stored as duplicates."""
 
 
 def audit(job: Job, step: Advance, events: DataFrame, revision: Revision, pins: Pins, *, full: bool) -> Audit:
@@ -47,7 +50,9 @@ def audit(job: Job, step: Advance, events: DataFrame, revision: Revision, pins: 
     duplicates = pins.adopt(all_duplicates(events, sealed))
     missed = pins.add(without(duplicates, running.duplicates))
     found, verdicts = step.found.unionByName(missed), step.verdicts
-    causes, changed = {"duplicates": missed}, found.select("ts")
+    reinstated = wrongly_excluded(running.duplicates, duplicates, events, pins)
+    causes = {"duplicates": missed.unionByName(reinstated)}
+    changed = found.select("ts").union(reinstated.select("ts"))
     flipped = rejudge(running.limited, events, duplicates, None, job.deployment)
     if flipped is not None and verdicts is not None:
         verdicts = verdicts.unionByName(pins.adopt(flipped))
@@ -82,7 +87,7 @@ def audit(job: Job, step: Advance, events: DataFrame, revision: Revision, pins: 
         repairs = items.select("item_id").distinct()
         standings = recompute_items(standings, repairs, events, job.deployment, sealed)
     drift = Drift(audited_days, totals, amount or Decimal(0), repaired, ", ".join(sorted(names)) or None)
-    return Audit(Advance(standings, found, verdicts), changes, drift)
+    return Audit(Advance(standings, found, verdicts), changes, drift, reinstated)
 
 
 def last_audit(job: Job) -> tuple[Run | None, int]:

@@ -26,6 +26,7 @@ from hitparade.batch.gates.keeper import Gatekeeper
 from hitparade.batch.job import Job
 from hitparade.batch.ladders import Ladders
 from hitparade.batch.live_error import measure_live_error
+from hitparade.batch.reinstatement import reinstate
 from hitparade.batch.totals import correct_totals, write_totals
 from hitparade.boards.board import Stamp
 from hitparade.boards.connection import connect
@@ -156,6 +157,7 @@ class _FullRun:
         )
         self._gates = Gatekeeper(job, self._record, self._runs)
         self._revised: DataFrame | None = None
+        self._reinstated: DataFrame | None = None
         self._changes: list[Change] = []
         self._version = 0
 
@@ -195,6 +197,8 @@ class _FullRun:
             run, revision=self._revision, corrected_at=corrected_at, redefines_finals=job.redefines_finals
         )
         record_run(lake, run)
+        if self._reinstated is not None:
+            reinstate(job, self._reinstated)
         record.run = run.number
         record_reconciliation(lake, record)
 
@@ -247,6 +251,7 @@ class _FullRun:
         is_full = self._audited == "every day"
         result = audit(self._job, step, self._events, self._revision, self._pins, full=is_full)
         self._changes, self._record.drift = result.changes, result.drift
+        self._reinstated = result.reinstated
         if not result.drift.repaired_items:
             return result.step
         self._account(result.step.found)

@@ -22,7 +22,7 @@ PUBLIC_TABLES = {
     "exclusions": "The duplicates and failed expressions that batch runs found",
     "limited": "The events that batch runs found to be over a chart's limit, and those that no longer are",
     "catalog": "Each item's name, and a column for each attribute that was loaded",
-    "moderation": "Every decision to hide or restore an item, to void, unvoid or approve events, or to erase",
+    "moderation": "Every decision on an item, on events or on a user, and every erasure",
     "snapshots": "Every entry of every board, for each as_of",
     "restatements": "The rows of snapshots that a later run changed or removed",
     "totals": "The all-time total of each sum chart, as the last nightly run recounted it",
@@ -163,7 +163,7 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
         "moderation": [
             Column("decision", "long", "1, 2, 3 and so on; it has a row for each of its ids"),
             Column("decided_at", "timestamp", "When it was recorded"),
-            Column("action", "string", "hide, restore, void, unvoid or approve; erase, then erased"),
+            Column("action", "string", "hide, restore, void, unvoid, approve or refuse; erase, then erased"),
             Column("field", "string", "item_id, event_id or user_id; in an erasure, sha256(FIELD)"),
             Column("id", "string", "That field's value"),
             Column("who", "string", "Who decided, as they gave it"),

@@ -64,6 +64,11 @@ class Entries:
         if mark.position > old.position and not (displaced := self._tail.displaced(old)).isEmpty():
             self.recount(log.join(displaced.select(DELIVERY), DELIVERY, "left_semi"))
 
+    def revise(self, revised: DataFrame) -> None:
+        """Follows a moderator's decisions on these events."""
+        self._tail.revise(self._log, revised)
+        self.recount(revised)
+
     def recount(self, items: DataFrame) -> None:
         """From the whole log: nothing can be taken back out of a maximum."""
         deployment, periods, excluded = self._deployment, self.periods, self._tail.excluded(None)

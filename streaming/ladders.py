@@ -90,7 +90,7 @@ class LadderBoards:
         periods = kept_periods(deployment, mark.as_of, whole_since(lake))
         self._entries.advance(read_log(spark, lake, revision), mark, periods, thorough, sealed)
         if revision != self._revision:
-            self._entries.recount(revised_events(spark, lake, self._revision, revision))
+            self._entries.revise(revised_events(spark, lake, self._revision, revision))
         self._revision, self._moderation = revision, moderation
 
     def publish(self, stamp: Stamp, generation: int, url: str) -> DataFrame:

@@ -7,6 +7,9 @@ A tick ranks only the contenders: the items whose ceiling is above the cut on so
 do not rise without an event, so any other item stays below the cuts until a tick touches it and
 looks it up. A board is therefore exact if its cut is zero, or if its last score is above the cut.
 
+The busiest items are contenders too, since a velocity's market leaves them out. All counts fade alike,
+so an untouched item cannot become one of them unless they lose an event.
+
 A tick reads the files of the one before and adds its own, so Spark can run its task again.
 """
 
@@ -21,7 +24,8 @@ import numpy as np
 import pyarrow as pa
 
 from hitparade.charts.listing import Hidden, is_shown, just_below, last_score
-from hitparade.charts.score import ceilings, event_counts, market_terms, positive
+from hitparade.charts.market import busiest, market_terms
+from hitparade.charts.score import ceilings, event_counts
 from hitparade.charts.terms import FadedSum, Term, chart_terms, terms_of
 from hitparade.charts.totals import Totals, add_up, distinct
 from hitparade.clock import Instant
@@ -30,8 +34,6 @@ from hitparade.config.windows import Velocity
 
 # A cut's share of the last score on its board. Lower keeps more contenders; higher rereads more pages.
 _CUT = 0.7
-# A market that a refund brings below this share of itself has few true digits left, and is added up anew.
-_CANCELLED = 1e-6
 _LABELS = ["item_id"]
 
 
@@ -73,16 +75,14 @@ class Ledger:
         before = self._totals_before(old, changes)
         after = add_up([before, changes]) if len(before) else changes
         carried = {name: total * self._factor(name, old.as_of) for name, total in old.markets.items()}
-        lost = self._markets(before)
-        markets = {name: carried.get(name, 0.0) - lost[name] + v for name, v in self._markets(after).items()}
-        has_cancelled = any(markets[name] < total * _CANCELLED for name, total in carried.items())
+        markets = {name: carried.get(name, 0.0) + gain for name, gain in self._markets(changes).items()}
         # The items below a cut fade, or are cleared, just as it is.
         cuts = {
             window.name: old.cuts.get(window.name, 0.0) * self._factor(terms_of(window)[0].column, old.as_of)
             for window in self._chart.windows
         }
         pages = list(old.pages)
-        if has_cancelled or (chosen := self._choose(after, cuts)) is None:
+        if self._has_busiest_lost(before, changes) or (chosen := self._choose(after, cuts)) is None:
             changes, pages = add_up([*map(self._read, pages), changes]), []
             chosen, markets = self._choose(changes, {}), self._markets(changes)
             assert chosen
@@ -95,7 +95,16 @@ class Ledger:
 
     def _markets(self, totals: Totals) -> dict[str, float]:
         names = (name for window in self._chart.windows for name in market_terms(window))
-        return {name: float(positive(totals.term(name)).sum()) for name in names}
+        return {name: float(totals.term(name).sum()) for name in names}
+
+    def _has_busiest_lost(self, before: Totals, changes: Totals) -> bool:
+        """Whether one of the busiest items has lost an event, as it does when that proves a copy."""
+        names = (name for window in self._chart.windows for name in market_terms(window))
+        losers = [changes.hashes[changes.term(name) < 0] for name in names]
+        if not any(map(len, losers)):
+            return False
+        leaders = before.hashes.take(busiest(before, self._chart.windows))
+        return bool(np.isin(leaders, np.concatenate(losers)).any())
 
     def _totals_before(self, old: _Index, changes: Totals) -> Totals:
         """Of the contenders, and of the items that change."""
@@ -126,6 +135,7 @@ class Ledger:
                     return None
                 cut = raised[window.name] = max(cut, last * _CUT)
             is_contender |= highest > cut
+        is_contender[busiest(totals, self._chart.windows)] = True
         # Items that share a hash stay or go together, so that a hash tells whether to look one up.
         return totals.with_hashes(distinct(totals.hashes[is_contender])), raised
 

@@ -10,13 +10,13 @@ from pyspark.sql import functions as F
 
 from hitparade.charts.aggregate import affects, negated, sum_changes, sum_parts
 from hitparade.charts.columns import on_charts
-from hitparade.charts.duplicates import DELIVERY, dated_near, without
+from hitparade.charts.duplicates import DELIVERY, dated_near, duplicates_after_review, without
 from hitparade.charts.limits import with_verdicts
 from hitparade.charts.pinning import Pins, pin, release
 from hitparade.charts.standings import Excluded, Standings, advance, counted_events, new_duplicates
 from hitparade.charts.terms import covered_by, deployment_terms
 from hitparade.config.model import ALL, Deployment, Place
-from hitparade.schemas.events import CLOCK_SKEW
+from hitparade.schemas.events import CLOCK_SKEW, HELD
 from hitparade.schemas.marks import Mark
 from hitparade.streaming.quotas import Quotas
 from hitparade.streaming.recent_ids import RecentIds
@@ -87,6 +87,13 @@ class Tail:
             self._quotas.judge(log, mark, self._with_seam(self._found, is_needed=True))
             self._limited_at_seam, self._limited_since = self._quotas.at_seam, self._quotas.since_seam
         self.mark = mark
+
+    def revise(self, log: DataFrame, revised: DataFrame) -> None:
+        """Finds the duplicates that approvals make. The caller has to recount the `revised` items."""
+        if HELD in log.columns:
+            found = duplicates_after_review(log, revised, self._with_seam(self._found, is_needed=True))
+            self._keep(self._found.unionByName(_noted(found, self._step)))
+            release(found)
 
     def changes(self, log: DataFrame, old: Mark) -> DataFrame:
         """Rows that add up to the difference between the standings at `old`, a step ago, and now."""

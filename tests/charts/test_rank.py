@@ -15,13 +15,15 @@ def test_ties_go_by_utf8_bytes_and_money_adds_up_exactly(offline):
 
 def test_scores_of_64_bits_stay_apart(offline):
     offline.define(
-        "fields: {n: integer}\nwindows: {all: {all_time: true}}\ncharts: {best: {max: n}, sum: {sum: n}}"
+        "fields: {n: integer}\nwindows: {all: {all_time: true}}\n"
+        "charts: {best: {max: n}, sum: {sum: n}, mean: {mean: n}}"
     )
     events = [
         {"item_id": item, "n": n, "ts": NOON} for item, n in [("a", 2**63 - 2), *[("b", 2**63 - 1)] * 2]
     ]
     assert offline.rank(events) == {
         ("best", "all"): [("b", 2**63 - 1), ("a", 2**63 - 2)],
+        ("mean", "all"): [("b", 2**63 - 1), ("a", 2**63 - 2)],
         ("sum", "all"): [("b", 2**64 - 2), ("a", 2**63 - 2)],
     }
 

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pytest
 
 from hitparade.charts.listing import list_sums
+from hitparade.charts.market import market_terms
 from hitparade.charts.places import Placed
-from hitparade.charts.score import market_terms
 from hitparade.charts.terms import terms_of
 from hitparade.charts.totals import Totals, add_up
 from hitparade.clock import MINUTE
@@ -44,8 +44,8 @@ def test_through_refunds_clearings_retries_and_shared_hashes(offline, tmp_path, 
     offline.define(DEPLOYMENT)
     deployment, random, folder = offline.deployment, np.random.default_rng(seed), tmp_path / "ledger"
     windows = deployment.windows
-    (_, total, _), (_, day, _), (warm,), (_, slow, ones) = map(terms_of, windows.values())
-    every = {term: np.zeros(300, float) for term in (warm, slow, ones)}
+    (_, total, _), (_, day, _), (warm,), (_, slow, ones, slow_ones) = map(terms_of, windows.values())
+    every = {term: np.zeros(300, float) for term in (warm, slow, ones, slow_ones)}
     every |= {term: np.zeros(300, np.int64) for term in (total, day)}
     labels, cleared, kept = pa.table({"item_id": [f"i{n}" for n in range(300)]}), {}, []
 
@@ -63,6 +63,7 @@ def test_through_refunds_clearings_retries_and_shared_hashes(offline, tmp_path, 
             warm: values * 1.0,
             slow: values * 1.0,
             ones: np.ones(len(items)),
+            slow_ones: np.ones(len(items)),
         }
         for term, gain in gains.items():
             every[term] = every[term] * (1 if term in (total, day) else term.fade(0, MINUTE))
@@ -73,7 +74,7 @@ def test_through_refunds_clearings_retries_and_shared_hashes(offline, tmp_path, 
             contenders, markets = ledger.advance(add_up([rows]), is_new=number == 1)
 
         whole = Totals(np.arange(300), labels, {term.column: values for term, values in every.items()})
-        market = {name: np.maximum(whole.term(name), 0).sum() for name in market_terms(windows["up"])}
+        market = {name: whole.term(name).sum() for name in market_terms(windows["up"])}
         assert listed(contenders, markets, deployment) == listed(whole, market, deployment)
         kept.append(len(contenders))
 
@@ -83,12 +84,16 @@ def test_through_refunds_clearings_retries_and_shared_hashes(offline, tmp_path, 
     assert files[".page"] <= 10
 
 
-def test_the_refund_of_a_huge_value_leaves_the_market_as_it_was(offline, tmp_path):
-    offline.define(DEPLOYMENT)
+def test_when_the_busiest_item_loses_its_events_the_next_is_looked_up(offline, tmp_path):
+    offline.define(DEPLOYMENT.replace("top: 5", "windows: [up]"))
     names = market_terms(offline.deployment.windows["up"])
-    for number, (item, value) in enumerate([(1, 5.0), (2, 9e18), (2, -9e18)], start=1):
-        labels = pa.table({"item_id": [str(item)]})
-        changes = Totals(np.array([item]), labels, dict.fromkeys(names, np.array([value])))
+    found = []
+    for number, counts in enumerate([{1: 9, 2: 8, 3: 7, 4: 6}, {4: -1}, {1: -9}], start=1):
+        labels = pa.table({"item_id": list(map(str, counts))})
+        changes = Totals(
+            np.array([*counts]), labels, dict.fromkeys(names, np.array([*counts.values()], float))
+        )
         ledger = Ledger(tmp_path / "ledger", offline.deployment.charts["hits"], Step(number, 0, {}))
-        _, markets = ledger.advance(changes, is_new=number == 1)
-    assert markets == dict.fromkeys(names, 5)
+        contenders, markets = ledger.advance(changes, is_new=number == 1)
+        found.append((contenders.hashes.tolist(), *markets.values()))
+    assert found == [([1, 2], 30, 30), ([1, 2], 29, 29), ([2, 3], 20, 20)]

@@ -146,7 +146,7 @@ def _rank(chart, window, items, as_of):
     measure, rows = _EVERY_CHART[chart][0], []
     for item, counted in items.items():
         if measure == "sum":
-            score, set_at = _sum(window, item, items, as_of), 0
+            score, set_at = sum_score(window, item, items, as_of), 0
             if score is None or score <= 0:
                 continue
         else:
@@ -161,20 +161,27 @@ def _rank(chart, window, items, as_of):
     return [(item, score) for *_, item, score in sorted(rows)[: 2 if window == "week" else 4]]
 
 
-def _sum(window, item, items, as_of):
+def sum_score(window, item, items, as_of):
+    """`items` has the value and the event of all that counts on the board, by item."""
+
     def faded(name, hours, ones=False):
-        return sum(
+        return math.fsum(
             (1 if ones else float(v)) * 2 ** ((e["ts"] - as_of) / HOUR / hours) for v, e in items[name]
         )
 
-    def rate(name, hours):
-        return max(0, faded(name, hours)) * math.log(2) / hours
+    def rate(name, hours, ones=False):
+        return max(0, faded(name, hours, ones)) * math.log(2) / hours
+
+    def busiest(names, hours):
+        return min(names, key=lambda name: (-rate(name, hours, ones=True), name.encode()), default=None)
 
     if window == "hot":
         return round(faded(item, 1), 6) if faded(item, 1) >= 0.1 else None
     if window == "trend":
         others = [name for name in items if name != item]
-        market = (sum(rate(name, 0.5) for name in others) + 2) / (sum(rate(name, 6) for name in others) + 2)
+        rest = set(others) - {busiest(others, 0.5), busiest(others, 6)}
+        now, usual = (sum(rate(name, hours, ones=True) for name in rest) for hours in (0.5, 6))
+        market = (now + 2) / (usual + 2)
         score = (rate(item, 0.5) - market * rate(item, 6)) / math.sqrt(market * rate(item, 6) + 2)
         return round(score, 6) if score >= 0.3 and faded(item, 0.5, ones=True) >= 2 else None
     return sum(value for value, _ in items[item])

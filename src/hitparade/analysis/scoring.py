@@ -1,19 +1,25 @@
 """An item's score taken apart, whether or not a board lists it."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.charts.aggregate import winner
-from hitparade.charts.score import event_counts, exact_means, exact_scores, market_terms, scores
-from hitparade.charts.terms import chart_terms, terms_of
-from hitparade.charts.totals import Totals
-from hitparade.clock import HOUR, Duration, Instant
+from hitparade.charts.market import Rest, market_sums, market_terms, rest_of_board
+from hitparade.charts.places import PLACE
+from hitparade.charts.rank import LABELS, by_place
+from hitparade.charts.score import event_counts, exact_means, exact_scores, hourly_rate, market_factor, scores
+from hitparade.charts.terms import Term, chart_terms, terms_of
+from hitparade.charts.totals import Numbers, Totals, fold
+from hitparade.clock import Instant
 from hitparade.config.model import Chart, Deployment
 from hitparade.config.windows import Decay, Velocity, Window
 
@@ -33,7 +39,7 @@ def take_apart(rows: DataFrame, item: str, deployment: Deployment) -> Scoring:
     """`rows` are the standings of one place. `deployment` has its chart, with one window."""
     (chart,) = deployment.charts.values()
     if chart.measure == "sum":
-        return _of_sum(rows, item, chart)
+        return _of_sum(rows, item, deployment)
     if chart.measure == "mean":
         return _of_mean(rows, item, chart)
     won = rows.where(F.col("item_id") == item).groupBy("item_id").agg(winner(deployment))
@@ -45,39 +51,30 @@ def take_apart(rows: DataFrame, item: str, deployment: Deployment) -> Scoring:
 
 
 def _of_mean(rows: DataFrame, item: str, chart: Chart) -> Scoring:
-    (window,), names = chart.windows, [term.column for term in chart_terms(chart)]
-    (found,) = rows.where(F.col("item_id") == item).agg(*map(F.sum, names)).collect()
-    terms = {name: np.array([number or 0]) for name, number in zip(names, found, strict=True)}
-    totals = Totals(np.zeros(1, np.int64), pa.table({"item_id": [item]}), terms)
+    (window,) = chart.windows
+    totals = _own_totals(rows, item, chart_terms(chart))
     if not (count := int(event_counts(totals, window)[0])):
         return Scoring(None, "no_events")
     obstacle = "min_events" if count < chart.min_events else None
     return Scoring(exact_means(totals, window)[0].as_py(), obstacle, {"events": count})
 
 
-def _of_sum(rows: DataFrame, item: str, chart: Chart) -> Scoring:
-    (window,) = chart.windows
-    names, compared = [term.column for term in terms_of(window)], market_terms(window)
-    by_item = rows.groupBy("item_id").agg(*(F.sum(name).alias(name) for name in names))
-    (found,) = by_item.agg(
-        *(F.sum(F.when(F.col("item_id") == item, F.col(name))) for name in names),
-        *(F.sum(F.greatest(F.col(name), F.lit(0.0))) for name in compared),
-    ).collect()
-    own = [number or 0 for number in found[: len(names)]]
-    markets = {name: number or 0.0 for name, number in zip(compared, found[len(names) :], strict=True)}
-    terms = {name: np.array([number]) for name, number in zip(names, own, strict=True)}
-    totals = Totals(np.zeros(1, np.int64), pa.table({"item_id": [item]}), terms)
+def _of_sum(rows: DataFrame, item: str, deployment: Deployment) -> Scoring:
+    (window,) = deployment.windows.values()
+    totals = _own_totals(rows, item, terms_of(window))
+    rest = _rest(rows, item, deployment) if market_terms(window) else None
 
     def under(**thresholds: float) -> np.ndarray:
-        return scores(totals, replace(window, kind=replace(window.kind, **thresholds)), markets)  # type: ignore[arg-type]
+        return scores(totals, replace(window, kind=replace(window.kind, **thresholds)), rest)  # type: ignore[arg-type]
 
     match window.kind:
-        case Velocity() as velocity:
+        case Velocity():
             raw = under(min_score=-math.inf, min_events=-math.inf)
-            parts = _velocity_terms(own, list(markets.values()), velocity)
+            parts = _velocity_terms(totals, rest, window)
             failed = "min_events" if under(min_events=-math.inf)[0] else "min_score"
         case Decay():
-            raw, parts, failed = under(min_score=-math.inf), {"decayed_sum": float(own[0])}, "min_score"
+            raw = under(min_score=-math.inf)
+            parts, failed = {"decayed_sum": float(raw[0])}, "min_score"
         case _:
             raw, parts, failed = under(), {}, "not_above_zero"
     score = _exact(totals, window, raw)
@@ -90,17 +87,42 @@ def _exact(totals: Totals, window: Window, doubles: np.ndarray) -> Decimal:
     return Decimal(exact_scores(totals, window, doubles)[0].as_py())
 
 
-def _velocity_terms(own: list[float], markets: list[float], velocity: Velocity) -> dict[str, float]:
-    fast, slow, events = map(float, own)
-    now, usual = _hourly(fast, velocity.fast), _hourly(slow, velocity.slow)
-    terms = {"fast_sum": fast, "slow_sum": slow, "rate_now": now, "usual_rate": usual}
-    market = 1.0
-    if markets:
-        terms["others_rate_now"] = max(_hourly(markets[0], velocity.fast) - now, 0.0)
-        terms["others_usual_rate"] = max(_hourly(markets[1], velocity.slow) - usual, 0.0)
-        market = (terms["others_rate_now"] + velocity.floor) / (terms["others_usual_rate"] + velocity.floor)
-    return terms | {"market": market, "floor": velocity.floor, "recent_events": events}
+def _own_totals(rows: DataFrame, item: str, terms: Iterable[Term]) -> Totals:
+    names = [term.column for term in terms]
+    (found,) = rows.where(F.col("item_id") == item).agg(*map(F.sum, names)).collect()
+    sums = {name: np.array([number or 0]) for name, number in zip(names, found, strict=True)}
+    return Totals(np.zeros(1, np.int64), pa.table({"item_id": [item]}), sums)
 
 
-def _hourly(faded_sum: float, half_life: Duration) -> float:
-    return max(faded_sum, 0.0) * math.log(2) * HOUR / half_life
+def _rest(rows: DataFrame, item: str, deployment: Deployment) -> Rest:
+    """An executor finds it, as it does for a board, since a place may have millions of items."""
+    (window,) = deployment.windows.values()
+    blank = rows.limit(1).select(PLACE, F.lit(item).alias("item_id"))  # the item may have no row of its own
+    place = by_place(rows.unionByName(blank, allowMissingColumns=True), deployment)
+    found = place.mapInArrow(partial(_rest_of_item, item, window), "fast double, slow double").collect()
+    return Rest(*(np.array([count]) for count in (found[0] if found else (0.0, 0.0))))
+
+
+def _rest_of_item(item: str, window: Window, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    if totals := fold(batches, LABELS):
+        places = np.zeros(len(totals), np.intp)
+        rest = rest_of_board(totals, places, market_sums(totals, places, [window]), window)
+        assert rest
+        yield from pa.table(rest._asdict()).filter(pc.equal(totals.labels["item_id"], item)).to_batches()
+
+
+def _velocity_terms(totals: Totals, rest: Rest | None, window: Window) -> dict[str, float]:
+    velocity = window.kind
+    assert isinstance(velocity, Velocity)
+    fast, slow, events, *_ = (totals.term(term.column) for term in terms_of(window))
+    terms: dict[str, Numbers | float] = {
+        "fast_sum": fast,
+        "slow_sum": slow,
+        "rate_now": hourly_rate(fast, velocity.fast),
+        "usual_rate": hourly_rate(slow, velocity.slow),
+    }
+    if rest:
+        terms["others_rate_now"] = hourly_rate(rest.fast, velocity.fast)
+        terms["others_usual_rate"] = hourly_rate(rest.slow, velocity.slow)
+    terms |= {"market": market_factor(rest, velocity), "floor": velocity.floor, "recent_events": events}
+    return {name: float(np.asarray(number).item()) for name, number in terms.items()}

@@ -23,9 +23,9 @@ from hitparade.schemas.marks import Mark
 COUNTED = "counted"
 VERDICTS = (
     *(COUNTED, "arrived_later", "duplicate", "voided", "held", "failed_expression", "where", "null_value"),
-    *("limit", "other_place", "before_window", "after_window"),
+    *("other_place", "before_window", "after_window", "limit"),
 )
-"""A delivery that is left out for several reasons gets the first."""
+"""A delivery that is left out for several reasons gets the first, so `limit` has only this board's."""
 
 
 @dataclass(frozen=True)
@@ -65,10 +65,10 @@ def judge(
         "failed_expression": outcome.isNull(),
         "where": attempt(replace(chart, value=ONE), spark)["value"].isNull(),
         "null_value": outcome["value"].isNull(),
-        "limit": is_limited(chart),
         "other_place": F.col("_is_here").isNull(),
         "before_window": F.lit(False) if start is None else F.col("ts") < at(start),
         "after_window": F.col("ts") >= at(mark.as_of),
+        "limit": is_limited(chart),
     }
     used = _used_fields(chart, deployment)
     alike = Window.partitionBy("_verdict")

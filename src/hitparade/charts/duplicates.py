@@ -1,4 +1,8 @@
-"""Finds the deliveries that repeat an event. Of those with one id, the earliest `ts` counts."""
+"""Finds the deliveries that repeat an event. Of those with one id, the earliest `ts` counts.
+
+A copy that is held for review beats no other until it is approved. So an approval can only add
+duplicates, and a delivery that is known to be one stays one.
+"""
 
 from collections.abc import Iterable
 
@@ -9,10 +13,12 @@ from hitparade.charts.columns import any_of, between
 from hitparade.charts.pinning import broadcast_if_few, is_worth_broadcasting, pin, release
 from hitparade.charts.totals import HASH
 from hitparade.clock import Duration, Instant
+from hitparade.schemas.events import HELD
 
 DELIVERY = ["log_position", "log_sequence"]
 
 _MOST_RANGES = 32
+_REVISED = ["ts", "item_id", "log_position"]
 
 
 def find_duplicates(
@@ -33,11 +39,20 @@ def find_duplicates(
 
 def losers(deliveries: DataFrame, suspects: DataFrame, known_duplicates: DataFrame | None) -> DataFrame:
     """The new ones, pinned, among the deliveries whose id has a suspect's hash."""
-    place = F.row_number().over(Window.partitionBy(HASH, "event_id").orderBy("ts", *DELIVERY))
-    hashed = deliveries.select("event_id", "item_id", "ts", *DELIVERY, id_hash())
-    ordered = hashed.join(suspects, HASH, "left_semi").withColumn("_place", place)
-    later = ordered.where(F.col("_place") > 1).select("ts", *DELIVERY, "item_id")
+    is_held = F.coalesce(HELD, F.lit(False)) if HELD in deliveries.columns else F.lit(False)
+    copies = Window.partitionBy(HASH, "event_id").orderBy("ts", *DELIVERY)
+    is_beaten = F.bool_or(~F.col(HELD)).over(copies.rowsBetween(Window.unboundedPreceding, -1))
+    hashed = deliveries.select("event_id", "item_id", "ts", *DELIVERY, id_hash(), is_held.alias(HELD))
+    ordered = hashed.join(suspects, HASH, "left_semi").withColumn("_is_beaten", is_beaten)
+    later = ordered.where("_is_beaten").select("ts", *DELIVERY, "item_id")
     return pin(later if known_duplicates is None else without(later, known_duplicates))
+
+
+def duplicates_after_review(log: DataFrame, revised: DataFrame, known_duplicates: DataFrame) -> DataFrame:
+    """The new losers, pinned, among all copies of the `revised` events that a moderator has decided on."""
+    decided = broadcast_if_few(revised.where("is_moderated").select(_REVISED))
+    # A decision on an event names every copy of it, however far apart they are.
+    return find_duplicates(log.join(decided, _REVISED, "left_semi"), None, known_duplicates)
 
 
 def id_hash() -> Column:

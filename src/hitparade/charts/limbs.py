@@ -52,6 +52,24 @@ def exactly(limbs: Sequence[NDArray[np.int64]]) -> pa.Array:
     return total.view(EXACT)
 
 
+def divided(limbs: Sequence[NDArray[np.int64]], counts: NDArray[np.int64]) -> list[NDArray[np.int64]]:
+    """The limbs of the quotients, to six places. Halves are rounded away from zero.
+
+    Arrow's division and rounding of wide decimals lose digits, so this is long division. It brings down
+    three digits at a time, which keeps every step within a long for up to 9 * 10^15 events.
+    """
+    millionths, units, billions = _carried(limbs)
+    whole_billions, remainder = np.divmod(billions, counts)
+    fraction = units * _MILLION + millionths
+    quotient = np.zeros_like(fraction)
+    for power in (12, 9, 6, 3, 0):
+        digits, remainder = np.divmod(remainder * 1000 + fraction // 10**power % 1000, counts)
+        quotient = quotient * 1000 + digits
+    # The quotient is rounded down so far, which for a negative one is already away from zero.
+    rounds_up = np.where(billions < 0, 2 * remainder > counts, 2 * remainder >= counts)
+    return [quotient + rounds_up, np.zeros_like(quotient), whole_billions]
+
+
 def _carried(limbs: Sequence[NDArray[np.int64]]) -> tuple[NDArray[np.int64], ...]:
     millionths, units, billions = limbs
     carry = millionths // _MILLION

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hitparade.charts.limbs import EXACT
+from hitparade.charts.market import rest_of_board
 from hitparade.charts.places import Placed, dimension_values
 from hitparade.charts.score import event_counts, exact_means, exact_scores, scores
 from hitparade.charts.totals import Numbers, Totals
@@ -42,15 +43,15 @@ def list_sums(
     deployment: Deployment,
     hidden: Hidden = (),
 ) -> Iterator[pa.RecordBatch]:
-    """The boards of places of `sum` and `mean` charts. `markets` has a number for each place."""
+    """The boards of places of `sum` and `mean` charts. `markets` has the `market_sums` of the places."""
     charts, rows_by_place = [deployment.charts[place.chart] for place in placed.places], placed.rows()
-    markets = {name: values.take(placed.numbers) for name, values in markets.items()}
     shown, is_mean = is_shown(totals, hidden), np.array([chart.measure == "mean" for chart in charts])
     for window in deployment.windows.values():
         lengths = _lengths(placed.places, window, deployment)
         parts = []
         if (lengths * ~is_mean).any():
-            doubles = np.where(shown, scores(totals, window, markets), 0.0)
+            rest = rest_of_board(totals, placed.numbers, markets, window)
+            doubles = np.where(shown, scores(totals, window, rest), 0.0)
             chosen = _near_the_top(doubles, rows_by_place, placed, lengths * ~is_mean)
             parts.append((chosen, exact_scores(totals.take(chosen), window, doubles.take(chosen))))
         if (lengths * is_mean).any():

@@ -7,7 +7,6 @@ shuffle and sort a row for every item and window, and most of those are never li
 from collections.abc import Collection, Iterator
 from functools import partial, reduce
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame
@@ -16,8 +15,8 @@ from pyspark.sql import functions as F
 from hitparade.charts.aggregate import pick_charts, sum_charts, winner
 from hitparade.charts.columns import id_table, on_charts
 from hitparade.charts.listing import Hidden, board_columns, list_sums, render, rendered_schema
+from hitparade.charts.market import market_sums
 from hitparade.charts.places import PLACE, Placed, among, rolled_up
-from hitparade.charts.score import market_terms, positive
 from hitparade.charts.terms import deployment_terms
 from hitparade.charts.totals import HASH, fold
 from hitparade.config.model import Deployment, Place
@@ -71,8 +70,7 @@ def _list_sums(
 ) -> Iterator[pa.RecordBatch]:
     if totals := fold(batches, LABELS):
         placed = Placed.from_keys(totals.labels[PLACE], deployment)
-        names = {name for window in deployment.windows.values() for name in market_terms(window)}
-        markets = {name: np.bincount(placed.numbers, positive(totals.term(name))) for name in names}
+        markets = market_sums(totals, placed.numbers, deployment.windows.values())
         yield from list_sums(totals, placed, markets, deployment, hidden)
 
 

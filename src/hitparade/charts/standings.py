@@ -10,11 +10,18 @@ from pyspark.sql import functions as F
 
 from hitparade.charts.aggregate import affects, combine, negated, pick_charts, sum_changes, sum_charts
 from hitparade.charts.columns import at, on_charts
-from hitparade.charts.duplicates import DELIVERY, dated_near, find_duplicates, without
+from hitparade.charts.duplicates import (
+    DELIVERY,
+    dated_near,
+    duplicates_after_review,
+    find_duplicates,
+    without,
+)
 from hitparade.charts.limits import after_verdicts, rejudge, with_verdicts
 from hitparade.charts.pinning import Pins, pin, release
 from hitparade.charts.terms import covered_by
 from hitparade.config.model import Deployment
+from hitparade.schemas.events import HELD
 from hitparade.schemas.marks import Mark
 
 
@@ -73,6 +80,7 @@ def advance(
     near them. A new one may win, being dated earlier than a copy that has already counted. Taking
     that copy back out is not possible for a maximum, so its item is recomputed from the log. So are
     the items of `revised` events, which read otherwise than they did; those need a new position.
+    An approved event is compared with its copies only now.
 
     Limits are judged again in each period that has changed. A tick cannot wait for that, and passes
     `by_arrival`, which takes the duplicates and returns all limited deliveries.
@@ -92,6 +100,10 @@ def advance(
         return Advance(replace(old, mark=mark, rows=_step(old, log, old.excluded, mark, deployment)), None)
 
     found = new_duplicates(old.mark, old.duplicates, log, deployment, thorough)
+    if revised is not None and HELD in log.columns:
+        with Pins() as pins:
+            known = old.duplicates.unionByName(pins.adopt(found).drop("item_id"))
+            found = pin(found.unionByName(pins.adopt(duplicates_after_review(log, revised, known))))
     duplicates = old.duplicates.unionByName(found.drop("item_id"))
     outdated = [
         found.where(F.col("log_position") <= old.mark.position),

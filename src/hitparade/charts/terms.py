@@ -118,8 +118,9 @@ def terms_of(window: Window) -> tuple[Term, ...]:
     match window.kind:
         case Decay(half_life):
             return (FadedSum(half_life),)
-        case Velocity(fast, slow):
-            return FadedSum(fast), FadedSum(slow), FadedSum(fast, of_ones=True)
+        case Velocity(fast=fast, slow=slow, market=market):
+            own = FadedSum(fast), FadedSum(slow), FadedSum(fast, of_ones=True)
+            return (*own, FadedSum(slow, of_ones=True)) if market else own
         case span:
             return tuple(SpanSum(span, limb) for limb in LIMBS)
 

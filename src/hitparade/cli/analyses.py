@@ -2,7 +2,7 @@
 
 from argparse import Action, ArgumentParser, Namespace
 
-from hitparade.jobs.arguments import Commands, add_command, positive
+from hitparade.jobs.arguments import Commands, add_command, add_verbatim, positive
 
 _LEFT_OUT = "one that is left out is 'all'"
 
@@ -35,6 +35,7 @@ def add_analyses(commands: Commands) -> None:
     history.add_argument(
         "-k", type=positive, metavar="N", help="show each board's last N ranks (in a table: 10)"
     )
+    add_verbatim(history)
 
     explain = add_command(commands, "explain", "cli.explain:main", "why an item is where it is, or absent")
     for name in ("chart", "window", "item"):
@@ -55,6 +56,7 @@ def add_analyses(commands: Commands) -> None:
         "--format", choices=("table", "csv", "json"), default="table", help="default: table"
     )
     backtest.add_argument("-k", type=positive, metavar="N", help="compare only the first N of each board")
+    add_verbatim(backtest)
 
     ddl = add_command(commands, "ddl", "cli.ddl:main", "SQL that registers the tables in a Spark catalog")
     ddl.add_argument("--database", metavar="NAME", help="default: the deployment's name")

@@ -36,7 +36,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     _warn_of_fields(lake, other)
     if not plan.pairs:
         note(f"{options.other} defines the same boards.")
-        _write(options.format, plan, as_of, [], [])
+        _write(options, plan, as_of, [], [])
         return
     small = lake.size("events") < SMALL_JOB_BYTES
     with spark_for(deployment, lake=lake.folder, small=small) as spark, ExitStack() as cleanup:
@@ -45,7 +45,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
             summaries = found.summaries()
         for chart, reason, count in found.failed:
             warn(f"under {options.other}, {chart} leaves out {counted(count, 'event')}: {reason}")
-        _write(options.format, plan, as_of, summaries, found.changes())
+        _write(options, plan, as_of, summaries, found.changes())
         sys.stdout.flush()
 
 
@@ -78,14 +78,15 @@ def _warn_of_fields(lake: ReadOnlyLake, other: Deployment) -> None:
 
 
 def _write(
-    form: str, plan: Plan, as_of: Instant, summaries: list[Summary], changes: Iterable[Change]
+    options: Namespace, plan: Plan, as_of: Instant, summaries: list[Summary], changes: Iterable[Change]
 ) -> None:
-    if form == "csv":
+    if options.format == "csv":
         names = plan.dimensions()
         sys.stdout.write(csv_line(["chart", "window", *names, *Change._fields[3:]]))
         for change in changes:
-            sys.stdout.write(csv_line([*change[:2], *map(change.dimensions.get, names), *change[3:]]))
-    elif form == "json":
+            cells = [*change[:2], *map(change.dimensions.get, names), *change[3:]]
+            sys.stdout.write(csv_line(cells, verbatim=options.verbatim))
+    elif options.format == "json":
         head = exact_json({"as_of": seconds(as_of), "summary": [each._asdict() for each in summaries]})
         sys.stdout.write(f'{head[:-1]}, "changes": ')
         write_json_array((exact_json(change._asdict()) for change in changes), sys.stdout)

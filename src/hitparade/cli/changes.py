@@ -36,5 +36,5 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
         write_json_array((exact_json(dict(zip(header, row, strict=True))) for row in rows), sys.stdout)
     else:
         sys.stdout.write(csv_line(header))
-        sys.stdout.writelines(map(csv_line, rows))
+        sys.stdout.writelines(csv_line(row, verbatim=options.verbatim) for row in rows)
     note(f"These scores are as of {format_instant(latest.mark.as_of)}. Next, give --since {latest.number}.")

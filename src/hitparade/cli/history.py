@@ -40,7 +40,7 @@ def top_at(options: Namespace, deployment: Deployment, home: Home) -> None:
         facts = {"as_of": seconds(as_of), "layer": "exact", "is_final": is_final, "is_restated": restated}
         print(board_json(board.cut(options.k), facts))
     elif options.format == "csv":
-        write_boards([board], deployment.dimensions, "csv", options.k, sys.stdout)
+        write_boards([board], deployment.dimensions, "csv", options.k, sys.stdout, verbatim=options.verbatim)
     else:
         caption = f"{'final board' if is_final else 'snapshot'}, as of {format_instant(as_of)}"
         sys.stdout.write(table(board, options.k or TABLE_ROWS, caption + ", restated" * restated))
@@ -58,7 +58,7 @@ def history(options: Namespace, deployment: Deployment, home: Home) -> None:
     if options.format == "json":
         write_json_array((_as_json(career, options.k) for career in found), sys.stdout)
     elif options.format == "csv":
-        _write_csv(found, deployment, options.k)
+        _write_csv(found, deployment, options.k, options.verbatim)
     else:
         shown = [_as_table(career, options.k or TABLE_ROWS) for career in islice(found, TABLE_BOARDS)]
         hint = "" if options.all or not deployment.dimensions else " Add --all to search the narrower ones."
@@ -111,13 +111,13 @@ def _as_json(career: Career, k: int | None) -> str:
     )
 
 
-def _write_csv(found: Iterable[Career], deployment: Deployment, k: int | None) -> None:
+def _write_csv(found: Iterable[Career], deployment: Deployment, k: int | None, verbatim: bool) -> None:
     names = deployment.dimensions
     sys.stdout.write(csv_line(["as_of", "chart", "window", *names, "rank", "item_id", "score", "is_final"]))
     for career in found:
         for x in career.listings[-(k or 0) :]:
             board = [to_datetime(x.as_of).isoformat(), x.chart, x.window, *map(x.dimensions.get, names)]
-            sys.stdout.write(csv_line([*board, x.rank, x.item_id, x.score, x.is_final]))
+            sys.stdout.write(csv_line([*board, x.rank, x.item_id, x.score, x.is_final], verbatim=verbatim))
 
 
 def _as_table(career: Career, k: int) -> str:

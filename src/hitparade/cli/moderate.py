@@ -23,8 +23,13 @@ _EFFECTS = {
     "void": "stops counting with the next batch run",
     "unvoid": "counts again from the next batch run",
     "approve": "counts from the next batch run",
+    "refuse": "has left the review queue. A copy that counts goes on counting",
 }
-_ON_LADDERS = {"hide": ", and off leaderboards and counters with the next tick or batch run", "restore": ""}
+_ON_LADDERS = {
+    "hide": ", and off leaderboards and counters with the next tick or batch run",
+    "restore": "",
+    "refuse": "",
+}
 
 
 def decide(options: Namespace, deployment: Deployment, home: Home) -> None:
@@ -66,8 +71,6 @@ def review(options: Namespace, deployment: Deployment, home: Home) -> None:
         shown = (event | {"ts": format_instant(event["ts"])} for event in events)
         rows = [["" if event[name] is None else str(event[name]) for name in names] for event in shown]
         print("\n".join(aligned([names, *rows], "<" * len(names))))
-        note(
-            f"{counted(total, 'event')} held. `moderate approve` lets one count; `moderate void` refuses it."
-        )
+        note(f"{counted(total, 'event')} held. Decide with `moderate approve` or `moderate refuse`.")
     else:
         print("Nothing is held for review.")

@@ -8,6 +8,7 @@ _SUMMARIES = {
     "void": "stop counting events, or all of a user's",
     "unvoid": "count them again",
     "approve": "let events that are held for review count",
+    "refuse": "take held events off the review queue, uncounted",
 }
 
 
@@ -25,7 +26,7 @@ def add_moderation(commands: Commands) -> None:
         parser.set_defaults(action=action)
         if action in ("hide", "restore"):
             parser.add_argument("item_id", nargs="+", metavar="ITEM")
-        elif action == "approve":
+        elif action in ("approve", "refuse"):
             parser.add_argument("event_id", nargs="+", metavar="EVENT")
         else:
             subject = parser.add_mutually_exclusive_group(required=True)

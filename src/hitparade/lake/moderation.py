@@ -28,6 +28,7 @@ FIELDS = {
     "void": ("event_id", "user_id"),
     "unvoid": ("event_id", "user_id"),
     "approve": ("event_id",),
+    "refuse": ("event_id",),
 }
 """That each action can name."""
 
@@ -75,7 +76,7 @@ class Moderation:
     def barred(self, field: str, up_to: int | None = None) -> frozenset[str]:
         """The ids that are hidden or void: now, or after that decision."""
         taken = (d for d in self.decisions if d.field == field and (up_to is None or d.decision <= up_to))
-        latest = {each.id: each.action for each in taken if each.action != "approve"}
+        latest = {each.id: each.action for each in taken if each.action not in ("approve", "refuse")}
         return frozenset(name for name, action in latest.items() if action in ("hide", "void"))
 
     def approved(self, up_to: int | None = None) -> Mapping[str, Instant]:

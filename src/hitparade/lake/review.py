@@ -1,5 +1,6 @@
 """The queue of events that are held for review. Reading it needs no Spark."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from hitparade.lake.moderation import read_moderation
@@ -7,28 +8,51 @@ from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.sql import sql_instant, sql_name
 from hitparade.schemas.events import HELD
 
+HAS_COUNTED_COPY = "_has_counted_copy"
+"""Whether approving the event would replace a copy that counts now."""
+
 
 def held_events(lake: ReadOnlyLake, most: int) -> tuple[int, list[dict[str, Any]]]:
-    """How many await a decision, and the fields of the oldest. Of an event's copies, the first decides."""
+    """How many await a decision, and the fields of the oldest.
+
+    Of an event's copies it shows the earliest, since that is the one which an approval would count.
+    """
     stored = {field.name.lower(): field.name for field in lake.open("events").schema().fields}
     if HELD not in stored:
         return 0, []
-    names = [name for name in lake.deployment.fields if name.lower() in stored]
-    columns = {name: sql_name(stored[name.lower()]) for name in names} | {"ts": sql_instant("ts")}
-    columns["_arrived"] = sql_instant("arrived_at")
-    query = f"""
-        SELECT {", ".join(f"{column} AS {sql_name(name)}" for name, column in columns.items())} FROM (
-            SELECT *, row_number() OVER (PARTITION BY event_id ORDER BY ts, log_position, log_sequence)
-                AS _copy
-            FROM events WHERE event_id IN (SELECT event_id FROM events WHERE {HELD})
-        ) WHERE _copy = 1 AND {HELD} ORDER BY ts, event_id
-    """
-    moderation, total, oldest = read_moderation(lake), 0, list[dict[str, Any]]()
-    approved, void, users = moderation.approved(), moderation.barred("event_id"), moderation.barred("user_id")
-    for event in lake.scan("events", query):
-        is_approved = event.pop("_arrived") <= approved.get(event["event_id"], 0)
-        if not (is_approved or event["event_id"] in void or event["user_id"] in users):
+    moderation = read_moderation(lake)
+    approved = moderation.approved()
+    refused = {each.id: each.decided_at for each in moderation.decisions if each.action == "refuse"}
+    void, users = moderation.barred("event_id"), moderation.barred("user_id")
+    total, oldest = 0, list[dict[str, Any]]()
+    for event in lake.scan("events", _earliest_copies(lake, stored)):
+        name = event["event_id"]
+        approved_at = approved.get(name, 0)
+        is_approved = event.pop("_arrived") <= approved_at
+        is_refused = event.pop("_last_held") <= refused.get(name, 0)
+        has_approved_copy = event.pop("_first_arrived") <= approved_at
+        event[HAS_COUNTED_COPY] |= has_approved_copy
+        if not (is_approved or is_refused or name in void or event["user_id"] in users):
             total += 1
             if total <= most:
                 oldest.append(event)
     return total, oldest
+
+
+def _earliest_copies(lake: ReadOnlyLake, stored: Mapping[str, str]) -> str:
+    """A query for those that met the review condition, with the arrival times that decisions are held to."""
+    names = [name for name in lake.deployment.fields if name.lower() in stored]
+    columns = {name: sql_name(stored[name.lower()]) for name in names} | {"ts": sql_instant("ts")}
+    arrived = sql_instant("arrived_at")
+    return f"""
+        SELECT {", ".join(f"{column} AS {sql_name(name)}" for name, column in columns.items())},
+            {arrived} AS _arrived, _first_arrived, _last_held, {HAS_COUNTED_COPY}
+        FROM (
+            SELECT *,
+                row_number() OVER (PARTITION BY event_id ORDER BY ts, log_position, log_sequence) AS _copy,
+                min({arrived}) OVER (PARTITION BY event_id) AS _first_arrived,
+                max(CASE WHEN {HELD} THEN {arrived} END) OVER (PARTITION BY event_id) AS _last_held,
+                bool_or({HELD} IS NOT TRUE) OVER (PARTITION BY event_id) AS {HAS_COUNTED_COPY}
+            FROM events WHERE event_id IN (SELECT event_id FROM events WHERE {HELD})
+        ) WHERE _copy = 1 AND {HELD} ORDER BY ts, event_id
+    """

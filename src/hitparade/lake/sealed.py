@@ -8,6 +8,7 @@ from hitparade.charts.columns import on_charts, switch
 from hitparade.charts.duplicates import DELIVERY
 from hitparade.charts.expressions import VALUE
 from hitparade.charts.narrowing import unbounded
+from hitparade.charts.sealed_counts import with_slow_counts
 from hitparade.charts.standings import Standings
 from hitparade.charts.terms import SpanSum, deployment_terms
 from hitparade.clock import Instant
@@ -42,6 +43,7 @@ def _as_standings_of(deployment: Deployment, stored: DataFrame, seal: Seal) -> D
     rows = stored.where(on_charts(seal.charts.keys() & deployment.charts.keys())).select(
         *(name if name.lower() in has else F.lit(None).cast(kind).alias(name) for name, kind in types.items())
     )
+    rows = with_slow_counts(rows, deployment)
     if not picks:
         return rows
     names = {c.name: [w.name for w in c.windows if isinstance(w.kind, AllTime)] for c in picks}

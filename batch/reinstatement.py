@@ -1,0 +1,29 @@
+"""Deliveries that are stored as duplicates, but that the audit finds to be the copy that counts."""
+
+from delta import DeltaTable
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from hitparade.batch.job import Job
+from hitparade.charts.duplicates import DELIVERY, without
+from hitparade.charts.pinning import Pins, broadcast_if_few
+
+
+def wrongly_excluded(stored: DataFrame, duplicates: DataFrame, events: DataFrame, pins: Pins) -> DataFrame:
+    """The `stored` duplicates that are not among the audit's, pinned, with their `ts` and `item_id`."""
+    surplus = pins.add(without(stored.select(DELIVERY), duplicates))
+    rows = events.select("ts", *DELIVERY, "item_id")
+    if surplus.isEmpty():
+        return rows.limit(0)
+    return pins.add(rows.join(broadcast_if_few(surplus), DELIVERY, "left_semi"))
+
+
+def reinstate(job: Job, deliveries: DataFrame) -> None:
+    """Follows the record of the run that counts them. If it fails, the next audit finds them again."""
+    if deliveries.isEmpty():
+        return
+    is_listed = (F.col("stored.definition") == job.deployment.definition) & F.col("stored.chart").isNull()
+    for name in DELIVERY:
+        is_listed &= F.col(f"stored.{name}") == F.col(f"counted.{name}")
+    exclusions = DeltaTable.forPath(job.spark, job.lake.path("exclusions")).alias("stored")
+    exclusions.merge(deliveries.alias("counted"), is_listed).whenMatchedDelete().execute()

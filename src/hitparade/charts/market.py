@@ -1,0 +1,98 @@
+"""The market of a velocity window: how busy the rest of an item's board is, now and usually.
+
+It is measured in events, so that no amount can move it. The rest lacks the busiest other item at each
+half-life, so that no single item can move it either.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hitparade.charts.terms import FadedSum
+from hitparade.charts.totals import Numbers, Totals
+from hitparade.config.windows import Velocity, Window
+
+# Equal counts that were added up in another order differ in their last digits.
+_EQUAL = 1 - 1e-12
+_NOBODY = -1
+
+
+class Rest(NamedTuple):
+    """For each row, the decayed number of events on the rest of its board."""
+
+    fast: Numbers
+    slow: Numbers
+
+
+def market_terms(window: Window) -> list[str]:
+    """The columns of the fast and the slow count, if the window is compared with its market."""
+    match window.kind:
+        case Velocity(fast=fast, slow=slow, market=True):
+            return [FadedSum(half_life, of_ones=True).column for half_life in (fast, slow)]
+        case _:
+            return []
+
+
+def market_sums(totals: Totals, places: Numbers, windows: Iterable[Window]) -> dict[str, Numbers]:
+    """Each of the `market_terms`, added up by place. `places` has the number of each row's."""
+    names = {name for window in windows for name in market_terms(window)}
+    return {name: np.bincount(places, totals.term(name)) for name in names}
+
+
+def rest_of_board(
+    totals: Totals, places: Numbers, sums: Mapping[str, Numbers], window: Window
+) -> Rest | None:
+    """`totals` may be any part of the places that holds their `busiest` rows. The `sums` are of all rows."""
+    if not (names := market_terms(window)):
+        return None
+    rows = np.arange(len(totals))
+    by_fast, by_slow = (
+        np.where(first.take(places) == rows, second.take(places), first.take(places))
+        for first, second in _leaders(totals, places, names)
+    )
+    by_slow[by_slow == by_fast] = _NOBODY
+
+    def remainder(name: str) -> Numbers:
+        own = totals.term(name)
+        or_zero = np.append(own, 0.0)  # which `_NOBODY` selects
+        return np.asarray(
+            np.maximum(sums[name].take(places) - own - or_zero[by_fast] - or_zero[by_slow], 0.0)
+        )
+
+    return Rest(*map(remainder, names))
+
+
+def busiest(totals: Totals, windows: Iterable[Window]) -> Numbers:
+    """The rows of one place that are left out of some other item's market."""
+    places = np.zeros(len(totals), np.intp)
+    pairs = (pair for window in windows for pair in _leaders(totals, places, market_terms(window)))
+    rows = np.concatenate([np.arange(0), *(leader for pair in pairs for leader in pair)])
+    return np.asarray(rows[rows != _NOBODY])
+
+
+def _leaders(totals: Totals, places: Numbers, names: list[str]) -> list[tuple[Numbers, Numbers]]:
+    """For each term, the row of every place with the highest count, and the row with the next."""
+    # An item's fast count can fade to zero while its slow one still matters.
+    has_events = np.logical_or.reduce([totals.term(name) > 0 for name in names])
+    leaders = []
+    for name in names:
+        counts = np.where(has_events, np.maximum(totals.term(name), 0.0), -np.inf)
+        first = _highest(counts, places, totals.labels["item_id"])
+        counts[first[first != _NOBODY]] = -np.inf
+        leaders.append((first, _highest(counts, places, totals.labels["item_id"])))
+    return leaders
+
+
+def _highest(counts: Numbers, places: Numbers, items: pa.ChunkedArray) -> Numbers:
+    """A row for each place. Of equals it takes the lower id, and it never takes a negative count."""
+    highest = np.zeros(places.max(initial=-1) + 1)
+    np.maximum.at(highest, places, counts)
+    equals = np.flatnonzero(counts >= highest.take(places) * _EQUAL)
+    by_id = equals.take(pc.sort_indices(items.take(equals)).to_numpy().astype(np.intp))
+    filled, firsts = np.unique(places.take(by_id), return_index=True)
+    rows = np.full(len(highest), _NOBODY)
+    rows[filled] = by_id.take(firsts)
+    return rows
