@@ -28,6 +28,7 @@ from hitparade.batch.ladders import Ladders
 from hitparade.batch.live_error import measure_live_error
 from hitparade.batch.reinstatement import reinstate
 from hitparade.batch.totals import correct_totals, write_totals
+from hitparade.batch.withdrawal import applying_withdrawals
 from hitparade.boards.board import Stamp
 from hitparade.boards.connection import connect
 from hitparade.boards.keys import Keys
@@ -127,7 +128,7 @@ def _run(
     job: Job, home: Home, as_of: Instant, audited: Audited | None = None, stays_at: Run | None = None
 ) -> HourlyResult:
     # This lock tells the stream that a new seam is coming.
-    with job.lake.lock("seam"), Pins() as pins:
+    with applying_withdrawals(job), job.lake.lock("seam"), Pins() as pins:
         return _FullRun(job, as_of, audited, stays_at, pins).complete(home.redis_url)
 
 

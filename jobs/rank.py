@@ -24,6 +24,7 @@ from hitparade.files.staging import Staged, stage
 from hitparade.home import Home
 from hitparade.ingest.from_catalog import receive_catalog, stage_catalog
 from hitparade.ingest.from_files import receive_files
+from hitparade.ingest.sifting import sift
 from hitparade.jobs.arguments import read_as_of
 from hitparade.jobs.runner import submit
 from hitparade.output import write_boards
@@ -38,6 +39,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
         stage_catalog(options.catalog, deployment) if options.catalog else nullcontext() as catalog,
         spark_for(deployment, lake=False, small=staged.size < SMALL_JOB_BYTES) as spark,
     ):
+        sift(staged, deployment, None, options.overlap)
         with progress(f"Ranking {counted(staged.rows, 'row')}"):
             boards = rank_files(spark, staged, deployment, as_of, catalog)
         write_boards(

@@ -9,10 +9,13 @@ from hitparade.console import counted, note, progress, warn
 from hitparade.errors import InputError, UnavailableError
 from hitparade.files.messages import staged_messages
 from hitparade.files.staging import Staged, check_columns, stage
-from hitparade.folders import has_table
+from hitparade.folders import Folder, has_table
 from hitparade.home import Home
+from hitparade.ingest.sifting import Choice, has_rows_without_ids, loaded_digests, sift
 from hitparade.lake.catalog import listed_attributes
+from hitparade.lake.file_rows import note_rows
 from hitparade.lake.read_only import ReadOnlyLake
+from hitparade.lake.tables import Lake
 
 _REPORT_EVERY = 10_000
 
@@ -23,18 +26,38 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
             f"`send` writes JSON, and {deployment.kafka.topics[0]} holds Avro. "
             "Use `hitparade load` to put files straight into the event log."
         )
-    with stage(options.files, deployment) as staged:
-        if has_table((tables := home.tables(deployment.name)) / "events"):
+    tables, broker = home.tables(deployment.name), Broker(home.kafka, deployment.kafka)
+    with stage(options.files, deployment, unwanted=loaded_digests(tables, deployment)) as staged:
+        if has_table(tables / "events"):
             staged.from_catalog = listed_attributes(ReadOnlyLake(tables, deployment))
-        send_files(staged, deployment, Broker(home.kafka, deployment.kafka))
+        if staged.rows:
+            _check(staged, deployment, broker)
+            _sift(staged, deployment, tables, options.overlap)
+        if staged.rows:
+            _send(staged, deployment, broker)
+        else:
+            note("Nothing is new, so nothing was sent.")
 
 
-def send_files(staged: Staged, deployment: Deployment, broker: Broker) -> None:
+def _check(staged: Staged, deployment: Deployment, broker: Broker) -> None:
     if not staged.complete_rows:
         required = " and ".join(deployment.fields[name].source for name in ("item_id", "ts"))
         raise InputError(f"no row could be read: none has both {required}")
     broker.ensure_topics()
     check_columns(staged, deployment, lambda: _may_count(staged, deployment))
+
+
+def _sift(staged: Staged, deployment: Deployment, tables: Folder, choice: Choice) -> None:
+    """Rows are noted before they are sent, so one that is sent again keeps its id, whenever this dies."""
+    if has_rows_without_ids(staged, deployment):
+        lake = Lake(tables, deployment)
+        with lake.lock("load", "A load"):
+            note_rows(lake, sift(staged, deployment, lake, choice).rows)
+    elif has_table(tables / "seals"):  # events with ids need no write access to the lake
+        sift(staged, deployment, ReadOnlyLake(tables, deployment), choice)
+
+
+def _send(staged: Staged, deployment: Deployment, broker: Broker) -> None:
     try:
         with progress(f"Sending {counted(staged.rows, 'row')}") as report, broker.producer() as send:
             send(_encoded(staged, deployment, report))

@@ -88,7 +88,9 @@ class LadderBoards:
             self._lasting.callback(self._entries.close)
         revision = replace(self._revision, voids=max(moderation.last_void, self._revision.voids))
         periods = kept_periods(deployment, mark.as_of, whole_since(lake))
-        self._entries.advance(read_log(spark, lake, revision), mark, periods, thorough, sealed)
+        self._entries.advance(
+            read_log(spark, lake, revision, self._first_revision), mark, periods, thorough, sealed
+        )
         if revision != self._revision:
             self._entries.revise(revised_events(spark, lake, self._revision, revision))
         self._revision, self._moderation = revision, moderation

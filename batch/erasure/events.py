@@ -10,6 +10,7 @@ from hitparade.charts.duplicates import DELIVERY, without
 from hitparade.charts.pinning import Pins
 from hitparade.lake.erased import IS_ERASED, flag_erased, reached_events
 from hitparade.lake.erased_rejects import names_erased
+from hitparade.lake.file_rows import forget_rows
 from hitparade.lake.mentions import with_stand_ins
 from hitparade.lake.moderation import ERASE, read_moderation, record_erasure
 from hitparade.lake.people import Erased, id_hashes
@@ -28,6 +29,8 @@ def erase_events(job: Job, run: Run, erasing: Erased, who: str) -> tuple[int, in
         # Those lack the person's id, so only their own can keep a replay from bringing them back.
         copied = [event_id for (event_id,) in copies.select("event_id").distinct().collect()]
         record_erasure(job.lake, ERASE, {"event_id": id_hashes(copied)}, who)
+        of_files = own.where(F.col("event_id").startswith("file:")).select("event_id")
+        forget_rows(job.lake, [event_id for (event_id,) in of_files.collect()])
 
         def changed(rows: DataFrame) -> DataFrame:
             flagged = flag_erased(with_stand_ins(without(rows, copies), erasing, job.lake), erasing)

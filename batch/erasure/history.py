@@ -19,6 +19,7 @@ _LOCKS = {
     "events": "log",
     "quarantine": "log",
     "moderation": "moderation",
+    "file_rows": "file_rows",
     **dict.fromkeys(CATALOG_TABLES, "catalog"),
 }
 _ALWAYS = (
@@ -27,6 +28,7 @@ _ALWAYS = (
     "moderation",
     "exclusions",
     "limited",
+    "file_rows",
     "standings",
     "sealed",
     *CATALOG_TABLES,

@@ -8,7 +8,7 @@ from hitparade.batch.upkeep.chunks import CHUNK_BYTES, CHUNKED_TABLES, packed, p
 
 _SMALL_FILE = CHUNK_BYTES // 8
 _FEWEST_FILES = 4
-_DRIVER_TABLES = ("runs", "reconciliations", "loads", "seals", "definitions", "moderation")
+_DRIVER_TABLES = ("runs", "reconciliations", "loads", "file_rows", "seals", "definitions", "moderation")
 
 
 def compact(job: Job) -> int:

@@ -17,6 +17,7 @@ from hitparade.clock import DAY, format_instant, now
 from hitparade.config.periods import kept_periods
 from hitparade.console import warn
 from hitparade.lake.catalog import current_revision
+from hitparade.lake.file_rows import forget_sealed_rows
 from hitparade.lake.frames import sql_time, table_writer
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.review import held_events
@@ -37,6 +38,7 @@ def seal_events(job: Job) -> int:
             seal = _seal(job, mark)
     if seal:  # also finishes the work of a run that died here
         _remove(job, seal.mark)
+        forget_sealed_rows(job.lake)
     return count
 
 

@@ -20,7 +20,6 @@ class SourceSummary:
     last_offset: int
     first_ts: Instant | None
     last_ts: Instant | None
-    lacks_ids: bool
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,6 @@ def receive(rows: DataFrame, deployment: Deployment) -> Iterator[Deliveries]:
             F.max("log_offset").alias("last_offset"),
             F.unix_micros(F.min("ts")).alias("first_ts"),
             F.unix_micros(F.max("ts")).alias("last_ts"),
-            F.max(F.col("event_id").startswith("file:")).alias("lacks_ids"),
             F.count_if(is_readable & (F.col(HELD) if HELD in cleaned.columns else False)).alias("held"),
         )
         by_reason: Counter[str] = Counter()
@@ -76,5 +74,5 @@ def _summarise(groups: list[Row]) -> SourceSummary:
     last_offset = max(group["last_offset"] for group in groups)
     for group in groups:
         if group["_reason"] is None:
-            return SourceSummary(last_offset, group["first_ts"], group["last_ts"], group["lacks_ids"])
-    return SourceSummary(last_offset, None, None, lacks_ids=False)
+            return SourceSummary(last_offset, group["first_ts"], group["last_ts"])
+    return SourceSummary(last_offset, None, None)

@@ -59,6 +59,11 @@ def find_files(arguments: Iterable[str | Path]) -> tuple[list[Path], list[Path]]
     return files, passed_over
 
 
+def source_name(path: Path) -> str:
+    """As `log_source` spells it."""
+    return f"file:{path.absolute()}".encode(errors="replace").decode()
+
+
 def _is_visible(file: Path, folder: Path) -> bool:
     """Spark, editors and file managers leave files such as _SUCCESS and .DS_Store beside the data."""
     return file.is_file() and not any(part[0] in "._~" for part in file.relative_to(folder).parts)

@@ -26,7 +26,7 @@ from hitparade.files.delimited import read_delimited
 from hitparade.files.json_text import read_json
 from hitparade.files.parquet import read_parquet
 from hitparade.files.rows import BATCH_ROWS, Findings, in_batches, missing_columns, row_schema
-from hitparade.files.source import Source, find_files
+from hitparade.files.source import Source, find_files, source_name
 from hitparade.files.totals import without_totals
 from hitparade.files.workbook import read_workbook
 
@@ -43,6 +43,8 @@ _ADDED_COLUMNS = [
 class Staged:
     path: Path
     rows: int = 0
+    numbered: int = 0
+    """The rows that were read. `log_sequence` counts them, also after some were taken out."""
     complete_rows: int = 0
     """Those with some text for the item, and a digit in the time."""
     fields: set[str] = field(default_factory=set)
@@ -52,7 +54,7 @@ class Staged:
     """By `log_source`."""
     unwanted: Collection[str] = ()
     skipped: list[Path] = field(default_factory=list)
-    """The files whose digest is unwanted."""
+    """The files whose digest is unwanted, or is that of a file named before."""
     from_catalog: Collection[str] = ()
     """The fields that the events need not have."""
     amounts: Mapping[str, Amounts] = field(default_factory=lambda: defaultdict(Amounts))
@@ -61,9 +63,20 @@ class Staged:
     def size(self) -> int:
         return self.path.stat().st_size
 
-    def batches(self) -> Iterator[pa.RecordBatch]:
+    def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
         with self.path.open("rb") as file:
-            yield from pq.ParquetFile(file).iter_batches(BATCH_ROWS // 5)
+            yield from pq.ParquetFile(file).iter_batches(BATCH_ROWS // 5, columns=columns)
+
+    def rewrite(self, change: Callable[[pa.RecordBatch], pa.RecordBatch]) -> None:
+        changed, rows = self.path.with_suffix(".new"), 0
+        with self.path.open("rb") as stored:
+            schema = pq.read_schema(stored)
+        with changed.open("wb") as file, pq.ParquetWriter(file, schema, write_statistics=False) as writer:
+            for batch in map(change, self.batches()):
+                writer.write_batch(batch)
+                rows += len(batch)
+        changed.replace(self.path)
+        self.rows = rows
 
 
 @contextmanager
@@ -81,6 +94,9 @@ def stage(
         with progress(f"Reading {counted(len(files), 'file')}") as report:
             staged = Staged(Path(folder, "rows.parquet"), unwanted=unwanted)
             _write(files, deployment, staged, report)
+        staged.numbered = staged.rows
+        if skipped := staged.skipped:
+            note(f"Passed over {counted(len(skipped), 'file')} that came before, such as {skipped[0]}.")
         yield staged
 
 
@@ -133,10 +149,10 @@ def _standard_batches(
         Findings(),
         Conventions(path, deployment, staged.amounts),
     )
-    if source.digest in staged.unwanted:
+    if source.digest in staged.unwanted or source.digest in staged.digests.values():
         staged.skipped.append(path)
         return
-    name = f"file:{path.absolute()}".encode(errors="replace").decode()
+    name = source_name(path)
     # The evidence for a date order may be on the last line, so the rows wait on disk until then.
     with tempfile.TemporaryFile(dir=staged.path.parent) as spool:
         rows = totals = 0

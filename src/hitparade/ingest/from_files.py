@@ -1,6 +1,6 @@
 """Files into deliveries."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -10,9 +10,10 @@ from pyspark.sql import functions as F
 from hitparade.charts.deliveries import Deliveries, receive
 from hitparade.charts.expressions import attempt
 from hitparade.config.model import Deployment, column_key
-from hitparade.console import counted, warn
+from hitparade.console import counted, note, warn
 from hitparade.errors import InputError
 from hitparade.files.staging import Staged, check_columns
+from hitparade.lake.loads import Load
 
 
 @contextmanager
@@ -25,15 +26,33 @@ def receive_files(spark: SparkSession, staged: Staged, deployment: Deployment) -
             example = deliveries.rejects.orderBy("log_source", "log_offset").take(1)[0]
             place = f"{example['log_source'].removeprefix('file:')}:{example['log_offset']}"
             reasons += f"\n  The first is {place}: {example['raw'][:120]}"
-        if not deliveries.count:
+        is_whole = staged.rows == staged.numbered and not staged.skipped
+        if is_whole and not deliveries.count:
             raise InputError(f"no row could be read:{reasons}")
-        check_columns(staged, deployment, lambda: not _charted(deliveries.events, deployment).isEmpty())
+        check_columns(
+            staged, deployment, lambda: not (is_whole and _charted(deliveries.events, deployment).isEmpty())
+        )
         if reasons:
             warn(f"{counted(deliveries.rejected.total(), 'row')} of {staged.rows:,} rejected:{reasons}")
             deliveries = replace(
                 deliveries, rejects=_for_replay(deliveries.rejects, rows, staged, deployment)
             )
         yield deliveries
+
+
+def as_loads(
+    deliveries: Deliveries, staged: Staged, extends: Mapping[str, tuple[str, ...]], position: int
+) -> Iterator[Load]:
+    for name, source in sorted(deliveries.sources.items()):
+        digest = staged.digests[name]
+        yield Load(position, name, digest, source.first_ts, source.last_ts, extends.get(digest, ()))
+
+
+def report_load(deliveries: Deliveries, deployment: Deployment) -> None:
+    rejected = f", and {counted(n, 'row')} into quarantine" if (n := deliveries.rejected.total()) else ""
+    note(f"Loaded {counted(deliveries.count, 'event')} into the log of {deployment.name}{rejected}.")
+    if deliveries.held:
+        warn(f"`review` holds {counted(deliveries.held, 'event')} off the boards: see `hitparade review`")
 
 
 def read_staged(spark: SparkSession, *staged: Staged) -> DataFrame:
@@ -46,12 +65,16 @@ def _for_replay(rejects: DataFrame, rows: DataFrame, staged: Staged, deployment:
     unread = sorted(set(map(column_key, staged.columns)) - {key for field in fields for key in field.keys})
     texts = F.create_map(*(part for field in fields for part in (F.lit(field.source), F.col(field.name))))
     cells = F.to_json(F.struct(texts.alias("read"), F.lit(unread).cast("array<string>").alias("unread")))
+    # A replay makes the id from the digest and the line. A row may have the id of an earlier version's.
+    digest, line = (F.split_part("_fallback_id", F.lit(":"), F.lit(part)) for part in (2, 3))
+    of_id = F.when(line.cast("long") == F.col("log_offset"), digest)
+    own = F.create_map(*(F.lit(part) for pair in staged.digests.items() for part in pair))
     found = rows.join(rejects.select(place), place, "left_semi").select(
         *place,
-        F.split_part("_fallback_id", F.lit(":"), F.lit(2)).alias("digest"),
+        F.coalesce(of_id, own[F.col("log_source")]).alias("digest"),
         F.when(F.col("_problem").isNull() & ~F.col("_raw_is_message"), cells).alias("cells"),
     )
-    return rejects.join(found.dropDuplicates(place), place, "left")  # a file may be named twice
+    return rejects.join(found, place, "left")
 
 
 def _charted(events: DataFrame, deployment: Deployment) -> DataFrame:

@@ -15,6 +15,7 @@ from hitparade.ingest.messages import MessageReader
 from hitparade.lake.frames import read_table
 from hitparade.lake.log import REJECT, EventLog
 from hitparade.lake.quarantine import has_replayed_rows, rejects_by_position, waiting
+from hitparade.lake.revisions import in_effect
 from hitparade.lake.tables import Lake
 
 REJECTS_AT_ONCE = 200_000
@@ -67,7 +68,7 @@ def _spans(counts: Mapping[int, int]) -> Iterator[tuple[int, int]]:
 
 def _numbered(spark: SparkSession, lake: Lake, is_wanted: Column) -> DataFrame:
     """In the order of their arrival, which decides between copies of an event."""
-    rejects = read_table(spark, lake, "quarantine").where(is_wanted).where(waiting(lake))
+    rejects = in_effect(read_table(spark, lake, "quarantine"), lake).where(is_wanted).where(waiting(lake))
     return rejects.orderBy(*REJECT).withColumn("log_sequence", F.monotonically_increasing_id())
 
 
@@ -80,4 +81,4 @@ def _changes(cleaned: DataFrame, rejects: DataFrame) -> DataFrame:
         F.col("_reason").alias("reason"),
         F.coalesce(F.when(message_bytes().isNotNull(), F.col("_raw")), "raw").alias("raw"),
         message_bytes().alias("message"),
-    ).dropDuplicates(REJECT)  # a file may have been named twice in one load
+    ).dropDuplicates(REJECT)  # the log may hold a file that was named twice in one load

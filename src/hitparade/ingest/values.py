@@ -29,6 +29,18 @@ def as_units(text: str, precision: int, scale: int) -> int | None:
     return units if abs(units) < 10**precision else None
 
 
+def as_value(text: str, kind: FieldType) -> str | None:
+    """One spelling for all texts that the type reads alike. None is no value, and a wrong one stays."""
+    if kind in ("string", "label"):
+        return (as_label(text) if kind == "label" else as_string(text)) or None
+    if not text or text.lower() in _MISSING:
+        return None
+    if kind == "boolean" and text.lower() in _BOOLEANS:
+        return str(text.lower() in ("true", "1", "yes"))
+    units = as_units(text, 38, 6) if _NUMBER.fullmatch(text) else None
+    return text if units is None else f"{units}e-6"
+
+
 def _suits_integer(text: str) -> bool:
     if _EVERYDAY_INTEGER.fullmatch(text):
         return True

@@ -11,6 +11,7 @@ from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.runs import find_seam, read_runs
 from hitparade.lake.seals import ORPHANS, read_seal, whole_since
 from hitparade.lake.sql import sql_instant, sql_name, sql_text, sql_time
+from hitparade.lake.withdrawals import in_effect_sql
 from hitparade.schemas.marks import Mark
 from hitparade.schemas.tables import ALL_TIME_SUM
 
@@ -84,11 +85,10 @@ def _tally(lake: ReadOnlyLake, ids: Collection[str], as_of: Instant, since: Inst
             millionths, units, billions = (row[name] or 0 for name in ALL_TIME_SUM)
             tally.values[row["item_id"]] += millionths // 10**6 + units + billions * 10**9
     logged = {field.name.lower(): field.name for field in lake.open("events").schema().fields}
-    if columns := [
-        sql_name(logged[n.lower()]) for n in lake.stored_names(amount.name) if n.lower() in logged
-    ]:
-        column = f"coalesce({', '.join(columns)})"
-        for row in lake.scan("events", _corrections(lake, start, wanted, column, as_of, since), "exclusions"):
+    names = [name.lower() for name in lake.stored_names(amount.name)]
+    if columns := [sql_name(logged[name]) for name in names if name in logged]:
+        query = _corrections(lake, start, wanted, f"coalesce({', '.join(columns)})", as_of, since)
+        for row in lake.scan("events", query, "exclusions", "withdrawals"):
             counts, counted = int(row["counts"] or 0), int(row["counted"] or 0)
             tally.values[row["item_id"]] += counts - counted
             tally.changes[row["hour"]] += counts
@@ -135,7 +135,7 @@ def _corrections(
         WITH near AS (
             SELECT event_id, item_id, user_id, ts, log_position, log_sequence, {covered} AS is_covered,
                 CAST({amount} AS DECIMAL(38, 0)) AS amount
-            FROM events WHERE {matters}
+            FROM {in_effect_sql(lake, "events", start.voids if start else 0)} WHERE {matters}
         ), copies AS (
             SELECT * FROM near WHERE event_id IN (SELECT event_id FROM near WHERE {wanted})
         ), judged AS (

@@ -23,6 +23,7 @@ from hitparade.lake.erased_rejects import without_erased_rejects
 from hitparade.lake.frames import read_table, table_writer
 from hitparade.lake.head import TRANSACTION, Head, last_position, noted_head
 from hitparade.lake.tables import Lake
+from hitparade.lake.withdrawals import close_withdrawals, open_withdrawal, read_withdrawals
 
 __all__ = ["REJECT", "TRANSACTION", "EventLog", "Head"]
 
@@ -54,9 +55,25 @@ class EventLog:
                 offsets=old.offsets if start is None else {**start.offsets, **old.offsets, **offsets},
                 topic_ids=old.topic_ids if start is None else {**old.topic_ids, **start.topic_ids},
             )
+            self._undo_uncommitted(new.position)
             self._quarantine(deliveries, new.position)
             self._commit(deliveries.events, deliveries.count, new)
             return new
+
+    def append_replacement(self, deliveries: Deliveries | None) -> int:
+        """Opens a withdrawal, and returns its position. Readers leave the rows out until it is decided."""
+        with self._lake.lock("log"):
+            old = self.head()
+            new = replace(old, position=old.position + 1, last_load=old.position + 1)
+            self._undo_uncommitted(new.position)
+            open_withdrawal(self._lake, new.position)
+            if deliveries is None:
+                self._commit(self.read().limit(0), 0, new)
+            else:
+                self._quarantine(deliveries, new.position)
+                last_arrival = max(old.last_arrival, deliveries.arrival)
+                self._commit(deliveries.events, deliveries.count, replace(new, last_arrival=last_arrival))
+            return new.position
 
     def append_replayed(self, events: DataFrame, count: int, arrival: Instant, verdicts: DataFrame) -> None:
         """Moves rejects into the log: marks them, commits their events, and only then removes them.
@@ -68,7 +85,7 @@ class EventLog:
         with self._lake.lock("log"):
             old = self.head()
             position = old.position + 1
-            self._drop_uncommitted_rejects(position)
+            self._undo_uncommitted(position)
             self._record_verdicts(verdicts, f"log_position BETWEEN {first} AND {last}", position)
             if count:
                 last_arrival = max(old.last_arrival, arrival)
@@ -95,7 +112,7 @@ class EventLog:
 
     def _append_nothing(self, head: Head) -> Head:
         new = replace(head, position=head.position + 1)
-        self._drop_uncommitted_rejects(new.position)
+        self._undo_uncommitted(new.position)
         self._commit(self.read().limit(0), 0, new)
         return new
 
@@ -115,7 +132,6 @@ class EventLog:
 
     def _quarantine(self, deliveries: Deliveries, position: int) -> None:
         """Comes before the commit that moves the offsets, so that no reject is lost."""
-        self._drop_uncommitted_rejects(position)
         if deliveries.rejected:
             rejects = deliveries.rejects.withColumn("log_position", F.lit(position).cast("long"))
             rejects = without_erased_rejects(rejects, self._lake)
@@ -138,8 +154,9 @@ class EventLog:
     def _quarantine_table(self) -> DeltaTable:
         return DeltaTable.forPath(self._spark, self._lake.path("quarantine"))
 
-    def _drop_uncommitted_rejects(self, position: int) -> None:
-        """And the marks of a replay that died: the position is about to mean another append."""
+    def _undo_uncommitted(self, position: int) -> None:
+        """Undoes what a writer that died had prepared, as the position is about to mean another append."""
+        close_withdrawals(self._lake, [x for x in read_withdrawals(self._lake).unmade() if x >= position])
         if int(self._lake.last_note("quarantine") or 0) >= position:
             quarantine = self._quarantine_table()
             quarantine.delete(F.col("log_position") >= position)

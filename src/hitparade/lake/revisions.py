@@ -1,5 +1,7 @@
 """The log as the charts read it: with the catalog's attributes, and with voided and held events marked."""
 
+from collections.abc import Collection
+
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -13,12 +15,14 @@ from hitparade.lake.mentions import with_stand_ins
 from hitparade.lake.moderation import FIELDS, read_moderation
 from hitparade.lake.seals import read_seal
 from hitparade.lake.tables import Lake
+from hitparade.lake.withdrawals import ORIGIN, read_withdrawals
 from hitparade.schemas.events import HELD
 from hitparade.schemas.marks import Revision
 
 
-def read_log(spark: SparkSession, lake: Lake, revision: Revision) -> DataFrame:
-    log = read_table(spark, lake, "events")
+def read_log(spark: SparkSession, lake: Lake, revision: Revision, seam: Revision | None = None) -> DataFrame:
+    """A reader that follows decisions ahead of its `seam` names it, since a withdrawal needs a batch run."""
+    log = in_effect(read_table(spark, lake, "events"), lake, (seam or revision).voids)
     if erasing := read_moderation(lake).erasing(revision.voids):
         log = with_stand_ins(log, erasing, lake)
     if revision.catalog:
@@ -41,6 +45,24 @@ def read_log(spark: SparkSession, lake: Lake, revision: Revision) -> DataFrame:
     return log.withColumn(IS_VOID, any_of(F.col(flag).isNotNull() for flag in flags)).drop(*flags)
 
 
+def in_effect(rows: DataFrame, lake: Lake, up_to: int | None = None) -> DataFrame:
+    """Events or rejects, less those that withdrawals leave out: now, or after that decision."""
+    withdrawals = read_withdrawals(lake)
+    if unmade := withdrawals.unmade(up_to):
+        rows = rows.where(~F.col("log_position").isin(unmade))
+    if made := withdrawals.made(up_to):
+        rows = rows.join(withdrawn_by(rows.sparkSession, lake, made), ORIGIN, "left_anti").select(
+            rows.columns
+        )
+    return rows
+
+
+def withdrawn_by(spark: SparkSession, lake: Lake, positions: Collection[int]) -> DataFrame:
+    return (
+        read_table(spark, lake, "withdrawals").where(F.col("withdrawal").isin(list(positions))).select(ORIGIN)
+    )
+
+
 def revised_events(spark: SparkSession, lake: Lake, old: Revision, new: Revision) -> DataFrame:
     """The deliveries that may read otherwise now. `is_moderated` tells a void from an attribute."""
     log, moderation = read_table(spark, lake, "events"), read_moderation(lake)
@@ -57,6 +79,12 @@ def revised_events(spark: SparkSession, lake: Lake, old: Revision, new: Revision
         moderation.approved(old.voids).items() ^ moderation.approved(new.voids).items()
     ).keys():
         found = found.union(among(id_table(spark, "event_id", approved), is_moderated=True))
+    withdrawals = read_withdrawals(lake)
+    if made := set(withdrawals.made(new.voids)) - set(withdrawals.made(old.voids)):
+        # With all other copies, since one of those may count in their place.
+        taken = log.join(withdrawn_by(spark, lake, made), ORIGIN, "left_semi").select("event_id")
+        replacements = log.where(F.col("log_position").isin(list(made))).select("event_id")
+        found = found.union(among(taken.union(replacements), is_moderated=True))
     if erasing := moderation.erasing(new.voids):
         reached = reached_events(log, erasing, lake)
         found = found.union(reached.select("ts", "item_id", "log_position", IS_ERASED))

@@ -1,0 +1,89 @@
+"""Fingerprints of rows that have no id: when each happened, and hashes of what it says.
+
+They are made of the values as the cleaner reads them, so a file that was saved with other quotes, separators
+or spellings has the same ones. They need no Spark, since `send` has none.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial, reduce
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from hitparade.clock import Instant
+from hitparade.config.model import Deployment, Field, column_key
+from hitparade.ingest.times import read_time
+from hitparade.ingest.values import as_value
+from hitparade.ingest.zones import read_zone
+from hitparade.schemas.events import SPACES
+
+YEARS = range(-62_135_596_800_000_000, 253_402_300_800_000_000)  # 1 to 9999
+_WITH_OFFSET = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,6})?(Z|[+-]\d\d:\d\d)$"
+_LOCAL = r"^(19[7-9]\d|20[0-2]\d|203[0-6])-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?$"
+
+
+def lacks_id(rows: pa.RecordBatch, deployment: Deployment) -> pa.Array:
+    """Whether each staged row will get its id from its place in the file."""
+
+    def is_blank(name: str) -> pa.Array:
+        return pc.equal(pc.utf8_trim(rows[name], SPACES), "").fill_null(True)
+
+    if not deployment.unique:
+        return is_blank("event_id")
+    return pc.and_(is_blank("event_id"), reduce(pc.or_, map(is_blank, deployment.unique)))
+
+
+def instants(times: pa.Array, deployment: Deployment) -> pa.Array:
+    """Null where the text is no time. Arrow reads the commonest spellings many times faster than Python."""
+    with suppress(pa.ArrowInvalid):  # such as the 30th of February, or an hour that the zone skips
+        if pc.all(pc.match_substring_regex(times, _WITH_OFFSET)).as_py():
+            return times.cast(pa.timestamp("us", "UTC")).cast(pa.int64())
+        if pc.all(pc.match_substring_regex(times, _LOCAL)).as_py():
+            local = times.cast(pa.timestamp("us"))
+            return pc.assume_timezone(local, deployment.timezone, ambiguous="earliest").cast(pa.int64())
+    zone = read_zone(deployment.timezone) or deployment.zone
+
+    def read(text: str) -> Instant | None:
+        instant = read_time(text.strip(SPACES), zone, deployment.date_order)
+        return instant if instant is not None and instant in YEARS else None
+
+    return _mapped(times, read)
+
+
+def hashes(rows: pa.RecordBatch | pa.Table, deployment: Deployment) -> dict[str, pa.Array]:
+    """`item_hash`, and `row_hash` of all fields but the time. An empty field adds nothing to it."""
+    parts = {
+        name: _mapped(rows[name], partial(_value_hash, field)).fill_null(0).to_numpy()
+        for name, field in deployment.fields.items()
+        if name in rows.column_names and name not in ("event_id", "ts")
+    }
+    total: NDArray[np.int64] = reduce(np.add, parts.values())
+    if "_problem" in rows.column_names:  # a broken line has no fields
+        broken = pc.if_else(rows["_problem"].is_valid(), rows["_raw"], None)
+        total = total + _mapped(broken, lambda text: _hash(text.strip())).fill_null(0).to_numpy()
+    return {"item_hash": pa.array(parts["item_id"]), "row_hash": pa.array(total)}
+
+
+def fields_hash(fields: Iterable[Field]) -> int:
+    """Two files' `row_hash` can be compared only if they were read into the same fields."""
+    read = sorted(f"{field.type} {column_key(field.source)}" for field in fields if field.name != "event_id")
+    return _hash("\n".join(read))
+
+
+def _value_hash(field: Field, text: str) -> int | None:
+    value = as_value(text.strip(SPACES), field.type)
+    return None if value is None else _hash(f"{column_key(field.source)}\n{value}")
+
+
+def _hash(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+def _mapped(texts: pa.Array | pa.ChunkedArray, read: Callable[[str], int | None]) -> pa.Array:
+    """Reads each distinct text once."""
+    encoded = (texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts).dictionary_encode()
+    return pa.array(map(read, encoded.dictionary.to_pylist()), pa.int64()).take(encoded.indices)

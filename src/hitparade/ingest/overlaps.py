@@ -1,0 +1,115 @@
+"""Tells from their rows whether a file is a later version of another, or has nothing to do with it.
+
+Rows are paired one to one, so of three equal rows in a file whose last version had two, one is new.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from hitparade.clock import MINUTE, Instant
+
+_NO_TIME = np.iinfo(np.int64).min
+_ODD = (np.int64(0x5851F42D4C957F2D), np.int64(0x2545F4914F6CDD1D))
+"""Large odd numbers, which spread a time and a count over all bits of a key."""
+
+_FEWEST_TO_TELL = 3
+"""Fewer equal rows than this are as likely chance."""
+
+
+@dataclass
+class Rows:
+    """The fingerprints of a file, or of all versions of one. `table` has the columns of `file_rows`."""
+
+    table: pa.Table
+    _keys: dict[tuple[str, int], NDArray[np.int64]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @cached_property
+    def times(self) -> NDArray[np.int64]:
+        return np.asarray(self.table["instant"].fill_null(_NO_TIME))
+
+    @cached_property
+    def is_dated(self) -> NDArray[np.bool_]:
+        return np.not_equal(self.times, _NO_TIME)
+
+    @cached_property
+    def span(self) -> tuple[Instant, Instant]:
+        """The first and the last time. With no time, it ends before it starts."""
+        times = self.times[self.is_dated]
+        return (int(times.min()), int(times.max())) if len(times) else (1, 0)
+
+    @cached_property
+    def lacks_seconds(self) -> bool:
+        return not (self.times[self.is_dated] % MINUTE).any()
+
+    @cached_property
+    def fields(self) -> set[int]:
+        return set(self.table["fields_hash"].unique().to_pylist())
+
+    def within(self, first: Instant, last: Instant) -> NDArray[np.bool_]:
+        return (self.times >= first) & (self.times <= last)
+
+    def keys(self, column: str, precision: int) -> NDArray[np.int64]:
+        """One for each row. Equal rows are numbered, so no two keys are equal."""
+        if (column, precision) not in self._keys:
+            plain = np.asarray(self.table[column]) + self.times // precision * _ODD[0]
+            order = np.argsort(plain, kind="stable")
+            numbers = np.empty_like(plain)
+            numbers[order] = np.arange(len(plain)) - np.searchsorted(plain[order], plain[order])
+            self._keys[column, precision] = plain + numbers * _ODD[1]
+        return self._keys[column, precision]
+
+
+class Overlap(NamedTuple):
+    verdict: Literal["same events", "other events", "unclear"]
+    new: NDArray[np.intp]
+    """The places of the equal rows in the new file."""
+    old: NDArray[np.intp]
+    """The places of their partners."""
+
+
+def compare(new: Rows, whole: Rows, old: Rows, *, is_same_path: bool) -> Overlap:
+    """`new` is what no other file has accounted for, of the file that has the rows `whole`."""
+    column = "row_hash" if old.fields == whole.fields else "item_hash"
+    # A spreadsheet drops the seconds when it saves a file.
+    precision = MINUTE if whole.lacks_seconds or old.lacks_seconds else 1
+    _, in_new, in_old = np.intersect1d(
+        new.keys(column, precision), old.keys(column, precision), assume_unique=True, return_indices=True
+    )
+    if is_same_path:
+        is_version, is_unclear = True, _is_changed(new, whole, old, in_new, in_old)
+    else:
+        is_version = len(in_old) == len(old) == len(whole) >= _FEWEST_TO_TELL
+        is_unclear = not is_version and _is_alike(whole, old, len(in_old))
+    return Overlap(
+        "unclear" if is_unclear else "same events" if is_version else "other events", in_new, in_old
+    )
+
+
+def _is_changed(
+    new: Rows, whole: Rows, old: Rows, in_new: NDArray[np.intp], in_old: NDArray[np.intp]
+) -> bool:
+    """Whether a row that looks new may be an old one, edited. An export that grows or rolls on has none."""
+    added, lost = np.delete(new.is_dated, in_new), np.delete(old.is_dated, in_old)
+    if not (added.any() and lost.any()):
+        return False
+    (first, last), (old_first, old_last) = whole.span, old.span
+    if not len(in_old):
+        return max(first, old_first) < min(last, old_last) or whole.span == old.span
+    has_lost_rows = np.delete(old.within(first, last), in_old).any()
+    return bool(has_lost_rows or np.delete(new.within(first, old_last - 1), in_new).any())
+
+
+def _is_alike(whole: Rows, old: Rows, shared: int) -> bool:
+    """Two shops may have some equal rows, but not nearly all of a file, or of the time that both cover."""
+    if shared >= 0.9 * min(len(whole), len(old)):
+        return True
+    in_both = max(old.within(*whole.span).sum(), whole.within(*old.span).sum())
+    return bool(shared >= max(_FEWEST_TO_TELL, 0.75 * in_both))

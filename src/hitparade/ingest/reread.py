@@ -1,0 +1,82 @@
+"""Reads messages from Kafka again, by the offsets that the log has for them."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from hitparade.broker import Broker, Partition, offsets_json
+from hitparade.charts.deliveries import Deliveries, receive
+from hitparade.charts.pinning import Pins
+from hitparade.config.model import Deployment
+from hitparade.console import counted
+from hitparade.errors import InputError
+from hitparade.ingest.from_kafka import log_source, with_records
+from hitparade.ingest.messages import message_reader
+from hitparade.lake.head import Head
+
+PLACE = ["log_source", "log_offset"]
+
+
+@contextmanager
+def receive_again(
+    wanted: DataFrame, head: Head, broker: Broker, deployment: Deployment
+) -> Iterator[Deliveries]:
+    """`wanted` has the position, source, offset and arrival of each message. Kafka must hold them all.
+
+    Each keeps its time of arrival. So the same span can be read a third time, and an approval still holds.
+    """
+    with Pins() as pins:
+        records = pins.add(_records(wanted, head, broker))
+        if missing := wanted.count() - records.count():
+            raise _gone(f"{counted(missing, 'message')} of the span: compaction may have removed them")
+        with message_reader(deployment)(records) as rows, receive(rows, deployment) as deliveries:
+            if not deliveries.count:
+                ((reason, _),) = deliveries.rejected.most_common(1)
+                raise InputError(f"No message of the span can be read under this deployment: {reason}")
+            rejects = deliveries.rejects
+            if deployment.kafka.avro:  # `raw` may be what a wrong schema made of the message
+                rejects = with_records(rejects, records).withColumnRenamed("value", "message")
+            arrivals = wanted.select(*PLACE, "arrived_at")
+            events, rejects = (
+                x.drop("arrived_at").join(arrivals, PLACE) for x in (deliveries.events, rejects)
+            )
+            yield replace(deliveries, events=events, rejects=rejects)
+
+
+def _records(wanted: DataFrame, head: Head, broker: Broker) -> DataFrame:
+    """In the order of their first arrival, which decides between copies of an event."""
+    partitions = {partition.log_source: partition for partition in broker.existing_partitions()}
+    starts, ends, assigned = dict[Partition, int](), dict[Partition, int](), dict[str, list[int]]()
+    for source, first, last in (
+        wanted.groupBy("log_source").agg(F.min("log_offset"), F.max("log_offset")).collect()
+    ):
+        if not (partition := partitions.get(source)):
+            raise _gone(f"{source.removeprefix('kafka:')}, or `kafka.topics` no longer names it")
+        name = f"{partition.topic} partition {partition.number}"
+        is_remade = head.topic_ids.get(partition.topic, partition.topic_id) != partition.topic_id
+        if is_remade or last >= min(partition.end_offset, head.offsets.get(source, 0)):
+            raise _gone(f"those messages of {name}: the topic was cut back, or made again")
+        if first < partition.first_offset:
+            raise _gone(f"offsets {first} to {min(last, partition.first_offset - 1)} of {name}")
+        starts[partition], ends[partition] = first, last + 1
+        assigned.setdefault(partition.topic, []).append(partition.number)
+    options = {
+        **broker.source_options,
+        "assign": json.dumps(assigned),
+        "startingOffsets": offsets_json(starts),
+        "endingOffsets": offsets_json(ends),
+    }
+    records = wanted.sparkSession.read.format("kafka").options(**options).load()
+    placed = records.withColumns({"log_source": log_source(), "log_offset": F.col("offset")})
+    found = placed.join(wanted.select(*PLACE, "log_position"), PLACE)
+    return found.orderBy("log_position", *PLACE).select(records.columns)
+
+
+def _gone(what: str) -> InputError:
+    return InputError(
+        f"Kafka no longer holds {what}. Nothing was changed. A later --from may still be there."
+    )

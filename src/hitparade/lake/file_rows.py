@@ -1,0 +1,130 @@
+"""What the lake knows of files' rows that have no id, so that a later file's copy of one is recognised.
+
+`load` and `send` note a fingerprint of each in `file_rows` before they store it. The log is asked about the
+files that have no such note, and about those that may not have reached it.
+"""
+
+import re
+from collections.abc import Collection, Iterable
+
+import pyarrow as pa
+from deltalake import QueryBuilder, write_deltalake
+
+from hitparade.clock import Instant
+from hitparade.lake.head import noted_head
+from hitparade.lake.loads import read_loads
+from hitparade.lake.seals import read_seal
+from hitparade.lake.sql import sql_instant, sql_name, sql_text, sql_time
+from hitparade.lake.tables import Lake
+from hitparade.lake.withdrawals import in_effect_sql
+
+_ROW_ID = r"^file:([0-9a-f]{20}):([0-9]{12})$"
+_DIGEST = "substr(event_id, 6, 20)"
+_LINE = "CAST(substr(event_id, 27) AS BIGINT)"
+
+
+def row_id(digest: str, line: int) -> str:
+    """The id of an event that has none of its own."""
+    return f"file:{digest}:{line:012}"
+
+
+def noted_rows(lake: Lake, first: Instant, last: Instant, sources: Collection[str]) -> pa.Table:
+    """All rows of the files that have one between those times, or an unreadable one from these sources."""
+    is_near = f"instant BETWEEN {first} AND {last} OR (instant IS NULL AND {_among('log_source', sources)})"
+    digests = _select(lake, f"SELECT DISTINCT digest FROM file_rows WHERE {is_near}")["digest"].to_pylist()
+    return _select(lake, f"SELECT * FROM file_rows WHERE {_among('digest', digests)}")
+
+
+def note_rows(lake: Lake, parts: Iterable[pa.Table]) -> None:
+    schema = pa.schema(lake.open("file_rows").schema().to_arrow())
+    if batches := [batch for rows in parts if len(rows) for batch in rows.select(schema.names).to_batches()]:
+        reader = pa.RecordBatchReader.from_batches(schema, (batch.cast(schema) for batch in batches))
+        with lake.lock("file_rows"):
+            write_deltalake(lake.open("file_rows"), reader, mode="append")
+
+
+def forget_files(lake: Lake, digests: Collection[str]) -> None:
+    if digests:
+        _forget(lake, _among("digest", digests))
+
+
+def forget_rows(lake: Lake, event_ids: Iterable[str]) -> None:
+    """For an erasure: whoever can guess a row could test it against its fingerprint."""
+    lines: dict[str, list[str]] = {}
+    for match in filter(None, (re.match(_ROW_ID, each) for each in event_ids)):
+        lines.setdefault(match[1], []).append(str(int(match[2])))
+    for digest, numbers in lines.items():
+        _forget(lake, f"digest = '{digest}' AND line IN ({', '.join(numbers)})")
+
+
+def forget_sealed_rows(lake: Lake) -> None:
+    """Their fingerprints are of no more use, since any row of a sealed time is taken for a possible copy."""
+    if not (seal := read_seal(lake)):
+        return
+    is_old = f"instant < {seal.mark.as_of}"
+    sealed = [load.digest for load in read_loads(lake) if load.is_sealed(seal)]
+    _forget(lake, is_old if has_read_kafka(lake) else f"{is_old} AND {_among('digest', sealed)}")
+
+
+def has_read_kafka(lake: Lake) -> bool:
+    """True also if the log no longer tells."""
+    head = noted_head(lake)
+    return head is None or any(head.offsets.values())
+
+
+def logged_digests(lake: Lake, first: Instant, last: Instant) -> set[str]:
+    """Of the files whose rows gave their ids to events between those times."""
+    found = _select(lake, f"SELECT DISTINCT {_DIGEST} AS digest FROM {_logged(lake, first, last)}")
+    return set(found["digest"].to_pylist())
+
+
+def logged_lines(lake: Lake, digests: Collection[str], first: Instant, last: Instant) -> pa.Table:
+    """The `digest` and `line` of those files' events between those times."""
+    rows = f"{_logged(lake, first, last)} AND {_among(_DIGEST, digests)}"
+    return _select(lake, f"SELECT {_DIGEST} AS digest, {_LINE} AS line FROM {rows}")
+
+
+def logged_rows(lake: Lake, digests: Collection[str]) -> pa.Table:
+    """Those files' events: `_digest`, `_line`, `_instant`, `log_source`, and each stored field as text."""
+    stored = {field.name.lower(): field.name for field in lake.open("events").schema().fields}
+    texts = [
+        f"CAST({sql_name(stored[name.lower()])} AS VARCHAR) AS {sql_name(name)}"
+        for name in lake.deployment.fields
+        if name.lower() in stored and name not in ("event_id", "ts")
+    ]
+    origin = [f"{_DIGEST} AS _digest", f"{_LINE} AS _line", f"{sql_instant('ts')} AS _instant", "log_source"]
+    return _select(
+        lake,
+        f"""
+        SELECT {", ".join(origin + texts)} FROM (
+            SELECT *, row_number() OVER (PARTITION BY event_id ORDER BY ts, log_position) AS _copy
+            FROM {in_effect_sql(lake, "events")}
+            WHERE event_id ~ '{_ROW_ID}' AND {_among(_DIGEST, digests)}
+        ) WHERE _copy = 1
+        """,
+    )
+
+
+def _logged(lake: Lake, first: Instant, last: Instant) -> str:
+    is_between = f"ts BETWEEN {sql_time(first)} AND {sql_time(last)}"
+    return f"{in_effect_sql(lake, 'events')} WHERE {is_between} AND event_id ~ '{_ROW_ID}'"
+
+
+def _forget(lake: Lake, condition: str) -> None:
+    with lake.lock("file_rows"):
+        if lake.query("file_rows", f"SELECT 1 FROM file_rows WHERE {condition} LIMIT 1"):
+            lake.open("file_rows").delete(condition)
+
+
+def _among(column: str, texts: Collection[str]) -> str:
+    return f"{column} IN ({', '.join(map(sql_text, texts))})" if texts else "false"
+
+
+def _select(lake: Lake, sql: str) -> pa.Table:
+    builder = QueryBuilder()
+    for table in ("events", "withdrawals", "file_rows"):
+        builder.register(table, lake.open(table))
+    rows = pa.RecordBatchReader.from_stream(builder.execute(sql)).read_all()
+    # Few of Arrow's functions take the views in which the engine returns text.
+    plain = [x.with_type(pa.large_string()) if pa.types.is_string_view(x.type) else x for x in rows.schema]
+    return rows.cast(pa.schema(plain))

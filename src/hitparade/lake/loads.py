@@ -1,0 +1,76 @@
+"""The record of loaded files. Reading it needs no Spark."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+
+from hitparade.clock import Instant
+from hitparade.lake.seals import Seal
+from hitparade.lake.sql import sql_instant, sql_text
+from hitparade.lake.tables import Lake
+from hitparade.lake.withdrawals import read_withdrawals
+
+
+@dataclass(frozen=True)
+class Load:
+    """One file of a `load`."""
+
+    log_position: int
+    log_source: str
+    digest: str
+    first_ts: Instant | None
+    """None if no row could be read."""
+    last_ts: Instant | None
+    extends: tuple[str, ...] = ()
+    """The digests of the earlier files that it holds whole. Their rows were not stored again."""
+
+    @property
+    def path(self) -> str:
+        return self.log_source.removeprefix("file:")
+
+    def is_sealed(self, seal: Seal | None) -> bool:
+        """Whether retention has sealed any of its events."""
+        if seal is None or self.first_ts is None:
+            return False
+        return self.log_position <= seal.mark.position and self.first_ts < seal.mark.as_of
+
+
+def read_loads(lake: Lake) -> list[Load]:
+    """In order, less those that were taken back. Times are instants, as a stray one may fit no datetime."""
+    times = ", ".join(f"{sql_instant(name)} AS {name}" for name in ("first_ts", "last_ts"))
+    rows = lake.query("loads", f"SELECT * EXCEPT (first_ts, last_ts), {times} FROM loads")
+    for row in rows:
+        row["extends"] = tuple(json.loads(row.get("extends") or "[]"))
+    loads = [Load(**row) for row in rows]
+    if (withdrawals := read_withdrawals(lake)).decisions:
+        made, unmade = withdrawals.made(), withdrawals.unmade()
+        listed = lake.query("withdrawals", "SELECT * FROM withdrawals WHERE log_offset IS NULL")
+        gone = {(row["log_position"], row["log_source"]) for row in listed if row["withdrawal"] in made}
+        loads = [x for x in loads if x.log_position not in unmade]
+        loads = [x for x in loads if (x.log_position, x.log_source) not in gone]
+    return sorted(loads, key=lambda load: (load.log_position, load.log_source))
+
+
+def record_loads(lake: Lake, loads: Iterable[Load]) -> None:
+    if rows := [asdict(load) | {"extends": json.dumps(load.extends)} for load in loads]:
+        lake.add_rows("loads", rows)
+
+
+def with_versions(digests: Iterable[str], loads: list[Load]) -> list[Load]:
+    """The loads of these files, and of the shorter versions that hold their first rows."""
+    wanted = set(digests)
+    while more := {x for load in loads if load.digest in wanted for x in load.extends} - wanted:
+        wanted |= more
+    return [load for load in loads if load.digest in wanted]
+
+
+def delete_withdrawn_loads(lake: Lake) -> None:
+    """For a caller that holds the batch lock, so that no withdrawal is being prepared."""
+    stored = lake.query("loads", "SELECT log_position, log_source FROM loads")
+    kept = {(load.log_position, load.log_source) for load in read_loads(lake)}
+    gone: dict[int, list[str]] = {}
+    for row in stored:
+        if (row["log_position"], row["log_source"]) not in kept:
+            gone.setdefault(row["log_position"], []).append(sql_text(row["log_source"]))
+    for position, sources in gone.items():
+        lake.open("loads").delete(f"log_position = {position} AND log_source IN ({', '.join(sources)})")
