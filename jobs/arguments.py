@@ -71,8 +71,6 @@ def add_jobs(commands: Commands) -> None:
     rank.add_argument("--catalog", metavar="FILE", help="items' attributes, as for `catalog load`")
 
     add_inputs(partial(add_command, commands), rank, _FILES)
-    for name, writes in {"load": "lake", "send": "kafka", "unload": "lake", "reread": "lake"}.items():
-        commands.choices[name].set_defaults(writes=writes)
 
     stream = add_command(
         commands, "stream", "jobs.stream:main", "Kafka into the event log, and live boards", "boards"

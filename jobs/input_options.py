@@ -7,11 +7,11 @@ _OVERLAP = "for rows that may repeat an earlier file's: leave them out, or count
 
 
 def add_inputs(
-    add_command: Callable[[str, str, str], argparse.ArgumentParser], rank: argparse.ArgumentParser, files: str
+    add_command: Callable[..., argparse.ArgumentParser], rank: argparse.ArgumentParser, files: str
 ) -> None:
-    """`add_command` takes a name, a handler and a summary. `files` is the help on a file."""
-    load = add_command("load", "jobs.load:main", "files into the event log")
-    send = add_command("send", "jobs.send:main", "files into Kafka")
+    """`add_command` takes a name, a handler, a summary and what it writes. `files` is the help on a file."""
+    load = add_command("load", "jobs.load:main", "files into the event log", "lake")
+    send = add_command("send", "jobs.send:main", "files into Kafka", "kafka")
     for parser in (load, send):
         parser.add_argument("files", nargs="+", metavar="FILE", help=files)
     for parser in (rank, load, send):
@@ -23,11 +23,15 @@ def add_inputs(
     loads = add_command("loads", "cli.loads:main", "the files in the event log")
     loads.add_argument("--format", choices=("table", "json"), default="table", help="default: table")
 
-    unload = add_command("unload", "jobs.unload:main", "take loaded files back, and correct the boards")
+    unload = add_command(
+        "unload", "jobs.unload:main", "take loaded files back, and correct the boards", "lake"
+    )
     unload.add_argument("files", nargs="*", metavar="FILE", help="a file or folder that was loaded")
     unload.add_argument("--number", type=int, metavar="N", help="only of this load, as `loads` numbers it")
 
-    reread = add_command("reread", "jobs.reread:main", "read a span of Kafka again, and correct the boards")
+    reread = add_command(
+        "reread", "jobs.reread:main", "read a span of Kafka again, and correct the boards", "lake"
+    )
     reread.add_argument(
         "--from", dest="first", required=True, metavar="T", help="when the stream received the first message"
     )

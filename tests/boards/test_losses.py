@@ -40,7 +40,8 @@ def lose(site, *names):
 
 
 def hide(site, item):
-    assert site.lake.has("moderation")  # opening the lake makes its tables
+    # The boards of these tests have the generation 1, and a lake that lacks it would be refused.
+    site.lake.add_rows("definitions", [{"generation": 1, "definition": site.deployment.definition}])
     site.run("moderate", "hide", item, "--why", "spam")
 
 

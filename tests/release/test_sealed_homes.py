@@ -53,9 +53,9 @@ def test_store_a_sealed_home(site):
     site, old = Site("sealed", site.folder, site.home, DEFINITION), NOON - 5 * DAY
     sealed = [sale(1, "a", 1, old, user_id="u"), sale(2, "a", 10, old + 1, user_id="u"), sale(3, "b", 3, old)]
     recent = [sale(4, "a", 2, NOON - 90, user_id="u"), sale(5, "b", 4), sale(6, "hidden", 100)]
+    site.run("catalog", "load", site.file("item_id,name,shelf\na,Ant,top\nb,Bee,top\nhidden,Moth,top\n"))
     site.send([*sealed, *recent, sale(7, "a", 50, user_id="farm")])
     site.stream(NOON)
-    site.run("catalog", "load", site.file("item_id,name,shelf\na,Ant,top\nb,Bee,top\nhidden,Moth,top\n"))
     site.run("moderate", "hide", "hidden", "--who", "admin", "--why", "a recall")
     site.run("moderate", "void", "--user", "farm", "--who", "admin", "--why", "a farm")
     site.nightly(NOON)

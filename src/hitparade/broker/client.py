@@ -52,10 +52,6 @@ _SINK_OPTIONS = {
 # Of `kafka.source`. A producer ignores a consumer's other options.
 _NOT_FOR_SINK = ("kafka.interceptor.classes", "kafka.request.timeout.ms")
 _CONNECT_TIMEOUT_MS = 5000
-_CONNECT_OPTIONS = {
-    "bootstrap_timeout_ms": _CONNECT_TIMEOUT_MS,
-    "socket_connection_setup_timeout_ms": _CONNECT_TIMEOUT_MS,
-}
 # Kafka lists a broker that hangs for 9 seconds more, and then moves its partitions.
 _RETRY_FOR_S = 20
 _RETRY_AFTER_S = 0.2
@@ -147,7 +143,7 @@ class Broker:
     def client_options(self, kind: Any, **defaults: object) -> dict[str, Any]:
         """All the keyword arguments for a class of kafka-python. `kafka.client` wins over `defaults`."""
         hide_sign_in()
-        options = {**_CONNECT_OPTIONS, **defaults}
+        options = {"bootstrap_timeout_ms": _CONNECT_TIMEOUT_MS, **defaults}
         for name, value in for_kafka_python(self.settings).items():
             if name not in KafkaProducer.DEFAULT_CONFIG:
                 raise InputError(f"kafka.client: kafka-python has no option '{name}'")

@@ -26,7 +26,10 @@ class Lag(NamedTuple):
 
     def problems(self) -> Iterator[str]:
         if self.age > _MOST_LAG:
-            yield f"Kafka lag is {format_duration(self.age)}, with {counted(self.messages, 'message')} unread"
+            yield (
+                f"Kafka lag is {format_duration(self.age)}, with {counted(self.messages, 'message')} unread: "
+                "run `hitparade stream`, or give it more cores if it is running"
+            )
         if stalled := [each for each in self.transactions if each.age > _MOST_LAG]:
             partition, offset, age = max(stalled, key=lambda each: each.age)
             others = f" and {counted(len(stalled) - 1, 'other')}" if stalled[1:] else ""

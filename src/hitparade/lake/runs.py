@@ -4,9 +4,6 @@ from dataclasses import dataclass, field
 
 from hitparade.clock import Instant, now, to_datetime, to_instant
 from hitparade.config.windows import Window
-from hitparade.lake.definitions import claim_generation as claim_generation
-from hitparade.lake.definitions import current_definition as current_definition
-from hitparade.lake.definitions import require_generation as require_generation
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark, Revision
 

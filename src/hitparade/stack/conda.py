@@ -1,6 +1,7 @@
 """Installs one conda-forge package: `python -m hitparade.stack.conda SPEC FOLDER CACHE`."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -21,3 +22,4 @@ if __name__ == "__main__":
         asyncio.run(install_package(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])))
     except Exception as error:  # rattler's errors share no base class
         sys.exit(" ".join(str(error).split())[:300])
+    os._exit(0)  # The installer's threads can crash an interpreter that shuts down in order.
