@@ -67,6 +67,7 @@ from hitparade.lake.standings import (
     write_standings,
 )
 from hitparade.lake.tables import Lake
+from hitparade.lake.withdrawals import replacing_decisions
 from hitparade.movement import publish_snapshots
 from hitparade.schemas.marks import Revision
 
@@ -109,7 +110,7 @@ def run_in_turn(
         return _run(job, home, as_of, audited)
     except BlockedError as blocked:
         last, seam = latest_full_run(runs), find_seam(runs, lake.deployment.definition)
-        if not (must_correct or (seam and seam.revision != current_revision(lake))):
+        if not (must_correct or (seam and _awaits_corrections(lake, seam.revision))):
             raise
         # Before a first run, there are no exact boards for the gate to protect.
         result = (
@@ -122,6 +123,13 @@ def run_in_turn(
             raise BlockedError(f"{blocked} {applied}") from None
         warn(f"{blocked} {applied}")
         return result
+
+
+def _awaits_corrections(lake: Lake, applied: Revision) -> bool:
+    """A replacement is new events, so it waits for the gate, and what it replaces stays until then."""
+    since = {d.decision for d in read_moderation(lake).decisions if d.field != "item_id"}
+    since = {number for number in since if number > applied.voids} - replacing_decisions(lake)
+    return bool(since) or applied.catalog != current_revision(lake).catalog
 
 
 def _run(

@@ -29,5 +29,5 @@ def correct(options: Namespace, lake: Lake, home: Home, task: str, withdraw: Cal
         try:
             result = with_retries(lambda: run_in_turn(job, home, this_second() if as_of is None else as_of))
         except BlockedError as error:
-            raise BlockedError(f"{error}\nThe next batch run that passes will correct the boards.") from None
+            raise BlockedError(f"{error}\nThe next batch run that passes will finish this.") from None
     report_run(result)

@@ -26,3 +26,17 @@ def test_a_void_goes_through_a_blocked_gate_and_the_new_events_do_not(site):
     site.nightly(NOON + 120, "--only", "audit", "--force")
     assert site.snapshot(NOON + 120, "item_id", "score") == [("b", 5), ("a", 2)]
     assert site.reconciled("received", "drift_cause") == (2, None)
+
+
+def test_a_load_stays_while_a_gate_blocks_its_replacement(site):
+    site.define(CAPPED)
+    file = site.file([sale(1, "a", 9), sale(2, "b", 2)], "day.jsonl")
+    site.run("load", file)
+    site.hourly(NOON)
+    site.file([sale(1, "a", 1), sale(2, "b", "?")], "day.jsonl")
+
+    status, _, error = site.attempt("load", "--replace", file, "--as-of", iso(NOON + 60))
+    assert (status, "blocked the run" in error) == (1, True), error
+    assert site.scores() == dict(site.snapshot(NOON, "item_id", "score")) == {"a": 9, "b": 2}
+    site.run("batch", "hourly", "--force", "--as-of", iso(NOON + 60))
+    assert site.scores() == {"a": 1}

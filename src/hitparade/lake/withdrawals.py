@@ -43,6 +43,14 @@ def read_withdrawals(lake: Lake) -> Withdrawals:
     return Withdrawals({row["withdrawal"]: decided.get(row["withdrawal"]) for row in rows})
 
 
+def replacing_decisions(lake: Lake) -> set[int | None]:
+    """Of the unfinished withdrawals that put other events in place."""
+    if not (decisions := read_withdrawals(lake).decisions):
+        return set()
+    query = f"SELECT DISTINCT log_position FROM events WHERE log_position IN ({_listed(decisions)})"
+    return {decisions[row["log_position"]] for row in lake.query("events", query)}
+
+
 def open_withdrawal(lake: Lake, position: int) -> None:
     """From now on, readers leave out the append at that position."""
     lake.add_rows("withdrawals", [{"withdrawal": position}])

@@ -9,6 +9,7 @@ import pytest
 
 from support.faults.kinds import BRIEF, LENGTHY, batch_stopped, two_batches
 from support.faults.pipeline import running_pipeline
+from support.faults.slips import BRIEF_SLIPS, LENGTHY_SLIPS
 
 FAULTS = 50
 
@@ -23,8 +24,9 @@ def small_disk(tmp_path):
 
 def test_nothing_is_lost_and_no_reader_sees_a_wrong_board(tmp_path, small_disk, monkeypatch):
     rng = random.Random(seed := int(os.environ.get("FAULT_SEED", 1)))
-    faults = [*LENGTHY.items(), *BRIEF.items()]
-    faults += rng.choices(list(BRIEF.items()), k=FAULTS - len(faults) - 2)
+    brief = list((BRIEF | BRIEF_SLIPS).items())
+    faults = [*LENGTHY.items(), *LENGTHY_SLIPS.items(), *brief]
+    faults += rng.choices(brief, k=FAULTS - len(faults) - 2)
     rng.shuffle(faults)
     # The last one also shows that a rerun succeeds, after the jobs that were killed or found the disk full.
     faults = [

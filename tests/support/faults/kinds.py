@@ -54,7 +54,7 @@ def redis_emptied(pipeline, rng):
     time.sleep(rng.uniform(0, 3))
     pipeline.redis.client.flushall()
     pipeline.redis.client.function_flush()
-    _await_every_board(pipeline)
+    await_every_board(pipeline)
 
 
 def redis_restarted(pipeline, rng):
@@ -62,7 +62,7 @@ def redis_restarted(pipeline, rng):
     pipeline.redis.stop()
     time.sleep(rng.uniform(0, 3))
     pipeline.redis.start()
-    _await_every_board(pipeline)
+    await_every_board(pipeline)
 
 
 def redis_failed_over(pipeline, rng):
@@ -205,7 +205,7 @@ def _has_every_board(pipeline):
     return pipeline.site.redis.exists(*wanted) == len(wanted)
 
 
-def _await_every_board(pipeline):
+def await_every_board(pipeline):
     wait_for(lambda: _has_every_board(pipeline) or not pipeline.stream.is_running, "every board")
 
 

@@ -1,13 +1,19 @@
-"""`hitparade`, which kills itself and its JVM at the step that the file in DIE_AT names."""
+"""`hitparade`, which kills itself and its JVM at the step that the file in DIE_AT names.
+
+CLOCK_AHEAD sets its clock forward by that many seconds.
+"""
 
 import os
 import sys
+import time
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 
+from hitparade import clock
 from hitparade.cli.main import main
 
 # It dies when the function returns.
@@ -54,4 +60,6 @@ def _arm(step, target, order):
 if __name__ == "__main__":
     for step, target in STEPS.get(sys.argv[1], {}).items():
         _arm(step, target, Path(os.environ["DIE_AT"]))
+    if ahead := int(os.environ.get("CLOCK_AHEAD", 0)):
+        clock.time = SimpleNamespace(time_ns=lambda: time.time_ns() + ahead * 10**9)
     sys.exit(main())

@@ -43,15 +43,15 @@ _numbers = count(1)
 
 
 class Job:
-    def __init__(self, site, *words):
+    def __init__(self, site, *words, config=None, **variables):
         self._log, self._order = (
             site.folder / f"{words[0]}-{next(_numbers)}.{end}" for end in ("log", "die")
         )
         path = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "support.faults.mortal", *words, "-c", site.config],
-                env=os.environ | {"DIE_AT": str(self._order), "PYTHONPATH": path},
+                [sys.executable, "-m", "support.faults.mortal", *words, "-c", config or site.config],
+                env=os.environ | {"DIE_AT": str(self._order), "PYTHONPATH": path} | variables,
                 stderr=log,
             )
 
@@ -94,8 +94,8 @@ class Pipeline:
         self.site, self.redis, self.traffic, self.reader, self.cleanup = site, redis, traffic, reader, cleanup
         self.lake, self.poisons, self.stream = site.lake, 0, self.start("stream")
 
-    def start(self, *words):
-        self.cleanup.callback((job := Job(self.site, *words)).kill)
+    def start(self, *words, **settings):
+        self.cleanup.callback((job := Job(self.site, *words, **settings)).kill)
         return job
 
     def logged(self):
