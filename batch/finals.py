@@ -36,7 +36,7 @@ class Finals:
             if self._today.is_known_as(name):
                 self._definitions[name] = self._today
             elif name in described:
-                self._definitions[name] = _charted_as(described[name], self._today)
+                self._definitions[name] = _charted_as(described[name], lake)
 
     @property
     def windows(self) -> set[Window]:
@@ -68,10 +68,12 @@ def used_windows(deployment: Deployment) -> set[Window]:
     return {window for chart in deployment.charts.values() for window in chart.windows}
 
 
-def _charted_as(earlier: Deployment, today: Deployment) -> Deployment:
+def _charted_as(earlier: Deployment, lake: Lake) -> Deployment:
     """A description has no settings, so those are today's."""
+    people = (name for field in lake.deployment.people for name in lake.stored_names(field))
     return replace(
-        today,
+        lake.deployment,
+        people=tuple(name for name in people if name in earlier.fields),
         timezone=earlier.timezone,
         fields=earlier.fields,
         windows=earlier.windows,

@@ -9,13 +9,13 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
 from delta import DeltaTable
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.batch.job import Job
 from hitparade.batch.upkeep.chunks import packed, pieces, table_files
 from hitparade.charts.deliveries import Deliveries
-from hitparade.charts.duplicates import DELIVERY, without
+from hitparade.charts.duplicates import DELIVERY, is_beaten, without
 from hitparade.charts.pinning import Pins
 from hitparade.charts.terms import covered_by
 from hitparade.clock import format_instant
@@ -98,12 +98,11 @@ def _orphans(job: Job) -> DataFrame:
 
 
 def _free_copies(job: Job, positions: Collection[int]) -> None:
-    """A copy that had lost to a withdrawn delivery is no duplicate any more, if it is now the first."""
+    """A copy that had lost to a withdrawn delivery is no duplicate any more, unless another beats it."""
     log = job.log.read()
     ids = log.join(withdrawn_by(job.spark, job.lake, positions), ORIGIN, "left_semi").select("event_id")
     copies = in_effect(log, job.lake).join(ids, "event_id", "left_semi")
-    place = F.row_number().over(Window.partitionBy("event_id").orderBy("ts", *DELIVERY))
-    firsts = copies.withColumn("_place", place).where(F.col("_place") == 1).select(DELIVERY)
+    firsts = copies.withColumn("_is_beaten", is_beaten(copies)).where("NOT _is_beaten").select(DELIVERY)
     _delete(job, "exclusions", without(firsts, _orphans(job)), "stored.chart IS NULL")
 
 

@@ -43,18 +43,24 @@ def load_catalog(spark: SparkSession, staged: Staged, lake: Lake, *, replaces: b
         lake.lock("catalog", "Another catalog load"),
     ):
         stored = read_table(spark, lake, "catalog")
-        # A value that stayed under a former name would come back when the item's own is emptied.
-        stored = stored.drop(
-            *(old for olds in lake.former_names.values() for old in olds if old not in lake.deployment.fields)
-        )
         given = storable(items, lake)
         rows = _merged(stored.select("item_id", NAME).limit(0) if replaces else stored, given)
+        rows = _with_former_names(rows, lake)
         record_replaced(lake, stored, rows)
         rows.write.format("delta").mode("overwrite").option("overwriteSchema", True).save(
             lake.path("catalog")
         )
         count = given.count()
     note(f"Loaded {counted(count, 'item')} into the catalog of {lake.deployment.name}.")
+
+
+def _with_former_names(rows: DataFrame, lake: Lake) -> DataFrame:
+    """Closed periods read a renamed attribute under its old name, so that gets the same values."""
+    renamed = {name: olds for name, olds in lake.former_names.items() if name in rows.columns}
+    fields = lake.deployment.fields
+    return rows.withColumns(
+        {o: F.col(name) for name, olds in renamed.items() for o in olds if o not in fields}
+    )
 
 
 def _merged(stored: DataFrame, items: DataFrame) -> DataFrame:

@@ -51,7 +51,7 @@ def load_files(spark: SparkSession, staged: Staged, lake: Lake, sifted: Sifted |
         # First, so that a longer version is recognised even if this command dies after the append.
         note_rows(lake, sifted.take_rows())
         head = EventLog(spark, lake).append(deliveries)
-    record_loads(lake, as_loads(deliveries, staged, sifted.extends, head.position))
+    record_loads(lake, as_loads(deliveries, staged, sifted, head.position))
     report_load(deliveries, lake.deployment)
 
 

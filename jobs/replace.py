@@ -53,9 +53,7 @@ def _replace(job: Job, staged: Staged, choice: Choice) -> str:
             deliveries,
             why=f"load --replace {', '.join(source.removeprefix('file:') for source in earlier)}",
             loads=chosen,
-            on_append=lambda position: record_loads(
-                lake, as_loads(deliveries, staged, sifted.extends, position)
-            ),
+            on_append=lambda position: record_loads(lake, as_loads(deliveries, staged, sifted, position)),
         )
     forget_files(lake, digests)
     note_rows(lake, sifted.take_rows())

@@ -6,6 +6,7 @@ from contextlib import suppress
 from hitparade.boards.connection import connect
 from hitparade.boards.keys import Keys
 from hitparade.boards.owner import Owner, generation_of, published_stamps, require_clock, set_owner
+from hitparade.clock import now
 from hitparade.config.model import Deployment
 from hitparade.console import note
 from hitparade.errors import InputError, UnavailableError
@@ -14,7 +15,7 @@ from hitparade.health.slips import require_fitting_file, require_nothing_ahead, 
 from hitparade.home import Home
 from hitparade.lake.definitions import describe, start_generation
 from hitparade.lake.read_only import ReadOnlyLake
-from hitparade.lake.seals import respell_seal
+from hitparade.lake.seals import read_seal, require_countable, respell_seal
 from hitparade.lake.tables import Lake
 
 
@@ -33,16 +34,19 @@ def guard(options: Namespace, deployment: Deployment, home: Home) -> None:
 
     # A command that needs Redis says so itself. The others run without it.
     with suppress(UnavailableError), connect(home.redis_url) as client:
-        require_clock(client)
         try:
             require_own_redis(client, keys, folder, found)
         except InputError:
             if not (takes_over := getattr(options, "take_over", False)):
                 raise
+        require_clock(client)
         if options.writes == "boards" and not takes_over:
             require_nothing_ahead(client, keys, None)
     if options.writes == "boards":
         require_nothing_ahead(None, keys, found)
+        # A file that cannot be counted must not supersede the one that can.
+        if found and (seal := read_seal(found)):
+            require_countable(seal, deployment, now())
 
     if takes_over:
         _take_over(Lake(folder, deployment), home.redis_url)

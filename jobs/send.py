@@ -2,14 +2,18 @@
 
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
+from hitparade.boards.connection import connect
+from hitparade.boards.keys import Keys
 from hitparade.broker import LARGEST_MESSAGE, Broker
 from hitparade.config.model import Deployment
 from hitparade.console import counted, note, progress, warn
 from hitparade.errors import InputError, UnavailableError
 from hitparade.files.messages import staged_messages
 from hitparade.files.staging import Staged, check_columns, stage
-from hitparade.folders import Folder, has_table
+from hitparade.folders import has_table
+from hitparade.health.slips import require_own_redis
 from hitparade.home import Home
 from hitparade.ingest.sifting import Choice, has_rows_without_ids, loaded_digests, sift
 from hitparade.lake.catalog import listed_attributes
@@ -32,7 +36,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
             staged.from_catalog = listed_attributes(ReadOnlyLake(tables, deployment))
         if staged.rows:
             _check(staged, deployment, broker)
-            _sift(staged, deployment, tables, options.overlap)
+            _sift(staged, deployment, home, options.overlap)
         if staged.rows:
             _send(staged, deployment, broker)
         else:
@@ -47,9 +51,14 @@ def _check(staged: Staged, deployment: Deployment, broker: Broker) -> None:
     check_columns(staged, deployment, lambda: _may_count(staged, deployment))
 
 
-def _sift(staged: Staged, deployment: Deployment, tables: Folder, choice: Choice) -> None:
+def _sift(staged: Staged, deployment: Deployment, home: Home, choice: Choice) -> None:
     """Rows are noted before they are sent, so one that is sent again keeps its id, whenever this dies."""
+    tables = home.tables(deployment.name)
     if has_rows_without_ids(staged, deployment):
+        # Only the deployment's own lake knows which of them are old.
+        found = ReadOnlyLake(tables, deployment) if has_table(tables / "events") else None
+        with suppress(UnavailableError), connect(home.redis_url) as client:
+            require_own_redis(client, Keys(deployment.name), tables, found)
         lake = Lake(tables, deployment)
         with lake.lock("load", "A load"):
             note_rows(lake, sift(staged, deployment, lake, choice).rows)

@@ -81,8 +81,8 @@ def _choose(lake: Lake, files: list[str], number: int | None) -> list[Load]:
     digests = {load.digest for found in named.values() for load in found}
     # A number names one version of a file that grew, and a file stands for all its rows.
     chosen = with_versions(digests, loads) if number is None else [x for x in loads if x.digest in digests]
-    for load in loads:
-        if load not in chosen and not digests.isdisjoint(load.extends):
+    for load in reversed(loads):
+        if load not in chosen and not digests.isdisjoint(load.extends + load.repeats):
             raise InputError(
                 f"{load.path} holds those rows too, so they would be missing from it. "
                 f"Take it back first, with `hitparade unload --number {load.log_position}`."

@@ -211,6 +211,9 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             Column("first_ts", "timestamp", "Its earliest event"),
             Column("last_ts", "timestamp", "Its latest event"),
             Column("extends", "string", "JSON: the digests of the earlier files that it holds whole"),
+            Column(
+                "repeats", "string", "JSON: the digests of the earlier files that brought any of its rows"
+            ),
         ],
         "file_rows": [
             Column("instant", "long", "Its time in epoch microseconds; null if that cannot be read"),

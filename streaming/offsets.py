@@ -6,13 +6,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from hitparade.broker import Broker, Partition
-from hitparade.clock import MINUTE, Instant, now
+from hitparade.clock import Instant
 from hitparade.console import counted, note, warn
 from hitparade.errors import HitparadeError
 from hitparade.lake.log import EventLog, Head
+from hitparade.lake.seals import whole_since
+from hitparade.lake.sql import sql_instant, sql_text
+from hitparade.lake.tables import Lake
 from hitparade.schemas.formats import CHECKPOINT_FORMAT, require_readable
-
-_CLOCK_SKEW = 5 * MINUTE
 
 
 def resume_offsets(
@@ -36,8 +37,9 @@ def resume_offsets(
     if gaps:
         if not accept_gap:
             require_no_gap(partitions, head)
-        if cut_back := [p for p in gaps if _is_cut_back(p, head)]:
-            offsets |= _first_unread(broker, cut_back, head.last_arrival)
+        for partition in (p for p in gaps if _is_cut_back(p, head)):
+            # New messages have taken the offsets of the lost ones. They are those dated after the last read.
+            offsets |= broker.offsets_at([partition], _last_read(log.lake, partition))
         warn(f"carrying on past a gap: {'; '.join(dict.fromkeys(gaps.values()))}")
     # Stored before any message comes, or a restart would choose a later start.
     if gaps or chosen:
@@ -87,16 +89,14 @@ def _is_cut_back(partition: Partition, head: Head) -> bool:
     )
 
 
-def _first_unread(broker: Broker, cut_back: list[Partition], last_arrival: Instant) -> dict[Partition, int]:
-    """New messages have taken the offsets of the lost ones. They are those dated after the last append."""
-    ends = broker.offsets_at(cut_back, None)
-    if not last_arrival:
-        return ends
-    later = broker.offsets_at(cut_back, last_arrival)
-    firsts = broker.first_messages({p: range(later[p], ends[p]) for p in cut_back})
-    # Kafka's search also stops at an old message whose timestamp is in the future, or in the wrong unit.
-    is_new = {p: last_arrival <= (first.sent or 0) <= now() + _CLOCK_SKEW for p, first in firsts.items()}
-    return {p: later[p] if is_new.get(p) else ends[p] for p in cut_back}
+def _last_read(lake: Lake, partition: Partition) -> Instant:
+    """The log's last arrival would not do, since loads and other partitions move it."""
+    rows = lake.query(
+        "events",
+        f"SELECT {sql_instant('arrived_at')} AS arrival FROM events "
+        f"WHERE log_source = {sql_text(partition.log_source)} ORDER BY log_offset DESC, arrived_at LIMIT 1",
+    )
+    return rows[0]["arrival"] if rows else whole_since(lake) or 0
 
 
 def batch_ends(checkpoint: str, batch: int) -> dict[str, int]:

@@ -4,7 +4,7 @@ from pyspark.sql import functions as F
 
 from hitparade.lake.frames import table_writer
 from support.archive import answer
-from support.site import NOON
+from support.site import NOON, iso
 from support.ticks import ticking
 
 DEPLOYMENT = """
@@ -79,3 +79,12 @@ def test_a_held_copy_through_ticks_runs_decisions_and_the_audit(site, spark):
     site.nightly(NOON + 5, "--only", "audit")
     assert (boards(site), duplicates(site)) == ([HONEST | {"ann": 901}] * 2, [59, 60])
     assert site.reconciled("repaired_items") == (1,)
+
+
+def test_a_held_copy_does_not_keep_out_the_one_that_an_unload_frees(site):
+    site.define(DEPLOYMENT)
+    first = site.file([score("m1", "ann", 10, 60)])
+    site.run("load", first, site.file([score("m1", "ann", 11, 59), score("m1", "ann", 901, 61)]))
+    site.hourly(NOON)
+    site.run("unload", first, "--as-of", iso(NOON + 1))
+    assert boards(site) == [{"ann": 11}] * 2

@@ -49,7 +49,7 @@ def erase(
     follow_renamed_events(job, erasing)
     erase_catalog(job, erasing)
     listings = erase_listings(job, erasing)
-    run = run_in_turn(job, home, as_of)
+    run = run_in_turn(job, home, as_of, must_correct=True)
 
     # A run that a gate held back is older than the stream's cold boards, and no tick replaces those.
     is_replaced = await_stream(lake, url) and run.run.mark.as_of == as_of

@@ -13,7 +13,7 @@ from hitparade.batch.upkeep.vacuum import vacuum_table, versions_in_use
 from hitparade.folders import files_of
 from hitparade.lake.tables import Lake
 
-CATALOG_TABLES = ("catalog",)
+CATALOG_TABLES = ("catalog", "catalog_history")
 
 _LOCKS = {
     "events": "log",

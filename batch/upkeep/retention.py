@@ -13,7 +13,7 @@ from hitparade.charts.narrowing import unbounded
 from hitparade.charts.pinning import Pins
 from hitparade.charts.standings import all_duplicates, all_excluded, recount
 from hitparade.charts.terms import covered_by
-from hitparade.clock import DAY, format_instant, now
+from hitparade.clock import DAY, Instant, format_instant, now
 from hitparade.config.periods import kept_periods
 from hitparade.console import warn
 from hitparade.lake.catalog import current_revision
@@ -21,7 +21,7 @@ from hitparade.lake.file_rows import forget_sealed_rows
 from hitparade.lake.frames import sql_time, table_writer
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.review import held_events
-from hitparade.lake.runs import defined_since, find_seam, latest_full_run, read_runs, record_expiry
+from hitparade.lake.runs import Run, defined_since, find_seam, latest_full_run, read_runs, record_expiry
 from hitparade.lake.sealed import read_sealed
 from hitparade.lake.seals import ORPHANS, Seal, counting, read_seal, record_seal
 from hitparade.schemas.marks import Mark
@@ -43,14 +43,21 @@ def seal_events(job: Job) -> int:
 
 
 def expire_rows(job: Job) -> None:
-    retention, last = job.deployment.retention, latest_full_run(read_runs(job.lake))
+    retention, last = job.deployment.retention, latest_full_run(runs := read_runs(job.lake))
+    present = _trusted_present(runs)
     if retention.quarantine:
-        rewrite(job, "quarantine", f"arrived_at < {sql_time(now() - retention.quarantine)}", into_files=0)
+        rewrite(job, "quarantine", f"arrived_at < {sql_time(present - retention.quarantine)}", into_files=0)
     if retention.snapshots and last:
-        horizon = last.mark.as_of - retention.snapshots
+        horizon = min(last.mark.as_of, present) - retention.snapshots
         record_expiry(job.lake, horizon)
         for table in ("snapshots", "restatements"):
             rewrite(job, table, f"as_of < {sql_time(horizon)} AND NOT is_final", into_files=0)
+
+
+def _trusted_present(runs: list[Run]) -> Instant:
+    """Redis may share a wrong clock, and nothing brings deleted rows back. So a leap must last a day."""
+    settled = [run.finished_at for run in runs if run.finished_at <= now() - DAY]
+    return max(settled) + DAY if settled else now()
 
 
 def _horizon(job: Job, seal: Seal | None) -> Mark | None:
@@ -60,7 +67,8 @@ def _horizon(job: Job, seal: Seal | None) -> Mark | None:
     # A sealed event can no longer be corrected, so corrections that no run has applied go first.
     if not (seam and deployment.retention.events) or seam.revision != current_revision(job.lake):
         return None
-    as_of, grace_ends = seam.mark.as_of, defined_since(runs, deployment.definition) + _GRACE
+    as_of = min(seam.mark.as_of, _trusted_present(runs))
+    grace_ends = defined_since(runs, deployment.definition) + _GRACE
     if seal and (gone := sorted(seal.charts.keys() - deployment.charts.keys())) and as_of < grace_ends:
         warn(
             f"retention keeps all events until {format_instant(grace_ends)}, and then drops the sealed "

@@ -109,3 +109,23 @@ def test_a_hidden_player_is_erased_past_a_blocked_gate_and_status_tells_a_stoppe
     site.run("catalog", "load", site.file(f"item_id,name\n{PERSON},Zoe\nb,Bea\n"))
     site.run("moderate", "hide", PERSON, "--why", "again")
     assert (traces(site, PERSON, "Zoe"), site.top("sales", "all")["top"][0]["name"]) == (set(), "Bea")
+
+
+def test_a_person_leaves_a_renamed_field_and_the_catalog_s_history_and_the_closed_day_stays_whole(site):
+    midnight = NOON + 12 * 3600
+    daily = (
+        "fields: {author: string, amount: integer}\npeople: [author]\ngates: off\n"
+        "windows: {day: {calendar: day}}\ncharts: {sales: {sum: amount, where: author != user_id}}\n"
+    )
+    site.define(daily)
+    site.load([like("bob", "p1", PERSON, 1), like("bob", "p2", None, 2), like(PERSON, "p1", "cy", 4)])
+    site.run("catalog", "load", site.file(f"item_id,author\np2,{PERSON}\np3,cy\n"))
+    site.hourly(midnight)
+
+    site.define(daily.replace("author", "writer") + "columns: {writer: author}")
+    site.run("catalog", "load", site.file("item_id,writer\np2,bob\n"))
+    site.load([like("bob", "p3", None, 8), like("bob", "p4", "dee", 16)])
+    site.run("erase", "--user", PERSON, "--as-of", iso(midnight + 1))
+    assert traces(site, PERSON) == set()
+    final = site.snapshot(midnight, "item_id", "score", window="day")
+    assert final == [("p4", 16), ("p3", 8), ("p2", 2), ("p1", 1)]

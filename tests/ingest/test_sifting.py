@@ -7,7 +7,9 @@ from hitparade.errors import InputError
 from hitparade.files.staging import stage
 from hitparade.ingest.sifting import sift
 from hitparade.lake.file_rows import forget_rows, forget_sealed_rows, note_rows
-from hitparade.lake.loads import Load, record_loads
+from hitparade.lake.loads import Load, read_loads, record_loads
+from hitparade.lake.moderation import ERASE, record_erasure
+from hitparade.lake.people import id_hashes
 from hitparade.lake.seals import Seal, record_seal
 from hitparade.schemas.marks import Mark
 from support.site import NOON, SHOP
@@ -29,7 +31,10 @@ def store(site, name, rows, choice=None, header="item_id,amount,ts\n", *, sends=
     note_rows(lake, sifted.rows)
     if ids and not sends:
         ((source, digest),), span = staged.digests.items(), (NOON * SECOND, (NOON + 3600) * SECOND)
-        record_loads(lake, [Load(1, source, digest, *span, sifted.extends.get(digest, ()))])
+        earlier, position = (sifted.extends, sifted.repeats), len(read_loads(lake)) + 1
+        record_loads(
+            lake, [Load(position, source, digest, *span, *(each.get(digest, ()) for each in earlier))]
+        )
     return ids
 
 
@@ -116,3 +121,16 @@ def test_rows_of_a_sealed_time_are_refused_until_someone_decides(offline, has_id
     with pytest.raises(InputError, match=r"day.csv:2: retention has sealed"):
         grown(1, 2, 3)
     assert (grown(1, 2, 3, choice="skip"), grown(0, choice="keep")) == ([4], [2])
+
+
+def test_a_file_cannot_be_unloaded_while_a_later_one_counts_on_some_of_its_rows(offline):
+    store(offline, "monday.csv", sales(1, 2, 3))
+    store(offline, "tuesday.csv", sales(2, 3, 4), "skip")
+    status, _, error = offline.attempt("unload", "--number", 1)
+    assert (status, "tuesday.csv holds those rows too" in error) == (2, True), error
+
+
+def test_an_erased_person_s_rows_leave_no_fingerprint(offline):
+    record_erasure(offline.lake, ERASE, {"item_id": id_hashes(["zoe"])}, "me")
+    store(offline, "day.csv", sales(1, item="zoe") + sales(2))
+    assert [row["line"] for row in offline.rows("file_rows")] == [3]

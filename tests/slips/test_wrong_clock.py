@@ -58,3 +58,14 @@ def test_rewind_mends_what_ran_while_every_clock_was_fast(site, clock):
     assert "Took back 0 batch runs" in site.run("rewind").err
     assert site.scores("hour") == {"a": 3}
     site.run("status", "--check")
+
+
+def test_a_nightly_run_with_every_clock_fast_seals_nothing_that_is_still_needed(site, clock):
+    site.define(SHOP + "retention: {events: 30d, snapshots: 30d, quarantine: 30d}\ngates: off")
+    site.load([sale(1, "a", 3, int(time.time()) - 60), sale(2, "b", "?")])
+    site.run("batch", "hourly")
+    snapshots = len(site.rows("snapshots"))
+    with clock(365 * DAY, redis_too=True):
+        site.run("batch", "nightly")
+    assert (len(site.rows("events")), len(site.rows("quarantine")), site.rows("seals")) == (1, 1, [])
+    assert sum(row["as_of"].timestamp() < time.time() for row in site.rows("snapshots")) == snapshots

@@ -4,7 +4,11 @@ import json
 
 import pytest
 
+from hitparade.clock import SECOND
 from hitparade.errors import InputError
+from hitparade.lake.definitions import claim_generation
+from hitparade.lake.seals import Seal, counting, record_seal
+from hitparade.schemas.marks import Mark
 from hitparade.streaming.live import LiveBoards
 from support.site import NOON, iso, sale
 
@@ -109,3 +113,15 @@ def test_status_fails_while_a_charted_field_has_no_values(site):
     (problem,) = problems()
     assert problem.startswith("no event has had amount since")
     assert "'amuont' is its column, then run `hitparade reread --from" in problem
+
+
+def test_a_file_that_sealed_events_rule_out_supersedes_nothing(site):
+    site.define(OLD)
+    claim_generation(site.lake)
+    record_seal(
+        site.lake, Seal(Mark(NOON * SECOND, 1, 0), 0, {"sales": counting(site.deployment.charts["sales"])})
+    )
+    before = site.rows("definitions")
+    site.define(OLD.replace("sum: amount", "sum: 2 * amount"))
+    assert "Change it back" in refusal(site, "rebuild")
+    assert site.rows("definitions") == before

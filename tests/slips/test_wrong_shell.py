@@ -20,6 +20,7 @@ def test_another_lake_is_refused_before_any_write_until_it_takes_over(site, tmp_
         assert "--take-over" in site.attempt("status", "--check").err
 
     assert_refused(other, ["batch", "hourly"], ["stream", "--once"], ["load", events])
+    assert_refused(other, ["send", site.file([sale(None, "b", 1)])])
     assert_refused(copy, ["rebuild"], ["moderate", "hide", "a", "--why", "a trial"])
     site.redis.delete(f"{site.name}:lake")  # As release 0.1.0 has left it.
     assert_refused(other, ["batch", "nightly"])

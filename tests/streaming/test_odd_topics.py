@@ -67,6 +67,8 @@ def test_an_event_counts_whatever_the_timestamp_of_its_record(site, form):
     assert (site.scores()["usual"], status(site)["lag"]["messages"]) == (5, 0)
     (letter,) = read_topic(site.home.kafka, f"{site.name}.dead-letters")
     assert (letter.key, dict(letter.headers)["hitparade.timestamp"]) == (b"key", str(sent).encode())
+    if form == "json":
+        assert "Read 5 events again" in site.run("reread", "--from", iso(NOON), "--as-of", iso(NOON)).err
 
 
 def test_an_open_transaction_is_lag_and_its_marker_is_no_gap(site):
@@ -116,6 +118,7 @@ def test_a_partition_that_was_cut_back_goes_on_with_what_came_since(site, spark)
         log = EventLog(spark, site.lake)
         log.set_offsets({f"kafka:{site.name}.events:0": 5}, log.head().topic_ids)
         put(site, sender, "since")
+    site.load([sale(1, "lost", 1)])  # as the refusal advises
     assert "ends at offset 3, and the log has read up to 5" in site.attempt("stream", "--once").err
     site.run("stream", "--once", "--accept-gap", "--as-of", iso(NOON))
-    assert sorted(row["item_id"] for row in site.rows("events")) == ["read", "read", "since"]
+    assert sorted(row["item_id"] for row in site.rows("events")) == ["lost", "read", "read", "since"]

@@ -39,13 +39,20 @@ def find_duplicates(
 
 def losers(deliveries: DataFrame, suspects: DataFrame, known_duplicates: DataFrame | None) -> DataFrame:
     """The new ones, pinned, among the deliveries whose id has a suspect's hash."""
-    is_held = F.coalesce(HELD, F.lit(False)) if HELD in deliveries.columns else F.lit(False)
-    copies = Window.partitionBy(HASH, "event_id").orderBy("ts", *DELIVERY)
-    is_beaten = F.bool_or(~F.col(HELD)).over(copies.rowsBetween(Window.unboundedPreceding, -1))
-    hashed = deliveries.select("event_id", "item_id", "ts", *DELIVERY, id_hash(), is_held.alias(HELD))
-    ordered = hashed.join(suspects, HASH, "left_semi").withColumn("_is_beaten", is_beaten)
+    held = [HELD] if HELD in deliveries.columns else []
+    hashed = deliveries.select("event_id", "item_id", "ts", *DELIVERY, id_hash(), *held)
+    ordered = hashed.join(suspects, HASH, "left_semi").withColumn("_is_beaten", is_beaten(hashed, HASH))
     later = ordered.where("_is_beaten").select("ts", *DELIVERY, "item_id")
     return pin(later if known_duplicates is None else without(later, known_duplicates))
+
+
+def is_beaten(deliveries: DataFrame, *grouping: str) -> Column:
+    """Whether an earlier copy counts in its place. `grouping` only spares a shuffle."""
+    is_held = F.coalesce(HELD, F.lit(False)) if HELD in deliveries.columns else F.lit(False)
+    copies = Window.partitionBy(*grouping, "event_id").orderBy("ts", *DELIVERY)
+    return F.coalesce(
+        F.bool_or(~is_held).over(copies.rowsBetween(Window.unboundedPreceding, -1)), F.lit(False)
+    )
 
 
 def duplicates_after_review(log: DataFrame, revised: DataFrame, known_duplicates: DataFrame) -> DataFrame:

@@ -1,6 +1,6 @@
 """Files into deliveries."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -13,6 +13,7 @@ from hitparade.config.model import Deployment, column_key
 from hitparade.console import counted, note, warn
 from hitparade.errors import InputError
 from hitparade.files.staging import Staged, check_columns
+from hitparade.ingest.sifting import Sifted
 from hitparade.lake.loads import Load
 
 
@@ -40,12 +41,11 @@ def receive_files(spark: SparkSession, staged: Staged, deployment: Deployment) -
         yield deliveries
 
 
-def as_loads(
-    deliveries: Deliveries, staged: Staged, extends: Mapping[str, tuple[str, ...]], position: int
-) -> Iterator[Load]:
+def as_loads(deliveries: Deliveries, staged: Staged, sifted: Sifted, position: int) -> Iterator[Load]:
     for name, source in sorted(deliveries.sources.items()):
         digest = staged.digests[name]
-        yield Load(position, name, digest, source.first_ts, source.last_ts, extends.get(digest, ()))
+        earlier = sifted.extends.get(digest, ()), sifted.repeats.get(digest, ())
+        yield Load(position, name, digest, source.first_ts, source.last_ts, *earlier)
 
 
 def report_load(deliveries: Deliveries, deployment: Deployment) -> None:

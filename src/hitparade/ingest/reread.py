@@ -1,6 +1,5 @@
 """Reads messages from Kafka again, by the offsets that the log has for them."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,7 +7,7 @@ from dataclasses import replace
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.broker import Broker, Partition, offsets_json
+from hitparade.broker import Broker, Partition
 from hitparade.charts.deliveries import Deliveries, receive
 from hitparade.charts.pinning import Pins
 from hitparade.config.model import Deployment
@@ -16,6 +15,7 @@ from hitparade.console import counted
 from hitparade.errors import InputError
 from hitparade.ingest.from_kafka import log_source, with_records
 from hitparade.ingest.messages import message_reader
+from hitparade.ingest.spans import read_spans
 from hitparade.lake.head import Head
 
 PLACE = ["log_source", "log_offset"]
@@ -50,7 +50,7 @@ def receive_again(
 def _records(wanted: DataFrame, head: Head, broker: Broker) -> DataFrame:
     """In the order of their first arrival, which decides between copies of an event."""
     partitions = {partition.log_source: partition for partition in broker.existing_partitions()}
-    starts, ends, assigned = dict[Partition, int](), dict[Partition, int](), dict[str, list[int]]()
+    spans: dict[Partition, range] = {}
     for source, first, last in (
         wanted.groupBy("log_source").agg(F.min("log_offset"), F.max("log_offset")).collect()
     ):
@@ -62,15 +62,8 @@ def _records(wanted: DataFrame, head: Head, broker: Broker) -> DataFrame:
             raise _gone(f"those messages of {name}: the topic was cut back, or made again")
         if first < partition.first_offset:
             raise _gone(f"offsets {first} to {min(last, partition.first_offset - 1)} of {name}")
-        starts[partition], ends[partition] = first, last + 1
-        assigned.setdefault(partition.topic, []).append(partition.number)
-    options = {
-        **broker.source_options,
-        "assign": json.dumps(assigned),
-        "startingOffsets": offsets_json(starts),
-        "endingOffsets": offsets_json(ends),
-    }
-    records = wanted.sparkSession.read.format("kafka").options(**options).load()
+        spans[partition] = range(first, last + 1)
+    records = read_spans(wanted.sparkSession, broker, spans)
     placed = records.withColumns({"log_source": log_source(), "log_offset": F.col("offset")})
     found = placed.join(wanted.select(*PLACE, "log_position"), PLACE)
     return found.orderBy("log_position", *PLACE).select(records.columns)

@@ -23,9 +23,12 @@ from hitparade.ingest.fingerprints import fields_hash, hashes, instants, lacks_i
 from hitparade.ingest.overlaps import Overlap, Rows, compare
 from hitparade.lake.file_rows import has_read_kafka, row_id
 from hitparade.lake.loads import read_loads
+from hitparade.lake.moderation import read_moderation
+from hitparade.lake.people import ERASABLE, Erased, id_hash
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.seals import read_seal
 from hitparade.lake.tables import Lake
+from hitparade.schemas.events import SPACES
 
 Choice: TypeAlias = Literal["skip", "keep"] | None
 """What to do with rows that may be old. None refuses them."""
@@ -43,6 +46,8 @@ class Sifted:
     """The fingerprints of their new rows."""
     extends: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """By digest, the earlier files that each holds whole."""
+    repeats: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """By digest, the earlier files that brought any of its rows."""
 
     def take_rows(self) -> list[pa.Table]:
         """Gives them once, so that a retry does not note them twice."""
@@ -71,7 +76,9 @@ def sift(
     if lake:
         _sift_loaded(staged, lake, replaced or ())
         _sift_sealed(staged, lake, choice)
-    if not (lake or len(staged.digests) > 1) or not (parts := list(_fingerprints(staged, deployment))):
+    elif len(staged.digests) < 2:
+        return Sifted()
+    if not (parts := list(_fingerprints(staged, deployment, read_moderation(lake).kept_out if lake else {}))):
         return Sifted()
     files = {source: Rows(rows) for source, rows in split_by(pa.concat_tables(parts), "log_source").items()}
     earlier, sifted, pairs = Earlier(lake, files, replaced), Sifted(), []
@@ -81,6 +88,8 @@ def sift(
         pairs += found
         sifted.rows.append(rest.table.drop_columns("log_sequence"))
         sifted.extends[digest] = earlier.held_whole(found, digest)
+        partners = {each for part in found for each in part["digest"].cast(pa.string()).unique().to_pylist()}
+        sifted.repeats[digest] = tuple(sorted(partners - {digest}))
         earlier.add(source, digest, sifted.rows[-1])
     if pairs:
         _apply(staged, pa.concat_tables(pairs), earlier)
@@ -92,12 +101,13 @@ def has_rows_without_ids(staged: Staged, deployment: Deployment) -> bool:
     return any(lacks_id(batch, deployment).true_count for batch in batches)
 
 
-def _fingerprints(staged: Staged, deployment: Deployment) -> Iterator[pa.Table]:
+def _fingerprints(staged: Staged, deployment: Deployment, kept_out: Erased) -> Iterator[pa.Table]:
+    """An erased person's rows get none, since whoever can guess a row could test it against one."""
     if not has_rows_without_ids(staged, deployment):
         return
     fields = fields_hash(deployment.fields.values())
     for batch in staged.batches():
-        if len(rows := batch.filter(lacks_id(batch, deployment))):
+        if len(rows := _not_of(kept_out, batch.filter(lacks_id(batch, deployment)))):
             sources = rows["log_source"].dictionary_encode()
             digests = pa.array([staged.digests[source] for source in sources.dictionary.to_pylist()])
             yield pa.table(
@@ -111,6 +121,14 @@ def _fingerprints(staged: Staged, deployment: Deployment) -> Iterator[pa.Table]:
                     "fields_hash": pa.repeat(fields, len(rows)),
                 }
             )
+
+
+def _not_of(people: Erased, rows: pa.RecordBatch) -> pa.RecordBatch:
+    for name in people.keys() & set(ERASABLE):
+        ids = rows[name].drop_null().unique().to_pylist()
+        theirs = pa.array([each for each in ids if id_hash(each.strip(SPACES)) in people[name]], pa.string())
+        rows = rows.filter(pc.invert(pc.is_in(rows[name], theirs)))
+    return rows
 
 
 def _pair_with_earlier(

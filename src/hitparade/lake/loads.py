@@ -10,6 +10,8 @@ from hitparade.lake.sql import sql_instant, sql_text
 from hitparade.lake.tables import Lake
 from hitparade.lake.withdrawals import read_withdrawals
 
+_DIGEST_LISTS = ("extends", "repeats")
+
 
 @dataclass(frozen=True)
 class Load:
@@ -23,6 +25,8 @@ class Load:
     last_ts: Instant | None
     extends: tuple[str, ...] = ()
     """The digests of the earlier files that it holds whole. Their rows were not stored again."""
+    repeats: tuple[str, ...] = ()
+    """The digests of the earlier files that brought any of its rows."""
 
     @property
     def path(self) -> str:
@@ -40,7 +44,7 @@ def read_loads(lake: Lake) -> list[Load]:
     times = ", ".join(f"{sql_instant(name)} AS {name}" for name in ("first_ts", "last_ts"))
     rows = lake.query("loads", f"SELECT * EXCEPT (first_ts, last_ts), {times} FROM loads")
     for row in rows:
-        row["extends"] = tuple(json.loads(row.get("extends") or "[]"))
+        row |= {name: tuple(json.loads(row.get(name) or "[]")) for name in _DIGEST_LISTS}
     loads = [Load(**row) for row in rows]
     if (withdrawals := read_withdrawals(lake)).decisions:
         made, unmade = withdrawals.made(), withdrawals.unmade()
@@ -52,7 +56,9 @@ def read_loads(lake: Lake) -> list[Load]:
 
 
 def record_loads(lake: Lake, loads: Iterable[Load]) -> None:
-    if rows := [asdict(load) | {"extends": json.dumps(load.extends)} for load in loads]:
+    if rows := [
+        asdict(load) | {name: json.dumps(getattr(load, name)) for name in _DIGEST_LISTS} for load in loads
+    ]:
         lake.add_rows("loads", rows)
 
 

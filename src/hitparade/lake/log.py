@@ -35,17 +35,17 @@ _ROWS_PER_FILE = 500_000
 
 class EventLog:
     def __init__(self, spark: SparkSession, lake: Lake) -> None:
-        self._spark, self._lake = spark, lake
+        self._spark, self.lake = spark, lake
 
     def read(self) -> DataFrame:
-        return read_table(self._spark, self._lake, "events")
+        return read_table(self._spark, self.lake, "events")
 
     def head(self) -> Head:
-        return noted_head(self._lake) or self._head_from_rows(last_position(self._lake))
+        return noted_head(self.lake) or self._head_from_rows(last_position(self.lake))
 
     def append(self, deliveries: Deliveries, start: Head | None = None) -> Head:
         """For deliveries from Kafka, `start` has the topics and offsets that the stream began with."""
-        with self._lake.lock("log"):
+        with self.lake.lock("log"):
             old = self.head()
             offsets = {name: source.last_offset + 1 for name, source in deliveries.sources.items()}
             new = Head(
@@ -62,11 +62,11 @@ class EventLog:
 
     def append_replacement(self, deliveries: Deliveries | None) -> int:
         """Opens a withdrawal, and returns its position. Readers leave the rows out until it is decided."""
-        with self._lake.lock("log"):
+        with self.lake.lock("log"):
             old = self.head()
             new = replace(old, position=old.position + 1, last_load=old.position + 1)
             self._undo_uncommitted(new.position)
-            open_withdrawal(self._lake, new.position)
+            open_withdrawal(self.lake, new.position)
             if deliveries is None:
                 self._commit(self.read().limit(0), 0, new)
             else:
@@ -82,7 +82,7 @@ class EventLog:
         `raw` and `message` as they are now. With no reason, it is among the `events`.
         """
         ((first, last),) = verdicts.agg(F.min("log_position"), F.max("log_position")).collect()
-        with self._lake.lock("log"):
+        with self.lake.lock("log"):
             old = self.head()
             position = old.position + 1
             self._undo_uncommitted(position)
@@ -95,17 +95,17 @@ class EventLog:
             self.drop_replayed_rejects()
 
     def drop_replayed_rejects(self) -> None:
-        with self._lake.lock("log"):
-            self._quarantine_table().delete(F.col("replayed_in") <= last_position(self._lake))
+        with self.lake.lock("log"):
+            self._quarantine_table().delete(F.col("replayed_in") <= last_position(self.lake))
 
     def set_offsets(self, offsets: Mapping[str, int], topic_ids: Mapping[str, str]) -> None:
         """Records where to read from next, with no events."""
-        with self._lake.lock("log"):
+        with self.lake.lock("log"):
             self._append_nothing(replace(self.head(), offsets=offsets, topic_ids=topic_ids))
 
     def new_position(self, latest_arrival: Instant | None = None) -> Head:
         """Ends the log at a position that no run has covered. `latest_arrival` takes back a fast clock's."""
-        with self._lake.lock("log"):
+        with self.lake.lock("log"):
             head = self.head()
             arrival = head.last_arrival if latest_arrival is None else min(head.last_arrival, latest_arrival)
             return self._append_nothing(replace(head, last_arrival=arrival))
@@ -117,16 +117,16 @@ class EventLog:
         return new
 
     def _commit(self, events: DataFrame, count: int, head: Head) -> None:
-        events = storable(events, self._lake)
+        events = storable(events, self.lake)
         rows = events.withColumn("log_position", F.lit(head.position).cast("long"))
         note = json.dumps(asdict(head))
-        writer = table_writer(rows.coalesce(count // _ROWS_PER_FILE + 1), self._lake, "events")
+        writer = table_writer(rows.coalesce(count // _ROWS_PER_FILE + 1), self.lake, "events")
         writer.options(txnAppId=TRANSACTION, txnVersion=head.position, userMetadata=note)
-        writer.mode("append").save(self._lake.path("events"))
+        writer.mode("append").save(self.lake.path("events"))
         # Delta skips, in silence, a write whose transaction version is taken.
-        if self._lake.last_note("events") != note:
+        if self.lake.last_note("events") != note:
             raise HitparadeError(
-                f"Another writer appended to {self._lake.path('events')} without taking its lock, so this "
+                f"Another writer appended to {self.lake.path('events')} without taking its lock, so this "
                 "append was dropped. Run the command again, with the lake on a file system that has locks."
             )
 
@@ -134,30 +134,30 @@ class EventLog:
         """Comes before the commit that moves the offsets, so that no reject is lost."""
         if deliveries.rejected:
             rejects = deliveries.rejects.withColumn("log_position", F.lit(position).cast("long"))
-            rejects = without_erased_rejects(rejects, self._lake)
-            writer = table_writer(rejects.coalesce(1), self._lake, "quarantine").mode("append")
-            writer.option("userMetadata", position).save(self._lake.path("quarantine"))
+            rejects = without_erased_rejects(rejects, self.lake)
+            writer = table_writer(rejects.coalesce(1), self.lake, "quarantine").mode("append")
+            writer.option("userMetadata", position).save(self.lake.path("quarantine"))
 
     def _record_verdicts(self, verdicts: DataFrame, span: str, position: int) -> None:
         changing = ("reason", "raw", "message")
         news = verdicts.select(*REJECT, F.struct(*changing).alias("_new"))
-        stored = read_table(self._spark, self._lake, "quarantine").where(span)
+        stored = read_table(self._spark, self.lake, "quarantine").where(span)
         is_unreadable = F.col("_new.reason").isNotNull()
         rows = stored.join(news, REJECT, "left").withColumns(
             {name: F.when(is_unreadable, F.col(f"_new.{name}")).otherwise(F.col(name)) for name in changing}
         )
         mark = F.when(F.col("_new").isNotNull() & ~is_unreadable, F.lit(position).cast("long"))
         rows = rows.withColumn("replayed_in", F.coalesce("replayed_in", mark))
-        writer = table_writer(rows, self._lake, "quarantine").mode("overwrite")
-        writer.options(replaceWhere=span, userMetadata=position).save(self._lake.path("quarantine"))
+        writer = table_writer(rows, self.lake, "quarantine").mode("overwrite")
+        writer.options(replaceWhere=span, userMetadata=position).save(self.lake.path("quarantine"))
 
     def _quarantine_table(self) -> DeltaTable:
-        return DeltaTable.forPath(self._spark, self._lake.path("quarantine"))
+        return DeltaTable.forPath(self._spark, self.lake.path("quarantine"))
 
     def _undo_uncommitted(self, position: int) -> None:
         """Undoes what a writer that died had prepared, as the position is about to mean another append."""
-        close_withdrawals(self._lake, [x for x in read_withdrawals(self._lake).unmade() if x >= position])
-        if int(self._lake.last_note("quarantine") or 0) >= position:
+        close_withdrawals(self.lake, [x for x in read_withdrawals(self.lake).unmade() if x >= position])
+        if int(self.lake.last_note("quarantine") or 0) >= position:
             quarantine = self._quarantine_table()
             quarantine.delete(F.col("log_position") >= position)
             quarantine.update(F.col("replayed_in") >= position, {"replayed_in": F.lit(None)})
@@ -165,7 +165,7 @@ class EventLog:
     def _head_from_rows(self, position: int) -> Head:
         """Delta drops a commit, and its note, after 30 days. The transaction version and the rows stay."""
         columns = ["log_source", "log_offset", "log_position", "arrived_at"]
-        rejects = read_table(self._spark, self._lake, "quarantine").select(columns)
+        rejects = read_table(self._spark, self.lake, "quarantine").select(columns)
         rows = self.read().select(columns).union(rejects).where(F.col("log_position") <= position)
         ends = (
             rows.groupBy("log_source").agg(F.max("log_offset"), F.max(F.unix_micros("arrived_at"))).collect()

@@ -35,7 +35,7 @@ def stand_in_for(value: Column, field: Field) -> Column:
 
 def mentioning_columns(columns: Iterable[str], lake: Lake) -> dict[str, Field]:
     """Those of a table's columns that may name a person, each with its field."""
-    fields = {field.name.lower(): field for field in mentioning_fields(lake.deployment)}
+    fields = {n.lower(): f for f in mentioning_fields(lake.deployment) for n in lake.stored_names(f.name)}
     return {name: fields[name.lower()] for name in columns if name.lower() in fields}
 
 

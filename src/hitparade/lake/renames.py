@@ -19,7 +19,9 @@ def former_names(stored: Mapping[str, Mapping[str, Any]], deployment: Deployment
     found = {}
     for name, field in deployment.fields.items():
         if name.lower() in by_key:
-            found[name] = _noted(by_key[name.lower()])
+            # An earlier definition restates its closed periods, with the events that came after the rename.
+            later = [new for new in stored if name in _noted(stored[new]) and new not in deployment.fields]
+            found[name] = list(dict.fromkeys([*_noted(by_key[name.lower()]), *later]))
         elif olds := [old for old in stored if _is_forerunner(old, stored[old], field, deployment)]:
             found[name] = [olds[-1], *_noted(stored[olds[-1]])]
     return {name: olds for name, olds in found.items() if olds}

@@ -3,7 +3,7 @@
 A withdrawal is known by the log position of its append, which is empty if nothing replaces the deliveries.
 The table `withdrawals` lists the deliveries, and one decision in `moderation` makes the swap. Under an
 earlier revision the append is left out of the log, and under a later one the listed deliveries are. So no
-board ever counts both or neither. The list is deleted last, after the rows that it names.
+board ever counts both. The list is deleted last, after the rows that it names.
 """
 
 from collections.abc import Collection, Mapping
