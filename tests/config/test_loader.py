@@ -72,10 +72,22 @@ def test_only_what_changes_the_boards_changes_the_definition():
     assert parse_deployment(VALID.replace("2h", "3h")).definition != definition
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_a_deployment_saved_on_windows_is_the_same(tmp_path, encoding):
-    (tmp_path / "f.yaml").write_bytes(f"# café\n{VALID}".replace("\n", "\r\n").encode(encoding))
+def test_a_deployment_saved_on_windows_is_the_same(tmp_path):
+    (tmp_path / "f.yaml").write_bytes(f"# café\n{VALID}".replace("\n", "\r\n").encode("utf-8-sig"))
     assert load_deployment(str(tmp_path / "f.yaml")) == parse_deployment(VALID)
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("utf-16", 1), ("cp1252", 2)])
+def test_a_deployment_in_another_encoding_is_refused(tmp_path, encoding, line):
+    (tmp_path / "f.yaml").write_bytes(f"\n# café\n{VALID}".encode(encoding))
+    with pytest.raises(InputError, match=f"line {line} is not UTF-8. Save"):
+        load_deployment(str(tmp_path / "f.yaml"))
+
+
+@pytest.mark.parametrize("encoding", ["ansi-ish", "hex"])
+def test_an_encoding_must_be_one_of_text(encoding):
+    with pytest.raises(InputError, match=f"unknown encoding '{encoding}'"):
+        parse_deployment(f"{VALID}encoding: {encoding}")
 
 
 def test_the_appstore_preset_has_a_trending_top_100_and_three_top_1000s():

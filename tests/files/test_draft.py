@@ -15,9 +15,9 @@ ROWS = [
 RECORDS = [dict(zip(COLUMNS, row, strict=True)) for row in ROWS]
 
 
-def as_csv(path):
+def as_csv(path, encoding="utf-8"):
     lines = (";".join(map(str, row)).replace(".", ",") for row in (["Sales, June"], [], COLUMNS, *ROWS))
-    path.write_text("\n".join(lines), "cp1252")
+    path.write_text("\n".join(lines), encoding)
 
 
 def as_workbook(path):
@@ -51,8 +51,8 @@ def test_a_draft_names_the_columns_of_its_sample(offline, tmp_path, kind):
 
 
 def test_a_draft_ranks_its_sample(offline, tmp_path, spark):
-    as_csv(path := tmp_path / "sales.csv")
-    offline.config.write_text(offline.run("init", path).out)
+    as_csv(path := tmp_path / "sales.csv", "cp1252")
+    offline.config.write_text(offline.run("init", path, "--encoding", "windows-1252").out)
     boards = parse_boards(offline.run("rank", path, "--format", "csv").out)
     assert boards["popular", "all", "all"] == [("a", 5), ("b", 3)]
     assert boards["by_total", "all", "de"] == [("a", 9.5), ("b", 4.5)]

@@ -45,7 +45,7 @@ def read(tmp_path):
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.replace("\n", "\r"),
         CLEAN.encode("utf-16"),
-        CLEAN.encode("cp1252"),
+        CLEAN.encode("utf-32"),
         gzip.compress(CLEAN.encode(), mtime=0),
         f"Sales, December\n\n{CLEAN},,\n\n",
         CLEAN.replace("sku,ts", " SKU , TS"),
@@ -92,6 +92,9 @@ def test_a_file_reads_the_same_however_it_was_saved(read, content):
         ('sku,ts,order.price\na,1,1.250\nb,1,"1,5"\n', "point in '1.250' marks decimals or thousands"),
         ("sku;ts;order.price\na;1;4.99\nb;1;1.250\nc;1;1,000\n", "point in '1.250' marks decimals"),
         ('[{"sku": "a", "ts": 1}, {"sku": oops}, {"sku": "b", "ts": 1}]', "element 2 is not valid JSON"),
+        (CLEAN.encode("cp1252"), "line 2 is not UTF-8.*`encoding: windows-1252`"),
+        ((CLEAN + "\ufffd,1,1\n" * 2000).encode("utf-8-sig") + b"\xa3,1,1", "line 2004 is not UTF-8"),
+        (b'{"sku": "a", "ts": 1}\r\n{"sku": "\xe9", "ts": 1}', "line 2 is not UTF-8"),
         ("", "has no rows"),
         ("sku,ts\n", "has no rows"),
         (b"PK\x03\x04....", "cannot read the workbook"),
@@ -103,10 +106,17 @@ def test_a_file_reads_the_same_however_it_was_saved(read, content):
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cannot read the file"),
         (b"PAR1 and then nothing", "cannot read the file"),
     ],
+    ids=lambda value: repr(value)[:60],
 )
 def test_what_could_be_misread_is_refused_with_the_cause(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+def test_a_file_is_read_in_the_stated_encoding_unless_it_has_a_byte_order_mark(read):
+    for encoding in ("cp1252", "utf-8-sig", "utf-16"):
+        assert read(CLEAN.encode(encoding), "encoding: windows-1252") == EXPECTED
+    assert read("ts,sku\n1,мёд".encode("cp1251"), "encoding: cp1251") == [("мёд", "1", None)]
 
 
 def test_the_deployment_settles_what_a_file_leaves_open(read):

@@ -35,6 +35,7 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     init = add_command(commands, "init", "cli.init:main", "draft a deployment file from a sample of events")
     init.add_argument("file", metavar="FILE", help="CSV, TSV, Excel, JSON or Parquet")
+    init.add_argument("--encoding", help="of a text file that is not UTF-8, such as windows-1252")
     add_jobs(commands)
 
     top = add_command(commands, "top", "cli.read:top", "one published board")

@@ -14,7 +14,7 @@ from hitparade.config.airflow import read_airflow
 from hitparade.config.catalog import read_overrides
 from hitparade.config.gates import read_gates
 from hitparade.config.kafka import read_kafka
-from hitparade.config.model import BatchSettings, Deployment, Expression
+from hitparade.config.model import DEFAULT_ENCODING, BatchSettings, Deployment, Expression
 from hitparade.config.node import Node
 from hitparade.config.read_charts import read_chart
 from hitparade.config.read_fields import read_fields, read_people, read_unique
@@ -30,7 +30,7 @@ _LARGEST_FILE = 1_000_000
 _KEYS = (
     *("name", "timezone", "date_order", "decimal_mark", "fields", "columns", "windows", "charts"),
     *("stream", "batch", "gates", "retention", "kafka", "spark", "airflow", "service", "catalog"),
-    *("unique", "people", "review", "time_numbers", "sheets"),
+    *("unique", "people", "review", "time_numbers", "sheets", "encoding"),
 )
 _DESCRIBED_KEYS = ("name", "timezone", "fields", "columns", "windows", "charts", "catalog")
 _DATE_ORDERS: tuple[Literal["day-first", "month-first"], ...] = ("day-first", "month-first")
@@ -60,7 +60,12 @@ def load_deployment(path_or_preset: str) -> Deployment:
         raise InputError(f"{path}: cannot read the deployment file: {error.strerror}") from None
     if len(content) > _LARGEST_FILE:
         raise InputError(f"{path}: a deployment file may be 1 MB at most")
-    return parse_deployment(_decode(content), str(path))
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}: line {line} is not UTF-8. Save the deployment file as UTF-8.") from None
+    return parse_deployment(text, str(path))
 
 
 def parse_deployment(text: str, file: str = "deployment") -> Deployment:
@@ -93,6 +98,7 @@ def parse_deployment(text: str, file: str = "deployment") -> Deployment:
         review=Expression(root["review"].text(), root["review"].place) if "review" in root else None,
         time_numbers=root["time_numbers"].choice("kind", _TIME_NUMBERS) if "time_numbers" in root else None,
         sheets=tuple(dict.fromkeys(each.text() for each in root.get("sheets").items())),
+        encoding=_read_encoding(root.get("encoding", DEFAULT_ENCODING)),
         description=yaml.safe_dump(
             {key: _plain(root[key]) for key in _DESCRIBED_KEYS if key in root}, sort_keys=False
         ),
@@ -108,11 +114,18 @@ def _plain(node: Node) -> object:
     return None if node.is_empty else node.value.value
 
 
-def _decode(content: bytes) -> str:
+def encoding_problem(name: str) -> str | None:
     try:
-        return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", errors="replace")
+        "".encode(name)
+    except (LookupError, ValueError):
+        return f"unknown encoding '{name}'; use a codec name of Python's, such as windows-1252"
+    return None
+
+
+def _read_encoding(node: Node) -> str:
+    if problem := encoding_problem(node.text()):
+        node.refuse(problem)
+    return node.text()
 
 
 def _read_name(node: Node) -> str:

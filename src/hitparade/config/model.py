@@ -30,6 +30,7 @@ BUILT_IN_FIELDS: Mapping[str, FieldType] = {
     "ts": "timestamp",
 }
 REQUIRED_FIELDS = ("item_id", "ts")
+DEFAULT_ENCODING = "UTF-8"
 
 _SQL_STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*["]""")
 
@@ -185,6 +186,8 @@ class Deployment:
     """What a file means by a time that is a bare number."""
     sheets: tuple[str, ...] = ()
     """Of a workbook, those to read."""
+    encoding: str = DEFAULT_ENCODING
+    """Of the text files that have no byte-order mark."""
     description: str = field(default="", repr=False, compare=False)
     """A deployment file of only its fields and charts, which the lake keeps. It holds no secret."""
 

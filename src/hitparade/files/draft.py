@@ -40,7 +40,7 @@ windows:
 """
 
 
-def draft(path: Path, sample: _Sample, rows: int) -> str:
+def draft(path: Path, sample: _Sample, rows: int, encoding: str | None = None) -> str:
     sample = {name: values for name, values in sample.items() if values}
     columns = _built_in(path, sample)
     types, others = dict[str, str](), [name for name in sample if name not in columns.values()]
@@ -55,6 +55,7 @@ def draft(path: Path, sample: _Sample, rows: int) -> str:
         f"# A draft, guessed from {rows:,} rows. Edit it, and try it with `hitparade check`.",
         f"name: {_quoted(title)}",
         "timezone: UTC  # of calendar windows, and of times with no offset",
+        *([f"encoding: {_quoted(encoding)}"] if encoding else []),
         *_date_order(respelled(pa.array(sample[columns["ts"]])).to_pylist()),
         *(f"time_numbers: {name}" for name, look in LOOKS.items() if _mostly(look, sample[columns["ts"]])),
         *_section("fields", types.items()),

@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from hitparade.config.loader import load_deployment
-from hitparade.config.model import Field, column_key
+from hitparade.config.model import DEFAULT_ENCODING, Field, column_key
 from hitparade.errors import InputError
 from hitparade.files.delimited import SEPARATORS
 from hitparade.files.header import HEADER_WITHIN_LINES
@@ -24,11 +24,11 @@ _MOST_COLUMNS = 200
 _ROWS = 10_000
 
 
-def read_sample(argument: str) -> tuple[Path, dict[str, list[str]], int]:
+def read_sample(argument: str, encoding: str = DEFAULT_ENCODING) -> tuple[Path, dict[str, list[str]], int]:
     """The file, the values that each column has, and the number of rows."""
     path = find_files([argument])[0][0]
     with explained(path):
-        source = Source.inspect(path)
+        source = Source.inspect(path, encoding)
         names, sheets = _columns(source)
         names = list({column_key(name): name.strip() for name in names if name.strip()}.values())
         if not 2 <= len(names) <= _MOST_COLUMNS:

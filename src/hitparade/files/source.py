@@ -1,15 +1,18 @@
-"""Finds the files behind a user's arguments, and opens them whatever their compression and encoding."""
+"""Finds the files behind a user's arguments, and opens them as bytes or as text."""
 
 import codecs
 import gzip
 import hashlib
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import IO, Literal, TextIO, cast
 
+from hitparade.config.model import DEFAULT_ENCODING
 from hitparade.errors import InputError
 
 Kind = Literal["parquet", "json lines", "json values", "delimited", "workbook"]
@@ -25,15 +28,14 @@ _UNSUPPORTED = {
     b"Obj\x01": "an Avro container; convert it to JSON Lines or Parquet",
     b"BZh91AY": "compressed with bzip2; use gzip or no compression",
 }
-
-
-def _as_latin_1(error: UnicodeError) -> tuple[str, int]:
-    """Windows-1252 leaves five bytes undefined; Windows itself reads them as Latin-1."""
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("latin-1"), error.end
-
-
-codecs.register_error("hitparade.latin-1", _as_latin_1)
+# UTF-32's little-endian mark begins with UTF-16's.
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
 
 
 def find_files(arguments: Iterable[str | Path]) -> tuple[list[Path], list[Path]]:
@@ -78,47 +80,56 @@ class Source:
     """Of the content after decompression, so that a renamed or gzipped copy is the same file."""
 
     @classmethod
-    def inspect(cls, path: Path) -> "Source":
-        digest, utf8, is_utf8 = hashlib.sha256(), codecs.getincrementaldecoder("utf-8")(), True
+    def inspect(cls, path: Path, encoding: str = DEFAULT_ENCODING) -> "Source":
+        digest = hashlib.sha256()
         with _open_bytes(path) as file:
             chunk = start = file.read(_CHUNK)
             for signature, problem in _UNSUPPORTED.items():
                 if start.startswith(signature):
                     raise InputError(f"{path}: the file is {problem}")
-            has_lines = _kind(path, start, _encoding(start, is_utf8=True)) in ("delimited", "json lines")
-            unbroken = 0
+            encoding = next(
+                (name for mark, name in _BYTE_ORDER_MARKS.items() if start.startswith(mark)), encoding
+            )
+            kind = _kind(path, start, encoding)
+            has_lines, unbroken = kind in ("delimited", "json lines"), 0
             while chunk:
                 unbroken = unbroken + 1 if has_lines and b"\n" not in chunk and b"\r" not in chunk else 0
                 if unbroken > _LONGEST_LINE_MB:
                     raise InputError(f"{path}: a line may be {_LONGEST_LINE_MB} MB long at most")
                 digest.update(chunk)
-                try:
-                    if is_utf8:
-                        utf8.decode(chunk)
-                except UnicodeDecodeError:
-                    is_utf8 = False
                 chunk = file.read(_CHUNK)
-        encoding = _encoding(start, is_utf8)
-        return cls(path, _kind(path, start, encoding), encoding, digest.hexdigest()[:20])
+        return cls(path, kind, encoding, digest.hexdigest()[:20])
 
     def open_bytes(self) -> IO[bytes]:
         return _open_bytes(self.path)
 
-    def open_text(self, newline: str) -> TextIO:
-        errors = "hitparade.latin-1" if self.encoding == "cp1252" else "replace"
+    @contextmanager
+    def open_text(self, newline: str) -> Iterator[TextIO]:
+        try:
+            with self._text("strict", newline) as text:
+                yield text
+        except UnicodeDecodeError:
+            name = self.encoding.removesuffix("-sig").upper()
+            raise InputError(
+                f"{self.path}: line {self._first_misfit()} is not {name}. "
+                "Mend that line, or name the file's encoding in the deployment, as in "
+                "`encoding: windows-1252`. For `init`, use --encoding."
+            ) from None
+
+    def _text(self, errors: str, newline: str) -> TextIO:
         return io.TextIOWrapper(self.open_bytes(), self.encoding, errors, newline)
+
+    def _first_misfit(self) -> int:
+        """Python's error gives a place in its buffer, and the user needs a line."""
+        with self._text("replace", "") as marked, self._text("ignore", "") as dropped:
+            lines = enumerate(zip_longest(marked, dropped), start=1)
+            return next(number for number, (one, other) in lines if one != other)
 
 
 def _open_bytes(path: Path) -> IO[bytes]:
     with path.open("rb") as file:
         is_gzipped = file.read(2) == b"\x1f\x8b"
     return cast(IO[bytes], gzip.open(path)) if is_gzipped else path.open("rb")
-
-
-def _encoding(start: bytes, is_utf8: bool) -> str:
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    return "utf-8-sig" if is_utf8 or start.startswith(codecs.BOM_UTF8) else "cp1252"
 
 
 def _kind(path: Path, start: bytes, encoding: str) -> Kind:
@@ -128,7 +139,7 @@ def _kind(path: Path, start: bytes, encoding: str) -> Kind:
         return "workbook"
     text = start.decode(encoding, errors="replace").lstrip()
     if text[:200].count("\0") > 10:
-        raise InputError(f"{path}: the file is not text, or is UTF-16 without a byte-order mark")
+        raise InputError(f"{path}: the file is not text, or is UTF-16 and needs `encoding: utf-16-le`")
     lines = [
         line.rstrip()
         for line in re.split(r"\r\n?|\n", text, maxsplit=_SAMPLE_LINES)[:_SAMPLE_LINES]

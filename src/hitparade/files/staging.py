@@ -145,7 +145,7 @@ def _standard_batches(
     path: Path, deployment: Deployment, staged: Staged, report: Callable[[str], None]
 ) -> Iterator[pa.RecordBatch]:
     source, findings, conventions = (
-        Source.inspect(path),
+        Source.inspect(path, deployment.encoding),
         Findings(),
         Conventions(path, deployment, staged.amounts),
     )
