@@ -13,8 +13,8 @@ def test_a_closed_day_is_restated_under_what_it_closed_with(site):
         return site.snapshot(MIDNIGHT, "item_id", "score", window="day")
 
     site.define(DAILY)
-    site.load([sale(1, "a", 9), sale(2, "b", 4, user_id="u"), sale(3, "c", 1)])
     site.run("catalog", "load", site.file("item_id,shelf\na,top\nb,top\n"))
+    site.load([sale(1, "a", 9), sale(2, "b", 4, user_id="u"), sale(3, "c", 1)])
     site.hourly(MIDNIGHT)
     assert final() == [("a", 9), ("b", 4)]
 

@@ -11,6 +11,7 @@ from hitparade.batch.job import Job
 from hitparade.charts.listing import rendered_schema
 from hitparade.clock import HOUR, SECOND, to_datetime
 from hitparade.errors import BlockedError
+from hitparade.lake.definitions import generations
 from hitparade.lake.reconciliations import Account, Reconciliation, record_reconciliation
 from hitparade.lake.runs import Run
 from hitparade.schemas.marks import Mark
@@ -80,7 +81,7 @@ def test_churn_blocks_if_told_to_and_a_blocked_definition_does_not_take_over(sit
         ),
     )
     assert "ranks do not run 1, 2, 3 on 2 boards" in site.attempt("batch", "hourly", "--as-of", iso(NOON)).err
-    assert len(site.rows("definitions")) == 1
+    assert len(generations(site.lake)) == 1
 
 
 @pytest.mark.parametrize(

@@ -124,8 +124,8 @@ def test_rows_of_a_sealed_time_are_refused_until_someone_decides(offline, has_id
 
 
 def test_a_file_cannot_be_unloaded_while_a_later_one_counts_on_some_of_its_rows(offline):
-    store(offline, "monday.csv", sales(1, 2, 3))
-    store(offline, "tuesday.csv", sales(2, 3, 4), "skip")
+    store(offline, "monday.csv", sales(1, 2, 3, 4))
+    store(offline, "tuesday.csv", sales(2, 3, 4, 5), "skip")
     status, _, error = offline.attempt("unload", "--number", 1)
     assert (status, "tuesday.csv holds those rows too" in error) == (2, True), error
 

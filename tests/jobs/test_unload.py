@@ -84,17 +84,20 @@ def test_a_replacement_counts_in_place_of_a_load_in_the_wrong_zone_and_never_bes
 
 
 def test_a_span_of_kafka_is_read_again_beside_a_stream(site, spark):
-    right = SHOP + "kafka: {partitions: 1, dead_letters: off}\n"
+    def order(event_id, item, paid, ts=NOON - 60, **fields):
+        return {"event_id": event_id, "item_id": item, "paid": paid, "ts": ts, **fields}
+
+    right = SHOP + "kafka: {partitions: 1, dead_letters: off}\ncolumns: {amount: paid, user_id: buyer}\n"
     site.define(right)
-    produce(site, sale(1, "a", 1, shop="x"))
+    produce(site, order(1, "a", 1, shop="x"))
     append(site, spark)
     first = iso(time.time())
-    site.define(right + "columns: {amount: amonut, user_id: uesr}")
-    produce(site, sale(2, "a", 2), sale(None, "b", 4), sale(3, "b", 8, user_id="gone"), b"?")
+    site.define(right.replace("paid", "piad").replace("buyer", "byuer"))
+    produce(site, order(2, "a", 2), order(None, "b", 4), order(3, "b", 8, buyer="gone"), b"?")
     append(site, spark)
     site.define(right)
     last = iso(time.time())
-    produce(site, sale(2, "a", 2, NOON - 30))
+    produce(site, order(2, "a", 2, NOON - 30))
     append(site, spark)
     record_erasure(site.lake, ERASE, {"user_id": id_hashes(["gone"])}, "me")
     site.hourly(NOON)
