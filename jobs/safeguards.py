@@ -5,7 +5,14 @@ from contextlib import suppress
 
 from hitparade.boards.connection import connect
 from hitparade.boards.keys import Keys
-from hitparade.boards.owner import Owner, generation_of, published_stamps, require_clock, set_owner
+from hitparade.boards.owner import (
+    Owner,
+    forget_publications_ahead,
+    generation_of,
+    published_stamps,
+    require_clock,
+    set_owner,
+)
 from hitparade.clock import now
 from hitparade.config.model import Deployment
 from hitparade.console import note
@@ -63,6 +70,7 @@ def outrank_redis(lake: Lake, url: str) -> None:
     with connect(url) as client:
         start_generation(lake, above=max(map(generation_of, published_stamps(client, keys)), default=0))
         client.delete(keys.snapshot_times)  # They go by run numbers, which start again.
+        forget_publications_ahead(client, keys)
 
 
 def _take_over(lake: Lake, url: str) -> None:

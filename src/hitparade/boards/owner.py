@@ -50,6 +50,13 @@ def published_stamps(client: Any, keys: Keys) -> list[Stamp]:
     return [Stamp.from_fields(fields) for fields in map(client.hgetall, names) if "version" in fields]
 
 
+def forget_publications_ahead(client: Any, keys: Keys) -> None:
+    """A fast clock's record would stop the one job that can replace it."""
+    for name in map(keys.last_publication, ("live", "exact")):
+        if (fields := client.hgetall(name)) and Stamp.from_fields(fields).as_of > now():
+            client.delete(name)
+
+
 def generation_of(stamp: Stamp) -> int:
     return int(stamp.version.partition("-")[0])
 
