@@ -152,14 +152,17 @@ class _FullRun:
         self._after = self._seam.mark.position if self._seam else 0
         self._old = read_standings(job.spark, lake, self._seam) if self._seam else None
         self._revision = current_revision(lake)
-        self._is_revised = self._seam is not None and self._seam.revision != self._revision
+        self._previous = latest_full_run(self._runs)
+        self._applied = self._previous.revision if self._previous else self._revision
+        if not self._seam:  # A recount reads every attribute anew, but closed periods still lack the voids.
+            self._applied = replace(self._applied, catalog=self._revision.catalog)
+        self._is_revised = self._applied != self._revision
         self._only_corrects = stays_at is not None
         # Exclusions are known by the position that found them, so an audit or a correction needs its own.
         is_taken = audited or self._is_revised or stays_at or (self._seam and self._seam.corrected_at)
         head = job.log.new_position() if is_taken else job.log.head()
         self._mark, self._found_at = stays_at.mark if stays_at else head.at(as_of), head.position
         self._events = job.events(self._revision).where(F.col("log_position") <= self._mark.position)
-        self._previous = latest_full_run(self._runs)
         self._judged = self._previous.mark.position if self._previous else 0
         self._record = Reconciliation(
             "correction" if stays_at else "nightly" if audited else "hourly", self._mark
@@ -232,10 +235,8 @@ class _FullRun:
 
     def _count(self) -> Advance:
         job, mark = self._job, replace(self._mark, position=self._found_at)
-        if self._seam and self._is_revised:
-            self._revised = self._pins.add(
-                revised_events(job.spark, job.lake, self._seam.revision, self._revision)
-            )
+        if self._is_revised:
+            self._revised = self._pins.add(revised_events(job.spark, job.lake, self._applied, self._revision))
             self._revised = None if self._revised.isEmpty() else self._revised
         sealed = job.sealed(mark.as_of)
         step = advance(
