@@ -27,7 +27,10 @@ def test_a_stored_home_opens_whole_and_takes_a_new_field_and_chart(site, archive
         for time, events in facts["rounds"]
     ]
 
-    twin.assert_matches(site.published(), first + second, tick, CHARTS)
+    # Until a job replaces them, velocities are as their release measured the market.
+    stored = site.published()
+    assert stored["sales", "trend", "all", "b/c"][0][1] == Decimal("8.394888")
+    twin.assert_matches(stored, first + second, tick, CHARTS, but_window="trend")
     past = site.run("top", "sales", "all", "shelf=A", "--at", str(facts["seam"]), "--format", "csv").out
     key = ("sales", "all", "all", "A")
     assert parse_boards(past) == {key: twin.boards(first, seam, CHARTS)[key]}
@@ -37,7 +40,8 @@ def test_a_stored_home_opens_whole_and_takes_a_new_field_and_chart(site, archive
             == 2
         )
     assert "not a JSON object" in site.run("quarantine").out
-    assert "by mistake" in site.run("moderate").out
+    site.run("moderate", "hide", "unsold", "--why", "a recall")
+    assert all(why in site.run("moderate").out for why in ("by mistake", "a recall"))
 
     site.load(third)
     site.hourly(end)

@@ -114,8 +114,11 @@ def boards(delivered, as_of, charts=_CHARTS):
     return {key: entries for key, entries in ranked.items() if entries}
 
 
-def assert_matches(found, delivered, as_of, charts=_CHARTS):
-    expected = boards(delivered, as_of, charts)
+def assert_matches(found, delivered, as_of, charts=_CHARTS, but_window=None):
+    found, expected = (
+        {key: entries for key, entries in each.items() if key[1] != but_window}
+        for each in (found, boards(delivered, as_of, charts))
+    )
     assert sorted(found) == sorted(expected)
     for key, entries in expected.items():
         if key[1] in FADING:

@@ -136,13 +136,15 @@ class Lake:
 
     def add_rows(self, table: str, rows: list[dict[str, Any]], replacing: str | None = None) -> None:
         """With `replacing`, an SQL condition, the rows that meet it leave in the same commit."""
-        data = pa.Table.from_pylist(rows, pa.schema(self._schema(table).to_arrow()))
+        opened = self.open(table)
+        # A stored column keeps its comment, since Delta refuses to merge two wordings of one.
+        stored = {field.name: field for field in opened.schema().fields}
+        schema = Schema([stored.get(field.name, field) for field in self._schema(table).fields])
+        data = pa.Table.from_pylist(rows, pa.schema(schema.to_arrow()))
         if replacing:
-            write_deltalake(
-                self.open(table), data, mode="overwrite", predicate=replacing, schema_mode="merge"
-            )
+            write_deltalake(opened, data, mode="overwrite", predicate=replacing, schema_mode="merge")
         else:
-            write_deltalake(self.open(table), data, mode="append", schema_mode="merge")
+            write_deltalake(opened, data, mode="append", schema_mode="merge")
 
     def last_note(self, table: str) -> str | None:
         """The `userMetadata` of the latest commit that has any."""
