@@ -79,7 +79,8 @@ def test_a_first_load_with_the_wrong_type_can_be_corrected(site):
 def test_every_table_keeps_its_format_version_through_writes(site):
     site.define(SHOP.replace("top: 3", "limits: [{per: [item_id], every: 1h}]") + "retention: {events: 1d}")
     site.load([sale(1, "a", 1), sale(1, "a", 1), sale(2, "a", "lots"), sale(4, "a", 1)])
-    site.run("catalog", "load", site.file("item_id,name\na,Kettle\n"))
+    for shop in ("us", "de"):
+        site.run("catalog", "load", site.file(f"item_id,name,shop\na,Kettle,{shop}\n"))
     site.run("moderate", "hide", "b", "--why", "recalled")
     site.hourly(NOON)
     site.load([sale(3, "a", 1, NOON - 9 * 86400)])
