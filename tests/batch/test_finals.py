@@ -20,7 +20,7 @@ def test_a_closed_day_is_restated_under_what_it_closed_with(site):
 
     site.run("catalog", "load", site.file("item_id,shelf\na,low\nc,top\n"))
     site.define(DAILY.replace("sum: amount", "sum: 10 * amount"))
-    site.load([sale(4, "b", 1), sale(5, "b", 7, NOON, user_id="u")])
+    site.load([sale(4, "b", 1), sale(5, "b", 7, NOON - 30, user_id="u")])
     site.nightly(MIDNIGHT + 3600, "--only", "audit")
     assert final() == [("a", 9), ("b", 5)]
 
