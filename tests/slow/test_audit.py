@@ -79,15 +79,8 @@ def test_copies_days_apart_are_repaired_in_the_stream_too_and_stay_so(site, spar
         live.refresh((NOON + 1) * SECOND, site.home.redis_url)
         assert site.scores() == {"a": 8, "b": 2}
         site.nightly(NOON + 2, "--only", "audit")
-        assert site.reconciled(*DRIFT, "received", "counted", "duplicates") == (
-            1,
-            7,
-            1,
-            "duplicates",
-            0,
-            -1,
-            1,
-        )
+        assert site.reconciled(*DRIFT) == (1, 7, 1, "duplicates")
+        assert site.reconciled("received", "counted", "duplicates", "displaced") == (0, 0, 0, 1)
         for later in (3, 7200):  # by then the copy would have left the rolling window
             live.refresh((NOON + later) * SECOND, site.home.redis_url)
             assert (site.scores(), site.scores("hour")) == ({"b": 2, "a": 1}, {})

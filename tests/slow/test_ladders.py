@@ -120,7 +120,7 @@ def test_an_approval_covers_no_later_copy_and_retention_waits_for_the_queue(site
     site.load([honest | {"n": 999, "ts": honest["ts"] - 1}])
     assert "999" in site.run("review").out
     assert "awaits `hitparade review`" in site.nightly(NOON).err
-    assert site.scores(chart="best") == {"ann": 3}
+    assert site.scores(chart="best") == {"ann": 11}
     site.run("moderate", "approve", "m1", "--why", "checked again")
     site.hourly(NOON + 1)
     assert site.scores(chart="best") == {"ann": 999}

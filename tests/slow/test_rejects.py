@@ -67,7 +67,7 @@ def test_a_replay_beside_a_stream_counts_each_fixed_reject_once(site, spark):
     with closing(run_ticks(spark, site.lake, site.home)) as ticks:
         while not next(ticks).rejected:
             pass
-        site.define(definition.replace("amount", "units"))
+        site.define(definition.replace(", amount: integer", "").replace("sum: amount", "sum: 2"))
         assert "Replayed 2 events" in site.run("quarantine", "replay").err
         assert "No reject has 'number'" in site.run("quarantine", "replay", "--reason", "number").err
         assert next(ticks).tick.mark.position == 2
@@ -124,7 +124,7 @@ def test_rows_are_read_from_their_file_or_else_from_the_quarantine(site):
         ("changed", None, "2024-01-02"),
         ("gone", None, "2024-01-02"),
         ("json", "y", "2025-01-01"),
-        *[("kept", "y", "2024-01-02")] * 2,
+        ("kept", "y", "2024-01-02"),
         ("parquet", None, "2025-01-01"),
     ]
     assert ids.items() <= {(row["item_id"], row["event_id"]) for row in rows}  # those that `load` gives

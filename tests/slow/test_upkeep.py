@@ -69,7 +69,7 @@ def test_old_events_leave_the_log_and_no_recount_loses_them(site, monkeypatch):
     site.load([sale(6, "b", 10, NOON - 20 * DAY)])
     assert "Sealed 4 events" in site.nightly(NOON + 4 * DAY).err
     site.define(KEPT)
-    site.stream(NOON + 4 * DAY)
+    site.run("stream", "--once", "--redefine", "--as-of", iso(NOON + 4 * DAY))
     assert (site.rows("events"), site.scores(), site.scores(chart="best")) == (
         [],
         {"b": 15, "a": 11},
