@@ -76,8 +76,10 @@ def test_old_events_leave_the_log_and_no_recount_loses_them(site, monkeypatch):
         {"b": 10, "a": 9},
     )
 
-    message = site.run("load", old, site.file([sale(7, "c", 1, NOON - 8.5 * DAY)])).err
-    assert ("passed over 1 file" in message, "counts twice" in message) == (True, True)
+    among_sealed = site.file([sale(7, "c", 1, NOON - 8.5 * DAY)])
+    status, _, message = site.attempt("load", old, among_sealed)
+    assert (status, "would count twice" in message, site.rows("events")) == (2, True, [])
+    assert "Passed over 1 file" in site.run("load", old, among_sealed, "--overlap", "keep").err
     assert [row["item_id"] for row in site.rows("events")] == ["c"]
     other = site.file(site.config.read_text().replace("sum: amount", "sum: 2 * amount"))
     result = site.run("backtest", other, "--format", "csv")

@@ -38,7 +38,13 @@ QUICK_SPARK = {
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
 }
-_SETTINGS = f"stream: {{tick: 2s}}\ngates: off\nkafka: {{partitions: 2}}\nspark: {json.dumps(QUICK_SPARK)}\n"
+_SETTINGS = f"""
+columns: {{points: score}}
+stream: {{tick: 2s}}
+gates: off
+kafka: {{partitions: 2}}
+spark: {json.dumps(QUICK_SPARK)}
+"""
 _numbers = count(1)
 
 

@@ -54,7 +54,7 @@ class Traffic(Repeating):
 
     def send(self, events):
         with self._site.broker.producer() as send:
-            send((event["item_id"], json.dumps(event).encode()) for event in events)
+            send((event["item_id"], _message(event)) for event in events)
         self.acknowledged |= {event["event_id"]: event for event in events}
 
     def overtake(self, partitions):
@@ -63,7 +63,7 @@ class Traffic(Repeating):
         with closing(KafkaProducer(bootstrap_servers=self._site.home.kafka)) as producer:
             for each in partitions:
                 for _ in range(each.end_offset + 1):
-                    producer.send(each.topic, json.dumps(event).encode(), partition=each.number)
+                    producer.send(each.topic, _message(event), partition=each.number)
             producer.flush()
 
     def poison(self, message):
@@ -82,6 +82,11 @@ class Traffic(Repeating):
         }
         self.made[event["event_id"]] = event
         return event
+
+
+def _message(event):
+    """A field is also read under its own name, so only a column with another name can be mistyped."""
+    return json.dumps({"score" if key == "points" else key: value for key, value in event.items()}).encode()
 
 
 class Filler(Repeating):
