@@ -30,10 +30,11 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
             f"`send` writes JSON, and {deployment.kafka.topics[0]} holds Avro. "
             "Use `hitparade load` to put files straight into the event log."
         )
-    tables, broker = home.tables(deployment.name), Broker(home.kafka, deployment.kafka)
+    tables = home.tables(deployment.name)
     with stage(options.files, deployment, unwanted=loaded_digests(tables, deployment)) as staged:
         if has_table(tables / "events"):
             staged.from_catalog = listed_attributes(ReadOnlyLake(tables, deployment))
+        broker = Broker(home.kafka, deployment.kafka)
         if staged.rows:
             _check(staged, deployment, broker)
             _sift(staged, deployment, home, options.overlap)

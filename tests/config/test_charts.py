@@ -54,7 +54,7 @@ def test_the_definition_covers_what_changes_exact_boards_and_no_more():
 
 def test_the_hashes_in_stored_lakes_still_match():
     appstore = load_deployment("appstore")
-    assert (appstore.definition, counting(appstore.charts["free"])) == (
-        "e4e2c90a647123c4",
-        "704b5cb3279c9315",
-    )
+    assert appstore.is_known_as("e4e2c90a647123c4")
+    # Its velocity's market is counted in events, so its boards are not those of release 0.1.0.
+    assert appstore.definition == "4c9e20c2623d75e7"
+    assert counting(appstore.charts["free"]) == "704b5cb3279c9315"

@@ -140,7 +140,7 @@ class Site:
         return self.run("stream", "--once", "--as-of", iso(as_of))
 
     def published(self):
-        return parse_boards(self.run("export").out)
+        return parse_boards(self.run("export", "--verbatim").out)
 
     def top(self, *words):
         return json.loads(self.run("top", *words, "--format", "json").out, parse_float=Decimal)
