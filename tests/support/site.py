@@ -149,4 +149,5 @@ class Site:
         return {entry["item_id"]: entry["score"] for entry in self.top(chart, window)["top"]}
 
     def rows(self, table):
-        return self.lake.rows(table)
+        """Sorted, since Delta reads its files in any order."""
+        return sorted(self.lake.rows(table), key=repr)
