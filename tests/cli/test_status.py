@@ -63,7 +63,9 @@ def test_what_the_stream_has_read_or_never_will_is_no_lag(site, later):
     later(4 * MINUTE)
     assert [problem[:25] for problem in status(site)["problems"]] == ["the live boards are stale"]
     later(6 * MINUTE)
-    assert "with 1 message unread: run `hitparade stream`" in status(site)["problems"][1]
+    assert status(site)["problems"][1].endswith(
+        "with 1 message unread: run `hitparade stream`, or give it more cores if it is running"
+    )
 
 
 def test_the_seam_the_last_runs_and_a_batch_that_falls_behind(site, later):

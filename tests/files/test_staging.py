@@ -116,7 +116,7 @@ def test_what_could_be_misread_is_refused_with_the_cause(read, content, message)
 def test_a_file_is_read_in_the_stated_encoding_unless_it_has_a_byte_order_mark(read):
     for encoding in ("cp1252", "utf-8-sig", "utf-16"):
         assert read(CLEAN.encode(encoding), "encoding: windows-1252") == EXPECTED
-    assert read("ts,sku\n1,мёд".encode("cp1251"), "encoding: cp1251", ["item_id"]) == [("мёд",)]
+    assert read("ts,sku\n1,мёд".encode("cp1251"), "encoding: cp1251") == [("мёд", "1", "")]
 
 
 def test_the_deployment_settles_what_a_file_leaves_open(read):
