@@ -22,7 +22,9 @@ CATEGORIES = [f"k{n}" for n in range(30)]
 
 _HOT_PLACES = 250  # with four windows each, 1,000 boards
 _CHUNK = 500_000
-_USUAL_START, _LONGEST_START = 45 * SECOND, 120 * SECOND  # of the stream
+# The stream has these two to start in, and the second grows with the scale.
+_SHORTEST_START = 90 * SECOND
+_FULL_START = 195 * SECOND
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,13 @@ class Workload:
     @property
     def stream_start(self) -> Instant:
         """It puts the expiry about two thirds into the steady traffic."""
-        lead = max(_USUAL_START + self.steady * 2 // 3, _LONGEST_START + self.wait(30))
-        return (self.expiry - lead) // SECOND * SECOND
+        start = _SHORTEST_START + round(_FULL_START * self.scale)
+        return (self.expiry - start - max(self.steady * 2 // 3, self.wait(60))) // SECOND * SECOND
 
     @property
     def seam(self) -> Instant:
-        """The time of the first batch run, which has ten minutes more than the hour to end in."""
-        return (self.stream_start - self.hour - 10 * MINUTE) // SECOND * SECOND
+        """The time of the first batch run."""
+        return (self.stream_start - self.hour - 6 * MINUTE) // SECOND * SECOND
 
     @property
     def steady(self) -> Duration:

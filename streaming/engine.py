@@ -10,22 +10,18 @@ from py4j.protocol import Py4JError
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from hitparade.charts.columns import any_of, between
 from hitparade.charts.duplicates import without
-from hitparade.charts.narrowing import with_windows
 from hitparade.charts.pinning import Pins, release
 from hitparade.charts.standings import arrived_lately
 from hitparade.clock import Instant
 from hitparade.config.periods import kept_periods
-from hitparade.config.windows import Rolling
 from hitparade.lake.moderation import FIELDS, read_moderation
 from hitparade.lake.runs import Run
-from hitparade.lake.seals import whole_since
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark, Revision
-from hitparade.spark.slots import background_slots
 from hitparade.streaming.background import Background
-from hitparade.streaming.feeds import Feeds
+from hitparade.streaming.expiry import Expiry, moved_spans
+from hitparade.streaming.feeds import Feeds, is_in_blocks
 from hitparade.streaming.intake import Append, Tap
 from hitparade.streaming.reading import Basis, Reading, tick_verdicts
 from hitparade.streaming.recounts import correct, count_everything, send_catalog
@@ -34,7 +30,7 @@ from hitparade.streaming.shards.judge import Judged
 from hitparade.streaming.shards.launch import start_shards
 from hitparade.streaming.shards.wire import ShardLostError
 from hitparade.streaming.state.counts import Block
-from hitparade.streaming.state.moment import Moment, has_periods, subtracted_spans
+from hitparade.streaming.state.moment import Moment
 from hitparade.streaming.tap import tap_into
 
 _Result = TypeVar("_Result")
@@ -43,16 +39,17 @@ _MOST_EVENTS_DURING_RECOUNT = 10_000_000  # the shards keep their changes until 
 
 
 class Engine:
-    def __init__(self, spark: SparkSession, lake: Lake, basis: Basis, mark: Mark) -> None:
+    """`since` is always the time from which the log is whole, if retention has removed any of it."""
+
+    def __init__(
+        self, spark: SparkSession, lake: Lake, basis: Basis, mark: Mark, since: Instant | None
+    ) -> None:
         self._spark, self._lake, self._deployment = spark, lake, lake.deployment
         self.basis, self.mark, self.step, self.keys = basis, mark, 1, 0
-        self._whole_since = whole_since(lake)
-        self.moment = self._moment_at(mark.as_of, {})
+        self.moment = Moment(mark.as_of, {}, kept_periods(lake.deployment, mark.as_of, since))
         self.tap: Tap | None = None
         self._generations, self._blocks = IdGenerations(lake, mark), LimitBlocks(lake.deployment)
         self._recount = Background[Basis](spark, "Recounting corrected items")
-        self._expiry = Background[Rolling](spark, "Adding up the events that will leave a window")
-        self._expiring: Rolling | None = None
         self._verdicts = self._events_during_recount = 0
         self._displacing_after: int | None = None
         self._retired: list[Basis] = []
@@ -61,6 +58,7 @@ class Engine:
         """The tick in which the seam became the basis."""
         self.shards = start_shards(spark, lake.deployment)
         self._feeds = Feeds(self.shards.directory, lake.deployment)
+        self._expiry = Expiry(spark, lake.deployment, self.shards, self._feeds, self._with_reading)
 
     @property
     def is_recounting(self) -> bool:
@@ -81,10 +79,13 @@ class Engine:
             self._renew_tap()
 
     def advance(self, mark: Mark, appends: Sequence[Append], since: Instant | None) -> None:
-        """One tick. `appends` are the stream's own, and `since` is the time from which the log is whole."""
+        """One tick. `appends` are the stream's own."""
         self._collect(wait=self._events_during_recount > _MOST_EVENTS_DURING_RECOUNT)
-        self.step, self._whole_since = self.step + 1, since
-        moment = self._moment_at(mark.as_of, self._ready_to_leave(mark.as_of))
+        self.step += 1
+        old = self._expiry.complete(self.moment, mark.as_of, self.await_recount)
+        moved = moved_spans(self._deployment, old.as_of, mark.as_of)
+        leaving = {span: end for span, end in old.leaving.items() if span not in moved}
+        moment = Moment(mark.as_of, leaving, kept_periods(self._deployment, mark.as_of, since))
         judged = self._judge(mark, appends)
         if any(each.displacing for each in judged) and self._displacing_after is None:
             self._displacing_after = self.mark.position
@@ -114,7 +115,7 @@ class Engine:
         )
         self._recount.start(self._with_reading(work))
         self._displacing_after, self._events_during_recount = None, 0
-        self._is_urgent = seam == old.seam
+        self._is_urgent = seam == old.seam or revision.voids != old.revision.voids
         if revision != old.revision:  # new events are read under it from here on
             self.basis = replace(old, revision=revision)
             self._renew_tap(has_catalog=revision.catalog == old.revision.catalog)
@@ -124,12 +125,8 @@ class Engine:
 
     def prepare_expiry(self) -> None:
         """Begins to add up the step that will leave a rolling window next, so that no tick has to."""
-        spans, as_of = subtracted_spans(self._deployment) - self.moment.leaving.keys(), self.moment.as_of
-        if spans and not (self.is_recounting or self._expiry.is_busy):
-            span = min(spans, key=lambda span: (-as_of % span.step, span.step))
-            slots = background_slots(self._spark.sparkContext.defaultParallelism)
-            self._expiry.start(self._adding_up(span, span.start(as_of) + span.step, slots))
-            self._expiring = span
+        if not self.is_recounting:
+            self.moment = self._expiry.prepare(self.moment)
 
     def close(self) -> None:
         self._recount.close()
@@ -137,9 +134,6 @@ class Engine:
         self.shards.close()
         self._retired.append(self.basis)
         self._release_retired(kept=())
-
-    def _moment_at(self, as_of: Instant, leaving: dict[Rolling, Instant]) -> Moment:
-        return Moment(as_of, leaving, kept_periods(self._deployment, as_of, self._whole_since))
 
     def _renew_tap(self, *, has_catalog: bool = True) -> None:
         """While the shards lack the catalog, ticks read their events back from the log."""
@@ -150,13 +144,8 @@ class Engine:
 
     def _with_reading(self, work: Callable[[Reading], _Result]) -> Callable[[], _Result]:
         """For any thread to call later. It reads the log as the shards have counted it by now."""
-        spark, lake, basis, mark, has_verdicts = (
-            self._spark,
-            self._lake,
-            self.basis,
-            self.mark,
-            self._verdicts,
-        )
+        spark, lake, basis, mark = self._spark, self._lake, self.basis, self.mark
+        has_verdicts = bool(self._verdicts)
 
         def run() -> _Result:
             with Pins() as pins:
@@ -167,8 +156,7 @@ class Engine:
 
     def _collect(self, *, wait: bool) -> None:
         self._finish_recount(wait=wait)
-        self._expiry.result(wait=False)
-        if not self._expiry.is_busy:  # which may have been reading them
+        if not self._expiry.is_busy():  # which may have been reading them
             self._release_retired(kept=[self.basis])
 
     def _finish_recount(self, *, wait: bool) -> None:
@@ -190,37 +178,6 @@ class Engine:
         with suppress(Py4JError, ConnectionError):  # the JVM may be what failed
             for key in retired.keys() - frames(kept).keys():
                 release(retired[key])
-
-    def _ready_to_leave(self, as_of: Instant) -> dict[Rolling, Instant]:
-        """Makes sure that the shards know what leaves each window by then. Returns what stays prepared."""
-        old, moved = self.moment.as_of, set()
-        for span in subtracted_spans(self._deployment):
-            if (start := span.start(as_of)) == span.start(old):
-                continue
-            moved.add(span)
-            is_prepared = self.moment.leaving.get(span) == start
-            if span == self._expiring or not (is_prepared or start >= old):
-                self._expiry.result(wait=True)
-            if not (is_prepared or start >= old):
-                self.await_recount()
-                self._adding_up(span, start, None)()
-        return {span: end for span, end in self.moment.leaving.items() if span not in moved}
-
-    def _adding_up(self, span: Rolling, end: Instant, slots: int | None) -> Callable[[], Rolling]:
-        """Ticks add their late events to it from now on, and the returned function adds earlier ones."""
-        self.moment = moment = replace(self.moment, leaving={**self.moment.leaving, span: end})
-        self.shards.call_all("begin_leaving", moment)
-        charted = with_windows(
-            self._deployment,
-            lambda chart: [w for w in chart.windows if w.kind == span and not has_periods(chart)],
-        )
-
-        def add_up(reading: Reading) -> Rolling:
-            events = reading.counted(between(span.start(moment.as_of), end))
-            self._feeds.leaving(events.coalesce(slots) if slots else events, charted, moment)
-            return span
-
-        return self._with_reading(add_up)
 
     def _judge(self, mark: Mark, appends: Sequence[Append]) -> list[Judged]:
         if mark.position == self.mark.position and not appends:
@@ -252,6 +209,5 @@ class Engine:
         return judged
 
     def _fill_counts(self, blocks: set[Block], reading: Reading) -> None:
-        is_inside = any_of(between(start, start + length) for length, start in blocks)
-        events = without(reading.log, reading.excluded.duplicates.where(is_inside))
+        events = without(reading.log, reading.excluded.duplicates.where(is_in_blocks(blocks)))
         self._feeds.claims(events, blocks)

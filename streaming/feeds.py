@@ -8,17 +8,20 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from hitparade.charts.aggregate import key_columns, pick_charts
+from hitparade.charts.aggregate import PICK_COLUMNS, key_columns, pick_charts
 from hitparade.charts.catalog import charted_attributes
 from hitparade.charts.columns import any_of, between
 from hitparade.charts.terms import deployment_terms
 from hitparade.config.model import Deployment
+from hitparade.config.windows import Rolling
 from hitparade.errors import HitparadeError
+from hitparade.events.arrays import gathered
+from hitparade.lake.data_files import Destination, read_files
 from hitparade.schemas.events import HELD
-from hitparade.streaming.shards.wire import Directory, ShardLostError, Shards
+from hitparade.streaming.shards.wire import Directory, ShardLostError, Shards, reaching_shards
 from hitparade.streaming.state.changes import Changes
 from hitparade.streaming.state.claims import claims_for_shards, split
 from hitparade.streaming.state.counts import Block
@@ -26,9 +29,10 @@ from hitparade.streaming.state.events import changes_of_events, changes_of_stand
 from hitparade.streaming.state.moment import Moment, Target
 from hitparade.streaming.tap import as_events, chart_columns, for_shards, id_columns
 
-_Messages = Iterable[tuple[int, tuple[object, ...]]]
-"""Each has its shard, and the name and the arguments of what that is to do."""
+_Operation = tuple[object, ...]
+"""The name and the arguments of what a shard is to do."""
 
+_Messages = Iterable[tuple[int, _Operation]]
 _Route = Callable[[pa.Table, int], _Messages]
 
 _ROWS_AT_ONCE = 250_000
@@ -53,7 +57,7 @@ class Feeds:
 
     def claims(self, events: DataFrame, blocks: Collection[Block], sign: int = 1) -> None:
         """Of those events that lie in the blocks."""
-        inside = events.where(any_of(between(start, start + length) for length, start in blocks))
+        inside = events.where(is_in_blocks(blocks))
         self._run(self._unjudged(inside), partial(_claims, self._deployment, blocks, sign))
 
     def catalog(self, catalog: DataFrame) -> None:
@@ -67,20 +71,25 @@ class Feeds:
 
     def standings(self, rows: DataFrame, charted: Deployment, moment: Moment) -> None:
         """Of a recount. `charted` may have only some of the charts."""
-        terms = (F.coalesce(term.column, F.lit(0)).alias(term.column) for term in deployment_terms(charted))
-        picks: list[Column | str] = (
-            ["window", "_value", F.unix_micros("ts").alias("time"), "event_id"]
-            if pick_charts(charted)
-            else []
-        )
+        terms = (term.column for term in deployment_terms(charted))
+        picks = PICK_COLUMNS if pick_charts(charted) else ()
         self._run(rows.select(*key_columns(charted), *terms, *picks), partial(_standings, charted, moment))
+
+    def stored_standings(
+        self, spark: SparkSession, table: Destination, files: list[str], moment: Moment
+    ) -> None:
+        """The same, for all rows of these files. Spark is many times slower to turn them into Arrow."""
+        names = spark.range(len(files), numPartitions=max(min(len(files), len(self.directory) + 1), 1))
+        self._run(names, partial(_stored_standings, table, files, self._deployment, moment))
 
     def beyond_standings(self, counted: DataFrame, charted: Deployment, moment: Moment) -> None:
         """Of a recount: the events of past periods, those about to leave a window, and future ones."""
-        self._run(self._judged(counted), partial(_events, "recounted", self._deployment, charted, moment))
+        self._run(self._judged(counted), partial(_events, ("recounted",), self._deployment, charted, moment))
 
-    def leaving(self, counted: DataFrame, charted: Deployment, moment: Moment) -> None:
-        self._run(self._judged(counted), partial(_events, "leaving", self._deployment, charted, moment))
+    def leaving(self, span: Rolling, counted: DataFrame, charted: Deployment, moment: Moment) -> None:
+        """`charted` has only the windows of that span."""
+        route = partial(_events, ("leaving", span), self._deployment, charted, moment)
+        self._run(self._judged(counted), route)
 
     def _judged(self, events: DataFrame) -> DataFrame:
         return for_shards(events, chart_columns(events, self._deployment, are_judged=True), self._deployment)
@@ -102,30 +111,23 @@ class Feeds:
             raise ShardLostError("a task that was adding to it ran twice")
 
 
+def is_in_blocks(blocks: Collection[Block]) -> Column:
+    return any_of(between(start, start + length) for length, start in blocks)
+
+
 def _send(
     directory: Directory, token: str, route: _Route, batches: Iterator[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     sent, trouble = 0, ""
     try:
-        with closing(Shards(directory)) as shards:
-            for rows in _gathered(batches):
+        with reaching_shards(directory) as shards:
+            for rows in gathered(batches, _ROWS_AT_ONCE):
                 for shard, message in route(rows, len(directory)):
                     shards.call(shard, "feed", token, *message)
                     sent += 1
     except HitparadeError as error:
         trouble = str(error)  # raised here, it would reach the driver as a page of Java
     yield pa.record_batch({"sent": [sent], "trouble": [trouble]})
-
-
-def _gathered(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
-    waiting: list[pa.RecordBatch] = []
-    for batch in batches:
-        waiting.append(batch)
-        if sum(map(len, waiting)) >= _ROWS_AT_ONCE:
-            yield pa.Table.from_batches(waiting)
-            waiting = []
-    if any(map(len, waiting)):
-        yield pa.Table.from_batches(waiting)
 
 
 def _deliveries(deployment: Deployment, token: str, rows: pa.Table, shards: int) -> _Messages:
@@ -157,24 +159,43 @@ def _items(rows: pa.Table, shards: int) -> _Messages:
 
 
 def _standings(charted: Deployment, moment: Moment, rows: pa.Table, shards: int) -> _Messages:
-    return _to_owners("recounted", changes_of_standings(rows, charted, moment), charted, shards)
+    return _to_owners(("recounted",), changes_of_standings(rows, charted, moment), charted, shards)
+
+
+def _stored_standings(
+    table: Destination,
+    files: list[str],
+    deployment: Deployment,
+    moment: Moment,
+    chosen: pa.Table,
+    shards: int,
+) -> _Messages:
+    batches = read_files(table, (files[number] for number in chosen["id"].to_pylist()))
+    for rows in gathered(batches, _ROWS_AT_ONCE):
+        yield from _standings(deployment, moment, rows, shards)
 
 
 def _events(
-    operation: str, deployment: Deployment, charted: Deployment, moment: Moment, rows: pa.Table, shards: int
+    operation: _Operation,
+    deployment: Deployment,
+    charted: Deployment,
+    moment: Moment,
+    rows: pa.Table,
+    shards: int,
 ) -> _Messages:
     events = as_events(rows, deployment)
     is_due = pc.less(events["time"], moment.as_of)
     if len(waiting := events.filter(pc.invert(is_due))):
         others = [chart for name, chart in deployment.charts.items() if name not in charted.charts]
-        yield 0, ("waiting", without_values(waiting, np.ones(len(waiting), bool), others))
+        waiting = without_values(waiting, np.ones(len(waiting), bool), others)
+        yield from ((shard, ("waiting", own)) for shard, own in split(waiting, "sequence", shards))
     changes = changes_of_events(events.filter(is_due), charted, moment, beyond_standings=True)
     yield from _to_owners(operation, changes, charted, shards)
 
 
 def _to_owners(
-    operation: str, changes: Iterable[tuple[Target, Changes]], deployment: Deployment, shards: int
+    operation: _Operation, changes: Iterable[tuple[Target, Changes]], deployment: Deployment, shards: int
 ) -> _Messages:
     for target, whole in changes:
         for shard, own in whole.for_shards(deployment.charts[target.chart], shards):
-            yield shard, (operation, target, own)
+            yield shard, (*operation, target, own)

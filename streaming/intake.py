@@ -54,6 +54,8 @@ class _Run:
     """One query."""
 
     appender: Appender
+    partitions: int
+    """How many the topics had when it began."""
     query: StreamingQuery | None = None
     is_over: bool = False
     failure: Exception | None = None
@@ -134,7 +136,8 @@ class Intake:
         plan = self._plan()
         for name, value in (_QUERY_SETTINGS | plan.settings).items():
             spark.conf.set(name, value)
-        run = self._run = _Run(Appender(spark, self._broker, self._dead_letters, start, plan))
+        appender = Appender(spark, self._broker, self._dead_letters, start, plan)
+        run = self._run = _Run(appender, len(partitions))
         summaries = plan.summaries(spark.readStream.format("kafka").options(**options).load())
         folder = fresh_checkpoint(self._checkpoint)
         writer = summaries.writeStream.foreachBatch(partial(self._on_batch, run, folder))
@@ -167,7 +170,9 @@ class Intake:
         if error is None and not is_outdated:
             return False
         run.appender.require_no_gap()
-        if error is not None and not isinstance(error, OutdatedError):
+        # Spark refuses starting offsets that lack a partition, as when one was added while it began.
+        has_new_partition = run.failure is None and len(self._broker.partitions()) > run.partitions
+        if error is not None and not (isinstance(error, OutdatedError) or has_new_partition):
             raise run.failure or UnavailableError(
                 f"Reading from Kafka stopped: {root_cause(error)}. Start the stream again to resume."
             )

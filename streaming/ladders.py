@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from redis import RedisCluster
 
-from hitparade.boards.board import Stamp
+from hitparade.boards.board import Stamp, seam_of
 from hitparade.boards.connection import connect, explained, load_functions
 from hitparade.charts.narrowing import with_every_item
 from hitparade.errors import UnavailableError
@@ -39,11 +39,12 @@ class Ladders:
         with self._lake.lock(LOCK), connect(url) as client:
             store, written, self._written = Store(client, self._deployment.name), self._written, None
             head = store.head()
-            is_mine = written is not None and written[:2] == (head.version, head.build)
             # The recount under way may be for the very run that has replaced them.
-            if head.build and (store.outranks(head, stamp) or (engine.is_recounting and not is_mine)):
+            is_of_later_run = head.build and seam_of(head.version) > seam_of(stamp.version)
+            if (head.build and store.outranks(head, stamp)) or (engine.is_recounting and is_of_later_run):
                 return 0
             load_functions(client)
+            is_mine = written is not None and written[:2] == (head.version, head.build)
             basis = basis_of(
                 self._deployment, self._generation, (seam.number, seam.mark) if seam else self._no_seam
             )

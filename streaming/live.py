@@ -1,7 +1,6 @@
 """The speed layer, a tick at a time. Its state is all derived: after a restart, the lake gives it back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from pyspark.sql import SparkSession
@@ -10,7 +9,7 @@ from hitparade.amendments import publish_amendments
 from hitparade.boards.offsets import note_offsets
 from hitparade.clock import Instant
 from hitparade.ladders.leftovers import remove_leftovers
-from hitparade.lake.arrivals import stretches
+from hitparade.lake.arrivals import earlier_mark, events_ahead_of, events_between, stretches
 from hitparade.lake.catalog import current_revision
 from hitparade.lake.definitions import claim_generation, require_generation
 from hitparade.lake.log import EventLog, Head
@@ -29,7 +28,7 @@ from hitparade.streaming.reading import Basis
 _Fact = TypeVar("_Fact")
 
 # The shards hold a tick's events at once. More than this are counted as a batch run counts them.
-_LARGEST_LOAD, _CATCH_UP = 10_000_000, 3_000_000
+_LARGEST_LOAD, _CATCH_UP = 10_000_000, 2_000_000
 
 
 class LiveBoards:
@@ -90,13 +89,11 @@ class LiveBoards:
         engine.prepare_expiry()  # first, since it cannot begin during a recount
         engine.follow(seam, revision)
 
-    def publish(self, redis_url: str, *, every_board: bool = False, is_hurried: bool = False) -> Tick:
+    def publish(self, redis_url: str, *, every_board: bool = False) -> Tick:
         remove_leftovers(self._lake, redis_url)  # first, since they may have left no room for any write
         publish_amendments(self._lake, redis_url)
         every_board |= self._only_once
-        tick = self._publisher.publish(
-            self._moderation, redis_url, every_board=every_board, is_hurried=is_hurried
-        )
+        tick = self._publisher.publish(self._moderation, redis_url, every_board=every_board)
         note_offsets(redis_url, self._deployment.name, self._head.offsets)
         if self._seam:
             restore_snapshots(self._spark, self._lake, redis_url, self._seam)
@@ -111,19 +108,24 @@ class LiveBoards:
         """A lasting stream takes the log since its seam as ticks would, which spares Spark's shuffles."""
         seam = self._seam
         steps = stretches(self._lake, seam.mark.position, mark.position, _CATCH_UP) if seam else []
-        if seam and not self._only_once and all(events <= _LARGEST_LOAD for _, events in steps):
-            basis, first = Basis(seam, seam.revision, seam.revision), seam.mark
-        else:
-            basis, first, steps = Basis(seam, revision, seam.revision if seam else revision), mark, []
-        self._engine = engine = Engine(self._spark, self._lake, basis, first)
+        sizes = [events_ahead_of(self._lake, seam.mark), *(events for _, events in steps)] if seam else []
+        if not seam or self._only_once or max(sizes) > _LARGEST_LOAD:
+            self._fill(Basis(seam, revision, seam.revision if seam else revision), mark, since)
+            return
+        engine = self._fill(Basis(seam, seam.revision, seam.revision), seam.mark, since)
+        engine.follow(seam, revision)  # for the voids since the seam
+        engine.await_recount()
+        for position, _ in steps:
+            engine.advance(earlier_mark(self._lake, mark, position), [], since)
+        engine.follow(seam, revision)  # for the copies that displace others
+        engine.await_recount()
+        engine.advance(mark, [], since)
+
+    def _fill(self, basis: Basis, mark: Mark, since: Instant | None) -> Engine:
+        self._engine = engine = Engine(self._spark, self._lake, basis, mark, since)
         self._publisher = Publisher(self._lake, engine, self._generation)
         engine.fill(ticks_follow=not self._only_once)
-        # The first recount is for voids since the seam, and the last for copies that displace others.
-        for position in [*(end for end, _ in steps), mark.position] if steps else ():
-            if engine.mark in (first, mark):
-                engine.follow(seam, revision)
-                engine.await_recount()
-            engine.advance(replace(mark, position=position), [], since)
+        return engine
 
     def _when_changed(self, table: str, read: Callable[[Lake], _Fact]) -> _Fact:
         identity = self._lake.identity(table)
@@ -146,7 +148,7 @@ class LiveBoards:
         if seal and seal != self._seal and (seal.mark.position > position or engine.is_recounting):
             return False
         has_load = head.position - position > len(appends)
-        if has_load and sum(n for _, n in stretches(self._lake, position, head.position, 0)) > _LARGEST_LOAD:
+        if has_load and events_between(self._lake, position, head.position) > _LARGEST_LOAD:
             return False
         if new is None or new == old.seam:
             return new == old.seam

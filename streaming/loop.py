@@ -85,7 +85,7 @@ def _tick(
         with connect(home.redis_url) as client:
             require_clock(client)
         # If time stands still, no cold board ever has its turn.
-        return live.publish(home.redis_url, every_board=as_of is not None, is_hurried=True)
+        return live.publish(home.redis_url, every_board=as_of is not None)
     except UnavailableError as error:
         if once:
             raise

@@ -1,21 +1,17 @@
 """Decides which boards a tick publishes. Heat only says how soon: the shards have the totals of all."""
 
-import time
 from dataclasses import dataclass, replace
 
 from hitparade.boards.board import Stamp
 from hitparade.boards.heat import hot_places, last_live_version, lost_places
 from hitparade.boards.manifest import Manifest
 from hitparade.boards.writer import Publication, Published
-from hitparade.config.model import Place
 from hitparade.lake.moderation import Moderation
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark
 from hitparade.streaming.engine import Engine
 from hitparade.streaming.ladders import Ladders
 from hitparade.streaming.shards.publishing import Order, Outcome
-
-_LOOKING_SHARE = 0.01  # of the time, that may go to looking for boards that Redis has lost
 
 
 @dataclass(frozen=True)
@@ -33,30 +29,31 @@ class Publisher:
         self._deployment, self._engine, self._generation = lake.deployment, engine, generation
         has_ladders = any(chart.every_item for chart in lake.deployment.charts.values())
         self._ladders = Ladders(lake, engine, generation) if has_ladders else None
-        self._version, self._decision, self._next_look = "", 0, 0.0
+        self._version, self._decision, self._cursor = "", 0, 0
         self._was_whole = True  # the first tick writes every board, and so does the first past `max_keys`
 
-    def publish(self, moderation: Moderation, url: str, *, every_board: bool, is_hurried: bool) -> Tick:
+    def publish(self, moderation: Moderation, url: str, *, every_board: bool) -> Tick:
         deployment, engine, seam = self._deployment, self._engine, self._engine.basis.seam
         live, cold = (
             Stamp.new("live", self._generation, engine.mark, seam.number if seam else 0, settings.fresh_for)
             for settings in (deployment.stream, deployment.batch)
         )
         entries = self._ladders.publish(live, moderation, url) if self._ladders else 0
-        hot = hot_places(url, deployment)
+        hot = hot_places(url, deployment)  # in any case, since it collects the reports of reads
         is_whole = every_board or engine.keys <= deployment.stream.max_keys
         # A Redis that lacks the last tick was emptied, or has gone back to an earlier state.
         is_lost = (
             not (is_whole or self._was_whole) and (last_live_version(url, deployment) or "") < self._version
         )
         is_complete = is_whole or self._was_whole or is_lost
+        self._cursor, lost = (0, []) if is_complete else lost_places(url, deployment, self._cursor)
         publication = Publication.begin(deployment.name, live, url)
         order = Order(
             live=publication,
             cold=replace(publication, stamp=cold),
             hot=None if is_whole else hot,
             is_complete=is_complete,
-            lost=[] if is_complete else self._lost_places(url, is_hurried),
+            lost=lost,
             hidden=moderation.hidden,
             restated=frozenset() if is_complete else moderation.items_decided_after(self._decision),
         )
@@ -70,10 +67,3 @@ class Publisher:
         publication.end(published.boards)
         self._version, self._decision, self._was_whole = live.version, moderation.last, is_whole
         return Tick(engine.mark, published, entries)
-
-    def _lost_places(self, url: str, is_hurried: bool) -> list[Place]:
-        if (started := time.monotonic()) < self._next_look and is_hurried:
-            return []
-        lost = lost_places(url, self._deployment)
-        self._next_look = started + (time.monotonic() - started) / _LOOKING_SHARE
-        return lost

@@ -44,7 +44,7 @@ class Finding(NamedTuple):
 class Basis:
     seam: Run | None
     revision: Revision
-    """It follows each decision at once, and the catalog with the seam."""
+    """It follows a decision when its recount begins, and the catalog with the seam."""
     settled: Revision
     """The seam's. Withdrawals go by it, since they need a batch run."""
     findings: tuple[Finding, ...] = ()

@@ -26,7 +26,7 @@ from hitparade.charts.standings import Standings, advance, recompute_items, reco
 from hitparade.config.model import Deployment
 from hitparade.lake.arrivals import remembered_from
 from hitparade.lake.revisions import catalog_at, revised_events
-from hitparade.lake.standings import read_duplicates, read_verdicts
+from hitparade.lake.standings import read_duplicates, read_verdicts, standings_files
 from hitparade.schemas.events import HELD
 from hitparade.schemas.marks import Revision
 from hitparade.streaming.feeds import Feeds
@@ -40,25 +40,24 @@ _REVISED = ["ts", "item_id", "log_position"]
 
 def count_everything(start: Reading, moment: Moment, feeds: Feeds, *, ticks_follow: bool) -> Basis:
     """Exactly as a batch run would. `start` has no findings, and the result has this count's."""
-    basis, deployment, seam = start.basis, start.lake.deployment, start.seam
-    with Pins() as pins:
-        if seam and seam.mark == start.mark:
-            rows = seam.rows
-        else:
+    basis, deployment = start.basis, start.lake.deployment
+    if basis.seam and basis.seam.mark == start.mark:
+        feeds.stored_standings(start.spark, *standings_files(start.lake, basis.seam), moment)
+    else:
+        with Pins() as pins:
             step = advance(
-                seam,
+                start.seam,
                 start.log,
                 start.mark,
                 deployment,
-                remembered_from=remembered_from(start.lake, seam.mark if seam else None),
+                remembered_from=remembered_from(start.lake, basis.seam.mark if basis.seam else None),
                 sealed=start.sealed,
                 revised=_revised(start, basis.settled, pins),
             )
-            rows = step.standings.rows
             if step.found is not None:
                 finding = Finding(start.mark.position, basis.revision, step.found, step.verdicts)
                 basis = replace(basis, findings=(finding,))
-        feeds.standings(rows, deployment, moment)
+            feeds.standings(step.standings.rows, deployment, moment)
     _send_rest(replace(start, basis=basis), deployment, None, moment, feeds, ticks_follow=ticks_follow)
     return basis
 

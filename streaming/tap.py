@@ -1,7 +1,6 @@
 """What Spark works out about each event for the shards: its value on each chart, and its fingerprints."""
 
 from collections.abc import Iterable, Mapping, Set
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
@@ -23,7 +22,7 @@ from hitparade.config.catalog import used_attributes
 from hitparade.config.model import ALWAYS, ONE, Deployment
 from hitparade.schemas.events import HELD, SQL_TYPES
 from hitparade.streaming.intake import Tap
-from hitparade.streaming.shards.wire import Directory, ShardLostError, Shards
+from hitparade.streaming.shards.wire import Directory, ShardLostError, reaching_shards
 from hitparade.streaming.state.claims import condition_column, source_columns, split
 from hitparade.streaming.state.events import dimension_column, value_column, without_values
 
@@ -112,7 +111,7 @@ def _look_up(directory: Directory, kind: pa.DataType, items: pa.Array, hashes: p
     listed, was_looked_up = pa.nulls(len(items), kind["listed"].type), True
     owners = hashes.to_numpy() % len(directory)
     try:
-        with closing(Shards(directory)) as shards:
+        with reaching_shards(directory) as shards:
             found = []
             for shard in range(len(directory)):
                 own = items.filter(owners == shard).fill_null("")
@@ -138,7 +137,7 @@ def _stage(
     for field, ids in voided.items():
         events = without_values(events, np.asarray(pc.is_in(rows[field], ids)), deployment.charts.values())
     try:
-        with closing(Shards(directory)) as shards:
+        with reaching_shards(directory) as shards:
             for shard, own in split(events, "_tap_id", len(directory)):
                 shards.call(shard, "stage", token, partition, own.combine_chunks())
     except ShardLostError:

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
+FILE_GONE = "a file was deleted while it was in use, as an erasure does"
+
 _LONGEST_NAME = 100
 
 

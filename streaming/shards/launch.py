@@ -17,10 +17,11 @@ from hitparade.config.model import Deployment
 from hitparade.streaming.shards.wire import Address, Directory, ShardLostError, Shards, new_credentials
 
 # The allocator would give each large array back to the system, and fault its pages in again for the next.
+# Those above the threshold are mostly state. Among the others, they would leave holes as they grow.
 _ENVIRONMENT = {
     "MALLOC_ARENA_MAX": "1",
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
     "ARROW_DEFAULT_MEMORY_POOL": "system",
     "OPENBLAS_NUM_THREADS": "1",
 }

@@ -21,7 +21,7 @@ from hitparade.streaming.state.store import Store
 from hitparade.streaming.state.stores import Stores
 
 _LONGEST_WAIT = 45 * SECOND  # of a change to a cold board; with a long tick after it, under a minute
-_PLACES_AT_ONCE = 2000
+_PLACES_AT_ONCE, _MOST_PARTS = 1000, 16  # each part may take a pass over all rows
 
 
 @dataclass(frozen=True)
@@ -93,11 +93,13 @@ def _publish(
     *,
     with_empty: bool,
 ) -> None:
-    is_hot = publication is order.live
-    for first in range(0, len(chosen), _PLACES_AT_ONCE):
-        numbers = chosen[first : first + _PLACES_AT_ONCE]
+    is_hot, names = publication is order.live, [window.name for window in windows]
+    size = max(_PLACES_AT_ONCE, -(-len(chosen) // _MOST_PARTS))
+    for first in range(0, len(chosen), size):
+        numbers = chosen[first : first + size]
         places = store.named(numbers)
-        keys = {w.name: [publication.keys.board(p.chart, w.name, p.values) for p in places] for w in windows}
+        by_place = (publication.keys.boards(chart, names, values) for chart, values in places)
+        keys = dict(zip(names, zip(*by_place, strict=True), strict=True))
         rank = store.hot_boards if is_hot and len(chosen) == len(numbers) else store.boards
         boards = (
             board

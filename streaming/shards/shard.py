@@ -6,7 +6,8 @@
     apply         by place: moves time, and adds the changes
     publish
 
-Tasks and other shards only leave things here. So a task that dies or runs twice cannot damage the state.
+A tick's tasks only leave things here, so one that dies or runs twice does no harm. A background task adds to
+the totals. If one runs twice, the count of its messages shows it, and the stream starts again from the lake.
 """
 
 import time
@@ -19,6 +20,7 @@ import numpy as np
 import pyarrow as pa
 
 from hitparade.config.model import Deployment
+from hitparade.config.windows import Rolling
 from hitparade.streaming.shards.catalog import Catalog
 from hitparade.streaming.shards.judge import Judge, Judged, ids_of
 from hitparade.streaming.shards.ladders import LadderOrder, update_ladders
@@ -47,9 +49,9 @@ class Shard:
         self._mail: defaultdict[str, list[Any]] = defaultdict(list)
         self._fed = Counter[str]()
         self._recount: Recount | None = None
-        self._recounted: list[Recount] = []
-        """Since the events that are about to leave began to be added up. They brought their own."""
-        self._lock, self._feed_lock = Lock(), Lock()
+        self._recounted: dict[Rolling, list[Recount]] = {}
+        """Since the events that will leave that window began to be added up. They brought their own."""
+        self._lock, self._feed_lock, self._catalog_lock = Lock(), Lock(), Lock()
 
     # What tasks and other shards call, at any time.
 
@@ -60,7 +62,7 @@ class Shard:
         self._mail[box].append(letter)
 
     def look_up(self, items: pa.Array) -> pa.Array | None:
-        with self._feed_lock:
+        with self._catalog_lock:
             return self._catalog.look_up(items)
 
     def verdicts(self, up_to: int) -> list[pa.Table]:
@@ -86,7 +88,8 @@ class Shard:
             self._judge.counts.count(claims, blocks, sign)
 
     def _take_catalog(self, items: pa.Array, attributes: pa.Array) -> None:
-        self._catalog.add(items, attributes)
+        with self._catalog_lock:
+            self._catalog.add(items, attributes)
 
     def _take_items(self, items: pa.Array) -> None:
         assert self._recount
@@ -100,9 +103,9 @@ class Shard:
         assert self._recount
         self._recount.waiting.append(events)
 
-    def _take_leaving(self, target: Target, changes: Changes) -> None:
+    def _take_leaving(self, span: Rolling, target: Target, changes: Changes) -> None:
         with self._lock:
-            for recount in self._recounted:
+            for recount in self._recounted[span]:
                 changes = changes.take(np.flatnonzero(~recount.covers(target, changes)))
             self._stores[target].add(changes)
 
@@ -124,7 +127,8 @@ class Shard:
             self._judge.ids.keep(starts)
 
     def keep_counts(self, blocks: Collection[Block]) -> None:
-        self._judge.counts.keep(blocks)
+        with self._lock:
+            self._judge.counts.keep(blocks)
 
     def drop_copies(self, tokens: Iterable[str], unused: Iterable[str]) -> Judged:
         parts = [part for token in tokens for part in self._staged.pop(token, (0, {}))[1].values()]
@@ -179,10 +183,10 @@ class Shard:
             require_memory()
             return sum(len(store) >> len(store.chart.rollup) for store, _ in self._stores.open_ones())
 
-    def begin_leaving(self, moment: Moment) -> None:
+    def begin_leaving(self, span: Rolling, moment: Moment) -> None:
         with self._lock:
             self._stores.move(moment)
-            self._recounted = []
+            self._recounted[span] = []
 
     def begin_recount(self, position: int, whole_charts: Set[str]) -> None:
         self._recount = Recount(self._deployment, self._stores.moment, position, whole_charts)
@@ -192,7 +196,8 @@ class Shard:
         with self._lock:
             recount, self._recount, self._stores.step = self._recount, None, step
             self._waiting = recount.finish(self._stores, self._waiting)
-            self._recounted += [recount] * bool(self._stores.moment.leaving)
+            for span in self._stores.moment.leaving:
+                self._recounted[span].append(recount)
             self._judge.forget_verdicts(verdicts_up_to)
             if is_urgent:
                 self._stores.hurry(recount.items)

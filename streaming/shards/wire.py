@@ -118,7 +118,7 @@ class Shards:
             channel.close()
 
     def _call(self, shards: Iterable[int], operation: str, arguments: Sequence[object]) -> list[Any]:
-        with _reaching():
+        with _as_loss():
             channels = [self._channel(shard) for shard in shards]
             for channel in channels:
                 channel.send((operation, arguments))
@@ -134,8 +134,26 @@ class Shards:
         return self._channels[shard]
 
 
+_idle: list[Shards] = []
+
+
 @contextmanager
-def _reaching() -> Iterator[None]:
+def reaching_shards(directory: Directory) -> Iterator[Shards]:
+    """For tasks. A worker keeps its connections for the next, since a handshake outlasts a call."""
+    shards = _idle.pop() if _idle else Shards(directory)
+    if shards.directory != directory:
+        shards.close()
+        shards = Shards(directory)
+    try:
+        yield shards
+    except BaseException:
+        shards.close()
+        raise
+    _idle.append(shards)
+
+
+@contextmanager
+def _as_loss() -> Iterator[None]:
     try:
         yield
     except (OSError, EOFError, pickle.UnpicklingError) as error:

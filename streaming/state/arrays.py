@@ -34,6 +34,13 @@ def distinct(pieces: Sequence[Numbers]) -> Numbers:
     return numbers.take(run_starts(numbers))
 
 
+def marked(numbers: Numbers, size: int) -> Numbers:
+    """For each number below `size`, whether it is among these."""
+    is_among = np.zeros(size, bool)
+    is_among[numbers] = True
+    return is_among
+
+
 def grown(array: Numbers, size: int) -> Numbers:
     """With room for that many. The system gives memory to the zeros at its end only once they are written."""
     if size <= len(array):

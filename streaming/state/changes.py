@@ -1,7 +1,7 @@
 """What some events, or rows of the standings, bring to one store: a row for each place and item."""
 
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -43,7 +43,7 @@ def precedence(chart: Chart, columns: Mapping[str, Numbers]) -> list[Numbers]:
 
 @dataclass(frozen=True)
 class Changes:
-    """A column that is zero throughout may be absent."""
+    """A column that is zero throughout may be absent. Several may be one array, so none is written to."""
 
     places: pa.Array
     items: pa.Array
@@ -62,7 +62,7 @@ class Changes:
         return len(self.place_of)
 
     def take(self, rows: Numbers) -> "Changes":
-        columns = {name: values.take(rows) for name, values in self.columns.items()}
+        columns = self._mapped(lambda name: self.columns[name].take(rows))
         return Changes(self.places, self.items, self.place_of.take(rows), self.item_of.take(rows), columns)
 
     def trimmed(self) -> "Changes":
@@ -86,6 +86,12 @@ class Changes:
         for shard in np.flatnonzero(np.bincount(owner_of)):
             yield int(shard), changes.take(np.flatnonzero(owner_of == shard)).trimmed()
 
+    def _mapped(self, new_column: Callable[[str], Numbers]) -> dict[str, Numbers]:
+        """Columns that are one array stay so. New events add the same to every window that does not fade."""
+        names = {id(values): name for name, values in self.columns.items()}
+        made = {array: new_column(name) for array, name in names.items()}
+        return {name: made[id(values)] for name, values in self.columns.items()}
+
     def _merged(self, chart: Chart) -> "Changes":
         keys = self.place_of.astype(np.int64) * len(self.items) + self.item_of
         order = np.argsort(keys)
@@ -94,7 +100,7 @@ class Changes:
             return self
         if not chart.is_summed:
             return self.take(_winners(keys, order, precedence(chart, self.columns)))
-        sums = {name: np.add.reduceat(values.take(order), starts) for name, values in self.columns.items()}
+        sums = self._mapped(lambda name: np.add.reduceat(self.columns[name].take(order), starts))
         return replace(replace(self, columns={}).take(order.take(starts)), columns=sums)
 
     def _rolled_up(self, chart: Chart, dimension: int) -> "Changes":
@@ -112,7 +118,7 @@ class Changes:
             self.items,
             np.concatenate([narrow.place_of, wide.place_of]),
             np.concatenate([narrow.item_of, wide.item_of]),
-            {name: np.concatenate([narrow.columns[name], wide.columns[name]]) for name in self.columns},
+            self._mapped(lambda name: np.concatenate([narrow.columns[name], wide.columns[name]])),
         )
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from hitparade.charts.listing import just_below
 from hitparade.charts.totals import Numbers
-from hitparade.streaming.state.arrays import chunks, distinct, run_starts
+from hitparade.streaming.state.arrays import chunks, distinct, marked, run_starts
 
 NO_SCORE = -np.inf
 
@@ -80,14 +80,9 @@ class Contenders:
             self._cuts = np.append(self._cuts, np.full(missing, NO_SCORE))
         return self._cuts
 
-    def _marked(self, places: Numbers) -> Numbers:
-        is_among = np.zeros(self._rows.place_count(), bool)
-        is_among[places] = True
-        return is_among
-
     def _withdraw(self, places: Numbers) -> Numbers:
         newcomers = np.concatenate([_NOBODY, *self._newcomers])
-        is_theirs = self._marked(places).take(newcomers >> 32)
+        is_theirs = marked(places, self._rows.place_count()).take(newcomers >> 32)
         self._newcomers = [newcomers[~is_theirs]]
         held = (piece for place in places.tolist() for piece in self._members.pop(place, ()))
         return distinct([newcomers[is_theirs], *held])
@@ -118,7 +113,7 @@ class Contenders:
 
     def _choose_anew(self, places: Numbers) -> None:
         self._withdraw(places)
-        cuts, is_wanted = self._cuts_now(), self._marked(places)
+        cuts, is_wanted = self._cuts_now(), marked(places, self._rows.place_count())
         cuts[places] = NO_SCORE
         found, unsorted = [_NOBODY], 0
         for rows in chunks(len(self._rows)):

@@ -74,22 +74,22 @@ def changes_of_events(
 
 
 def changes_of_standings(standings: pa.Table, deployment: Deployment, moment: Moment) -> _Addressed:
-    """Their terms have no nulls, and a winning event has its `time`."""
     for chart in deployment.charts.values():
         if not len(own := standings.filter(pc.equal(standings["chart"], chart.name))):
             continue
         if not has_periods(chart):
             names = {stored_as(term, chart).column for term in chart_terms(chart)}
-            terms = _without_zeros({name: own[name].to_numpy() for name in names})
+            terms = _without_zeros({name: own[name].fill_null(0).to_numpy() for name in names})
             yield Target(chart.name), _changes(own, chart.by, terms)
             continue
         for window in chart.windows:
             if chart.is_summed:
-                sums = [own[term.column].to_numpy() for term in terms_of(window)]
+                sums = [own[term.column].fill_null(0).to_numpy() for term in terms_of(window)]
                 changes = _changes(own, chart.by, _without_zeros(dict(zip(LIMBS, sums, strict=True))))
                 yield from _some(moment.open_target(chart, window), changes, np.logical_or.reduce(sums))
             elif len(rows := own.filter(pc.equal(own["window"], window.name))):
-                times, amounts = rows["time"].to_numpy(), limbs.of_decimals(rows["_value"].combine_chunks())
+                times = rows["ts"].cast(pa.int64()).to_numpy()
+                amounts = limbs.of_decimals(rows["_value"].combine_chunks())
                 changes = _changes(rows, chart.by, _scores(chart, amounts, times, rows))
                 yield from _in_open_period(chart, window, changes, times, moment)
 
@@ -140,7 +140,8 @@ def _terms(
                 weights = np.exp2((times - moment.as_of) / term.half_life)
                 yield term.column, weights if term.of_ones else weights * limbs.approximately(amounts)
         elif term.limb in factors:
-            values = factors[term.limb] * _since(term.span.start(moment.as_of), times)
+            is_inside = _since(term.span.start(moment.as_of), times)
+            values = factors[term.limb] if is_inside.all() else factors[term.limb] * is_inside
             if not only_leaving:
                 yield term.column, values
             if isinstance(term.span, Rolling) and term.span in moment.leaving:

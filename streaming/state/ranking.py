@@ -1,4 +1,9 @@
-"""The hot boards of a window of exact sums, in order and as text. A tick moves only the rows that changed."""
+"""The boards of a window of exact sums, kept in order. Publishing one sorts only the rows that have changed.
+
+Each place keeps the start of its ranking, a little longer than its board. Its floor is the last entry that it
+has kept, and an unchanged row cannot pass that. If refunds, expiry or hiding leave too few entries above the
+floor, the place is ranked again from all its rows.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,112 +13,155 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hitparade.charts import limbs
-from hitparade.charts.rendering import Rendered, as_boards, spelled_in_order
-from hitparade.charts.terms import terms_of
-from hitparade.charts.totals import Numbers
+from hitparade.charts.rendering import Entries, Rendered, as_boards, ranked
+from hitparade.charts.totals import Numbers, as_texts
 from hitparade.config.windows import Window
-from hitparade.streaming.state.kept import Kept, Sums
+from hitparade.streaming.state.arrays import Columns, distinct, marked
+from hitparade.streaming.state.kept import Sums
+
+_ROW = 2**32 - 1
+_NO_ROWS = np.zeros(0, np.int32)
+_ABOVE_ALL = np.iinfo(np.int64).max
+_MOST_UNSORTED = 1_000_000
+_FEWEST_TO_FORGET = 100_000
+_ORDER = np.dtype([("place", ">u4"), ("billions", ">i8"), ("millionths", ">i8")])
 
 
-class _Entries(NamedTuple):
-    """By place and rank."""
-
+class _Scored(NamedTuple):
     places: Numbers
     rows: Numbers
     billions: Numbers
     millionths: Numbers
     """Of the score, less its billions."""
-    texts: Numbers
-    """Indexes into the ranking's texts."""
 
-    def take(self, chosen: Numbers) -> "_Entries":
-        return _Entries(*(column.take(chosen) for column in self))
+    def take(self, chosen: Numbers) -> "_Scored":
+        return _Scored(*(column.take(chosen) for column in self))
+
+    def exact(self) -> pa.Array:
+        return limbs.exactly([self.millionths, np.zeros_like(self.billions), self.billions])
 
 
-class Ranking(Kept):
-    """Each place has the first entries of its whole ranking: all, or a few more than its board lists."""
+class _Ranked(NamedTuple):
+    scored: _Scored
+    """By place and rank."""
+    items: pa.Array
+    item_of: Numbers
+    counts: Numbers
+    """For each place."""
 
-    def __init__(self, window: Window, length: int) -> None:
-        super().__init__(window, length)
-        self._entries, self._texts = _Entries(*[np.zeros(0, np.int64)] * 5), pa.array([], pa.string())
-        self._has_all = np.zeros(0, bool)
 
-    def boards(self, store: Sums, numbers: Numbers) -> Iterator[Rendered]:
-        changed, entries = self._take_changes(store, numbers), self._entries
-        self._has_all, self._places = self._carried(self._has_all, numbers, False), numbers
-        stays = np.isin(entries.places, numbers, kind="table") & ~_is_among(entries.rows, changed)
-        entries = self._merged(store, entries.take(np.flatnonzero(stays)), changed)
-        if (is_short := (self._counts(entries) < self._length) & ~self._has_all).any():
-            short, self._has_all = numbers[is_short], self._has_all | is_short
-            entries = entries.take(np.flatnonzero(np.isin(entries.places, short, invert=True, kind="table")))
-            entries = self._merged(store, entries, store.contenders(short, self._window))
-            self._has_all &= ~is_short | (self._counts(entries) < self._length)
-        counts, most = self._counts(entries), self._length + self._length // 8 + 8
-        if (counts > most + most // 8).any():
-            ranks = np.arange(len(entries.rows)) - np.repeat(np.cumsum(counts) - counts, counts)
-            entries, self._has_all = (
-                entries.take(np.flatnonzero(ranks < most)),
-                self._has_all & (counts <= most),
-            )
-        if len(self._texts) > len(entries.rows) * 1.25:  # those of entries that have changed since
-            self._texts, entries = (
-                self._texts.take(entries.texts),
-                entries._replace(texts=np.arange(len(entries.rows))),
-            )
-        self._entries = entries
-        return as_boards(
-            self._texts, entries.texts, self._counts(entries), np.full(len(numbers), self._length)
+class Ranking:
+    def __init__(self, store: Sums, window: Window, length: int) -> None:
+        self._store, self._window, self._length = store, window, length
+        self._rows: dict[int, Numbers] = {}
+        self._changed: list[Numbers] = []
+        """Each is one number: a place, and then a row."""
+        self._floors = Columns()
+        """A score of zero, where the place has kept all that it can list."""
+        self._floors.grow(store.place_count())
+        self._floor("billions")[:] = _ABOVE_ALL  # nothing is known yet of the rows that these have
+
+    def note_change(self, rows: Numbers, places: Numbers) -> bool:
+        """False once so many have changed that starting again is quicker."""
+        self._changed.append(places << 32 | rows)
+        return sum(map(len, self._changed)) <= max(len(self._store) // 4, _FEWEST_TO_FORGET)
+
+    def boards(self, numbers: Numbers) -> Iterator[Rendered]:
+        """Of the places with these numbers, which are in order."""
+        self._floors.grow(self._store.place_count())
+        order = self._rank(numbers, self._take_changes(numbers))
+        if len(short := numbers[(order.counts < self._length) & self._has_floor(numbers)]):
+            self._rank_anew(short)
+            order = self._rank(numbers, _NO_ROWS)
+        scored = order.scored
+        is_first = (np.diff(scored.billions, prepend=-1) | np.diff(scored.millionths, prepend=-1)) != 0
+        scores = scored.take(np.flatnonzero(is_first)).exact()
+        entries = Entries(order.items, order.item_of, scores, np.cumsum(is_first) - 1)
+        return as_boards(entries, order.counts, np.full(len(numbers), self._length))
+
+    def _take_changes(self, numbers: Numbers) -> Numbers:
+        changed = np.concatenate([np.arange(0), *self._changed])
+        is_theirs = marked(numbers, self._store.place_count()).take(changed >> 32)
+        self._changed = [changed[~is_theirs]]
+        return distinct([changed[is_theirs]]) & _ROW
+
+    def _rank_anew(self, numbers: Numbers) -> None:
+        """The floors rise as it goes, so that most rows are never sorted."""
+        self._floor("billions")[numbers] = self._floor("millionths")[numbers] = 0
+        self._rows |= dict.fromkeys(numbers.tolist(), _NO_ROWS)
+        found = [np.arange(0)]
+        for rows in self._store.rows_in(numbers):
+            found.append(self._above_floors(rows).rows)
+            if sum(map(len, found)) > _MOST_UNSORTED:
+                self._rank(numbers, np.concatenate(found))
+                found = [np.arange(0)]
+        self._rank(numbers, np.concatenate(found))
+
+    def _rank(self, numbers: Numbers, changed: Numbers) -> _Ranked:
+        """Moves the changed rows to where they now belong, and keeps the result."""
+        kept = np.concatenate([_NO_ROWS, *(self._rows.get(n, _NO_ROWS) for n in numbers.tolist())])
+        kept = self._store.without(kept.astype(np.int64), changed)
+        both = _Scored(
+            *map(np.concatenate, zip(self._scored(kept), self._above_floors(changed), strict=True))
         )
+        items = self._items(both.rows)
+        order = _merging(both, items, len(kept))
+        scored = both.take(order)
+        starts = np.searchsorted(scored.places, numbers)
+        counts = np.diff(starts, append=len(order))
+        self._keep(numbers, scored, starts, counts)
+        return _Ranked(scored, items, order, counts)
 
-    def _counts(self, entries: _Entries) -> Numbers:
-        return np.diff(np.searchsorted(entries.places, self._places), append=len(entries.places))
+    def _keep(self, numbers: Numbers, scored: _Scored, starts: Numbers, counts: Numbers) -> None:
+        most = self._length + self._length // 8 + 8
+        ends, rows = starts + np.minimum(counts, most), scored.rows.astype(np.int32)
+        for number, start, end in zip(numbers.tolist(), starts.tolist(), ends.tolist(), strict=True):
+            self._rows[number] = rows[start:end].copy()
+        last = scored.take(ends[counts > most] - 1)
+        for name in ("rows", "billions", "millionths"):
+            self._floor(name)[last.places] = getattr(last, name)
 
-    def _merged(self, store: Sums, entries: _Entries, rows: Numbers) -> _Entries:
-        """A row that comes after the last entry of a place is left out, unless the place has all."""
-        new = self._in_order(store, rows[store.is_shown(rows)])
-        low, end = (np.searchsorted(entries.places, new.places, side=side) for side in ("left", "right"))
-        high, sought = end.copy(), np.flatnonzero(low < end)
-        while len(sought):  # a binary search for all at once
-            middle = (low.take(sought) + high.take(sought)) // 2
-            is_before = _is_before(store, entries.take(middle), new.take(sought))
-            low[sought[is_before]], high[sought[~is_before]] = middle[is_before] + 1, middle[~is_before]
-            sought = sought[low.take(sought) < high.take(sought)]
-        fits = np.flatnonzero((low < end) | self._has_all.take(np.searchsorted(self._places, new.places)))
-        order = np.insert(np.arange(len(entries.rows)), low.take(fits), fits + len(entries.rows))
-        return _Entries(*map(np.concatenate, zip(entries, new, strict=True))).take(order)
+    def _above_floors(self, rows: Numbers) -> _Scored:
+        scored = self._scored(rows[self._store.is_shown(rows)])
+        billions, millionths = (self._floor(name).take(scored.places) for name in ("billions", "millionths"))
+        is_close = scored.billions == billions
+        is_above = np.where(is_close, scored.millionths > millionths, scored.billions > billions)
+        level = np.flatnonzero(is_close & (scored.millionths == millionths) & self._has_floor(scored.places))
+        floors = self._floor("rows").take(scored.places.take(level))
+        is_above[level] = np.asarray(pc.less_equal(self._items(scored.rows.take(level)), self._items(floors)))
+        return scored.take(np.flatnonzero(is_above))
 
-    def _in_order(self, store: Sums, rows: Numbers) -> _Entries:
-        """Of those that have a score to list. Their texts join the ranking's."""
-        totals = store.scored(rows, self._places, self._window).totals
-        sums = limbs.carried([totals.term(term.column) for term in terms_of(self._window)])
-        billions, millionths = sums[2], sums[1] * 10**6 + sums[0]
-        listed = np.flatnonzero((billions > 0) | ((billions == 0) & (millionths > 0)))
-        rows, texts = rows.take(listed), np.arange(len(listed)) + len(self._texts)
-        new = _Entries(store.place_of(rows), rows, billions.take(listed), millionths.take(listed), texts)
-        if not len(rows):
-            return new
-        scores = limbs.exactly([limb.take(listed) for limb in sums])
-        order, spelled = spelled_in_order(
-            pa.table({"place": new.places, "item_id": store.labels(rows), "score": scores})
-        )
-        self._texts = pa.concat_arrays([self._texts, spelled])
-        return new.take(order)
+    def _scored(self, rows: Numbers) -> _Scored:
+        millionths, units, billions = limbs.carried(self._store.sums(rows, self._window))
+        return _Scored(self._store.place_of(rows), rows, billions, units * 10**6 + millionths)
 
+    def _items(self, rows: Numbers) -> pa.Array:
+        return as_texts(pa.chunked_array([self._store.labels(rows)]))
 
-def _is_among(rows: Numbers, some: Numbers) -> Numbers:
-    """A table of the low bits fits the processor's cache, and leaves few rows to look up."""
-    mask, is_among = 2**20 - 1, np.zeros(len(rows), bool)
-    has_bits = np.zeros(mask + 1, bool)
-    has_bits[some & mask] = True
-    suspects = np.flatnonzero(has_bits.take(rows & mask))
-    is_among[suspects] = np.isin(rows.take(suspects), some, assume_unique=True, kind="sort")
-    return is_among
+    def _has_floor(self, places: Numbers) -> Numbers:
+        return np.asarray((self._floor("billions") | self._floor("millionths")).take(places) != 0)
+
+    def _floor(self, name: str) -> Numbers:
+        return self._floors.writable(name, np.int64)
 
 
-def _is_before(store: Sums, ours: _Entries, theirs: _Entries) -> Numbers:
-    is_close = ours.billions == theirs.billions
-    is_before = np.where(is_close, ours.millionths > theirs.millionths, ours.billions > theirs.billions)
-    tied = np.flatnonzero(is_close & (ours.millionths == theirs.millionths))
-    items = (store.labels(each.rows.take(tied)).dictionary_decode() for each in (ours, theirs))
-    is_before[tied] = np.asarray(pc.less(*items))
-    return is_before
+def _sort_keys(scored: _Scored, items: pa.Array) -> pa.Array:
+    """Bytes that sort by place, then from the highest score down, then by id. No score is negative."""
+    numbers = np.empty(len(items), _ORDER)
+    numbers["place"] = scored.places
+    numbers["billions"], numbers["millionths"] = ~scored.billions, ~scored.millionths
+    starts = pa.Array.from_buffers(pa.binary(_ORDER.itemsize), len(items), [None, pa.py_buffer(numbers)])
+    return pc.binary_join_element_wise(starts.cast(pa.binary()), items.view(pa.binary()), b"")
+
+
+def _merging(scored: _Scored, items: pa.Array, in_order: int) -> Numbers:
+    """The order of entries of which the first so many are `in_order` already."""
+    if in_order == len(items):
+        return np.arange(in_order)
+    new = _Scored(*(column[in_order:] for column in scored))
+    order = ranked(new.places, items[in_order:], new.exact()).item_of + in_order
+    if not in_order:
+        return order
+    keys = _sort_keys(scored, items)
+    gaps = pc.search_sorted(keys[:in_order], keys.take(order)).to_numpy().astype(np.int64)
+    return np.insert(np.arange(in_order), gaps, order)

@@ -1,9 +1,10 @@
-"""A number for each of many fingerprints, at 20 bytes each: sorted runs that are merged as they pile up.
+"""A number for each of many fingerprints, at 22 bytes each: sorted runs that are merged as they pile up.
 
 A fingerprint is a hash of 64 bits and a check of 32. Among 50 million, a new one equals another by chance
 once in 10^21 times.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -39,21 +40,48 @@ class Fingerprints(NamedTuple):
         return rows, self.take(rows).starts()
 
 
+class _Run:
+    """Its filter has a bit for each start of a hash. Most fingerprints that it lacks need no search."""
+
+    def __init__(self, prints: Fingerprints, numbers: Numbers) -> None:
+        self.prints, self.numbers = prints, numbers
+        self._bits = len(numbers).bit_length() + 3
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def find(self, sought: Fingerprints) -> tuple[Numbers, Numbers]:
+        """The rows of `sought` that it has, and their numbers."""
+        (hashes, checks), starts = self.prints, self._starts(sought)
+        rows = np.flatnonzero(self._filter.take(starts >> 3) >> (starts & 7).astype(np.uint8) & 1)
+        suspects = sought.take(rows)
+        nearest = np.minimum(np.searchsorted(hashes, suspects.hashes), len(hashes) - 1)
+        is_hit = (hashes.take(nearest) == suspects.hashes) & (checks.take(nearest) == suspects.checks)
+        return rows[is_hit], self.numbers.take(nearest[is_hit])
+
+    @cached_property
+    def _filter(self) -> Numbers:
+        has_start = np.zeros(2**self._bits, bool)
+        has_start[self._starts(self.prints)] = True
+        return np.packbits(has_start, bitorder="little")
+
+    def _starts(self, prints: Fingerprints) -> Numbers:
+        return np.asarray((prints.hashes.view(np.uint64) >> np.uint64(64 - self._bits)).view(np.int64))
+
+
 class Runs:
     """The numbers of one fingerprint are put together by `combine`, which `nothing` leaves as they are."""
 
     def __init__(self, combine: np.ufunc, nothing: int) -> None:
         self._combine, self._nothing = combine, nothing
-        self._runs: list[tuple[Fingerprints, Numbers]] = []
+        self._runs: list[_Run] = []
 
     def find(self, sought: Fingerprints) -> Numbers:
         """It is quickest if they are in order."""
         found = np.full(len(sought.hashes), self._nothing)
-        for (hashes, checks), numbers in self._runs:
-            nearest = np.minimum(np.searchsorted(hashes, sought.hashes), len(hashes) - 1)
-            hits = np.flatnonzero(hashes.take(nearest) == sought.hashes)
-            hits = hits[checks.take(nearest.take(hits)) == sought.checks.take(hits)]
-            found[hits] = self._combine(found.take(hits), numbers.take(nearest.take(hits)))
+        for run in self._runs:
+            rows, numbers = run.find(sought)
+            found[rows] = self._combine(found.take(rows), numbers)
         return found
 
     def add(self, prints: Fingerprints, numbers: Numbers) -> None:
@@ -61,7 +89,7 @@ class Runs:
         if not len(numbers):
             return
         self._runs.append(self._combined(prints, numbers))
-        while self._runs[1:] and len(self._runs[-2][1]) <= 2 * len(self._runs[-1][1]) and self._merge_last():
+        while self._runs[1:] and len(self._runs[-2]) <= 2 * len(self._runs[-1]) and self._merge_last():
             pass
 
     def settle(self) -> None:
@@ -70,16 +98,16 @@ class Runs:
             pass
 
     def _merge_last(self) -> bool:
-        (older, older_numbers), (newer, newer_numbers) = self._runs[-2:]
-        if len(older_numbers) + len(newer_numbers) > _LONGEST_RUN:
+        older, newer = self._runs[-2:]
+        if len(older) + len(newer) > _LONGEST_RUN:
             return False
-        both = Fingerprints(*map(np.concatenate, zip(older, newer, strict=True)))
+        both = Fingerprints(*map(np.concatenate, zip(older.prints, newer.prints, strict=True)))
         order = np.argsort(both.hashes, kind="stable")  # which merges what is sorted already
-        numbers = np.concatenate([older_numbers, newer_numbers])
+        numbers = np.concatenate([older.numbers, newer.numbers])
         self._runs[-2:] = [self._combined(both.take(order), numbers.take(order))]
         return True
 
-    def _combined(self, prints: Fingerprints, numbers: Numbers) -> tuple[Fingerprints, Numbers]:
+    def _combined(self, prints: Fingerprints, numbers: Numbers) -> _Run:
         if len(starts := prints.starts()) == len(numbers):
-            return prints, numbers
-        return prints.take(starts), self._combine.reduceat(numbers, starts)
+            return _Run(prints, numbers)
+        return _Run(prints.take(starts), self._combine.reduceat(numbers, starts))

@@ -15,27 +15,34 @@ from hitparade.charts.terms import terms_of
 from hitparade.charts.totals import Numbers
 from hitparade.config.windows import Velocity, Window
 from hitparade.streaming.state.arrays import distinct
-from hitparade.streaming.state.kept import Kept, Scored, Sums
+from hitparade.streaming.state.kept import Scored, Sums
 
 _CUT = 0.8  # of the last score
 # The market of an item with this share of it is at least (0.95 - 0.02) / 1.03 of what it was.
 _LEAST_NOW, _LARGEST_SHARE, _MOST_USUAL = 0.95, 0.02, 1.03
+_MOST_CHANGES = 100_000  # past this many, as under a backlog, starting again is quicker
 
 
-class Shortlist(Kept):
+class Shortlist:
     def __init__(self, window: Window, length: int) -> None:
-        super().__init__(window, length)
         assert isinstance(window.kind, Velocity)
-        self._velocity, self._rows = window.kind, np.zeros(0, np.int64)
+        self._window, self._velocity, self._length = window, window.kind, length
+        self._places = self._rows = np.zeros(0, np.int64)
+        self._changed: list[Numbers] = []
         self._cuts = self._now = self._usual = np.zeros(0)
         """For each place: its cut, and the two rates of its market when that was set."""
 
+    def note_change(self, rows: Numbers, places: Numbers) -> bool:
+        if len(own := rows[np.isin(places, self._places, kind="table")]):
+            self._changed.append(own)
+        return sum(map(len, self._changed)) <= _MOST_CHANGES
+
     def rows(self, store: Sums, numbers: Numbers) -> Numbers:
-        kept = self._rows[np.isin(store.place_of(self._rows), numbers, kind="table")]
-        scored = store.scored(distinct([kept, self._take_changes(store, numbers)]), numbers, self._window)
-        cuts, now, usual = (
-            self._carried(each, numbers, np.inf) for each in (self._cuts, self._now, self._usual)
+        rows, self._changed = distinct([self._rows, *self._changed]), []
+        scored = store.scored(
+            rows[np.isin(store.place_of(rows), numbers, kind="table")], numbers, self._window
         )
+        cuts, now, usual = (self._carried(each, numbers) for each in (self._cuts, self._now, self._usual))
         is_clear = just_below(self._scores(store, scored)) > cuts.take(scored.places)
         is_full = np.bincount(scored.places[is_clear], minlength=len(numbers)) >= self._length
         rates = self._rates(scored, len(numbers))
@@ -50,6 +57,13 @@ class Shortlist(Kept):
             rows = np.concatenate([rows, self._chosen(scored, *limits)])
         self._places, self._rows, self._cuts, self._now, self._usual = numbers, rows, cuts, now, usual
         return np.asarray(rows)
+
+    def _carried(self, by_place: Numbers, numbers: Numbers) -> Numbers:
+        """Values for the places that were kept, in the order of those that are asked for now."""
+        _, new, old = np.intersect1d(numbers, self._places, assume_unique=True, return_indices=True)
+        values = np.full(len(numbers), np.inf)
+        values[new] = by_place.take(old)
+        return values
 
     def _scores(self, store: Sums, scored: Scored) -> Numbers:
         rest = rest_of_board(scored.totals, scored.places, scored.markets, self._window)

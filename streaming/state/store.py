@@ -1,7 +1,7 @@
 """What all stores have: a row for each place and item, and a note of when each place changed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ from hitparade.charts.rendering import Rendered
 from hitparade.charts.totals import Numbers
 from hitparade.config.model import Chart, Deployment, Place
 from hitparade.config.windows import Window
-from hitparade.streaming.state.arrays import ABSENT, Columns, Index, Names, chunks
+from hitparade.streaming.state.arrays import ABSENT, Columns, Index, Names, chunks, grown, marked
 from hitparade.streaming.state.changes import Changes, place_values
 from hitparade.streaming.state.contenders import Contenders
 from hitparade.streaming.state.kept import Kept
@@ -31,7 +31,9 @@ class Store(ABC):
         self._contenders: dict[str, Contenders] = {}
         """Chosen when a board is first ranked."""
         self._kept: dict[str, Kept] = {}
-        """By window, for the hot places."""
+        """By window."""
+        self._marks = np.zeros(0, bool)
+        """One for each row, and all false between two calls."""
 
     def __len__(self) -> int:
         return self._index.size
@@ -103,18 +105,26 @@ class Store(ABC):
         return pa.DictionaryArray.from_arrays(self.item_of(rows), self.items.values, safe=False)
 
     def rows_of(self, items: pa.Array) -> Numbers:
-        numbers, is_wanted = self.items.find(items), np.zeros(len(self.items), bool)
-        is_wanted[numbers[numbers != ABSENT]] = True
-        found = (
-            rows[is_wanted.take(self.item_of(rows))] for rows in chunks(len(self) if is_wanted.any() else 0)
-        )
-        return np.concatenate([np.arange(0), *found])
+        return self._rows_of_numbers(self.items.find(items))
+
+    def rows_in(self, numbers: Numbers) -> Iterator[Numbers]:
+        """All the rows of these places, a few at a time."""
+        is_wanted = marked(numbers, self.place_count())
+        for rows in chunks(len(self)):
+            yield np.flatnonzero(is_wanted.take(self._index.keys[rows[0] : rows[-1] + 1] >> 32)) + rows[0]
+
+    def without(self, rows: Numbers, others: Numbers) -> Numbers:
+        marks = self._marks = grown(self._marks, len(self))
+        marks[others] = True
+        rest = rows[~marks.take(rows)]
+        marks[others] = False
+        return np.asarray(rest)
 
     def hide(self, items: pa.Array) -> None:
         """It holds until the next rows are added."""
-        if not np.array_equal(hidden := np.sort(self.items.find(items)), self._hidden):
-            self._hidden = hidden
-            self._kept.clear()
+        old, self._hidden = self._hidden, self.items.find(items)
+        if self._kept and len(rows := self._rows_of_numbers(np.setxor1d(old, self._hidden))):
+            self._tell_kept(rows, self.place_of(rows), list(self._kept))
 
     def is_shown(self, rows: Numbers) -> Numbers:
         if not len(self._hidden):
@@ -129,6 +139,12 @@ class Store(ABC):
                 self._keep(np.flatnonzero(is_alive))
             self._tidied_at = len(self)
 
+    def _rows_of_numbers(self, items: Numbers) -> Numbers:
+        if not (len(items := items[items != ABSENT]) and len(self)):
+            return np.arange(0)
+        is_wanted = marked(items, len(self.items))
+        return np.concatenate([rows[is_wanted.take(self.item_of(rows))] for rows in chunks(len(self))])
+
     def _rows_for(self, changes: Changes) -> Numbers:
         places = self.place_numbers(changes.places).take(changes.place_of)
         keys = places << 32 | self.items.numbers(changes.items).take(changes.item_of)
@@ -142,7 +158,12 @@ class Store(ABC):
         self.schedule.note_change(places := self.place_of(rows), self.moment.as_of)
         for contenders in self._contenders.values():
             contenders.consider(rows, places)
-        self._kept = {name: kept for name, kept in self._kept.items() if kept.note_change(rows, places)}
+        self._tell_kept(rows, places, list(self._kept))
+
+    def _tell_kept(self, rows: Numbers, places: Numbers, windows: Iterable[str]) -> None:
+        for name in windows:
+            if name in self._kept and not self._kept[name].note_change(rows, places):
+                del self._kept[name]
 
     def _keep(self, rows: Numbers) -> None:
         """Numbers everything anew. A place with no rows stays until its empty boards are published."""
@@ -159,3 +180,4 @@ class Store(ABC):
         self.by_place.keep(places)
         self._contenders.clear()
         self._kept.clear()
+        self._hidden = np.arange(0)

@@ -75,7 +75,7 @@ class SumStore(Store):
 
     def clear(self, rows: Numbers) -> None:
         for name in self._markets:
-            self._add_to_market(name, rows, -self.columns.take(name, rows))
+            self._add_to_market(name, self.place_of(rows), -self.columns.take(name, rows))
         super().clear(rows)
 
     def is_alive(self, rows: Numbers) -> Numbers:
@@ -87,20 +87,26 @@ class SumStore(Store):
     def boards(
         self, numbers: Numbers, places: Sequence[Place], window: Window, deployment: Deployment
     ) -> Iterator[Rendered]:
-        return self._listed(self.contenders(numbers, window), numbers, places, window, deployment)
+        if isinstance(window.kind, Fading) or self.chart.measure == "mean":
+            return self._listed(self.contenders(numbers, window), numbers, places, window, deployment)
+        if window.name not in self._kept:
+            self._kept[window.name] = Ranking(self, window, self.chart.length(window))
+        ranking = self._kept[window.name]
+        assert isinstance(ranking, Ranking)
+        return ranking.boards(numbers)
 
     def hot_boards(
         self, numbers: Numbers, places: Sequence[Place], window: Window, deployment: Deployment
     ) -> Iterator[Rendered]:
-        if isinstance(window.kind, Velocity):
-            shortlist = self._kept.setdefault(window.name, Shortlist(window, self.chart.length(window)))
-            assert isinstance(shortlist, Shortlist)
-            return self._listed(shortlist.rows(self, numbers), numbers, places, window, deployment)
-        if isinstance(window.kind, Decay) or self.chart.measure == "mean":
+        if not isinstance(window.kind, Velocity):
             return self.boards(numbers, places, window, deployment)
-        ranking = self._kept.setdefault(window.name, Ranking(window, self.chart.length(window)))
-        assert isinstance(ranking, Ranking)
-        return ranking.boards(self, numbers)
+        shortlist = self._kept.setdefault(window.name, Shortlist(window, self.chart.length(window)))
+        assert isinstance(shortlist, Shortlist)
+        return self._listed(shortlist.rows(self, numbers), numbers, places, window, deployment)
+
+    def sums(self, rows: Numbers, window: Window) -> list[Numbers]:
+        """The limbs of a window that does not fade."""
+        return [self.columns.take(term.column, rows) for term in terms_of(window)]
 
     def contenders(self, numbers: Numbers, window: Window) -> Numbers:
         return self._contenders_of(window).of(numbers)
@@ -128,16 +134,17 @@ class SumStore(Store):
         )
 
     def _add(self, changes: Changes, rows: Numbers) -> None:
+        places = self.place_of(rows)
         for name, values in changes.columns.items():
             values = values / self._scale(name) if name in self._faded else values
             self.columns.add(name, rows, values)
             if name in self._markets:
-                self._add_to_market(name, rows, values)
+                self._add_to_market(name, places, values)
         if not self._terms.keys().isdisjoint(changes.columns):  # what is about to leave changes no board yet
             self._note_change(rows)
 
-    def _add_to_market(self, name: str, rows: Numbers, values: Numbers) -> None:
-        np.add.at(self.by_place.writable(name, np.float64), self.place_of(rows), values)
+    def _add_to_market(self, name: str, places: Numbers, values: Numbers) -> None:
+        self.by_place.writable(name, np.float64)[:] += np.bincount(places, values, self.place_count())
 
     def _move_span(self, span: Span, old: Moment) -> None:
         terms = [term for term in self._terms.values() if isinstance(term, SpanSum) and term.span == span]
@@ -146,8 +153,6 @@ class SumStore(Store):
         leaving = {} if is_same else {term.column: self.columns.pop(leaving_column(term)) for term in terms}
         if start is None or start == span.start(old.as_of):
             return
-        for window in self._windows_of(span):
-            self._kept.pop(window.name, None)
         if start >= old.as_of:
             self._start_afresh(span, terms)
             return
@@ -160,20 +165,20 @@ class SumStore(Store):
             self.schedule.note_change(np.arange(self.place_count()), self.moment.as_of)
             for window in self._windows_of(span):
                 self._contenders.pop(window.name, None)
+                self._kept.pop(window.name, None)
 
     def _subtract(self, span: Span, leaving: dict[str, Numbers]) -> None:
-        affected = [self._contenders[w.name] for w in self._windows_of(span) if w.name in self._contenders]
-        for rows in chunks(len(self) if leaving else 0):
-            own = slice(rows[0], rows[-1] + 1)
+        windows = [window.name for window in self._windows_of(span)]
+        affected = [self._contenders[name] for name in windows if name in self._contenders]
+        for chunk in chunks(len(self) if leaving else 0):
+            own = slice(chunk[0], chunk[-1] + 1)
+            rows = chunk[np.logical_or.reduce([values[own] != 0 for values in leaving.values()])]
             for name, values in leaving.items():
-                self.columns.add(name, rows, -values[own].astype(np.int64))
-            is_changed = np.logical_or.reduce([values[own] != 0 for values in leaving.values()])
-            self.schedule.note_change(self.place_of(rows[is_changed]), self.moment.as_of)
-            # A sum rises only when a refund leaves, and a mean may whenever any event does.
-            has_refund = np.logical_or.reduce([values[own] < 0 for values in leaving.values()])
+                self.columns.add(name, rows, -values.take(rows).astype(np.int64))
+            self.schedule.note_change(places := self.place_of(rows), self.moment.as_of)
+            self._tell_kept(rows, places, windows)
             for contenders in affected:
-                risen = rows[is_changed if self.chart.measure == "mean" else has_refund]
-                contenders.consider(risen, self.place_of(risen))
+                contenders.consider(rows, places)
         for contenders in affected if leaving else ():
             contenders.mend()
 

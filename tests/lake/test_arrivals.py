@@ -1,8 +1,18 @@
 """Positions some number of events back, in logs whose files are laid out by hand."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
-from hitparade.lake.arrivals import forgotten_up_to, positions_back, remembered_from, stretches
+from hitparade.clock import HOUR, to_instant
+from hitparade.lake.arrivals import (
+    earlier_mark,
+    events_ahead_of,
+    events_between,
+    events_dated,
+    forgotten_up_to,
+    positions_back,
+    remembered_from,
+    stretches,
+)
 from hitparade.schemas.marks import Mark
 from support.site import SHOP
 
@@ -10,11 +20,12 @@ TIME = datetime(2025, 1, 1, tzinfo=UTC)
 
 
 def lake_with(site, *files):
-    """Each file is the positions of its events."""
+    """Each file is the positions of its events, which came that many hours after `TIME`."""
     lake = site.lake
     for positions in files:
-        event = {"event_id": "e", "item_id": "a", "ts": TIME, "arrived_at": TIME, "log_source": "s"}
-        rows = [event | {"log_position": p, "log_sequence": 0, "log_offset": 0} for p in positions]
+        event = {"event_id": "e", "item_id": "a", "log_source": "s", "log_sequence": 0, "log_offset": 0}
+        times = (dict.fromkeys(("ts", "arrived_at"), TIME + timedelta(hours=p)) for p in positions)
+        rows = [event | own | {"log_position": p} for p, own in zip(positions, times, strict=True)]
         lake.add_rows("events", rows)
     return lake
 
@@ -45,6 +56,15 @@ def test_stretches_end_with_whole_appends_and_the_last_at_the_end(offline):
     lake = lake_with(offline, [1, 1], [2], [2, 2], [3], [4] * 9, [5, 6], [8])
     assert stretches(lake, 1, 7, 4) == [(3, 4), (4, 9), (7, 2)]
     assert stretches(lake, 6, 7, 4) == [(7, 0)]
+
+
+def test_the_statistics_bound_the_events_and_the_arrivals_at_a_position(offline):
+    lake, start = lake_with(offline, [1, 1], [2], [3, 4, 4], [6]), to_instant(TIME)
+    assert [events_between(lake, after, 5) for after in (0, 2, 3, 4)] == [6, 3, 3, 0]
+    assert [events_ahead_of(lake, Mark(start + hours * HOUR, 4, 0)) for hours in (1, 2, 3, 5)] == [6, 4, 3, 0]
+    assert events_dated(lake, start + 2 * HOUR, start + 5 * HOUR) == 4
+    marks = [earlier_mark(lake, Mark(7, 6, start + 6 * HOUR), position) for position in (1, 3, 6)]
+    assert [mark.last_arrival - start for mark in marks] == [HOUR + 1000, 4 * HOUR + 1000, 6 * HOUR]
 
 
 def test_a_batch_run_looks_a_quarter_further_back_than_the_setting(offline):

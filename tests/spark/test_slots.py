@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from hitparade.spark.slots import local_cores, with_background_slots
+from hitparade.spark.slots import hurried_slots, local_cores, with_background_slots
 
 
 @pytest.mark.parametrize(("quota", "cores"), [("150000 100000\n", 2), ("max 100000\n", 64), (None, 64)])
@@ -16,3 +16,8 @@ def test_a_containers_quota_limits_the_cores(quota, cores, tmp_path, monkeypatch
 @pytest.mark.parametrize(("cores", "master"), [(2, "local[3,4]"), (16, "local[20,4]")])
 def test_background_slots_come_on_top_of_the_cores(cores, master):
     assert with_background_slots(cores) == {"spark.master": master, "spark.default.parallelism": str(cores)}
+
+
+def test_hurried_work_leaves_a_slot_for_the_ticks():
+    assert [hurried_slots(cores, is_local=True) for cores in (1, 2, 16)] == [1, 2, 8]
+    assert [hurried_slots(cores, is_local=False) for cores in (1, 2, 3, 16)] == [1, 1, 2, 8]

@@ -1,12 +1,15 @@
 """One engine under every kind of chart: a tick's cost, what it remembers, and its corrections."""
 
+import time
 from contextlib import closing
 from threading import Event
+from types import SimpleNamespace
 
 from hitparade.client import Client
 from hitparade.clock import HOUR, SECOND
 from hitparade.spark.session import use_deployment
-from hitparade.streaming import engine, loop
+from hitparade.streaming import engine, expiry, live, loop
+from hitparade.streaming.feeds import Feeds
 from support.site import NOON, SHOP, sale
 from support.ticks import appended, ticking
 from support.topics import produce
@@ -78,8 +81,8 @@ def test_a_retry_counts_once_whatever_its_time_and_across_a_restart_until_the_se
 
 def test_ticks_carry_on_while_a_void_is_recounted_and_a_run_is_adopted(site, spark, monkeypatch):
     def hurried(as_of, *events):
-        live.advance(as_of * SECOND, appended(site, spark, events, live.tap))
-        live.publish(site.home.redis_url, is_hurried=True)
+        boards.advance(as_of * SECOND, appended(site, spark, events, boards.tap))
+        boards.publish(site.home.redis_url)
         return totals(site), totals(site, "hour")
 
     def held(*arguments, correct=engine.correct, **options):
@@ -99,10 +102,13 @@ def test_ticks_carry_on_while_a_void_is_recounted_and_a_run_is_adopted(site, spa
             sale(4, "a", 4000, early),
         ]
     )
-    with ticking(site, spark) as (live, tick):
+    with ticking(site, spark) as (boards, tick):
         tick(NOON - 10)
         site.run("moderate", "void", "--user", "u", "--why", "a farm")
         assert hurried(NOON - 5) == ({"b": 300, "a": 21},) * 2
+        site.redis.delete(*site.redis.keys(f"{site.name}:ladder:*:order"))
+        hurried(NOON - 4)
+        assert site.redis.keys(f"{site.name}:ladder:*:order"), "a lost ladder waited for the recount"
         # Meanwhile the step of the void event leaves the window, and the early event enters it.
         later = sale(5, "a", 50_000), sale(6, "c", 9, user_id="u")
         assert hurried(early + 1, *later) == ({"a": 54_021, "b": 300}, {"a": 54_000, "b": 300})
@@ -110,17 +116,17 @@ def test_ticks_carry_on_while_a_void_is_recounted_and_a_run_is_adopted(site, spa
         tick(early + 2)
         assert (totals(site), totals(site, "hour")) == ({"a": 54_001, "b": 300}, {"a": 54_000, "b": 300})
         assert site.scores(chart="usual")["a"] * 3 // 1 == 54_000
-        shards = live._engine.shards
+        shards = boards._engine.shards
 
         site.run("moderate", "void", "--event", "5", "--why", "a test order")
         site.run("moderate", "hide", "b", "--why", "a recall")
         site.hourly(early + 2)
         hurried(early + 3, sale(7, "d", 7))
-        assert (site.scores()["d"], live.is_recounting) == (7, True)
+        assert (site.scores()["d"], boards.is_recounting) == (7, True)
         may_end.set()
         tick(early + 4)
         assert (totals(site), site.scores("hour", "best")) == ({"a": 4001, "d": 7}, {"a": 4000, "d": 7})
-        assert (live._engine.shards, site.top("sales", "all")["version"].split("-")[3]) == (
+        assert (boards._engine.shards, site.top("sales", "all")["version"].split("-")[3]) == (
             shards,
             "00000001",
         )
@@ -129,3 +135,66 @@ def test_ticks_carry_on_while_a_void_is_recounted_and_a_run_is_adopted(site, spa
             ("a", 4001),
             ("d", 7),
         ]
+
+
+def test_a_start_forgets_ids_as_it_catches_up_like_the_ticks_that_it_stands_in_for(site, spark, monkeypatch):
+    monkeypatch.setattr(live, "_CATCH_UP", 1)
+    site.define(
+        SHOP.replace("  hour: {rolling: 1h, step: 5m}\n", "") + "gates: off\nstream: {dedupe_events: 1}"
+    )
+    for hours, name in enumerate("wxyzx"):
+        monkeypatch.setattr(
+            "hitparade.streaming.appender.now", lambda hours=hours: NOON * SECOND + hours * HOUR
+        )
+        appended(site, spark, [sale(name, name, 1, NOON - 60 + hours)])
+        if not hours:
+            site.hourly(NOON)
+    with ticking(site, spark) as (_, tick):
+        tick(NOON + 5 * 3600)
+    assert site.scores() == {"x": 2, "w": 1, "y": 1}
+
+
+def test_a_short_step_leaves_its_window_between_the_parts_of_a_long_one(site, spark, monkeypatch):
+    def leaving(feeds, span, *arguments, add_up=Feeds.leaving):
+        begun.append(span.step)
+        if span.step == HOUR:
+            assert part_may_end.wait(60)
+        add_up(feeds, span, *arguments)
+
+    def lateness(parts, _seconds):
+        for part in range(parts):
+            if part:
+                has_ended.append(may_end.wait(60))
+            yield False
+
+    part_may_end, may_end, begun, has_ended = Event(), Event(), [], []
+    monkeypatch.setattr(Feeds, "leaving", leaving)
+    monkeypatch.setattr(expiry, "lateness", lateness)
+    monkeypatch.setattr(expiry, "events_dated", lambda _, start, end: (end - start) // HOUR * 4_000_000)
+    site.define(SHOP.replace("all: {all_time: true}", "day: {rolling: 24h, step: 1h}"))
+    site.load(
+        [
+            *(sale(f"old{n}", "a", "0.5", NOON - n) for n in (81_000, 81_001)),
+            sale(2, "a", 20, NOON - 2900),
+            sale(3, "a", 300),
+        ]
+    )
+    with ticking(site, spark) as (_, tick):
+        tick(NOON + 1)
+        while HOUR not in begun:
+            tick(NOON + 2)
+        tick(NOON + 301)
+        time.sleep(1)
+        assert begun[-1] == HOUR, "two parts ran at once"
+        part_may_end.set()
+        tick(NOON + 601)
+        assert (site.scores("hour"), site.scores("day"), has_ended) == ({"a": 300}, {"a": 321}, [])
+        may_end.set()
+        tick(NOON + 3601)
+        assert site.scores("day") == {"a": 320}
+
+
+def test_work_is_late_while_it_lags_behind_an_even_pace(monkeypatch):
+    times = iter([100, 109, 125, 129])
+    monkeypatch.setattr(expiry, "time", SimpleNamespace(monotonic=lambda: next(times)))
+    assert list(expiry.lateness(4, 40)) == [False, False, True, False]

@@ -2,11 +2,13 @@
 
 import json
 import time
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+from kafka import KafkaAdminClient
 from pyspark.sql import functions as F
 
 from hitparade.lake.log import EventLog
@@ -94,6 +96,22 @@ def test_a_new_tap_and_an_erasure_hold_from_the_next_append_on(site, intake):
     assert sorted(row["item_id"] for row in site.rows("events")) == ["a", "b", "d"]
     assert [json.loads(row["raw"]) for row in site.rows("quarantine")] == [other]
     assert [json.loads(x.value) for x in read_topic(site.home.kafka, f"{site.name}.dead-letters")] == [other]
+
+
+def test_a_partition_that_is_added_while_the_query_begins_is_read(site, intake, monkeypatch):
+    before, plan = len(site.broker.partitions()), Intake._plan
+
+    def plan_and_add_partition(self):
+        if len(site.broker.partitions()) == before:
+            with closing(KafkaAdminClient(bootstrap_servers=site.home.kafka)) as admin:
+                admin.create_partitions({site.deployment.kafka.topics[0]: before + 1})
+            wait_for(lambda: len(site.broker.partitions()) > before, "the partition")
+        return plan(self)
+
+    monkeypatch.setattr(Intake, "_plan", plan_and_add_partition)
+    start(site, intake)
+    appends = appended(site, intake, sale(1, "a", 1), sale(2, "b", 1))
+    assert (sum(each.events for each in appends), len(appends[-1].head.offsets)) == (2, before + 1)
 
 
 def test_it_waits_without_the_lock_until_an_append_is_taken(site, spark, intake, monkeypatch):

@@ -1,7 +1,7 @@
 """The shards' arrays, held to plain Python and to ranking every row."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from decimal import Decimal
 
 import numpy as np
@@ -16,7 +16,7 @@ from hitparade.charts.terms import FadedSum, chart_terms
 from hitparade.charts.totals import Totals
 from hitparade.clock import HOUR, MINUTE, SECOND
 from hitparade.config.model import Limit, Place
-from hitparade.streaming.state import arrays, runs
+from hitparade.streaming.state import arrays, ranking, runs
 from hitparade.streaming.state.arrays import Columns, Names
 from hitparade.streaming.state.counts import Block, LimitCounts
 from hitparade.streaming.state.events import changes_of_events, dimension_column, value_column
@@ -152,34 +152,74 @@ def test_contenders_give_the_boards_of_all_rows_through_refunds_expiry_and_hidin
         for window in replay.chart.windows if minute % 5 else ():
             whole = [ranked_whole(replay, window, shop, hidden) for shop in ("0", "1", "all")]
             assert replay.boards(window, hidden) == whole[0] | whole[1] | whole[2], (minute, window.name)
-    store, window = replay.stores[Target("c")], replay.chart.windows[0]
-    assert len(store._contenders[window.name].of(np.arange(3))) < len(store) / 4
+    store, window = replay.stores[Target("c")], replay.chart.windows[-1 if "mean" in chart else -2]
+    assert len(store.contenders(np.arange(3), window)) < len(store) / 4
 
 
-def test_hot_boards_keep_their_work_between_quick_ticks_and_equal_the_others(offline, monkeypatch):
-    replay, random = (
-        Replay(offline, "{sum: n, by: [shop], top: 8, windows: [all, up]}"),
-        np.random.default_rng(1),
-    )
+def test_a_hot_velocity_board_keeps_its_shortlist_between_quick_ticks_and_equals_the_others(
+    offline, monkeypatch
+):
+    replay = Replay(offline, "{sum: n, by: [shop], top: 8, windows: [up]}")
+    (window,), random = replay.chart.windows, np.random.default_rng(1)
     replay.tick(random.zipf(1.1, 20_000) % 3000, random.integers(1, 4, 20_000), random)
-    store, made_again = replay.stores[Target("c")], Counter()
+    store, made_again = replay.stores[Target("c")], []
     numbers, places = np.arange(3), store.named(np.arange(3))
 
     def counted(chosen, window, contenders=store.contenders):
-        made_again[window.name] += len(chosen)
+        made_again.extend(chosen)
         return contenders(chosen, window)
 
     for second in range(1, 91):
         # A burst, refunds of the leaders, and a market that slows down to a halt.
         items = np.append(random.zipf(1.1, 40 * (second < 50)) % 3000, [second * 31] * (second % 7 * 9))
         replay.later(items, np.where(items <= second % 11, -300, 2), 3 * SECOND)
-        for window in replay.chart.windows:
-            with monkeypatch.context() as patch:
-                patch.setattr(store, "contenders", counted)
-                hot = parsed(store.hot_boards(numbers, places, window, replay.deployment), places)
-            assert hot == parsed(store.boards(numbers, places, window, replay.deployment), places), second
-    assert (3 <= made_again["all"] < 30, 3 < made_again["up"] < 90) == (True, True)
-    assert len(store._kept["up"]._rows) < len(store.contenders(numbers, replay.chart.windows[1])) / 3
+        with monkeypatch.context() as patch:
+            patch.setattr(store, "contenders", counted)
+            hot = parsed(store.hot_boards(numbers, places, window, replay.deployment), places)
+        assert hot == parsed(store.boards(numbers, places, window, replay.deployment), places), second
+    assert 3 < len(made_again) < 90
+    assert len(store._kept["up"]._rows) < len(store.contenders(numbers, window)) / 3
+
+
+@pytest.mark.parametrize("unit", ["1", "0.000001", "999999999.5"])
+def test_kept_rankings_equal_a_sort_through_ties_refunds_and_hiding_and_seldom_read_all_rows(
+    offline, monkeypatch, unit
+):
+    offline.define(f"{WINDOWS}charts: {{c: {{sum: n, by: [shop], rollup: [], top: 6, windows: [all]}}}}")
+    (chart,), deployment = offline.deployment.charts.values(), offline.deployment
+    store = Stores(deployment, moment := Moment(START, {}, ()))[Target("c")]
+    random, totals, passes = np.random.default_rng(1), defaultdict(Counter), []
+    monkeypatch.setattr(arrays, "_CHUNK", 100)
+    monkeypatch.setattr(ranking, "_MOST_UNSORTED", 40)
+    monkeypatch.setattr(store, "rows_in", lambda some, real=store.rows_in: passes.append(some) or real(some))
+    for tick in range(120):
+        shops = random.integers(0, 3 + tick // 20, 60 if tick else 900).astype(str).tolist()
+        items = [f'{n % 2 * "a long start, é"}"{n}' for n in random.integers(0, 200, len(shops))]
+        events = [
+            (*key, Decimal(unit) * int(random.integers(-1, 3))) for key in zip(shops, items, strict=True)
+        ]
+        if tick % 25 == 24:
+            events += [("0", item, -total) for item, total in totals["0"].most_common(15)]
+        for shop, item, value in events:
+            totals[shop][item] += value
+        shops, items, values = zip(*events, strict=True)
+        columns = {"item_id": items, dimension_column("shop"): shops, "time": [START - 1] * len(items)}
+        table = pa.table(columns | {value_column(chart): pa.array(values, pa.decimal128(28, 6))})
+        ((_, changes),) = changes_of_events(table, deployment, moment)
+        store.add(next(changes.for_shards(chart, 1))[1])
+        hidden = [item for item, _ in totals["1"].most_common(tick % 30 // 10 * 4)]
+        store.hide(pa.array(hidden, pa.string()))
+        places = store.named(numbers := np.flatnonzero(random.random(store.place_count()) < 0.6))
+        tops = {
+            places[index].values[0]: [(item, Decimal(score)) for _, item, score in json.loads(top)]
+            for indexes, texts, _ in store.boards(numbers, places, chart.windows[0], deployment)
+            for index, top in zip(indexes, texts.to_pylist(), strict=True)
+        }
+        for _, (shop,) in places:
+            listed = sorted((-x, item) for item, x in totals[shop].items() if x > 0 and item not in hidden)
+            assert tops.get(shop, []) == [(item, -x) for x, item in listed[:6]], (tick, shop)
+    assert 2 < len(passes) < 15
+    assert max(map(len, store._kept["all"]._rows.values())) == 14
 
 
 @pytest.mark.parametrize("measure", ["max", "min", "last"])

@@ -74,6 +74,11 @@ class Board:
         return replace(self, entries=self.entries[:k])
 
 
+def seam_of(version: str) -> int:
+    """The number of the batch run that it builds on, or 0."""
+    return int(version.split("-")[3])
+
+
 def generation_of(version: str) -> str:
     """A later definition has a greater one."""
     return version.partition("-")[0]

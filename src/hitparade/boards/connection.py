@@ -1,5 +1,6 @@
 """Connects to a Redis server or Cluster, and turns its failures into one message."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -16,8 +17,13 @@ from hitparade.boards.fitness import require_fit
 from hitparade.boards.refusals import explain
 from hitparade.errors import InputError
 
+_LIBRARY = files("hitparade.boards").joinpath("library.lua").read_text()
+
 _is_cluster: dict[str, bool] = {}
 """By URL. The server is asked once."""
+
+_idle_clients: dict[tuple[int, str], Redis] = {}
+"""By process and URL. A tick takes dozens of short steps, and a new client costs more than most of them."""
 
 
 def without_password(url: str) -> str:
@@ -30,8 +36,16 @@ def named(url: str) -> str:
 
 @contextmanager
 def connect(url: str) -> Iterator[Redis]:
-    with explained(url), closing(open_client(url, timeout=15)) as client:
-        yield client
+    """A client that has failed is not used again, since its server may have moved."""
+    with explained(url):
+        client = _idle_clients.pop(name := (os.getpid(), url), None) or open_client(url, timeout=15)
+        try:
+            yield client
+        except BaseException:
+            client.close()
+            raise
+        if _idle_clients.setdefault(name, client) is not client:
+            client.close()
 
 
 def open_client(url: str, timeout: float, *, replicas: bool = False) -> Redis:
@@ -90,4 +104,4 @@ def require_redis(url: str) -> None:
 
 
 def load_functions(client: Any) -> None:
-    client.function_load(files("hitparade.boards").joinpath("library.lua").read_text(), replace=True)
+    client.function_load(_LIBRARY, replace=True)

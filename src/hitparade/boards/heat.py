@@ -28,11 +28,11 @@ def hot_places(url: str, deployment: Deployment) -> list[Place]:
     return list(places)
 
 
-def lost_places(url: str, deployment: Deployment) -> list[Place]:
-    """Those of which Redis has lost a board."""
+def lost_places(url: str, deployment: Deployment, cursor: int) -> tuple[int, list[Place]]:
+    """Those of which Redis has lost a board, among the next few; and the cursor that follows."""
     with connect(url) as client:
-        lost = Index(client, Keys(deployment.name)).lost_boards(Manifest.of(deployment))
-    return _places(lost, deployment)
+        cursor, lost = Index(client, Keys(deployment.name)).some_lost_boards(cursor)
+    return cursor, _places(lost, deployment)
 
 
 def last_live_version(url: str, deployment: Deployment) -> str | None:

@@ -10,8 +10,10 @@ from typing import Any
 
 from hitparade.boards.keys import Keys
 from hitparade.boards.manifest import EMPTY, Manifest
+from hitparade.boards.wire import send, whole_command
 
 _KEYS_PER_COMMAND = 10_000
+_KEYS_PER_LOOK = 2000
 
 
 class Index:
@@ -26,7 +28,9 @@ class Index:
         return set(self._client.sscan_iter(self._keys.index, count=_KEYS_PER_COMMAND))
 
     def holds(self, boards: Sequence[str]) -> set[str]:
-        flags = self._client.smismember(self._keys.index, boards)
+        (flags,) = send(
+            self._client, [whole_command(self._keys.index, "SMISMEMBER", self._keys.index, *boards)]
+        )
         return {key for key, is_member in zip(boards, flags, strict=True) if is_member}
 
     def known(self) -> set[str]:
@@ -42,6 +46,11 @@ class Index:
         for start in range(0, len(members), _KEYS_PER_COMMAND):
             missing += self._missing(members[start : start + _KEYS_PER_COMMAND])
         return sorted(key for key in missing if manifest.describes(*self._keys.parse_board(key)))
+
+    def some_lost_boards(self, cursor: int) -> tuple[int, list[str]]:
+        """Of the next few members. A cursor of zero begins a round, and ends it."""
+        cursor, members = self._client.sscan(self._keys.index, cursor, count=_KEYS_PER_LOOK)
+        return cursor, self._missing(members) if members else []
 
     def announce(self, boards: Collection[str]) -> None:
         """Call it before the first write of these boards."""

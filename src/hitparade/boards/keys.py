@@ -1,12 +1,15 @@
 """The key grammar."""
 
-from collections.abc import Collection, Iterable
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
+_NEEDS_NO_QUOTES = re.compile(r"[\w.-]*", re.ASCII).fullmatch
+
 
 def _quoted(part: str) -> str:
-    return part if part.isascii() and part.isalnum() else quote(part, safe="")
+    return part if _NEEDS_NO_QUOTES(part) else quote(part, safe="")
 
 
 @dataclass(frozen=True)
@@ -15,11 +18,11 @@ class Keys:
 
     def board(self, chart: str, window: str, values: Iterable[str]) -> str:
         """`values` are in the order of the chart's `by`. The braces make the Cluster hash tag."""
-        parts = ":".join(map(_quoted, (chart, window, *values)))
-        return f"{self.deployment}:board:{{{parts}}}"
+        return self.boards(chart, [window], values)[0]
 
-    def boards(self, chart: str, windows: Iterable[str], values: Collection[str]) -> list[str]:
-        return [self.board(chart, window, values) for window in windows]
+    def boards(self, chart: str, windows: Iterable[str], values: Iterable[str]) -> list[str]:
+        start, end = f"{self.deployment}:board:{{{_quoted(chart)}:", ":".join(["", *map(_quoted, values)])
+        return [f"{start}{_quoted(window)}{end}}}" for window in windows]
 
     def parse_board(self, key: str) -> tuple[str, str, list[str]]:
         """Takes any text, since readers report keys."""

@@ -12,6 +12,7 @@ from hitparade.boards.hiding import note_hidden, read_hidden, take_off
 from hitparade.boards.index import Index
 from hitparade.boards.keys import Keys
 from hitparade.boards.manifest import EMPTY, Manifest
+from hitparade.boards.wire import Command, send, whole_command
 from hitparade.config.model import Deployment
 from hitparade.errors import UnavailableError
 from hitparade.schemas.formats import REDIS_FORMAT, require_readable
@@ -171,21 +172,26 @@ def _write_boards(
         yield from ((key, False) for key, _ in boards)
         return
     with connect(url) as client:
-        index, stamped = Index(client, keys), (stamp.version, *chain.from_iterable(stamp.to_fields().items()))
+        index, stamped = Index(client, keys), _stamped(stamp)
         while chunk := dict(islice(boards, BOARDS_PER_ROUND_TRIP)):
             indexed = index.holds(list(chunk))
             allowed = list(chunk if reach is _Reach.ALL else indexed)
             index.announce(set(allowed) - indexed)
-            pipeline = client.pipeline(transaction=False)
-            for key in allowed:
-                pipeline.fcall("hitparade_publish", 1, key, *stamped, *chunk[key])
-            replies = dict(zip(allowed, pipeline.execute(), strict=True))
+            commands = [_publishing(key, stamped, chunk[key]) for key in allowed]
+            replies = dict(zip(allowed, send(client, commands), strict=True))
             restored = [keys.snapshots(key) for key in indexed if replies[key] == _CREATED]
             if restored and client.exists(*restored) < len(restored):
                 client.delete(keys.snapshot_times)  # so that the snapshots are published again too
             yield from ((key, bool(replies.get(key))) for key in chunk)
 
 
-def _replace(client: Any, key: str, stamp: Stamp, content: Mapping[str, str]) -> Any:
-    fields = chain.from_iterable({**stamp.to_fields(), **content}.items())
-    return client.fcall("hitparade_publish", 1, key, stamp.version, *fields)
+def _replace(client: Any, key: str, stamp: Stamp, fields: Mapping[str, str]) -> Any:
+    return send(client, [_publishing(key, _stamped(stamp), tuple(chain.from_iterable(fields.items())))])[0]
+
+
+def _stamped(stamp: Stamp) -> Content:
+    return stamp.version, *chain.from_iterable(stamp.to_fields().items())
+
+
+def _publishing(key: str, stamped: Content, fields: Content) -> Command:
+    return whole_command(key, "FCALL", "hitparade_publish", 1, key, *stamped, *fields)

@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hitparade.charts.totals import Numbers
+from hitparade.charts.totals import Numbers, as_texts
+from hitparade.events.arrays import bytes_of, offsets_of
 
 _NEEDS_ESCAPES = r'["\\\x00-\x1f]'
 _BOARDS_PER_BATCH = 100
@@ -28,63 +29,74 @@ class Rendered(NamedTuple):
     """On a velocity board, the entries' sums of the last 24 hours: ["40",...]."""
 
 
+class Entries(NamedTuple):
+    """By place and rank, each as an index into the items and one into the exact scores."""
+
+    items: pa.Array
+    item_of: Numbers
+    scores: pa.Array
+    score_of: Numbers
+
+
 def render(
     entries: pa.Table, lengths: Numbers, lowest_first: Numbers | None = None, times: Numbers | None = None
 ) -> Iterator[Rendered]:
     """`entries` has `item_id`, `score`, perhaps `count`, and `place`: an index into `lengths`."""
     if not len(entries):
         return iter(())
-    in_order, texts = spelled_in_order(entries, lowest_first, times)
+    places, scores = entries["place"].to_numpy(), entries["score"].combine_chunks()
+    in_order = ranked(places, as_texts(entries["item_id"]), scores, lowest_first, times)
     sums = entries["count"].combine_chunks() if "count" in entries.column_names else None
-    counts = np.bincount(entries["place"].to_numpy(), minlength=len(lengths))
-    return as_boards(texts, in_order, counts, lengths, sums)
+    return as_boards(in_order, np.bincount(places, minlength=len(lengths)), lengths, sums)
 
 
-def spelled_in_order(
-    entries: pa.Table, lowest_first: Numbers | None = None, times: Numbers | None = None
-) -> tuple[Numbers, pa.Array]:
-    """The rows by place and rank, and for each row its text after the rank. There must be some.
-
-    Of equal scores, the lower of the `times` comes first, and then the lower id.
-    """
-    items = entries["item_id"].combine_chunks()
-    items = (items.dictionary_decode() if pa.types.is_dictionary(items.type) else items).cast(pa.string())
-    scores, score_ranks = _in_order(entries["score"])
+def ranked(
+    places: Numbers,
+    items: pa.Array,
+    scores: pa.Array,
+    lowest_first: Numbers | None = None,
+    times: Numbers | None = None,
+) -> Entries:
+    """Of equal scores, the lower of the `times` comes first, and then the lower id. There must be some."""
+    scores, score_ranks = _in_order(scores)
     merits = len(scores) - 1 - score_ranks
     if lowest_first is not None:
         merits = np.where(lowest_first, score_ranks, merits)
     by_time = [np.unique(times, return_inverse=True)[1]] if times is not None and times.any() else []
-    in_order = _sorting([entries["place"].to_numpy(), merits, *by_time], items)
-    return in_order, _concat(_escaped(items), _concat('","', _digits(scores), '"]').take(score_ranks))
+    order = _sorting([places, merits, *by_time], items)
+    return Entries(items, order, scores, score_ranks.take(order))
 
 
 def as_boards(
-    texts: pa.Array, in_order: Numbers, counts: Numbers, lengths: Numbers, sums: pa.Array | None = None
+    entries: Entries, counts: Numbers, lengths: Numbers, sums: pa.Array | None = None
 ) -> Iterator[Rendered]:
-    """Each place has `counts` of the rows, and lists up to `lengths` of them."""
+    """Each place has `counts` of the entries, and lists up to `lengths` of them. `sums` go with the items."""
     lengths, starts = np.minimum(counts, lengths), np.cumsum(counts) - counts
-    ranks = _concat(",[", pa.array(np.arange(lengths.max(initial=0)) + 1).cast(pa.string()), ',"')
-    pieces = pa.concat_arrays([pa.array(['[[1,"']), ranks[1:], pa.array(["]"]), texts])
-    closing, filled = max(len(ranks), 1), np.flatnonzero(lengths)
+    numerals = pa.array(np.arange(lengths.max(initial=1)) + 1).cast(pa.string())
+    ranks = pa.concat_arrays([pa.array(['[[1,"']), _concat(",[", numerals[1:], ',"')])
+    scores = _concat('","', _digits(entries.scores), '"]')
+    pieces = pa.concat_arrays([ranks, scores, _escaped(entries.items), pa.array(["]"])])
+    filled = np.flatnonzero(lengths)
     for first in range(0, len(filled), _BOARDS_PER_BATCH):
         numbers = filled[first : first + _BOARDS_PER_BATCH]
         offsets = np.concatenate([[0], np.cumsum(lengths[numbers])])
         above = np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths[numbers])
-        rows = in_order.take(np.repeat(starts[numbers], lengths[numbers]) + above)
+        listed = np.repeat(starts[numbers], lengths[numbers]) + above
+        item_of, score_of = entries.item_of.take(listed), entries.score_of.take(listed)
         # Taken in turn, the pieces lie in memory as the boards' text.
-        turns = np.insert(np.column_stack([above, rows + closing + 1]).ravel(), 2 * offsets[1:], closing)
-        _, ends, content = pieces.take(turns).buffers()
-        edges = np.frombuffer(ends, np.int32).take(2 * offsets + np.arange(len(offsets)))
+        turns = np.column_stack([above, item_of + (len(ranks) + len(scores)), score_of + len(ranks)])
+        _, ends, content = pieces.take(np.insert(turns.ravel(), 3 * offsets[1:], len(pieces) - 1)).buffers()
+        edges = np.frombuffer(ends, np.int32).take(3 * offsets + np.arange(len(offsets)))
         tops = pa.StringArray.from_buffers(len(numbers), pa.py_buffer(edges), content)
         days = pa.nulls(len(numbers), pa.string())
         if sums is not None:
-            days = _arrays(offsets, _concat('"', _digits(sums.take(rows)), '"'))
+            days = _arrays(offsets, _concat('"', _digits(sums.take(item_of)), '"'))
         yield Rendered(numbers, tops, days)
 
 
-def _in_order(column: pa.ChunkedArray) -> tuple[pa.Array, Numbers]:
+def _in_order(column: pa.Array) -> tuple[pa.Array, Numbers]:
     """The different values from the lowest up, and each row's index into them."""
-    encoded = pc.dictionary_encode(column.combine_chunks())
+    encoded = pc.dictionary_encode(column)
     different = encoded.dictionary
     order = pc.sort_indices(different).to_numpy()
     ranks = np.empty(len(order), np.int64)
@@ -97,7 +109,7 @@ def _sorting(keys: Sequence[Numbers], texts: pa.Array) -> Numbers:
     order, tied = np.arange(len(texts)), np.arange(len(texts))
     groups = np.zeros(len(texts), np.int64)
     numbers = [keys[0].astype(np.int64) * (int(keys[1].max()) + 1) + keys[1], *keys[2:]]
-    content, offsets = _bytes_of(texts)
+    content, offsets = np.append(bytes_of(texts), np.zeros(8, np.uint8)), offsets_of(texts)
     depth, longest = 0, int(np.diff(offsets).max())
     # Each round sorts only the rows that are still tied, by their group and then by as much more as fits.
     while len(tied) and (numbers or depth < longest):
@@ -115,12 +127,6 @@ def _sorting(keys: Sequence[Numbers], texts: pa.Array) -> Numbers:
     return order
 
 
-def _bytes_of(texts: pa.Array) -> tuple[Numbers, Numbers]:
-    offsets = np.frombuffer(texts.buffers()[1], np.int32)[texts.offset :][: len(texts) + 1]
-    content = np.frombuffer(texts.buffers()[2], np.uint8)[offsets[0] : offsets[-1]]
-    return np.concatenate([content, np.zeros(8, np.uint8)]), offsets - offsets[0]
-
-
 def _bytes_at(content: Numbers, offsets: Numbers, rows: Numbers, depth: int, count: int) -> Numbers:
     """That many bytes of each text as a number, and in its last three bits how many of them the text has."""
     ends = offsets.take(rows + 1)
@@ -131,7 +137,7 @@ def _bytes_at(content: Numbers, offsets: Numbers, rows: Numbers, depth: int, cou
 
 
 def _escaped(items: pa.Array) -> pa.Array:
-    content = _bytes_of(items)[0][:-8]
+    content = bytes_of(items)
     if not ((content < 32) | (content == ord('"')) | (content == ord("\\"))).any():
         return items
     is_odd = pc.match_substring_regex(items, _NEEDS_ESCAPES)

@@ -37,9 +37,7 @@ class Totals:
         return self.terms[name] if name in self.terms else np.zeros(len(self), np.int64)
 
     def items(self, rows: NDArray[np.intp]) -> pa.Array:
-        """The speed layer's column is of numbers into a dictionary, so that only these become text."""
-        items = self.labels["item_id"].take(rows).combine_chunks()
-        return items.dictionary_decode() if pa.types.is_dictionary(items.type) else items
+        return as_texts(self.labels["item_id"].take(rows))
 
     def take(self, rows: NDArray[np.intp]) -> "Totals":
         terms = {name: values.take(rows) for name, values in self.terms.items()}
@@ -47,6 +45,12 @@ class Totals:
 
     def without_zeros(self) -> "Totals":
         return replace(self, terms={name: values for name, values in self.terms.items() if values.any()})
+
+
+def as_texts(items: pa.ChunkedArray) -> pa.Array:
+    """The speed layer's items are numbers into a dictionary, so that only the chosen ones become text."""
+    column = items.combine_chunks()
+    return (column.dictionary_decode() if pa.types.is_dictionary(column.type) else column).cast(pa.string())
 
 
 def add_up(parts: Sequence[Totals], *, in_order: bool = True) -> Totals:

@@ -1,6 +1,6 @@
-"""What the cleaner's steps do with Arrow arrays."""
+"""Steps on Arrow arrays that its library lacks, or is slow at."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -32,6 +32,18 @@ def bytes_of(texts: pa.Array) -> NDArray[np.uint8]:
         return np.zeros(0, np.uint8)
     ends = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
     return np.frombuffer(data, np.uint8)[ends[0] : ends[-1]]
+
+
+def gathered(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
+    """Tables of at least that many rows but for the last, for work to which Spark's batches are too small."""
+    waiting: list[pa.RecordBatch] = []
+    for batch in batches:
+        waiting.append(batch)
+        if sum(map(len, waiting)) >= rows:
+            yield pa.Table.from_batches(waiting)
+            waiting = []
+    if any(map(len, waiting)):
+        yield pa.Table.from_batches(waiting)
 
 
 def has_values(array: pa.Array) -> bool:

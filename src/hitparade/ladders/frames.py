@@ -13,6 +13,7 @@ from hitparade.boards.connection import connect
 from hitparade.charts.entries import LADDER
 from hitparade.config.model import Chart, Deployment
 from hitparade.errors import UnavailableError
+from hitparade.events.arrays import gathered
 from hitparade.ladders.layout import Ladder
 from hitparade.ladders.texts import entry_texts
 from hitparade.ladders.writer import ENTRIES_AT_ONCE, write_ladders
@@ -57,7 +58,7 @@ def _write(
     changed, trouble = 0, ""
     try:
         with connect(url) as client:
-            for rows in _gathered(batches):
+            for rows in gathered(batches, ENTRIES_AT_ONCE):
                 known = [key for key in pc.unique(rows[LADDER]).to_pylist() if key in ladders]
                 owners = pc.index_in(rows[LADDER], pa.array(known, pa.binary()))
                 own = rows.filter(owners.is_valid())
@@ -72,16 +73,3 @@ def _write(
     except UnavailableError as error:
         trouble = str(error)  # raised here, it would reach the driver as a page of Java
     yield pa.record_batch({"changed": [changed], "trouble": [trouble]})
-
-
-def _gathered(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Spark's batches are far smaller than what the writer is fastest with."""
-    waiting, size = [], 0
-    for batch in batches:
-        waiting.append(batch)
-        size += len(batch)
-        if size >= ENTRIES_AT_ONCE:
-            yield pa.concat_batches(waiting)
-            waiting, size = [], 0
-    if waiting:
-        yield pa.concat_batches(waiting)

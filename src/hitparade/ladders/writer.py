@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from redis import RedisCluster
 
+from hitparade.boards.wire import Command, command, send
 from hitparade.ladders.layout import Ladder
 from hitparade.ladders.members import Flags, Numbers, Parts, are_listed, flags, members_of, rough_order
-from hitparade.ladders.wire import Command, command, packed, send
 
 ENTRIES_AT_ONCE = 250_000
 """They are sorted together, and the more there are, the less each costs Redis."""
@@ -126,7 +126,7 @@ def _commands(
 ) -> Iterator[tuple[int, Command]]:
     """A command for each round trip and key, after the number of its trip. That follows from the rows."""
     groups = rows // _ENTRIES_PER_ROUND_TRIP * len(names) + parts
-    arguments = packed(*columns)
+    arguments = _packed(*columns)
     if (groups[1:] < groups[:-1]).any():
         order = _grouping(groups)
         groups, arguments = groups[order], arguments.take(order)
@@ -137,6 +137,19 @@ def _commands(
     for group, size, (first, end) in zip(groups[bounds[:-1]].tolist(), sizes, spans, strict=True):
         trip, part = divmod(group, len(names))
         yield trip, command(names[part], start(names[part], size), size * len(columns), data[first:end])
+
+
+def _packed(*columns: pa.Array | bytes) -> pa.Array:
+    """Each row as the protocol spells it, with an argument for each column. The arrays are binary."""
+    pieces = []
+    for column in columns:
+        if isinstance(column, bytes):
+            pieces.append(b"$%d\r\n%b" % (len(column), column))
+            continue
+        lengths = pc.binary_length(column)
+        headers = pa.array([b"$%d" % length for length in range((pc.max(lengths).as_py() or 0) + 1)])
+        pieces += [headers.take(lengths), column]
+    return pc.binary_join_element_wise(*pieces, b"", b"\r\n")
 
 
 def _grouping(numbers: Numbers) -> Numbers:

@@ -2,17 +2,30 @@
 
 import math
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hitparade.clock import Instant
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark
 
 _BEYOND_TICKS = 1.25
 """Ticks forget ids an eighth of the setting at a time, and a batch run must find every copy that they do."""
 
-_STATISTICS = ("min.log_position", "max.log_position", "num_records")
+_NEVER = 2**62
+
+
+class _Files(NamedTuple):
+    """For each file of the log."""
+
+    firsts: NDArray[np.int64]
+    lasts: NDArray[np.int64]
+    """Its first and its last position."""
+    sizes: NDArray[np.int64]
+    dated_before: NDArray[np.int64]
+    arrived_before: NDArray[np.int64]
 
 
 def remembered_from(lake: Lake, old: Mark | None) -> int:
@@ -28,7 +41,7 @@ def forgotten_up_to(lake: Lake, position: int) -> int:
 
     A file of merged appends is taken whole, so it may be later than it need be.
     """
-    firsts, lasts, sizes = _files(lake)
+    firsts, lasts, sizes, *_ = _files(lake)
     is_begun = firsts <= position
     count = lake.deployment.stream.dedupe_events + 1
     return min(_reached(lasts[is_begun], sizes[is_begun], [count])[0], position)
@@ -40,9 +53,34 @@ def positions_back(lake: Lake, position: int, counts: Iterable[int]) -> list[int
     It is 0 if the log has fewer. A file of merged appends is taken whole, so it may be earlier than needed.
     One that goes on past `position` is not counted, since it may hold few events before that.
     """
-    firsts, lasts, sizes = _files(lake)
+    firsts, lasts, sizes, *_ = _files(lake)
     is_begun = firsts <= position
     return _reached(firsts[is_begun], np.where(lasts <= position, sizes, 0)[is_begun], counts)
+
+
+def events_between(lake: Lake, after: int, up_to: int) -> int:
+    """A file of merged appends is taken whole, so there may be fewer."""
+    firsts, lasts, sizes, *_ = _files(lake)
+    return int(sizes[(lasts > after) & (firsts <= up_to)].sum())
+
+
+def events_ahead_of(lake: Lake, mark: Mark) -> int:
+    """At most this many were in the log by the mark's position, and are dated at or after its time."""
+    files = _files(lake)
+    return int(files.sizes[(files.firsts <= mark.position) & (files.dated_before > mark.as_of)].sum())
+
+
+def events_dated(lake: Lake, start: Instant, end: Instant) -> int:
+    """About this many are dated between the times: a file counts if its latest event is."""
+    files = _files(lake)
+    return int(files.sizes[(start < files.dated_before) & (files.dated_before <= end)].sum())
+
+
+def earlier_mark(lake: Lake, mark: Mark, position: int) -> Mark:
+    """At that position, with a time by which all its events had arrived."""
+    files = _files(lake)
+    arrival = int(files.arrived_before[files.firsts <= position].max(initial=0))
+    return Mark(mark.as_of, position, min(arrival, mark.last_arrival))
 
 
 def stretches(lake: Lake, after: int, up_to: int, size: int) -> list[tuple[int, int]]:
@@ -50,7 +88,7 @@ def stretches(lake: Lake, after: int, up_to: int, size: int) -> list[tuple[int, 
 
     An append is never cut, so a stretch may be far larger.
     """
-    firsts, lasts, sizes = _files(lake)
+    firsts, lasts, sizes, *_ = _files(lake)
     is_inside = (lasts > after) & (firsts <= up_to)
     ends, files = np.unique(np.minimum(lasts[is_inside], up_to), return_inverse=True)
     found = [(after, 0)]
@@ -62,12 +100,17 @@ def stretches(lake: Lake, after: int, up_to: int, size: int) -> list[tuple[int, 
     return [*found[:-1], (up_to, found[-1][1])]
 
 
-def _files(lake: Lake) -> list[NDArray[np.int64]]:
-    """The first position, the last one and the number of events of each file of the log."""
+def _files(lake: Lake) -> _Files:
     files = lake.files("events")
-    if not set(_STATISTICS) <= set(files.column_names):
-        return [np.zeros(0, np.int64) for _ in _STATISTICS]
-    return [files[name].fill_null(0).to_numpy() for name in _STATISTICS]
+
+    def column(name: str, unknown: int) -> NDArray[np.int64]:
+        if name not in files.column_names:
+            return np.full(len(files), unknown)
+        return np.asarray(files[name].cast("int64").fill_null(unknown))
+
+    counts = (column(name, 0) for name in ("min.log_position", "max.log_position", "num_records"))
+    # Delta keeps milliseconds.
+    return _Files(*counts, *(column(name, _NEVER) + 1000 for name in ("max.ts", "max.arrived_at")))
 
 
 def _reached(positions: NDArray[np.int64], sizes: NDArray[np.int64], counts: Iterable[int]) -> list[int]:

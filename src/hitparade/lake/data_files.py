@@ -1,9 +1,9 @@
-"""Writes a Delta table's Parquet files without Spark, on any machine. A file counts once it is committed."""
+"""Writes and reads a Delta table's Parquet files without Spark. A new one counts once it is committed."""
 
 import json
 import os
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow.fs import LocalFileSystem, SubTreeFileSystem
 
+from hitparade.errors import FILE_GONE, HitparadeError
 from hitparade.folders import Folder, location_of, storage_options
 
 _INDEXED = ("ts", "log_position", "arrived_at")
@@ -134,15 +135,24 @@ class FileWriter(ExitStack):
         )
 
 
+def read_files(table: Destination, names: Iterable[str]) -> Iterator[pa.RecordBatch]:
+    """In that order, each with the columns that it was written with."""
+    files = table.files()
+    for name in names:
+        try:
+            stream = files.open_input_file(name)
+        except FileNotFoundError:
+            raise HitparadeError(f"{FILE_GONE}: {name}") from None
+        with stream:
+            file = pq.ParquetFile(stream, coerce_int96_timestamp_unit="us")
+            yield from file.iter_batches(use_threads=False)
+
+
 def merge_files(destination: Destination, names: Iterable[str]) -> DataFile | None:
     """Writes their rows into one new file, in that order."""
-    files = destination.files()
     with FileWriter(destination) as writer:
-        for name in names:
-            with files.open_input_file(name) as stream:
-                stored = pq.ParquetFile(stream, coerce_int96_timestamp_unit="us")
-                for group in range(stored.num_row_groups):
-                    writer.add(stored.read_row_group(group, use_threads=False))
+        for batch in read_files(destination, names):
+            writer.add(pa.table(batch))
         return writer.finish()
 
 

@@ -10,7 +10,6 @@ from hitparade.clock import now
 from hitparade.lake.data_files import DataFile, Destination
 from hitparade.lake.kept import NO_UPKEEP, noted
 from hitparade.lake.tables import Lake
-from hitparade.schemas.tables import schema_json
 
 
 def file_destination(lake: Lake, table: str) -> Destination:
@@ -42,6 +41,4 @@ def _column_names(table: DeltaTable) -> list[str]:
 
 
 def _schema(lake: Lake, table: str) -> Schema:
-    return Schema.from_json(
-        schema_json(table, lake.deployment, lake.former_names if table == "events" else None)
-    )
+    return Schema.from_json(lake.schema_json(table))

@@ -9,7 +9,6 @@ from pyspark.sql.types import StructType
 from hitparade.clock import Instant, to_datetime
 from hitparade.lake.tables import Lake
 from hitparade.schemas.events import SQL_TYPES
-from hitparade.schemas.tables import schema_json
 
 
 def read_table(spark: SparkSession, lake: Lake, table: str, version: int | None = None) -> DataFrame:
@@ -52,5 +51,4 @@ def sql_time(instant: Instant) -> str:
 
 
 def _schema(lake: Lake, table: str) -> StructType:
-    renamed = lake.former_names if table == "events" else None
-    return StructType.fromJson(json.loads(schema_json(table, lake.deployment, renamed)))
+    return StructType.fromJson(json.loads(lake.schema_json(table)))

@@ -4,12 +4,16 @@ Both are written before the run is recorded, and read through that record. What 
 written is therefore never seen, and the next run replaces it.
 """
 
+from urllib.parse import unquote
+
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from hitparade.charts.duplicates import DELIVERY
 from hitparade.charts.limits import LIMITED
 from hitparade.charts.standings import Standings
+from hitparade.lake.data_files import Destination
 from hitparade.lake.frames import read_table, table_writer
 from hitparade.lake.runs import Run
 from hitparade.lake.tables import Lake
@@ -44,6 +48,14 @@ def _read_limited(spark: SparkSession, lake: Lake, run: Run) -> DataFrame | None
 
 def read_standings_rows(spark: SparkSession, lake: Lake, version: int) -> DataFrame:
     return spark.read.format("delta").option("versionAsOf", version).load(lake.path("standings"))
+
+
+def standings_files(lake: Lake, run: Run) -> tuple[Destination, list[str]]:
+    """Where that run's rows are, for a task to read them without Spark."""
+    assert run.standings_version is not None
+    (table := lake.open("standings")).load_as_version(run.standings_version)
+    names = map(unquote, table.get_add_actions().column("path").to_pylist())
+    return Destination.of(lake.folder / "standings", pa.schema(table.schema().to_arrow())), list(names)
 
 
 def write_standings(rows: DataFrame, lake: Lake) -> int:

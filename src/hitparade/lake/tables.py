@@ -91,6 +91,10 @@ class Lake:
         """The columns that may hold a field's value, the first of which wins."""
         return [field, *self.former_names.get(field, ())]
 
+    def schema_json(self, table: str) -> str:
+        """The columns that writers give it, for this deployment."""
+        return schema_json(table, self.deployment, self.former_names if table == "events" else None)
+
     def path(self, table: str) -> str:
         return str(self.folder / table)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from hitparade.console import warn
+from hitparade.errors import FILE_GONE
 
 _Result = TypeVar("_Result")
 
@@ -16,7 +17,8 @@ SHARD_LOST = "a shard of the stream's state was lost"
 _LOSSES = {
     SHARD_LOST: f"{SHARD_LOST}, as when an executor was lost",
     "CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND": "an executor was lost, with rows that it held",
-    "FAILED_READ_FILE.FILE_NOT_EXIST": "a file was deleted while it was in use, as an erasure does",
+    "FAILED_READ_FILE.FILE_NOT_EXIST": FILE_GONE,
+    FILE_GONE: FILE_GONE,
 }
 
 

@@ -27,6 +27,7 @@ from hitparade.errors import HitparadeError
 from hitparade.folders import Folder, S3Folder, s3_spark_settings
 from hitparade.spark.archive import ClassArchive
 from hitparade.spark.failures import root_cause
+from hitparade.spark.sharing import give_way, heap_gigabytes
 from hitparade.spark.slots import local_cores, with_background_slots
 from hitparade.stack.jars import class_path, s3_connector, spark_connectors
 from hitparade.stack.programs import java_home
@@ -114,6 +115,8 @@ def local_spark(
         try:
             with progress("Starting Spark"):
                 spark = _start(settings, log)
+            if not (small or lasting):
+                give_way(SparkContext._gateway.proc.pid)  # type: ignore[union-attr]
             yield spark
             succeeded = True
         except (PySparkException, Py4JError, ConnectionError) as error:
@@ -131,11 +134,11 @@ def local_spark(
 def _local_settings(jars: list[Path], scratch: Path, small: bool) -> dict[str, str]:
     lines = (line.split(None, 1) for line in (CONF / "spark-defaults.conf").read_text().splitlines())
     settings = {line[0]: line[1] for line in lines if line and line[0] != "#"}
-    cores, gigabytes = local_cores(), psutil.virtual_memory().total >> 30
+    cores, memory = local_cores(), psutil.virtual_memory()
     for_this_job = {
         "spark.app.name": "hitparade",
         SMALL_JOB: str(small).lower(),
-        "spark.driver.memory": f"{max(2, min(gigabytes // 3, 8))}g",
+        "spark.driver.memory": f"{heap_gigabytes(memory.total, memory.available)}g",
         "spark.sql.shuffle.partitions": str(cores if small else max(64, 4 * cores)),
         "spark.local.dir": str(scratch),
         "spark.sql.warehouse.dir": str(scratch / "warehouse"),

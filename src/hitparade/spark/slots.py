@@ -18,6 +18,12 @@ def background_slots(cores: int) -> int:
     return max(1, cores // 4)
 
 
+def hurried_slots(cores: int, *, is_local: bool) -> int:
+    """For background work that lags. It leaves a slot for the ticks."""
+    usual = background_slots(cores)
+    return max(usual, min(2 * usual, cores + usual * is_local - 1))
+
+
 def local_cores(quota_file: Path = _QUOTA) -> int:
     """In a container, no more than its quota."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 2

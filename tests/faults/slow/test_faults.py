@@ -4,6 +4,7 @@ import os
 import random
 import subprocess
 import time
+import traceback
 
 import pytest
 
@@ -34,12 +35,21 @@ def test_nothing_is_lost_and_no_reader_sees_a_wrong_board(tmp_path, small_disk, 
         *faults,
         ("two batch jobs at once", two_batches),
     ]
+    failures = []
     with running_pipeline(tmp_path, monkeypatch, seed, small_disk) as pipeline:
         for number, (name, fault) in enumerate(faults, start=1):
             started = time.monotonic()
-            fault(pipeline, rng)
-            pipeline.settle()
+            try:
+                fault(pipeline, rng)
+                pipeline.settle()
+            except Exception:
+                # The run is long, so it goes on to show every failure.
+                traceback.print_exc()
+                failures.append(name)
+                pipeline.stream.kill()
+                pipeline.stream = pipeline.start("stream")
+                pipeline.settle()
             print(f"{number:>3}  {name} ({time.monotonic() - started:.0f} s)", flush=True)
         boards = pipeline.finish()
         print(f"{len(pipeline.traffic.acknowledged):,} events acknowledged, {boards:,} boards seen")
-    assert boards > FAULTS
+    assert (failures, boards > FAULTS) == ([], True)

@@ -79,6 +79,8 @@ def _await_refill(pipeline, warnings):
     stream = pipeline.stream
     wait_for(lambda: stream.said.count("Starting again") > warnings or not stream.is_running, "the warning")
     assert (stream.is_running, _has_every_board(pipeline)) == (True, True), stream.said
+    sent = len(pipeline.traffic.acknowledged)
+    wait_for(lambda: len(pipeline.traffic.acknowledged) > sent, "an event that only new shards can count")
     pipeline.settle()
     assert len(stream.python_processes(_SHARD)) == 2
 
@@ -206,10 +208,14 @@ def batch_stopped(pipeline, rng):
 
 def disk_full(pipeline, rng):
     filler = pipeline.site.home.lake / "filler"
-    with Filler(filler):
-        for job in (pipeline.start("batch", "hourly"), pipeline.stream):
-            assert (job.ended(), "a disk is full" in job.said.splitlines()[-1]) == (1, True), job.said
-    filler.unlink()
+    try:
+        with Filler(filler):
+            jobs = [pipeline.start("batch", "hourly"), pipeline.stream]
+            statuses = [job.ended() for job in jobs]
+    finally:
+        filler.unlink()
+    for job, status in zip(jobs, statuses, strict=True):
+        assert (status, "a disk is full" in job.said.splitlines()[-1]) == (1, True), job.said
     pipeline.stream = pipeline.start("stream")
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -127,6 +128,8 @@ class Pipeline:
             nonlocal position
             assert self.stream.is_running, self.stream.said
             time.sleep(0.3)
+            if not re.search(r"boards?, ", self.stream.said):  # the boards may be an earlier stream's
+                return False
             rows = self.logged() if position is None else []
             if position is None and wanted <= {row["event_id"] for row in rows}:
                 position = max((row["log_position"] for row in rows), default=0)

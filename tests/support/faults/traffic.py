@@ -59,7 +59,7 @@ class Traffic(Repeating):
 
     def overtake(self, partitions):
         """Sends copies of one event until each partition is longer than it was."""
-        event = self._event()
+        event = self._new_event()
         with closing(KafkaProducer(bootstrap_servers=self._site.home.kafka)) as producer:
             for each in partitions:
                 for _ in range(each.end_offset + 1):
@@ -70,9 +70,11 @@ class Traffic(Repeating):
         produce(self._site, message)
 
     def _event(self):
+        is_copy = self.made and self._rng.random() < 0.15
+        return self._rng.choice(list(self.made.values())[-20:]) if is_copy else self._new_event()
+
+    def _new_event(self):
         rng = self._rng
-        if self.made and rng.random() < 0.15:
-            return rng.choice(list(self.made.values())[-20:])
         event = {
             "event_id": f"e{len(self.made)}",
             "item_id": rng.choice(["a", "b", "É", "x:{y}"]),

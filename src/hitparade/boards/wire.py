@@ -1,12 +1,10 @@
-"""Sends Redis commands whose arguments were packed in Arrow, several times as fast as redis-py packs them."""
+"""Sends Redis commands that hiredis or Arrow has packed, several times as fast as redis-py packs them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, cast
 
 import hiredis
-import pyarrow as pa
-import pyarrow.compute as pc
 from redis import RedisCluster, RedisError
 
 _MULTI = hiredis.pack_command(("MULTI",))
@@ -18,17 +16,8 @@ class Command(NamedTuple):
     packed: bytes
 
 
-def packed(*columns: pa.Array | bytes) -> pa.Array:
-    """Each row as the protocol spells it, with an argument for each column. The arrays are binary."""
-    pieces = []
-    for column in columns:
-        if isinstance(column, bytes):
-            pieces.append(b"$%d\r\n%b" % (len(column), column))
-            continue
-        lengths = pc.binary_length(column)
-        headers = pa.array([b"$%d" % length for length in range((pc.max(lengths).as_py() or 0) + 1)])
-        pieces += [headers.take(lengths), column]
-    return pc.binary_join_element_wise(*pieces, b"", b"\r\n")
+def whole_command(key: str, *words: str | bytes | int) -> Command:
+    return Command(key, hiredis.pack_command(cast(Any, words)))
 
 
 def command(key: str, start: tuple[str | int, ...], count: int, arguments: memoryview) -> Command:

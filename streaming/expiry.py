@@ -1,0 +1,120 @@
+"""Tells the shards what is about to leave each rolling window: the sums of its oldest step, from the log."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from threading import Lock
+
+from pyspark.sql import SparkSession
+
+from hitparade.charts.columns import between
+from hitparade.charts.narrowing import with_windows
+from hitparade.clock import SECOND, Duration, Instant
+from hitparade.config.model import Deployment
+from hitparade.config.windows import Rolling
+from hitparade.lake.arrivals import events_dated
+from hitparade.spark.slots import background_slots, hurried_slots
+from hitparade.streaming.background import Background
+from hitparade.streaming.feeds import Feeds
+from hitparade.streaming.reading import Reading
+from hitparade.streaming.shards.wire import Shards
+from hitparade.streaming.state.moment import Moment, has_periods, subtracted_spans
+
+_EVENTS_PER_PART = 4_000_000
+# The work should end within this share of the time until the step leaves, so that no tick stops for it.
+_DUE_BY = 0.7
+
+Deferred = Callable[[Callable[[Reading], None]], Callable[[], None]]
+"""Binds work to the log as the shards have counted it by now."""
+
+
+class Expiry:
+    """Its methods take the shards' moment, and return it with what they have prepared."""
+
+    def __init__(
+        self, spark: SparkSession, deployment: Deployment, shards: Shards, feeds: Feeds, deferred: Deferred
+    ) -> None:
+        self._context, self._deployment, self._shards = spark.sparkContext, deployment, shards
+        self._feeds, self._deferred = feeds, deferred
+        self._work = {
+            span: Background[None](spark, "Adding up the events that will leave a window")
+            for span in subtracted_spans(deployment)
+        }
+        self._slots = Lock()
+        """Held for one part of the work. Two parts at once would leave the ticks no slot."""
+
+    def is_busy(self) -> bool:
+        """It raises what made any work fail."""
+        for work in self._work.values():
+            work.result(wait=False)
+        return any(work.is_busy for work in self._work.values())
+
+    def prepare(self, moment: Moment) -> Moment:
+        """Begins on the step that will leave next, so that no tick has to add it up.
+
+        They take turns, to leave the cores to the ticks. A short step goes between the parts of a long one.
+        """
+        busy = [span.step for span, work in self._work.items() if work.is_busy]
+        spans = [
+            span for span in self._work.keys() - moment.leaving.keys() if all(span.step < x for x in busy)
+        ]
+        if not spans:
+            return moment
+        span = min(spans, key=lambda span: (-moment.as_of % span.step, span.step))
+        moment = self._begin(moment, span, span.start(moment.as_of) + span.step)
+        self._work[span].start(self._adding_up(moment, span, -moment.as_of % span.step))
+        return moment
+
+    def complete(self, moment: Moment, as_of: Instant, await_recount: Callable[[], None]) -> Moment:
+        """Makes sure that the shards know all that leaves by then."""
+        for span in moved_spans(self._deployment, moment.as_of, as_of):
+            self._work[span].result(wait=True)
+            if moment.leaving.get(span) != (start := span.start(as_of)) and start < moment.as_of:
+                await_recount()
+                moment = self._begin(moment, span, start)
+                self._adding_up(moment, span, None)()
+        return moment
+
+    def close(self) -> None:
+        for work in self._work.values():
+            work.close()
+
+    def _begin(self, moment: Moment, span: Rolling, end: Instant) -> Moment:
+        """Ticks add their late events to it from now on."""
+        moment = replace(moment, leaving={**moment.leaving, span: end})
+        self._shards.call_all("begin_leaving", span, moment)
+        return moment
+
+    def _adding_up(self, moment: Moment, span: Rolling, time_left: Duration | None) -> Callable[[], None]:
+        """With no `time_left`, a tick waits for it, so it takes every core."""
+        cores, is_local = self._context.defaultParallelism, str(self._context.master).startswith("local")
+        slots, hurried = background_slots(cores), hurried_slots(cores, is_local=is_local)
+        start, end = span.start(moment.as_of), moment.leaving[span]
+        charted = with_windows(
+            self._deployment,
+            lambda chart: [w for w in chart.windows if w.kind == span and not has_periods(chart)],
+        )
+
+        def add_up(reading: Reading) -> None:
+            if time_left is None:
+                self._feeds.leaving(span, reading.counted(between(start, end)), charted, moment)
+                return
+            parts = events_dated(reading.lake, start, end) // _EVENTS_PER_PART + 1
+            for part, is_late in enumerate(lateness(parts, time_left / SECOND * _DUE_BY)):
+                first, last = (start + (end - start) * n // parts for n in (part, part + 1))
+                events = reading.counted(between(first, last)).coalesce(hurried if is_late else slots)
+                with self._slots:
+                    self._feeds.leaving(span, events, charted, moment)
+
+        return self._deferred(add_up)
+
+
+def lateness(parts: int, seconds: float) -> Iterator[bool]:
+    """Says before each part whether the work lags behind an even pace over that many seconds."""
+    began = time.monotonic()
+    return (part > 0 and time.monotonic() - began > seconds * part / parts for part in range(parts))
+
+
+def moved_spans(deployment: Deployment, old: Instant, new: Instant) -> set[Rolling]:
+    """Those that lose a step between the two times."""
+    return {span for span in subtracted_spans(deployment) if span.start(old) != span.start(new)}
