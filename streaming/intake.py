@@ -101,6 +101,7 @@ class Intake:
     def take(self, timeout_s: float) -> list[Append]:
         """The appends since the last call, in order. Under a backlog, the next micro-batch waits for this."""
         deadline = time.monotonic() + timeout_s
+        self._tidier.follow_appends()  # Between ticks, so that it takes no core from one.
         while True:
             if not self._untaken:
                 self._keep_running()
@@ -198,7 +199,6 @@ class Intake:
         try:
             self._await_taking(run)
             self._append(run, summaries, batch_ends(checkpoint, batch))
-            self._tidier.follow_append()
             # Here too, since Spark chooses the end of the next micro-batch before it hands that over.
             self._await_taking(run)
         except Exception as error:

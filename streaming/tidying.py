@@ -34,7 +34,7 @@ class Tidier:
         self._thread: Thread | None = None
         self._is_stopping = Event()
 
-    def follow_append(self) -> None:
+    def follow_appends(self) -> None:
         """Brings the kept tables up to date ahead of the next commit, and starts any work that is due."""
         versions = {table: self._lake.ask(table, DeltaTable.version) for table in STREAMED_TABLES}
         due = {table: at for table, at in versions.items() if at - self._tidied_at[table] >= CHECKPOINT_EVERY}
