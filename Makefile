@@ -7,12 +7,14 @@ EXTRAS := .venv/extras
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable
 # A test waits for one small Spark job after another, which leaves a second core idle.
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
+FAULTS := tests/e2e/test_faults.py
+CLUSTER := tests/e2e/test_cluster.py
 
 .DEFAULT_GOAL := help
-.PHONY: help install demo airflow test lint format test-slow test-airflow test-faults test-cluster bench bench-http bench-presets bench-lookups lock clean
+.PHONY: help install demo airflow test lint format test-slow test-release test-airflow test-faults test-cluster bench bench-http bench-presets bench-lookups lock clean
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' Makefile
 
 install: $(INSTALLED) ## Install hitparade into .venv, and download Redis, Kafka and Spark's connectors
 	@$(BIN)/hitparade setup
@@ -24,7 +26,7 @@ airflow: install $(EXTRAS) ## Run a local Airflow with the DAGs loaded; ARGS="-c
 	@exec $(BIN)/hitparade airflow $(ARGS)
 
 test: install $(EXTRAS) ## Run the tests on real Spark, Delta, Kafka and Redis; ARGS go to pytest
-	$(PYTEST) $(ARGS)
+	$(PYTEST) -m "not slow and not release" $(ARGS)
 
 lint: $(EXTRAS) ## Check style, types and the import layers
 	$(BIN)/ruff check .
@@ -36,18 +38,21 @@ format: $(EXTRAS) ## Format the code and sort its imports
 	$(BIN)/ruff check --select I --fix .
 	$(BIN)/ruff format .
 
-test-slow: install $(EXTRAS) ## Test the longer paths: upkeep, hot boards, ingest, the page in Chromium, installing
-	$(PYTEST) tests/slow $(ARGS)
+test-slow: install $(EXTRAS) ## Run the longer tests, which CI runs too
+	$(PYTEST) -m slow $(ARGS)
+
+test-release: install $(EXTRAS) ## Test upkeep, hot boards, secure Kafka, the page in Chromium, and installing
+	$(PYTEST) -m release --ignore tests/dags --ignore $(FAULTS) --ignore $(CLUSTER) $(ARGS)
 
 test-airflow: install $(EXTRAS) ## Run each DAG for real: alone, on a Spark cluster, and under a scheduler
-	$(BIN)/pytest tests/airflow/slow $(ARGS)
+	$(BIN)/pytest -m release tests/dags $(ARGS)
 
 test-faults: install $(EXTRAS) ## Run 50 random faults against real processes under traffic; SEED=2 picks others
 	@# In a namespace of its own, where it may mount a small disk to fill.
-	FAULT_SEED=$(SEED) unshare --map-root-user --mount $(BIN)/pytest --capture=no tests/faults/slow $(ARGS)
+	FAULT_SEED=$(SEED) unshare --map-root-user --mount $(BIN)/pytest --capture=no $(FAULTS) $(ARGS)
 
 test-cluster: install $(EXTRAS) ## Run the built wheel on a Spark cluster, with a Redis Cluster and the lake on S3
-	$(BIN)/pytest --capture=no tests/cluster/slow $(ARGS)
+	$(BIN)/pytest --capture=no $(CLUSTER) $(ARGS)
 
 bench: install $(EXTRAS) build/flink/installed build/clickhouse/installed ## Measure beside Flink, ClickHouse and DuckDB, in about three hours; SCALE=0.1 is a tenth
 	$(BIN)/python -m benchmarks.run --scale $(SCALE) $(ARGS)

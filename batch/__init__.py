@@ -1,1 +1,1 @@
-"""The batch layer: exact boards, their snapshots, and the seam that the speed layer starts from."""
+"""The batch layer: exact boards, their snapshots, and the boundary that the speed layer starts from."""

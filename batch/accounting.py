@@ -3,10 +3,10 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.charts.columns import between
-from hitparade.clock import HOUR
+from hitparade.core.clock import HOUR
 from hitparade.lake.reconciliations import Account
 from hitparade.lake.tables import Lake
+from hitparade.ranking.columns import between
 from hitparade.schemas.marks import Mark
 
 

@@ -11,21 +11,21 @@ from functools import reduce
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.batch.changes import Change, changes_since
+from hitparade.batch.changes import LogChange, changes_since
 from hitparade.batch.day_totals import recount_days, recounted_totals, running_totals, stored_days
 from hitparade.batch.job import Job
 from hitparade.batch.reinstatement import wrongly_excluded
-from hitparade.charts.aggregate import contributions, key_columns, sum_charts
-from hitparade.charts.columns import on_charts
-from hitparade.charts.duplicates import DELIVERY, dated_near, without
-from hitparade.charts.limits import after_verdicts, rejudge
-from hitparade.charts.pinning import Pins
-from hitparade.charts.standings import Advance, Standings, all_duplicates, counted_events, recompute_items
-from hitparade.charts.terms import covered_by
-from hitparade.clock import DAY
 from hitparade.config.windows import AllTime
+from hitparade.core.clock import DAY
 from hitparade.lake.reconciliations import UNEXPLAINED, Drift, read_reconciliations
 from hitparade.lake.runs import Run, read_runs
+from hitparade.ranking.aggregate import contributions, key_columns, sum_charts
+from hitparade.ranking.columns import on_charts
+from hitparade.ranking.duplicates import DELIVERY, dated_near, without
+from hitparade.ranking.limits import after_verdicts, rejudge
+from hitparade.ranking.pinning import Pins
+from hitparade.ranking.standings import Advance, Standings, all_duplicates, counted_events, recompute_items
+from hitparade.ranking.terms import covered_by
 from hitparade.schemas.marks import Mark, Revision
 
 SMALL_LOG_BYTES = 500_000_000
@@ -38,7 +38,7 @@ _NIGHTS_PER_ROUND = 7
 class Audit:
     step: Advance
     """With repaired standings, and with the duplicates and verdicts that the hourly rules missed."""
-    changes: list[Change]
+    changes: list[LogChange]
     drift: Drift
     reinstated: DataFrame
     """The deliveries that count again, and are still stored as duplicates."""
@@ -99,7 +99,7 @@ def last_audit(job: Job) -> tuple[Run | None, int]:
 
 
 def _due_days(
-    job: Job, last: Mark, changes: list[Change], night: int, sealed: Standings | None
+    job: Job, last: Mark, changes: list[LogChange], night: int, sealed: Standings | None
 ) -> set[int] | None:
     """Those that changed, were open at the last audit or were sealed, and this night's share. None is all."""
     if job.lake.size("events") <= SMALL_LOG_BYTES or (stored := stored_days(job)) is None:

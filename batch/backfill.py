@@ -1,20 +1,20 @@
-"""Snapshots of times before the last run. They come from the log, and change neither the seam nor Redis."""
+"""Makes snapshots of past times from the log. They change neither the batch boundary nor Redis."""
 
 from collections.abc import Generator, Sequence
 from dataclasses import replace
 
 from hitparade.batch.closings import Closer
 from hitparade.batch.finals import Finals
-from hitparade.batch.gates.keeper import Gatekeeper
+from hitparade.batch.gates.gatekeeper import Gatekeeper
 from hitparade.batch.job import Job
-from hitparade.charts.pinning import Pins, pin
-from hitparade.charts.rank import rank
-from hitparade.charts.standings import Standings, advance
-from hitparade.clock import Instant, format_instant
+from hitparade.core.clock import Instant, format_instant
 from hitparade.lake.catalog import current_revision
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.reconciliations import Reconciliation, record_reconciliation
 from hitparade.lake.runs import Run, next_run_number, read_runs, record_run
+from hitparade.ranking.pinning import Pins, pin
+from hitparade.ranking.rank import rank
+from hitparade.ranking.standings import Standings, advance
 
 
 def backfill(job: Job, times: Sequence[Instant]) -> Generator[tuple[Run, Reconciliation], None, None]:

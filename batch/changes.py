@@ -7,14 +7,14 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.batch.job import Job
-from hitparade.charts.terms import covered_by
-from hitparade.clock import MINUTE, Instant
+from hitparade.core.clock import MINUTE, Instant
+from hitparade.ranking.terms import covered_by
 from hitparade.schemas.marks import Mark
 
 _QUARTER = 15 * MINUTE  # no day starts within one, in any time zone
 
 
-class Change(NamedTuple):
+class LogChange(NamedTuple):
     ts: Instant
     position: int
     """Results from before this position lack it."""
@@ -22,7 +22,7 @@ class Change(NamedTuple):
 
 def changes_since(
     job: Job, audited: Mark | None, mark: Mark, events: DataFrame, found: DataFrame
-) -> list[Change]:
+) -> list[LogChange]:
     """`found` has the `ts` of each duplicate and verdict that this run adds."""
     is_since = F.col("found_at") > (audited.position if audited else 0)
     parts = [
@@ -35,9 +35,9 @@ def changes_since(
     return as_changes(reduce(DataFrame.union, parts), mark)
 
 
-def as_changes(rows: DataFrame, mark: Mark) -> list[Change]:
+def as_changes(rows: DataFrame, mark: Mark) -> list[LogChange]:
     """The first and the last of each quarter of an hour, among rows with `ts` and `log_position`."""
     rows = rows.withColumn("ts", F.unix_micros("ts"))
     quarters = rows.where(F.col("ts") < mark.as_of).groupBy(F.col("ts") - F.pmod("ts", F.lit(_QUARTER)))
     spans = quarters.agg(F.min("ts"), F.max("ts"), F.max("log_position")).collect()
-    return [Change(ts, position) for _, first, last, position in spans for ts in (first, last)]
+    return [LogChange(ts, position) for _, first, last, position in spans for ts in (first, last)]

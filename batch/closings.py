@@ -9,34 +9,36 @@ from dataclasses import dataclass, replace
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.batch.changes import Change
-from hitparade.batch.finals import Closed, Finals, Period, used_windows
+from hitparade.batch.changes import LogChange
+from hitparade.batch.finals import Closed, ClosedPeriod, Finals, used_windows
 from hitparade.batch.job import Job
 from hitparade.batch.snapshots import write_snapshot
-from hitparade.charts.catalog import with_catalog
-from hitparade.charts.columns import between
-from hitparade.charts.limits import rules
-from hitparade.charts.narrowing import only_window
-from hitparade.charts.pinning import Pins
-from hitparade.charts.rank import rank
-from hitparade.charts.standings import Standings, advance, all_excluded, recount
-from hitparade.clock import Instant, format_instant
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Seasons, Window
-from hitparade.console import counted, note, warn
+from hitparade.core.clock import Instant, format_instant
+from hitparade.core.console import counted, note, warn
 from hitparade.lake.arrivals import remembered_from
 from hitparade.lake.catalog_history import attributes_at, is_remembered
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.runs import Run, defined_since, latest_full_run, next_run_number, record_run
 from hitparade.lake.seals import whole_since
 from hitparade.lake.tables import Lake
+from hitparade.ranking.catalog import with_catalog
+from hitparade.ranking.columns import between
+from hitparade.ranking.limits import rules
+from hitparade.ranking.narrowing import only_window
+from hitparade.ranking.pinning import Pins
+from hitparade.ranking.rank import rank
+from hitparade.ranking.standings import Standings, advance, all_excluded, recount
 from hitparade.schemas.marks import Mark, Revision
 
 _MOST_PER_RUN = 14
 _TIME_ZONE = "spark.sql.session.timeZone"
 
 
-def due_periods(job: Job, runs: list[Run], as_of: Instant, changes: Iterable[Change] = ()) -> list[Period]:
+def due_periods(
+    job: Job, runs: list[Run], as_of: Instant, changes: Iterable[LogChange] = ()
+) -> list[ClosedPeriod]:
     """Those that have ended since the last run, and those whose final boards lack some of the `changes`."""
     if (previous := latest_full_run(runs)) is None:
         return []
@@ -44,12 +46,12 @@ def due_periods(job: Job, runs: list[Run], as_of: Instant, changes: Iterable[Cha
     began, changes = defined_since(runs, job.deployment.definition), list(changes)
     for window in finals.windows:
         is_todays = window in used_windows(job.deployment)
-        since = [Change(ts, 0) for ts in _starts(window, previous.mark.as_of, as_of)]
+        since = [LogChange(ts, 0) for ts in _starts(window, previous.mark.as_of, as_of)]
         for ts, position in [*since, *changes]:
             # An unset time is often year 1, where a calendar overflows.
             if (end := window.period_end(max(ts, 0))) is None or end >= as_of:
                 continue
-            if closed := finals.closed(period := Period(end, window.name)):
+            if closed := finals.closed(period := ClosedPeriod(end, window.name)):
                 is_its_own = closed.deployment is not None and window in used_windows(closed.deployment)
                 is_outdated = is_its_own and closed.position < position
             else:
@@ -87,7 +89,7 @@ class Closer:
     def store_snapshot(self, boards: DataFrame, standings: Standings) -> None:
         """A period that ends at its time and has closed before stays under what it closed with."""
         names = {window.name for window in self.finals.windows} if not self.job.redefines_finals else ()
-        periods = (Period(standings.mark.as_of, name) for name in sorted(names))
+        periods = (ClosedPeriod(standings.mark.as_of, name) for name in sorted(names))
         kept = {p: closed for p in periods if (closed := self.finals.closed_otherwise(p, self.revision))}
         write_snapshot(self.job, boards, standings.mark, sparing=[period.window for period in kept])
         for period, closed in kept.items():
@@ -97,7 +99,7 @@ class Closer:
                 "with. --redefine-finals makes them under today's."
             )
 
-    def close(self, period: Period, old: Standings | None, new: Standings) -> None:
+    def close(self, period: ClosedPeriod, old: Standings | None, new: Standings) -> None:
         """From `old`, if that lies in the period. Else it is recounted, less what `new` excludes."""
         if closed := self.finals.closed_otherwise(period, self.revision):
             self._restate(period, closed, new)
@@ -115,7 +117,7 @@ class Closer:
                 rows = recount(events, new.excluded, mark, part)
             _store_final(self.job, rows, part, mark, self.revision)
 
-    def _restate(self, period: Period, closed: Closed, new: Standings) -> None:
+    def _restate(self, period: ClosedPeriod, closed: Closed, new: Standings) -> None:
         spark, sealed_until = self.job.spark, whole_since(self.job.lake)
         window = closed.deployment and closed.deployment.windows[period.window]
         start = (window and window.start(period.end)) or 0

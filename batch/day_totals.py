@@ -6,16 +6,16 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.batch.job import Job
-from hitparade.charts.aggregate import contributions, key_columns, sum_charts
-from hitparade.charts.columns import any_of, between, on_charts
-from hitparade.charts.duplicates import merge_ranges
-from hitparade.charts.limbs import joined
-from hitparade.charts.narrowing import EVER
-from hitparade.charts.standings import Excluded, Standings, counted_events
-from hitparade.charts.terms import covered_by, terms_of
-from hitparade.clock import DAY
 from hitparade.config.model import Deployment
+from hitparade.core.clock import DAY
 from hitparade.lake.frames import table_writer
+from hitparade.ranking.aggregate import contributions, key_columns, sum_charts
+from hitparade.ranking.columns import any_of, between, on_charts
+from hitparade.ranking.duplicates import merge_ranges
+from hitparade.ranking.limbs import joined
+from hitparade.ranking.narrowing import EVER
+from hitparade.ranking.standings import Excluded, Standings, counted_events
+from hitparade.ranking.terms import covered_by, terms_of
 from hitparade.schemas.marks import Mark
 
 _MOST_RANGES = 200

@@ -4,16 +4,16 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
-from hitparade.clock import Instant
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Window
+from hitparade.core.clock import Instant
 from hitparade.lake.definitions import described_definitions
 from hitparade.lake.runs import Run
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Revision
 
 
-class Period(NamedTuple):
+class ClosedPeriod(NamedTuple):
     end: Instant
     window: str
 
@@ -43,7 +43,7 @@ class Finals:
         """Of today's definition and of the earlier ones."""
         return {w for each in (self._today, *self._definitions.values()) for w in used_windows(each)}
 
-    def closed(self, period: Period) -> Closed | None:
+    def closed(self, period: ClosedPeriod) -> Closed | None:
         """None if no run has stored its final boards."""
         runs = [run for run in self._runs.get(period.end, ()) if self._closes(run, period)]
         if not runs:
@@ -52,13 +52,13 @@ class Finals:
         deployment = self._definitions.get(closing.definition)
         return Closed(deployment, closing.revision.catalog, runs[-1].mark.position)
 
-    def closed_otherwise(self, period: Period, revision: Revision) -> Closed | None:
+    def closed_otherwise(self, period: ClosedPeriod, revision: Revision) -> Closed | None:
         """Only if its definition or its catalog is not today's."""
         closed = self.closed(period)
         is_as_today = closed and closed.deployment is self._today and closed.catalog == revision.catalog
         return None if is_as_today else closed
 
-    def _closes(self, run: Run, period: Period) -> bool:
+    def _closes(self, run: Run, period: ClosedPeriod) -> bool:
         windows = used_windows(self._definitions.get(run.definition, self._today))
         has_window = any(window.name == period.window and window.closes_at(period.end) for window in windows)
         return run.window == period.window or (run.window is None and has_window)

@@ -2,7 +2,7 @@
 
 It gates, recomputes, gates again, stores the snapshot, records the run, publishes, and reconciles.
 Stopped before the record, it has changed nothing that another job reads. Stopped after, it has
-left a seam, and the next tick or run publishes from it. The nightly run is this with an audit.
+left a boundary, and the next tick or run publishes from it. The nightly run is this with an audit.
 
 A gate judges new events, so it must not hold up corrections. If it blocks a run that had any, a second run
 applies them at the last run's time and position.
@@ -15,35 +15,23 @@ from typing import Literal, TypeAlias
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from hitparade.amendments import publish_amendments
 from hitparade.batch.accounting import account_for
 from hitparade.batch.audit import audit
 from hitparade.batch.backfill import backfill
-from hitparade.batch.changes import Change, as_changes
+from hitparade.batch.changes import LogChange, as_changes
 from hitparade.batch.closings import Closer, due_periods
 from hitparade.batch.finals import Finals
-from hitparade.batch.gates.keeper import Gatekeeper
+from hitparade.batch.gates.gatekeeper import Gatekeeper
 from hitparade.batch.job import Job
-from hitparade.batch.ladders import Ladders
+from hitparade.batch.leaderboards import LeaderboardBuilder
 from hitparade.batch.live_error import measure_live_error
 from hitparade.batch.reinstatement import reinstate
 from hitparade.batch.totals import correct_totals, write_totals
 from hitparade.batch.withdrawal import applying_withdrawals
-from hitparade.boards.board import Stamp
-from hitparade.boards.connection import connect
-from hitparade.boards.keys import Keys
-from hitparade.boards.owner import Owner, claim_redis, require_clock
-from hitparade.boards.sample import LiveSample, sample_live_boards
-from hitparade.boards.writer import Published, publish
-from hitparade.charts.aggregate import failures
-from hitparade.charts.duplicates import without
-from hitparade.charts.pinning import Pins
-from hitparade.charts.rank import rank
-from hitparade.charts.standings import Advance, advance
-from hitparade.clock import Duration, Instant, format_instant, now, this_second
-from hitparade.console import note, warn
-from hitparade.errors import BlockedError
-from hitparade.home import Home
+from hitparade.core.clock import Duration, Instant, format_instant, now, this_second
+from hitparade.core.console import note, warn
+from hitparade.core.errors import BlockedError
+from hitparade.core.home import Home
 from hitparade.lake.arrivals import remembered_from
 from hitparade.lake.catalog import current_revision
 from hitparade.lake.definitions import claim_generation, propose_generation, require_not_superseded
@@ -52,7 +40,7 @@ from hitparade.lake.reconciliations import Account, Reconciliation, record_recon
 from hitparade.lake.revisions import revised_events
 from hitparade.lake.runs import (
     Run,
-    find_seam,
+    find_boundary,
     is_backfill,
     latest_full_run,
     next_run_number,
@@ -69,8 +57,20 @@ from hitparade.lake.standings import (
 )
 from hitparade.lake.tables import Lake
 from hitparade.lake.withdrawals import replacing_decisions
-from hitparade.movement import publish_snapshots
+from hitparade.ranking.aggregate import failures
+from hitparade.ranking.duplicates import without
+from hitparade.ranking.pinning import Pins
+from hitparade.ranking.rank import rank
+from hitparade.ranking.standings import Advance, advance
 from hitparade.schemas.marks import Revision
+from hitparade.serving.amendments import publish_amendments
+from hitparade.serving.board import Stamp
+from hitparade.serving.connection import connect
+from hitparade.serving.keys import Keys
+from hitparade.serving.movement import publish_snapshots
+from hitparade.serving.owner import Owner, claim_redis, require_clock
+from hitparade.serving.sample import LiveSample, sample_live_boards
+from hitparade.serving.writer import Published, publish
 
 Audited: TypeAlias = Literal["changed days", "every day"]
 
@@ -110,8 +110,8 @@ def run_in_turn(
     try:
         return _run(job, home, as_of, audited)
     except BlockedError as blocked:
-        last, seam = latest_full_run(runs), find_seam(runs, lake.deployment.definition)
-        if not (must_correct or (seam and _awaits_corrections(lake, seam.revision))):
+        last, boundary = latest_full_run(runs), find_boundary(runs, lake.deployment.definition)
+        if not (must_correct or (boundary and _awaits_corrections(lake, boundary.revision))):
             raise
         # Before a first run, there are no exact boards for the gate to protect.
         result = (
@@ -136,7 +136,7 @@ def _awaits_corrections(lake: Lake, applied: Revision) -> bool:
 def _run(
     job: Job, home: Home, as_of: Instant, audited: Audited | None = None, stays_at: Run | None = None
 ) -> HourlyResult:
-    # This lock tells the stream that a new seam is coming.
+    # This lock tells the stream that a new boundary is coming.
     with applying_withdrawals(job), job.lake.lock("seam"), Pins() as pins:
         return _FullRun(job, as_of, audited, stays_at, pins).complete(home.redis_url)
 
@@ -149,18 +149,20 @@ class _FullRun:
     ) -> None:
         self._job, self._audited, self._pins, lake = job, audited, pins, job.lake
         self._runs, self._generation = read_runs(lake), propose_generation(lake)
-        self._seam = find_seam(self._runs, job.deployment.definition)
-        self._after = self._seam.mark.position if self._seam else 0
-        self._old = read_standings(job.spark, lake, self._seam) if self._seam else None
+        self._boundary = find_boundary(self._runs, job.deployment.definition)
+        self._after = self._boundary.mark.position if self._boundary else 0
+        self._old = read_standings(job.spark, lake, self._boundary) if self._boundary else None
         self._revision = current_revision(lake)
         self._previous = latest_full_run(self._runs)
         self._applied = self._previous.revision if self._previous else self._revision
-        if not self._seam:  # A recount reads every attribute anew, but closed periods still lack the voids.
+        if (
+            not self._boundary
+        ):  # A recount reads every attribute anew, but closed periods still lack the voids.
             self._applied = replace(self._applied, catalog=self._revision.catalog)
         self._is_revised = self._applied != self._revision
         self._only_corrects = stays_at is not None
         # Exclusions are known by the position that found them, so an audit or a correction needs its own.
-        is_taken = audited or self._is_revised or stays_at or (self._seam and self._seam.corrected_at)
+        is_taken = audited or self._is_revised or stays_at or (self._boundary and self._boundary.corrected_at)
         head = job.log.new_position() if is_taken else job.log.head()
         self._mark, self._found_at = stays_at.mark if stays_at else head.at(as_of), head.position
         self._events = job.events(self._revision).where(F.col("log_position") <= self._mark.position)
@@ -171,12 +173,12 @@ class _FullRun:
         self._gates = Gatekeeper(job, self._record, self._runs)
         self._revised: DataFrame | None = None
         self._reinstated: DataFrame | None = None
-        self._changes: list[Change] = []
+        self._changes: list[LogChange] = []
         self._version = 0
 
     def complete(self, redis_url: str) -> HourlyResult:
         job, lake, deployment, record = self._job, self._job.lake, self._job.deployment, self._record
-        if self._previous and not self._seam:
+        if self._previous and not self._boundary:
             cause = "The charts are defined otherwise than in the last run, so they"
             note(f"{'The charts' if self._previous.is_spent else cause} are recounted from the log.")
             if (seal := read_seal(lake)) and (new := sorted(deployment.charts.keys() - seal.charts.keys())):
@@ -191,20 +193,22 @@ class _FullRun:
         hidden = (moderation := read_moderation(lake)).hidden
         boards = self._pins.add(rank(step.standings.rows, deployment, hidden=hidden))
         # A correction is meant to change the leaders.
-        self._gates.check_output(boards, self._seam if self._revised is None else None, hidden)
+        self._gates.check_output(boards, self._boundary if self._revised is None else None, hidden)
         self._gates.let_through()
 
         job.report("storing")
         self._store(step, boards)
         has_repairs = bool(record.drift and record.drift.repaired_items)
         run = Run(next_run_number(lake), self._mark, deployment.definition, self._version, None, has_repairs)
-        ladders, unrevised = (
-            Ladders(job, self._generation, redis_url),
+        leaderboards, unrevised = (
+            LeaderboardBuilder(job, self._generation, redis_url),
             not (self._audited or self._is_revised),
         )
-        ladders.build(run, step, self._events, moderation, self._seam if unrevised else None)
+        leaderboards.build(run, step, self._events, moderation, self._boundary if unrevised else None)
         generation = claim_generation(lake, self._generation)
-        sample = sample_live_boards(redis_url, deployment, generation)  # before the stream adopts the seam
+        sample = sample_live_boards(
+            redis_url, deployment, generation
+        )  # before the stream adopts the boundary
         corrected_at = self._found_at if self._only_corrects else None
         run = replace(
             run, revision=self._revision, corrected_at=corrected_at, redefines_finals=job.redefines_finals
@@ -218,7 +222,7 @@ class _FullRun:
         job.report("publishing")
         publish_amendments(lake, redis_url)
         stamp = Stamp.new("exact", generation, self._mark, run.number, self._fresh_for())
-        ladders.publish(stamp)
+        leaderboards.publish(stamp)
         published = publish(boards, deployment, stamp, redis_url, hidden=hidden)
         publish_snapshots(job.spark, lake, redis_url, boards)
         if sample and self._is_comparable(sample):
@@ -233,9 +237,9 @@ class _FullRun:
         # Ticks follow a void or an approval at once, even one that came during this run or was taken back.
         if read_moderation(self._job.lake).last_void > self._applied.voids:
             return False
-        if self._seam is None:
-            return not sample.seam and self._revision == Revision()
-        return sample.seam == self._seam.number and self._revised is None
+        if self._boundary is None:
+            return not sample.boundary and self._revision == Revision()
+        return sample.boundary == self._boundary.number and self._revised is None
 
     def _count(self) -> Advance:
         job, mark = self._job, replace(self._mark, position=self._found_at)
@@ -262,7 +266,7 @@ class _FullRun:
 
     def _account(self, found: DataFrame | None) -> Account:
         """A recount under a new definition finds the old duplicates again, and they are accounted for."""
-        if found is not None and not self._seam:
+        if found is not None and not self._boundary:
             found = found.where(F.col("log_position") > self._judged)
         self._record.account = account_for(self._events, found, self._job.lake, self._judged, self._mark)
         return self._record.account
@@ -290,7 +294,7 @@ class _FullRun:
 
     def _store(self, step: Advance, boards: DataFrame) -> None:
         job, mark, revised = self._job, self._mark, self._revised
-        found_before = self._seam.found_at if self._seam else 0
+        found_before = self._boundary.found_at if self._boundary else 0
         if step.found is not None:
             failed = failures(without(self._events_after(self._after), step.found), job.deployment)
             write_exclusions(step.found, failed, job.lake, found_before, self._found_at)

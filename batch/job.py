@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from pyspark.sql import DataFrame, SparkSession
 
-from hitparade.charts.standings import Standings
-from hitparade.clock import Instant
 from hitparade.config.model import Deployment
+from hitparade.core.clock import Instant
 from hitparade.lake.frames import read_table
 from hitparade.lake.log import EventLog
 from hitparade.lake.revisions import read_log
 from hitparade.lake.sealed import read_sealed
 from hitparade.lake.tables import Lake
+from hitparade.ranking.standings import Standings
 from hitparade.schemas.marks import Revision
 
 

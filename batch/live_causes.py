@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 
 from hitparade.batch.live_doubts import Doubt
-from hitparade.boards.board import Entry
 from hitparade.config.model import ALL, Chart
 from hitparade.config.windows import Decay, Fading, Velocity, Window
 from hitparade.lake.reconciliations import UNEXPLAINED
+from hitparade.serving.board import Entry
 
 _ROUNDING = 2e-6
 

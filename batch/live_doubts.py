@@ -8,20 +8,20 @@ from typing import NamedTuple
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from hitparade.charts.aggregate import contributions
-from hitparade.charts.columns import between, id_table
-from hitparade.charts.duplicates import DELIVERY, dated_near, without
-from hitparade.charts.limits import claims, rules
-from hitparade.charts.pinning import Pins
-from hitparade.charts.standings import Standings, may_be_copy
-from hitparade.charts.terms import covered_by
-from hitparade.charts.totals import HASH
-from hitparade.clock import HOUR
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Decay
 from hitparade.config.windows import Window as ChartWindow
+from hitparade.core.clock import HOUR
 from hitparade.lake.arrivals import forgotten_up_to, remembered_from
 from hitparade.lake.tables import Lake
+from hitparade.ranking.aggregate import contributions
+from hitparade.ranking.columns import between, id_table
+from hitparade.ranking.duplicates import DELIVERY, dated_near, without
+from hitparade.ranking.limits import claims, rules
+from hitparade.ranking.pinning import Pins
+from hitparade.ranking.standings import Standings, may_be_copy
+from hitparade.ranking.terms import covered_by
+from hitparade.ranking.totals import HASH
 from hitparade.schemas.marks import Mark
 
 _MOST_HOURS = 48
@@ -42,19 +42,19 @@ def find_doubts(
     events: DataFrame,
     exact: Standings,
     found: DataFrame | None,
-    seam: Mark | None,
+    boundary: Mark | None,
     items: Collection[str],
     lake: Lake,
 ) -> list[Doubt]:
-    """`exact` is at the tick's mark, and `found` has the duplicates that the tick's `seam` did not know."""
+    """`exact` is at the tick's mark, and `found` has the duplicates that its `boundary` did not know."""
     deployment = lake.deployment
     events = events.where(F.col("log_position") <= exact.mark.position)
     found = exact.duplicates.limit(0) if found is None else found
     with Pins() as pins:
-        copies = pins.add(_copies(events, found, seam, exact.mark, lake))
+        copies = pins.add(_copies(events, found, boundary, exact.mark, lake))
         doubtful = copies.select(*DELIVERY, "ts", F.lit("duplicates").alias("_cause"))
         if exact.limited is not None:
-            limited = _in_unsettled_groups(events, exact, copies, seam, deployment)
+            limited = _in_unsettled_groups(events, exact, copies, boundary, deployment)
             doubtful = doubtful.union(limited.select(*DELIVERY, "ts", F.lit("limits")))
         doubtful = pins.add(doubtful.distinct())
         counted = events.where(covered_by(exact.mark) & dated_near(doubtful, 0))
@@ -66,14 +66,16 @@ def find_doubts(
         ]
 
 
-def _copies(events: DataFrame, found: DataFrame, seam: Mark | None, tick: Mark, lake: Lake) -> DataFrame:
+def _copies(events: DataFrame, found: DataFrame, boundary: Mark | None, tick: Mark, lake: Lake) -> DataFrame:
     """The deliveries of each event whose copies came too far apart for a tick, or out of order.
 
     Ticks take some seconds to replace the copy that has counted with a new one that is dated before it.
     """
     deployment = lake.deployment
     ids = events.where(dated_near(found, 0)).join(found, DELIVERY, "left_semi").select("event_id")
-    is_near = may_be_copy(found, seam, remembered_from(lake, seam), deployment) if seam else F.lit(True)
+    is_near = (
+        may_be_copy(found, boundary, remembered_from(lake, boundary), deployment) if boundary else F.lit(True)
+    )
     same, arrival = Window.partitionBy("event_id"), F.unix_micros("arrived_at")
     first_position = F.min("log_position").over(same)
     is_long_after = F.max(arrival).over(same) - F.min(arrival).over(same) > deployment.stream.dedupe
@@ -86,11 +88,11 @@ def _copies(events: DataFrame, found: DataFrame, seam: Mark | None, tick: Mark, 
 
 
 def _in_unsettled_groups(
-    events: DataFrame, exact: Standings, copies: DataFrame, seam: Mark | None, deployment: Deployment
+    events: DataFrame, exact: Standings, copies: DataFrame, boundary: Mark | None, deployment: Deployment
 ) -> DataFrame:
     """The deliveries of each group under a limit in which the order of arrival is not that of `ts`."""
     assert exact.limited is not None
-    arrived = events.where(F.col("log_position") > (seam.position if seam else 0))
+    arrived = events.where(F.col("log_position") > (boundary.position if boundary else 0))
     is_near = dated_near(arrived, max(rule.limit.every for rule in rules(deployment)))
     near = without(events.where(is_near), without(exact.duplicates.where(is_near), copies))
     over = exact.limited.where(is_near).select(DELIVERY).union(copies.select(DELIVERY))

@@ -8,18 +8,18 @@ from statistics import fmean
 from hitparade.batch.job import Job
 from hitparade.batch.live_causes import Moderated, WrongBoard, causes_of
 from hitparade.batch.live_doubts import find_doubts
-from hitparade.boards.board import Entry, parse_entries
-from hitparade.boards.sample import LiveSample
-from hitparade.charts.pinning import Pins
-from hitparade.charts.rank import rank
-from hitparade.charts.standings import Advance, Standings, advance
-from hitparade.clock import Instant
-from hitparade.config.model import Deployment, Place
+from hitparade.config.model import Deployment, Segment
 from hitparade.config.windows import Fading, Window
+from hitparade.core.clock import Instant
 from hitparade.lake.arrivals import remembered_from
 from hitparade.lake.moderation import Moderation, read_moderation
 from hitparade.lake.reconciliations import LiveError
+from hitparade.ranking.pinning import Pins
+from hitparade.ranking.rank import rank
+from hitparade.ranking.standings import Advance, Standings, advance
 from hitparade.schemas.marks import Mark, Revision
+from hitparade.serving.board import Entry, parse_entries
+from hitparade.serving.sample import LiveSample
 
 
 @dataclass(frozen=True)
@@ -62,16 +62,16 @@ def measure_live_error(
             found = step.found if found is None else found.unionByName(step.found)
         exact = _exact_boards(step.standings, sample, deployment, moderation.hidden)
         differences, wrong = [], []
-        for (place, name), live in sample.boards.items():
+        for (segment, name), live in sample.boards.items():
             chart, window, right = (
-                deployment.charts[place.chart],
+                deployment.charts[segment.chart],
                 deployment.windows[name],
-                exact[place, name],
+                exact[segment, name],
             )
             differences.append(difference := compare(live, right, window))
             if items := difference.wrong_items:
-                error = sample.max_errors[place, name]
-                wrong.append(WrongBoard(chart, window, place.values, live, right, items, error))
+                error = sample.max_errors[segment, name]
+                wrong.append(WrongBoard(chart, window, segment.values, live, right, items, error))
         causes: set[str] = set()
         if wrong:
             asked = {item for board in wrong for item in board.items}
@@ -92,11 +92,11 @@ def measure_live_error(
 
 def _exact_boards(
     standings: Standings, sample: LiveSample, deployment: Deployment, hidden: frozenset[str]
-) -> dict[tuple[Place, str], list[Entry]]:
-    exact: dict[tuple[Place, str], list[Entry]] = {board: [] for board in sample.boards}
-    for row in rank(standings.rows, deployment, {place for place, _ in sample.boards}, hidden).collect():
-        place = Place(row["chart"], tuple(row[name] for name in deployment.charts[row["chart"]].by))
-        exact[place, row["window"]] = parse_entries(row["_top"])
+) -> dict[tuple[Segment, str], list[Entry]]:
+    exact: dict[tuple[Segment, str], list[Entry]] = {board: [] for board in sample.boards}
+    for row in rank(standings.rows, deployment, {segment for segment, _ in sample.boards}, hidden).collect():
+        segment = Segment(row["chart"], tuple(row[name] for name in deployment.charts[row["chart"]].by))
+        exact[segment, row["window"]] = parse_entries(row["_top"])
     return exact
 
 

@@ -5,8 +5,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.batch.job import Job
-from hitparade.charts.duplicates import DELIVERY, without
-from hitparade.charts.pinning import Pins, broadcast_if_few
+from hitparade.ranking.duplicates import DELIVERY, without
+from hitparade.ranking.pinning import Pins, broadcast_if_few
 
 
 def wrongly_excluded(stored: DataFrame, duplicates: DataFrame, events: DataFrame, pins: Pins) -> DataFrame:

@@ -6,11 +6,11 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.batch.job import Job
-from hitparade.charts.columns import at, switch
-from hitparade.charts.listing import board_columns
-from hitparade.clock import Instant, now
 from hitparade.config.windows import Fading
+from hitparade.core.clock import Instant, now
 from hitparade.lake.frames import as_rows_of, delta_writer
+from hitparade.ranking.columns import at, switch
+from hitparade.ranking.listing import board_columns
 
 _ROUNDING = 2e-6
 """A fading score is a sum of doubles, so its last digit depends on their order."""

@@ -2,7 +2,7 @@
 
 from hitparade.batch.job import Job
 from hitparade.batch.upkeep.chunks import rewrite
-from hitparade.clock import Instant, to_datetime, to_instant
+from hitparade.core.clock import Instant, to_datetime, to_instant
 from hitparade.lake.frames import sql_time
 
 

@@ -8,12 +8,12 @@ from pyspark.sql import functions as F
 
 from hitparade.batch.job import Job
 from hitparade.batch.restatements import restate
-from hitparade.charts.columns import any_of, at, switch
-from hitparade.charts.rank import entries
-from hitparade.clock import Instant
 from hitparade.config.model import ALL, Deployment
+from hitparade.core.clock import Instant
 from hitparade.lake.frames import as_rows_of, delta_writer, sql_time
 from hitparade.lake.runs import read_runs, snapshot_times
+from hitparade.ranking.columns import any_of, at, switch
+from hitparade.ranking.rank import entries
 from hitparade.schemas.marks import Mark
 from hitparade.schemas.tables import columns
 

@@ -6,11 +6,11 @@ from pyspark.sql import functions as F
 from hitparade.batch.audit import last_audit
 from hitparade.batch.day_totals import recounted_totals, running_totals
 from hitparade.batch.job import Job
-from hitparade.charts.aggregate import sum_charts
-from hitparade.charts.columns import at, on_charts
-from hitparade.charts.narrowing import unbounded
-from hitparade.charts.standings import Standings, recount_items
 from hitparade.lake.frames import as_rows_of, delta_writer
+from hitparade.ranking.aggregate import sum_charts
+from hitparade.ranking.columns import at, on_charts
+from hitparade.ranking.narrowing import unbounded
+from hitparade.ranking.standings import Standings, recount_items
 from hitparade.schemas.marks import Mark
 
 

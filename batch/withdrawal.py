@@ -14,13 +14,10 @@ from pyspark.sql import functions as F
 
 from hitparade.batch.job import Job
 from hitparade.batch.upkeep.chunks import table_files
-from hitparade.charts.deliveries import Deliveries
-from hitparade.charts.duplicates import DELIVERY, is_beaten, without
-from hitparade.charts.pinning import Pins
-from hitparade.charts.terms import covered_by
-from hitparade.clock import format_instant
-from hitparade.console import counted
-from hitparade.errors import InputError
+from hitparade.core.clock import format_instant
+from hitparade.core.console import counted
+from hitparade.core.errors import InputError
+from hitparade.lake.deliveries import Deliveries
 from hitparade.lake.frames import table_writer
 from hitparade.lake.head import last_position
 from hitparade.lake.loads import Load, delete_withdrawn_loads
@@ -30,6 +27,9 @@ from hitparade.lake.revisions import in_effect, withdrawn_by
 from hitparade.lake.runs import latest_full_run, read_runs
 from hitparade.lake.seals import ORPHANS, read_seal
 from hitparade.lake.withdrawals import ORIGIN, close_withdrawals, decide_withdrawal, read_withdrawals
+from hitparade.ranking.duplicates import DELIVERY, is_beaten, without
+from hitparade.ranking.pinning import Pins
+from hitparade.ranking.terms import covered_by
 
 
 def stored_deliveries(job: Job) -> tuple[DataFrame, DataFrame]:

@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from hitparade.clock import DAY, SECOND, now
+from hitparade.core.clock import DAY, SECOND, now
 from hitparade.lake.commit_log import CHECKPOINT_EVERY, KEPT_VERSIONS, shorten_log
 from hitparade.lake.head import TRANSACTION, Head, noted_head
 from hitparade.lake.tables import Lake

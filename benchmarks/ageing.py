@@ -4,8 +4,8 @@ from benchmarks.aged import age
 from benchmarks.deployed import Deployed, as_messages, preset
 from benchmarks.processes import median_seconds
 from benchmarks.workload import Workload
-from hitparade.clock import MINUTE, now, this_second
-from hitparade.home import Home
+from hitparade.core.clock import MINUTE, now, this_second
+from hitparade.core.home import Home
 from hitparade.lake.tables import Lake
 
 _RATE = 100

@@ -17,12 +17,12 @@ from redis import Redis
 from benchmarks.figures import BUILD
 from benchmarks.load import Load, Messages
 from benchmarks.processes import Command
-from hitparade.clock import Instant, format_instant
+from hitparade.cli.runner import interrupt_on_signals
 from hitparade.config.loader import CONF, load_deployment
-from hitparade.home import Home
-from hitparade.jobs.local_stack import await_servers, start_servers
-from hitparade.jobs.runner import interrupt_on_signals
-from hitparade.stack import servers
+from hitparade.core.clock import Instant, format_instant
+from hitparade.core.home import Home
+from hitparade.devstack import servers
+from hitparade.devstack.startup import await_servers, start_servers
 
 _PARTS = 10
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from deltalake import CommitProperties, Transaction, write_deltalake
 
 from benchmarks.workload import HISTORY, Workload
-from hitparade.clock import DAY, HOUR, MINUTE
+from hitparade.core.clock import DAY, HOUR, MINUTE
 from hitparade.lake.log import TRANSACTION, Head
 from hitparade.lake.tables import Lake
 
@@ -23,7 +23,7 @@ def write_history(lake: Lake, workload: Workload, weeks: int) -> int:
 
     Only the last week has the two full steps that leave the rolling windows.
     """
-    week = list(workload.chunks(workload.history_events, workload.seam - HISTORY, workload.seam))
+    week = list(workload.chunks(workload.history_events, workload.boundary - HISTORY, workload.boundary))
     steps = chain(workload.expiring(7 * DAY, HOUR), workload.expiring(DAY, 15 * MINUTE))
     last_week = heapq.merge(week, steps, key=lambda events: pc.max(events["ts"]).as_py())
     earlier = (table for back in range(weeks - 1, 0, -1) for table in _as_rows(week, back))

@@ -12,11 +12,11 @@ from benchmarks.load import Load, Messages
 from benchmarks.probes import HotProbes, Probe, UnreadProbes, percentile
 from benchmarks.processes import Command, Tick, median_seconds
 from benchmarks.workload import STEADY_RATE, Workload, as_messages
-from hitparade.boards.board import Board
-from hitparade.boards.keys import Keys
-from hitparade.boards.reader import BoardReader
-from hitparade.clock import Instant, now
 from hitparade.config.model import ALL, Deployment
+from hitparade.core.clock import Instant, now
+from hitparade.serving.board import Board
+from hitparade.serving.keys import Keys
+from hitparade.serving.reader import BoardReader
 
 _TWO_TICKS = 1_500_000
 _TRIES = 200
@@ -64,14 +64,14 @@ class LiveStages:
         )
 
     def drains(self) -> None:
-        """The rest of an hour's events, dated over the time since the seam."""
-        hour, seam = self._workload.hour_events, self._workload.seam
+        """The rest of an hour's events, dated over the time since the boundary."""
+        hour, boundary = self._workload.hour_events, self._workload.boundary
         short = max(hour // 8, min(hour // 4, _TWO_TICKS))
-        rate, longest = self._drain(max(hour - self._load.sent - 2 * short, short), seam, 0)
+        rate, longest = self._drain(max(hour - self._load.sent - 2 * short, short), boundary, 0)
         self._figures.record(live_events_per_s=rate, longest_tick_s=longest)
         # They are of one size, since the start weighs more on a short drain.
-        usual, _ = self._drain(short, seam + 1, 0)
-        viral, _ = self._drain(short, seam + 2, 0.5)
+        usual, _ = self._drain(short, boundary + 1, 0)
+        viral, _ = self._drain(short, boundary + 2, 0.5)
         self._figures.record(viral_ratio=viral / usual)
 
     def restart(self) -> None:
@@ -98,8 +98,8 @@ class LiveStages:
         def is_adopted() -> bool:
             if batch.is_running():
                 return False
-            *_, seam, is_exact = str(self._redis.hget(board, "version")).split("-")
-            return int(seam) == run and is_exact == "0"
+            *_, boundary, is_exact = str(self._redis.hget(board, "version")).split("-")
+            return int(boundary) == run and is_exact == "0"
 
         probes, _ = self._steadily(is_adopted)
         self._figures.record(freshness_in_batch_p99_s=percentile(probes, 99))

@@ -8,7 +8,7 @@ from threading import Event
 
 from confluent_kafka import Producer
 
-from hitparade.clock import Instant, now
+from hitparade.core.clock import Instant, now
 
 Messages = Iterable[tuple[str, bytes]]
 """Keys and values."""

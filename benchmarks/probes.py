@@ -13,9 +13,9 @@ from redis import Redis
 
 from benchmarks.load import Messages
 from benchmarks.workload import CATEGORIES, COUNTRIES
-from hitparade.boards.keys import Keys
-from hitparade.clock import MINUTE, SECOND, Duration, Instant, now
-from hitparade.config.model import ALL, Place
+from hitparade.config.model import ALL, Segment
+from hitparade.core.clock import MINUTE, SECOND, Duration, Instant, now
+from hitparade.serving.keys import Keys
 
 _KEYS = Keys("appstore")
 _REVENUE = 10**9  # One probe puts its app on top, and the app's score then counts the probes.
@@ -72,11 +72,11 @@ class UnreadProbes:
     _SEND_EVERY = SECOND // 2
     _LOOK_EVERY = SECOND
 
-    def __init__(self, redis: Redis, hot: Collection[Place]) -> None:
-        places = list(product(COUNTRIES, CATEGORIES))
-        Random(1).shuffle(places)
+    def __init__(self, redis: Redis, hot: Collection[Segment]) -> None:
+        segments = list(product(COUNTRIES, CATEGORIES))
+        Random(1).shuffle(segments)
         self._redis, self._hot = redis, set(hot)
-        self._places, self._windows = cycle(places), cycle(("daily", "weekly", "all"))
+        self._segments, self._windows = cycle(segments), cycle(("daily", "weekly", "all"))
         self._counts: Counter[tuple[str, str]] = Counter()
         self._waiting: deque[_Awaited] = deque()
         self._made = self._next_send = self._next_look = 0
@@ -87,11 +87,11 @@ class UnreadProbes:
             return []
         self._next_send = sent_at + self._SEND_EVERY
         self._made += 1
-        country, category = next(self._places)
+        country, category = next(self._segments)
         window = next(self._windows)
         for values in ((country, category), (country, ALL)):
             self._counts[values] += 1
-            if Place("grossing", values) not in self._hot:
+            if Segment("grossing", values) not in self._hot:
                 board = _KEYS.board("grossing", window, values)
                 self._waiting.append(_Awaited(board, self._counts[values], sent_at))
         return _probe("unread_probe", self._made, country=country, category=category)
@@ -112,8 +112,8 @@ class UnreadProbes:
         return not self._waiting
 
 
-def _probe(app: str, number: int, **place: str) -> Messages:
-    event = {"event_id": f"{app}{number}", "app_id": app, "type": "purchase", "tier": "free", **place}
+def _probe(app: str, number: int, **segment: str) -> Messages:
+    event = {"event_id": f"{app}{number}", "app_id": app, "type": "purchase", "tier": "free", **segment}
     return [(app, json.dumps(event | {"revenue": _REVENUE, "ts": now() // 1000}).encode())]
 
 

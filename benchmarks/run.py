@@ -11,7 +11,7 @@ from benchmarks.figures import Figures
 from benchmarks.stages import Stages
 from benchmarks.targets import RATIOS, TARGETS
 from benchmarks.workload import Workload
-from hitparade.clock import HOUR, now
+from hitparade.core.clock import HOUR, now
 
 _LIVE = ("steady", "drains", "restart", "hour", "idle", "beside", "check")
 _STAGES = ("prepare", *_LIVE, "hourly", "flink", "clickhouse", "history", "nightly", "aged")

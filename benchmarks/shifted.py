@@ -10,9 +10,9 @@ import time
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from hitparade import clock
-from hitparade.boards import owner
-from hitparade.clock import Duration, Instant
+from hitparade.core import clock
+from hitparade.core.clock import Duration, Instant
+from hitparade.serving import owner
 
 _VARIABLE = "BENCH_CLOCK_BEHIND"
 

@@ -19,10 +19,10 @@ from benchmarks.peers import duckdb_peer, from_files
 from benchmarks.processes import Command
 from benchmarks.shifted import set_clock, use_real_clock
 from benchmarks.workload import Workload
-from hitparade.clock import Instant, format_instant, this_second
 from hitparade.config.loader import load_deployment
-from hitparade.home import Home
-from hitparade.jobs.local_stack import await_servers
+from hitparade.core.clock import Instant, format_instant, this_second
+from hitparade.core.home import Home
+from hitparade.devstack.startup import await_servers
 from hitparade.lake.reconciliations import read_reconciliations
 from hitparade.lake.runs import next_run_number, read_runs
 from hitparade.lake.tables import Lake
@@ -39,11 +39,11 @@ class Stages:
         self._history_position = 0
         self._hour_ended: Instant | None = None
         await_servers(home, self._deployment)
-        set_clock(workload.seam)
+        set_clock(workload.boundary)
 
     def prepare(self) -> None:
         write_history(self._lake("lake"), self._workload, weeks=1)
-        self._figures.record(first_batch_s=self._run_hourly("lake", self._workload.seam))
+        self._figures.record(first_batch_s=self._run_hourly("lake", self._workload.boundary))
         self._history_position = read_runs(self._lake("lake"))[0].mark.position
 
     @contextmanager
@@ -103,7 +103,7 @@ class Stages:
     def history(self) -> None:
         usual, longer = self._lake("alone"), self._lake("longer")
         write_history(longer, self._workload, weeks=10)
-        self._run_hourly("longer", self._workload.seam)
+        self._run_hourly("longer", self._workload.boundary)
         is_new = pc.field("log_position") > self._history_position
         files = usual.open("events").to_pyarrow_dataset().get_fragments(is_new)
         tables = (file.to_table(filter=is_new) for file in files)

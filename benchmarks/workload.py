@@ -10,17 +10,17 @@ import pyarrow.compute as pc
 import yaml
 
 from benchmarks.load import Messages
-from hitparade.clock import DAY, HOUR, MINUTE, SECOND, Duration, Instant
 from hitparade.config.loader import CONF
-from hitparade.config.model import ALL, Place
-from hitparade.demo.traffic import Traffic
+from hitparade.config.model import ALL, Segment
+from hitparade.core.clock import DAY, HOUR, MINUTE, SECOND, Duration, Instant
+from hitparade.devstack.demo.traffic import Traffic
 
 STEADY_RATE = 11_600
 HISTORY = 7 * DAY
 COUNTRIES = [f"c{n}" for n in range(175)]
 CATEGORIES = [f"k{n}" for n in range(30)]
 
-_HOT_PLACES = 250  # with four windows each, 1,000 boards
+_HOT_SEGMENTS = 250  # with four windows each, 1,000 boards
 _CHUNK = 500_000
 # The stream has these two to start in, and the second grows with the scale.
 _SHORTEST_START = 90 * SECOND
@@ -40,7 +40,7 @@ class Workload:
         return (self.expiry - start - max(self.steady * 2 // 3, self.wait(60))) // SECOND * SECOND
 
     @property
-    def seam(self) -> Instant:
+    def boundary(self) -> Instant:
         """The time of the first batch run."""
         return (self.stream_start - self.hour - 6 * MINUTE) // SECOND * SECOND
 
@@ -82,18 +82,18 @@ class Workload:
             times = pc.max_element_wise(events["ts"], start // 1000)
             yield events.set_column(events.column_names.index("ts"), "ts", times)
 
-    def hot_places(self) -> list[Place]:
+    def hot_segments(self) -> list[Segment]:
         """Those with the most events."""
-        sizes: Counter[Place] = Counter()
+        sizes: Counter[Segment] = Counter()
         sample = next(self.chunks(_CHUNK, 0, HOUR)).group_by(["type", "tier", "country", "category"])
         for row in sample.aggregate([([], "count_all")]).to_pylist():
             chart = "grossing" if row["type"] == "purchase" else row["tier"]
             for values in product((row["country"], ALL), (row["category"], ALL)):
-                sizes[Place(chart, values)] += row["count_all"]
-        return sorted(sizes, key=lambda place: (-sizes[place], place))[:_HOT_PLACES]
+                sizes[Segment(chart, values)] += row["count_all"]
+        return sorted(sizes, key=lambda segment: (-sizes[segment], segment))[:_HOT_SEGMENTS]
 
     def deployment_text(self) -> str:
-        pinned = [{"chart": chart, "country": a, "category": b} for chart, (a, b) in self.hot_places()]
+        pinned = [{"chart": chart, "country": a, "category": b} for chart, (a, b) in self.hot_segments()]
         settings = {"pinned": pinned, "max_keys": round(300_000 * self.scale)}
         spark = {"spark.network.timeout": "3600s"}  # the stream is suspended while its topic is filled
         return (CONF / "appstore.yaml").read_text() + yaml.safe_dump({"stream": settings, "spark": spark})

@@ -7,7 +7,7 @@ from importlib import import_module
 from airflow.sdk import Context
 
 from hitparade.config.airflow import AirflowSettings, Callback
-from hitparade.errors import InputError
+from hitparade.core.errors import InputError
 
 _log = logging.getLogger("airflow.task")
 
@@ -28,7 +28,7 @@ def _resolve(callback: Callback) -> Callable[[Context], None]:
     try:
         function: Callable[[Context], None] = getattr(import_module(callback.module), callback.function)
     except Exception as error:  # the user's module may raise anything
-        raise InputError(f"{callback.place}: cannot load it: {error}") from None
+        raise InputError(f"{callback.location}: cannot load it: {error}") from None
     if not callable(function):
-        raise InputError(f"{callback.place}: '{callback.function}' is not a function")
+        raise InputError(f"{callback.location}: '{callback.function}' is not a function")
     return function

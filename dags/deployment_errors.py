@@ -3,8 +3,8 @@
 An error drops every DAG of its file. Raised in this one, it leaves the other deployments running.
 """
 
+from hitparade.core.errors import InputError
 from hitparade.dags.discovery import discover
-from hitparade.errors import InputError
 
 if problems := discover().problems:
     raise InputError("\n".join(problems))

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from airflow.sdk import DAG
 
 from hitparade.config.loader import load_deployment, presets
+from hitparade.core.errors import InputError
 from hitparade.dags.wiring import build_dags
-from hitparade.errors import InputError
 
 VARIABLE = "HITPARADE_DEPLOYMENTS"
 

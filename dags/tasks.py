@@ -9,9 +9,9 @@ from airflow.sdk import BaseOperator, Context
 from airflow.sdk.exceptions import AirflowFailException
 
 from hitparade.config.airflow import SubmitSettings
-from hitparade.errors import HitparadeError, InputError
-from hitparade.stack import tether
-from hitparade.stack.submit import submit_command, submit_environment
+from hitparade.core.errors import HitparadeError, InputError
+from hitparade.runtime import supervisor
+from hitparade.runtime.spark.submit import submit_command, submit_environment
 
 _HITPARADE = (sys.executable, "-P", "-m", "hitparade")
 _ERROR = "error: "
@@ -31,12 +31,12 @@ class CommandOperator(BaseOperator):
 
     def on_kill(self) -> None:
         if self._process:
-            tether.cut(self._process)
+            supervisor.cut(self._process)
 
     def _run(self, command: Sequence[str], environment: Mapping[str, str] | None = None) -> None:
         reason = None
         # One stream for both: spark-submit sends its job's errors to standard output, and logs after them.
-        with tether.start(
+        with supervisor.start(
             [*command, f"--config={self.source}"],
             env=environment,
             stdout=subprocess.PIPE,

@@ -12,9 +12,9 @@ from airflow.sdk import DAG, Asset, CronDataIntervalTimetable, Param
 
 from hitparade.config.loader import load_deployment
 from hitparade.config.model import Deployment
+from hitparade.core.errors import InputError
 from hitparade.dags.alerts import failure_callbacks
 from hitparade.dags.tasks import BatchOperator, CommandOperator
-from hitparade.errors import InputError
 
 _RUNBOOKS = Path(__file__).parent / "runbooks"
 _PARAMS = {

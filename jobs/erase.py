@@ -1,85 +1,8 @@
-"""`hitparade erase`: a person out of the lake and out of Redis, for good."""
+"""Runs `hitparade erase` under spark-submit, with the same options."""
 
-import getpass
 import sys
-from argparse import Namespace
-from collections.abc import Collection, Mapping
-from contextlib import closing
 
-from hitparade.batch.erasure.erase import erase
-from hitparade.boards.addresses import read_id
-from hitparade.boards.connection import require_redis
-from hitparade.clock import Instant, this_second
-from hitparade.config.model import Deployment
-from hitparade.console import counted, note, warn
-from hitparade.errors import InputError
-from hitparade.home import Home
-from hitparade.jobs.arguments import read_as_of
-from hitparade.jobs.batch_run import batch_job, report_run
-from hitparade.jobs.runner import submit
-from hitparade.lake.moderation import read_moderation
-from hitparade.lake.people import person_hashes
-from hitparade.lake.read_only import existing_lake
-from hitparade.lake.runs import is_backfill, read_runs
-from hitparade.lake.seals import warn_of_sealed
-from hitparade.lake.tables import Lake
-from hitparade.spark.retries import with_retries
-from hitparade.streaming.live import LiveBoards
-
-_MOST_PEOPLE = 1000
-
-
-def main(options: Namespace, deployment: Deployment, home: Home) -> None:
-    given = _given_people(options, deployment)
-    as_of, who = read_as_of(options, deployment, publishes=True), options.who or getpass.getuser()
-    lake = existing_lake(home.tables(deployment.name), deployment)
-    if not (given or _earlier_people(options, lake)):
-        note("No erasure is unfinished." if options.resume else "Nobody is erased.")
-        return
-    require_redis(home.redis_url)
-    with batch_job(lake, "Erasing", force=options.force) as job, job.turn():
-        time = this_second() if as_of is None else as_of
-        if is_backfill(read_runs(lake), time):
-            raise InputError("--as-of is before the last batch run, so it would not correct the boards")
-
-        def rebuild(live_time: Instant) -> None:
-            with (
-                lake.lock("rebuild", "A rebuild"),
-                closing(LiveBoards(job.spark, lake, only_once=True)) as live,
-            ):
-                live.refresh(live_time, home.redis_url)
-
-        people = given or _earlier_people(options, lake)  # again, as they may have changed during the wait
-        done = with_retries(lambda: erase(job, home, time, people, who, rebuild))
-    report_run(done.run)
-    note(f"Erased {counted(done.events, 'event')} and {counted(done.rejects, 'reject')}.")
-    if done.mentions:
-        note(f"Put a stand-in for the id into {counted(done.mentions, 'other event')}.")
-    if options.user_id and "item_id" not in given:
-        warn_of_sealed(lake)
-        if not (done.events or done.mentions):
-            warn("no event had that user_id. If the person is an item, as a player is, use --item.")
-
-
-def _given_people(options: Namespace, deployment: Deployment) -> Mapping[str, Collection[str]]:
-    field, option = ("user_id", "--user") if options.user_id else ("item_id", "--item")
-    ids = [read_id(word, option) for word in getattr(options, field) or ()]
-    if len(ids) > _MOST_PEOPLE:
-        raise InputError(f"{option}: an erasure takes up to {_MOST_PEOPLE:,} ids")
-    return person_hashes(field, ids, deployment) if ids else {}
-
-
-def _earlier_people(options: Namespace, lake: Lake) -> Mapping[str, Collection[str]]:
-    """By their hashes, since whoever has erased an id may not have kept it."""
-    moderation = read_moderation(lake)
-    if options.resume:
-        return moderation.erasing()
-    people = {field: set(own) for field, own in moderation.kept_out.items()}
-    if "item_id" in lake.deployment.people:
-        both = people.get("user_id", set()) | people.get("item_id", set())
-        people |= {"user_id": both, "item_id": both} if both else {}
-    return people
-
+from hitparade.cli.runner import submit
 
 if __name__ == "__main__":
     sys.exit(submit("erase"))

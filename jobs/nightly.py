@@ -1,43 +1,8 @@
-"""`hitparade batch nightly`: a run that audits the totals, then retention, compaction and vacuum."""
+"""Runs `hitparade batch nightly` under spark-submit, with the same options."""
 
 import sys
-from argparse import Namespace
 
-from hitparade.batch.hourly import Audited, run_in_turn
-from hitparade.batch.upkeep.tidy import tidy
-from hitparade.boards.connection import require_redis
-from hitparade.clock import this_second
-from hitparade.config.model import Deployment
-from hitparade.console import counted, note
-from hitparade.errors import InputError
-from hitparade.home import Home
-from hitparade.jobs.arguments import read_as_of
-from hitparade.jobs.batch_run import batch_job, report_run
-from hitparade.jobs.runner import submit
-from hitparade.lake.runs import is_backfill, latest_full_run, read_runs
-from hitparade.lake.tables import Lake
-from hitparade.spark.retries import with_retries
-
-
-def main(options: Namespace, deployment: Deployment, home: Home) -> None:
-    as_of = read_as_of(options, deployment, publishes=True)
-    if options.at_last_run and as_of is not None:
-        raise InputError("give --as-of or --at-last-run, not both")
-    lake = Lake(home.tables(deployment.name), deployment)
-    if options.only != "upkeep" and (as_of is None or not is_backfill(read_runs(lake), as_of)):
-        require_redis(home.redis_url)
-    with batch_job(lake, "Nightly run", force=options.force) as job, job.turn():
-        if options.at_last_run and (last := latest_full_run(read_runs(lake))):
-            as_of = last.mark.as_of
-        if options.only != "upkeep":
-            time = this_second() if as_of is None else as_of
-            days: Audited = "every day" if options.full else "changed days"
-            report_run(with_retries(lambda: run_in_turn(job, home, time, days)))
-        if options.only != "audit":
-            done = with_retries(lambda: tidy(job))
-            sealed, merged = counted(done.sealed_events, "event"), counted(done.merged_files, "file")
-            note(f"Sealed {sealed}, compacted {merged}, and vacuumed {done.vacuumed_bytes / 1e6:,.1f} MB.")
-
+from hitparade.cli.runner import submit
 
 if __name__ == "__main__":
     sys.exit(submit("batch", "nightly"))

@@ -1,46 +1,8 @@
-"""`hitparade quarantine replay`: rejects into the event log, once their cause is fixed."""
+"""Runs `hitparade quarantine replay` under spark-submit, with the same options."""
 
 import sys
-from argparse import Namespace
 
-from hitparade.config.model import Deployment
-from hitparade.console import counted, note, progress, warn
-from hitparade.home import Home
-from hitparade.ingest.messages import message_reader
-from hitparade.ingest.replay import Replayed, replay
-from hitparade.jobs.runner import submit
-from hitparade.lake.quarantine import has_replayed_rows, rejects_by_position
-from hitparade.lake.read_only import existing_lake
-from hitparade.spark.session import SMALL_JOB_BYTES, spark_for
-
-_MOST_REASONS = 20
-
-
-def main(options: Namespace, deployment: Deployment, home: Home) -> None:
-    read_messages, lake = message_reader(deployment), existing_lake(home.tables(deployment.name), deployment)
-    count = sum(rejects_by_position(lake, options.reason).values())
-    if not (count or has_replayed_rows(lake)):
-        note(f"No reject has '{options.reason}' in its reason." if options.reason else "Nothing to replay.")
-        return
-    with (
-        spark_for(deployment, lake=lake.folder, small=lake.size("quarantine") < SMALL_JOB_BYTES) as spark,
-        progress(f"Reading {counted(count, 'reject')} again"),
-    ):
-        outcome = replay(spark, lake, options.reason, read_messages)
-    _report(outcome, deployment)
-
-
-def _report(outcome: Replayed, deployment: Deployment) -> None:
-    if reasons := outcome.unreadable.most_common(_MOST_REASONS):
-        lines = "".join(f"\n  {count:>9,}  {reason}" for reason, count in reasons)
-        warn(f"{counted(outcome.unreadable.total(), 'reject')} still cannot be read:{lines}")
-    if outcome.lacking_file:
-        warn(
-            f"{counted(outcome.lacking_file, 'row')} cannot be read again without the file as it was loaded. "
-            "Put it back at the path that `hitparade quarantine` shows."
-        )
-    note(f"Replayed {counted(outcome.events, 'event')} into the log of {deployment.name}.")
-
+from hitparade.cli.runner import submit
 
 if __name__ == "__main__":
     sys.exit(submit("quarantine", "replay"))

@@ -1,32 +1,8 @@
-"""`hitparade rewind`: takes back what jobs did as of times that are still to come."""
+"""Runs `hitparade rewind` under spark-submit, with the same options."""
 
 import sys
-from argparse import Namespace
 
-from hitparade.batch.hourly import run_in_turn
-from hitparade.batch.rewind import rewind
-from hitparade.boards.connection import require_redis
-from hitparade.clock import this_second
-from hitparade.config.model import Deployment
-from hitparade.console import counted, note
-from hitparade.home import Home
-from hitparade.jobs.batch_run import batch_job, report_run
-from hitparade.jobs.runner import submit
-from hitparade.jobs.safeguards import outrank_redis
-from hitparade.lake.read_only import existing_lake
-from hitparade.spark.retries import with_retries
-
-
-def main(options: Namespace, deployment: Deployment, home: Home) -> None:
-    lake = existing_lake(home.tables(deployment.name), deployment)
-    require_redis(home.redis_url)
-    with batch_job(lake, "Rewinding", force=options.force) as job, job.turn():
-        runs = rewind(job, as_of := this_second())
-        note(f"Took back {counted(runs, 'batch run')} as of later times.")
-        outrank_redis(lake, home.redis_url)
-        report_run(with_retries(lambda: run_in_turn(job, home, as_of)))
-    note("Start the stream again, if one was running.")
-
+from hitparade.cli.runner import submit
 
 if __name__ == "__main__":
     sys.exit(submit("rewind"))

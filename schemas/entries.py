@@ -1,4 +1,4 @@
-"""How Redis spells an item's entry on a ladder: its order, a space, and its score.
+"""How Redis spells an item's entry on a leaderboard: its order, a space, and its score.
 
 With a space and the item after it, it is a member of a sorted set. All members have the score zero, so Redis
 sorts them by their bytes: a double could hold neither 64 bits nor a time beside them.

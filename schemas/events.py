@@ -6,8 +6,8 @@ The patterns use only syntax that RE2 and Python agree on.
 from collections.abc import Mapping
 from typing import Literal, TypeAlias
 
-from hitparade.clock import MINUTE
 from hitparade.config.model import FieldType
+from hitparade.core.clock import MINUTE
 
 DateOrder: TypeAlias = Literal["day-first", "month-first"]
 

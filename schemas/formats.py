@@ -1,6 +1,6 @@
 """The versions of everything stored. A release reads its own versions and all earlier ones."""
 
-from hitparade.errors import HitparadeError
+from hitparade.core.errors import HitparadeError
 
 TABLE_FORMAT = 1
 CHECKPOINT_FORMAT = 1

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hitparade.clock import Instant
+from hitparade.core.clock import Instant
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from hitparade.clock import Duration
 from hitparade.config.model import Deployment
 from hitparade.config.spelling import short_hash, spell_span
 from hitparade.config.windows import AllTime, Span
+from hitparade.core.clock import Duration
 from hitparade.schemas.events import HELD, SQL_TYPES
 
 DECLARED_TYPE = "hitparade.type"

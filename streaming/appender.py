@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 from pyspark.sql import DataFrame, SparkSession
 
-from hitparade.broker import Broker
-from hitparade.broker.topic_ids import TopicIds
-from hitparade.clock import now
+from hitparade.core.clock import now
 from hitparade.ingest.spans import is_overflow, read_in_python
 from hitparade.lake.log import EventLog, Head
 from hitparade.lake.moderation import read_moderation
+from hitparade.runtime.kafka import Broker
+from hitparade.runtime.kafka.topic_ids import TopicIds
 from hitparade.streaming.dead_letters import DeadLetters
-from hitparade.streaming.intake_plan import LARGE_MESSAGE, Plan, Tap
-from hitparade.streaming.intake_tasks import ORDER_PROPERTY, Order, Summary
+from hitparade.streaming.intake_plan import LARGE_MESSAGE, QueryPlan, Tap
+from hitparade.streaming.intake_tasks import ORDER_PROPERTY, AppendOrder, TaskSummary
 from hitparade.streaming.offsets import require_no_gap
 
 
@@ -44,7 +44,7 @@ class Appender:
     """For one query, which begins at the offsets and the topics of `start`."""
 
     def __init__(
-        self, spark: SparkSession, broker: Broker, letters: DeadLetters, start: Head, plan: Plan
+        self, spark: SparkSession, broker: Broker, letters: DeadLetters, start: Head, plan: QueryPlan
     ) -> None:
         self._context, self._broker, self._letters, self.plan = spark.sparkContext, broker, letters, plan
         self._lake, self._log = plan.lake, EventLog(spark, plan.lake)
@@ -101,9 +101,9 @@ class Appender:
 
     def _run(
         self, summaries: DataFrame, position: int, ends: Mapping[str, int]
-    ) -> tuple[Order, list[Summary]]:
+    ) -> tuple[AppendOrder, list[TaskSummary]]:
         registered = self.plan.avro.registered() if self.plan.avro else None
-        order = Order(uuid.uuid4().hex, position, now(), self._letters.has_topic, registered=registered)
+        order = AppendOrder(uuid.uuid4().hex, position, now(), self._letters.has_topic, registered=registered)
         try:
             return self._run_until_complete(summaries, order)
         except Exception as error:
@@ -117,7 +117,9 @@ class Appender:
         records = read_in_python(summaries.sparkSession, self._broker, unread)
         return self._run_until_complete(self.plan.summaries(records), replace(order, token=uuid.uuid4().hex))
 
-    def _run_until_complete(self, summaries: DataFrame, order: Order) -> tuple[Order, list[Summary]]:
+    def _run_until_complete(
+        self, summaries: DataFrame, order: AppendOrder
+    ) -> tuple[AppendOrder, list[TaskSummary]]:
         """Runs the job again if its tasks needed what only the driver can get."""
         while True:
             self._context.setLocalProperty(ORDER_PROPERTY, order.as_text())
@@ -138,7 +140,7 @@ class Appender:
             )
 
 
-def _collect(summaries: DataFrame) -> list[Summary]:
+def _collect(summaries: DataFrame) -> list[TaskSummary]:
     try:
         return [pickle.loads(summary) for (summary,) in summaries.collect()]
     except Exception as error:

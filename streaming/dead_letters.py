@@ -8,11 +8,11 @@ import pyarrow as pa
 from kafka import KafkaProducer
 from kafka.errors import KafkaError
 
-from hitparade.broker import Broker
-from hitparade.broker.client import LARGEST_DEAD_LETTER
-from hitparade.broker.portable import PortableClient
-from hitparade.console import counted, warn
-from hitparade.errors import HitparadeError
+from hitparade.core.console import counted, warn
+from hitparade.core.errors import HitparadeError
+from hitparade.runtime.kafka import Broker
+from hitparade.runtime.kafka.client import LARGEST_DEAD_LETTER
+from hitparade.runtime.kafka.portable import PortableClient
 
 _ADVICE = "Create the topic and allow this user to write to it, or set `kafka.dead_letters: off`."
 _MOST_WAITING_BYTES = 32_000_000

@@ -10,20 +10,20 @@ from py4j.protocol import Py4JError
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from hitparade.charts.duplicates import without
-from hitparade.charts.pinning import Pins, release
-from hitparade.charts.standings import arrived_lately
-from hitparade.clock import Instant
 from hitparade.config.periods import kept_periods
+from hitparade.core.clock import Instant
 from hitparade.lake.moderation import FIELDS, read_moderation
 from hitparade.lake.runs import Run
 from hitparade.lake.tables import Lake
+from hitparade.ranking.duplicates import without
+from hitparade.ranking.pinning import Pins, release
+from hitparade.ranking.standings import arrived_lately
 from hitparade.schemas.marks import Mark, Revision
 from hitparade.streaming.background import Background
 from hitparade.streaming.expiry import Expiry, moved_spans
 from hitparade.streaming.feeds import Feeds, is_in_blocks
 from hitparade.streaming.intake import Append, Tap
-from hitparade.streaming.reading import Basis, Reading, tick_verdicts
+from hitparade.streaming.reading import Basis, CountedLog, tick_verdicts
 from hitparade.streaming.recounts import correct, count_everything, send_catalog
 from hitparade.streaming.remembering import IdGenerations, LimitBlocks
 from hitparade.streaming.shards.judge import Judged
@@ -55,7 +55,7 @@ class Engine:
         self._retired: list[Basis] = []
         self._is_urgent = False
         self.adopted_in = self.step
-        """The tick in which the seam became the basis."""
+        """The tick in which the boundary became the basis."""
         self.shards = start_shards(spark, lake.deployment)
         self._feeds = Feeds(self.shards.directory, lake.deployment)
         self._expiry = Expiry(spark, lake.deployment, self.shards, self._feeds, self._with_reading)
@@ -67,7 +67,7 @@ class Engine:
     def fill(self, *, ticks_follow: bool) -> None:
         self.shards.call_all("apply", self.moment, self.step)
         self.shards.call_all("begin_recount", self.mark.position, set(self._deployment.charts))
-        start = Reading(self._spark, self._lake, self.basis, self.mark, None)
+        start = CountedLog(self._spark, self._lake, self.basis, self.mark, None)
         self.basis = count_everything(start, self.moment, self._feeds, ticks_follow=ticks_follow)
         self.shards.call_all("finish_recount", self.step, 0, False)
         self.keys = sum(self.shards.call_all("apply", self.moment, self.step))
@@ -93,14 +93,20 @@ class Engine:
         self.keys = sum(self.shards.call_all("apply", moment, self.step))
         self.mark, self.moment = mark, moment
 
-    def follow(self, seam: Run | None, revision: Revision) -> None:
-        """Begins the recount that it takes, if any and if none is under way. The seam must not be ahead."""
+    def follow(self, boundary: Run | None, revision: Revision) -> None:
+        """Begins any recount that this takes, unless one is under way. The boundary must not be ahead."""
         old, displacing_after = self.basis, self._displacing_after
-        if self.is_recounting or ((seam, revision) == (old.seam, old.revision) and displacing_after is None):
+        if self.is_recounting or (
+            (boundary, revision) == (old.boundary, old.revision) and displacing_after is None
+        ):
             return
-        new = replace(old, seam=seam, revision=revision, settled=seam.revision if seam else old.settled)
+        new = replace(
+            old, boundary=boundary, revision=revision, settled=boundary.revision if boundary else old.settled
+        )
         sketched = {
-            name for name, chart in self._deployment.charts.items() if chart.sketch and seam != old.seam
+            name
+            for name, chart in self._deployment.charts.items()
+            if chart.sketch and boundary != old.boundary
         }
         self.shards.call_all("begin_recount", self.mark.position, sketched)
         if revision.catalog != old.revision.catalog:
@@ -115,7 +121,7 @@ class Engine:
         )
         self._recount.start(self._with_reading(work))
         self._displacing_after, self._events_during_recount = None, 0
-        self._is_urgent = seam == old.seam or revision.voids != old.revision.voids
+        self._is_urgent = boundary == old.boundary or revision.voids != old.revision.voids
         if revision != old.revision:  # new events are read under it from here on
             self.basis = replace(old, revision=revision)
             self._renew_tap(has_catalog=revision.catalog == old.revision.catalog)
@@ -142,7 +148,7 @@ class Engine:
         tap = tap_into(self.shards.directory, self._deployment, voided, has_catalog=bool(revision.catalog))
         self.tap = tap if has_catalog else None
 
-    def _with_reading(self, work: Callable[[Reading], _Result]) -> Callable[[], _Result]:
+    def _with_reading(self, work: Callable[[CountedLog], _Result]) -> Callable[[], _Result]:
         """For any thread to call later. It reads the log as the shards have counted it by now."""
         spark, lake, basis, mark = self._spark, self._lake, self.basis, self.mark
         has_verdicts = bool(self._verdicts)
@@ -150,7 +156,7 @@ class Engine:
         def run() -> _Result:
             with Pins() as pins:
                 fetch = partial(tick_verdicts, spark, self._feeds.directory, mark.position)
-                return work(Reading(spark, lake, basis, mark, pins.add(fetch()) if has_verdicts else None))
+                return work(CountedLog(spark, lake, basis, mark, pins.add(fetch()) if has_verdicts else None))
 
         return run
 
@@ -161,10 +167,10 @@ class Engine:
 
     def _finish_recount(self, *, wait: bool) -> None:
         if basis := self._recount.result(wait=wait):
-            position = basis.seam.mark.position if basis.seam else 0
+            position = basis.boundary.mark.position if basis.boundary else 0
             self.shards.call_all("finish_recount", self.step + 1, position, self._is_urgent)
             self._retired.append(self.basis)
-            if basis.seam != self.basis.seam:
+            if basis.boundary != self.basis.boundary:
                 self.adopted_in = self.step + 1
             self.basis, self._events_during_recount = basis, 0
             if self.tap is None:
@@ -189,7 +195,7 @@ class Engine:
             {a.head.position for a in new if a in tapped or not a.events},
         )
         if has_others := len(known) < mark.position - self.mark.position:
-            log = Reading(self._spark, self._lake, self.basis, mark, None).log
+            log = CountedLog(self._spark, self._lake, self.basis, mark, None).log
             is_other = (F.col("log_position") > self.mark.position) & ~F.col("log_position").isin(list(known))
             tokens.append(self._feeds.deliveries(log.where(is_other)))
         self.shards.call_all("keep_ids", self._generations.starts)
@@ -208,6 +214,6 @@ class Engine:
             self.shards.call_all("limit")
         return judged
 
-    def _fill_counts(self, blocks: set[Block], reading: Reading) -> None:
+    def _fill_counts(self, blocks: set[Block], reading: CountedLog) -> None:
         events = without(reading.log, reading.excluded.duplicates.where(is_in_blocks(blocks)))
         self._feeds.claims(events, blocks)

@@ -7,16 +7,16 @@ from threading import Lock
 
 from pyspark.sql import SparkSession
 
-from hitparade.charts.columns import between
-from hitparade.charts.narrowing import with_windows
-from hitparade.clock import SECOND, Duration, Instant
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Rolling
+from hitparade.core.clock import SECOND, Duration, Instant
 from hitparade.lake.arrivals import events_dated
-from hitparade.spark.slots import background_slots, hurried_slots
+from hitparade.ranking.columns import between
+from hitparade.ranking.narrowing import with_windows
+from hitparade.runtime.spark.slots import background_slots, hurried_slots
 from hitparade.streaming.background import Background
 from hitparade.streaming.feeds import Feeds
-from hitparade.streaming.reading import Reading
+from hitparade.streaming.reading import CountedLog
 from hitparade.streaming.shards.wire import Shards
 from hitparade.streaming.state.moment import Moment, has_periods, subtracted_spans
 
@@ -24,7 +24,7 @@ _EVENTS_PER_PART = 4_000_000
 # The work should end within this share of the time until the step leaves, so that no tick stops for it.
 _DUE_BY = 0.7
 
-Deferred = Callable[[Callable[[Reading], None]], Callable[[], None]]
+Deferred = Callable[[Callable[[CountedLog], None]], Callable[[], None]]
 """Binds work to the log as the shards have counted it by now."""
 
 
@@ -95,7 +95,7 @@ class Expiry:
             lambda chart: [w for w in chart.windows if w.kind == span and not has_periods(chart)],
         )
 
-        def add_up(reading: Reading) -> None:
+        def add_up(reading: CountedLog) -> None:
             if time_left is None:
                 self._feeds.leaving(span, reading.counted(between(start, end)), charted, moment)
                 return

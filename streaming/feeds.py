@@ -11,15 +11,15 @@ import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from hitparade.charts.aggregate import PICK_COLUMNS, key_columns, pick_charts
-from hitparade.charts.catalog import charted_attributes
-from hitparade.charts.columns import any_of, between
-from hitparade.charts.terms import deployment_terms
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Rolling
-from hitparade.errors import HitparadeError
+from hitparade.core.errors import HitparadeError
 from hitparade.events.arrays import gathered
 from hitparade.lake.data_files import Destination, read_files
+from hitparade.ranking.aggregate import PICK_COLUMNS, key_columns, pick_charts
+from hitparade.ranking.catalog import charted_attributes
+from hitparade.ranking.columns import any_of, between
+from hitparade.ranking.terms import deployment_terms
 from hitparade.schemas.events import HELD
 from hitparade.streaming.shards.wire import Directory, ShardLostError, Shards, reaching_shards
 from hitparade.streaming.state.changes import Changes

@@ -18,16 +18,16 @@ from py4j.protocol import Py4JError
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.streaming.query import StreamingQuery
 
-from hitparade.broker import Broker, offsets_json
-from hitparade.errors import UnavailableError
+from hitparade.core.errors import UnavailableError
 from hitparade.ingest.messages import avro_reader
 from hitparade.lake.log import EventLog, Head
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.tables import Lake
-from hitparade.spark.failures import root_cause
+from hitparade.runtime.kafka import Broker, offsets_json
+from hitparade.runtime.spark.failures import root_cause
 from hitparade.streaming.appender import Append, Appender, LargeMessageError, OutdatedError
 from hitparade.streaming.dead_letters import DeadLetters
-from hitparade.streaming.intake_plan import Plan, Tap
+from hitparade.streaming.intake_plan import QueryPlan, Tap
 from hitparade.streaming.offsets import batch_ends, fresh_checkpoint, resume_offsets, topic_ids
 from hitparade.streaming.tidying import Tidier
 
@@ -148,16 +148,16 @@ class Intake:
             writer = writer.trigger(processingTime=f"{settings.tick // 1000} milliseconds")
         run.query = writer.option("checkpointLocation", folder).start()
 
-    def _plan(self) -> Plan:
+    def _plan(self) -> QueryPlan:
         moderation, tasks = read_moderation(self._lake), self._spark.sparkContext.defaultParallelism
         postbox = self._dead_letters.postbox()
-        return Plan(self._lake, moderation, self._avro, postbox, self._tap, tasks, self._expects_large())
+        return QueryPlan(self._lake, moderation, self._avro, postbox, self._tap, tasks, self._expects_large())
 
     def _expects_large(self) -> bool:
         """A small Avro message may hold a large record."""
         return self._avro is not None or time.monotonic() < self._large_until
 
-    def _is_outdated(self, plan: Plan) -> bool:
+    def _is_outdated(self, plan: QueryPlan) -> bool:
         return plan.tap is not self._tap or plan.takes_large_messages != self._expects_large()
 
     def _keep_running(self) -> bool:

@@ -8,7 +8,6 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from hitparade.charts.expressions import needs_review
 from hitparade.config.model import Deployment
 from hitparade.ingest.from_avro import AvroReader
 from hitparade.ingest.from_kafka import log_source
@@ -18,6 +17,7 @@ from hitparade.lake.file_commits import file_destination
 from hitparade.lake.mentions import with_stand_ins
 from hitparade.lake.moderation import Moderation
 from hitparade.lake.tables import Lake
+from hitparade.ranking.expressions import needs_review
 from hitparade.schemas.events import HELD
 from hitparade.streaming.dead_letters import Postbox
 from hitparade.streaming.intake_tasks import IS_MAILABLE, Outputs, Sink, read_records, read_schema, store_rows
@@ -38,7 +38,7 @@ class Tap:
 
 
 @dataclass(frozen=True)
-class Plan:
+class QueryPlan:
     lake: Lake
     moderation: Moderation
     avro: AvroReader | None

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark import TaskContext
 
-from hitparade.clock import Instant
 from hitparade.config.model import Deployment
+from hitparade.core.clock import Instant
 from hitparade.events.clean import clean, clean_schema
 from hitparade.ingest.from_avro import Writers, unknown_ids
 from hitparade.ingest.messages import with_field_texts
@@ -35,7 +35,7 @@ _ROWS_OF_A_TASK = 2**33
 
 
 @dataclass(frozen=True)
-class Order:
+class AppendOrder:
     """What differs from job to job. It reaches the tasks as a local property, which logs may show."""
 
     token: str
@@ -53,7 +53,7 @@ class Order:
 
 
 @dataclass
-class Summary:
+class TaskSummary:
     """Of one task."""
 
     partition: int
@@ -117,9 +117,9 @@ def _fallback_ids(rows: pa.RecordBatch) -> pa.Array:
 
 
 def store_rows(outputs: Outputs, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Yields one row, with the task's pickled `Summary`."""
+    """Yields one row, with the task's pickled `TaskSummary`."""
     order, partition = _this_task()
-    summary, tapped = Summary(partition), []
+    summary, tapped = TaskSummary(partition), []
     letters = Letters(outputs.postbox if order.may_mail else None)
     has_letters = outputs.postbox is not None and partition not in order.has_mailed
     with FileWriter(outputs.events) as event_file, FileWriter(outputs.quarantine) as reject_file:
@@ -162,6 +162,6 @@ def _quarantined(rejects: pa.Table, keeps_messages: bool) -> pa.Table:
     return pa.table(columns | {"reason": rejects["_reason"], "raw": rejects["_raw"]})
 
 
-def _this_task() -> tuple[Order, int]:
+def _this_task() -> tuple[AppendOrder, int]:
     task: Any = TaskContext.get()
     return pickle.loads(base64.b64decode(task.getLocalProperty(ORDER_PROPERTY))), task.partitionId()

@@ -5,21 +5,21 @@ from typing import Any, TypeVar
 
 from pyspark.sql import SparkSession
 
-from hitparade.amendments import publish_amendments
-from hitparade.boards.offsets import note_offsets
-from hitparade.clock import Instant
-from hitparade.ladders.leftovers import remove_leftovers
+from hitparade.core.clock import Instant
 from hitparade.lake.arrivals import earlier_mark, events_ahead_of, events_between, stretches
 from hitparade.lake.catalog import current_revision
 from hitparade.lake.definitions import claim_generation, require_generation
 from hitparade.lake.log import EventLog, Head
 from hitparade.lake.moderation import ERASE, Moderation, read_moderation
-from hitparade.lake.runs import Run, find_seam, read_runs
+from hitparade.lake.runs import Run, find_boundary, read_runs
 from hitparade.lake.seals import Seal, read_seal
 from hitparade.lake.tables import Lake
 from hitparade.lake.withdrawals import UNLOAD
-from hitparade.movement import restore_snapshots
 from hitparade.schemas.marks import Mark, Revision
+from hitparade.serving.amendments import publish_amendments
+from hitparade.serving.leaderboards.leftovers import remove_leftovers
+from hitparade.serving.movement import restore_snapshots
+from hitparade.serving.offsets import note_offsets
 from hitparade.streaming.engine import Engine
 from hitparade.streaming.intake import Append, Tap
 from hitparade.streaming.publisher import Publisher, Tick
@@ -41,7 +41,7 @@ class LiveBoards:
         self._engine: Engine | None = None
         self._publisher: Publisher
         self._head, self._moderation = Head(), Moderation()
-        self._seam: Run | None = None
+        self._boundary: Run | None = None
         self._seal: Seal | None = None
 
     @property
@@ -63,20 +63,20 @@ class LiveBoards:
     def advance(self, as_of: Instant, appends: Sequence[Append] = ()) -> None:
         """Counts up to that time, or up to the last run or tick if that is later. Corrections only begin."""
         self._when_changed("definitions", lambda lake: require_generation(lake, self._generation))
-        # The seam is read before the head, so that the head is never behind it.
+        # The boundary is read before the head, so that the head is never behind it.
         runs, seal = self._when_changed("runs", read_runs), self._when_changed("seals", read_seal)
-        self._seam = seam = find_seam(runs, self._deployment.definition)
+        self._boundary = boundary = find_boundary(runs, self._deployment.definition)
         self._moderation = moderation = read_moderation(self._lake)
-        catalog = (seam.revision if seam else self._when_changed("catalog", current_revision)).catalog
+        catalog = (boundary.revision if boundary else self._when_changed("catalog", current_revision)).catalog
         revision, engine = Revision(catalog, moderation.last_void), self._engine
-        as_of = max([as_of, *(each.mark.as_of for each in (seam, engine) if each)])
+        as_of = max([as_of, *(each.mark.as_of for each in (boundary, engine) if each)])
         head = self._next_head(appends)
         if engine and not self._can_follow(engine, runs, seal, head, appends):
             self.close()
-        if seam and head.position == seam.mark.position and moderation.decisions:
-            # At the seam's own mark its exact boards would outrank these.
+        if boundary and head.position == boundary.mark.position and moderation.decisions:
+            # At the boundary's own mark its exact boards would outrank these.
             # And a batch run's count applies voids only at a new position.
-            is_needed = as_of == seam.mark.as_of or (self._only_once and revision != seam.revision)
+            is_needed = as_of == boundary.mark.as_of or (self._only_once and revision != boundary.revision)
             head = self._log.new_position() if is_needed else head
         self._head, self._seal = head, seal
         if not (engine := self._engine):
@@ -87,7 +87,7 @@ class LiveBoards:
             return
         engine.advance(head.at(as_of), appends, seal.mark.as_of if seal else None)
         engine.prepare_expiry()  # first, since it cannot begin during a recount
-        engine.follow(seam, revision)
+        engine.follow(boundary, revision)
 
     def publish(self, redis_url: str, *, every_board: bool = False) -> Tick:
         remove_leftovers(self._lake, redis_url)  # first, since they may have left no room for any write
@@ -95,8 +95,8 @@ class LiveBoards:
         every_board |= self._only_once
         tick = self._publisher.publish(self._moderation, redis_url, every_board=every_board)
         note_offsets(redis_url, self._deployment.name, self._head.offsets)
-        if self._seam:
-            restore_snapshots(self._spark, self._lake, redis_url, self._seam)
+        if self._boundary:
+            restore_snapshots(self._spark, self._lake, redis_url, self._boundary)
         return tick
 
     def close(self) -> None:
@@ -105,19 +105,21 @@ class LiveBoards:
         self._engine = None
 
     def _start(self, revision: Revision, mark: Mark, since: Instant | None) -> None:
-        """A lasting stream takes the log since its seam as ticks would, which spares Spark's shuffles."""
-        seam = self._seam
-        steps = stretches(self._lake, seam.mark.position, mark.position, _CATCH_UP) if seam else []
-        sizes = [events_ahead_of(self._lake, seam.mark), *(events for _, events in steps)] if seam else []
-        if not seam or self._only_once or max(sizes) > _LARGEST_LOAD:
-            self._fill(Basis(seam, revision, seam.revision if seam else revision), mark, since)
+        """A lasting stream takes the log since its boundary as ticks would, which spares Spark's shuffles."""
+        boundary = self._boundary
+        steps = stretches(self._lake, boundary.mark.position, mark.position, _CATCH_UP) if boundary else []
+        sizes = (
+            [events_ahead_of(self._lake, boundary.mark), *(events for _, events in steps)] if boundary else []
+        )
+        if not boundary or self._only_once or max(sizes) > _LARGEST_LOAD:
+            self._fill(Basis(boundary, revision, boundary.revision if boundary else revision), mark, since)
             return
-        engine = self._fill(Basis(seam, seam.revision, seam.revision), seam.mark, since)
-        engine.follow(seam, revision)  # for the voids since the seam
+        engine = self._fill(Basis(boundary, boundary.revision, boundary.revision), boundary.mark, since)
+        engine.follow(boundary, revision)  # for the voids since the boundary
         engine.await_recount()
         for position, _ in steps:
             engine.advance(earlier_mark(self._lake, mark, position), [], since)
-        engine.follow(seam, revision)  # for the copies that displace others
+        engine.follow(boundary, revision)  # for the copies that displace others
         engine.await_recount()
         engine.advance(mark, [], since)
 
@@ -136,24 +138,24 @@ class LiveBoards:
 
     def _next_head(self, appends: Sequence[Append]) -> Head:
         """The log may already have the stream's next append, which is quicker to take as that."""
-        reached = max(self._head.position, self._seam.mark.position if self._seam else 0)
+        reached = max(self._head.position, self._boundary.mark.position if self._boundary else 0)
         return appends[-1].head if appends and appends[-1].head.position >= reached else self._log.head()
 
     def _can_follow(
         self, engine: Engine, runs: list[Run], seal: Seal | None, head: Head, appends: Sequence[Append]
     ) -> bool:
         """If not, it starts again from the lake, while the last boards stay served."""
-        position, old, new = engine.mark.position, engine.basis, self._seam
+        position, old, new = engine.mark.position, engine.basis, self._boundary
         # Retention may have removed events that no tick has read, or that a recount is reading.
         if seal and seal != self._seal and (seal.mark.position > position or engine.is_recounting):
             return False
         has_load = head.position - position > len(appends)
         if has_load and events_between(self._lake, position, head.position) > _LARGEST_LOAD:
             return False
-        if new is None or new == old.seam:
-            return new == old.seam
-        later = [run for run in runs if run.number > (old.seam.number if old.seam else 0)]
-        if old.seam and any(
+        if new is None or new == old.boundary:
+            return new == old.boundary
+        later = [run for run in runs if run.number > (old.boundary.number if old.boundary else 0)]
+        if old.boundary and any(
             r.standings_version is not None and r.definition != new.definition for r in later
         ):
             return False

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 from pyspark.sql import SparkSession
 
-from hitparade.boards.connection import connect
-from hitparade.boards.owner import require_clock
-from hitparade.broker import Broker
-from hitparade.clock import SECOND, Instant, this_second
-from hitparade.console import warn
-from hitparade.errors import UnavailableError
-from hitparade.home import Home
+from hitparade.core.clock import SECOND, Instant, this_second
+from hitparade.core.console import warn
+from hitparade.core.errors import UnavailableError
+from hitparade.core.home import Home
 from hitparade.lake.tables import Lake
+from hitparade.runtime.kafka import Broker
+from hitparade.serving.connection import connect
+from hitparade.serving.owner import require_clock
 from hitparade.streaming.intake import Append, Intake
 from hitparade.streaming.live import LiveBoards
 from hitparade.streaming.publisher import Tick

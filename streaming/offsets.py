@@ -5,14 +5,14 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from hitparade.broker import Broker, Partition
-from hitparade.clock import Instant
-from hitparade.console import counted, note, warn
-from hitparade.errors import HitparadeError
+from hitparade.core.clock import Instant
+from hitparade.core.console import counted, note, warn
+from hitparade.core.errors import HitparadeError
 from hitparade.lake.log import EventLog, Head
 from hitparade.lake.seals import whole_since
 from hitparade.lake.sql import sql_instant, sql_text
 from hitparade.lake.tables import Lake
+from hitparade.runtime.kafka import Broker, Partition
 from hitparade.schemas.formats import CHECKPOINT_FORMAT, require_readable
 
 

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, replace
 
-from hitparade.boards.board import Stamp
-from hitparade.boards.heat import hot_places, last_live_version, lost_places
-from hitparade.boards.manifest import Manifest
-from hitparade.boards.writer import Publication, Published
 from hitparade.lake.moderation import Moderation
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark
+from hitparade.serving.board import Stamp
+from hitparade.serving.heat import hot_segments, last_live_version, lost_segments
+from hitparade.serving.manifest import Manifest
+from hitparade.serving.writer import Publication, Published
 from hitparade.streaming.engine import Engine
-from hitparade.streaming.ladders import Ladders
-from hitparade.streaming.shards.publishing import Order, Outcome
+from hitparade.streaming.leaderboards import LiveLeaderboards
+from hitparade.streaming.shards.publishing import Outcome, PublishOrder
 
 
 @dataclass(frozen=True)
@@ -27,28 +27,30 @@ class Publisher:
 
     def __init__(self, lake: Lake, engine: Engine, generation: int) -> None:
         self._deployment, self._engine, self._generation = lake.deployment, engine, generation
-        has_ladders = any(chart.every_item for chart in lake.deployment.charts.values())
-        self._ladders = Ladders(lake, engine, generation) if has_ladders else None
+        has_leaderboards = any(chart.every_item for chart in lake.deployment.charts.values())
+        self._leaderboards = LiveLeaderboards(lake, engine, generation) if has_leaderboards else None
         self._version, self._decision, self._cursor = "", 0, 0
         self._was_whole = True  # the first tick writes every board, and so does the first past `max_keys`
 
     def publish(self, moderation: Moderation, url: str, *, every_board: bool) -> Tick:
-        deployment, engine, seam = self._deployment, self._engine, self._engine.basis.seam
+        deployment, engine, boundary = self._deployment, self._engine, self._engine.basis.boundary
         live, cold = (
-            Stamp.new("live", self._generation, engine.mark, seam.number if seam else 0, settings.fresh_for)
+            Stamp.new(
+                "live", self._generation, engine.mark, boundary.number if boundary else 0, settings.fresh_for
+            )
             for settings in (deployment.stream, deployment.batch)
         )
-        entries = self._ladders.publish(live, moderation, url) if self._ladders else 0
-        hot = hot_places(url, deployment)  # in any case, since it collects the reports of reads
+        entries = self._leaderboards.publish(live, moderation, url) if self._leaderboards else 0
+        hot = hot_segments(url, deployment)  # in any case, since it collects the reports of reads
         is_whole = every_board or engine.keys <= deployment.stream.max_keys
         # A Redis that lacks the last tick was emptied, or has gone back to an earlier state.
         is_lost = (
             not (is_whole or self._was_whole) and (last_live_version(url, deployment) or "") < self._version
         )
         is_complete = is_whole or self._was_whole or is_lost
-        self._cursor, lost = (0, []) if is_complete else lost_places(url, deployment, self._cursor)
+        self._cursor, lost = (0, []) if is_complete else lost_segments(url, deployment, self._cursor)
         publication = Publication.begin(deployment.name, live, url)
-        order = Order(
+        order = PublishOrder(
             live=publication,
             cold=replace(publication, stamp=cold),
             hot=None if is_whole else hot,

@@ -11,14 +11,14 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from hitparade.charts.duplicates import DELIVERY
-from hitparade.charts.limits import LIMITED, RULE, after_verdicts, rule_columns
-from hitparade.charts.standings import Excluded, Standings, counted_events
 from hitparade.lake.revisions import read_log
 from hitparade.lake.runs import Run
 from hitparade.lake.sealed import read_sealed
 from hitparade.lake.standings import read_standings
 from hitparade.lake.tables import Lake
+from hitparade.ranking.duplicates import DELIVERY
+from hitparade.ranking.limits import LIMITED, RULE, after_verdicts, rule_columns
+from hitparade.ranking.standings import Excluded, Standings, counted_events
 from hitparade.schemas.marks import Mark, Revision
 from hitparade.streaming.shards.judge import COPY, VERDICTS
 from hitparade.streaming.shards.wire import Directory, Shards
@@ -27,7 +27,7 @@ DUPLICATE = ["ts", *DELIVERY]
 
 
 class Finding(NamedTuple):
-    """What a recount found that its seam lacks. The frames are pinned."""
+    """What a recount found that its boundary lacks. The frames are pinned."""
 
     position: int
     revision: Revision
@@ -42,11 +42,11 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True)
 class Basis:
-    seam: Run | None
+    boundary: Run | None
     revision: Revision
-    """It follows a decision when its recount begins, and the catalog with the seam."""
+    """It follows a decision when its recount begins, and the catalog with the boundary."""
     settled: Revision
-    """The seam's. Withdrawals go by it, since they need a batch run."""
+    """The boundary's. Withdrawals go by it, since they need a batch run."""
     findings: tuple[Finding, ...] = ()
 
 
@@ -64,7 +64,7 @@ def tick_verdicts(spark: SparkSession, directory: Directory, up_to: int) -> Data
 
 
 @dataclass(frozen=True)
-class Reading:
+class CountedLog:
     spark: SparkSession
     lake: Lake
     basis: Basis
@@ -78,8 +78,8 @@ class Reading:
         return log.where(F.col("log_position") <= self.mark.position)
 
     @cached_property
-    def seam(self) -> Standings | None:
-        return read_standings(self.spark, self.lake, self.basis.seam) if self.basis.seam else None
+    def boundary(self) -> Standings | None:
+        return read_standings(self.spark, self.lake, self.basis.boundary) if self.basis.boundary else None
 
     @cached_property
     def sealed(self) -> Standings | None:
@@ -87,14 +87,14 @@ class Reading:
 
     @property
     def own_duplicates(self) -> list[DataFrame]:
-        """Those that the seam lacks, with their items."""
+        """Those that the boundary lacks, with their items."""
         copies = [] if self.verdicts is None else [self.verdicts.where(F.col(RULE) == COPY)]
         found = (finding.duplicates for finding in self.basis.findings)
         return [each.select(*DUPLICATE, "item_id") for each in (*found, *copies)]
 
     @property
     def own_verdicts(self) -> list[DataFrame]:
-        """On limits: those that the seam lacks or has otherwise."""
+        """On limits: those that the boundary lacks or has otherwise."""
         found = [finding.verdicts for finding in self.basis.findings if finding.verdicts is not None]
         if self.verdicts is None or not self.lake.deployment.has_limits:
             return found
@@ -103,8 +103,8 @@ class Reading:
 
     @cached_property
     def excluded(self) -> Excluded:
-        duplicates = [*([self.seam.duplicates] if self.seam else []), *self.own_duplicates]
-        limited = reduce(after_verdicts, self.own_verdicts, self.seam.limited if self.seam else None)
+        duplicates = [*([self.boundary.duplicates] if self.boundary else []), *self.own_duplicates]
+        limited = reduce(after_verdicts, self.own_verdicts, self.boundary.limited if self.boundary else None)
         return Excluded(union(duplicates, *DUPLICATE), limited)
 
     def counted(self, chosen: Column) -> DataFrame:

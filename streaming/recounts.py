@@ -10,27 +10,27 @@ from dataclasses import replace
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.charts.columns import any_of, at, between
-from hitparade.charts.duplicates import (
+from hitparade.config.model import Deployment
+from hitparade.lake.arrivals import remembered_from
+from hitparade.lake.revisions import catalog_at, revised_events
+from hitparade.lake.standings import read_duplicates, read_verdicts, standings_files
+from hitparade.ranking.columns import any_of, at, between
+from hitparade.ranking.duplicates import (
     DELIVERY,
     dated_near,
     duplicates_after_review,
     find_duplicates,
     without,
 )
-from hitparade.charts.entries import dated_in
-from hitparade.charts.limits import RULE
-from hitparade.charts.narrowing import only_charts
-from hitparade.charts.pinning import Pins, broadcast_if_few, pin
-from hitparade.charts.standings import Standings, advance, recompute_items, recount, recount_items
-from hitparade.config.model import Deployment
-from hitparade.lake.arrivals import remembered_from
-from hitparade.lake.revisions import catalog_at, revised_events
-from hitparade.lake.standings import read_duplicates, read_verdicts, standings_files
+from hitparade.ranking.entries import dated_in
+from hitparade.ranking.limits import RULE
+from hitparade.ranking.narrowing import only_charts
+from hitparade.ranking.pinning import Pins, broadcast_if_few, pin
+from hitparade.ranking.standings import Standings, advance, recompute_items, recount, recount_items
 from hitparade.schemas.events import HELD
 from hitparade.schemas.marks import Revision
 from hitparade.streaming.feeds import Feeds
-from hitparade.streaming.reading import DUPLICATE, Basis, Finding, Reading, union
+from hitparade.streaming.reading import DUPLICATE, Basis, CountedLog, Finding, union
 from hitparade.streaming.shards.judge import DISPLACES
 from hitparade.streaming.state.counts import Block
 from hitparade.streaming.state.moment import Moment
@@ -38,19 +38,19 @@ from hitparade.streaming.state.moment import Moment
 _REVISED = ["ts", "item_id", "log_position"]
 
 
-def count_everything(start: Reading, moment: Moment, feeds: Feeds, *, ticks_follow: bool) -> Basis:
+def count_everything(start: CountedLog, moment: Moment, feeds: Feeds, *, ticks_follow: bool) -> Basis:
     """Exactly as a batch run would. `start` has no findings, and the result has this count's."""
     basis, deployment = start.basis, start.lake.deployment
-    if basis.seam and basis.seam.mark == start.mark:
-        feeds.stored_standings(start.spark, *standings_files(start.lake, basis.seam), moment)
+    if basis.boundary and basis.boundary.mark == start.mark:
+        feeds.stored_standings(start.spark, *standings_files(start.lake, basis.boundary), moment)
     else:
         with Pins() as pins:
             step = advance(
-                start.seam,
+                start.boundary,
                 start.log,
                 start.mark,
                 deployment,
-                remembered_from=remembered_from(start.lake, basis.seam.mark if basis.seam else None),
+                remembered_from=remembered_from(start.lake, basis.boundary.mark if basis.boundary else None),
                 sealed=start.sealed,
                 revised=_revised(start, basis.settled, pins),
             )
@@ -62,13 +62,13 @@ def count_everything(start: Reading, moment: Moment, feeds: Feeds, *, ticks_foll
     return basis
 
 
-def send_catalog(reading: Reading, feeds: Feeds) -> None:
+def send_catalog(reading: CountedLog, feeds: Feeds) -> None:
     if reading.basis.revision.catalog:
         feeds.catalog(catalog_at(reading.spark, reading.lake, reading.basis.revision))
 
 
 def correct(
-    before: Reading,
+    before: CountedLog,
     basis: Basis,
     displacing_after: int | None,
     blocks: Collection[Block],
@@ -80,9 +80,9 @@ def correct(
     Ticks have left out the displacing copies after the position `displacing_after`, if it is given.
     `blocks` are those in which the shards have counts for limits.
     """
-    is_adopting, deployment = basis.seam != before.basis.seam, before.lake.deployment
+    is_adopting, deployment = basis.boundary != before.basis.boundary, before.lake.deployment
     with Pins() as pins:
-        after = _from_new_seam(before, basis) if is_adopting else replace(before, basis=basis)
+        after = _from_new_boundary(before, basis) if is_adopting else replace(before, basis=basis)
         if basis.revision.catalog != before.basis.revision.catalog:
             send_catalog(after, feeds)
         reached = [_judged_otherwise(before, after, pins)] if is_adopting else []
@@ -103,8 +103,8 @@ def correct(
         if found:
             after = _with_duplicates(after, found)
         is_same = before.basis.revision == basis.settled
-        beyond_seam = revised if is_same else _revised(after, basis.settled, pins)
-        outdated = _outdated_in_seam(after, beyond_seam, pins)
+        beyond_boundary = revised if is_same else _revised(after, basis.settled, pins)
+        outdated = _outdated_in_boundary(after, beyond_boundary, pins)
         items = pins.add(
             union([*reached, *found, *([] if outdated is None else [outdated])], "item_id").distinct()
         )
@@ -118,13 +118,13 @@ def correct(
     return after.basis
 
 
-def _revised(reading: Reading, old: Revision, pins: Pins) -> DataFrame | None:
+def _revised(reading: CountedLog, old: Revision, pins: Pins) -> DataFrame | None:
     new = reading.basis.revision
     return None if old == new else pins.add(revised_events(reading.spark, reading.lake, old, new))
 
 
 def _mend_counts(
-    before: Reading, after: Reading, revised: DataFrame, blocks: Collection[Block], feeds: Feeds
+    before: CountedLog, after: CountedLog, revised: DataFrame, blocks: Collection[Block], feeds: Feeds
 ) -> None:
     """A void event uses up no limit. Filling the blocks again would hold up a tick."""
     for reading, sign in ((before, -1), (after, 1)) if blocks else ():
@@ -132,7 +132,7 @@ def _mend_counts(
         feeds.claims(without(events, before.excluded.duplicates), blocks, sign)
 
 
-def _with_duplicates(reading: Reading, found: list[DataFrame]) -> Reading:
+def _with_duplicates(reading: CountedLog, found: list[DataFrame]) -> CountedLog:
     """They join those of earlier corrections, so that plans do not grow with the number of those."""
     first, later = reading.basis.findings[:1], reading.basis.findings[1:]
     earlier = [each.duplicates for each in later]
@@ -141,10 +141,10 @@ def _with_duplicates(reading: Reading, found: list[DataFrame]) -> Reading:
     return replace(reading, basis=replace(reading.basis, findings=(*first, finding)))
 
 
-def _from_new_seam(before: Reading, basis: Basis) -> Reading:
+def _from_new_boundary(before: CountedLog, basis: Basis) -> CountedLog:
     """The run's verdicts replace all that the stream had found by its position."""
-    assert basis.seam
-    position, known = basis.seam.mark.position, _added_duplicates(before, basis)
+    assert basis.boundary
+    position, known = basis.boundary.mark.position, _added_duplicates(before, basis)
     is_later = F.col("log_position") > position
     findings = tuple(
         each._replace(
@@ -158,18 +158,18 @@ def _from_new_seam(before: Reading, basis: Basis) -> Reading:
     return replace(before, basis=replace(basis, findings=findings), verdicts=verdicts)
 
 
-def _added_duplicates(before: Reading, basis: Basis) -> DataFrame:
-    assert basis.seam
-    return read_duplicates(before.spark, before.lake, basis.seam, _found_at(before))
+def _added_duplicates(before: CountedLog, basis: Basis) -> DataFrame:
+    assert basis.boundary
+    return read_duplicates(before.spark, before.lake, basis.boundary, _found_at(before))
 
 
-def _found_at(reading: Reading) -> int:
-    return reading.basis.seam.found_at if reading.basis.seam else 0
+def _found_at(reading: CountedLog) -> int:
+    return reading.basis.boundary.found_at if reading.basis.boundary else 0
 
 
-def _judged_otherwise(before: Reading, after: Reading, pins: Pins) -> DataFrame:
-    """The deliveries that count under one of two seams, and not under the other."""
-    assert after.basis.seam
+def _judged_otherwise(before: CountedLog, after: CountedLog, pins: Pins) -> DataFrame:
+    """The deliveries that count under one of two boundaries, and not under the other."""
+    assert after.basis.boundary
     added = _added_duplicates(before, after.basis)
     pairs = [
         (
@@ -178,7 +178,7 @@ def _judged_otherwise(before: Reading, after: Reading, pins: Pins) -> DataFrame:
         )
     ]
     if (new := after.excluded.limited) is not None:
-        changed = read_verdicts(after.spark, after.lake, after.basis.seam, _found_at(before))
+        changed = read_verdicts(after.spark, after.lake, after.basis.boundary, _found_at(before))
         near = dated_near(union([changed, *before.own_verdicts], "ts"), 0)
         old = new.limit(0) if before.excluded.limited is None else before.excluded.limited
         pairs.append(
@@ -194,7 +194,7 @@ def _in_only_one(old: DataFrame, new: DataFrame) -> DataFrame:
     return sides.where("_is_alone")
 
 
-def _displaced(reading: Reading, displacing: DataFrame) -> DataFrame:
+def _displaced(reading: CountedLog, displacing: DataFrame) -> DataFrame:
     """The new losers among the copies of these deliveries, pinned."""
     times = displacing.select(F.explode(F.array("ts", "displaced_ts")).alias("ts"))
     near = reading.log.where(dated_near(times, 0))
@@ -202,12 +202,12 @@ def _displaced(reading: Reading, displacing: DataFrame) -> DataFrame:
     return find_duplicates(near.join(ids, "event_id", "left_semi"), None, reading.excluded.duplicates)
 
 
-def _outdated_in_seam(reading: Reading, revised: DataFrame | None, pins: Pins) -> DataFrame | None:
-    """The items whose rows in the seam no longer hold, so that only the whole log gives their totals."""
-    if (seam := reading.basis.seam) is None:
+def _outdated_in_boundary(reading: CountedLog, revised: DataFrame | None, pins: Pins) -> DataFrame | None:
+    """The items whose rows in the boundary no longer hold, so that only the whole log gives their totals."""
+    if (boundary := reading.basis.boundary) is None:
         return None
     frames = (frame for finding in reading.basis.findings for frame in finding.frames)
-    parts = [frame.where(F.col("log_position") <= seam.mark.position) for frame in frames]
+    parts = [frame.where(F.col("log_position") <= boundary.mark.position) for frame in frames]
     if not (parts := parts + ([] if revised is None else [revised])):
         return None
     items = pins.add(union(parts, "item_id").distinct())
@@ -215,14 +215,14 @@ def _outdated_in_seam(reading: Reading, revised: DataFrame | None, pins: Pins) -
 
 
 def _send(
-    reading: Reading,
+    reading: CountedLog,
     charted: Deployment,
     items: DataFrame | None,
     outdated: DataFrame | None,
     moment: Moment,
     feeds: Feeds,
 ) -> None:
-    log, start = reading.log, reading.seam or reading.sealed
+    log, start = reading.log, reading.boundary or reading.sealed
     standings = Standings(reading.mark, log, *reading.excluded)
     if items is None:
         rows = recount(log, reading.excluded, reading.mark, charted, start)
@@ -235,7 +235,7 @@ def _send(
 
 
 def _send_rest(
-    reading: Reading,
+    reading: CountedLog,
     charted: Deployment,
     items: DataFrame | None,
     moment: Moment,

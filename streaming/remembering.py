@@ -3,11 +3,11 @@
 from collections.abc import Collection, Set
 from dataclasses import dataclass
 
-from hitparade.charts.limits import rules
-from hitparade.clock import HOUR, Instant
 from hitparade.config.model import Deployment
+from hitparade.core.clock import HOUR, Instant
 from hitparade.lake.arrivals import positions_back
 from hitparade.lake.tables import Lake
+from hitparade.ranking.limits import rules
 from hitparade.schemas.events import CLOCK_SKEW
 from hitparade.schemas.marks import Mark
 from hitparade.streaming.state.counts import Block, block_length

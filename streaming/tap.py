@@ -13,13 +13,13 @@ from pyspark.sql.pandas.functions import ArrowUDFType, arrow_udf
 from pyspark.sql.pandas.types import to_arrow_type
 from pyspark.sql.types import StructType
 
-from hitparade.charts.aggregate import dimension_text
-from hitparade.charts.catalog import attribute_values
-from hitparade.charts.columns import any_of
-from hitparade.charts.expressions import attempt, value_on
-from hitparade.charts.limits import is_limited, rules
 from hitparade.config.catalog import used_attributes
 from hitparade.config.model import ALWAYS, ONE, Deployment
+from hitparade.ranking.aggregate import dimension_text
+from hitparade.ranking.catalog import attribute_values
+from hitparade.ranking.columns import any_of
+from hitparade.ranking.expressions import attempt, value_on
+from hitparade.ranking.limits import is_limited, rules
 from hitparade.schemas.events import HELD, SQL_TYPES
 from hitparade.streaming.intake import Tap
 from hitparade.streaming.shards.wire import Directory, ShardLostError, reaching_shards

@@ -16,13 +16,13 @@ from deltalake import DeltaTable
 from deltalake.transaction import AddAction, RemoveAction
 from pyspark.sql import SparkSession
 
-from hitparade.clock import now
-from hitparade.console import warn
+from hitparade.core.clock import now
+from hitparade.core.console import warn
 from hitparade.lake.commit_log import CHECKPOINT_EVERY, STREAMED_TABLES, last_checkpoint, shorten_log
 from hitparade.lake.data_files import DataFile, Destination, merge_files
 from hitparade.lake.pieces import CHUNK_BYTES, FEWEST_FILES, Chunk, packed, pieces
 from hitparade.lake.tables import Lake
-from hitparade.spark.failures import root_cause
+from hitparade.runtime.spark.failures import root_cause
 
 _COLUMNS = ["path", "size_bytes", "modification_time", "min.log_position", "max.log_position"]
 

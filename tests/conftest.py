@@ -6,10 +6,10 @@ from itertools import count
 import pytest
 
 from hitparade.config.loader import load_deployment
-from hitparade.home import Home
-from hitparade.jobs.local_stack import await_servers, start_servers
-from hitparade.spark.session import local_spark
-from hitparade.stack import servers
+from hitparade.core.home import Home
+from hitparade.devstack import servers
+from hitparade.devstack.startup import await_servers, start_servers
+from hitparade.runtime.spark.session import local_spark
 from support.site import SHOP, Site
 
 _numbers = count(1)

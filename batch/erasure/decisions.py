@@ -7,11 +7,11 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.batch.job import Job
-from hitparade.charts.columns import id_table
 from hitparade.lake.erased import IS_ERASED, reached_events
 from hitparade.lake.moderation import hashed_field, read_moderation
 from hitparade.lake.people import ERASABLE, Erased, id_hash, logged_event_id, without_ids
 from hitparade.lake.tables import Lake
+from hitparade.ranking.columns import id_table
 
 _Row: TypeAlias = dict[str, Any]
 

@@ -16,8 +16,8 @@ from hitparade.batch.erasure.listings import erase_catalog, erase_listings, eras
 from hitparade.batch.erasure.published import await_stream, erase_published, later_boards_time
 from hitparade.batch.hourly import HourlyResult, run_in_turn
 from hitparade.batch.job import Job
-from hitparade.clock import Instant
-from hitparade.home import Home
+from hitparade.core.clock import Instant
+from hitparade.core.home import Home
 from hitparade.lake.moderation import ERASE, ERASED, read_moderation, record_erasure
 from hitparade.lake.people import without_ids
 
@@ -45,7 +45,7 @@ def erase(
     with lake.lock("log"):
         record_erasure(lake, ERASE, hashes, who)
     erasing = read_moderation(lake).erasing()
-    # Before the run, which reads all of these, and whose seam keeps its version of the catalog.
+    # Before the run, which reads all of these, and whose boundary keeps its version of the catalog.
     follow_renamed_events(job, erasing)
     erase_catalog(job, erasing)
     listings = erase_listings(job, erasing)

@@ -6,8 +6,6 @@ from pyspark.sql import functions as F
 
 from hitparade.batch.job import Job
 from hitparade.batch.upkeep.chunks import rewrite, table_files
-from hitparade.charts.duplicates import DELIVERY, without
-from hitparade.charts.pinning import Pins
 from hitparade.lake.erased import IS_ERASED, flag_erased, reached_events
 from hitparade.lake.erased_rejects import names_erased
 from hitparade.lake.file_rows import forget_rows
@@ -17,6 +15,8 @@ from hitparade.lake.people import Erased, id_hashes
 from hitparade.lake.pieces import CHUNK_BYTES, packed, pieces
 from hitparade.lake.runs import Run
 from hitparade.lake.standings import read_duplicates
+from hitparade.ranking.duplicates import DELIVERY, without
+from hitparade.ranking.pinning import Pins
 
 
 def erase_events(job: Job, run: Run, erasing: Erased, who: str) -> tuple[int, int]:

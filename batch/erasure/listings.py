@@ -8,10 +8,10 @@ from pyspark.sql import functions as F
 
 from hitparade.batch.erasure.history import CATALOG_TABLES, close_history
 from hitparade.batch.job import Job
-from hitparade.charts.columns import any_of
 from hitparade.lake.erased import board_mentions, is_theirs, reached_standings, standings_after
 from hitparade.lake.people import ERASABLE, Erased
 from hitparade.lake.seals import read_seal, record_seal
+from hitparade.ranking.columns import any_of
 
 _LISTING_TABLES = ("snapshots", "restatements", "totals", "day_totals")
 

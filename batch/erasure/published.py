@@ -5,17 +5,17 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-from hitparade.amendments import publish_amendments
 from hitparade.batch.job import Job
-from hitparade.boards.board import Stamp
-from hitparade.boards.connection import connect
-from hitparade.boards.edition import Edition
-from hitparade.boards.keys import Keys
-from hitparade.clock import SECOND, Instant
 from hitparade.config.model import ALL, Deployment
+from hitparade.core.clock import SECOND, Instant
 from hitparade.lake.people import Erased, erased_in, id_hash, mentioning_fields
 from hitparade.lake.tables import Lake
-from hitparade.movement import publish_snapshots
+from hitparade.serving.amendments import publish_amendments
+from hitparade.serving.board import Stamp
+from hitparade.serving.board_version import BoardVersion
+from hitparade.serving.connection import connect
+from hitparade.serving.keys import Keys
+from hitparade.serving.movement import publish_snapshots
 
 _SCAN = 10_000
 _MOST_ROUNDS = 3
@@ -68,8 +68,10 @@ def _their_boards(board_keys: Iterable[str], deployment: Deployment, erasing: Er
 
     def is_theirs(key: str) -> bool:
         chart, _, values = keys.parse_board(key)
-        places = zip(deployment.charts[chart].by if chart in deployment.charts else (), values, strict=False)
-        return any(value != ALL and id_hash(value) in hashes.get(name, ()) for name, value in places)
+        segments = zip(
+            deployment.charts[chart].by if chart in deployment.charts else (), values, strict=False
+        )
+        return any(value != ALL and id_hash(value) in hashes.get(name, ()) for name, value in segments)
 
     return set(filter(is_theirs, board_keys))
 
@@ -94,10 +96,10 @@ def _drop_pinned(client: Any, deployment: Deployment, erasing: Erased) -> None:
     for key in client.scan_iter(f"{deployment.name}:pinned:*", count=_SCAN):
         board = f"{deployment.name}:board:{key[key.index('{') : key.rindex(':')]}"
         packed = client.get(key) if items else None
-        lists_them = packed and any(id_hash(item) in items for item in _listed(Edition.unpack(packed)))
+        lists_them = packed and any(id_hash(item) in items for item in _listed(BoardVersion.unpack(packed)))
         if lists_them or _their_boards([board], deployment, erasing):
             client.delete(key)
 
 
-def _listed(edition: Edition) -> list[str]:
-    return [*edition.items(), *json.loads(edition.baseline)]
+def _listed(board_version: BoardVersion) -> list[str]:
+    return [*board_version.items(), *json.loads(board_version.baseline)]

@@ -9,9 +9,9 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from hitparade.batch.gates.check import Check, Suite
-from hitparade.clock import DAY, Instant, to_instant
 from hitparade.config.gates import Action, GateSettings, Limits
 from hitparade.config.model import REQUIRED_FIELDS, Deployment, Field
+from hitparade.core.clock import DAY, Instant, to_instant
 from hitparade.lake.reconciliations import Account
 
 _FEWEST_HOURS = 3

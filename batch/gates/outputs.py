@@ -6,11 +6,11 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.batch.gates.check import Check, Suite
-from hitparade.charts.columns import on_charts
-from hitparade.charts.listing import board_columns
 from hitparade.config.gates import Action, Limits
 from hitparade.config.model import Deployment
-from hitparade.console import counted
+from hitparade.core.console import counted
+from hitparade.ranking.columns import on_charts
+from hitparade.ranking.listing import board_columns
 from hitparade.schemas.tables import SCORE
 
 LEADERS = 10

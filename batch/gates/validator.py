@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hitparade.batch.gates.check import Check, Suite
-from hitparade.errors import HitparadeError
+from hitparade.core.errors import HitparadeError
 
 _SITES_KEPT = 48  # of 4 MB each
 

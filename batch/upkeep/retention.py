@@ -7,24 +7,24 @@ from pyspark.sql import functions as F
 
 from hitparade.batch.job import Job
 from hitparade.batch.upkeep.chunks import rewrite, table_files
-from hitparade.charts.duplicates import DELIVERY, without
-from hitparade.charts.limits import rules
-from hitparade.charts.narrowing import unbounded
-from hitparade.charts.pinning import Pins
-from hitparade.charts.standings import all_duplicates, all_excluded, recount
-from hitparade.charts.terms import covered_by
-from hitparade.clock import DAY, Instant, format_instant, now
 from hitparade.config.periods import kept_periods
-from hitparade.console import warn
+from hitparade.core.clock import DAY, Instant, format_instant, now
+from hitparade.core.console import warn
 from hitparade.lake.catalog import current_revision
 from hitparade.lake.file_rows import forget_sealed_rows
 from hitparade.lake.frames import sql_time, table_writer
 from hitparade.lake.pieces import packed, pieces
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.review import held_events
-from hitparade.lake.runs import Run, defined_since, find_seam, latest_full_run, read_runs, record_expiry
+from hitparade.lake.runs import Run, defined_since, find_boundary, latest_full_run, read_runs, record_expiry
 from hitparade.lake.sealed import read_sealed
 from hitparade.lake.seals import ORPHANS, Seal, counting, read_seal, record_seal
+from hitparade.ranking.duplicates import DELIVERY, without
+from hitparade.ranking.limits import rules
+from hitparade.ranking.narrowing import unbounded
+from hitparade.ranking.pinning import Pins
+from hitparade.ranking.standings import all_duplicates, all_excluded, recount
+from hitparade.ranking.terms import covered_by
 from hitparade.schemas.marks import Mark
 
 _GRACE = 7 * DAY
@@ -64,11 +64,11 @@ def _trusted_present(runs: list[Run]) -> Instant:
 def _horizon(job: Job, seal: Seal | None) -> Mark | None:
     """Spares what a window held a day ago: a stream may be behind, and a final board restated."""
     deployment = job.deployment
-    seam = find_seam(runs := read_runs(job.lake), deployment.definition)
+    boundary = find_boundary(runs := read_runs(job.lake), deployment.definition)
     # A sealed event can no longer be corrected, so corrections that no run has applied go first.
-    if not (seam and deployment.retention.events) or seam.revision != current_revision(job.lake):
+    if not (boundary and deployment.retention.events) or boundary.revision != current_revision(job.lake):
         return None
-    as_of = min(seam.mark.as_of, _trusted_present(runs))
+    as_of = min(boundary.mark.as_of, _trusted_present(runs))
     grace_ends = defined_since(runs, deployment.definition) + _GRACE
     if seal and (gone := sorted(seal.charts.keys() - deployment.charts.keys())) and as_of < grace_ends:
         warn(
@@ -85,7 +85,7 @@ def _horizon(job: Job, seal: Seal | None) -> Mark | None:
             horizon = held["ts"]
     horizon -= horizon % math.lcm(*(rule.limit.every for rule in rules(deployment)))  # whole periods
     return Mark(
-        max(horizon, seal.mark.as_of) if seal else horizon, seam.mark.position, seam.mark.last_arrival
+        max(horizon, seal.mark.as_of) if seal else horizon, boundary.mark.position, boundary.mark.last_arrival
     )
 
 

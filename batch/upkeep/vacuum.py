@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from hitparade.clock import HOUR, Duration, now
-from hitparade.folders import files_of
+from hitparade.core.clock import HOUR, Duration, now
+from hitparade.core.folders import files_of
 from hitparade.lake.commit_log import STREAMED_TABLES, removed_since, shorten_log
 from hitparade.lake.runs import latest_full_run, read_runs
 from hitparade.lake.seals import read_seal
@@ -25,11 +25,11 @@ def vacuum(lake: Lake) -> int:
 
 def versions_in_use(lake: Lake) -> dict[str, int | None]:
     """After a run that was blocked or died, those are not the latest."""
-    seam, seal = latest_full_run(read_runs(lake)), read_seal(lake)
+    boundary, seal = latest_full_run(read_runs(lake)), read_seal(lake)
     return {
-        "standings": seam.standings_version if seam else None,
+        "standings": boundary.standings_version if boundary else None,
         "sealed": seal.version if seal else None,
-        "catalog": (seam and seam.revision.catalog) or None,
+        "catalog": (boundary and boundary.revision.catalog) or None,
     }
 
 

@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from hitparade.service.command import run_server
+from hitparade.service.server import run_server
 
 
 def main(body: bytes) -> None:

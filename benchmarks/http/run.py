@@ -21,17 +21,17 @@ import pyarrow.parquet as pq
 
 from benchmarks.http.wrk import measure
 from benchmarks.processes import Command
-from hitparade.boards.connection import connect
-from hitparade.boards.keys import Keys
-from hitparade.broker import Broker
-from hitparade.clock import DAY, HOUR, format_instant, this_second
+from hitparade.cli.runner import interrupt_on_signals
 from hitparade.config.loader import CONF, load_deployment
-from hitparade.demo.chance import as_messages
-from hitparade.demo.traffic import Traffic
-from hitparade.home import Home
-from hitparade.jobs.local_stack import await_servers, start_servers
-from hitparade.jobs.runner import interrupt_on_signals
-from hitparade.stack import servers
+from hitparade.core.clock import DAY, HOUR, format_instant, this_second
+from hitparade.core.home import Home
+from hitparade.devstack import servers
+from hitparade.devstack.demo.chance import as_messages
+from hitparade.devstack.demo.traffic import Traffic
+from hitparade.devstack.startup import await_servers, start_servers
+from hitparade.runtime.kafka import Broker
+from hitparade.serving.connection import connect
+from hitparade.serving.keys import Keys
 
 _BUILD = Path("build").absolute()
 _TOP_100 = "/v1/charts?chart=free&window=daily&k=100"

@@ -10,10 +10,10 @@ from redis import Redis
 
 from benchmarks.deployed import Deployed, preset
 from hitparade.client import Client
-from hitparade.clock import HOUR, Instant, this_second
-from hitparade.demo.chance import numbered
-from hitparade.demo.game_traffic import GameTraffic
-from hitparade.home import Home
+from hitparade.core.clock import HOUR, Instant, this_second
+from hitparade.core.home import Home
+from hitparade.devstack.demo.chance import numbered
+from hitparade.devstack.demo.game_traffic import GameTraffic
 
 _READS = 5000
 _W = 5

@@ -10,9 +10,9 @@ from benchmarks.load import Messages
 from benchmarks.processes import Command
 from hitparade.client import Client
 from hitparade.client.counters import from_lake
-from hitparade.clock import HOUR, SECOND, Instant, now, this_second
-from hitparade.demo.game_traffic import CounterTraffic
-from hitparade.home import Home
+from hitparade.core.clock import HOUR, SECOND, Instant, now, this_second
+from hitparade.core.home import Home
+from hitparade.devstack.demo.game_traffic import CounterTraffic
 from hitparade.lake.read_only import ReadOnlyLake
 
 _RATE = 1000

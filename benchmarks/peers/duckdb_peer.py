@@ -8,9 +8,9 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from hitparade.boards.board import Board
-from hitparade.clock import HOUR, MINUTE, Instant
+from hitparade.core.clock import HOUR, MINUTE, Instant
 from hitparade.lake.tables import Lake
+from hitparade.serving.board import Board
 
 
 def window_starts(as_of: Instant) -> dict[str, Instant]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.peers.duckdb_peer import window_starts
 from benchmarks.workload import Workload, as_json
-from hitparade.stack.programs import java_home
+from hitparade.runtime.downloads.programs import java_home
 
 
 def flink(python: str, folder: Path, workload: Workload) -> float:
@@ -27,7 +27,7 @@ def clickhouse(python: str, folder: Path, workload: Workload, history: Sequence[
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         plan = {
             "database": f"{scratch}/database",
-            "places": [" ".join([chart, *values]) for chart, values in workload.hot_places()],
+            "places": [" ".join([chart, *values]) for chart, values in workload.hot_segments()],
             "times": {"as_of": workload.stream_start, **window_starts(workload.stream_start)},
             "history": history,
             "position": position,
@@ -47,7 +47,7 @@ def _write(folder: Path, workload: Workload, count: int) -> int:
     """Four files hold a million events. Returns the number of events, with the duplicates."""
     folder.mkdir()
     written = 0
-    for number, events in enumerate(workload.chunks(count, workload.seam, workload.stream_start)):
+    for number, events in enumerate(workload.chunks(count, workload.boundary, workload.stream_start)):
         lines = as_json(events).to_pylist()
         for half in (0, 1):  # A file is read by one task.
             (folder / f"{number:04}-{half}.json").write_text("\n".join(lines[half::2]) + "\n")

@@ -10,10 +10,10 @@ from redis import Redis
 from benchmarks.deployed import Deployed, own_servers, preset
 from benchmarks.figures import Figures, Target
 from benchmarks.presets import sketch
-from hitparade.clock import HOUR, Instant, this_second
-from hitparade.demo.feed_traffic import FeedTraffic
-from hitparade.demo.shop_traffic import ShopTraffic
-from hitparade.home import Home
+from hitparade.core.clock import HOUR, Instant, this_second
+from hitparade.core.home import Home
+from hitparade.devstack.demo.feed_traffic import FeedTraffic
+from hitparade.devstack.demo.shop_traffic import ShopTraffic
 
 _STAGES = ("sketch", "limits", "scopes")
 _RATIOS = {

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from hitparade.charts.terms import terms_of
 from hitparade.config.model import ALWAYS, ONE, Chart
 from hitparade.config.windows import AllTime, Window
-from hitparade.demo.chance import Integers, draw_zipf, numbered
+from hitparade.devstack.demo.chance import Integers, draw_zipf, numbered
+from hitparade.ranking.terms import terms_of
 from hitparade.streaming.state.changes import Changes
 from hitparade.streaming.state.moment import Moment
 from hitparade.streaming.state.sketch import SketchStore

@@ -5,7 +5,7 @@ tables, the HTTP routes, `hitparade.client`, `hitparade.dags.airflow_dags` and t
 Every other submodule is internal.
 """
 
-from hitparade.errors import HitparadeError, InputError
+from hitparade.core.errors import HitparadeError, InputError
 
 __version__ = "0.1.0"
 __all__ = ["HitparadeError", "InputError", "__version__"]

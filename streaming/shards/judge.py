@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hitparade.charts.limits import rules
-from hitparade.charts.totals import Numbers
-from hitparade.clock import HOUR, Instant
 from hitparade.config.model import Deployment
+from hitparade.core.clock import HOUR, Instant
+from hitparade.ranking.limits import rules
+from hitparade.ranking.totals import Numbers
 from hitparade.streaming.state.counts import LimitCounts
 from hitparade.streaming.state.events import without_values
 from hitparade.streaming.state.ids import Arrivals, RecentIds

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from hitparade.errors import HitparadeError
+from hitparade.core.errors import HitparadeError
 
 _RESERVE = 400_000_000
 _CONTROL_GROUP = Path("/sys/fs/cgroup")

@@ -1,4 +1,4 @@
-"""Ranks the places of a shard that are due, and writes their boards to Redis."""
+"""Ranks the segments of a shard that are due, and writes their boards to Redis."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence, Set
@@ -8,32 +8,32 @@ from decimal import Decimal
 import numpy as np
 import pyarrow as pa
 
-from hitparade.boards.writer import Content, Publication, content
-from hitparade.charts.rendering import Rendered
-from hitparade.charts.totals import Numbers
-from hitparade.clock import SECOND
-from hitparade.config.model import Deployment, Place
+from hitparade.config.model import Deployment, Segment
 from hitparade.config.windows import Window
-from hitparade.formatting import digits
-from hitparade.streaming.state.changes import owners, place_name
+from hitparade.core.clock import SECOND
+from hitparade.core.formatting import digits
+from hitparade.ranking.rendering import Rendered
+from hitparade.ranking.totals import Numbers
+from hitparade.serving.writer import Content, Publication, content
+from hitparade.streaming.state.changes import owners, segment_name
 from hitparade.streaming.state.sketch import SketchStore
 from hitparade.streaming.state.store import Store
 from hitparade.streaming.state.stores import Stores
 
 _LONGEST_WAIT = 45 * SECOND  # of a change to a cold board; with a long tick after it, under a minute
-_PLACES_AT_ONCE, _MOST_PARTS = 1000, 16  # each part may take a pass over all rows
+_SEGMENTS_AT_ONCE, _MOST_PARTS = 1000, 16  # each part may take a pass over all rows
 
 
 @dataclass(frozen=True)
-class Order:
+class PublishOrder:
     live: Publication
     cold: Publication
     """The same version, with a longer life."""
-    hot: Sequence[Place] | None
-    """None if every place is."""
+    hot: Sequence[Segment] | None
+    """None if every segment is."""
     is_complete: bool
     """Whether it must write every board that lists something, and name them."""
-    lost: Sequence[Place]
+    lost: Sequence[Segment]
     hidden: Set[str]
     restated: Set[str]
     """The items that were hidden or restored since the last publication."""
@@ -46,8 +46,8 @@ class Outcome:
     keys: set[str] = field(default_factory=set)
 
 
-def publish_boards(stores: Stores, order: Order, shard: int, shards: int) -> Outcome:
-    """Hot places come first."""
+def publish_boards(stores: Stores, order: PublishOrder, shard: int, shards: int) -> Outcome:
+    """Hot segments come first."""
     deployment, as_of, outcome = stores.deployment, stores.moment.as_of, Outcome()
     sweep, hidden = deployment.stream.sweep, pa.array(order.hidden, pa.string())
     if order.restated:
@@ -57,12 +57,18 @@ def publish_boards(stores: Stores, order: Order, shard: int, shards: int) -> Out
         store.hide(hidden)
         store.schedule.hurry(_own(store, order.lost, shard, shards))
         is_always_hot = order.hot is None or store.chart.sketch or store.chart.every_item
-        hot = np.arange(store.place_count()) if is_always_hot else _own(store, order.hot or (), shard, shards)
-        # A hot place gets its empty boards too, since the manifest that speaks for absent ones grows old.
+        hot = (
+            np.arange(store.segment_count()) if is_always_hot else _own(store, order.hot or (), shard, shards)
+        )
+        # A hot segment gets its empty boards too, since the manifest that speaks for absent ones grows old.
         _publish(store, hot, windows, deployment, order.live, order, outcome, with_empty=not is_always_hot)
         due = store.schedule.due(as_of, min(sweep, _LONGEST_WAIT), sweep)
         later.append(
-            (store, np.setdiff1d(np.arange(store.place_count()) if order.is_complete else due, hot), windows)
+            (
+                store,
+                np.setdiff1d(np.arange(store.segment_count()) if order.is_complete else due, hot),
+                windows,
+            )
         )
     for store, cold, windows in later:
         _publish(store, cold, windows, deployment, order.cold, order, outcome, with_empty=False)
@@ -71,15 +77,17 @@ def publish_boards(stores: Stores, order: Order, shard: int, shards: int) -> Out
         order.live.index(outcome.keys)
         outcome.keys = set()
     for store, _ in stores.open_ones():
-        if not store.chart.every_item:  # a row that holds nothing says that its entry must leave a ladder
+        if (
+            not store.chart.every_item
+        ):  # a row that holds nothing says that its entry must leave a leaderboard
             store.tidy()
     return outcome
 
 
-def _own(store: Store, places: Sequence[Place], shard: int, shards: int) -> Numbers:
-    names = [place_name(values) for chart, values in places if chart == store.chart.name]
+def _own(store: Store, segments: Sequence[Segment], shard: int, shards: int) -> Numbers:
+    names = [segment_name(values) for chart, values in segments if chart == store.chart.name]
     own = pa.array(names, pa.binary()).filter(owners(store.chart.name, names, shards) == shard)
-    return np.sort(store.place_numbers(own))
+    return np.sort(store.segment_numbers(own))
 
 
 def _publish(
@@ -88,24 +96,24 @@ def _publish(
     windows: Sequence[Window],
     deployment: Deployment,
     publication: Publication,
-    order: Order,
+    order: PublishOrder,
     outcome: Outcome,
     *,
     with_empty: bool,
 ) -> None:
     is_hot, names = publication is order.live, [window.name for window in windows]
-    size = max(_PLACES_AT_ONCE, -(-len(chosen) // _MOST_PARTS))
+    size = max(_SEGMENTS_AT_ONCE, -(-len(chosen) // _MOST_PARTS))
     for first in range(0, len(chosen), size):
         numbers = chosen[first : first + size]
-        places = store.named(numbers)
-        by_place = (publication.keys.boards(chart, names, values) for chart, values in places)
-        keys = dict(zip(names, zip(*by_place, strict=True), strict=True))
+        segments = store.named(numbers)
+        by_segment = (publication.keys.boards(chart, names, values) for chart, values in segments)
+        keys = dict(zip(names, zip(*by_segment, strict=True), strict=True))
         rank = store.hot_boards if is_hot and len(chosen) == len(numbers) else store.boards
         boards = (
             board
             for window in windows
             for board in _boards(
-                store, numbers, keys[window.name], window, rank(numbers, places, window, deployment)
+                store, numbers, keys[window.name], window, rank(numbers, segments, window, deployment)
             )
         )
         written = publication.write(boards)

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hitparade.charts.totals import Numbers
 from hitparade.config.model import Deployment
+from hitparade.ranking.totals import Numbers
 from hitparade.streaming.state.changes import Changes
 from hitparade.streaming.state.events import without_values
 from hitparade.streaming.state.moment import Moment, Target

@@ -15,7 +15,7 @@ from threading import Thread, Timer
 
 import pyarrow as pa
 
-from hitparade.errors import HitparadeError
+from hitparade.core.errors import HitparadeError
 from hitparade.streaming.shards.memory import out_of_memory
 from hitparade.streaming.shards.shard import Shard
 from hitparade.streaming.shards.wire import Channel, tls_context

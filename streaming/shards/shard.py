@@ -2,8 +2,8 @@
 
     drop_copies   by event id: on the deliveries that Spark's tasks have left here
     claim, limit  by group: where there are limits
-    spread        turns what counts into changes, and sends them to the shards of their places
-    apply         by place: moves time, and adds the changes
+    spread        turns what counts into changes, and sends them to the shards of their segments
+    apply         by segment: moves time, and adds the changes
     publish
 
 A tick's tasks only leave things here, so one that dies or runs twice does no harm. A background task adds to
@@ -23,9 +23,9 @@ from hitparade.config.model import Deployment
 from hitparade.config.windows import Rolling
 from hitparade.streaming.shards.catalog import Catalog
 from hitparade.streaming.shards.judge import Judge, Judged, ids_of
-from hitparade.streaming.shards.ladders import LadderOrder, update_ladders
+from hitparade.streaming.shards.leaderboards import LeaderboardOrder, update_leaderboards
 from hitparade.streaming.shards.memory import require_memory
-from hitparade.streaming.shards.publishing import Order, Outcome, publish_boards
+from hitparade.streaming.shards.publishing import Outcome, PublishOrder, publish_boards
 from hitparade.streaming.shards.recount import Recount
 from hitparade.streaming.shards.wire import Directory, Shards
 from hitparade.streaming.state.changes import Changes
@@ -202,11 +202,11 @@ class Shard:
             if is_urgent:
                 self._stores.hurry(recount.items)
 
-    def write_ladders(self, order: LadderOrder) -> int:
+    def write_leaderboards(self, order: LeaderboardOrder) -> int:
         with self._lock:
-            return update_ladders(self._stores, order, self._number, len(self._peers.directory))
+            return update_leaderboards(self._stores, order, self._number, len(self._peers.directory))
 
-    def publish(self, order: Order) -> Outcome:
+    def publish(self, order: PublishOrder) -> Outcome:
         with self._lock:
             return publish_boards(self._stores, order, self._number, len(self._peers.directory))
 

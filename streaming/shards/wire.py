@@ -18,8 +18,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from hitparade.errors import HitparadeError
-from hitparade.spark.retries import SHARD_LOST
+from hitparade.core.errors import HitparadeError
+from hitparade.runtime.spark.retries import SHARD_LOST
 
 Address = tuple[str, int]
 

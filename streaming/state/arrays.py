@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import DTypeLike
 
-from hitparade.charts.totals import Numbers
+from hitparade.ranking.totals import Numbers
 
 ABSENT = -1
 
@@ -97,7 +97,7 @@ class Columns:
             self._arrays[name] = self._arrays[name].take(rows)
 
 
-class Index:
+class KeyIndex:
     """Numbers 64-bit keys from zero up, in the order in which they were added."""
 
     def __init__(self) -> None:
@@ -132,14 +132,14 @@ class Index:
         self._keys[numbers] = keys
         self.size += len(keys)
         if self.size <= len(self._slots) * _FULLEST:
-            self._place(numbers)
+            self._segment(numbers)
             return numbers
         self._slots = np.zeros(2 ** int(self.size / _FULLEST).bit_length(), np.int32)
         for some in chunks(self.size):
-            self._place(some)
+            self._segment(some)
         return numbers
 
-    def _place(self, numbers: Numbers) -> None:
+    def _segment(self, numbers: Numbers) -> None:
         slots, marks, tries = self._first_slots(self._keys.take(numbers)), (numbers + 1).astype(np.int32), 0
         while len(marks):
             free = np.flatnonzero(self._slots.take(slots) == 0)
@@ -161,7 +161,7 @@ class Names:
     """Numbers texts or bytes. A hash only finds one: its content decides."""
 
     def __init__(self, kind: pa.DataType) -> None:
-        self._kind, self._index = kind, Index()
+        self._kind, self._index = kind, KeyIndex()
         self._content, self._offsets = np.zeros(1, np.uint8), np.zeros(1, np.int64)
 
     def __len__(self) -> int:

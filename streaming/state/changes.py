@@ -1,4 +1,4 @@
-"""What some events, or rows of the standings, bring to one store: a row for each place and item."""
+"""What some events, or rows of the standings, bring to one store: a row for each segment and item."""
 
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hitparade.charts.places import SEPARATOR
-from hitparade.charts.totals import Numbers
 from hitparade.config.model import ALL, Chart
+from hitparade.ranking.segments import SEPARATOR
+from hitparade.ranking.totals import Numbers
 from hitparade.schemas.tables import LIMBS
 from hitparade.streaming.state.arrays import run_starts
 
@@ -18,18 +18,18 @@ SET_AT, EVENT_ID = "_set_at", "_event_id"
 """Beside its limbs, these tell which of two events sets the score of a `max`, `min` or `last` chart."""
 
 
-def place_name(values: Sequence[str]) -> bytes:
+def segment_name(values: Sequence[str]) -> bytes:
     return SEPARATOR.join(value.encode() for value in values)
 
 
-def place_values(name: bytes) -> tuple[str, ...]:
+def segment_values(name: bytes) -> tuple[str, ...]:
     return tuple(part.decode() for part in name.split(SEPARATOR)) if name else ()
 
 
-def owners(chart: str, places: Sequence[bytes], shards: int) -> Numbers:
-    """The shard that holds each place. All shards and all tasks must agree on it."""
+def owners(chart: str, segments: Sequence[bytes], shards: int) -> Numbers:
+    """The shard that holds each segment. All shards and all tasks must agree on it."""
     seed = zlib.crc32(chart.encode())
-    hashes = np.array([zlib.crc32(place, seed) for place in places], np.uint32)
+    hashes = np.array([zlib.crc32(segment, seed) for segment in segments], np.uint32)
     return np.asarray((hashes * np.uint32(0x9E3779B1) >> 16) % shards)
 
 
@@ -45,44 +45,46 @@ def precedence(chart: Chart, columns: Mapping[str, Numbers]) -> list[Numbers]:
 class Changes:
     """A column that is zero throughout may be absent. Several may be one array, so none is written to."""
 
-    places: pa.Array
+    segments: pa.Array
     items: pa.Array
-    place_of: Numbers
+    segment_of: Numbers
     item_of: Numbers
     columns: Mapping[str, Numbers]
 
     @classmethod
     def of(cls, dimensions: Sequence[pa.Array], items: pa.Array, columns: Mapping[str, Numbers]) -> "Changes":
         """Takes a row for each event, in which a key may come many times."""
-        places, names = _encoded_places(dimensions, len(items)), pc.dictionary_encode(items)
-        indexes = places.indices.to_numpy(), names.indices.to_numpy()
-        return cls(places.dictionary, names.dictionary, *indexes, columns)
+        segments, names = _encoded_segments(dimensions, len(items)), pc.dictionary_encode(items)
+        indexes = segments.indices.to_numpy(), names.indices.to_numpy()
+        return cls(segments.dictionary, names.dictionary, *indexes, columns)
 
     def __len__(self) -> int:
-        return len(self.place_of)
+        return len(self.segment_of)
 
     def take(self, rows: Numbers) -> "Changes":
         columns = self._mapped(lambda name: self.columns[name].take(rows))
-        return Changes(self.places, self.items, self.place_of.take(rows), self.item_of.take(rows), columns)
+        return Changes(
+            self.segments, self.items, self.segment_of.take(rows), self.item_of.take(rows), columns
+        )
 
     def trimmed(self) -> "Changes":
-        """Without the places and items that no row has."""
-        (places, place_of), (items, item_of) = (
-            _used(self.places, self.place_of),
+        """Without the segments and items that no row has."""
+        (segments, segment_of), (items, item_of) = (
+            _used(self.segments, self.segment_of),
             _used(self.items, self.item_of),
         )
-        return Changes(places, items, place_of, item_of, self.columns)
+        return Changes(segments, items, segment_of, item_of, self.columns)
 
     def among(self, items: pa.Array) -> Numbers:
         """Whether each row is of one of these items."""
         return np.asarray(pc.is_in(self.items, items)).take(self.item_of)
 
     def for_shards(self, chart: Chart, shards: int) -> Iterator[tuple[int, "Changes"]]:
-        """Each key once, in every place that it counts in. Rows are merged before a rollup doubles them."""
+        """Each key once, in every segment that it counts in. Rows are merged before a rollup doubles them."""
         changes = self._merged(chart)
         for name in chart.rollup:
             changes = changes._rolled_up(chart, chart.by.index(name))
-        owner_of = owners(chart.name, changes.places.to_pylist(), shards).take(changes.place_of)
+        owner_of = owners(chart.name, changes.segments.to_pylist(), shards).take(changes.segment_of)
         for shard in np.flatnonzero(np.bincount(owner_of)):
             yield int(shard), changes.take(np.flatnonzero(owner_of == shard)).trimmed()
 
@@ -93,7 +95,7 @@ class Changes:
         return {name: made[id(values)] for name, values in self.columns.items()}
 
     def _merged(self, chart: Chart) -> "Changes":
-        keys = self.place_of.astype(np.int64) * len(self.items) + self.item_of
+        keys = self.segment_of.astype(np.int64) * len(self.items) + self.item_of
         order = np.argsort(keys)
         starts = run_starts(keys.take(order))
         if len(starts) == len(keys):
@@ -104,25 +106,27 @@ class Changes:
         return replace(replace(self, columns={}).take(order.take(starts)), columns=sums)
 
     def _rolled_up(self, chart: Chart, dimension: int) -> "Changes":
-        parts = pc.split_pattern(self.places, SEPARATOR)
+        parts = pc.split_pattern(self.segments, SEPARATOR)
         values = [pc.list_element(parts, index) for index in range(len(chart.by))]
-        values[dimension] = pa.repeat(ALL.encode(), len(self.places))
-        wider = _encoded_places(values, len(self.places))
-        both = pc.dictionary_encode(pa.concat_arrays([self.places, wider.dictionary_decode()]))
+        values[dimension] = pa.repeat(ALL.encode(), len(self.segments))
+        wider = _encoded_segments(values, len(self.segments))
+        both = pc.dictionary_encode(pa.concat_arrays([self.segments, wider.dictionary_decode()]))
         own, widened = np.split(both.indices.to_numpy(), 2)
-        # The places that there were keep their indexes, since they come first and differ.
-        narrow = self.take(np.flatnonzero((own != widened).take(self.place_of)))
-        wide = replace(self, places=both.dictionary, place_of=widened.take(self.place_of))._merged(chart)
+        # The segments that there were keep their indexes, since they come first and differ.
+        narrow = self.take(np.flatnonzero((own != widened).take(self.segment_of)))
+        wide = replace(self, segments=both.dictionary, segment_of=widened.take(self.segment_of))._merged(
+            chart
+        )
         return Changes(
             both.dictionary,
             self.items,
-            np.concatenate([narrow.place_of, wide.place_of]),
+            np.concatenate([narrow.segment_of, wide.segment_of]),
             np.concatenate([narrow.item_of, wide.item_of]),
             self._mapped(lambda name: np.concatenate([narrow.columns[name], wide.columns[name]])),
         )
 
 
-def _encoded_places(dimensions: Sequence[pa.Array], size: int) -> pa.DictionaryArray:
+def _encoded_segments(dimensions: Sequence[pa.Array], size: int) -> pa.DictionaryArray:
     if not dimensions:
         return pa.DictionaryArray.from_arrays(np.zeros(size, np.int32), [b""])
     return pc.dictionary_encode(

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from hitparade.charts.limits import rules
 from hitparade.config.model import ALWAYS, Deployment, Limit
 from hitparade.config.spelling import short_hash
+from hitparade.ranking.limits import rules
 from hitparade.streaming.state.events import value_column
 
 _SCRAMBLE = np.int64(-0x61C8864680B583EB)

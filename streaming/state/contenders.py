@@ -1,6 +1,6 @@
-"""The few rows of each place that could be on its board, so that ranking it does not cost all its rows.
+"""The few rows of each segment that could be on its board, so that ranking it does not cost all its rows.
 
-Each place has a cut, and its contenders are all its rows above that. A row rises only when it is changed,
+Each segment has a cut, and its contenders are all its rows above that. A row rises only when it is changed,
 and is looked at then. So a board is exact as long as enough contenders are above the cut to fill it. When
 refunds or expiry leave too few, they are chosen again from all rows.
 """
@@ -11,8 +11,8 @@ from typing import Protocol
 
 import numpy as np
 
-from hitparade.charts.listing import just_below
-from hitparade.charts.totals import Numbers
+from hitparade.ranking.listing import just_below
+from hitparade.ranking.totals import Numbers
 from hitparade.streaming.state.arrays import chunks, distinct, marked, run_starts
 
 NO_SCORE = -np.inf
@@ -23,32 +23,37 @@ _MOST_NEWCOMERS, _MOST_PIECES = 100_000, 12
 _MOST_UNSORTED = 2_000_000
 
 
-class Rows(Protocol):
+class SegmentRows(Protocol):
     def __len__(self) -> int: ...
-    def place_count(self) -> int: ...
-    def place_of(self, rows: Numbers) -> Numbers: ...
+    def segment_count(self) -> int: ...
+    def segment_of(self, rows: Numbers) -> Numbers: ...
     def is_shown(self, rows: Numbers) -> Numbers: ...
 
 
 class Contenders:
     """`score` gives what rows cannot pass without a change. With a `length` of zero there are no cuts.
 
-    A hidden row fills no place on a board, unless it `counts_hidden`. It stays, ready to be restored.
-    Inside, a contender is one number: its place, and then its row.
+    A hidden row fills no segment on a board, unless it `counts_hidden`. It stays, ready to be restored.
+    Inside, a contender is one number: its segment, and then its row.
     """
 
     def __init__(
-        self, rows: Rows, score: Callable[[Numbers], Numbers], length: int, *, counts_hidden: bool = False
+        self,
+        rows: SegmentRows,
+        score: Callable[[Numbers], Numbers],
+        length: int,
+        *,
+        counts_hidden: bool = False,
     ) -> None:
         self._rows, self._score, self._length, self._counts_hidden = rows, score, length, counts_hidden
         self._cuts = np.zeros(0)
         self._members: defaultdict[int, list[Numbers]] = defaultdict(list)
         self._newcomers: list[Numbers] = []
-        self._choose_anew(np.arange(rows.place_count()))
+        self._choose_anew(np.arange(rows.segment_count()))
 
-    def consider(self, rows: Numbers, places: Numbers) -> None:
+    def consider(self, rows: Numbers, segments: Numbers) -> None:
         """For rows that may have risen."""
-        self._newcomers.append((places << 32 | rows)[self._score(rows) > self._cuts_now().take(places)])
+        self._newcomers.append((segments << 32 | rows)[self._score(rows) > self._cuts_now().take(segments)])
         if sum(map(len, self._newcomers)) > _MOST_NEWCOMERS or len(self._newcomers) > _MOST_PIECES**2:
             self._keep(np.sort(np.concatenate(self._newcomers)))
             self._newcomers = []
@@ -59,39 +64,39 @@ class Contenders:
         self._cuts[has_cut] = change(self._cuts[has_cut])
 
     def mend(self) -> None:
-        """After many rows have sunk, one pass over all rows serves every place that needs it."""
+        """After many rows have sunk, one pass over all rows serves every segment that needs it."""
         self.of(np.flatnonzero(self._cuts > NO_SCORE))
 
-    def of(self, places: Numbers) -> Numbers:
-        """Their rows, by place."""
-        members = self._withdraw(places)
+    def of(self, segments: Numbers) -> Numbers:
+        """Their rows, by segment."""
+        members = self._withdraw(segments)
         scores = self._score(members & _ROW)
         cuts = self._cuts_now()
         is_clear = self._may_fill(members) & (just_below(scores) > cuts.take(members >> 32))
         clear = np.bincount(members[is_clear] >> 32, minlength=len(cuts))
         self._keep(members := self._pruned(members, scores))
-        if len(short := places[(cuts.take(places) > NO_SCORE) & (clear.take(places) < self._length)]):
+        if len(short := segments[(cuts.take(segments) > NO_SCORE) & (clear.take(segments) < self._length)]):
             self._choose_anew(short)
-            self._keep(members := self._withdraw(places))
+            self._keep(members := self._withdraw(segments))
         return members & _ROW
 
     def _cuts_now(self) -> Numbers:
-        if missing := self._rows.place_count() - len(self._cuts):
+        if missing := self._rows.segment_count() - len(self._cuts):
             self._cuts = np.append(self._cuts, np.full(missing, NO_SCORE))
         return self._cuts
 
-    def _withdraw(self, places: Numbers) -> Numbers:
+    def _withdraw(self, segments: Numbers) -> Numbers:
         newcomers = np.concatenate([_NOBODY, *self._newcomers])
-        is_theirs = marked(places, self._rows.place_count()).take(newcomers >> 32)
+        is_theirs = marked(segments, self._rows.segment_count()).take(newcomers >> 32)
         self._newcomers = [newcomers[~is_theirs]]
-        held = (piece for place in places.tolist() for piece in self._members.pop(place, ()))
+        held = (piece for segment in segments.tolist() for piece in self._members.pop(segment, ()))
         return distinct([newcomers[is_theirs], *held])
 
     def _keep(self, members: Numbers) -> None:
         starts = run_starts(members >> 32)
         edges = [*starts.tolist(), len(members)]
-        for place, start, end in zip((members.take(starts) >> 32).tolist(), edges, edges[1:], strict=False):
-            (pieces := self._members[place]).append(members[start:end].copy())
+        for segment, start, end in zip((members.take(starts) >> 32).tolist(), edges, edges[1:], strict=False):
+            (pieces := self._members[segment]).append(members[start:end].copy())
             if len(pieces) > _MOST_PIECES:
                 pieces[:] = [distinct(pieces)]
 
@@ -99,25 +104,25 @@ class Contenders:
         return np.ones(len(members), bool) if self._counts_hidden else self._rows.is_shown(members & _ROW)
 
     def _pruned(self, members: Numbers, scores: Numbers) -> Numbers:
-        """Raises the cut of each crowded place, to leave half as many again as its board needs."""
-        places, cuts, spare = members >> 32, self._cuts_now(), self._length + self._length // 2 + 1
+        """Raises the cut of each crowded segment, to leave half as many again as its board needs."""
+        segments, cuts, spare = members >> 32, self._cuts_now(), self._length + self._length // 2 + 1
         if self._length:
-            filling = np.flatnonzero(self._may_fill(members) & (scores > cuts.take(places)))
-            starts, own = run_starts(places.take(filling)), scores.take(filling)
+            filling = np.flatnonzero(self._may_fill(members) & (scores > cuts.take(segments)))
+            starts, own = run_starts(segments.take(filling)), scores.take(filling)
             ends = np.append(starts[1:], len(filling))
             for crowded in np.flatnonzero(ends[: len(starts)] - starts > spare):
                 last = float(np.partition(own[starts[crowded] : ends[crowded]], -spare)[-spare])
-                place = places[filling[starts[crowded]]]
-                cuts[place] = max(cuts[place], just_below(just_below(just_below(last))))
-        return np.asarray(members[scores > cuts.take(places)])
+                segment = segments[filling[starts[crowded]]]
+                cuts[segment] = max(cuts[segment], just_below(just_below(just_below(last))))
+        return np.asarray(members[scores > cuts.take(segments)])
 
-    def _choose_anew(self, places: Numbers) -> None:
-        self._withdraw(places)
-        cuts, is_wanted = self._cuts_now(), marked(places, self._rows.place_count())
-        cuts[places] = NO_SCORE
+    def _choose_anew(self, segments: Numbers) -> None:
+        self._withdraw(segments)
+        cuts, is_wanted = self._cuts_now(), marked(segments, self._rows.segment_count())
+        cuts[segments] = NO_SCORE
         found, unsorted = [_NOBODY], 0
         for rows in chunks(len(self._rows)):
-            own = self._rows.place_of(rows)
+            own = self._rows.segment_of(rows)
             rows, own = rows[is_wanted.take(own)], own[is_wanted.take(own)]
             found.append((own << 32 | rows)[self._score(rows) > cuts.take(own)])
             if (unsorted := unsorted + len(found[-1])) > max(_MOST_UNSORTED, len(found[0])):

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from hitparade.charts.totals import Numbers
-from hitparade.clock import HOUR, Duration, Instant
 from hitparade.config.model import Limit
+from hitparade.core.clock import HOUR, Duration, Instant
+from hitparade.ranking.totals import Numbers
 from hitparade.streaming.state.runs import Fingerprints, Runs
 
 

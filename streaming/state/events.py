@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hitparade.charts import limbs
-from hitparade.charts.terms import EVENTS, FadedSum, chart_terms, terms_of
-from hitparade.charts.totals import Numbers
 from hitparade.config.model import ALL, Chart, Deployment
 from hitparade.config.windows import Rolling, Window
+from hitparade.ranking import limbs
+from hitparade.ranking.terms import EVENTS, FadedSum, chart_terms, terms_of
+from hitparade.ranking.totals import Numbers
 from hitparade.schemas.tables import LIMBS
 from hitparade.streaming.state.changes import EVENT_ID, SET_AT, Changes
 from hitparade.streaming.state.moment import Moment, Target, has_periods
@@ -95,8 +95,8 @@ def changes_of_standings(standings: pa.Table, deployment: Deployment, moment: Mo
 
 
 def _changes(rows: pa.Table, dimensions: Iterable[str], columns: Mapping[str, Numbers]) -> Changes:
-    places = [rows[name].combine_chunks() for name in dimensions]
-    return Changes.of(places, rows["item_id"].combine_chunks(), columns)
+    segments = [rows[name].combine_chunks() for name in dimensions]
+    return Changes.of(segments, rows["item_id"].combine_chunks(), columns)
 
 
 def _some(target: Target, changes: Changes, is_chosen: Numbers) -> _Addressed:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hitparade.charts.totals import Numbers
+from hitparade.ranking.totals import Numbers
 from hitparade.streaming.state.runs import Fingerprints, Runs
 
 _NEVER = np.iinfo(np.int64).max

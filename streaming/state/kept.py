@@ -5,15 +5,15 @@ from typing import NamedTuple, Protocol
 
 import pyarrow as pa
 
-from hitparade.charts.totals import Numbers, Totals
 from hitparade.config.windows import Window
+from hitparade.ranking.totals import Numbers, Totals
 
 
 class Scored(NamedTuple):
     rows: Numbers
     totals: Totals
-    places: Numbers
-    """For each row, an index into the places that were asked for."""
+    segments: Numbers
+    """For each row, an index into the segments that were asked for."""
     markets: Mapping[str, Numbers]
 
 
@@ -21,8 +21,8 @@ class Sums(Protocol):
     """What they need of their store."""
 
     def __len__(self) -> int: ...
-    def place_count(self) -> int: ...
-    def place_of(self, rows: Numbers) -> Numbers: ...
+    def segment_count(self) -> int: ...
+    def segment_of(self, rows: Numbers) -> Numbers: ...
     def rows_in(self, numbers: Numbers) -> Iterator[Numbers]: ...
     def without(self, rows: Numbers, others: Numbers) -> Numbers: ...
     def is_shown(self, rows: Numbers) -> Numbers: ...
@@ -35,5 +35,5 @@ class Sums(Protocol):
 class Kept(Protocol):
     """Of one window. Its store drops it if scores change in any other way than row by row, or by fading."""
 
-    def note_change(self, rows: Numbers, places: Numbers) -> bool:
+    def note_change(self, rows: Numbers, segments: Numbers) -> bool:
         """False if it is no longer worth keeping."""

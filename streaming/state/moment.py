@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hitparade.clock import Instant
 from hitparade.config.model import Chart, Deployment
 from hitparade.config.periods import Period
 from hitparade.config.windows import Rolling, Window
+from hitparade.core.clock import Instant
 
 
 class Target(NamedTuple):

@@ -1,8 +1,8 @@
 """The boards of a window of exact sums, kept in order. Publishing one sorts only the rows that have changed.
 
-Each place keeps the start of its ranking, a little longer than its board. Its floor is the last entry that it
-has kept, and an unchanged row cannot pass that. If refunds, expiry or hiding leave too few entries above the
-floor, the place is ranked again from all its rows.
+Each segment keeps the start of its ranking, a little longer than its board. Its floor is the last entry
+that it has kept, and an unchanged row cannot pass that. If refunds, expiry or hiding leave too few
+entries above the floor, the segment is ranked again from all its rows.
 """
 
 from collections.abc import Iterator
@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hitparade.charts import limbs
-from hitparade.charts.rendering import Entries, Rendered, as_boards, ranked
-from hitparade.charts.totals import Numbers, as_texts
 from hitparade.config.windows import Window
+from hitparade.ranking import limbs
+from hitparade.ranking.rendering import Entries, Rendered, as_boards, ranked
+from hitparade.ranking.totals import Numbers, as_texts
 from hitparade.streaming.state.arrays import Columns, distinct, marked
 from hitparade.streaming.state.kept import Sums
 
@@ -24,11 +24,11 @@ _NO_ROWS = np.zeros(0, np.int32)
 _ABOVE_ALL = np.iinfo(np.int64).max
 _MOST_UNSORTED = 1_000_000
 _FEWEST_TO_FORGET = 100_000
-_ORDER = np.dtype([("place", ">u4"), ("billions", ">i8"), ("millionths", ">i8")])
+_ORDER = np.dtype([("segment", ">u4"), ("billions", ">i8"), ("millionths", ">i8")])
 
 
 class _Scored(NamedTuple):
-    places: Numbers
+    segments: Numbers
     rows: Numbers
     billions: Numbers
     millionths: Numbers
@@ -43,11 +43,11 @@ class _Scored(NamedTuple):
 
 class _Ranked(NamedTuple):
     scored: _Scored
-    """By place and rank."""
+    """By segment and rank."""
     items: pa.Array
     item_of: Numbers
     counts: Numbers
-    """For each place."""
+    """For each segment."""
 
 
 class Ranking:
@@ -55,20 +55,20 @@ class Ranking:
         self._store, self._window, self._length = store, window, length
         self._rows: dict[int, Numbers] = {}
         self._changed: list[Numbers] = []
-        """Each is one number: a place, and then a row."""
+        """Each is one number: a segment, and then a row."""
         self._floors = Columns()
-        """A score of zero, where the place has kept all that it can list."""
-        self._floors.grow(store.place_count())
+        """A score of zero, where the segment has kept all that it can list."""
+        self._floors.grow(store.segment_count())
         self._floor("billions")[:] = _ABOVE_ALL  # nothing is known yet of the rows that these have
 
-    def note_change(self, rows: Numbers, places: Numbers) -> bool:
+    def note_change(self, rows: Numbers, segments: Numbers) -> bool:
         """False once so many have changed that starting again is quicker."""
-        self._changed.append(places << 32 | rows)
+        self._changed.append(segments << 32 | rows)
         return sum(map(len, self._changed)) <= max(len(self._store) // 4, _FEWEST_TO_FORGET)
 
     def boards(self, numbers: Numbers) -> Iterator[Rendered]:
-        """Of the places with these numbers, which are in order."""
-        self._floors.grow(self._store.place_count())
+        """Of the segments with these numbers, which are in order."""
+        self._floors.grow(self._store.segment_count())
         order = self._rank(numbers, self._take_changes(numbers))
         if len(short := numbers[(order.counts < self._length) & self._has_floor(numbers)]):
             self._rank_anew(short)
@@ -81,7 +81,7 @@ class Ranking:
 
     def _take_changes(self, numbers: Numbers) -> Numbers:
         changed = np.concatenate([np.arange(0), *self._changed])
-        is_theirs = marked(numbers, self._store.place_count()).take(changed >> 32)
+        is_theirs = marked(numbers, self._store.segment_count()).take(changed >> 32)
         self._changed = [changed[~is_theirs]]
         return distinct([changed[is_theirs]]) & _ROW
 
@@ -107,7 +107,7 @@ class Ranking:
         items = self._items(both.rows)
         order = _merging(both, items, len(kept))
         scored = both.take(order)
-        starts = np.searchsorted(scored.places, numbers)
+        starts = np.searchsorted(scored.segments, numbers)
         counts = np.diff(starts, append=len(order))
         self._keep(numbers, scored, starts, counts)
         return _Ranked(scored, items, order, counts)
@@ -119,36 +119,40 @@ class Ranking:
             self._rows[number] = rows[start:end].copy()
         last = scored.take(ends[counts > most] - 1)
         for name in ("rows", "billions", "millionths"):
-            self._floor(name)[last.places] = getattr(last, name)
+            self._floor(name)[last.segments] = getattr(last, name)
 
     def _above_floors(self, rows: Numbers) -> _Scored:
         scored = self._scored(rows[self._store.is_shown(rows)])
-        billions, millionths = (self._floor(name).take(scored.places) for name in ("billions", "millionths"))
+        billions, millionths = (
+            self._floor(name).take(scored.segments) for name in ("billions", "millionths")
+        )
         is_close = scored.billions == billions
         is_above = np.where(is_close, scored.millionths > millionths, scored.billions > billions)
-        level = np.flatnonzero(is_close & (scored.millionths == millionths) & self._has_floor(scored.places))
-        floors = self._floor("rows").take(scored.places.take(level))
+        level = np.flatnonzero(
+            is_close & (scored.millionths == millionths) & self._has_floor(scored.segments)
+        )
+        floors = self._floor("rows").take(scored.segments.take(level))
         is_above[level] = np.asarray(pc.less_equal(self._items(scored.rows.take(level)), self._items(floors)))
         return scored.take(np.flatnonzero(is_above))
 
     def _scored(self, rows: Numbers) -> _Scored:
         millionths, units, billions = limbs.carried(self._store.sums(rows, self._window))
-        return _Scored(self._store.place_of(rows), rows, billions, units * 10**6 + millionths)
+        return _Scored(self._store.segment_of(rows), rows, billions, units * 10**6 + millionths)
 
     def _items(self, rows: Numbers) -> pa.Array:
         return as_texts(pa.chunked_array([self._store.labels(rows)]))
 
-    def _has_floor(self, places: Numbers) -> Numbers:
-        return np.asarray((self._floor("billions") | self._floor("millionths")).take(places) != 0)
+    def _has_floor(self, segments: Numbers) -> Numbers:
+        return np.asarray((self._floor("billions") | self._floor("millionths")).take(segments) != 0)
 
     def _floor(self, name: str) -> Numbers:
         return self._floors.writable(name, np.int64)
 
 
 def _sort_keys(scored: _Scored, items: pa.Array) -> pa.Array:
-    """Bytes that sort by place, then from the highest score down, then by id. No score is negative."""
+    """Bytes that sort by segment, then from the highest score down, then by id. No score is negative."""
     numbers = np.empty(len(items), _ORDER)
-    numbers["place"] = scored.places
+    numbers["segment"] = scored.segments
     numbers["billions"], numbers["millionths"] = ~scored.billions, ~scored.millionths
     starts = pa.Array.from_buffers(pa.binary(_ORDER.itemsize), len(items), [None, pa.py_buffer(numbers)])
     return pc.binary_join_element_wise(starts.cast(pa.binary()), items.view(pa.binary()), b"")
@@ -159,7 +163,7 @@ def _merging(scored: _Scored, items: pa.Array, in_order: int) -> Numbers:
     if in_order == len(items):
         return np.arange(in_order)
     new = _Scored(*(column[in_order:] for column in scored))
-    order = ranked(new.places, items[in_order:], new.exact()).item_of + in_order
+    order = ranked(new.segments, items[in_order:], new.exact()).item_of + in_order
     if not in_order:
         return order
     keys = _sort_keys(scored, items)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hitparade.charts.totals import Numbers
+from hitparade.ranking.totals import Numbers
 
 _LONGEST_RUN = 4_000_000  # a merge of this many holds up a tick for a fifth of a second
 

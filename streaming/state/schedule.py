@@ -1,13 +1,13 @@
-"""When each place is due to be published, if it is not hot.
+"""When each segment is due to be published, if it is not hot.
 
-A changed place has one turn in every stretch of `wait`, and any place one in every stretch of `sweep`.
-The turns of different places are spread evenly, so each tick has about the same share of them.
+A changed segment has one turn in every stretch of `wait`, and any segment one in every stretch of `sweep`.
+The turns of different segments are spread evenly, so each tick has about the same share of them.
 """
 
 import numpy as np
 
-from hitparade.charts.totals import Numbers
-from hitparade.clock import Duration, Instant
+from hitparade.core.clock import Duration, Instant
+from hitparade.ranking.totals import Numbers
 from hitparade.streaming.state.arrays import Columns
 
 _GOLDEN_RATIO = 0.6180339887498949
@@ -21,37 +21,39 @@ _COLUMNS: dict[str, type] = {
 
 
 class Schedule:
-    """Its columns are among those of the places. A new place has never been published, so it is due."""
+    """Its columns are among those of the segments. A new segment has never been published, so it is due."""
 
-    def __init__(self, by_place: Columns) -> None:
-        self._by_place = by_place
+    def __init__(self, by_segment: Columns) -> None:
+        self._by_segment = by_segment
 
-    def note_change(self, places: Numbers, as_of: Instant) -> None:
-        unchanged = places[~self._column("is_changed").take(places)]
+    def note_change(self, segments: Numbers, as_of: Instant) -> None:
+        unchanged = segments[~self._column("is_changed").take(segments)]
         self._column("is_changed")[unchanged] = True
         self._column("changed_at")[unchanged] = as_of
 
-    def hurry(self, places: Numbers) -> None:
-        self._column("is_published")[places] = False
+    def hurry(self, segments: Numbers) -> None:
+        self._column("is_published")[segments] = False
 
-    def note_publication(self, places: Numbers, as_of: Instant, *, is_hot: bool = False) -> None:
+    def note_publication(self, segments: Numbers, as_of: Instant, *, is_hot: bool = False) -> None:
         """A hot board goes stale sooner than a sweep comes, so it is due as soon as it cools."""
-        self._column("was_hot")[places] = is_hot
-        self._column("is_changed")[places] = False
-        self._column("is_published")[places] = True
-        self._column("published_at")[places] = as_of
+        self._column("was_hot")[segments] = is_hot
+        self._column("is_changed")[segments] = False
+        self._column("is_published")[segments] = True
+        self._column("published_at")[segments] = as_of
 
-    def continue_from(self, old: "Schedule", places: Numbers, old_places: Numbers, as_of: Instant) -> None:
-        """For places that a new store takes over, and whose boards change by that."""
+    def continue_from(
+        self, old: "Schedule", segments: Numbers, old_segments: Numbers, as_of: Instant
+    ) -> None:
+        """For segments that a new store takes over, and whose boards change by that."""
         for name in _COLUMNS:
-            self._column(name)[places] = old._column(name).take(old_places)
-        self.note_change(places, as_of)
+            self._column(name)[segments] = old._column(name).take(old_segments)
+        self.note_change(segments, as_of)
 
     def unpublished(self) -> Numbers:
         return np.flatnonzero(self._column("is_changed") | ~self._column("is_published"))
 
     def due(self, as_of: Instant, wait: Duration, sweep: Duration) -> Numbers:
-        phases = np.arange(self._by_place.size) * _GOLDEN_RATIO % 1
+        phases = np.arange(self._by_segment.size) * _GOLDEN_RATIO % 1
 
         def has_had_turn(since: str, stretch: Duration) -> Numbers:
             shift = (phases * stretch).astype(np.int64)
@@ -62,4 +64,4 @@ class Schedule:
         return np.flatnonzero(has_waited | is_old | ~self._column("is_published"))
 
     def _column(self, name: str) -> Numbers:
-        return self._by_place.writable(name, _COLUMNS[name])
+        return self._by_segment.writable(name, _COLUMNS[name])

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from hitparade.charts import limbs
-from hitparade.charts.listing import list_picks
-from hitparade.charts.rendering import Rendered
-from hitparade.charts.totals import Numbers
-from hitparade.config.model import Deployment, Place
+from hitparade.config.model import Deployment, Segment
 from hitparade.config.windows import Window
+from hitparade.ranking import limbs
+from hitparade.ranking.listing import list_picks
+from hitparade.ranking.rendering import Rendered
+from hitparade.ranking.totals import Numbers
 from hitparade.schemas.tables import LIMBS
 from hitparade.streaming.state.changes import EVENT_ID, SET_AT, Changes, precedence
 from hitparade.streaming.state.contenders import NO_SCORE, Contenders
@@ -57,19 +57,19 @@ class ScoreStore(Store):
         return self.columns.take(SET_AT, rows)
 
     def boards(
-        self, numbers: Numbers, places: Sequence[Place], window: Window, deployment: Deployment
+        self, numbers: Numbers, segments: Sequence[Segment], window: Window, deployment: Deployment
     ) -> Iterator[Rendered]:
         if not self._contenders:
             self._contenders[window.name] = Contenders(self, self._merits, self.chart.length(window))
         rows = self._contenders[window.name].of(numbers)
         rows = rows[self.is_shown(rows)]
         entries = {
-            "place": np.searchsorted(numbers, self.place_of(rows)),
+            "segment": np.searchsorted(numbers, self.segment_of(rows)),
             "item_id": self.labels(rows),
             "score": self.scores(rows),
             "set_at": self.set_at(rows),
         }
-        return list_picks(pa.table(entries), places, window, deployment)
+        return list_picks(pa.table(entries), segments, window, deployment)
 
     def _limbs(self, rows: Numbers) -> list[Numbers]:
         return [self.columns.take(limb, rows) for limb in LIMBS]

@@ -1,19 +1,19 @@
 """The items that could be on the hot boards of a velocity window soon. Far more than those have `min_events`.
 
-An item is left off if it would stay below its place's cut even in a market that is a tenth quieter. Without
+An item is left off if it would stay below its segment's cut even in a market that is a tenth quieter. Without
 an event it only sinks from there. So a board is exact while its market is not that much quieter, and its last
-score is above the cut. Otherwise the place's shortlist is made again from its contenders.
+score is above the cut. Otherwise the segment's shortlist is made again from its contenders.
 """
 
 import numpy as np
 
-from hitparade.charts.listing import just_below
-from hitparade.charts.market import rest_of_board, usual_rest
-from hitparade.charts.places import rows_by_place
-from hitparade.charts.score import hourly_rate, scores, velocities
-from hitparade.charts.terms import terms_of
-from hitparade.charts.totals import Numbers
 from hitparade.config.windows import Velocity, Window
+from hitparade.ranking.listing import just_below
+from hitparade.ranking.market import rest_of_board, usual_rest
+from hitparade.ranking.score import hourly_rate, scores, velocities
+from hitparade.ranking.segments import rows_by_segment
+from hitparade.ranking.terms import terms_of
+from hitparade.ranking.totals import Numbers
 from hitparade.streaming.state.arrays import distinct
 from hitparade.streaming.state.kept import Scored, Sums
 
@@ -27,73 +27,73 @@ class Shortlist:
     def __init__(self, window: Window, length: int) -> None:
         assert isinstance(window.kind, Velocity)
         self._window, self._velocity, self._length = window, window.kind, length
-        self._places = self._rows = np.zeros(0, np.int64)
+        self._segments = self._rows = np.zeros(0, np.int64)
         self._changed: list[Numbers] = []
         self._cuts = self._now = self._usual = np.zeros(0)
-        """For each place: its cut, and the two rates of its market when that was set."""
+        """For each segment: its cut, and the two rates of its market when that was set."""
 
-    def note_change(self, rows: Numbers, places: Numbers) -> bool:
-        if len(own := rows[np.isin(places, self._places, kind="table")]):
+    def note_change(self, rows: Numbers, segments: Numbers) -> bool:
+        if len(own := rows[np.isin(segments, self._segments, kind="table")]):
             self._changed.append(own)
         return sum(map(len, self._changed)) <= _MOST_CHANGES
 
     def rows(self, store: Sums, numbers: Numbers) -> Numbers:
         rows, self._changed = distinct([self._rows, *self._changed]), []
         scored = store.scored(
-            rows[np.isin(store.place_of(rows), numbers, kind="table")], numbers, self._window
+            rows[np.isin(store.segment_of(rows), numbers, kind="table")], numbers, self._window
         )
         cuts, now, usual = (self._carried(each, numbers) for each in (self._cuts, self._now, self._usual))
-        is_clear = just_below(self._scores(store, scored)) > cuts.take(scored.places)
-        is_full = np.bincount(scored.places[is_clear], minlength=len(numbers)) >= self._length
+        is_clear = just_below(self._scores(store, scored)) > cuts.take(scored.segments)
+        is_full = np.bincount(scored.segments[is_clear], minlength=len(numbers)) >= self._length
         rates = self._rates(scored, len(numbers))
         holds = (is_full | (cuts < self._velocity.min_score)) & (rates[0] >= _LEAST_NOW * now)
         holds &= rates[1] <= _MOST_USUAL * usual
         rows = self._chosen(scored, cuts, now, usual)
-        rows = rows[np.isin(store.place_of(rows), numbers[holds], kind="table")]
+        rows = rows[np.isin(store.segment_of(rows), numbers[holds], kind="table")]
         if len(anew := numbers[~holds]):
             scored = store.scored(store.contenders(anew, self._window), anew, self._window)
             limits = self._cuts_of(store, scored, len(anew)), *self._rates(scored, len(anew))
             cuts[~holds], now[~holds], usual[~holds] = limits
             rows = np.concatenate([rows, self._chosen(scored, *limits)])
-        self._places, self._rows, self._cuts, self._now, self._usual = numbers, rows, cuts, now, usual
+        self._segments, self._rows, self._cuts, self._now, self._usual = numbers, rows, cuts, now, usual
         return np.asarray(rows)
 
-    def _carried(self, by_place: Numbers, numbers: Numbers) -> Numbers:
-        """Values for the places that were kept, in the order of those that are asked for now."""
-        _, new, old = np.intersect1d(numbers, self._places, assume_unique=True, return_indices=True)
+    def _carried(self, by_segment: Numbers, numbers: Numbers) -> Numbers:
+        """Values for the segments that were kept, in the order of those that are asked for now."""
+        _, new, old = np.intersect1d(numbers, self._segments, assume_unique=True, return_indices=True)
         values = np.full(len(numbers), np.inf)
-        values[new] = by_place.take(old)
+        values[new] = by_segment.take(old)
         return values
 
     def _scores(self, store: Sums, scored: Scored) -> Numbers:
-        rest = rest_of_board(scored.totals, scored.places, scored.markets, self._window)
+        rest = rest_of_board(scored.totals, scored.segments, scored.markets, self._window)
         return np.where(store.is_shown(scored.rows), scores(scored.totals, self._window, rest), 0.0)
 
-    def _rates(self, scored: Scored, places: int) -> tuple[Numbers, Numbers]:
+    def _rates(self, scored: Scored, segments: int) -> tuple[Numbers, Numbers]:
         """The market is the first over the second."""
         velocity, rest = (
             self._velocity,
-            usual_rest(scored.totals, scored.places, scored.markets, self._window),
+            usual_rest(scored.totals, scored.segments, scored.markets, self._window),
         )
         if rest is None:
-            return np.ones(places), np.ones(places)
+            return np.ones(segments), np.ones(segments)
         now, usual = hourly_rate(rest.fast, velocity.fast), hourly_rate(rest.slow, velocity.slow)
         return now + velocity.floor, usual + velocity.floor
 
-    def _cuts_of(self, store: Sums, scored: Scored, places: int) -> Numbers:
-        own, cuts = self._scores(store, scored), np.full(places, just_below(self._velocity.min_score))
+    def _cuts_of(self, store: Sums, scored: Scored, segments: int) -> Numbers:
+        own, cuts = self._scores(store, scored), np.full(segments, just_below(self._velocity.min_score))
         listed = np.flatnonzero(own > 0)
-        for place, rows in enumerate(rows_by_place(scored.places.take(listed), places)):
+        for segment, rows in enumerate(rows_by_segment(scored.segments.take(listed), segments)):
             if len(rows) >= self._length:
                 last = np.partition(own.take(listed.take(rows)), -self._length)[-self._length]
-                cuts[place] = max(cuts[place], just_below(just_below(last * _CUT)))
+                cuts[segment] = max(cuts[segment], just_below(just_below(last * _CUT)))
         return cuts
 
     def _chosen(self, scored: Scored, cuts: Numbers, now: Numbers, usual: Numbers) -> Numbers:
         velocity = self._velocity
         fast, slow, events, *_ = (scored.totals.term(term.column) for term in terms_of(self._window))
-        with np.errstate(invalid="ignore"):  # a place that is new has no market yet
-            quietest = (now * (_LEAST_NOW - _LARGEST_SHARE) / (usual * _MOST_USUAL)).take(scored.places)
-        is_large = hourly_rate(events, velocity.fast) > _LARGEST_SHARE * now.take(scored.places)
-        may_rise = (velocities(fast, slow, quietest, velocity) > cuts.take(scored.places)) | is_large
+        with np.errstate(invalid="ignore"):  # a segment that is new has no market yet
+            quietest = (now * (_LEAST_NOW - _LARGEST_SHARE) / (usual * _MOST_USUAL)).take(scored.segments)
+        is_large = hourly_rate(events, velocity.fast) > _LARGEST_SHARE * now.take(scored.segments)
+        may_rise = (velocities(fast, slow, quietest, velocity) > cuts.take(scored.segments)) | is_large
         return np.asarray(scored.rows[may_rise & (events >= just_below(velocity.min_events))])

@@ -1,8 +1,8 @@
-"""The heaviest items of each place, in bounded memory: Space-Saving, for weights of either sign.
+"""The heaviest items of each segment, in bounded memory: Space-Saving, for weights of either sign.
 
-A place holds what it has seen of each item since it last took the item in. In each window, its floor bounds
+A segment holds what it has seen of each item since it last took the item in. In each window, its floor bounds
 the sum of any item that it does not hold. An item comes in with that floor as its slack, and so is off by no
-more. When the place is over capacity, the items whose weight, seen plus slack, is among the heaviest in no
+more. When the segment is over capacity, the items whose weight, seen plus slack, is among the heaviest in no
 window leave and raise the floors. A floor stays below the weight of all changes divided by the capacity.
 
 Apache DataSketches' frequent items take neither a negative weight nor decay, which refunds and windows need.
@@ -12,10 +12,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from hitparade.charts import limbs
-from hitparade.charts.terms import Term, terms_of
-from hitparade.charts.totals import Numbers
 from hitparade.config.windows import Decay, Span, Window
+from hitparade.ranking import limbs
+from hitparade.ranking.terms import Term, terms_of
+from hitparade.ranking.totals import Numbers
 from hitparade.streaming.state.changes import Changes
 from hitparade.streaming.state.sums import SumStore, leaving_column
 
@@ -25,30 +25,30 @@ class SketchStore(SumStore):
         held, rows = len(self), self._rows_for(changes)
         new = rows[rows >= held]
         for name in set(map(_slack_column, self.chart.windows)):
-            self.columns.writable(name, np.float64)[new] = self.by_place.take(name, self.place_of(new))
+            self.columns.writable(name, np.float64)[new] = self.by_segment.take(name, self.segment_of(new))
         self._add(changes, rows)
         self._evict()
 
     def max_errors(self, numbers: Numbers, window: Window) -> Numbers:
-        floors = self.by_place.take(_slack_column(window), numbers)
+        floors = self.by_segment.take(_slack_column(window), numbers)
         return floors * self._scale(terms_of(window)[0].column) if isinstance(window.kind, Decay) else floors
 
     def _evict(self) -> None:
         assert self.chart.sketch
         capacity, every = self.chart.sketch, np.arange(len(self))
-        places = self.place_of(every)
-        if not len(crowded := np.flatnonzero(np.bincount(places) > capacity)):
+        segments = self.segment_of(every)
+        if not len(crowded := np.flatnonzero(np.bincount(segments) > capacity)):
             return
         weights = {_slack_column(window): self._weights(window, every) for window in self.chart.windows}
         stays = np.ones(len(self), bool)
-        for place in crowded:
-            rows = np.flatnonzero(places == place)
+        for segment in crowded:
+            rows = np.flatnonzero(segments == segment)
             stays[rows] = False
             for own in weights.values():
                 stays[rows.take(np.argpartition(own.take(rows), -capacity)[-capacity:])] = True
             for name, own in weights.items():
-                floors = self.by_place.writable(name, np.float64)
-                floors[place] = own.take(rows[~stays.take(rows)]).max(initial=floors[place])
+                floors = self.by_segment.writable(name, np.float64)
+                floors[segment] = own.take(rows[~stays.take(rows)]).max(initial=floors[segment])
         self._keep(np.flatnonzero(stays))
 
     def _weights(self, window: Window, rows: Numbers) -> Numbers:
@@ -64,12 +64,12 @@ class SketchStore(SumStore):
         super()._start_afresh(span, terms)
         for window in self._windows_of(span):
             self.columns.pop(_slack_column(window))
-            self.by_place.pop(_slack_column(window))
+            self.by_segment.pop(_slack_column(window))
 
     def tidy(self) -> None:
-        """Its capacity bounds it, and a place must keep its floors."""
+        """Its capacity bounds it, and a segment must keep its floors."""
 
 
 def _slack_column(window: Window) -> str:
-    """Among the places' columns it is the floor. By starting as a faded term does, it fades with that."""
+    """Among the segments' columns it is the floor. By starting as a faded term does, it fades with that."""
     return f"{terms_of(window)[0].column}_slack"

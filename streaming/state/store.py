@@ -1,4 +1,4 @@
-"""What all stores have: a row for each place and item, and a note of when each place changed."""
+"""What all stores have: a row for each segment and item, and a note of when each segment changed."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from hitparade.charts.rendering import Rendered
-from hitparade.charts.totals import Numbers
-from hitparade.config.model import Chart, Deployment, Place
+from hitparade.config.model import Chart, Deployment, Segment
 from hitparade.config.windows import Window
-from hitparade.streaming.state.arrays import ABSENT, Columns, Index, Names, chunks, grown, marked
-from hitparade.streaming.state.changes import Changes, place_values
+from hitparade.ranking.rendering import Rendered
+from hitparade.ranking.totals import Numbers
+from hitparade.streaming.state.arrays import ABSENT, Columns, KeyIndex, Names, chunks, grown, marked
+from hitparade.streaming.state.changes import Changes, segment_values
 from hitparade.streaming.state.contenders import Contenders
 from hitparade.streaming.state.kept import Kept
 from hitparade.streaming.state.moment import Moment
@@ -24,10 +24,10 @@ _FEWEST_TO_TIDY = 50_000
 class Store(ABC):
     def __init__(self, chart: Chart, moment: Moment) -> None:
         self.chart, self.moment = chart, moment
-        self.places, self.items = Names(pa.large_binary()), Names(pa.large_string())
-        self.columns, self.by_place = Columns(), Columns()
-        self.schedule = Schedule(self.by_place)
-        self._index, self._hidden, self._tidied_at = Index(), np.zeros(0, np.int64), 0
+        self.segments, self.items = Names(pa.large_binary()), Names(pa.large_string())
+        self.columns, self.by_segment = Columns(), Columns()
+        self.schedule = Schedule(self.by_segment)
+        self._index, self._hidden, self._tidied_at = KeyIndex(), np.zeros(0, np.int64), 0
         self._contenders: dict[str, Contenders] = {}
         """Chosen when a board is first ranked."""
         self._kept: dict[str, Kept] = {}
@@ -48,15 +48,15 @@ class Store(ABC):
 
     @abstractmethod
     def boards(
-        self, numbers: Numbers, places: Sequence[Place], window: Window, deployment: Deployment
+        self, numbers: Numbers, segments: Sequence[Segment], window: Window, deployment: Deployment
     ) -> Iterator[Rendered]:
-        """Of these places, whose `numbers` are in order."""
+        """Of these segments, whose `numbers` are in order."""
 
     def hot_boards(
-        self, numbers: Numbers, places: Sequence[Place], window: Window, deployment: Deployment
+        self, numbers: Numbers, segments: Sequence[Segment], window: Window, deployment: Deployment
     ) -> Iterator[Rendered]:
-        """The same, for places that the next tick will ask for again."""
-        return self.boards(numbers, places, window, deployment)
+        """The same, for segments that the next tick will ask for again."""
+        return self.boards(numbers, segments, window, deployment)
 
     @abstractmethod
     def _exported(self, rows: Numbers) -> dict[str, Numbers]:
@@ -68,8 +68,8 @@ class Store(ABC):
     def export(self) -> Iterator[Changes]:
         for rows in chunks(len(self)):
             rows = rows[self.is_alive(rows)]
-            keys = self.place_of(rows), self.item_of(rows)
-            yield Changes(self.places.values, self.items.values, *keys, self._exported(rows)).trimmed()
+            keys = self.segment_of(rows), self.item_of(rows)
+            yield Changes(self.segments.values, self.items.values, *keys, self._exported(rows)).trimmed()
 
     def clear(self, rows: Numbers) -> None:
         for name in self.columns:
@@ -77,28 +77,31 @@ class Store(ABC):
         self._note_change(rows)
 
     def succeed(self, old: "Store") -> None:
-        """Takes over the places that have boards to replace. Any other is forgotten."""
-        listed = (old.place_of(rows[old.is_alive(rows)]) for rows in chunks(len(old)))
-        places = np.unique(np.concatenate([old.schedule.unpublished(), *map(np.unique, listed)]))
-        numbers = self.place_numbers(old.places.values.take(places))
-        self.schedule.continue_from(old.schedule, numbers, places, self.moment.as_of)
+        """Takes over the segments that have boards to replace. Any other is forgotten."""
+        listed = (old.segment_of(rows[old.is_alive(rows)]) for rows in chunks(len(old)))
+        segments = np.unique(np.concatenate([old.schedule.unpublished(), *map(np.unique, listed)]))
+        numbers = self.segment_numbers(old.segments.values.take(segments))
+        self.schedule.continue_from(old.schedule, numbers, segments, self.moment.as_of)
 
-    def place_count(self) -> int:
-        return len(self.places)
+    def segment_count(self) -> int:
+        return len(self.segments)
 
-    def place_numbers(self, names: pa.Array) -> Numbers:
-        numbers = self.places.numbers(names)
-        self.by_place.grow(len(self.places))
+    def segment_numbers(self, names: pa.Array) -> Numbers:
+        numbers = self.segments.numbers(names)
+        self.by_segment.grow(len(self.segments))
         return numbers
 
-    def place_of(self, rows: Numbers) -> Numbers:
+    def segment_of(self, rows: Numbers) -> Numbers:
         return np.asarray(self._index.keys.take(rows) >> 32)
 
     def item_of(self, rows: Numbers) -> Numbers:
         return np.asarray(self._index.keys.take(rows) & _ITEM)
 
-    def named(self, numbers: Numbers) -> list[Place]:
-        return [Place(self.chart.name, place_values(n)) for n in self.places.values.take(numbers).to_pylist()]
+    def named(self, numbers: Numbers) -> list[Segment]:
+        return [
+            Segment(self.chart.name, segment_values(n))
+            for n in self.segments.values.take(numbers).to_pylist()
+        ]
 
     def labels(self, rows: Numbers) -> pa.Array:
         """The rows' items, as numbers into a dictionary."""
@@ -108,8 +111,8 @@ class Store(ABC):
         return self._rows_of_numbers(self.items.find(items))
 
     def rows_in(self, numbers: Numbers) -> Iterator[Numbers]:
-        """All the rows of these places, a few at a time."""
-        is_wanted = marked(numbers, self.place_count())
+        """All the rows of these segments, a few at a time."""
+        is_wanted = marked(numbers, self.segment_count())
         for rows in chunks(len(self)):
             yield np.flatnonzero(is_wanted.take(self._index.keys[rows[0] : rows[-1] + 1] >> 32)) + rows[0]
 
@@ -124,7 +127,7 @@ class Store(ABC):
         """It holds until the next rows are added."""
         old, self._hidden = self._hidden, self.items.find(items)
         if self._kept and len(rows := self._rows_of_numbers(np.setxor1d(old, self._hidden))):
-            self._tell_kept(rows, self.place_of(rows), list(self._kept))
+            self._tell_kept(rows, self.segment_of(rows), list(self._kept))
 
     def is_shown(self, rows: Numbers) -> Numbers:
         if not len(self._hidden):
@@ -146,8 +149,8 @@ class Store(ABC):
         return np.concatenate([rows[is_wanted.take(self.item_of(rows))] for rows in chunks(len(self))])
 
     def _rows_for(self, changes: Changes) -> Numbers:
-        places = self.place_numbers(changes.places).take(changes.place_of)
-        keys = places << 32 | self.items.numbers(changes.items).take(changes.item_of)
+        segments = self.segment_numbers(changes.segments).take(changes.segment_of)
+        keys = segments << 32 | self.items.numbers(changes.items).take(changes.item_of)
         rows = self._index.find(keys)
         new = np.flatnonzero(rows == ABSENT)
         rows[new] = self._index.add(keys.take(new))
@@ -155,29 +158,33 @@ class Store(ABC):
         return rows
 
     def _note_change(self, rows: Numbers) -> None:
-        self.schedule.note_change(places := self.place_of(rows), self.moment.as_of)
+        self.schedule.note_change(segments := self.segment_of(rows), self.moment.as_of)
         for contenders in self._contenders.values():
-            contenders.consider(rows, places)
-        self._tell_kept(rows, places, list(self._kept))
+            contenders.consider(rows, segments)
+        self._tell_kept(rows, segments, list(self._kept))
 
-    def _tell_kept(self, rows: Numbers, places: Numbers, windows: Iterable[str]) -> None:
+    def _tell_kept(self, rows: Numbers, segments: Numbers, windows: Iterable[str]) -> None:
         for name in windows:
-            if name in self._kept and not self._kept[name].note_change(rows, places):
+            if name in self._kept and not self._kept[name].note_change(rows, segments):
                 del self._kept[name]
 
     def _keep(self, rows: Numbers) -> None:
-        """Numbers everything anew. A place with no rows stays until its empty boards are published."""
-        place_of, item_of = self.place_of(rows), self.item_of(rows)
-        places = np.unique(np.concatenate([place_of, self.schedule.unpublished()]))
+        """Numbers everything anew. A segment with no rows stays until its empty boards are published."""
+        segment_of, item_of = self.segment_of(rows), self.item_of(rows)
+        segments = np.unique(np.concatenate([segment_of, self.schedule.unpublished()]))
         items, item_of = np.unique(item_of, return_inverse=True)
-        names = self.places.values.take(places), self.items.values.take(items)
-        self.places, self.items, self._index = Names(pa.large_binary()), Names(pa.large_string()), Index()
-        self.places.numbers(names[0])
+        names = self.segments.values.take(segments), self.items.values.take(items)
+        self.segments, self.items, self._index = (
+            Names(pa.large_binary()),
+            Names(pa.large_string()),
+            KeyIndex(),
+        )
+        self.segments.numbers(names[0])
         for some in chunks(len(items)):
             self.items.numbers(names[1].take(some))
-        self._index.add(np.searchsorted(places, place_of) << 32 | item_of)
+        self._index.add(np.searchsorted(segments, segment_of) << 32 | item_of)
         self.columns.keep(rows)
-        self.by_place.keep(places)
+        self.by_segment.keep(segments)
         self._contenders.clear()
         self._kept.clear()
         self._hidden = np.arange(0)

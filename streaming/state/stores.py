@@ -60,9 +60,9 @@ class Stores:
                     self[target].add(changes)
 
     def hurry(self, items: pa.Array) -> None:
-        """Makes every place that has one of these items due."""
+        """Makes every segment that has one of these items due."""
         for store, _ in self.open_ones():
-            store.schedule.hurry(store.place_of(store.rows_of(items)))
+            store.schedule.hurry(store.segment_of(store.rows_of(items)))
 
     def _move_periods(self, chart: Chart, window: Window, old: Moment) -> None:
         start, now_open = window.start(self.moment.as_of), self.moment.open_target(chart, window)

@@ -9,15 +9,15 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from hitparade.charts.listing import SMALLEST, list_sums
-from hitparade.charts.market import market_terms
-from hitparade.charts.places import Placed
-from hitparade.charts.rendering import Rendered
-from hitparade.charts.score import ceilings, event_counts
-from hitparade.charts.terms import NEGLIGIBLE, FadedSum, SpanSum, Term, chart_terms, count_term, terms_of
-from hitparade.charts.totals import Numbers, Totals
-from hitparade.config.model import ONE, Chart, Deployment, Place
+from hitparade.config.model import ONE, Chart, Deployment, Segment
 from hitparade.config.windows import Decay, Fading, Rolling, Span, Velocity, Window
+from hitparade.ranking.listing import SMALLEST, list_sums
+from hitparade.ranking.market import market_terms
+from hitparade.ranking.rendering import Rendered
+from hitparade.ranking.score import ceilings, event_counts
+from hitparade.ranking.segments import SegmentedRows
+from hitparade.ranking.terms import NEGLIGIBLE, FadedSum, SpanSum, Term, chart_terms, count_term, terms_of
+from hitparade.ranking.totals import Numbers, Totals
 from hitparade.streaming.state.arrays import chunks, distinct
 from hitparade.streaming.state.changes import Changes
 from hitparade.streaming.state.contenders import NO_SCORE, Contenders
@@ -68,14 +68,14 @@ class SumStore(Store):
             )
         if any(moment.as_of - self._origin > _MOST_HALF_LIVES * t.half_life for t in self._faded.values()):
             for name in self._faded:
-                for columns in (self.columns, self.by_place):
+                for columns in (self.columns, self.by_segment):
                     for each in (each for each in columns if each.startswith(name)):
                         columns[each][:] *= self._scale(name)
             self._origin = moment.as_of
 
     def clear(self, rows: Numbers) -> None:
         for name in self._markets:
-            self._add_to_market(name, self.place_of(rows), -self.columns.take(name, rows))
+            self._add_to_market(name, self.segment_of(rows), -self.columns.take(name, rows))
         super().clear(rows)
 
     def is_alive(self, rows: Numbers) -> Numbers:
@@ -85,10 +85,10 @@ class SumStore(Store):
         return is_alive
 
     def boards(
-        self, numbers: Numbers, places: Sequence[Place], window: Window, deployment: Deployment
+        self, numbers: Numbers, segments: Sequence[Segment], window: Window, deployment: Deployment
     ) -> Iterator[Rendered]:
         if isinstance(window.kind, Fading) or self.chart.measure == "mean":
-            return self._listed(self.contenders(numbers, window), numbers, places, window, deployment)
+            return self._listed(self.contenders(numbers, window), numbers, segments, window, deployment)
         if window.name not in self._kept:
             self._kept[window.name] = Ranking(self, window, self.chart.length(window))
         ranking = self._kept[window.name]
@@ -96,13 +96,13 @@ class SumStore(Store):
         return ranking.boards(numbers)
 
     def hot_boards(
-        self, numbers: Numbers, places: Sequence[Place], window: Window, deployment: Deployment
+        self, numbers: Numbers, segments: Sequence[Segment], window: Window, deployment: Deployment
     ) -> Iterator[Rendered]:
         if not isinstance(window.kind, Velocity):
-            return self.boards(numbers, places, window, deployment)
+            return self.boards(numbers, segments, window, deployment)
         shortlist = self._kept.setdefault(window.name, Shortlist(window, self.chart.length(window)))
         assert isinstance(shortlist, Shortlist)
-        return self._listed(shortlist.rows(self, numbers), numbers, places, window, deployment)
+        return self._listed(shortlist.rows(self, numbers), numbers, segments, window, deployment)
 
     def sums(self, rows: Numbers, window: Window) -> list[Numbers]:
         """The limbs of a window that does not fade."""
@@ -112,39 +112,46 @@ class SumStore(Store):
         return self._contenders_of(window).of(numbers)
 
     def scored(self, rows: Numbers, numbers: Numbers, window: Window) -> Scored:
-        """With the busiest items of the places, since a market leaves those out."""
+        """With the busiest items of the segments, since a market leaves those out."""
         if names := market_terms(window):
             rows = distinct([rows, *(self._busiest(name).of(numbers) for name in names)])
         terms = self._terms_of(window)
         if isinstance(window.kind, Velocity) and self.chart.last_day:
             terms += terms_of(self.chart.last_day)
-        index_of = np.zeros(self.place_count(), np.int32)
+        index_of = np.zeros(self.segment_count(), np.int32)
         index_of[numbers] = np.arange(len(numbers))
         stored = {name: self._terms[name].column for name in names}
-        markets = {name: self.by_place.take(own, numbers) * self._scale(own) for name, own in stored.items()}
+        markets = {
+            name: self.by_segment.take(own, numbers) * self._scale(own) for name, own in stored.items()
+        }
         totals = self._totals(rows, terms, pa.table({"item_id": self.labels(rows)}))
-        return Scored(rows, totals, index_of.take(self.place_of(rows)), markets)
+        return Scored(rows, totals, index_of.take(self.segment_of(rows)), markets)
 
     def _listed(
-        self, rows: Numbers, numbers: Numbers, places: Sequence[Place], window: Window, deployment: Deployment
+        self,
+        rows: Numbers,
+        numbers: Numbers,
+        segments: Sequence[Segment],
+        window: Window,
+        deployment: Deployment,
     ) -> Iterator[Rendered]:
         rows, totals, indexes, markets = self.scored(rows, numbers, window)
         return list_sums(
-            totals, Placed(list(places), indexes), markets, self.is_shown(rows), window, deployment
+            totals, SegmentedRows(list(segments), indexes), markets, self.is_shown(rows), window, deployment
         )
 
     def _add(self, changes: Changes, rows: Numbers) -> None:
-        places = self.place_of(rows)
+        segments = self.segment_of(rows)
         for name, values in changes.columns.items():
             values = values / self._scale(name) if name in self._faded else values
             self.columns.add(name, rows, values)
             if name in self._markets:
-                self._add_to_market(name, places, values)
+                self._add_to_market(name, segments, values)
         if not self._terms.keys().isdisjoint(changes.columns):  # what is about to leave changes no board yet
             self._note_change(rows)
 
-    def _add_to_market(self, name: str, places: Numbers, values: Numbers) -> None:
-        self.by_place.writable(name, np.float64)[:] += np.bincount(places, values, self.place_count())
+    def _add_to_market(self, name: str, segments: Numbers, values: Numbers) -> None:
+        self.by_segment.writable(name, np.float64)[:] += np.bincount(segments, values, self.segment_count())
 
     def _move_span(self, span: Span, old: Moment) -> None:
         terms = [term for term in self._terms.values() if isinstance(term, SpanSum) and term.span == span]
@@ -162,7 +169,7 @@ class SumStore(Store):
 
     def _start_afresh(self, span: Span, terms: Iterable[Term]) -> None:
         if [term for term in terms if self.columns.pop(term.column) is not None]:
-            self.schedule.note_change(np.arange(self.place_count()), self.moment.as_of)
+            self.schedule.note_change(np.arange(self.segment_count()), self.moment.as_of)
             for window in self._windows_of(span):
                 self._contenders.pop(window.name, None)
                 self._kept.pop(window.name, None)
@@ -175,10 +182,10 @@ class SumStore(Store):
             rows = chunk[np.logical_or.reduce([values[own] != 0 for values in leaving.values()])]
             for name, values in leaving.items():
                 self.columns.add(name, rows, -values.take(rows).astype(np.int64))
-            self.schedule.note_change(places := self.place_of(rows), self.moment.as_of)
-            self._tell_kept(rows, places, windows)
+            self.schedule.note_change(segments := self.segment_of(rows), self.moment.as_of)
+            self._tell_kept(rows, segments, windows)
             for contenders in affected:
-                contenders.consider(rows, places)
+                contenders.consider(rows, segments)
         for contenders in affected if leaving else ():
             contenders.mend()
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 
-from hitparade.clock import SECOND, to_datetime
+from hitparade.core.clock import SECOND, to_datetime
 from hitparade.lake.runs import Run, read_runs, record_run
 from hitparade.schemas.marks import Mark
 from support.archive import answer

@@ -6,9 +6,9 @@ from pyspark.sql import functions as F
 
 from hitparade.batch import hourly
 from hitparade.batch.live_doubts import find_doubts
-from hitparade.charts.standings import advance
-from hitparade.clock import SECOND
+from hitparade.core.clock import SECOND
 from hitparade.lake.revisions import read_log
+from hitparade.ranking.standings import advance
 from hitparade.schemas.marks import Mark, Revision
 from support.site import NOON, sale
 from support.ticks import ticking
@@ -50,7 +50,7 @@ def test_a_limit_explains_only_what_a_late_event_can_have_moved(site, spark):
 def test_an_audit_tells_a_missed_copy_from_other_drift_of_the_same_item(site, monkeypatch):
     def load(hours, *events):
         with monkeypatch.context() as patch:
-            patch.setattr("hitparade.charts.deliveries.now", lambda: (NOON + hours * 3600) * SECOND)
+            patch.setattr("hitparade.ingest.deliveries.now", lambda: (NOON + hours * 3600) * SECOND)
             site.load(events)
 
     def with_error(rows, lake):

@@ -1,9 +1,9 @@
 import pytest
 
-from hitparade.batch.changes import Change
+from hitparade.batch.changes import LogChange
 from hitparade.batch.closings import due_periods
 from hitparade.batch.job import Job
-from hitparade.clock import DAY, HOUR, SECOND
+from hitparade.core.clock import DAY, HOUR, SECOND
 from hitparade.lake.runs import Run
 from hitparade.schemas.marks import Mark
 from support.site import NOON
@@ -20,7 +20,7 @@ def due(offline):
             Run(n, Mark(START + int(day * DAY), n, 0), definition or own, 0)
             for n, (day, definition) in enumerate(runs, 1)
         ]
-        changes = [Change(START + int(day * DAY), 99) for day in changes]
+        changes = [LogChange(START + int(day * DAY), 99) for day in changes]
         periods = due_periods(Job(None, offline.lake, print), runs, START + int(as_of * DAY), changes)
         return [(period.end - START) / DAY for period in periods]
 

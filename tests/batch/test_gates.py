@@ -5,15 +5,15 @@ from pathlib import Path
 import pytest
 
 from hitparade.batch import hourly
+from hitparade.batch.gates.gatekeeper import Gatekeeper
 from hitparade.batch.gates.inputs import usual_volume
-from hitparade.batch.gates.keeper import Gatekeeper
 from hitparade.batch.job import Job
-from hitparade.charts.listing import rendered_schema
-from hitparade.clock import HOUR, SECOND, to_datetime
-from hitparade.errors import BlockedError
+from hitparade.core.clock import HOUR, SECOND, to_datetime
+from hitparade.core.errors import BlockedError
 from hitparade.lake.definitions import generations
 from hitparade.lake.reconciliations import Account, Reconciliation, record_reconciliation
 from hitparade.lake.runs import Run
+from hitparade.ranking.listing import rendered_schema
 from hitparade.schemas.marks import Mark
 from support.site import NOON, SHOP, iso, sale
 

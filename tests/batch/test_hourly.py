@@ -60,7 +60,7 @@ def test_a_copy_that_arrives_long_after_is_found_by_its_date(site, monkeypatch):
     for hours_ago, events in [(5, [sale("x", "a", 1)]), (3, [sale("y", "b", 1), sale("z", "b", 0)])]:
         with monkeypatch.context() as patch:
             patch.setattr(
-                "hitparade.charts.deliveries.now", lambda h=hours_ago: (MIDNIGHT - h * 3600) * 10**6
+                "hitparade.ingest.deliveries.now", lambda h=hours_ago: (MIDNIGHT - h * 3600) * 10**6
             )
             site.load(events)
     site.hourly(NOON)
@@ -74,7 +74,7 @@ def test_a_retry_with_another_ts_counts_once_until_more_events_than_the_setting_
 ):
     def load(hours, *events):
         with monkeypatch.context() as patch:
-            patch.setattr("hitparade.charts.deliveries.now", lambda: (NOON + hours * 3600) * 10**6)
+            patch.setattr("hitparade.ingest.deliveries.now", lambda: (NOON + hours * 3600) * 10**6)
             site.load([sale(name, item, amount, NOON + hours * 3600 - 60) for name, item, amount in events])
 
     def from_lake():

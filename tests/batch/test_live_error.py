@@ -3,10 +3,10 @@ from contextlib import closing
 import pytest
 
 from hitparade.batch.live_error import compare
-from hitparade.boards.board import Entry
-from hitparade.boards.sample import sample_live_boards
-from hitparade.clock import SECOND
 from hitparade.config.windows import AllTime, Decay, Window
+from hitparade.core.clock import SECOND
+from hitparade.serving.board import Entry
+from hitparade.serving.sample import sample_live_boards
 from hitparade.streaming.intake import Intake
 from hitparade.streaming.live import LiveBoards
 from support.site import NOON, SHOP, sale

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from hitparade.boards.board import Board, Entry
-from hitparade.output import write_boards
+from hitparade.cli.output import write_boards
+from hitparade.serving.board import Board, Entry
 
 ROOT = Path(__file__).parents[2]
 BOARD = Board(

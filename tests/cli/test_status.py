@@ -4,7 +4,7 @@ import time
 import pytest
 from kafka import KafkaProducer
 
-from hitparade.clock import HOUR, MINUTE, now
+from hitparade.core.clock import HOUR, MINUTE, now
 from support.site import NOON, SHOP, iso, sale
 
 
@@ -68,7 +68,7 @@ def test_what_the_stream_has_read_or_never_will_is_no_lag(site, later):
     )
 
 
-def test_the_seam_the_last_runs_and_a_batch_that_falls_behind(site, later):
+def test_the_boundary_the_last_runs_and_a_batch_that_falls_behind(site, later):
     site.define(SHOP + "gates: {min_events: 1}")
     site.load([sale(1, "a", 1), sale(1, "a", 1), sale(2, "b", 1)])
     assert status(site)["problems"] == []

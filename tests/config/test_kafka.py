@@ -2,9 +2,9 @@
 
 import pytest
 
-from hitparade.clock import SECOND
 from hitparade.config.kafka import AvroSettings
-from hitparade.errors import InputError
+from hitparade.core.clock import SECOND
+from hitparade.core.errors import InputError
 from support.site import NOON, SHOP, sale
 
 

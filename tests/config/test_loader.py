@@ -1,7 +1,7 @@
 import pytest
 
 from hitparade.config.loader import load_deployment, parse_deployment, presets
-from hitparade.errors import InputError
+from hitparade.core.errors import InputError
 
 VALID = """\
 name: shop

@@ -1,7 +1,7 @@
 import pytest
 
-from hitparade.clock import DAY
-from hitparade.errors import InputError
+from hitparade.core.clock import DAY
+from hitparade.core.errors import InputError
 from support.site import SHOP
 
 

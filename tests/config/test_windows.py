@@ -2,8 +2,8 @@ from datetime import UTC
 
 import pytest
 
-from hitparade.clock import HOUR, MINUTE, parse_instant
 from hitparade.config.windows import Calendar, Rolling, Seasons, Window
+from hitparade.core.clock import HOUR, MINUTE, parse_instant
 
 
 def at(text):

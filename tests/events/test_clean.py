@@ -7,8 +7,8 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
-from hitparade.clock import SECOND
 from hitparade.config.loader import parse_deployment
+from hitparade.core.clock import SECOND
 from hitparade.events.clean import clean, clean_schema
 from hitparade.events.cutting import FEWEST_OF_A_SHAPE
 from support.odd_messages import COMMON, cleaned

@@ -8,12 +8,12 @@ from decimal import Decimal
 import pytest
 from pyspark.sql import functions as F
 
-from hitparade.charts.clean import clean
-from hitparade.clock import SECOND
 from hitparade.config.loader import parse_deployment
+from hitparade.core.clock import SECOND
 from hitparade.ingest import from_avro
+from hitparade.ingest.clean import clean
 from hitparade.ingest.messages import message_reader
-from hitparade.spark.session import use_deployment
+from hitparade.runtime.spark.session import use_deployment
 from support.avro import encode, logical, record, serve_registry
 from support.site import NOON, SHOP
 

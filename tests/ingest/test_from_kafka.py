@@ -5,11 +5,11 @@ from decimal import Decimal
 
 from pyspark.sql import functions as F
 
-from hitparade.charts.clean import clean
-from hitparade.clock import SECOND
 from hitparade.config.loader import parse_deployment
+from hitparade.core.clock import SECOND
+from hitparade.ingest.clean import clean
 from hitparade.ingest.from_kafka import message_rows
-from hitparade.spark.session import use_deployment
+from hitparade.runtime.spark.session import use_deployment
 from support.odd_messages import COMMON
 
 T = 1_730_694_600  # 2024-11-04T04:30:00Z

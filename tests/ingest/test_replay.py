@@ -2,7 +2,7 @@
 
 import time
 
-from hitparade.clock import MINUTE, now
+from hitparade.core.clock import MINUTE, now
 from hitparade.lake.quarantine import rejects_by_reason
 from support.site import NOON, sale
 from support.topics import append, produce

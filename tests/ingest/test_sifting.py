@@ -2,9 +2,9 @@
 
 import pytest
 
-from hitparade.clock import SECOND
-from hitparade.errors import InputError
-from hitparade.files.staging import stage
+from hitparade.core.clock import SECOND
+from hitparade.core.errors import InputError
+from hitparade.events.files.staging import stage
 from hitparade.ingest.sifting import sift
 from hitparade.lake.file_rows import forget_rows, forget_sealed_rows, note_rows
 from hitparade.lake.loads import Load, read_loads, record_loads

@@ -11,8 +11,8 @@ import pytest
 from deltalake import DeltaTable
 
 from hitparade.batch.upkeep.vacuum import vacuum_table
-from hitparade.clock import DAY, HOUR, now
-from hitparade.errors import HitparadeError
+from hitparade.core.clock import DAY, HOUR, now
+from hitparade.core.errors import HitparadeError
 from hitparade.lake import commit_log, kept
 from hitparade.lake.data_files import FileWriter
 from hitparade.lake.file_commits import file_destination

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from hitparade.clock import HOUR, to_instant
+from hitparade.core.clock import HOUR, to_instant
 from hitparade.lake.arrivals import (
     earlier_mark,
     events_ahead_of,

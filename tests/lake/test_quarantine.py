@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-from hitparade.clock import SECOND
+from hitparade.core.clock import SECOND
 from hitparade.lake.quarantine import Rejects, rejects_by_reason
 from support.quarantine import fill
 from support.site import NOON
@@ -44,5 +44,5 @@ def test_the_command_shows_a_table_or_json(offline):
 
 
 def test_the_listing_imports_no_spark():
-    code = "import sys, hitparade.cli.quarantine; sys.exit('pyspark' in sys.modules)"
+    code = "import sys, hitparade.cli.commands.quarantine; sys.exit('pyspark' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

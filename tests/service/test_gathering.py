@@ -1,7 +1,7 @@
 import asyncio
 
 from hitparade.config.loader import load_deployment
-from hitparade.ingest.admission import Admission
+from hitparade.service.admission import Admission
 from hitparade.service.gathering import Gathering
 
 

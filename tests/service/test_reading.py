@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from hitparade.clock import SECOND
+from hitparade.core.clock import SECOND
 from support.boards import LONG_BOARDS, put_boards
 from support.redis_servers import RedisServer
 from support.service import serving
@@ -122,14 +122,14 @@ def test_an_etag_holds_until_the_board_changes_and_gzip_is_used_when_asked_for(s
         assert (changed.json()["stale"], changed.headers["cache-control"]) == (True, "public, no-cache")
 
 
-def test_only_reads_of_real_places_reach_redis(shop, spark):
+def test_only_reads_of_real_segments_reach_redis(shop, spark):
     put_boards(spark, shop, {"fr": ["a"], "de": ["a"]})
     before = set(shop.redis.keys(f"{shop.name}:*"))
     with serving(shop) as http:
         for n in range(200):
             chart(http, shop=f"made-up-{n}")
         chart(http, shop="fr")
-        chart(http, shop="de", window="hour")  # empty, at a place that is real
+        chart(http, shop="de", window="hour")  # empty, at a segment that is real
     assert set(shop.redis.keys(f"{shop.name}:*")) - before == {f"{shop.name}:reads"}
     assert shop.redis.smembers(f"{shop.name}:reads") == {
         f"{shop.name}:board:{{sales:all:fr}}",

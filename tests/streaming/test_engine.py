@@ -6,8 +6,8 @@ from threading import Event
 from types import SimpleNamespace
 
 from hitparade.client import Client
-from hitparade.clock import HOUR, SECOND
-from hitparade.spark.session import use_deployment
+from hitparade.core.clock import HOUR, SECOND
+from hitparade.runtime.spark.session import use_deployment
 from hitparade.streaming import engine, expiry, live, loop
 from hitparade.streaming.feeds import Feeds
 from support.site import NOON, SHOP, sale

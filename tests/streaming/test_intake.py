@@ -14,9 +14,9 @@ from pyspark.sql import functions as F
 from hitparade.lake.log import EventLog
 from hitparade.lake.moderation import ERASE, record_erasure
 from hitparade.lake.people import person_hashes
-from hitparade.spark.session import use_deployment
+from hitparade.runtime.spark.session import use_deployment
 from hitparade.streaming.intake import Intake, Tap
-from hitparade.streaming.intake_plan import Plan
+from hitparade.streaming.intake_plan import QueryPlan
 from support.site import SHOP, sale, wait_for
 from support.topics import append, produce, read_topic
 
@@ -65,7 +65,7 @@ def test_a_tick_with_rejects_is_one_job_of_one_stage_and_is_not_planned_again(
     site, spark, intake, monkeypatch
 ):
     start(site, intake, tap := doubling(site.folder))
-    monkeypatch.setattr(Plan, "summaries", lambda *_: pytest.fail("planned again"))
+    monkeypatch.setattr(QueryPlan, "summaries", lambda *_: pytest.fail("planned again"))
     scheduler = spark.sparkContext._jsc.sc().dagScheduler()
     jobs, stages = scheduler.nextJobId(), scheduler.nextStageId()
     appends = appended(site, intake, sale(1, "a", 1), sale(2, "b", "lots"), sale(3, "c", 500))

@@ -4,12 +4,12 @@ from decimal import Decimal
 import pytest
 
 from hitparade.batch import hourly
-from hitparade.clock import SECOND
-from hitparade.errors import HitparadeError
-from hitparade.home import Home
+from hitparade.core.clock import SECOND
+from hitparade.core.errors import HitparadeError
+from hitparade.core.home import Home
+from hitparade.devstack import servers
 from hitparade.lake.log import EventLog
-from hitparade.spark.session import use_deployment
-from hitparade.stack import servers
+from hitparade.runtime.spark.session import use_deployment
 from hitparade.streaming import loop
 from hitparade.streaming.live import LiveBoards
 from support.site import NOON, SHOP, sale, wait_for
@@ -88,7 +88,7 @@ def test_a_batch_run_that_finishes_after_later_ticks_corrects_them_without_going
     assert (site.scores(), site.top("sales", "all")["layer"]) == ({"a": 5, "b": 3}, "live")
 
 
-def test_the_stream_adds_loaded_files_and_events_dated_after_the_seam(site, tick):
+def test_the_stream_adds_loaded_files_and_events_dated_after_the_boundary(site, tick):
     site.load([sale(1, "a", 1), sale(2, "a", 2, NOON + 30)])
     site.hourly(NOON)
     tick(NOON)

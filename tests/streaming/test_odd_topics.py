@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
 
-from hitparade.clock import MINUTE
+from hitparade.core.clock import MINUTE
 from hitparade.health.lag import measure_lag
 from hitparade.lake.log import EventLog
 from support.avro import encode, record

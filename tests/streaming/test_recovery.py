@@ -11,7 +11,7 @@ import pytest
 from kafka import KafkaAdminClient, TopicPartition
 
 from hitparade.lake.log import EventLog, Head
-from hitparade.spark.session import use_deployment
+from hitparade.runtime.spark.session import use_deployment
 from hitparade.streaming.intake import Append, Intake
 from support.site import NOON, SHOP, iso, sale, wait_for
 from support.topics import append

@@ -5,11 +5,11 @@ import json
 import pytest
 
 from hitparade import InputError
-from hitparade.batch import ladders as batch_ladders
-from hitparade.boards.keys import Keys
+from hitparade.batch import leaderboards as batch_leaderboards
 from hitparade.client import Client
-from hitparade.ladders import builder
-from hitparade.ladders.store import Store
+from hitparade.serving.keys import Keys
+from hitparade.serving.leaderboards import builder
+from hitparade.serving.leaderboards.store import LeaderboardStore
 from support.redis_servers import own_redis
 from support.site import NOON, SHOP, iso, sale
 from support.ticks import ticking
@@ -43,7 +43,7 @@ def test_a_tick_restores_cold_boards_and_their_movement(site, spark):
         assert (site.published(), losses(site)) == (whole, [])
         assert site.redis.hget(keys.snapshots(board), NOON) == '["a"]'
 
-        site.run("rebuild", "--as-of", iso(NOON + 2))  # its manifest is later than the seam
+        site.run("rebuild", "--as-of", iso(NOON + 2))  # its manifest is later than the boundary
         site.redis.delete(board, keys.index)
         tick(NOON + 3)
         assert (site.published(), losses(site)) == (whole, [])
@@ -67,13 +67,13 @@ def test_leaderboard_builds_that_fail_leave_nothing_and_lost_ones_come_back(site
         raise Killed
 
     def be_killed(*arguments):
-        builder.build_shelves(*arguments)
-        patch.setattr(batch_ladders, "connect", be_dead)
+        builder.build_stored_periods(*arguments)
+        patch.setattr(batch_leaderboards, "connect", be_dead)
         raise Killed
 
-    def open_with_room(*arguments, open_shelves=Store.open_shelves):
+    def open_with_room(*arguments, open_stored_periods=LeaderboardStore.open_stored_periods):
         redis.config_set("maxmemory", 0)
-        open_shelves(*arguments)
+        open_stored_periods(*arguments)
 
     def parts():
         return set(redis.keys(f"{site.name}:ladder:*"))
@@ -88,14 +88,14 @@ def test_leaderboard_builds_that_fail_leave_nothing_and_lost_ones_come_back(site
 
         redis.config_set("maxmemory", 0)
         with monkeypatch.context() as patch:
-            patch.setattr(batch_ladders, "build_shelves", be_killed)
+            patch.setattr(batch_leaderboards, "build_stored_periods", be_killed)
             with pytest.raises(Killed):
                 site.hourly(NOON)
         left = parts()
         assert left
         redis.config_set("maxmemory", redis.info("memory")["used_memory"] - 100_000)
         assert "is out of memory" in losses(site)[0]
-        monkeypatch.setattr(Store, "open_shelves", open_with_room)
+        monkeypatch.setattr(LeaderboardStore, "open_stored_periods", open_with_room)
         site.run("rebuild", "--as-of", iso(NOON + 1))
         assert parts().isdisjoint(left)
 

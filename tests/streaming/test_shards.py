@@ -6,7 +6,7 @@ from contextlib import closing
 import psutil
 import pytest
 
-from hitparade.errors import HitparadeError
+from hitparade.core.errors import HitparadeError
 from hitparade.streaming.shards import launch, memory
 from hitparade.streaming.shards.wire import Directory, ShardLostError, Shards, new_credentials
 from support.site import wait_for

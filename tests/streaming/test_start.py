@@ -5,7 +5,7 @@ from contextlib import closing
 
 from kafka import KafkaAdminClient, KafkaProducer
 
-from hitparade.clock import now
+from hitparade.core.clock import now
 from hitparade.lake.log import EventLog
 from hitparade.streaming.offsets import resume_offsets
 from support.site import NOON, SHOP, iso, sale, wait_for

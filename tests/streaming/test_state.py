@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from hitparade.charts import limbs
-from hitparade.charts.listing import list_sums
-from hitparade.charts.market import market_sums
-from hitparade.charts.places import Placed
-from hitparade.charts.terms import FadedSum, chart_terms
-from hitparade.charts.totals import Totals
-from hitparade.clock import HOUR, MINUTE, SECOND
-from hitparade.config.model import Limit, Place
+from hitparade.config.model import Limit, Segment
+from hitparade.core.clock import HOUR, MINUTE, SECOND
+from hitparade.ranking import limbs
+from hitparade.ranking.listing import list_sums
+from hitparade.ranking.market import market_sums
+from hitparade.ranking.segments import SegmentedRows
+from hitparade.ranking.terms import FadedSum, chart_terms
+from hitparade.ranking.totals import Totals
 from hitparade.streaming.state import arrays, ranking, runs
 from hitparade.streaming.state.arrays import Columns, Names
 from hitparade.streaming.state.counts import Block, LimitCounts
@@ -70,12 +70,14 @@ class Replay:
     def boards(self, window, hidden=()):
         store = self.stores[self.stores.moment.open_target(self.chart, window)]
         store.hide(pa.array(hidden, pa.string()))
-        places = store.named(numbers := np.arange(store.place_count()))
-        found = parsed(store.boards(numbers, places, window, self.deployment), places)
+        segments = store.named(numbers := np.arange(store.segment_count()))
+        found = parsed(store.boards(numbers, segments, window, self.deployment), segments)
         hot = numbers[: 2 + (self.as_of // MINUTE % 9 > 1)]
-        kept = parsed(store.hot_boards(hot, places[: len(hot)], window, self.deployment), places)
+        kept = parsed(store.hot_boards(hot, segments[: len(hot)], window, self.deployment), segments)
         assert kept == {
-            values: top for values, top in found.items() if values in dict(map(reversed, places[: len(hot)]))
+            values: top
+            for values, top in found.items()
+            if values in dict(map(reversed, segments[: len(hot)]))
         }
         return found
 
@@ -99,9 +101,9 @@ class Replay:
                 self.stores[target].add(own)
 
 
-def parsed(boards, places):
+def parsed(boards, segments):
     return {
-        places[number].values: [(item, pytest.approx(float(x), abs=2e-6)) for _, item, x in json.loads(top)]
+        segments[number].values: [(item, pytest.approx(float(x), abs=2e-6)) for _, item, x in json.loads(top)]
         for numbers, tops, _ in boards
         for number, top in zip(numbers, tops.to_pylist(), strict=True)
     }
@@ -121,11 +123,12 @@ def ranked_whole(replay, window, shop, hidden):
             )
             terms[term.column] = np.bincount(items, weights, 300).astype(np.int64)
     names = [f"i{n}" for n in range(300)]
-    totals, placed = Totals(np.arange(300), pa.table({"item_id": names}), terms), np.zeros(300, np.int32)
-    markets, places = market_sums(totals, placed, [window]), [Place("c", (shop,))]
+    totals, segmented = Totals(np.arange(300), pa.table({"item_id": names}), terms), np.zeros(300, np.int32)
+    markets, segments = market_sums(totals, segmented, [window]), [Segment("c", (shop,))]
     shown = ~np.isin(names, hidden)
     return parsed(
-        list_sums(totals, Placed(places, placed), markets, shown, window, replay.deployment), places
+        list_sums(totals, SegmentedRows(segments, segmented), markets, shown, window, replay.deployment),
+        segments,
     )
 
 
@@ -163,7 +166,7 @@ def test_a_hot_velocity_board_keeps_its_shortlist_between_quick_ticks_and_equals
     (window,), random = replay.chart.windows, np.random.default_rng(1)
     replay.tick(random.zipf(1.1, 20_000) % 3000, random.integers(1, 4, 20_000), random)
     store, made_again = replay.stores[Target("c")], []
-    numbers, places = np.arange(3), store.named(np.arange(3))
+    numbers, segments = np.arange(3), store.named(np.arange(3))
 
     def counted(chosen, window, contenders=store.contenders):
         made_again.extend(chosen)
@@ -175,8 +178,8 @@ def test_a_hot_velocity_board_keeps_its_shortlist_between_quick_ticks_and_equals
         replay.later(items, np.where(items <= second % 11, -300, 2), 3 * SECOND)
         with monkeypatch.context() as patch:
             patch.setattr(store, "contenders", counted)
-            hot = parsed(store.hot_boards(numbers, places, window, replay.deployment), places)
-        assert hot == parsed(store.boards(numbers, places, window, replay.deployment), places), second
+            hot = parsed(store.hot_boards(numbers, segments, window, replay.deployment), segments)
+        assert hot == parsed(store.boards(numbers, segments, window, replay.deployment), segments), second
     assert 3 < len(made_again) < 90
     assert len(store._kept["up"]._rows) < len(store.contenders(numbers, window)) / 3
 
@@ -209,13 +212,13 @@ def test_kept_rankings_equal_a_sort_through_ties_refunds_and_hiding_and_seldom_r
         store.add(next(changes.for_shards(chart, 1))[1])
         hidden = [item for item, _ in totals["1"].most_common(tick % 30 // 10 * 4)]
         store.hide(pa.array(hidden, pa.string()))
-        places = store.named(numbers := np.flatnonzero(random.random(store.place_count()) < 0.6))
+        segments = store.named(numbers := np.flatnonzero(random.random(store.segment_count()) < 0.6))
         tops = {
-            places[index].values[0]: [(item, Decimal(score)) for _, item, score in json.loads(top)]
-            for indexes, texts, _ in store.boards(numbers, places, chart.windows[0], deployment)
+            segments[index].values[0]: [(item, Decimal(score)) for _, item, score in json.loads(top)]
+            for indexes, texts, _ in store.boards(numbers, segments, chart.windows[0], deployment)
             for index, top in zip(indexes, texts.to_pylist(), strict=True)
         }
-        for _, (shop,) in places:
+        for _, (shop,) in segments:
             listed = sorted((-x, item) for item, x in totals[shop].items() if x > 0 and item not in hidden)
             assert tops.get(shop, []) == [(item, -x) for x, item in listed[:6]], (tick, shop)
     assert 2 < len(passes) < 15
@@ -251,7 +254,7 @@ def test_a_sketch_keeps_to_its_floor_and_the_floor_to_the_stated_error(offline, 
         replay.tick(*traffic(replay, random, minute), random)
         store, listed = replay.stores[Target("c")], replay.boards(window)
         assert len(store) <= 3 * 20 * len(replay.chart.windows)
-        for number, (_, (shop,)) in enumerate(store.named(np.arange(store.place_count()))):
+        for number, (_, (shop,)) in enumerate(store.named(np.arange(store.segment_count()))):
             items, _, values, times = replay.inside(window, shop).T
             values = values * np.exp2((times - replay.as_of) / 5e6) if window.name == "warm" else values
             exact = {f"i{n}": total for n, total in enumerate(np.bincount(items, values, 300))}
@@ -373,9 +376,9 @@ def test_limits_go_by_arrival_and_then_by_time():
             assert (row in over) == (seen[groups[row]] > (1, 3)[rules[row]])
 
 
-def test_changed_places_share_the_ticks_evenly_and_none_waits_longer():
-    (by_place := Columns()).grow(4000)
-    schedule, turns = Schedule(by_place), []
+def test_changed_segments_share_the_ticks_evenly_and_none_waits_longer():
+    (by_segment := Columns()).grow(4000)
+    schedule, turns = Schedule(by_segment), []
     assert len(schedule.due(START, 40, 300)) == 4000
     schedule.note_publication(np.arange(4000), START)
     schedule.note_change(np.arange(2000), START)

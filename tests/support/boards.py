@@ -2,11 +2,11 @@
 
 import json
 
-from hitparade.boards.board import Stamp
-from hitparade.boards.writer import publish
-from hitparade.charts.listing import rendered_schema
-from hitparade.clock import HOUR, SECOND
+from hitparade.core.clock import HOUR, SECOND
+from hitparade.ranking.listing import rendered_schema
 from hitparade.schemas.marks import Mark
+from hitparade.serving.board import Stamp
+from hitparade.serving.writer import publish
 from support.site import NOON
 
 LONG_BOARDS = """

@@ -73,9 +73,9 @@ def boards(settled, as_of, ticks=(), *, charts=_LIMITS, voided=(), shelves=None,
                 counts &= seen[group] <= most
         shelf = event["shelf"] or (shelves or {}).get(event["item_id"], "all")
         starts = {"all": -math.inf, "ring": math.ceil(as_of / 1200) * 1200 - 2 * HOUR}
-        for window, place in product(starts, {(shelf,), ("all",)} if chart == "sales" else [()]):
+        for window, segment in product(starts, {(shelf,), ("all",)} if chart == "sales" else [()]):
             if counts and starts[window] <= event["ts"] < as_of and event["item_id"] not in hidden:
-                values[chart, window, *place][event["item_id"]].append(event["amount"])
+                values[chart, window, *segment][event["item_id"]].append(event["amount"])
     ranked = {}
     for key, items in values.items():
         scores = [(item, score) for item, own in items.items() if (score := _score(key[0], own)) is not None]

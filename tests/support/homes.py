@@ -6,7 +6,7 @@ from pathlib import Path
 
 from support.site import Site
 
-HOMES = Path(__file__).parents[1] / "release" / "homes"
+HOMES = Path(__file__).parents[1] / "e2e" / "stored_homes" / "homes"
 
 
 def store_home(site, name, **facts):

@@ -5,8 +5,8 @@ from datetime import UTC, timedelta
 
 import pyarrow as pa
 
-from hitparade.clock import parse_instant, to_datetime
 from hitparade.config.loader import parse_deployment
+from hitparade.core.clock import parse_instant, to_datetime
 from hitparade.events.clean import clean
 from hitparade.events.messages import message_texts
 

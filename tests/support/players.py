@@ -94,26 +94,27 @@ def assert_reads(client, events, as_of, hidden=(), season=None):
     for chart, window, region in (b for b in BOARDS if b[1] == "season" or not season):
         start, end = (opened, min(opened + DAY, as_of)) if window == "season" else (0, as_of)
         expected = sorted_list(events, chart, region, start, end)
-        board, place = (chart, window), {"region": region, "season": season and season[0]}
-        leaders = client.leaders(*board, 1000, **place)
-        assert (rows(leaders), leaders.total) == (expected, len(expected)), (board, place)
-        assert rows(client.leaders(*board, 3, **place)) == expected[:3]
+        board, segment = (chart, window), {"region": region, "season": season and season[0]}
+        leaders = client.leaders(*board, 1000, **segment)
+        assert (rows(leaders), leaders.total) == (expected, len(expected)), (board, segment)
+        assert rows(client.leaders(*board, 3, **segment)) == expected[:3]
         if not season:
             top = client.top(*board, region=region).top
             assert [(each.item_id, each.score) for each in top] == [row[1:] for row in expected[:5]]
         for index, (rank, player, score) in enumerate(expected):
-            found = client.rank(*board, player, **place)
+            found = client.rank(*board, player, **segment)
             assert (found.rank, found.score, found.total, found.exact) == (rank, score, len(expected), True)
             assert abs(found.percentile - 100 * (len(expected) - rank + 1) / len(expected)) < 1e-3
             w = rng.choice([0, 1, 2, 12, 50])
             assert (
-                rows(client.around(*board, player, w, **place)) == expected[max(index - w, 0) : index + w + 1]
+                rows(client.around(*board, player, w, **segment))
+                == expected[max(index - w, 0) : index + w + 1]
             )
         for player in set(_PLAYERS) - {row[1] for row in expected}:
-            assert (client.rank(*board, player, **place), client.around(*board, player, **place)) == (
+            assert (client.rank(*board, player, **segment), client.around(*board, player, **segment)) == (
                 None,
                 None,
             )
         player, *friends = circle = rng.sample(_PLAYERS, 12)
         among = ranked([row[1:] for row in expected if row[1] in circle], chart)
-        assert rows(client.friends(*board, player, [*friends, player, "nobody"], **place)) == among
+        assert rows(client.friends(*board, player, [*friends, player, "nobody"], **segment)) == among

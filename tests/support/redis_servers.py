@@ -8,7 +8,7 @@ from dataclasses import replace
 import trustme
 from redis import Redis, RedisError
 
-from hitparade.stack.programs import redis_server
+from hitparade.runtime.downloads.programs import redis_server
 from support.site import wait_for
 
 PASSWORD = "s3cret-word"

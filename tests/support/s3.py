@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 
 from pyarrow.fs import S3FileSystem
 
-from hitparade.stack import tether
-from hitparade.stack.programs import from_conda_forge
+from hitparade.runtime import supervisor
+from hitparade.runtime.downloads.programs import from_conda_forge
 from support.redis_servers import free_port
 from support.site import wait_for
 
@@ -60,7 +60,7 @@ def s3_bucket(folder, monkeypatch):
         monkeypatch.setenv(f"AWS_{name}", value)
     with (
         (folder / "seaweed.log").open("w") as log,
-        tether.start(command, cwd=data, stdout=log, stderr=subprocess.STDOUT) as server,
+        supervisor.start(command, cwd=data, stdout=log, stderr=subprocess.STDOUT) as server,
     ):
         s3 = S3FileSystem(
             access_key=_KEY,

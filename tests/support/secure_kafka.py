@@ -19,7 +19,7 @@ from kafka.admin import (
     UserScramCredentialUpsertion,
 )
 
-from hitparade.stack.launch import LOOPBACK, prepare_kafka
+from hitparade.devstack.launch import LOOPBACK, prepare_kafka
 
 PASSWORD = 'open "sesame" \\ ;='
 OWNER, GUEST = "ali-baba", "cassim"

@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 from redis import Redis
 
-from hitparade.broker import Broker
 from hitparade.cli.main import main
 from hitparade.config.loader import load_deployment
 from hitparade.lake.reconciliations import read_reconciliations
 from hitparade.lake.tables import Lake
+from hitparade.runtime.kafka import Broker
 
 NOON = 1_735_732_800  # 2025-01-01T12:00:00Z
 

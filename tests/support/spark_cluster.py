@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 import pyspark
 
-from hitparade.stack import tether
-from hitparade.stack.programs import java_home
+from hitparade.runtime import supervisor
+from hitparade.runtime.downloads.programs import java_home
 from support.site import wait_for
 
 SPARK_HOME = Path(pyspark.__file__).parent
@@ -52,7 +52,7 @@ def spark_cluster(folder, workers, cores, apart=False):
                 command = ["unshare", "--map-root-user", "--mount", "sh", "-c", hide, folder, *command]
             output = {"stdout": cleanup.enter_context(log.open("w")), "stderr": subprocess.STDOUT}
             started.append(
-                process := cleanup.enter_context(tether.start(command, env=spark_environment(), **output))
+                process := cleanup.enter_context(supervisor.start(command, env=spark_environment(), **output))
             )
             wait_for(lambda: process.poll() is not None or re.search(ready, log.read_text()), role)
             assert process.poll() is None, log.read_text()

@@ -2,8 +2,8 @@
 
 from contextlib import closing, contextmanager
 
-from hitparade.clock import SECOND
-from hitparade.spark.session import use_deployment
+from hitparade.core.clock import SECOND
+from hitparade.runtime.spark.session import use_deployment
 from hitparade.streaming.intake import Intake
 from hitparade.streaming.live import LiveBoards
 

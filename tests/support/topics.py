@@ -5,7 +5,7 @@ from contextlib import closing
 
 from kafka import KafkaConsumer, TopicPartition
 
-from hitparade.spark.session import use_deployment
+from hitparade.runtime.spark.session import use_deployment
 from hitparade.streaming.intake import Intake
 from support.site import wait_for
 

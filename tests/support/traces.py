@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import pyarrow.parquet as pq
 
-from hitparade.boards.edition import Edition
+from hitparade.serving.board_version import BoardVersion
 
 
 def traces(site, person, *others):
@@ -31,7 +31,7 @@ def _keys(site):
         "hash": redis.hgetall,
         "set": redis.smembers,
         "zset": lambda key: redis.zrange(key, 0, -1),
-        "string": lambda key: Edition.unpack(redis.get(key)) if ":pinned:" in key else redis.get(key),
+        "string": lambda key: BoardVersion.unpack(redis.get(key)) if ":pinned:" in key else redis.get(key),
     }
     for key in redis.scan_iter(f"{site.name}:*"):
         yield f"redis {key.split(':')[1]}", f"{key} {readers[redis.type(key)](key)!r}"

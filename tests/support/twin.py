@@ -49,7 +49,7 @@ _CHARTS = {
     "worst": ("min", lambda e: e["points"], ["ring", "season"]),
     "latest": ("last", lambda e: e["points"], ["all", "ring", "week"]),
 }
-_LADDER = "  peak: {max: points, ties: earliest, top: 4, windows: [all, day], every_item: true}\n"
+_LEADERBOARD = "  peak: {max: points, ties: earliest, top: 4, windows: [all, day], every_item: true}\n"
 _EVERY_CHART = _CHARTS | {"peak": ("max", lambda e: e["points"], ["all", "day"])}
 
 
@@ -57,7 +57,7 @@ def deployment_of(*charts):
     """With only those charts. One more is on offer: `peak`, which keeps every item."""
     others = tuple(f"  {name}: " for name in _CHARTS if name not in charts)
     kept = (line for line in DEPLOYMENT.splitlines(keepends=True) if not line.startswith(others))
-    return "".join(kept) + _LADDER * ("peak" in charts)
+    return "".join(kept) + _LEADERBOARD * ("peak" in charts)
 
 
 def deliveries(seed, rounds, per_round=60):
@@ -107,9 +107,9 @@ def boards(delivered, as_of, charts=_CHARTS):
     for chart, event in product(charts, first.values()):
         _, value_of, windows = _EVERY_CHART[chart]
         if (value := value_of(event)) is not None:
-            for window, place in product(windows, _places(chart, event)):
+            for window, segment in product(windows, _segments(chart, event)):
                 if _start(window, as_of) <= event["ts"] < as_of:
-                    groups[chart, window, *place][event["item_id"]].append((value, event))
+                    groups[chart, window, *segment][event["item_id"]].append((value, event))
     ranked = {key: _rank(*key[:2], items, as_of) for key, items in groups.items()}
     return {key: entries for key, entries in ranked.items() if entries}
 
@@ -128,7 +128,7 @@ def assert_matches(found, delivered, as_of, charts=_CHARTS, but_window=None):
             assert found[key] == entries, key
 
 
-def _places(chart, event):
+def _segments(chart, event):
     shops = {event["shop"] or "all", "all"}
     if chart == "sales":
         return [(shop, event["shelf"]) for shop in shops if event["shelf"]]

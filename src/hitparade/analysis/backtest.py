@@ -12,16 +12,9 @@ from typing import NamedTuple
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from hitparade.charts.aggregate import failures
-from hitparade.charts.columns import any_of, between
-from hitparade.charts.duplicates import without
-from hitparade.charts.narrowing import with_windows
-from hitparade.charts.pinning import Pins, pin, release
-from hitparade.charts.rank import entries, rank
-from hitparade.charts.standings import all_duplicates, all_excluded, recount
-from hitparade.clock import Instant
 from hitparade.config.model import ALL, Chart, Deployment
 from hitparade.config.windows import Fading, Window
+from hitparade.core.clock import Instant
 from hitparade.lake.catalog import current_revision
 from hitparade.lake.log import EventLog
 from hitparade.lake.moderation import read_moderation
@@ -29,10 +22,17 @@ from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.revisions import read_log
 from hitparade.lake.sealed import read_sealed
 from hitparade.lake.seals import Seal, counting, read_seal
-from hitparade.spark.session import use_deployment
+from hitparade.ranking.aggregate import failures
+from hitparade.ranking.columns import any_of, between
+from hitparade.ranking.duplicates import without
+from hitparade.ranking.narrowing import with_windows
+from hitparade.ranking.pinning import Pins, pin, release
+from hitparade.ranking.rank import entries, rank
+from hitparade.ranking.standings import all_duplicates, all_excluded, recount
+from hitparade.runtime.spark.session import use_deployment
 
 
-class Change(NamedTuple):
+class RankChange(NamedTuple):
     chart: str
     window: str
     dimensions: dict[str, str]
@@ -43,7 +43,7 @@ class Change(NamedTuple):
     other_score: Decimal | None
 
 
-class Summary(NamedTuple):
+class WindowSummary(NamedTuple):
     """Of one chart and window. The last four count entries."""
 
     chart: str
@@ -58,14 +58,14 @@ class Summary(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
+class Definitions:
     """The two definitions, cut down to the charts and windows in which they differ."""
 
     current: Deployment
     other: Deployment
 
     @classmethod
-    def of(cls, current: Deployment, other: Deployment) -> "Plan":
+    def of(cls, current: Deployment, other: Deployment) -> "Definitions":
         def meaning(deployment: Deployment, chart: Chart, window: Window) -> tuple[object, ...]:
             # An expression such as hour(ts) depends on the time zone too.
             alone = replace(chart, windows=(replace(window, top=None),), top=chart.length(window))
@@ -99,13 +99,13 @@ class Plan:
 
 @dataclass(frozen=True)
 class Comparison:
-    plan: Plan
+    plan: Definitions
     rows: DataFrame
     """One for each board and item that either side lists."""
     failed: list[tuple[str, str, int]]
     """The chart, the reason and the number of the events on which the other definition fails."""
 
-    def summaries(self) -> list[Summary]:
+    def summaries(self) -> list[WindowSummary]:
         is_new, is_gone = F.isnull("rank"), F.isnull("_other_rank")
         has_moved = F.col("rank") != F.col("_other_rank")
         kinds = [is_new, is_gone, has_moved, ~has_moved & F.col("_differs")]
@@ -116,10 +116,10 @@ class Comparison:
         totals = boards.groupBy("chart", "window").agg(
             F.count("*"), F.count_if("_differs"), *(F.sum(f"_{i}") for i in range(len(kinds)))
         )
-        found = {(row[0], row[1]): Summary(*row) for row in totals.collect()}
-        return [found.get(pair, Summary(*pair)) for pair in self.plan.pairs]
+        found = {(row[0], row[1]): WindowSummary(*row) for row in totals.collect()}
+        return [found.get(pair, WindowSummary(*pair)) for pair in self.plan.pairs]
 
-    def changes(self) -> Iterator[Change]:
+    def changes(self) -> Iterator[RankChange]:
         """The broadest boards first, and on each the highest entries. They reach the driver part by part."""
         names = self.plan.dimensions()
         pairs = F.lit([" ".join(pair) for pair in self.plan.pairs])
@@ -133,12 +133,12 @@ class Comparison:
         by = {chart: self.plan.dimensions(chart) for chart, _ in self.plan.pairs}
         for row in ordered.toLocalIterator():
             numbers = (row[name] for name in ("item_id", "rank", "_other_rank", "score", "_other_score"))
-            yield Change(row["chart"], row["window"], {d: row[d] for d in by[row["chart"]]}, *numbers)
+            yield RankChange(row["chart"], row["window"], {d: row[d] for d in by[row["chart"]]}, *numbers)
 
 
 @contextmanager
 def compare(
-    spark: SparkSession, lake: ReadOnlyLake, plan: Plan, as_of: Instant, depth: int | None
+    spark: SparkSession, lake: ReadOnlyLake, plan: Definitions, as_of: Instant, depth: int | None
 ) -> Iterator[Comparison]:
     """With a `depth`, as if no board were longer."""
     mark, names = EventLog(spark, lake).head().at(as_of), plan.dimensions()
@@ -167,8 +167,8 @@ def compare(
             listed = entries(rank(standings, deployment, hidden=read_moderation(lake).hidden), deployment)
             own = {name.lower() for name in deployment.dimensions}
             # A chart that lacks a dimension counts all of its values, so its board is compared with `all`.
-            places = {d: F.coalesce(d, F.lit(ALL)) if d.lower() in own else F.lit(ALL) for d in names}
-            listed = listed.withColumns(places).select(*key, "rank", "score")
+            segments = {d: F.coalesce(d, F.lit(ALL)) if d.lower() in own else F.lit(ALL) for d in names}
+            listed = listed.withColumns(segments).select(*key, "rank", "score")
             # Pinned, since the other side may set another time zone.
             cleanup.callback(release, side := pin(listed.where(F.col("rank") <= depth) if depth else listed))
             sides.append(side)

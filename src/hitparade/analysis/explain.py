@@ -9,24 +9,24 @@ from pyspark.sql import functions as F
 
 from hitparade.analysis.scoring import Scoring, take_apart
 from hitparade.analysis.verdicts import COUNTED, Group, judge
-from hitparade.boards.board import Board, Entry, parse_entries
-from hitparade.charts.narrowing import only_window
-from hitparade.charts.pinning import pin, release
-from hitparade.charts.places import among, rolled_up
-from hitparade.charts.rank import rank
-from hitparade.charts.standings import advance
-from hitparade.clock import Instant
-from hitparade.config.model import Chart, Deployment, Place
+from hitparade.config.model import Chart, Deployment, Segment
 from hitparade.config.windows import Window
+from hitparade.core.clock import Instant
 from hitparade.lake.arrivals import remembered_from
 from hitparade.lake.catalog import current_revision
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.revisions import read_log
-from hitparade.lake.runs import find_seam, read_runs
+from hitparade.lake.runs import find_boundary, read_runs
 from hitparade.lake.sealed import read_sealed
 from hitparade.lake.standings import read_standings
 from hitparade.lake.tables import Lake
+from hitparade.ranking.narrowing import only_window
+from hitparade.ranking.pinning import pin, release
+from hitparade.ranking.rank import rank
+from hitparade.ranking.segments import among, rolled_up
+from hitparade.ranking.standings import advance
 from hitparade.schemas.marks import Mark
+from hitparade.serving.board import Board, Entry, parse_entries
 
 _EVERY_DIGIT = Context(prec=50)
 
@@ -77,15 +77,15 @@ def one_board(deployment: Deployment, chart: Chart, window: Window) -> Deploymen
 
 
 def explain(
-    spark: SparkSession, lake: Lake, place: Place, window: Window, item: str, mark: Mark, most: int
+    spark: SparkSession, lake: Lake, segment: Segment, window: Window, item: str, mark: Mark, most: int
 ) -> Explanation:
     """`most` is how many deliveries to keep of each verdict."""
-    deployment = one_board(lake.deployment, lake.deployment.charts[place.chart], window)
-    chart, hidden = deployment.charts[place.chart], read_moderation(lake).hidden
-    seam = find_seam(read_runs(lake), lake.deployment.definition)
-    is_behind = seam and seam.mark.as_of <= mark.as_of and seam.mark.position <= mark.position
-    old = read_standings(spark, lake, seam) if seam and is_behind else None
-    log = read_log(spark, lake, seam.revision if seam and is_behind else current_revision(lake))
+    deployment = one_board(lake.deployment, lake.deployment.charts[segment.chart], window)
+    chart, hidden = deployment.charts[segment.chart], read_moderation(lake).hidden
+    boundary = find_boundary(read_runs(lake), lake.deployment.definition)
+    is_behind = boundary and boundary.mark.as_of <= mark.as_of and boundary.mark.position <= mark.position
+    old = read_standings(spark, lake, boundary) if boundary and is_behind else None
+    log = read_log(spark, lake, boundary.revision if boundary and is_behind else current_revision(lake))
     sealed = read_sealed(spark, lake, deployment, mark.as_of)
     with ExitStack() as cleanup:
 
@@ -96,7 +96,7 @@ def explain(
         first = remembered_from(lake, old.mark if old else None)
         step = advance(old, log, mark, deployment, remembered_from=first, sealed=sealed)
         cleanup.callback(step.release)
-        rows = pinned(among(rolled_up(step.standings.rows, [chart], deployment), [place], deployment))
+        rows = pinned(among(rolled_up(step.standings.rows, [chart], deployment), [segment], deployment))
         # With no dimensions, these rows make one board.
         flat = replace(deployment, charts={chart.name: replace(chart, by=(), rollup=())})
         entries = [
@@ -105,8 +105,8 @@ def explain(
         scoring = take_apart(rows, item, deployment)
         scoring = replace(scoring, obstacle="hidden") if item in hidden else scoring
         own = pinned(log.where(F.col("item_id") == item))
-        events = judge(own, step.standings.excluded, place, mark, deployment, most)
-    board = Board(chart.name, window.name, dict(zip(chart.by, place.values, strict=True)), entries)
+        events = judge(own, step.standings.excluded, segment, mark, deployment, most)
+    board = Board(chart.name, window.name, dict(zip(chart.by, segment.values, strict=True)), entries)
     if listed := next((entry for entry in entries if entry.item_id == item), None):
         scoring = replace(
             scoring, score=Decimal(listed.score)

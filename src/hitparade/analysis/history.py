@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from hitparade.analysis.snapshots import Listing, Selection, listings
-from hitparade.clock import Duration, Instant
+from hitparade.core.clock import Duration, Instant
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.runs import read_runs, snapshot_times
 

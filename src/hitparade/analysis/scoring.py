@@ -12,16 +12,23 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.charts.aggregate import winner
-from hitparade.charts.market import Rest, market_sums, market_terms, rest_of_board
-from hitparade.charts.places import PLACE
-from hitparade.charts.rank import LABELS, by_place
-from hitparade.charts.score import event_counts, exact_means, exact_scores, hourly_rate, market_factor, scores
-from hitparade.charts.terms import Term, chart_terms, terms_of
-from hitparade.charts.totals import Numbers, Totals, fold
-from hitparade.clock import Instant
 from hitparade.config.model import Chart, Deployment
 from hitparade.config.windows import Decay, Velocity, Window
+from hitparade.core.clock import Instant
+from hitparade.ranking.aggregate import winner
+from hitparade.ranking.market import Rest, market_sums, market_terms, rest_of_board
+from hitparade.ranking.rank import LABELS, by_segment
+from hitparade.ranking.score import (
+    event_counts,
+    exact_means,
+    exact_scores,
+    hourly_rate,
+    market_factor,
+    scores,
+)
+from hitparade.ranking.segments import SEGMENT
+from hitparade.ranking.terms import Term, chart_terms, terms_of
+from hitparade.ranking.totals import Numbers, Totals, fold
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class Scoring:
 
 
 def take_apart(rows: DataFrame, item: str, deployment: Deployment) -> Scoring:
-    """`rows` are the standings of one place. `deployment` has its chart, with one window."""
+    """`rows` are the standings of one segment. `deployment` has its chart, with one window."""
     (chart,) = deployment.charts.values()
     if chart.measure == "sum":
         return _of_sum(rows, item, deployment)
@@ -95,18 +102,18 @@ def _own_totals(rows: DataFrame, item: str, terms: Iterable[Term]) -> Totals:
 
 
 def _rest(rows: DataFrame, item: str, deployment: Deployment) -> Rest:
-    """An executor finds it, as it does for a board, since a place may have millions of items."""
+    """An executor finds it, as it does for a board, since a segment may have millions of items."""
     (window,) = deployment.windows.values()
-    blank = rows.limit(1).select(PLACE, F.lit(item).alias("item_id"))  # the item may have no row of its own
-    place = by_place(rows.unionByName(blank, allowMissingColumns=True), deployment)
-    found = place.mapInArrow(partial(_rest_of_item, item, window), "fast double, slow double").collect()
+    blank = rows.limit(1).select(SEGMENT, F.lit(item).alias("item_id"))  # the item may have no row of its own
+    segment = by_segment(rows.unionByName(blank, allowMissingColumns=True), deployment)
+    found = segment.mapInArrow(partial(_rest_of_item, item, window), "fast double, slow double").collect()
     return Rest(*(np.array([count]) for count in (found[0] if found else (0.0, 0.0))))
 
 
 def _rest_of_item(item: str, window: Window, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     if totals := fold(batches, LABELS):
-        places = np.zeros(len(totals), np.intp)
-        rest = rest_of_board(totals, places, market_sums(totals, places, [window]), window)
+        segments = np.zeros(len(totals), np.intp)
+        rest = rest_of_board(totals, segments, market_sums(totals, segments, [window]), window)
         assert rest
         yield from pa.table(rest._asdict()).filter(pc.equal(totals.labels["item_id"], item)).to_batches()
 

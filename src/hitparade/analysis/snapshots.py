@@ -6,15 +6,15 @@ from decimal import Decimal
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from hitparade.boards.board import Board, Entry
-from hitparade.clock import Instant, to_instant
 from hitparade.config.model import ALL
-from hitparade.formatting import digits
+from hitparade.core.clock import Instant, to_instant
+from hitparade.core.formatting import digits
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.runs import Run, read_runs
 from hitparade.lake.sql import sql_name, sql_text, sql_time
 from hitparade.schemas.tables import columns
+from hitparade.serving.board import Board, Entry
 
 
 @dataclass(frozen=True)
@@ -99,9 +99,9 @@ def listings(
     by = {selection.chart: selection.dimensions for selection in boards}
 
     def listing(row: dict[str, Any]) -> Listing:
-        place = {name: row.get(stored.get(name.lower(), "")) or ALL for name in by[row["chart"]]}
+        segment = {name: row.get(stored.get(name.lower(), "")) or ALL for name in by[row["chart"]]}
         rest = (row[name] for name in wanted[3:])
-        return Listing(row["chart"], row["window"], place, to_instant(row["as_of"]), *rest)
+        return Listing(row["chart"], row["window"], segment, to_instant(row["as_of"]), *rest)
 
     return _closed_up(map(listing, rows), hidden)
 

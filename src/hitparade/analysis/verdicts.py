@@ -8,15 +8,15 @@ from typing import Any
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from hitparade.charts.aggregate import contributions
-from hitparade.charts.columns import at
-from hitparade.charts.duplicates import DELIVERY
-from hitparade.charts.expressions import IS_VOID, attempt
-from hitparade.charts.limits import is_limited, with_verdicts
-from hitparade.charts.places import among, rolled_up
-from hitparade.charts.standings import Excluded
-from hitparade.clock import Instant
-from hitparade.config.model import ALWAYS, ONE, Chart, Deployment, Place
+from hitparade.config.model import ALWAYS, ONE, Chart, Deployment, Segment
+from hitparade.core.clock import Instant
+from hitparade.ranking.aggregate import contributions
+from hitparade.ranking.columns import at
+from hitparade.ranking.duplicates import DELIVERY
+from hitparade.ranking.expressions import IS_VOID, attempt
+from hitparade.ranking.limits import is_limited, with_verdicts
+from hitparade.ranking.segments import among, rolled_up
+from hitparade.ranking.standings import Excluded
 from hitparade.schemas.events import HELD
 from hitparade.schemas.marks import Mark
 
@@ -47,14 +47,14 @@ class Group:
 
 
 def judge(
-    events: DataFrame, excluded: Excluded, place: Place, mark: Mark, deployment: Deployment, most: int
+    events: DataFrame, excluded: Excluded, segment: Segment, mark: Mark, deployment: Deployment, most: int
 ) -> list[Group]:
     """`deployment` has one chart with one window. Each group keeps its `most` recent deliveries."""
-    chart, spark = deployment.charts[place.chart], events.sparkSession
+    chart, spark = deployment.charts[segment.chart], events.sparkSession
     start, outcome = chart.windows[0].start(mark.as_of), attempt(chart, spark)
     repeated = excluded.duplicates.select(*DELIVERY).distinct().withColumn("_is_duplicate", F.lit(True))
     marked = events.join(repeated, DELIVERY, "left").join(
-        _in_place(events, place, deployment), DELIVERY, "left"
+        _in_segment(events, segment, deployment), DELIVERY, "left"
     )
     marked = with_verdicts(marked, excluded.limited, deployment, F.lit(True))
     reasons = {
@@ -99,10 +99,10 @@ def _used_fields(chart: Chart, deployment: Deployment) -> list[str]:
     ]
 
 
-def _in_place(events: DataFrame, place: Place, deployment: Deployment) -> DataFrame:
-    """The deliveries whose dimensions put them in the place, whatever their value."""
-    chart = replace(deployment.charts[place.chart], where=ALWAYS, value=ONE, limits=())
+def _in_segment(events: DataFrame, segment: Segment, deployment: Deployment) -> DataFrame:
+    """The deliveries whose dimensions put them in the segment, whatever their value."""
+    chart = replace(deployment.charts[segment.chart], where=ALWAYS, value=ONE, limits=())
     # A contribution keeps the id but not the sequence, and copies share an id.
     keyed = contributions(events.withColumn("event_id", F.col("log_sequence")), [chart], deployment)
-    here = among(rolled_up(keyed, [chart], deployment), [place], deployment)
+    here = among(rolled_up(keyed, [chart], deployment), [segment], deployment)
     return here.select("log_position", F.col("event_id").alias("log_sequence"), F.lit(True).alias("_is_here"))

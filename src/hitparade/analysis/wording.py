@@ -6,12 +6,12 @@ from typing import Any
 
 from hitparade.analysis.explain import Explanation
 from hitparade.analysis.verdicts import Delivery, Group
-from hitparade.boards.board import Entry
-from hitparade.clock import HOUR, format_instant
 from hitparade.config.model import Chart
 from hitparade.config.windows import Decay, Fading, Velocity, Window
-from hitparade.console import counted, printable
-from hitparade.formatting import aligned, digits, exact_json, seconds, title
+from hitparade.core.clock import HOUR, format_instant
+from hitparade.core.console import counted, printable
+from hitparade.core.formatting import aligned, digits, exact_json, seconds, title
+from hitparade.serving.board import Entry
 
 _VELOCITY_TERMS = {
     "fast_sum": "D(fast), the sum decayed at the fast half-life",

@@ -17,7 +17,7 @@ from hitparade.client.results import (
     PlayerRank,
     Rank,
 )
-from hitparade.errors import CounterOverflowError, UnavailableError
+from hitparade.core.errors import CounterOverflowError, UnavailableError
 
 __all__ = [
     "AsyncClient",

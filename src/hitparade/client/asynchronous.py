@@ -7,15 +7,15 @@ from datetime import datetime
 from os import PathLike
 from typing import Self, TypeVar
 
-from hitparade.boards.absence import UndefinedBoardError
 from hitparade.client import questions
 from hitparade.client.counters import from_redis, read_ids
 from hitparade.client.lake import CounterLake
 from hitparade.client.leaderboards import Questions
-from hitparade.client.links import AsyncLink, Plan
 from hitparade.client.results import Board, Chart, Counter, CounterHour, Leaderboard, PlayerRank, Rank
 from hitparade.client.sources import AsyncSource
-from hitparade.errors import UnavailableError
+from hitparade.core.errors import UnavailableError
+from hitparade.serving.absence import UndefinedBoardError
+from hitparade.serving.links import AsyncLink, Plan
 
 _Result = TypeVar("_Result")
 
@@ -95,7 +95,7 @@ class AsyncClient:
     async def counters(self, ids: Iterable[str], /) -> list[Counter]:
         wanted, found = read_ids(questions.listed(ids)), {}
         with suppress(UnavailableError):
-            found = await self._source.ask(lambda: from_redis(self._source.ladders, wanted))
+            found = await self._source.ask(lambda: from_redis(self._source.leaderboards, wanted))
         if found.keys() >= set(wanted):
             return self._lake.completed(wanted, found)
         return await asyncio.to_thread(self._lake.completed, wanted, found)
@@ -129,5 +129,5 @@ class AsyncClient:
     ) -> _Result:
         source, asked = self._source, (chart, window, season, given)
         return await source.ask(
-            lambda: questions.of_leaderboard(source.ladders, source.memory, asked, question)
+            lambda: questions.of_leaderboard(source.leaderboards, source.memory, asked, question)
         )

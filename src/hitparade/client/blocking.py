@@ -6,15 +6,15 @@ from datetime import datetime
 from os import PathLike
 from typing import Self, TypeVar
 
-from hitparade.boards.absence import UndefinedBoardError
 from hitparade.client import questions
 from hitparade.client.counters import from_redis, read_ids
 from hitparade.client.lake import CounterLake
 from hitparade.client.leaderboards import Questions
-from hitparade.client.links import Link, Plan
 from hitparade.client.results import Board, Chart, Counter, CounterHour, Leaderboard, PlayerRank, Rank
-from hitparade.client.sources import Source
-from hitparade.errors import UnavailableError
+from hitparade.client.sources import BoardSource
+from hitparade.core.errors import UnavailableError
+from hitparade.serving.absence import UndefinedBoardError
+from hitparade.serving.links import Link, Plan
 
 _Result = TypeVar("_Result")
 
@@ -36,7 +36,9 @@ class Client:
         timeout: float = 1,
         deployment: str | PathLike[str] | None = None,
     ) -> None:
-        self._source = Source(Link, name, *questions.redis_urls(url, read_url), timeout, questions.MEMORY)
+        self._source = BoardSource(
+            Link, name, *questions.redis_urls(url, read_url), timeout, questions.MEMORY
+        )
         self._lake = CounterLake(name, deployment)
 
     def charts(self) -> list[Chart]:
@@ -105,7 +107,7 @@ class Client:
         """In their order. An unknown one is 0, and one that Redis cannot vouch for is read from the lake."""
         wanted, found = read_ids(questions.listed(ids)), {}
         with suppress(UnavailableError):
-            found = self._source.ask(lambda: from_redis(self._source.ladders, wanted))
+            found = self._source.ask(lambda: from_redis(self._source.leaderboards, wanted))
         return self._lake.completed(wanted, found)
 
     def counter_history(
@@ -137,4 +139,6 @@ class Client:
         given: Mapping[str, object],
     ) -> _Result:
         source, asked = self._source, (chart, window, season, given)
-        return source.ask(lambda: questions.of_leaderboard(source.ladders, source.memory, asked, question))
+        return source.ask(
+            lambda: questions.of_leaderboard(source.leaderboards, source.memory, asked, question)
+        )

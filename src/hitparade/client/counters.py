@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from hitparade.boards.addresses import read_id
-from hitparade.client.ladders import Ladders, MovedError, Published, read_entries
-from hitparade.client.links import Plan
 from hitparade.client.results import Counter
-from hitparade.clock import Instant, now, to_datetime
-from hitparade.errors import CounterOverflowError, ParameterError, UnavailableError
+from hitparade.core.clock import Instant, now, to_datetime
+from hitparade.core.errors import CounterOverflowError, ParameterError, UnavailableError
 from hitparade.schemas.entries import HIDDEN, score_of
+from hitparade.serving.addresses import read_id
+from hitparade.serving.leaderboards.reads import LeaderboardFinder, MovedError, PublishedBuild, read_entries
+from hitparade.serving.links import Plan
 
 if TYPE_CHECKING:
     from hitparade.lake.read_only import ReadOnlyLake
@@ -43,16 +43,19 @@ def read_ids(ids: Iterable[str]) -> list[str]:
     return found
 
 
-def from_redis(ladders: Ladders, ids: Sequence[str]) -> Plan[dict[str, Count]]:
+def from_redis(leaderboards: LeaderboardFinder, ids: Sequence[str]) -> Plan[dict[str, Count]]:
     """Those that Redis can vouch for."""
     found: dict[str, Count] = {}
 
-    def attempt(published: Published) -> Plan[None]:
+    def attempt(published: PublishedBuild) -> Plan[None]:
         if not (board := published.build.counters):
             return
-        ladder, stamp = (yield from ladders.find(published.build.of_window(*board)[0], ())), published.stamp
+        leaderboard, stamp = (
+            (yield from leaderboards.find(published.build.of_window(*board)[0], ())),
+            published.stamp,
+        )
         wanted = [each for each in dict.fromkeys(ids) if each not in found]
-        entries = (yield from read_entries(ladder, wanted)) if ladder else dict.fromkeys(wanted)
+        entries = (yield from read_entries(leaderboard, wanted)) if leaderboard else dict.fromkeys(wanted)
         for item, entry in entries.items():
             value = 0 if entry is None else None if entry == HIDDEN else int(score_of(entry))
             found[item] = Count(item, value, stamp.as_of, stamp.is_stale, "redis")
@@ -60,7 +63,7 @@ def from_redis(ladders: Ladders, ids: Sequence[str]) -> Plan[dict[str, Count]]:
             raise MovedError
 
     with suppress(UnavailableError):
-        yield from ladders.settled(attempt)
+        yield from leaderboards.settled(attempt)
     return found
 
 

@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 from os import PathLike, fspath
 from typing import TYPE_CHECKING
 
-from hitparade.boards.addresses import read_id
 from hitparade.client.counters import Count, from_lake
 from hitparade.client.results import Counter, CounterHour
-from hitparade.clock import now, to_datetime, to_instant
 from hitparade.config.loader import load_deployment, presets
-from hitparade.errors import CounterOverflowError, HitparadeError, InputError, UnavailableError
-from hitparade.home import Home
+from hitparade.core.clock import now, to_datetime, to_instant
+from hitparade.core.errors import CounterOverflowError, HitparadeError, InputError, UnavailableError
+from hitparade.core.home import Home
+from hitparade.serving.addresses import read_id
 
 if TYPE_CHECKING:
     from hitparade.lake.read_only import ReadOnlyLake

@@ -5,26 +5,26 @@ from decimal import Decimal
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
-from hitparade.boards.absence import UndefinedBoardError
-from hitparade.boards.addresses import Address, read_id
-from hitparade.client.ladders import (
-    Ladders,
+from hitparade.client.results import Leaderboard, Player, PlayerRank
+from hitparade.core.clock import to_datetime
+from hitparade.core.errors import ParameterError, UnavailableError, UnknownNameError
+from hitparade.schemas.entries import as_member, is_listed, read_member, tie_of
+from hitparade.serving.absence import UndefinedBoardError
+from hitparade.serving.addresses import Address, read_id
+from hitparade.serving.leaderboards.layout import LeaderboardKeys, StoredPeriod
+from hitparade.serving.leaderboards.reads import (
+    LeaderboardFinder,
     MovedError,
-    Published,
+    PublishedBuild,
     beside,
     counting_before,
     first_members,
     measure,
     once_each,
-    place_of,
+    rank_of,
     read_entries,
 )
-from hitparade.client.links import Plan, one
-from hitparade.client.results import Leaderboard, Player, PlayerRank
-from hitparade.clock import to_datetime
-from hitparade.errors import ParameterError, UnavailableError, UnknownNameError
-from hitparade.ladders.layout import Ladder, Shelf
-from hitparade.schemas.entries import as_member, is_listed, read_member, tie_of
+from hitparade.serving.links import Plan, one
 
 MOST_LEADERS, MOST_BESIDE, MOST_FRIENDS = 10_000, 500, 1000
 
@@ -32,32 +32,34 @@ _Result = TypeVar("_Result")
 
 
 class _View(NamedTuple):
-    published: Published
-    shelf: Shelf | None
+    published: PublishedBuild
+    stored_period: StoredPeriod | None
     """None before the first season."""
-    ladder: Ladder | None
+    leaderboard: LeaderboardKeys | None
     shares_ranks: bool
 
     def is_exact(self, member: str) -> bool:
         """On a Cluster, a move between parts is two writes. A rank in the first part counts no other."""
-        ladder = self.ladder
-        return not (ladder and ladder.token in self.published.writing and ladder.part_of_member(member))
+        leaderboard = self.leaderboard
+        return not (
+            leaderboard and leaderboard.token in self.published.writing and leaderboard.part_of_member(member)
+        )
 
 
 class Questions:
     """About one board. `season` is a season's name, a period's first day, or `previous`."""
 
-    def __init__(self, ladders: Ladders, where: Address, season: str | None) -> None:
-        self._ladders, self._where, self._season = ladders, where, season
+    def __init__(self, leaderboards: LeaderboardFinder, where: Address, season: str | None) -> None:
+        self._leaderboards, self._where, self._season = leaderboards, where, season
 
     def leaders(self, k: int) -> Plan[Leaderboard]:
         _require_within("k", k, 1, MOST_LEADERS)
 
         def attempt(view: _View) -> Plan[Leaderboard]:
-            if not view.ladder:
+            if not view.leaderboard:
                 return self._board(view, [], 0)
-            members = yield from first_members(view.ladder, k)
-            sizes, _ = yield from measure(view.ladder)
+            members = yield from first_members(view.leaderboard, k)
+            sizes, _ = yield from measure(view.leaderboard)
             return self._board(view, members, sum(sizes))
 
         return self._ask(attempt)
@@ -66,14 +68,16 @@ class Questions:
         item = read_id(player, "player")
 
         def attempt(view: _View) -> Plan[PlayerRank | None]:
-            if not (ladder := view.ladder) or not (members := (yield from _members(ladder, [item]))):
+            if not (leaderboard := view.leaderboard) or not (
+                members := (yield from _members(leaderboard, [item]))
+            ):
                 return None
             bound = tie_of(members[0]) if view.shares_ranks else members[0]
             sizes, (before, is_there) = yield from measure(
-                ladder, counting_before(ladder, bound), _holds(ladder, members[0])
+                leaderboard, counting_before(leaderboard, bound), _holds(leaderboard, members[0])
             )
             is_exact = _require_there(is_there, view) and view.is_exact(bound)
-            rank = place_of(ladder, bound, sizes, before)
+            rank = rank_of(leaderboard, bound, sizes, before)
             total, stamp = max(sum(sizes), rank), view.published.stamp
             return PlayerRank(
                 rank=rank,
@@ -81,7 +85,7 @@ class Questions:
                 score=Decimal(read_member(members[0])[1]),
                 total=total,
                 percentile=10**6 * (total - rank + 1) // total / 10**4,
-                season=view.shelf and view.shelf.name,
+                season=view.stored_period and view.stored_period.name,
                 as_of=to_datetime(stamp.as_of),
                 stale=stamp.is_stale,
             )
@@ -93,13 +97,15 @@ class Questions:
         _require_within("w", w, 0, MOST_BESIDE)
 
         def attempt(view: _View) -> Plan[Leaderboard | None]:
-            if not (ladder := view.ladder) or not (members := (yield from _members(ladder, [item]))):
+            if not (leaderboard := view.leaderboard) or not (
+                members := (yield from _members(leaderboard, [item]))
+            ):
                 return None
-            member, own = members[0], ladder.part_of_member(members[0])
-            for parts in (ladder.parts[max(own - 1, 0) : own + 2], ladder.parts):
-                up, down = beside(ladder, member, w, parts)
+            member, own = members[0], leaderboard.part_of_member(members[0])
+            for parts in (leaderboard.parts[max(own - 1, 0) : own + 2], leaderboard.parts):
+                up, down = beside(leaderboard, member, w, parts)
                 sizes, (before, is_there, *near) = yield from measure(
-                    ladder, counting_before(ladder, member), _holds(ladder, member), *up, *down
+                    leaderboard, counting_before(leaderboard, member), _holds(leaderboard, member), *up, *down
                 )
                 above = once_each(list(chain(*near[: len(up)])), member)[:w]
                 below = once_each(list(chain(*near[len(up) :])), member, *above)[:w]
@@ -109,12 +115,14 @@ class Questions:
             is_exact = _require_there(is_there, view)
             members, first = (
                 [*reversed(above), member, *below],
-                place_of(ladder, member, sizes, before) - len(above),
+                rank_of(leaderboard, member, sizes, before) - len(above),
             )
             first_tie = first
             if view.shares_ranks:
                 tie = tie_of(members[0])
-                tied_from = place_of(ladder, tie, sizes, (yield from one(*counting_before(ladder, tie))))
+                tied_from = rank_of(
+                    leaderboard, tie, sizes, (yield from one(*counting_before(leaderboard, tie)))
+                )
                 first_tie = min(first, tied_from)
             return self._board(view, members, sum(sizes), max(first, 1), max(first_tie, 1), is_exact=is_exact)
 
@@ -127,13 +135,15 @@ class Questions:
             raise ParameterError(f"give {MOST_FRIENDS:,} friends at most", "friend")
 
         def attempt(view: _View) -> Plan[Leaderboard]:
-            members = sorted((yield from _members(view.ladder, [item, *others]))) if view.ladder else []
-            return self._board(view._replace(ladder=None), members, len(members))
+            members = (
+                sorted((yield from _members(view.leaderboard, [item, *others]))) if view.leaderboard else []
+            )
+            return self._board(view._replace(leaderboard=None), members, len(members))
 
         return self._ask(attempt)
 
     def _ask(self, attempt: Callable[[_View], Plan[_Result]]) -> Plan[_Result]:
-        def on_board(published: Published) -> Plan[_Result]:
+        def on_board(published: PublishedBuild) -> Plan[_Result]:
             where, charts = self._where, published.build.charts
             if where.chart not in charts:
                 raise ParameterError(
@@ -141,23 +151,33 @@ class Questions:
                 )
             if tuple(charts[where.chart]["by"]) != where.by:
                 raise UndefinedBoardError(f"{where.chart} is not published as the deployment now defines it.")
-            shelf = self._shelf(published.build.of_window(where.chart, where.window))
-            ladder = (yield from self._ladders.find(shelf, where.values)) if shelf else None
-            if ladder is None:
-                yield from self._ladders.require_defined(where)
-            return (yield from attempt(_View(published, shelf, ladder, charts[where.chart]["shares_ranks"])))
+            stored_period = self._stored_period(published.build.of_window(where.chart, where.window))
+            leaderboard = (
+                (yield from self._leaderboards.find(stored_period, where.values)) if stored_period else None
+            )
+            if leaderboard is None:
+                yield from self._leaderboards.require_defined(where)
+            return (
+                yield from attempt(
+                    _View(published, stored_period, leaderboard, charts[where.chart]["shares_ranks"])
+                )
+            )
 
         try:
-            return (yield from self._ladders.settled(on_board))
+            return (yield from self._leaderboards.settled(on_board))
         except (ParameterError, UnavailableError):
-            yield from self._ladders.require_defined(self._where)  # if it is not, that is the cause
+            yield from self._leaderboards.require_defined(self._where)  # if it is not, that is the cause
             raise
 
-    def _shelf(self, shelves: Sequence[Shelf]) -> Shelf | None:
+    def _stored_period(self, stored_periods: Sequence[StoredPeriod]) -> StoredPeriod | None:
         if self._season is None:
-            return shelves[0] if shelves else None
-        named = {"previous": shelves[1]} if len(shelves) > 1 else {}
-        named |= {shelf.name: shelf for shelf in reversed(shelves) if shelf.name}
+            return stored_periods[0] if stored_periods else None
+        named = {"previous": stored_periods[1]} if len(stored_periods) > 1 else {}
+        named |= {
+            stored_period.name: stored_period
+            for stored_period in reversed(stored_periods)
+            if stored_period.name
+        }
         if self._season not in named:
             raise UnknownNameError("season", self._season, named)
         return named[self._season]
@@ -179,9 +199,10 @@ class Questions:
                 tie, rank = tie_of(member), place
             item, score = read_member(member)
             top.append(Player(rank, item, Decimal(score)))
-        where, shelf, stamp = self._where, view.shelf, view.published.stamp
+        where, stored_period, stamp = self._where, view.stored_period, view.published.stamp
         start, end = (
-            None if time is None else to_datetime(time) for time in (shelf[3:5] if shelf else (None, None))
+            None if time is None else to_datetime(time)
+            for time in (stored_period[3:5] if stored_period else (None, None))
         )
         return Leaderboard(
             chart=where.chart,
@@ -190,7 +211,7 @@ class Questions:
             top=top,
             total=total,
             exact=is_exact and all(map(view.is_exact, members[-1:])),
-            season=shelf and shelf.name,
+            season=stored_period and stored_period.name,
             period_start=start,
             period_end=end,
             as_of=to_datetime(stamp.as_of),
@@ -199,19 +220,19 @@ class Questions:
         )
 
 
-def _members(ladder: Ladder, items: Sequence[str]) -> Plan[list[str]]:
-    if len(entries := (yield from read_entries(ladder, items))) < len(items):
+def _members(leaderboard: LeaderboardKeys, items: Sequence[str]) -> Plan[list[str]]:
+    if len(entries := (yield from read_entries(leaderboard, items))) < len(items):
         raise MovedError
     return [as_member(entry, item) for item, entry in entries.items() if entry and is_listed(entry)]
 
 
-def _holds(ladder: Ladder, member: str) -> tuple[str, ...]:
-    return "ZLEXCOUNT", ladder.order(ladder.part_of_member(member)), f"[{member}", f"[{member}"
+def _holds(leaderboard: LeaderboardKeys, member: str) -> tuple[str, ...]:
+    return "ZLEXCOUNT", leaderboard.order(leaderboard.part_of_member(member)), f"[{member}", f"[{member}"
 
 
 def _require_there(is_there: int, view: _View) -> bool:
     """On a Cluster, an item's entry lags its member until the write ends. Elsewhere a retry finds both."""
-    if not (is_there or (view.ladder and view.ladder.token in view.published.writing)):
+    if not (is_there or (view.leaderboard and view.leaderboard.token in view.published.writing)):
         raise MovedError
     return bool(is_there)
 

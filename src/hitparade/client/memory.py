@@ -9,7 +9,10 @@ from typing import NamedTuple, TypeAlias
 
 from cachetools import LRUCache
 
-from hitparade.boards.absence import (
+from hitparade.core.clock import SECOND
+from hitparade.core.errors import HitparadeError, UnavailableError
+from hitparade.schemas.formats import REDIS_FORMAT, require_readable
+from hitparade.serving.absence import (
     HiddenItemsLostError,
     LostError,
     UndefinedBoardError,
@@ -18,35 +21,32 @@ from hitparade.boards.absence import (
     require_defined,
     require_hidden_items,
 )
-from hitparade.boards.addresses import Address
-from hitparade.boards.baselines import Baselines
-from hitparade.boards.board import Stamp
-from hitparade.boards.edition import Edition
-from hitparade.boards.hiding import compact_json
-from hitparade.boards.keys import Keys
-from hitparade.boards.manifest import MODERATED, Manifest
-from hitparade.client.links import Command, Plan, one
-from hitparade.clock import SECOND
-from hitparade.errors import HitparadeError, UnavailableError
-from hitparade.schemas.formats import REDIS_FORMAT, require_readable
+from hitparade.serving.addresses import Address
+from hitparade.serving.baselines import Baselines
+from hitparade.serving.board import Stamp
+from hitparade.serving.board_version import BoardVersion
+from hitparade.serving.hiding import compact_json
+from hitparade.serving.keys import Keys
+from hitparade.serving.links import Command, Plan, one
+from hitparade.serving.manifest import MODERATED, Manifest
 
 _Hash: TypeAlias = Mapping[str, str]
 
 _MOST_ABSENT = 1000
 
 
-class Reading(NamedTuple):
-    edition: Edition
+class Fetched(NamedTuple):
+    board_version: BoardVersion
     is_recalled: bool = False
     """Whether Redis could not confirm it."""
 
     @property
     def is_stale(self) -> bool:
-        return self.is_recalled or self.edition.stamp.is_stale
+        return self.is_recalled or self.board_version.stamp.is_stale
 
 
 class _Held(NamedTuple):
-    edition: Edition
+    board_version: BoardVersion
     context: tuple[str | None, ...]
     """What else it was made from: its window's snapshots, the hidden items and the names."""
 
@@ -54,7 +54,7 @@ class _Held(NamedTuple):
 class Memory:
     def __init__(self, keys: Keys, size: int) -> None:
         self._keys, self._lock = keys, RLock()
-        self._boards = LRUCache[str, _Held](size, lambda held: held.edition.size)
+        self._boards = LRUCache[str, _Held](size, lambda held: held.board_version.size)
         # Apart, so that made-up dimension values cannot push out real boards.
         self._absent = LRUCache[str, _Held](_MOST_ABSENT)
         self.manifest: Manifest | None = None
@@ -86,7 +86,7 @@ class Memory:
 
     def fetch(
         self, addresses: Collection[Address], insists: bool = False
-    ) -> Plan[dict[Address, Reading | HitparadeError]]:
+    ) -> Plan[dict[Address, Fetched | HitparadeError]]:
         """If it `insists`, a server that lacks a board counts as down: a replica that has not synced yet."""
         held = {address: each for address in addresses if (each := self._held(address.key))}
         new = [address for address in addresses if address not in held]
@@ -98,11 +98,14 @@ class Memory:
             *self._whole(new),
         ]
         manifest = yield from self.note(fields, tags[0])
-        found: dict[Address, Reading | HitparadeError] = {}
+        found: dict[Address, Fetched | HitparadeError] = {}
         stored, changed = _paired(new, replies[len(held) :]), []
         for (address, each), marks in zip(held.items(), replies, strict=False):
-            if marks == _marks(each.edition.stamp) and each.context == (baselines.get(address.window), *tags):
-                found[address] = Reading(each.edition)
+            if marks == _marks(each.board_version.stamp) and each.context == (
+                baselines.get(address.window),
+                *tags,
+            ):
+                found[address] = Fetched(each.board_version)
             elif any(marks):
                 changed.append(address)
             else:
@@ -113,33 +116,35 @@ class Memory:
         errors = yield from self._errors(manifest, addresses, absent)
         if errors and insists:
             raise next(iter(errors.values()))
-        editions = {}
+        board_versions = {}
         for address, (board, snapshots) in stored.items():
             if address in errors:
                 continue
             try:
                 require_readable(f"{address.key} in Redis", (board or fields).get("format"), REDIS_FORMAT)
-                edition = Edition.of(
+                board_version = BoardVersion.of(
                     board or fields, snapshots, Baselines.parse(baselines.get(address.window))
                 )
-                editions[address] = edition.without(self.hidden)
+                board_versions[address] = board_version.without(self.hidden)
             except HitparadeError as error:
                 found[address] = error
         if tags[1]:
-            editions |= yield from self._with_names(editions)
-        for address, edition in editions.items():
+            board_versions |= yield from self._with_names(board_versions)
+        for address, board_version in board_versions.items():
             context = baselines.get(address.window), *tags
-            found[address] = self._take(address, _Held(edition, context), is_absent=not stored[address][0])
+            found[address] = self._take(
+                address, _Held(board_version, context), is_absent=not stored[address][0]
+            )
         return found | {address: self.recall(address, error) for address, error in errors.items()}
 
-    def recall(self, address: Address, error: HitparadeError) -> Reading | HitparadeError:
+    def recall(self, address: Address, error: HitparadeError) -> Fetched | HitparadeError:
         """The last good board, if that is still an honest answer once it is marked stale."""
         if isinstance(error, UndefinedBoardError | HiddenItemsLostError):
             self._forget(address.key)
         elif isinstance(error, LostError) and not self.has_board(address.key):
             self._forget(address.key)  # it was empty once, and may not have been when it was lost
         held = self._held(address.key) if isinstance(error, UnavailableError) else None
-        return Reading(held.edition.without(self.hidden), is_recalled=True) if held else error
+        return Fetched(held.board_version.without(self.hidden), is_recalled=True) if held else error
 
     def has_board(self, key: str) -> bool:
         return key in self._boards
@@ -153,26 +158,34 @@ class Memory:
             tag, items = yield from one("HMGET", self._keys.amendments, "hidden_tag", "hidden")
             self._hiding = (tag, frozenset(json.loads(items))) if items else self._hiding
 
-    def _with_names(self, editions: Mapping[Address, Edition]) -> Plan[dict[Address, Edition]]:
-        listed = {address: items for address, edition in editions.items() if (items := edition.items())}
+    def _with_names(
+        self, board_versions: Mapping[Address, BoardVersion]
+    ) -> Plan[dict[Address, BoardVersion]]:
+        listed = {
+            address: items
+            for address, board_version in board_versions.items()
+            if (items := board_version.items())
+        }
         replies = (yield [("HMGET", self._keys.names, *items) for items in listed.values()]) if listed else []
         known = (
             {i: name for i, name in zip(*pair, strict=True) if name}
             for pair in zip(listed.values(), replies, strict=True)
         )
         return {
-            where: replace(editions[where], names=compact_json(names))
+            where: replace(board_versions[where], names=compact_json(names))
             for where, names in zip(listed, known, strict=True)
         }
 
-    def _take(self, address: Address, new: _Held, *, is_absent: bool) -> Reading:
+    def _take(self, address: Address, new: _Held, *, is_absent: bool) -> Fetched:
         old = self._held(address.key)
-        if old and old.edition.stamp.version > new.edition.stamp.version:
-            return Reading(old.edition.without(self.hidden))  # a replica is behind, or a backup restored
+        if old and old.board_version.stamp.version > new.board_version.stamp.version:
+            return Fetched(
+                old.board_version.without(self.hidden)
+            )  # a replica is behind, or a backup restored
         with self._lock, suppress(ValueError):  # one that is larger than the whole memory
             self._forget(address.key)
             (self._absent if is_absent else self._boards)[address.key] = new
-        return Reading(new.edition)
+        return Fetched(new.board_version)
 
     def _errors(
         self, manifest: Manifest, addresses: Collection[Address], absent: Collection[Address]

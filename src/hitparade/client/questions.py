@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from typing import TypeVar
 
-from hitparade.boards.absence import UndefinedBoardError, find_lost
-from hitparade.boards.addresses import Address, addresses_with, find_address, read_id
-from hitparade.boards.keys import Keys
-from hitparade.boards.manifest import Manifest
-from hitparade.client.ladders import Ladders
 from hitparade.client.leaderboards import Questions
-from hitparade.client.links import Plan
-from hitparade.client.memory import Memory, Reading
+from hitparade.client.memory import Fetched, Memory
 from hitparade.client.results import Board, Chart, Entry, Rank
-from hitparade.clock import SECOND, to_datetime
-from hitparade.errors import InputError
-from hitparade.home import Home
+from hitparade.core.clock import SECOND, to_datetime
+from hitparade.core.errors import InputError
+from hitparade.core.home import Home
+from hitparade.serving.absence import UndefinedBoardError, find_lost
+from hitparade.serving.addresses import Address, addresses_with, find_address, read_id
+from hitparade.serving.keys import Keys
+from hitparade.serving.leaderboards.reads import LeaderboardFinder
+from hitparade.serving.links import Plan
+from hitparade.serving.manifest import Manifest
 
 MEMORY = 64_000_000
 
@@ -47,7 +47,7 @@ def address(
 
 
 def of_leaderboard(
-    ladders: Ladders,
+    leaderboards: LeaderboardFinder,
     memory: Memory,
     asked: tuple[str, str, object, Mapping[str, object]],
     question: Callable[[Questions], Plan[_Result]],
@@ -56,8 +56,8 @@ def of_leaderboard(
     chart, window, season, given = asked
 
     def attempt() -> Plan[_Result]:
-        where = yield from address(ladders.keys, memory, chart, window, given)
-        return (yield from question(Questions(ladders, where, None if season is None else str(season))))
+        where = yield from address(leaderboards.keys, memory, chart, window, given)
+        return (yield from question(Questions(leaderboards, where, None if season is None else str(season))))
 
     try:
         return (yield from attempt())
@@ -66,28 +66,32 @@ def of_leaderboard(
         return (yield from attempt())
 
 
-def board(where: Address, reading: Reading, k: int | None) -> Board:
+def board(where: Address, reading: Fetched, k: int | None) -> Board:
     if k is not None and k < 1:
         raise InputError(f"k must be 1 or more, not {k}")
-    edition, stamp = reading.edition, reading.edition.stamp
+    board_version, stamp = reading.board_version, reading.board_version.stamp
     top = [
         Entry(rank, item, Decimal(score), movement, previous, None if count is None else Decimal(count), name)
-        for rank, item, score, movement, previous, count, name in edition.lines(0, k)
+        for rank, item, score, movement, previous, count, name in board_version.lines(0, k)
     ]
-    baseline = to_datetime(int(Decimal(edition.compared_with) * SECOND)) if edition.compared_with else None
+    baseline = (
+        to_datetime(int(Decimal(board_version.compared_with) * SECOND))
+        if board_version.compared_with
+        else None
+    )
     return Board(
         chart=where.chart,
         window=where.window,
         dimensions=where.dimensions,
         top=top,
-        total=edition.total,
+        total=board_version.total,
         as_of=to_datetime(stamp.as_of),
         generated_at=to_datetime(stamp.generated_at),
         layer=stamp.layer,
         stale=reading.is_stale,
         version=stamp.version,
         compared_with=baseline,
-        max_error=None if edition.max_error is None else Decimal(edition.max_error),
+        max_error=None if board_version.max_error is None else Decimal(board_version.max_error),
     )
 
 

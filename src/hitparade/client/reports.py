@@ -2,10 +2,10 @@
 
 from threading import Lock
 
-from hitparade.boards.addresses import Address
-from hitparade.boards.keys import Keys
-from hitparade.client.links import Plan, one
 from hitparade.client.memory import Memory
+from hitparade.serving.addresses import Address
+from hitparade.serving.keys import Keys
+from hitparade.serving.links import Plan, one
 
 REPORT_EVERY_S = 1
 
@@ -13,7 +13,7 @@ _MOST_DOUBTFUL = 1000
 
 
 class Reports:
-    """Only places that have a board are reported, so made-up dimension values cannot grow Redis."""
+    """Only segments that have a board are reported, so made-up dimension values cannot grow Redis."""
 
     def __init__(self, keys: Keys, memory: Memory) -> None:
         self._keys, self._memory, self._lock = keys, memory, Lock()

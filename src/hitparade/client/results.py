@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 
-from hitparade.boards.edition import Movement
+from hitparade.serving.board_version import Movement
 
 
 @dataclass(frozen=True)

@@ -6,18 +6,18 @@ from contextlib import suppress
 from threading import Lock, Timer
 from typing import Generic, TypeAlias, TypeVar
 
-from hitparade.boards.absence import HiddenItemsLostError
-from hitparade.boards.addresses import Address
-from hitparade.boards.keys import Keys
-from hitparade.client.ladders import Ladders
-from hitparade.client.links import AsyncLink, Link, Plan
-from hitparade.client.memory import Memory, Reading
+from hitparade.client.memory import Fetched, Memory
 from hitparade.client.reports import REPORT_EVERY_S, Reports
-from hitparade.errors import HitparadeError, UnavailableError
+from hitparade.core.errors import HitparadeError, UnavailableError
+from hitparade.serving.absence import HiddenItemsLostError
+from hitparade.serving.addresses import Address
+from hitparade.serving.keys import Keys
+from hitparade.serving.leaderboards.reads import LeaderboardFinder
+from hitparade.serving.links import AsyncLink, Link, Plan
 
 _Result = TypeVar("_Result")
 _Kind = TypeVar("_Kind", Link, AsyncLink)
-_Fetch: TypeAlias = Callable[[], Plan[dict[Address, Reading | HitparadeError]]]
+_Fetch: TypeAlias = Callable[[], Plan[dict[Address, Fetched | HitparadeError]]]
 
 _BOARDS_PER_ROUND_TRIP = 200
 
@@ -26,7 +26,7 @@ class _Source(Generic[_Kind]):
     def __init__(
         self, kind: type[_Kind], name: str, url: str, read_url: str | None, timeout: float, memory: int
     ) -> None:
-        self.keys, self.ladders = Keys(name), Ladders(name)
+        self.keys, self.leaderboards = Keys(name), LeaderboardFinder(name)
         self.memory = Memory(self.keys, memory)
         self.primary: _Kind = kind(url, timeout)
         self._replica: _Kind | None = kind(read_url, timeout, replicas=True) if read_url else None
@@ -36,13 +36,13 @@ class _Source(Generic[_Kind]):
         return lambda: self.memory.fetch(addresses), lambda: self.memory.fetch(addresses, insists=True)
 
 
-def _unwrapped(outcome: Reading | HitparadeError) -> Reading:
+def _unwrapped(outcome: Fetched | HitparadeError) -> Fetched:
     if isinstance(outcome, HitparadeError):
         raise type(outcome)(*outcome.args)  # a copy, since many callers may share it
     return outcome
 
 
-class Source(_Source[Link]):
+class BoardSource(_Source[Link]):
     _timer: Timer | None = None
     _starting = Lock()
 
@@ -54,7 +54,7 @@ class Source(_Source[Link]):
                 return self._replica.run((on_replica or plan)())
         return self.primary.run(plan())
 
-    def read(self, address: Address) -> Reading:
+    def read(self, address: Address) -> Fetched:
         try:
             outcome = self.ask(*self._fetching_plans([address]))[address]
         except UnavailableError as error:
@@ -86,7 +86,7 @@ class Source(_Source[Link]):
 class AsyncSource(_Source[AsyncLink]):
     """Reads that come while a round trip is under way share the next one."""
 
-    _waiting: dict[Address, list[asyncio.Future[Reading | HitparadeError]]] | None = None
+    _waiting: dict[Address, list[asyncio.Future[Fetched | HitparadeError]]] | None = None
     _fetching: asyncio.Task[None] | None = None
     _reporting: asyncio.Task[None] | None = None
 
@@ -98,7 +98,7 @@ class AsyncSource(_Source[AsyncLink]):
                 return await self._replica.run((on_replica or plan)())
         return await self.primary.run(plan())
 
-    async def read(self, address: Address) -> Reading:
+    async def read(self, address: Address) -> Fetched:
         future = asyncio.get_running_loop().create_future()
         if self._waiting is None:
             self._waiting, self._fetching = {}, asyncio.create_task(self._fetch_waiting())
@@ -137,7 +137,7 @@ class AsyncSource(_Source[AsyncLink]):
                         future.set_result(outcome)
         self._waiting = None
 
-    async def _fetch(self, addresses: list[Address]) -> dict[Address, Reading | HitparadeError]:
+    async def _fetch(self, addresses: list[Address]) -> dict[Address, Fetched | HitparadeError]:
         try:
             return await self.ask(*self._fetching_plans(addresses))
         except HitparadeError as error:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, time
 
-from hitparade.clock import Duration
 from hitparade.config.node import Node
+from hitparade.core.clock import Duration
 
 _KEYS = (
     *("owner", "start", "catchup", "nightly_at", "retries", "retry_delay", "timeouts"),
@@ -21,7 +21,7 @@ _YEARS = range(1970, 3000)
 class Callback:
     module: str
     function: str
-    place: str
+    location: str
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def _read_callback(node: Node) -> Callback:
     module, _, function = node.text().partition(":")
     if not all(name.isidentifier() for name in (*module.split("."), function)):
         node.refuse(f"expected module:function, such as oncall:page, not '{node.text()}'")
-    return Callback(module, function, node.place)
+    return Callback(module, function, node.location)
 
 
 def _read_submit(node: Node) -> SubmitSettings:

@@ -5,7 +5,7 @@ from typing import NamedTuple, NoReturn
 
 import yaml
 
-from hitparade.errors import InputError
+from hitparade.core.errors import InputError
 
 _MOST_VALUES = 100_000
 _MOST_CHARACTERS = 1_000_000

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 from zoneinfo import ZoneInfo
 
-from hitparade.clock import Duration, Instant, parse_instant
 from hitparade.config.kafka_security import Security, read_security
 from hitparade.config.node import Node, Section
+from hitparade.core.clock import Duration, Instant, parse_instant
 
 Start: TypeAlias = Literal["earliest", "latest"] | Instant
 

@@ -22,7 +22,7 @@ from hitparade.config.read_stream import read_stream
 from hitparade.config.read_windows import LONGEST_BOARD, read_window
 from hitparade.config.retention import read_retention
 from hitparade.config.service import read_service
-from hitparade.errors import InputError, unknown
+from hitparade.core.errors import InputError, unknown
 
 CONF = Path(__file__).parent.parent / "conf"
 
@@ -95,7 +95,7 @@ def parse_deployment(text: str, file: str = "deployment") -> Deployment:
         catalog_overrides=read_overrides(root.get("catalog"), fields),
         unique=read_unique(root.get("unique"), fields),
         people=read_people(root.get("people"), fields),
-        review=Expression(root["review"].text(), root["review"].place) if "review" in root else None,
+        review=Expression(root["review"].text(), root["review"].location) if "review" in root else None,
         time_numbers=root["time_numbers"].choice("kind", _TIME_NUMBERS) if "time_numbers" in root else None,
         sheets=tuple(dict.fromkeys(each.text() for each in root.get("sheets").items())),
         encoding=_read_encoding(root.get("encoding", DEFAULT_ENCODING)),

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 from zoneinfo import ZoneInfo
 
-from hitparade.clock import DAY, Duration
 from hitparade.config.airflow import AirflowSettings
 from hitparade.config.gates import GateSettings
 from hitparade.config.kafka import KafkaSettings
@@ -15,6 +14,7 @@ from hitparade.config.retention import RetentionSettings
 from hitparade.config.service import ServiceSettings
 from hitparade.config.spelling import FIRST_SPELLING, SPELLING
 from hitparade.config.windows import AllTime, Rolling, Window
+from hitparade.core.clock import DAY, Duration
 
 FieldType: TypeAlias = Literal["string", "label", "integer", "decimal", "boolean", "timestamp"]
 Measure: TypeAlias = Literal["sum", "mean", "max", "min", "last"]
@@ -52,7 +52,7 @@ class Field:
 @dataclass(frozen=True)
 class Expression:
     sql: str
-    place: str = field(repr=False, compare=False)
+    location: str = field(repr=False, compare=False)
 
     @property
     def words(self) -> set[str]:
@@ -129,7 +129,7 @@ class Chart:
         return field_name in named or any(field_name.lower() in each.words for each in self.expressions)
 
 
-class Place(NamedTuple):
+class Segment(NamedTuple):
     """A chart, and a value for each of its dimensions in the order of `by`. It has one board a window."""
 
     chart: str
@@ -152,7 +152,7 @@ class StreamSettings:
     sweep: Duration
     """The age at which cold boards should have been refreshed."""
     max_hot_boards: int
-    pinned: tuple[Place, ...]
+    pinned: tuple[Segment, ...]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""YAML values that remember their place in the file.
+"""YAML values that remember their location in the file.
 
 Scalars stay text until a key says what they are, so a chart named `on` or a season named `2025`
 is not turned into a boolean or a number.
@@ -13,9 +13,9 @@ from typing import NoReturn, TypeVar
 
 import yaml
 
-from hitparade.clock import DAY, MINUTE, Duration, Instant, parse_duration, parse_instant
 from hitparade.config.aliases import require_bounded
-from hitparade.errors import InputError, unknown
+from hitparade.core.clock import DAY, MINUTE, Duration, Instant, parse_duration, parse_instant
+from hitparade.core.errors import InputError, unknown
 
 _Choice = TypeVar("_Choice", bound=str)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -46,7 +46,7 @@ class Node:
         return cls(root, file)
 
     @property
-    def place(self) -> str:
+    def location(self) -> str:
         mark = self.value.start_mark
         return f"{self.file}:{mark.line + 1}:{mark.column + 1}" + (f": {self.path}" if self.path else "")
 
@@ -59,7 +59,7 @@ class Node:
         return isinstance(self.value, yaml.ScalarNode) and not self.is_empty
 
     def refuse(self, problem: str) -> NoReturn:
-        raise InputError(f"{self.place}: {problem}")
+        raise InputError(f"{self.location}: {problem}")
 
     def pairs(self) -> list[tuple["Node", "Node"]]:
         """The keys and values of a mapping, with those that `<<` merges in."""

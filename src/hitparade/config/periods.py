@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hitparade.clock import Instant
 from hitparade.config.model import Chart, Deployment
 from hitparade.config.windows import AllTime, Calendar, Seasons, Window
+from hitparade.core.clock import Instant
 
 MOST_PAST = 60
 

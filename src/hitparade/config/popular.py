@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Final, Literal
 
-from hitparade.clock import MINUTE, Duration
 from hitparade.config.node import Node
+from hitparade.core.clock import MINUTE, Duration
 
 PUBLIC: Final = "public"
 """The permission that shows every item to every viewer."""

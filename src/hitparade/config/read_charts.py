@@ -106,7 +106,7 @@ def _read_every_item(node: Node, chart: Chart) -> EveryItem | None:
 
 
 def _read_expression(node: Node) -> Expression:
-    return Expression(node.text(), node.place)
+    return Expression(node.text(), node.location)
 
 
 def _read_dimensions(node: Node, fields: Mapping[str, Field]) -> tuple[str, ...]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from hitparade.config.model import Chart, Field, Place, StreamSettings
+from hitparade.config.model import Chart, Field, Segment, StreamSettings
 from hitparade.config.node import Node
-from hitparade.config.places import find_place
+from hitparade.config.segments import find_segment
 
 _KEYS = (
     "tick",
@@ -35,16 +35,16 @@ def read_stream(node: Node, charts: Mapping[str, Chart], fields: Mapping[str, Fi
         sweep=section.get("sweep", "5m").duration(),
         max_hot_boards=section.get("max_hot_boards", "2000").count(10**6),
         pinned=tuple(
-            dict.fromkeys(_read_place(item, charts, fields) for item in section.get("pinned").items())
+            dict.fromkeys(_read_segment(item, charts, fields) for item in section.get("pinned").items())
         ),
     )
 
 
-def _read_place(node: Node, charts: Mapping[str, Chart], fields: Mapping[str, Field]) -> Place:
+def _read_segment(node: Node, charts: Mapping[str, Chart], fields: Mapping[str, Field]) -> Segment:
     named = node.section(("chart", *fields), required=("chart",))
     chart = charts[named["chart"].choice("chart", charts)]
     given = {name: value.text() for name, value in node.section(("chart", *chart.by)).values.items()}
     try:
-        return find_place(chart, given, fields)
+        return find_segment(chart, given, fields)
     except ValueError as error:
         node.refuse(str(error))

@@ -3,7 +3,6 @@
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from hitparade.clock import DAY
 from hitparade.config.node import Node, Section
 from hitparade.config.windows import (
     AllTime,
@@ -17,6 +16,7 @@ from hitparade.config.windows import (
     Velocity,
     Window,
 )
+from hitparade.core.clock import DAY
 
 LONGEST_BOARD = 100_000
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from hitparade.clock import DAY, HOUR, Duration
 from hitparade.config.node import Node
+from hitparade.core.clock import DAY, HOUR, Duration
 
 
 @dataclass(frozen=True)

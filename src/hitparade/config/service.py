@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from hitparade.clock import HOUR, Duration
 from hitparade.config.node import Node
 from hitparade.config.popular import Permission, PopularSettings, read_popular
+from hitparade.core.clock import HOUR, Duration
 
 ProducerName: TypeAlias = Literal["kafka-python", "confluent"]
 

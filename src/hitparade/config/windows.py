@@ -5,7 +5,7 @@ from datetime import datetime, time, timedelta
 from typing import Literal, TypeAlias
 from zoneinfo import ZoneInfo
 
-from hitparade.clock import DAY, HOUR, Duration, Instant, to_datetime, to_instant
+from hitparade.core.clock import DAY, HOUR, Duration, Instant, to_datetime, to_instant
 
 
 @dataclass(frozen=True)

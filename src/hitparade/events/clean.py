@@ -8,8 +8,8 @@ from typing import TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hitparade.clock import Instant
 from hitparade.config.model import REQUIRED_FIELDS, Deployment, Field
+from hitparade.core.clock import Instant
 from hitparade.events.arrays import NO_TEXT, by_spelling, has_values, one_by_one, spliced
 from hitparade.events.columns import ARROW_TYPES, read_column, trimmed
 from hitparade.events.time_columns import TIMESTAMP

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hitparade.clock import MINUTE, SECOND
 from hitparade.config.model import Deployment
+from hitparade.core.clock import MINUTE, SECOND
 from hitparade.events.arrays import Spelling, by_spelling, matching, one_by_one
 from hitparade.events.times import MICROSECONDS_FROM, MILLISECONDS_FROM, read_time
 from hitparade.events.zones import zone_of
@@ -64,7 +64,7 @@ def _from_iso(texts: pa.Array) -> pa.Array:
 
 
 def _from_local(texts: pa.Array, zone: tzinfo) -> pa.Array:
-    """The offsets are Python's, so that all spellings go by one edition of the time zone database."""
+    """The offsets are Python's, so that all spellings go by one version of the time zone database."""
     local = _numbers(texts.cast(pa.timestamp("ns"))) // 1000
     minutes = pa.array(local // MINUTE).dictionary_encode()
     offsets = [zone.utcoffset(_EPOCH + timedelta(minutes=each)) for each in minutes.dictionary.to_pylist()]

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import datetime, tzinfo
 
-from hitparade.clock import DAY, SECOND, Instant, to_instant
+from hitparade.core.clock import DAY, SECOND, Instant, to_instant
 from hitparade.events.values import as_units
 from hitparade.events.zones import read_zone
 from hitparade.schemas.events import DATE_ORDER_EVIDENCE, YEAR_LAST, DateOrder, year_first_rewrites

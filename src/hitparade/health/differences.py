@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from hitparade.clock import format_instant, to_instant
+from hitparade.core.clock import format_instant, to_instant
 from hitparade.lake.reconciliations import UNEXPLAINED
 
 

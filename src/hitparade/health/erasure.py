@@ -1,6 +1,6 @@
 """Whether an erasure has stopped before its end."""
 
-from hitparade.clock import format_instant
+from hitparade.core.clock import format_instant
 from hitparade.lake.moderation import ERASE, hashed_field, read_moderation
 from hitparade.lake.tables import Lake
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from hitparade.clock import Instant, format_instant
 from hitparade.config.model import REQUIRED_FIELDS
+from hitparade.core.clock import Instant, format_instant
 from hitparade.lake.catalog import listed_attributes
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.sql import sql_instant, sql_name

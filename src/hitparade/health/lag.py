@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from hitparade.broker import Broker, FirstMessage, Partition
-from hitparade.clock import MINUTE, Duration, format_duration, now
-from hitparade.console import counted
+from hitparade.core.clock import MINUTE, Duration, format_duration, now
+from hitparade.core.console import counted
+from hitparade.runtime.kafka import Broker, FirstMessage, Partition
 
 _MOST_LAG = 5 * MINUTE
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from hitparade.clock import Instant
+from hitparade.core.clock import Instant
 from hitparade.health.differences import unexplained_differences
 from hitparade.health.erasure import unfinished_erasure
 from hitparade.health.fields import stopped_fields
@@ -20,7 +20,7 @@ _RUNS_SHOWN = 5
 class Progress:
     head: Head | None
     """None if nothing was appended for so long that Delta has dropped the commit."""
-    seam: Run | None
+    boundary: Run | None
     first_write: Instant | None
     """Of the events that wait for a first batch run."""
     last_runs: list[dict[str, Any]]
@@ -30,15 +30,15 @@ class Progress:
 
 
 def read_progress(lake: ReadOnlyLake) -> Progress:
-    seam, reconciliations = latest_full_run(read_runs(lake)), read_reconciliations(lake)
-    first_write = None if seam else _first_write(lake)
+    boundary, reconciliations = latest_full_run(read_runs(lake)), read_reconciliations(lake)
+    first_write = None if boundary else _first_write(lake)
     problems = [
         *_blocked(reconciliations),
         *unexplained_differences(reconciliations),
         *stopped_fields(lake),
         *filter(None, [unfinished_erasure(lake)]),
     ]
-    return Progress(noted_head(lake), seam, first_write, reconciliations[::-1][:_RUNS_SHOWN], problems)
+    return Progress(noted_head(lake), boundary, first_write, reconciliations[::-1][:_RUNS_SHOWN], problems)
 
 
 def _blocked(reconciliations: list[dict[str, Any]]) -> Iterator[str]:

@@ -4,16 +4,16 @@ import socket
 from typing import NamedTuple, cast
 from urllib.parse import urlsplit
 
-from hitparade.boards.board import Stamp
-from hitparade.boards.connection import connect
-from hitparade.boards.keys import Keys
-from hitparade.boards.refusals import RefusedError
-from hitparade.errors import UnavailableError
+from hitparade.core.errors import UnavailableError
+from hitparade.serving.board import Stamp
+from hitparade.serving.connection import connect
+from hitparade.serving.keys import Keys
+from hitparade.serving.refusals import RefusedError
 
 _CONNECT_WITHIN_S = 0.3
 
 
-class Publication(NamedTuple):
+class LastPublication(NamedTuple):
     boards: int
     stamp: Stamp
 
@@ -22,7 +22,7 @@ def kafka_listens(servers: str) -> bool:
     return any(_listens(f"//{server.strip()}") for server in servers.split(","))
 
 
-def last_publications(url: str, keys: Keys) -> dict[str, Publication] | None:
+def last_publications(url: str, keys: Keys) -> dict[str, LastPublication] | None:
     """By layer. None if Redis is down."""
     if url.startswith(("redis://", "rediss://")) and not _listens(url):
         return None
@@ -37,7 +37,7 @@ def last_publications(url: str, keys: Keys) -> dict[str, Publication] | None:
     except UnavailableError:
         return None
     return {
-        layer: Publication(int(fields["boards"]), Stamp.from_fields(fields))
+        layer: LastPublication(int(fields["boards"]), Stamp.from_fields(fields))
         for layer, fields in found.items()
         if fields
     }

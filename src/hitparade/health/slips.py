@@ -5,20 +5,10 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from hitparade.boards.connection import connect
-from hitparade.boards.keys import Keys
-from hitparade.boards.owner import (
-    Owner,
-    generation_of,
-    other_lake,
-    published_stamps,
-    read_owner,
-    require_clock,
-)
-from hitparade.clock import format_instant, now
 from hitparade.config.model import BUILT_IN_FIELDS, Deployment
-from hitparade.errors import HitparadeError, InputError, UnavailableError
-from hitparade.folders import Folder, location_of
+from hitparade.core.clock import format_instant, now
+from hitparade.core.errors import HitparadeError, InputError, UnavailableError
+from hitparade.core.folders import Folder, location_of
 from hitparade.lake.definitions import (
     current_definition,
     generations,
@@ -30,6 +20,16 @@ from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.runs import read_runs
 from hitparade.lake.tables import Lake
 from hitparade.schemas.events import CLOCK_SKEW
+from hitparade.serving.connection import connect
+from hitparade.serving.keys import Keys
+from hitparade.serving.owner import (
+    Owner,
+    generation_of,
+    other_lake,
+    published_stamps,
+    read_owner,
+    require_clock,
+)
 
 _REDEFINE = "run `hitparade batch hourly --redefine`"
 

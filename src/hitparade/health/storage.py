@@ -5,14 +5,14 @@ from typing import Any
 
 from redis import ResponseError
 
-from hitparade.boards.absence import lost
-from hitparade.boards.connection import connect, named
-from hitparade.boards.fitness import primaries, require_functions, require_no_eviction
-from hitparade.boards.keys import Keys
-from hitparade.boards.reader import BoardReader
 from hitparade.config.model import Deployment
-from hitparade.errors import HitparadeError
-from hitparade.ladders.store import Store
+from hitparade.core.errors import HitparadeError
+from hitparade.serving.absence import lost
+from hitparade.serving.connection import connect, named
+from hitparade.serving.fitness import primaries, require_functions, require_no_eviction
+from hitparade.serving.keys import Keys
+from hitparade.serving.leaderboards.store import LeaderboardStore
+from hitparade.serving.reader import BoardReader
 
 _LOOKS = 3
 
@@ -47,7 +47,7 @@ def _require_everything(client: Any, deployment: Deployment, has_run: bool) -> N
     keeps_every_item = any(chart.every_item for chart in deployment.charts.values())
     if keeps_every_item and deployment.is_known_as(reader.manifest.definition):
         # A look takes no lock, so a tick that writes meanwhile can spoil it.
-        store = Store(client, deployment.name)
+        store = LeaderboardStore(client, deployment.name)
         if not any(store.is_whole(store.head().build) for _ in range(_LOOKS)):
             raise lost("keys of the leaderboards or counters")
     if not all(_has_library(server) for _, server in primaries(client)):

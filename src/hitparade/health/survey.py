@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from hitparade.boards.keys import Keys
-from hitparade.clock import MINUTE, format_duration, format_instant, now
 from hitparade.config.model import Deployment
-from hitparade.errors import HitparadeError, UnavailableError
-from hitparade.folders import has_table
-from hitparade.health.servers import Publication, kafka_listens, last_publications
+from hitparade.core.clock import MINUTE, format_duration, format_instant, now
+from hitparade.core.errors import HitparadeError, UnavailableError
+from hitparade.core.folders import has_table
+from hitparade.core.home import Home
+from hitparade.health.servers import LastPublication, kafka_listens, last_publications
 from hitparade.health.storage import redis_problems
-from hitparade.home import Home
+from hitparade.serving.keys import Keys
 
 if TYPE_CHECKING:
     from hitparade.health.lag import Lag
@@ -24,7 +24,7 @@ _RUN_TAKES = 30 * MINUTE  # `batch.fresh_for` counts from a run's end, and its `
 class Health:
     deployment: Deployment
     redis_url: str | None
-    published: dict[str, Publication] | None
+    published: dict[str, LastPublication] | None
     """None if Redis is down."""
     kafka: str | None
     kafka_up: bool
@@ -65,10 +65,10 @@ class Health:
             yield from filter(None, [self.refusal])
             return
         yield from self.progress.problems
-        seam = self.progress.seam
-        since = seam.mark.as_of if seam else self.progress.first_write
+        boundary = self.progress.boundary
+        since = boundary.mark.as_of if boundary else self.progress.first_write
         if since is not None and now() - since > self.deployment.batch.fresh_for + _RUN_TAKES:
-            last = f"its last run is as of {format_instant(since)}" if seam else "it has never run"
+            last = f"its last run is as of {format_instant(since)}" if boundary else "it has never run"
             yield f"the batch is behind: {last}, so run `hitparade batch hourly`"
 
 
@@ -91,8 +91,8 @@ def survey(deployment: Deployment, home: Home) -> Health:
         except HitparadeError as error:
             refusal = str(error).rstrip(".")
     if kafka and kafka_up and not refusal and (progress is None or progress.head):
-        from hitparade.broker import Broker
         from hitparade.health.lag import measure_lag
+        from hitparade.runtime.kafka import Broker
 
         try:
             read = progress.head.offsets if progress and progress.head else {}
@@ -101,5 +101,5 @@ def survey(deployment: Deployment, home: Home) -> Health:
             kafka_up = False
     of_redis = []
     if redis_url and published is not None:
-        of_redis = redis_problems(redis_url, deployment, has_run=bool(progress and progress.seam))
+        of_redis = redis_problems(redis_url, deployment, has_run=bool(progress and progress.boundary))
     return Health(deployment, redis_url, published, kafka, kafka_up, lag, progress, refusal, slips, of_redis)

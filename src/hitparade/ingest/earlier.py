@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hitparade.clock import MINUTE
+from hitparade.core.clock import MINUTE
 from hitparade.ingest.fingerprints import YEARS, fields_hash, hashes
-from hitparade.ingest.overlaps import Rows
+from hitparade.ingest.overlaps import FileRows
 from hitparade.lake.file_rows import logged_digests, logged_lines, logged_rows, noted_rows
 from hitparade.lake.loads import Load, read_loads
 from hitparade.lake.tables import Lake
@@ -25,7 +25,7 @@ class Earlier:
     """It knows only the files that have rows near the times of the `staged` ones."""
 
     def __init__(
-        self, lake: Lake | None, staged: Mapping[str, Rows], replaced: Collection[str] | None
+        self, lake: Lake | None, staged: Mapping[str, FileRows], replaced: Collection[str] | None
     ) -> None:
         self._lake, self._is_replacing = lake, replaced is not None
         self._loads = [x for x in read_loads(lake) if x.digest not in (replaced or ())] if lake else []
@@ -33,7 +33,7 @@ class Earlier:
         self._rows: dict[str, pa.Table] = {}
         self._versions: dict[str, list[str]] = {}
         """By source, the digests of a file's versions."""
-        self._joined: dict[tuple[str, ...], Rows] = {}
+        self._joined: dict[tuple[str, ...], FileRows] = {}
         spans = [rows.span for rows in staged.values() if rows.is_dated.any()] or [(0, 0)]
         self._first = max(min(first for first, _ in spans) - MINUTE, YEARS[0])
         self._last = min(max(last for _, last in spans) + MINUTE, YEARS[-1])
@@ -52,15 +52,15 @@ class Earlier:
             self._versions.setdefault(source, []).append(digest)
             self._stored.add(digest)
 
-    def own_rows(self, digest: str) -> Rows | None:
-        return Rows(self._rows[digest]) if digest in self._rows else None
+    def own_rows(self, digest: str) -> FileRows | None:
+        return FileRows(self._rows[digest]) if digest in self._rows else None
 
-    def files(self, source: str, but: str) -> Iterator[tuple[str, Rows]]:
+    def files(self, source: str, but: str) -> Iterator[tuple[str, FileRows]]:
         """Each with the rows of all its versions but one. That of `source` comes first."""
         for other in sorted(self._versions, key=lambda other: other != source):
             if digests := tuple(digest for digest in self._versions[other] if digest != but):
                 if digests not in self._joined:
-                    self._joined[digests] = Rows(pa.concat_tables(self._rows[each] for each in digests))
+                    self._joined[digests] = FileRows(pa.concat_tables(self._rows[each] for each in digests))
                 yield other, self._joined[digests]
 
     def last_load(self, source: str) -> Load | None:

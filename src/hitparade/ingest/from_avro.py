@@ -17,14 +17,14 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.charts.pinning import pin, release
 from hitparade.config.kafka import AvroSettings
 from hitparade.config.model import Deployment
-from hitparade.errors import InputError
+from hitparade.core.errors import InputError
+from hitparade.events.avro.decoder import Decoder, Schema, UndecodableError
+from hitparade.events.avro.registry import Registry
 from hitparade.events.json_fields import RECORDS_AT_ONCE, field_texts
-from hitparade.ingest.avro_decoder import Decoder, Schema, UndecodableError
 from hitparade.ingest.from_kafka import EMPTY_MESSAGE, origin, with_texts
-from hitparade.ingest.registry import Registry
+from hitparade.ranking.pinning import pin, release
 
 MOST_NEW_IDS = 1000
 """Looked up for one append, the commonest first. Noise on a topic could hold a million."""

@@ -7,14 +7,14 @@ from pathlib import Path
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
-from hitparade.charts.clean import typed
-from hitparade.charts.pinning import Pins
 from hitparade.config.catalog import NAME, as_catalog
 from hitparade.config.model import Deployment, column_key
-from hitparade.console import counted, warn
-from hitparade.errors import InputError
-from hitparade.files.staging import Staged, stage
+from hitparade.core.console import counted, warn
+from hitparade.core.errors import InputError
+from hitparade.events.files.staging import Staged, stage
+from hitparade.ingest.clean import typed
 from hitparade.ingest.from_files import read_staged
+from hitparade.ranking.pinning import Pins
 from hitparade.schemas.events import LONGEST_KEY
 
 

@@ -7,14 +7,15 @@ from dataclasses import replace
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from hitparade.charts.deliveries import Deliveries, receive
-from hitparade.charts.expressions import attempt
 from hitparade.config.model import Deployment, column_key
-from hitparade.console import counted, note, warn
-from hitparade.errors import InputError
-from hitparade.files.staging import Staged, check_columns
+from hitparade.core.console import counted, note, warn
+from hitparade.core.errors import InputError
+from hitparade.events.files.staging import Staged, check_columns
+from hitparade.ingest.deliveries import receive
 from hitparade.ingest.sifting import Sifted
+from hitparade.lake.deliveries import Deliveries
 from hitparade.lake.loads import Load
+from hitparade.ranking.expressions import attempt
 
 
 @contextmanager
@@ -25,8 +26,8 @@ def receive_files(spark: SparkSession, staged: Staged, deployment: Deployment) -
         reasons = "".join(f"\n  {count:>9,}  {why}" for why, count in deliveries.rejected.most_common())
         if reasons:
             example = deliveries.rejects.orderBy("log_source", "log_offset").take(1)[0]
-            place = f"{example['log_source'].removeprefix('file:')}:{example['log_offset']}"
-            reasons += f"\n  The first is {place}: {example['raw'][:120]}"
+            location = f"{example['log_source'].removeprefix('file:')}:{example['log_offset']}"
+            reasons += f"\n  The first is {location}: {example['raw'][:120]}"
         is_whole = staged.rows == staged.numbered and not staged.skipped
         if is_whole and not deliveries.count:
             raise InputError(f"no row could be read:{reasons}")
@@ -61,7 +62,7 @@ def read_staged(spark: SparkSession, *staged: Staged) -> DataFrame:
 
 def _for_replay(rejects: DataFrame, rows: DataFrame, staged: Staged, deployment: Deployment) -> DataFrame:
     """Adds `digest` and `cells`. Unless it is JSON, a row's text means nothing without its file."""
-    place, fields = ["log_source", "log_offset"], deployment.fields.values()
+    location, fields = ["log_source", "log_offset"], deployment.fields.values()
     unread = sorted(set(map(column_key, staged.columns)) - {key for field in fields for key in field.keys})
     texts = F.create_map(*(part for field in fields for part in (F.lit(field.source), F.col(field.name))))
     cells = F.to_json(F.struct(texts.alias("read"), F.lit(unread).cast("array<string>").alias("unread")))
@@ -69,12 +70,12 @@ def _for_replay(rejects: DataFrame, rows: DataFrame, staged: Staged, deployment:
     digest, line = (F.split_part("_fallback_id", F.lit(":"), F.lit(part)) for part in (2, 3))
     of_id = F.when(line.cast("long") == F.col("log_offset"), digest)
     own = F.create_map(*(F.lit(part) for pair in staged.digests.items() for part in pair))
-    found = rows.join(rejects.select(place), place, "left_semi").select(
-        *place,
+    found = rows.join(rejects.select(location), location, "left_semi").select(
+        *location,
         F.coalesce(of_id, own[F.col("log_source")]).alias("digest"),
         F.when(F.col("_problem").isNull() & ~F.col("_raw_is_message"), cells).alias("cells"),
     )
-    return rejects.join(found, place, "left")
+    return rejects.join(found, location, "left")
 
 
 def _charted(events: DataFrame, deployment: Deployment) -> DataFrame:

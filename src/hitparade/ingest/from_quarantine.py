@@ -13,9 +13,9 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.config.model import Deployment
-from hitparade.console import warn
-from hitparade.errors import InputError
-from hitparade.files.staging import Staged, stage
+from hitparade.core.console import warn
+from hitparade.core.errors import InputError
+from hitparade.events.files.staging import Staged, stage
 from hitparade.ingest.from_files import read_staged
 from hitparade.ingest.from_kafka import message_rows
 from hitparade.ingest.messages import MessageReader
@@ -70,11 +70,11 @@ def _stage_files(rejects: DataFrame, deployment: Deployment, within: Path, stack
 
 
 def _from_files(rejects: DataFrame, rows: DataFrame, deployment: Deployment) -> DataFrame:
-    place = ["log_source", "log_offset"]
-    rows = rows.select(*place, F.col("_fallback_id").alias("_file_id"), *_texts(deployment))
+    location = ["log_source", "log_offset"]
+    rows = rows.select(*location, F.col("_fallback_id").alias("_file_id"), *_texts(deployment))
     # The id holds the file's digest, so the rows of a file that has changed match no reject.
-    known = rejects.select(*place, "log_sequence", _file_id().alias("_file_id"))
-    return known.join(rows, [*place, "_file_id"]).select("log_sequence", *_texts(deployment))
+    known = rejects.select(*location, "log_sequence", _file_id().alias("_file_id"))
+    return known.join(rows, [*location, "_file_id"]).select("log_sequence", *_texts(deployment))
 
 
 def _json(deployment: Deployment) -> Column:
@@ -106,5 +106,5 @@ def _file_id() -> Column:
 
 
 def _fallback_id() -> Column:
-    place = F.lpad(F.col("log_offset").cast("string"), 16, "0")
-    return F.coalesce(_file_id(), F.concat_ws(":", "log_source", place, F.unix_millis("arrived_at")))
+    location = F.lpad(F.col("log_offset").cast("string"), 16, "0")
+    return F.coalesce(_file_id(), F.concat_ws(":", "log_source", location, F.unix_millis("arrived_at")))

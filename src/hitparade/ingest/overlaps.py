@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from hitparade.clock import MINUTE, Instant
+from hitparade.core.clock import MINUTE, Instant
 
 _NO_TIME = np.iinfo(np.int64).min
 _ODD = (np.int64(0x5851F42D4C957F2D), np.int64(0x2545F4914F6CDD1D))
@@ -22,7 +22,7 @@ _FEWEST_TO_TELL = 3
 
 
 @dataclass
-class Rows:
+class FileRows:
     """The fingerprints of a file, or of all versions of one. `table` has the columns of `file_rows`."""
 
     table: pa.Table
@@ -75,7 +75,7 @@ class Overlap(NamedTuple):
     """The places of their partners."""
 
 
-def compare(new: Rows, whole: Rows, old: Rows, *, is_same_path: bool) -> Overlap:
+def compare(new: FileRows, whole: FileRows, old: FileRows, *, is_same_path: bool) -> Overlap:
     """`new` is what no other file has accounted for, of the file that has the rows `whole`."""
     column = "row_hash" if old.fields == whole.fields else "item_hash"
     # A spreadsheet drops the seconds when it saves a file.
@@ -94,7 +94,7 @@ def compare(new: Rows, whole: Rows, old: Rows, *, is_same_path: bool) -> Overlap
 
 
 def _is_changed(
-    new: Rows, whole: Rows, old: Rows, in_new: NDArray[np.intp], in_old: NDArray[np.intp]
+    new: FileRows, whole: FileRows, old: FileRows, in_new: NDArray[np.intp], in_old: NDArray[np.intp]
 ) -> bool:
     """Whether a row that looks new may be an old one, edited. An export that grows or rolls on has none."""
     added, lost = np.delete(new.is_dated, in_new), np.delete(old.is_dated, in_old)
@@ -107,7 +107,7 @@ def _is_changed(
     return bool(has_lost_rows or np.delete(new.within(first, old_last - 1), in_new).any())
 
 
-def _is_alike(whole: Rows, old: Rows, shared: int) -> bool:
+def _is_alike(whole: FileRows, old: FileRows, shared: int) -> bool:
     """Two shops may have some equal rows, but not nearly all of a file, or of the time that both cover."""
     if shared >= 0.9 * min(len(whole), len(old)):
         return True

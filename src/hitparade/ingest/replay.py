@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from hitparade.charts.clean import clean
-from hitparade.charts.pinning import Pins
-from hitparade.clock import now
+from hitparade.core.clock import now
+from hitparade.ingest.clean import clean
 from hitparade.ingest.from_quarantine import message_bytes, reject_rows
 from hitparade.ingest.messages import MessageReader
 from hitparade.lake.frames import read_table
@@ -17,6 +16,7 @@ from hitparade.lake.log import REJECT, EventLog
 from hitparade.lake.quarantine import has_replayed_rows, rejects_by_position, waiting
 from hitparade.lake.revisions import in_effect
 from hitparade.lake.tables import Lake
+from hitparade.ranking.pinning import Pins
 
 REJECTS_AT_ONCE = 200_000
 """For one append, which a stream has to wait for. The rejects of one position are never split."""

@@ -7,18 +7,19 @@ from dataclasses import replace
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.broker import Broker, Partition
-from hitparade.charts.deliveries import Deliveries, receive
-from hitparade.charts.pinning import Pins
 from hitparade.config.model import Deployment
-from hitparade.console import counted
-from hitparade.errors import InputError
+from hitparade.core.console import counted
+from hitparade.core.errors import InputError
+from hitparade.ingest.deliveries import receive
 from hitparade.ingest.from_kafka import log_source, with_records
 from hitparade.ingest.messages import message_reader
 from hitparade.ingest.spans import read_spans
+from hitparade.lake.deliveries import Deliveries
 from hitparade.lake.head import Head
+from hitparade.ranking.pinning import Pins
+from hitparade.runtime.kafka import Broker, Partition
 
-PLACE = ["log_source", "log_offset"]
+KAFKA_ORIGIN = ["log_source", "log_offset"]
 
 
 @contextmanager
@@ -40,9 +41,9 @@ def receive_again(
             rejects = deliveries.rejects
             if deployment.kafka.avro:  # `raw` may be what a wrong schema made of the message
                 rejects = with_records(rejects, records).withColumnRenamed("value", "message")
-            arrivals = wanted.select(*PLACE, "arrived_at")
+            arrivals = wanted.select(*KAFKA_ORIGIN, "arrived_at")
             events, rejects = (
-                x.drop("arrived_at").join(arrivals, PLACE) for x in (deliveries.events, rejects)
+                x.drop("arrived_at").join(arrivals, KAFKA_ORIGIN) for x in (deliveries.events, rejects)
             )
             yield replace(deliveries, events=events, rejects=rejects)
 
@@ -65,8 +66,8 @@ def _records(wanted: DataFrame, head: Head, broker: Broker) -> DataFrame:
         spans[partition] = range(first, last + 1)
     records = read_spans(wanted.sparkSession, broker, spans)
     placed = records.withColumns({"log_source": log_source(), "log_offset": F.col("offset")})
-    found = placed.join(wanted.select(*PLACE, "log_position"), PLACE)
-    return found.orderBy("log_position", *PLACE).select(records.columns)
+    found = placed.join(wanted.select(*KAFKA_ORIGIN, "log_position"), KAFKA_ORIGIN)
+    return found.orderBy("log_position", *KAFKA_ORIGIN).select(records.columns)
 
 
 def _gone(what: str) -> InputError:

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 
-from hitparade.broker import Broker, Partition
-from hitparade.errors import InputError, unknown
-from hitparade.files.staging import Staged
+from hitparade.core.errors import InputError, unknown
+from hitparade.events.files.staging import Staged
 from hitparade.ingest.spans import read_spans
+from hitparade.runtime.kafka import Broker, Partition
 
 _Key = TypeVar("_Key")
 

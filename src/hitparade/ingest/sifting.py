@@ -12,15 +12,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hitparade.clock import MINUTE, Instant, format_instant
 from hitparade.config.model import Deployment
-from hitparade.console import counted, note
-from hitparade.errors import InputError
-from hitparade.files.staging import Staged
-from hitparade.folders import Folder, has_table
+from hitparade.core.clock import MINUTE, Instant, format_instant
+from hitparade.core.console import counted, note
+from hitparade.core.errors import InputError
+from hitparade.core.folders import Folder, has_table
+from hitparade.events.files.staging import Staged
 from hitparade.ingest.earlier import Earlier, split_by
 from hitparade.ingest.fingerprints import fields_hash, hashes, instants, lacks_id
-from hitparade.ingest.overlaps import Overlap, Rows, compare
+from hitparade.ingest.overlaps import FileRows, Overlap, compare
 from hitparade.lake.file_rows import has_read_kafka, row_id
 from hitparade.lake.loads import read_loads
 from hitparade.lake.moderation import read_moderation
@@ -80,7 +80,9 @@ def sift(
         return Sifted()
     if not (parts := list(_fingerprints(staged, deployment, read_moderation(lake).kept_out if lake else {}))):
         return Sifted()
-    files = {source: Rows(rows) for source, rows in split_by(pa.concat_tables(parts), "log_source").items()}
+    files = {
+        source: FileRows(rows) for source, rows in split_by(pa.concat_tables(parts), "log_source").items()
+    }
     earlier, sifted, pairs = Earlier(lake, files, replaced), Sifted(), []
     for source, whole in files.items():
         digest = staged.digests[source]
@@ -132,15 +134,15 @@ def _not_of(people: Erased, rows: pa.RecordBatch) -> pa.RecordBatch:
 
 
 def _pair_with_earlier(
-    source: str, digest: str, whole: Rows, earlier: Earlier, choice: Choice
-) -> tuple[Rows, list[pa.Table]]:
+    source: str, digest: str, whole: FileRows, earlier: Earlier, choice: Choice
+) -> tuple[FileRows, list[pa.Table]]:
     """The new rows, and the `log_sequence` of the others with their partner's `digest` and `line`."""
     rest, pairs = whole, []
 
-    def take(overlap: Overlap, old: Rows) -> Rows:
+    def take(overlap: Overlap, old: FileRows) -> FileRows:
         partners = old.table.select(["digest", "line"]).take(overlap.old)
         pairs.append(partners.append_column("log_sequence", rest.table["log_sequence"].take(overlap.new)))
-        return Rows(rest.table.take(np.delete(np.arange(len(rest)), overlap.new)))
+        return FileRows(rest.table.take(np.delete(np.arange(len(rest)), overlap.new)))
 
     if own := earlier.own_rows(digest):  # it was sent before, or its load died
         _, in_new, in_old = np.intersect1d(whole.table["line"], own.table["line"], return_indices=True)

@@ -13,8 +13,8 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from hitparade.broker import Broker, Partition, offsets_json
-from hitparade.broker.reader import SpanReader
+from hitparade.runtime.kafka import Broker, Partition, offsets_json
+from hitparade.runtime.kafka.reader import SpanReader
 
 _LARGEST_TIMESTAMP = 2**63 // 1000
 _RECORDS = pa.schema(

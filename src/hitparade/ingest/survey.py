@@ -7,12 +7,13 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from hitparade.charts.deliveries import Deliveries, receive
-from hitparade.charts.duplicates import find_duplicates, without
-from hitparade.charts.pinning import pin, release
 from hitparade.config.model import Deployment, column_key
-from hitparade.files.names import nearest_name, value_paths
+from hitparade.events.files.names import nearest_name, value_paths
+from hitparade.ingest.deliveries import receive
 from hitparade.ingest.verdicts import ChartVerdict, judge
+from hitparade.lake.deliveries import Deliveries
+from hitparade.ranking.duplicates import find_duplicates, without
+from hitparade.ranking.pinning import pin, release
 
 _EXAMPLES = 3
 _EXAMPLE_LENGTH = 300
@@ -28,7 +29,7 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Rejects:
+class SampleRejects:
     reason: str
     count: int
     examples: list[Example]
@@ -51,7 +52,7 @@ class Survey:
     events: int
     duplicates: int
     rejected: int
-    rejects: list[Rejects]
+    rejects: list[SampleRejects]
     absent_fields: list[AbsentField]
     charts: list[ChartVerdict]
 
@@ -79,7 +80,7 @@ def survey(rows: DataFrame, deployment: Deployment, columns: Collection[str] = (
         release(rows)
 
 
-def _rejects(deliveries: Deliveries) -> list[Rejects]:
+def _rejects(deliveries: Deliveries) -> list[SampleRejects]:
     if not deliveries.rejected:
         return []
     place = F.row_number().over(Window.partitionBy("reason").orderBy("log_source", "log_offset"))
@@ -88,7 +89,7 @@ def _rejects(deliveries: Deliveries) -> list[Rejects]:
     examples: dict[str, list[Example]] = {}
     for reason, *example in sorted(shown.collect()):
         examples.setdefault(reason, []).append(Example(*example))
-    found = [Rejects(reason, deliveries.rejected[reason], each) for reason, each in examples.items()]
+    found = [SampleRejects(reason, deliveries.rejected[reason], each) for reason, each in examples.items()]
     return sorted(found, key=lambda rejects: -rejects.count)
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.charts.columns import stacked
-from hitparade.charts.expressions import attempt
 from hitparade.config.model import ALL, Chart, Deployment
+from hitparade.ranking.columns import stacked
+from hitparade.ranking.expressions import attempt
 
 _COUNTS = "counts"
 _EXAMPLE_LENGTH = 300

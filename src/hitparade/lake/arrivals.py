@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hitparade.clock import Instant
+from hitparade.core.clock import Instant
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark
 

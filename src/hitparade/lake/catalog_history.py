@@ -6,10 +6,10 @@ Delta's old versions would not do: each is a whole copy, and an erasure has to d
 from pyspark.sql import Column, DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
-from hitparade.charts.catalog import charted_attributes
 from hitparade.config.catalog import NAME
 from hitparade.lake.frames import delta_writer, read_table
 from hitparade.lake.tables import HISTORY_SINCE, Lake
+from hitparade.ranking.catalog import charted_attributes
 
 _TABLE = "catalog_history"
 

@@ -6,8 +6,8 @@ import uuid
 
 from pyarrow.fs import FileType
 
-from hitparade.errors import HitparadeError
-from hitparade.folders import S3Folder, files_of
+from hitparade.core.errors import HitparadeError
+from hitparade.core.folders import S3Folder, files_of
 
 _CLAIM = "locks.json"
 

@@ -13,8 +13,8 @@ from urllib.parse import unquote
 
 from pyarrow.fs import FileInfo, FileSelector
 
-from hitparade.clock import DAY, Instant, now
-from hitparade.folders import files_of
+from hitparade.core.clock import DAY, Instant, now
+from hitparade.core.folders import files_of
 from hitparade.lake.kept import NO_UPKEEP, latest_note, noted
 from hitparade.lake.tables import Lake
 

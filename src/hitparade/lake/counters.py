@@ -1,15 +1,15 @@
-"""Counters from the lake, with no JVM: the seam's sum, and what the log has added to it or taken back."""
+"""Counters from the lake, with no JVM: the boundary's sum, and what the log has added to it or taken back."""
 
 from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
-from hitparade.clock import DAY, HOUR, Instant, format_instant
-from hitparade.errors import CounterOverflowError, InputError, ParameterError
+from hitparade.core.clock import DAY, HOUR, Instant, format_instant
+from hitparade.core.errors import CounterOverflowError, InputError, ParameterError
 from hitparade.lake.arrivals import remembered_from
 from hitparade.lake.moderation import FIELDS, read_moderation
 from hitparade.lake.read_only import ReadOnlyLake
-from hitparade.lake.runs import find_seam, read_runs
+from hitparade.lake.runs import find_boundary, read_runs
 from hitparade.lake.seals import ORPHANS, read_seal, whole_since
 from hitparade.lake.sql import sql_instant, sql_name, sql_text, sql_time
 from hitparade.lake.withdrawals import in_effect_sql
@@ -74,7 +74,7 @@ def _tally(lake: ReadOnlyLake, ids: Collection[str], as_of: Instant, since: Inst
     if not (counters := lake.deployment.counters):
         raise InputError(f"{lake.deployment.name} has no chart of counters")
     (chart, _, amount), start, tally = counters, _start(lake), _Tally(Counter(), Counter())
-    lake.reopen("events")  # after the runs, so that the log is not behind the seam
+    lake.reopen("events")  # after the runs, so that the log is not behind the boundary
     wanted = _among("item_id", ids)
     if start:
         stored = {field.name for field in lake.reopen(start.table, start.version).schema().fields}
@@ -97,10 +97,10 @@ def _tally(lake: ReadOnlyLake, ids: Collection[str], as_of: Instant, since: Inst
 
 
 def _start(lake: ReadOnlyLake) -> _Start | None:
-    if seam := find_seam(read_runs(lake), lake.deployment.definition):
-        assert seam.standings_version is not None
-        known = f"definition = '{seam.definition}' AND chart IS NULL AND found_at <= {seam.found_at}"
-        return _Start("standings", seam.standings_version, seam.mark, known, seam.revision.voids)
+    if boundary := find_boundary(read_runs(lake), lake.deployment.definition):
+        assert boundary.standings_version is not None
+        known = f"definition = '{boundary.definition}' AND chart IS NULL AND found_at <= {boundary.found_at}"
+        return _Start("standings", boundary.standings_version, boundary.mark, known, boundary.revision.voids)
     if seal := read_seal(lake):
         return _Start("sealed", seal.version, seal.mark, f"definition = '{ORPHANS}'")
     return None
@@ -113,13 +113,13 @@ def _corrections(
     covered = (
         f"(log_position <= {start.mark.position} AND ts < {sql_time(start.mark.as_of)})" if start else "false"
     )
-    moderation, is_seam = read_moderation(lake), start is not None and start.table == "standings"
+    moderation, is_boundary = read_moderation(lake), start is not None and start.table == "standings"
     void_now, void_then = (
         " OR ".join(_among(field, moderation.barred(field, up_to)) for field in FIELDS["void"])
         for up_to in (None, start.voids if start else 0)
     )
     matters, known = f"NOT {covered}", start.duplicates if start else "false"
-    if start and is_seam:
+    if start and is_boundary:
         # Copies are looked for where an hourly run looks.
         (row,) = lake.query("events", f"SELECT min({_TS}) AS ts FROM events WHERE {matters} AND {wanted}")
         times = [time for time in (since, row["ts"]) if time is not None]
@@ -159,17 +159,17 @@ def _corrections(
     """
 
 
-def _appends_with_copies(lake: ReadOnlyLake, seam: Mark, chosen: str, read_anyway: str) -> list[int]:
-    """The positions of the remembered copies of the `chosen` deliveries since the seam.
+def _appends_with_copies(lake: ReadOnlyLake, boundary: Mark, chosen: str, read_anyway: str) -> list[int]:
+    """The positions of the remembered copies of the `chosen` deliveries since the boundary.
 
     Of the millions that are remembered, only the ids are compared.
     """
     query = f"""
         SELECT DISTINCT earlier.log_position FROM (
-            SELECT event_id FROM events WHERE log_position > {seam.position} AND ({chosen})
+            SELECT event_id FROM events WHERE log_position > {boundary.position} AND ({chosen})
         ) arrived JOIN (
             SELECT event_id, log_position FROM events
-            WHERE log_position >= {remembered_from(lake, seam)} AND NOT ({read_anyway})
+            WHERE log_position >= {remembered_from(lake, boundary)} AND NOT ({read_anyway})
         ) earlier ON arrived.event_id = earlier.event_id
     """
     return [row["log_position"] for row in lake.scan("events", query)]

@@ -15,8 +15,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow.fs import LocalFileSystem, SubTreeFileSystem
 
-from hitparade.errors import FILE_GONE, HitparadeError
-from hitparade.folders import Folder, location_of, storage_options
+from hitparade.core.errors import FILE_GONE, HitparadeError
+from hitparade.core.folders import Folder, location_of, storage_options
 
 _INDEXED = ("ts", "log_position", "arrived_at")
 _RISING = ("ts", "log_sequence", "log_offset")
@@ -53,7 +53,7 @@ class Destination:
     def files(self) -> Any:
         if self.s3_options is None:
             return SubTreeFileSystem(self.location, LocalFileSystem())
-        from hitparade.storage import files_at  # only here, so that a worker starts sooner
+        from hitparade.core.storage import files_at  # only here, so that a worker starts sooner
 
         return files_at(self.location, self.s3_options)
 

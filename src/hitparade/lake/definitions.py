@@ -5,10 +5,10 @@ A definition takes over with a new generation, and its boards replace those of a
 
 from typing import Any
 
-from hitparade.clock import now
 from hitparade.config.loader import parse_deployment
 from hitparade.config.model import Deployment
-from hitparade.errors import HitparadeError, InputError
+from hitparade.core.clock import now
+from hitparade.core.errors import HitparadeError, InputError
 from hitparade.lake.tables import Lake
 
 _LOCK = "definitions"

@@ -6,7 +6,6 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.charts.columns import any_of
 from hitparade.config.model import ALL
 from hitparade.lake.erased_rejects import names_erased as names_erased
 from hitparade.lake.mentions import (
@@ -21,6 +20,7 @@ from hitparade.lake.mentions import (
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.people import ERASABLE, FOREVER, Erased, erased_in
 from hitparade.lake.tables import Lake
+from hitparade.ranking.columns import any_of
 from hitparade.schemas.events import ID_ESCAPES
 
 IS_ERASED = "_is_erased"

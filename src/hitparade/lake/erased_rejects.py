@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.charts.columns import any_of
 from hitparade.config.model import Deployment, Field
 from hitparade.lake.moderation import Moderation, read_moderation
 from hitparade.lake.people import ERASABLE, erased_in, mentioning_fields
 from hitparade.lake.tables import Lake
+from hitparade.ranking.columns import any_of
 from hitparade.schemas.events import SPACES
 
 # Possessive and bounded, since Java's patterns recurse and a reject may be long.

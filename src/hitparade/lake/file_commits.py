@@ -6,7 +6,7 @@ import pyarrow as pa
 from deltalake import DeltaTable, Field, Schema
 from deltalake.transaction import AddAction
 
-from hitparade.clock import now
+from hitparade.core.clock import now
 from hitparade.lake.data_files import DataFile, Destination
 from hitparade.lake.kept import NO_UPKEEP, noted
 from hitparade.lake.tables import Lake

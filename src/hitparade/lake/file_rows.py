@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 import pyarrow as pa
 from deltalake import QueryBuilder, write_deltalake
 
-from hitparade.clock import Instant
+from hitparade.core.clock import Instant
 from hitparade.lake.head import noted_head
 from hitparade.lake.loads import read_loads
 from hitparade.lake.seals import read_seal

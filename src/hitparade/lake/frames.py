@@ -6,7 +6,7 @@ from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
-from hitparade.clock import Instant, to_datetime
+from hitparade.core.clock import Instant, to_datetime
 from hitparade.lake.tables import Lake
 from hitparade.schemas.events import SQL_TYPES
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 
 from deltalake import DeltaTable
 
-from hitparade.clock import Instant
+from hitparade.core.clock import Instant
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark
 

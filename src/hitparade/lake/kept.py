@@ -15,7 +15,7 @@ from cachetools import LRUCache, cached
 from deltalake import CommitProperties, DeltaTable, PostCommitHookProperties, Transaction
 from deltalake.transaction import AddAction, RemoveAction
 
-from hitparade.folders import Folder, files_of, storage_options
+from hitparade.core.folders import Folder, files_of, storage_options
 
 Answer = TypeVar("Answer")
 Question: TypeAlias = Callable[[DeltaTable], Answer]

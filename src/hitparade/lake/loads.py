@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
-from hitparade.clock import Instant
+from hitparade.core.clock import Instant
 from hitparade.lake.seals import Seal
 from hitparade.lake.sql import sql_instant, sql_text
 from hitparade.lake.tables import Lake

@@ -17,10 +17,10 @@ from deltalake.exceptions import CommitFailedError
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from hitparade.charts.deliveries import Deliveries
-from hitparade.clock import Instant
-from hitparade.errors import HitparadeError
+from hitparade.core.clock import Instant
+from hitparade.core.errors import HitparadeError
 from hitparade.lake.data_files import DataFile
+from hitparade.lake.deliveries import Deliveries
 from hitparade.lake.erased import storable
 from hitparade.lake.erased_rejects import without_erased_rejects
 from hitparade.lake.file_commits import additions

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from cachetools import LRUCache, cached
 
-from hitparade.clock import Instant, now, to_datetime, to_instant
-from hitparade.errors import ParameterError
+from hitparade.core.clock import Instant, now, to_datetime, to_instant
+from hitparade.core.errors import ParameterError
 from hitparade.lake.people import (
     ERASABLE,
     FOREVER,

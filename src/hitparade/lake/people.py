@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Container, Iterable, Mapping
 from typing import TypeAlias
 
-from hitparade.clock import Instant
 from hitparade.config.model import Deployment, Field
+from hitparade.core.clock import Instant
 
 Erased: TypeAlias = Mapping[str, Mapping[str, Instant]]
 """For each field, the hashes of erased ids, and the latest `ts` of the events that each erasure reaches."""

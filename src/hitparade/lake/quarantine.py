@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hitparade.clock import Instant
+from hitparade.core.clock import Instant
 from hitparade.lake.head import last_position
 from hitparade.lake.tables import Lake
 

@@ -6,8 +6,8 @@ from typing import Any
 from deltalake import DeltaTable, QueryBuilder
 
 from hitparade.config.model import Deployment
-from hitparade.errors import HitparadeError, InputError
-from hitparade.folders import Folder, storage_options
+from hitparade.core.errors import HitparadeError, InputError
+from hitparade.core.folders import Folder, storage_options
 from hitparade.lake.kept import Answer, Question
 from hitparade.lake.tables import Lake
 from hitparade.schemas.formats import TABLE_FORMAT, require_readable

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from decimal import Decimal
 from typing import Any, Literal, TypeAlias
 
-from hitparade.clock import now, to_datetime
+from hitparade.core.clock import now, to_datetime
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark
 

@@ -6,9 +6,6 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from hitparade.charts.catalog import charted_attributes, with_catalog
-from hitparade.charts.columns import any_of, at, id_table
-from hitparade.charts.expressions import IS_VOID
 from hitparade.lake.erased import IS_ERASED, flag_erased, reached_events, reached_standings
 from hitparade.lake.frames import read_table
 from hitparade.lake.mentions import with_stand_ins
@@ -16,13 +13,18 @@ from hitparade.lake.moderation import FIELDS, read_moderation
 from hitparade.lake.seals import read_seal
 from hitparade.lake.tables import Lake
 from hitparade.lake.withdrawals import ORIGIN, read_withdrawals
+from hitparade.ranking.catalog import charted_attributes, with_catalog
+from hitparade.ranking.columns import any_of, at, id_table
+from hitparade.ranking.expressions import IS_VOID
 from hitparade.schemas.events import HELD
 from hitparade.schemas.marks import Revision
 
 
-def read_log(spark: SparkSession, lake: Lake, revision: Revision, seam: Revision | None = None) -> DataFrame:
-    """A reader that follows decisions ahead of its `seam` names it, since a withdrawal needs a batch run."""
-    log = in_effect(read_table(spark, lake, "events"), lake, (seam or revision).voids)
+def read_log(
+    spark: SparkSession, lake: Lake, revision: Revision, boundary: Revision | None = None
+) -> DataFrame:
+    """A reader that follows decisions ahead of its `boundary` names it: a withdrawal needs a batch run."""
+    log = in_effect(read_table(spark, lake, "events"), lake, (boundary or revision).voids)
     if erasing := read_moderation(lake).erasing(revision.voids):
         log = with_stand_ins(log, erasing, lake)
     if revision.catalog:

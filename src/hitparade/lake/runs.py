@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from hitparade.clock import Instant, now, to_datetime, to_instant
 from hitparade.config.windows import Window
+from hitparade.core.clock import Instant, now, to_datetime, to_instant
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark, Revision
 
@@ -86,7 +86,7 @@ def is_backfill(runs: list[Run], as_of: Instant) -> bool:
     return latest is not None and as_of < latest.mark.as_of
 
 
-def find_seam(runs: list[Run], definition: str) -> Run | None:
+def find_boundary(runs: list[Run], definition: str) -> Run | None:
     """The run whose standings the next step starts from. Those of another definition are of no use."""
     latest = latest_full_run(runs)
     return latest if latest and latest.definition == definition and not latest.is_spent else None

@@ -3,22 +3,22 @@
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from hitparade.charts.aggregate import PICK_COLUMNS, key_columns, pick_charts
-from hitparade.charts.columns import on_charts, switch
-from hitparade.charts.duplicates import DELIVERY
-from hitparade.charts.expressions import VALUE
-from hitparade.charts.narrowing import unbounded
-from hitparade.charts.sealed_counts import with_slow_counts
-from hitparade.charts.standings import Standings
-from hitparade.charts.terms import SpanSum, deployment_terms
-from hitparade.clock import Instant
 from hitparade.config.model import Deployment
 from hitparade.config.windows import AllTime
+from hitparade.core.clock import Instant
 from hitparade.lake.erased import standings_after
 from hitparade.lake.frames import read_table
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.seals import ORPHANS, Seal, read_seal, require_countable
 from hitparade.lake.tables import Lake
+from hitparade.ranking.aggregate import PICK_COLUMNS, key_columns, pick_charts
+from hitparade.ranking.columns import on_charts, switch
+from hitparade.ranking.duplicates import DELIVERY
+from hitparade.ranking.expressions import VALUE
+from hitparade.ranking.narrowing import unbounded
+from hitparade.ranking.sealed_counts import with_slow_counts
+from hitparade.ranking.standings import Standings
+from hitparade.ranking.terms import SpanSum, deployment_terms
 
 
 def read_sealed(spark: SparkSession, lake: Lake, deployment: Deployment, as_of: Instant) -> Standings | None:

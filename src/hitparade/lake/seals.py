@@ -4,11 +4,11 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from hitparade.clock import Instant, format_instant, to_datetime, to_instant
 from hitparade.config.model import Chart, Deployment
 from hitparade.config.spelling import FIRST_SPELLING, SPELLING
-from hitparade.console import warn
-from hitparade.errors import InputError
+from hitparade.core.clock import Instant, format_instant, to_datetime, to_instant
+from hitparade.core.console import warn
+from hitparade.core.errors import InputError
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark
 

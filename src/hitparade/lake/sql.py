@@ -1,6 +1,6 @@
 """Literals for the `deltalake` package. It takes no query parameters, and escapes only by doubling."""
 
-from hitparade.clock import Instant, to_datetime
+from hitparade.core.clock import Instant, to_datetime
 
 
 def sql_text(value: str) -> str:

@@ -10,13 +10,13 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from hitparade.charts.duplicates import DELIVERY
-from hitparade.charts.limits import LIMITED
-from hitparade.charts.standings import Standings
 from hitparade.lake.data_files import Destination
 from hitparade.lake.frames import read_table, table_writer
 from hitparade.lake.runs import Run
 from hitparade.lake.tables import Lake
+from hitparade.ranking.duplicates import DELIVERY
+from hitparade.ranking.limits import LIMITED
+from hitparade.ranking.standings import Standings
 
 
 def read_standings(spark: SparkSession, lake: Lake, run: Run) -> Standings:

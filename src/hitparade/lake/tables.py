@@ -14,9 +14,9 @@ from deltalake import DeltaTable, QueryBuilder, Schema, write_deltalake
 from filelock import FileLock, Timeout
 
 from hitparade.config.model import Deployment
-from hitparade.console import note
-from hitparade.errors import HitparadeError, InputError
-from hitparade.folders import Folder, S3Folder, has_table, location_of, storage_options, work_folder
+from hitparade.core.console import note
+from hitparade.core.errors import HitparadeError, InputError
+from hitparade.core.folders import Folder, S3Folder, has_table, location_of, storage_options, work_folder
 from hitparade.lake.claim import claim_bucket
 from hitparade.lake.kept import Answer, KeptTable, Question, kept_table, latest_note
 from hitparade.lake.renames import former_names

@@ -11,7 +11,7 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 
 from hitparade.config.model import Deployment
-from hitparade.home import Home
+from hitparade.core.home import Home
 from hitparade.service.handover import Handover
 from hitparade.service.troubles import report
 from hitparade.service.worker import Worker

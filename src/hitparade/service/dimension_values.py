@@ -5,12 +5,12 @@ import time
 from collections import defaultdict
 from typing import TypeAlias
 
-from hitparade.boards.absence import lost
-from hitparade.boards.manifest import EMPTY, Manifest
-from hitparade.client.links import Plan, one
 from hitparade.client.sources import AsyncSource
 from hitparade.config.model import ALL
-from hitparade.errors import UnavailableError
+from hitparade.core.errors import UnavailableError
+from hitparade.serving.absence import lost
+from hitparade.serving.links import Plan, one
+from hitparade.serving.manifest import EMPTY, Manifest
 
 MOST_VALUES = 1000
 

@@ -7,17 +7,17 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from threading import Event, Thread
 
-from hitparade.boards.manifest import Manifest
-from hitparade.client.links import Link
-from hitparade.client.sources import Source
+from hitparade.client.sources import BoardSource
 from hitparade.config.interface import interface_hash
 from hitparade.config.loader import load_deployment
 from hitparade.config.model import Deployment
-from hitparade.console import note, warn
-from hitparade.errors import InputError, UnavailableError
-from hitparade.home import Home
+from hitparade.core.console import note, warn
+from hitparade.core.errors import InputError, UnavailableError
+from hitparade.core.home import Home
 from hitparade.service.handover import Handover
 from hitparade.service.policy import Policy
+from hitparade.serving.links import Link
+from hitparade.serving.manifest import Manifest
 
 _LOOK_EVERY_S = 0.5
 _RETRY_S = 2
@@ -27,7 +27,7 @@ _REDIS_TIMEOUT_S = 1
 @contextmanager
 def following(file: str, home: Home, policy: Policy, handover: Handover) -> Iterator[None]:
     urls = home.redis_url, home.redis_read_url
-    source, stopping = Source(Link, policy.deployment.name, *urls, _REDIS_TIMEOUT_S, memory=0), Event()
+    source, stopping = BoardSource(Link, policy.deployment.name, *urls, _REDIS_TIMEOUT_S, memory=0), Event()
     Thread(target=_Follower(file, source, policy, handover).run, args=[stopping], daemon=True).start()
     try:
         yield
@@ -36,7 +36,7 @@ def following(file: str, home: Home, policy: Policy, handover: Handover) -> Iter
 
 
 class _Follower:
-    def __init__(self, file: str, source: Source, policy: Policy, handover: Handover) -> None:
+    def __init__(self, file: str, source: BoardSource, policy: Policy, handover: Handover) -> None:
         self._file, self._source, self._policy, self._handover = file, source, policy, handover
         self._handed = policy.deployment
 

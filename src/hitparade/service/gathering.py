@@ -2,8 +2,8 @@
 
 import asyncio
 
-from hitparade.clock import now
-from hitparade.ingest.admission import Admission, Admitted, Refused
+from hitparade.core.clock import now
+from hitparade.service.admission import Admission, Admitted, Refused
 
 
 class Gathering:

@@ -8,8 +8,8 @@ from typing import TypeVar
 from deltalake.exceptions import DeltaError
 
 from hitparade.config.model import Deployment
-from hitparade.errors import HitparadeError
-from hitparade.home import Home
+from hitparade.core.errors import HitparadeError
+from hitparade.core.home import Home
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.service.replies import RefusalError
 

@@ -10,12 +10,12 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from hitparade.boards.absence import LostError, UndefinedBoardError
-from hitparade.errors import HitparadeError, ParameterError, UnknownNameError
+from hitparade.core.errors import HitparadeError, ParameterError, UnknownNameError
 from hitparade.service.access import Access, Role
 from hitparade.service.metrics import REQUEST_SECONDS
 from hitparade.service.replies import RefusalError
 from hitparade.service.troubles import report
+from hitparade.serving.absence import LostError, UndefinedBoardError
 
 Schema: TypeAlias = dict[str, Any]
 

@@ -6,11 +6,11 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 
-from hitparade.broker import Broker
 from hitparade.config.model import Deployment
-from hitparade.console import counted, warn
-from hitparade.home import Home
-from hitparade.ingest.admission import Admitted
+from hitparade.core.console import counted, warn
+from hitparade.core.home import Home
+from hitparade.runtime.kafka import Broker
+from hitparade.service.admission import Admitted
 from hitparade.service.buffer import Buffer, Claim
 from hitparade.service.producers import Producer, TooLargeError, open_producer
 from hitparade.service.replies import RefusalError

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
-from hitparade.boards.addresses import Address
-from hitparade.boards.edition import Line
-from hitparade.client.memory import Reading
-from hitparade.clock import epoch_seconds
+from hitparade.client.memory import Fetched
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Velocity
-from hitparade.service.cursors import Cursor, Pins, Read
+from hitparade.core.clock import epoch_seconds
+from hitparade.service.cursors import Cursor, KeptVersions, Read
 from hitparade.service.replies import Body, number
+from hitparade.serving.addresses import Address
+from hitparade.serving.board_version import Line
 
 
 class PageQuery(NamedTuple):
@@ -25,7 +25,7 @@ class PageQuery(NamedTuple):
 
 
 class Pager:
-    def __init__(self, deployment: Deployment, pins: Pins) -> None:
+    def __init__(self, deployment: Deployment, pins: KeptVersions) -> None:
         self._deployment, self._pins = deployment, pins
         # Twice its length leaves room for the compressed copy.
         self._bodies = LRUCache[Hashable, Body](
@@ -41,20 +41,29 @@ class Pager:
             cursor = Cursor.read(query.cursor, address.key + query.when)
             reading, offset = await self._pins.resume(cursor, address, read), cursor.offset
             if gone := await hidden():  # perhaps since the page before
-                offset -= len(gone & set(reading.edition.items()[:offset]))
-                reading = reading._replace(edition=reading.edition.without(gone))
+                offset -= len(gone & set(reading.board_version.items()[:offset]))
+                reading = reading._replace(board_version=reading.board_version.without(gone))
         else:
             reading = await read(address)
-        edition, is_stale = reading.edition, reading.is_stale
-        stop = min(offset + k, edition.total)
-        expires = self._pins.expiry() if stop < edition.total else 0
-        name = address.key, query.when, edition.tag, offset, stop, is_stale, reading.is_recalled, expires
+        board_version, is_stale = reading.board_version, reading.is_stale
+        stop = min(offset + k, board_version.total)
+        expires = self._pins.expiry() if stop < board_version.total else 0
+        name = (
+            address.key,
+            query.when,
+            board_version.tag,
+            offset,
+            stop,
+            is_stale,
+            reading.is_recalled,
+            expires,
+        )
         if (body := self._bodies.get(name)) is None:
             following = Cursor.to(address.key + query.when, reading, stop, expires) if expires else None
-            body = Body.of(self._members(address, reading, edition.lines(offset, stop), following))
+            body = Body.of(self._members(address, reading, board_version.lines(offset, stop), following))
             if expires:
-                self._pins.keep(address.key, edition, expires)
-            if edition.total:  # made-up boards must not push out real ones
+                self._pins.keep(address.key, board_version, expires)
+            if board_version.total:  # made-up boards must not push out real ones
                 with suppress(ValueError):
                     self._bodies[name] = body
         return body, is_stale
@@ -75,26 +84,26 @@ class Pager:
         return entries
 
     def _members(
-        self, address: Address, reading: Reading, lines: list[Line], following: Cursor | None
+        self, address: Address, reading: Fetched, lines: list[Line], following: Cursor | None
     ) -> dict[str, object]:
-        edition, stamp = reading.edition, reading.edition.stamp
-        place = {"chart": address.chart, "window": address.window, **address.dimensions}
+        board_version, stamp = reading.board_version, reading.board_version.stamp
+        segment = {"chart": address.chart, "window": address.window, **address.dimensions}
         is_final = stamp.layer == "exact" and self._deployment.windows[address.window].closes_at(stamp.as_of)
         return {
-            **place,
+            **segment,
             "generated_at": number(epoch_seconds(stamp.generated_at)),
             "as_of": number(epoch_seconds(stamp.as_of)),
             "layer": stamp.layer,
             "stale": reading.is_stale,
             "version": stamp.version,
             "is_final": is_final,
-            "approximate": edition.max_error is not None,
-            "max_error": number(edition.max_error),
-            "compared_with": number(edition.compared_with),
-            "total": edition.total,
+            "approximate": board_version.max_error is not None,
+            "max_error": number(board_version.max_error),
+            "compared_with": number(board_version.compared_with),
+            "total": board_version.total,
             "top": self.entries(address.window, lines),
             "next_cursor": following and str(following),
-            **place,  # a dimension may be called `total`
+            **segment,  # a dimension may be called `total`
         }
 
 

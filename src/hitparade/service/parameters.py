@@ -6,14 +6,14 @@ from contextlib import suppress
 from decimal import Decimal
 from urllib.parse import parse_qsl
 
-from hitparade.boards.addresses import Address, find_address, find_shape
-from hitparade.boards.keys import Keys
-from hitparade.boards.manifest import Manifest
-from hitparade.clock import SECOND, Instant, parse_instant, to_datetime
 from hitparade.config.model import Deployment
-from hitparade.errors import ParameterError, UnknownNameError
+from hitparade.core.clock import SECOND, Instant, parse_instant, to_datetime
+from hitparade.core.errors import ParameterError, UnknownNameError
 from hitparade.schemas.events import LONGEST_KEY
 from hitparade.service.operation import Schema
+from hitparade.serving.addresses import Address, find_address, find_shape
+from hitparade.serving.keys import Keys
+from hitparade.serving.manifest import Manifest
 
 DEFAULT_K = 100
 PAGING: Mapping[str, Schema] = {

@@ -3,30 +3,30 @@
 import json
 
 from hitparade.analysis.snapshots import Selection, board_at, last_run, listings
-from hitparade.boards.addresses import Address
-from hitparade.boards.board import Stamp
-from hitparade.boards.edition import Edition
-from hitparade.clock import DAY, Instant, epoch_seconds, format_instant
+from hitparade.core.clock import DAY, Instant, epoch_seconds, format_instant
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.runs import read_runs, snapshot_times
 from hitparade.service.replies import RefusalError, number
+from hitparade.serving.addresses import Address
+from hitparade.serving.board import Stamp
+from hitparade.serving.board_version import BoardVersion
 
 _NEVER = 2**62
 _DEFAULT_SPAN = 7 * DAY
 
 
-def edition_at(lake: ReadOnlyLake, address: Address, at: Instant) -> Edition:
+def board_version_at(lake: ReadOnlyLake, address: Address, at: Instant) -> BoardVersion:
     times = snapshot_times(read_runs(lake), lake.deployment.windows[address.window])
     if (run := last_run(lake, address.window, at)) is None:
         first = f"the first is as of {format_instant(times[0])}" if times else "there is none yet"
         raise RefusalError(404, f"no snapshot is that early: {first}", field="at")
-    as_of, place = run.mark.as_of, (address.chart, address.window, address.dimensions)
+    as_of, segment = run.mark.as_of, (address.chart, address.window, address.dimensions)
     earlier = last_run(lake, address.window, as_of - 1)
     before = earlier.mark.as_of if earlier else None
-    order = [] if before is None else [entry.item_id for entry in board_at(lake, *place, before).entries]
-    return Edition(
+    order = [] if before is None else [entry.item_id for entry in board_at(lake, *segment, before).entries]
+    return BoardVersion(
         Stamp(f"snapshot-{run.number:08d}", "exact", as_of, run.finished_at, _NEVER),
-        top=json.dumps(board_at(lake, *place, as_of).entries, ensure_ascii=False),
+        top=json.dumps(board_at(lake, *segment, as_of).entries, ensure_ascii=False),
         baseline=json.dumps(order, ensure_ascii=False),
         compared_with=None if before is None else epoch_seconds(before),
         run=earlier.number if earlier else 0,

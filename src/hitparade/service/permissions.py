@@ -11,9 +11,9 @@ from typing import Any
 
 import httpx
 
-from hitparade.clock import SECOND
 from hitparade.config.popular import Permission
-from hitparade.errors import InputError
+from hitparade.core.clock import SECOND
+from hitparade.core.errors import InputError
 from hitparade.service.replies import RefusalError
 from hitparade.service.troubles import report
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from hitparade.config.model import Deployment
 from hitparade.config.popular import PUBLIC
 from hitparade.config.service import ServiceSettings
-from hitparade.errors import InputError
+from hitparade.core.errors import InputError
 from hitparade.service.access import Tokens, variable
 from hitparade.service.permissions import find_callable
 

@@ -8,8 +8,8 @@ from typing import Any, Protocol, TypeAlias
 from kafka import KafkaProducer
 from kafka.errors import KafkaError, MessageSizeTooLargeError
 
-from hitparade.broker import Broker
 from hitparade.config.service import ProducerName
+from hitparade.runtime.kafka import Broker
 
 Done: TypeAlias = Callable[[Exception | None], None]
 """Called once for each message, from any thread."""

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hitparade.config.model import Field
-from hitparade.errors import unknown
+from hitparade.core.errors import unknown
 from hitparade.events.decoding import decode
-from hitparade.ingest.admission import Refused
-from hitparade.ingest.bodies import single_event
+from hitparade.events.http.bodies import single_event
 from hitparade.schemas.events import SPACES
+from hitparade.service.admission import Refused
 from hitparade.service.replies import RefusalError
 
 

@@ -9,7 +9,7 @@ import msgspec
 from starlette.requests import Request
 from starlette.responses import Response
 
-from hitparade.formatting import digits
+from hitparade.core.formatting import digits
 
 JSON = "application/json"
 

@@ -1,8 +1,8 @@
 """The JSON schemas of the bodies, in OpenAPI 3.0's dialect."""
 
 from hitparade.config.model import Deployment, Field
-from hitparade.ingest.admission import LONGEST_BATCH
 from hitparade.lake.moderation import ERASE, ERASED, FIELDS
+from hitparade.service.admission import LONGEST_BATCH
 from hitparade.service.operation import Schema
 
 _TEXT: Schema = {"type": "string"}
@@ -20,7 +20,7 @@ def reference(name: str) -> Schema:
 
 def shapes(deployment: Deployment) -> dict[str, Schema]:
     dimensions = dict.fromkeys(deployment.dimensions, _TEXT)
-    place = {"chart": _TEXT, "window": _TEXT}
+    segment = {"chart": _TEXT, "window": _TEXT}
     standing = {"rank": _WHOLE, "score": _NUMBER, "movement": _MOVEMENT, "previous_rank": _or_null(_WHOLE)}
     refused = _array(_object({"index": _WHOLE, "field": _or_null(_TEXT), "reason": _TEXT}))
     window = _object({"name": _TEXT, "kind": _TEXT, "length": _WHOLE})
@@ -32,7 +32,7 @@ def shapes(deployment: Deployment) -> dict[str, Schema]:
     decided = {"decision": _WHOLE, "decided_at": _TIME, "field": _TEXT, "id": _TEXT}
     decided["action"] = _TEXT | {"enum": [*FIELDS, ERASE, ERASED]}
     board = {
-        **place,
+        **segment,
         **{"generated_at": _TIME, "as_of": _TIME, "layer": {"type": "string", "enum": ["live", "exact"]}},
         **{"stale": _FLAG, "version": _TEXT, "is_final": _FLAG, "compared_with": _or_null(_TIME)},
         **{"approximate": _FLAG, "max_error": _or_null(_NUMBER)},
@@ -63,10 +63,10 @@ def shapes(deployment: Deployment) -> dict[str, Schema]:
         "Decided": _object({"decision": _WHOLE}),
         "Decisions": _object({"decisions": _array(_object(decision | decided))}),
         "Ranks": _object(
-            {"item_id": _TEXT, "ranks": _array(_object(place | standing | {"stale": _FLAG}, dimensions))}
+            {"item_id": _TEXT, "ranks": _array(_object(segment | standing | {"stale": _FLAG}, dimensions))}
         ),
         "RankHistory": _object(
-            {"item_id": _TEXT, **place, "peak_rank": _or_null(_WHOLE), "points": _array(point)}, dimensions
+            {"item_id": _TEXT, **segment, "peak_rank": _or_null(_WHOLE), "points": _array(point)}, dimensions
         ),
         "Manifest": _object(
             {"name": _TEXT, "title": _TEXT, "tick_seconds": _WHOLE}

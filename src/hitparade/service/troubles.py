@@ -2,7 +2,7 @@
 
 from cachetools import TTLCache
 
-from hitparade.console import warn
+from hitparade.core.console import warn
 
 _told = TTLCache[str, None](100, ttl=60)
 

@@ -7,12 +7,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute
 
-from hitparade.client.links import AsyncLink
 from hitparade.client.sources import AsyncSource
 from hitparade.config.model import Deployment
-from hitparade.home import Home
+from hitparade.core.home import Home
 from hitparade.service.access import Access, Tokens
-from hitparade.service.cursors import Pins
+from hitparade.service.cursors import KeptVersions
 from hitparade.service.lake_reader import LakeReader
 from hitparade.service.openapi import document
 from hitparade.service.operation import Operation
@@ -30,6 +29,7 @@ from hitparade.service.routes.moderation import ModerationRoutes
 from hitparade.service.routes.operations import OperationsRoutes
 from hitparade.service.routes.popular import PopularRoutes
 from hitparade.service.routes.site import site_routes
+from hitparade.serving.links import AsyncLink
 
 _REDIS_TIMEOUT_S = 1
 
@@ -41,7 +41,7 @@ class Worker:
         settings, urls = deployment.service, (redis_url, home.redis_read_url)
         self._home, self._tokens, self._is_trial = home, Tokens(), is_trial
         self._source = AsyncSource(AsyncLink, deployment.name, *urls, _REDIS_TIMEOUT_S, settings.memory // 2)
-        self._pins, self._outbox = Pins(self._source, settings), Outbox(deployment, home)
+        self._pins, self._outbox = KeptVersions(self._source, settings), Outbox(deployment, home)
         self._check: PermissionCheck | None = None
 
     def serve(self, deployment: Deployment) -> list[BaseRoute]:

@@ -9,9 +9,9 @@ from functools import partial
 import psutil
 from kafka import KafkaAdminClient, TopicPartition
 
-from hitparade.boards.keys import Keys
+from hitparade.devstack import servers
 from hitparade.lake.quarantine import rejects_by_reason
-from hitparade.stack import servers
+from hitparade.serving.keys import Keys
 from support.faults.mortal import STEPS, TASK_STEPS
 from support.faults.pipeline import BOARDS, start_kafka
 from support.faults.traffic import Filler
@@ -69,7 +69,10 @@ def executor_lost(pipeline, rng):
     """All of it but the JVM, which is the driver's too. `make test-cluster` kills whole ones."""
     stream = pipeline.stream
     warnings = stream.said.count("Starting again")
-    for process in (*stream.python_processes("hitparade.spark.daemon"), *stream.python_processes(_SHARD)):
+    for process in (
+        *stream.python_processes("hitparade.runtime.spark.daemon"),
+        *stream.python_processes(_SHARD),
+    ):
         with suppress(psutil.NoSuchProcess):
             process.kill()
     _await_refill(pipeline, warnings)

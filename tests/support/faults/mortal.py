@@ -13,8 +13,8 @@ from types import SimpleNamespace
 
 import psutil
 
-from hitparade import clock
 from hitparade.cli.main import main
+from hitparade.core import clock
 
 # It dies when the function returns.
 STEPS = {

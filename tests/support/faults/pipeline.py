@@ -15,11 +15,11 @@ from pathlib import Path
 import psutil
 from redis import RedisError
 
-from hitparade.boards.keys import Keys
-from hitparade.errors import HitparadeError
-from hitparade.home import Home
-from hitparade.jobs.local_stack import await_servers, start_servers
-from hitparade.stack import servers
+from hitparade.core.errors import HitparadeError
+from hitparade.core.home import Home
+from hitparade.devstack import servers
+from hitparade.devstack.startup import await_servers, start_servers
+from hitparade.serving.keys import Keys
 from support import twin
 from support.faults.mortal import kill_tree
 from support.faults.traffic import Reader, Traffic

@@ -2,7 +2,7 @@
 
 import time
 
-from hitparade.boards.keys import Keys
+from hitparade.serving.keys import Keys
 from support.faults.kinds import await_every_board
 from support.faults.pipeline import BOARDS
 from support.site import iso, wait_for

@@ -9,8 +9,8 @@ from threading import Event, Lock, Thread
 from kafka import KafkaProducer
 from redis import Redis, RedisError
 
-from hitparade.boards.keys import Keys
-from hitparade.errors import HitparadeError
+from hitparade.core.errors import HitparadeError
+from hitparade.serving.keys import Keys
 from support.topics import produce
 
 

@@ -26,8 +26,8 @@ export function showItem(manifest, selection, listing) {
   }
   reads.ranks ??= loadRanks(manifest, selection, Boolean(entry));
   // History changes only with a new snapshot, and reading it is the costly call.
-  const edition = `${boardKey(selection)} ${listing?.layer} ${listing?.compared_with}`;
-  if (plotted !== edition && Date.now() >= retryAt) reads.history ??= loadHistory(selection, edition);
+  const version = `${boardKey(selection)} ${listing?.layer} ${listing?.compared_with}`;
+  if (plotted !== version && Date.now() >= retryAt) reads.history ??= loadHistory(selection, version);
 }
 
 export function forgetItem() {
@@ -78,9 +78,9 @@ function start(name, read, show, fail) {
   return controller;
 }
 
-function loadHistory(selection, edition) {
+function loadHistory(selection, version) {
   const show = ({ points, peak_rank: peak }) => {
-    plotted = edition;
+    plotted = version;
     notePeak(peak);
     const scores = points.filter((point) => point.rank !== null).map((point) => point.score);
     if (!scores.length) return showInPlaceOfPlot("No history yet: it is in none of the last week’s snapshots of this chart.");

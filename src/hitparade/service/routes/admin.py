@@ -5,7 +5,7 @@ from decimal import Decimal
 from starlette.requests import Request
 from starlette.responses import Response
 
-from hitparade.clock import epoch_seconds
+from hitparade.core.clock import epoch_seconds
 from hitparade.lake.quarantine import rejects_by_reason
 from hitparade.lake.review import held_events
 from hitparade.service.lake_reader import LakeReader

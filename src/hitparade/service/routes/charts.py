@@ -7,16 +7,16 @@ from functools import lru_cache
 from starlette.requests import Request
 from starlette.responses import Response
 
-from hitparade.boards.addresses import addresses_with, read_id
 from hitparade.client.sources import AsyncSource
-from hitparade.clock import SECOND
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Window
+from hitparade.core.clock import SECOND
 from hitparade.service.dimension_values import MOST_VALUES, DimensionValues
 from hitparade.service.operation import Operation
 from hitparade.service.paging import PageQuery, Pager, cache_control
 from hitparade.service.parameters import PAGING, BoardParameters, read_k, read_query
 from hitparade.service.replies import Body, number
+from hitparade.serving.addresses import addresses_with, read_id
 
 
 class ChartRoutes:
@@ -68,7 +68,7 @@ class ChartRoutes:
             | {"rank": line.rank, "score": number(line.score), "movement": line.movement}
             | {"previous_rank": line.previous_rank, "stale": reading.is_stale, **board.dimensions}
             for board, reading in zip(boards, readings, strict=True)
-            if (line := reading.edition.find(item))
+            if (line := reading.board_version.find(item))
         ]
         control = cache_control(self._deployment, any(reading.is_stale for reading in readings))
         return Body.of({"item_id": item, "ranks": ranks}).reply(request, control)

@@ -7,17 +7,16 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import Response
 
-from hitparade.boards.addresses import read_id
 from hitparade.client.counters import MOST_COUNTERS, Count, from_lake, from_redis, read_ids
+from hitparade.client.records import lookup_fields
 from hitparade.client.sources import AsyncSource
-from hitparade.clock import SECOND, now
 from hitparade.config.model import Deployment
-from hitparade.errors import CounterOverflowError, ParameterError, UnavailableError
+from hitparade.core.clock import SECOND, now
+from hitparade.core.errors import CounterOverflowError, ParameterError, UnavailableError
+from hitparade.core.formatting import exact_json
 from hitparade.events.clean import EXPECTED
 from hitparade.events.values import as_integer
-from hitparade.formatting import exact_json
 from hitparade.lake.counters import counter_hours
-from hitparade.lookups import lookup_fields
 from hitparade.service.lake_reader import LakeReader
 from hitparade.service.operation import Operation, Schema
 from hitparade.service.paging import cache_control
@@ -25,6 +24,7 @@ from hitparade.service.parameters import TIME, read_query, read_repeated, read_t
 from hitparade.service.renaming import Renaming
 from hitparade.service.replies import Body, RefusalError
 from hitparade.service.routes.events import EventRoutes
+from hitparade.serving.addresses import read_id
 
 _PATH = "/v1/counters/{id}"
 _RANGE = {"from": TIME, "to": TIME}
@@ -120,7 +120,7 @@ class CounterRoutes:
     async def _counts(self, ids: Sequence[str]) -> list[Count]:
         found: dict[str, Count] = {}
         with suppress(UnavailableError):
-            found = await self._source.ask(lambda: from_redis(self._source.ladders, ids))
+            found = await self._source.ask(lambda: from_redis(self._source.leaderboards, ids))
         if not found.keys() >= set(ids):
             found = await self._lake.ask(lambda lake: from_lake(lake, ids, found))
         return [found[each] for each in ids]

@@ -8,10 +8,10 @@ from typing import TypeAlias
 from starlette.requests import Request
 from starlette.responses import Response
 
-from hitparade.clock import Instant, now
 from hitparade.config.model import Deployment
-from hitparade.ingest.admission import LARGEST_BODY, Admission, Admitted, BodyError, Refused
-from hitparade.ingest.bodies import single_event
+from hitparade.core.clock import Instant, now
+from hitparade.events.http.bodies import single_event
+from hitparade.service.admission import LARGEST_BODY, Admission, Admitted, BodyError, Refused
 from hitparade.service.gathering import Gathering
 from hitparade.service.metrics import EVENTS
 from hitparade.service.operation import Operation

@@ -3,18 +3,18 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from hitparade.boards.addresses import Address, read_id
-from hitparade.client.memory import Reading
-from hitparade.clock import now
+from hitparade.client.memory import Fetched
 from hitparade.config.model import Deployment
-from hitparade.errors import ParameterError
+from hitparade.core.clock import now
+from hitparade.core.errors import ParameterError
 from hitparade.lake.moderation import read_moderation
 from hitparade.service.lake_reader import LakeReader
 from hitparade.service.operation import Operation
 from hitparade.service.paging import PageQuery, Pager, cache_control
 from hitparade.service.parameters import PAGING, TIME, BoardParameters, read_k, read_query, read_time
-from hitparade.service.past import edition_at, rank_history
+from hitparade.service.past import board_version_at, rank_history
 from hitparade.service.replies import Body
+from hitparade.serving.addresses import Address, read_id
 
 
 class HistoryRoutes:
@@ -58,8 +58,8 @@ class HistoryRoutes:
         query = PageQuery(self._board.address(given), read_k(given.get("k")), given.get("cursor"), when)
         at = read_time("at", given["at"], self._deployment) if given.get("at") else now()
 
-        async def read(address: Address) -> Reading:
-            return Reading(await self._lake.ask(lambda lake: edition_at(lake, address, at)))
+        async def read(address: Address) -> Fetched:
+            return Fetched(await self._lake.ask(lambda lake: board_version_at(lake, address, at)))
 
         body, _ = await self._pager.page(query, read, self._hidden)
         return body.reply(request, cache_control(self._deployment))
@@ -80,5 +80,5 @@ class HistoryRoutes:
         if since is not None and until is not None and since > until:
             raise ParameterError("since is after until", "since")
         found = await self._lake.ask(lambda lake: rank_history(lake, address, item, since, until))
-        place = {"item_id": item, "chart": address.chart, "window": address.window, **address.dimensions}
-        return Body.of(place | found).reply(request, cache_control(self._deployment))
+        segment = {"item_id": item, "chart": address.chart, "window": address.window, **address.dimensions}
+        return Body.of(segment | found).reply(request, cache_control(self._deployment))

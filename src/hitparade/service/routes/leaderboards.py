@@ -7,18 +7,18 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from hitparade.client.leaderboards import MOST_BESIDE, MOST_FRIENDS, MOST_LEADERS, Questions
-from hitparade.client.links import Plan
+from hitparade.client.records import lookup_fields
 from hitparade.client.sources import AsyncSource
 from hitparade.config.model import Deployment
-from hitparade.errors import UnknownNameError
-from hitparade.formatting import exact_json
-from hitparade.lookups import lookup_fields
+from hitparade.core.errors import UnknownNameError
+from hitparade.core.formatting import exact_json
 from hitparade.service.operation import Operation, Schema
 from hitparade.service.paging import cache_control
 from hitparade.service.parameters import PAGING, BoardParameters, read_count, read_k, read_repeated
 from hitparade.service.renaming import Renaming
 from hitparade.service.replies import Body, RefusalError
 from hitparade.service.routes.events import EventRoutes
+from hitparade.serving.links import Plan
 
 _PATH = "/v1/leaderboards/{chart}"
 _DEFAULT_W = 5
@@ -107,7 +107,7 @@ class LeaderboardRoutes:
         window = given.get("window") or self._charts[chart].windows[0].name
         season = given.pop("season", None) or None
         address = self._board.address(given | {"chart": chart, "window": window})
-        return given, friends, Questions(self._source.ladders, address, season)
+        return given, friends, Questions(self._source.leaderboards, address, season)
 
     async def _answer(self, request: Request, plan: Callable[[], Plan[Any]]) -> Response:
         if (found := await self._source.ask(plan)) is None:

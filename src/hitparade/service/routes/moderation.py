@@ -6,11 +6,9 @@ import msgspec
 from starlette.requests import Request
 from starlette.responses import Response
 
-from hitparade.amendments import try_publishing
-from hitparade.boards.addresses import read_id
-from hitparade.clock import epoch_seconds
-from hitparade.errors import ParameterError, UnknownNameError
-from hitparade.home import Home
+from hitparade.core.clock import epoch_seconds
+from hitparade.core.errors import ParameterError, UnknownNameError
+from hitparade.core.home import Home
 from hitparade.lake.moderation import FIELDS, read_moderation, record_decision
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.tables import Lake
@@ -19,6 +17,8 @@ from hitparade.service.operation import Operation
 from hitparade.service.parameters import read_query
 from hitparade.service.reading import read_body
 from hitparade.service.replies import number, reply
+from hitparade.serving.addresses import read_id
+from hitparade.serving.amendments import try_publishing
 
 _PATH = "/v1/admin/moderation"
 _LARGEST_BODY = 1_000_000

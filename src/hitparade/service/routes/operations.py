@@ -11,19 +11,19 @@ from prometheus_client.core import GaugeMetricFamily
 from starlette.requests import Request
 from starlette.responses import Response
 
-from hitparade.broker import Broker
-from hitparade.client.links import Plan, one
 from hitparade.client.sources import AsyncSource
-from hitparade.clock import SECOND
 from hitparade.config.model import Deployment
-from hitparade.errors import HitparadeError
+from hitparade.core.clock import SECOND
+from hitparade.core.errors import HitparadeError
+from hitparade.core.home import Home
 from hitparade.health.lag import Lag, measure_lag
-from hitparade.home import Home
+from hitparade.runtime.kafka import Broker
 from hitparade.service.metrics import exposition
 from hitparade.service.operation import Operation
 from hitparade.service.outbox import Outbox
 from hitparade.service.replies import Body, reply
 from hitparade.service.troubles import report
+from hitparade.serving.links import Plan, one
 
 _LAYERS = ("live", "exact")
 _ANSWER_WITHIN_S = 2

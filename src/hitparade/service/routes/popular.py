@@ -11,20 +11,20 @@ from cachetools import LRUCache
 from starlette.requests import Request
 from starlette.responses import Response
 
-from hitparade.boards.addresses import Address
-from hitparade.boards.edition import Edition, Line
 from hitparade.client.sources import AsyncSource
-from hitparade.clock import epoch_seconds
 from hitparade.config.model import Deployment
 from hitparade.config.popular import PopularSettings
-from hitparade.errors import ParameterError
+from hitparade.core.clock import epoch_seconds
+from hitparade.core.errors import ParameterError
 from hitparade.schemas.events import LONGEST_KEY, SPACES
-from hitparade.service.cursors import EXPIRED, Cursor, Pins
+from hitparade.service.cursors import EXPIRED, Cursor, KeptVersions
 from hitparade.service.operation import Operation, Schema
 from hitparade.service.paging import Pager
 from hitparade.service.parameters import PAGING, BoardParameters, read_k, read_query
 from hitparade.service.permissions import PermissionCheck
 from hitparade.service.replies import RefusalError, number, reply
+from hitparade.serving.addresses import Address
+from hitparade.serving.board_version import BoardVersion, Line
 
 _DEFAULT_K, _LARGEST_K = 20, 100
 _FIRST_BATCH, _LARGEST_BATCH = 200, 1600
@@ -38,7 +38,7 @@ class PopularRoutes:
         settings: PopularSettings,
         source: AsyncSource,
         pager: Pager,
-        pins: Pins,
+        pins: KeptVersions,
         check: PermissionCheck | None,
     ) -> None:
         self._settings, self._source, self._pager, self._pins = settings, source, pager, pins
@@ -76,17 +76,17 @@ class PopularRoutes:
             paging, _, last = text.rpartition("-")
             cursor = Cursor.read(paging, address.key + viewer)
             reading, shown = await self._pins.resume(cursor, address, self._source.read), cursor.offset
-            rest = await self._after(self._lines_of(reading.edition), last, viewer, address.values[0])
+            rest = await self._after(self._lines_of(reading.board_version), last, viewer, address.values[0])
         else:
             reading, shown = await self._source.read(address), 0
-            rest = self._lines_of(reading.edition)
+            rest = self._lines_of(reading.board_version)
         lines, following = await self._visible(rest, k + 1, viewer, address.values[0]), None
         if len(lines) > k:
-            self._pins.keep(address.key, reading.edition, expires := self._pins.expiry())
+            self._pins.keep(address.key, reading.board_version, expires := self._pins.expiry())
             following = (
                 f"{Cursor.to(address.key + viewer, reading, shown + k, expires)}-{_digest(lines[k - 1])}"
             )
-        stamp = reading.edition.stamp
+        stamp = reading.board_version.stamp
         content = {
             **{"scope": address.values[0], "window": address.window},
             **{
@@ -96,7 +96,7 @@ class PopularRoutes:
             **{
                 "layer": stamp.layer,
                 "stale": reading.is_stale,
-                "approximate": reading.edition.max_error is not None,
+                "approximate": reading.board_version.max_error is not None,
             },
             "top": [
                 self._pager.entry(n, x.item_id, x.score, x.name)
@@ -117,10 +117,10 @@ class PopularRoutes:
             raise ParameterError(f"give the scope exactly as boards spell it: '{spelled}'", "scope")
         return address
 
-    def _lines_of(self, edition: Edition) -> list[Line]:
-        if edition.tag not in self._lines:
-            self._lines[edition.tag] = edition.lines()
-        return self._lines[edition.tag]
+    def _lines_of(self, board_version: BoardVersion) -> list[Line]:
+        if board_version.tag not in self._lines:
+            self._lines[board_version.tag] = board_version.lines()
+        return self._lines[board_version.tag]
 
     async def _after(self, lines: list[Line], last: str, viewer: str, scope: str) -> list[Line]:
         """A withheld item is answered as an unknown one is, so that a forged cursor cannot probe for it."""

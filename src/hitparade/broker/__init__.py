@@ -1,5 +1,0 @@
-"""Kafka: how its clients connect, and what the driver asks of it."""
-
-from hitparade.broker.client import LARGEST_MESSAGE, Broker, FirstMessage, Partition, offsets_json
-
-__all__ = ["LARGEST_MESSAGE", "Broker", "FirstMessage", "Partition", "offsets_json"]

@@ -1,0 +1,34 @@
+"""`hitparade load`: files into the event log, all of them in one commit."""
+
+from argparse import Namespace
+
+from hitparade.config.model import Deployment
+from hitparade.core.console import note
+from hitparade.core.errors import InputError
+from hitparade.core.home import Home
+from hitparade.events.files.staging import stage
+from hitparade.ingest.loading import load_files
+from hitparade.ingest.sifting import loaded_digests, sift
+from hitparade.lake.tables import Lake
+from hitparade.runtime.spark.retries import with_retries
+from hitparade.runtime.spark.session import SMALL_JOB_BYTES, spark_for
+
+
+def main(options: Namespace, deployment: Deployment, home: Home) -> None:
+    if options.replace:
+        from hitparade.cli.commands.replace import replace
+
+        replace(options, deployment, home)
+        return
+    if options.as_of or options.force:
+        raise InputError("--as-of and --force are for the batch run that follows --replace")
+    tables = home.tables(deployment.name)
+    with stage(options.files, deployment, home.staging(), loaded_digests(tables, deployment)) as staged:
+        lake = Lake(tables, deployment)
+        with lake.lock("load", "Another load"):
+            sifted = sift(staged, deployment, lake, options.overlap)
+            if not staged.rows:
+                note("Nothing is new. To read a file again under today's deployment, add --replace.")
+                return
+            with spark_for(deployment, lake=tables, small=staged.size < SMALL_JOB_BYTES) as spark:
+                with_retries(lambda: load_files(spark, staged, lake, sifted))

@@ -1,0 +1,34 @@
+"""`hitparade loads`. It reads the lake, with no Spark and no Redis."""
+
+import sys
+from argparse import Namespace
+
+from hitparade.config.model import Deployment
+from hitparade.core.clock import format_instant
+from hitparade.core.console import printable
+from hitparade.core.formatting import exact_json, seconds, write_json_array
+from hitparade.core.home import Home
+from hitparade.lake.loads import Load, read_loads
+from hitparade.lake.read_only import ReadOnlyLake
+
+
+def main(options: Namespace, deployment: Deployment, home: Home) -> None:
+    loads = read_loads(ReadOnlyLake(home.tables(deployment.name), deployment))
+    if options.format == "json":
+        write_json_array(map(_json, loads), sys.stdout)
+    else:
+        print(_table(loads) if loads else "No file has been loaded.")
+
+
+def _json(load: Load) -> str:
+    times = {"first_ts": load.first_ts, "last_ts": load.last_ts}
+    spelled = {name: None if time is None else seconds(time) for name, time in times.items()}
+    return exact_json({"number": load.log_position, "file": load.path, **spelled})
+
+
+def _table(loads: list[Load]) -> str:
+    lines = [f"{'number':>8}  {'first event':20}  {'last event':20}  file"]
+    for load in loads:
+        first, last = ("" if time is None else format_instant(time) for time in (load.first_ts, load.last_ts))
+        lines.append(f"{load.log_position:>8}  {first:20}  {last:20}  {load.path}")
+    return "\n".join(map(printable, lines))

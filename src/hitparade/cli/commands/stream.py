@@ -1,0 +1,68 @@
+"""`hitparade stream`: the speed layer."""
+
+from argparse import Namespace
+from contextlib import closing, suppress
+from functools import partial
+
+from hitparade.cli.options.jobs import read_as_of
+from hitparade.config.model import Deployment
+from hitparade.core.clock import Instant, format_instant
+from hitparade.core.console import counted, note, progress, warn
+from hitparade.core.home import Home
+from hitparade.ingest.messages import message_reader
+from hitparade.lake.tables import Lake
+from hitparade.runtime.kafka import Broker
+from hitparade.runtime.spark.retries import with_retries
+from hitparade.runtime.spark.session import SMALL_JOB_BYTES, spark_for
+from hitparade.serving.connection import require_redis
+from hitparade.streaming.loop import TickReport, run_ticks
+
+_SMALL_TOPIC = 1_000_000
+_MOST_REASONS = 20
+
+
+def main(options: Namespace, deployment: Deployment, home: Home) -> None:
+    as_of = read_as_of(options, deployment, publishes=True)
+    message_reader(deployment)  # refuses a bad schema file before Spark starts
+    require_redis(home.redis_url)
+    broker = Broker(home.kafka, deployment.kafka)
+    broker.ensure_topics()
+    lake = Lake(home.tables(deployment.name), deployment)
+    partitions = broker.partitions()
+    starts = broker.start_offsets(partitions)  # now, since messages come while Spark starts
+    messages = sum(partition.end_offset - partition.first_offset for partition in partitions)
+    is_small = options.once and messages < _SMALL_TOPIC and lake.size("events") < SMALL_JOB_BYTES
+    with spark_for(deployment, lake=lake.folder, small=is_small, lasting=not options.once) as spark:
+        run = partial(run_ticks, spark, lake, home, as_of=as_of, accept_gap=options.accept_gap, starts=starts)
+        if options.once:
+            with progress("Reading Kafka and refreshing the boards"):
+                (only,) = with_retries(lambda: list(run(once=True)))
+            _report(only, as_of)
+            return
+        topics = ", ".join(deployment.kafka.topics)
+
+        def keep_ticking() -> None:
+            with closing(run(on_start=lambda: note(f"Streaming from {topics}. Ctrl-C stops it."))) as ticks:
+                for report in ticks:
+                    _report(report, as_of)
+
+        with suppress(KeyboardInterrupt):
+            with_retries(keep_ticking, forget_after_s=3600)
+
+
+def _report(report: TickReport, as_of: Instant | None) -> None:
+    reasons = report.rejected.most_common()
+    for reason, count in reasons[:_MOST_REASONS]:
+        warn(f"{counted(count, 'message')} quarantined: {reason}")
+    if others := sum(count for _, count in reasons[_MOST_REASONS:]):
+        warn(f"{counted(others, 'message')} quarantined for other reasons")
+    if tick := report.tick:
+        boards = counted(tick.published.boards - tick.published.superseded, "board")
+        events = counted(report.events, "event")
+        if tick.entries:
+            boards += f", {counted(tick.entries, 'score')} written"
+        note(f"{format_instant(tick.mark.as_of)}  {events}, {boards}, {report.seconds:.1f} s")
+        if as_of is not None and as_of < tick.mark.as_of:
+            warn("--as-of is before the last batch run, so that run's time was used: boards never go back")
+        elif as_of is not None and tick.published.superseded:
+            note(f"Redis keeps {counted(tick.published.superseded, 'board')} of a later version.")

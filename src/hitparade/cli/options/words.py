@@ -1,0 +1,77 @@
+"""Reads the words that name a board, an item or a time."""
+
+from argparse import Namespace
+from collections.abc import Collection, Mapping
+
+from hitparade.config.model import Chart, Deployment
+from hitparade.config.segments import find_segment
+from hitparade.config.windows import Window
+from hitparade.core.clock import Instant, parse_instant, to_datetime
+from hitparade.core.errors import InputError, unknown
+from hitparade.serving.addresses import read_id
+
+
+def read_board(options: Namespace, deployment: Deployment) -> tuple[Chart, Window, dict[str, str]]:
+    chart = read_chart(options.chart, deployment)
+    window = read_window(options.window, chart)
+    given = read_dimensions(options.dimensions, chart.by, chart.name)
+    return chart, window, as_published(given, chart, deployment)
+
+
+def read_window(name: str, chart: Chart) -> Window:
+    windows = {window.name: window for window in chart.windows}
+    if name not in windows:
+        raise InputError(unknown("window", name, windows))
+    return windows[name]
+
+
+def read_chart(name: str, deployment: Deployment) -> Chart:
+    if name not in deployment.charts:
+        raise InputError(unknown("chart", name, deployment.charts))
+    return deployment.charts[name]
+
+
+def read_dimensions(words: list[str], valid: Collection[str], owner: str) -> dict[str, str]:
+    given: dict[str, str] = {}
+    for word in words:
+        name, equals, value = word.partition("=")
+        if not equals:
+            raise InputError(f"'{word}' is not DIMENSION=VALUE; {owner} has: {', '.join(valid) or 'none'}")
+        if name not in valid:
+            raise InputError(unknown("dimension", name, valid))
+        if name in given:
+            raise InputError(f"'{name}' is given twice")
+        given[name] = unicode_text(value, name)
+    return given
+
+
+def as_published(given: Mapping[str, str], chart: Chart, deployment: Deployment) -> dict[str, str]:
+    """A value for each of the chart's dimensions."""
+    try:
+        return dict(zip(chart.by, find_segment(chart, given, deployment.fields).values, strict=True))
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def read_item(word: str, called: str = "ITEM") -> str:
+    return read_id(unicode_text(word, called), called)
+
+
+def read_time(option: str, text: str | None, deployment: Deployment) -> Instant | None:
+    if text is None:
+        return None
+    try:
+        to_datetime(instant := parse_instant(text, deployment.zone))
+    except ValueError as error:
+        raise InputError(f"{option}: {error}") from None
+    except OverflowError:
+        raise InputError(f"{option}: '{text}' is outside the years 1 to 9999") from None
+    return instant
+
+
+def unicode_text(text: str, called: str) -> str:
+    """Python hands over the bytes that it could not decode as lone surrogates."""
+    try:
+        return text.encode().decode()
+    except UnicodeEncodeError:
+        raise InputError(f"{called} is not UTF-8 text") from None

@@ -1,0 +1,108 @@
+"""Boards as a table for people, or as CSV or JSON for programs."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from functools import partial
+from typing import TextIO
+
+from rich.cells import cell_len
+
+from hitparade.config.model import ALL
+from hitparade.core.clock import format_instant
+from hitparade.core.console import counted, printable
+from hitparade.core.formatting import WIDEST_CELL, csv_cell, exact_json, seconds, title, write_json_array
+from hitparade.serving.board import Board, Stamp
+
+TABLE_ROWS = 10
+TABLE_BOARDS = 40
+
+
+def write_boards(
+    boards: Iterable[Board],
+    dimensions: Sequence[str],
+    form: str,
+    k: int | None,
+    out: TextIO,
+    *,
+    every: bool = True,
+    verbatim: bool = False,
+) -> None:
+    """`k` cuts each board. Without `every`, a table of very many boards keeps to the broadest."""
+    if form == "table":
+        _write_tables(boards, k or TABLE_ROWS, every, out)
+        return
+    boards = (board.cut(k) for board in boards)
+    if form == "csv":
+        _write_csv(boards, dimensions, verbatim, out)
+        return
+    write_json_array(map(board_json, boards), out)
+
+
+def board_json(board: Board, facts: Mapping[str, object] | None = None) -> str:
+    """`facts` are further members, for a board that has no stamp."""
+    members: dict[str, object] = {"chart": board.chart, "window": board.window, **board.dimensions}
+    if stamp := board.stamp:
+        members |= {"as_of": seconds(stamp.as_of), "generated_at": seconds(stamp.generated_at)}
+        members |= {"layer": stamp.layer, "stale": stamp.is_stale, "version": stamp.version}
+        members |= {"approximate": True, "max_error": Decimal(board.max_error)} if board.max_error else {}
+    names = {item: f', "name": {exact_json(name)}' for item, name in board.names.items()}
+    entries = (
+        f'{{"rank": {rank}, "item_id": {json.dumps(item, ensure_ascii=False)}, "score": {score}'
+        f"{names.get(item, '')}}}"
+        for rank, item, score in board.entries
+    )
+    return f'{exact_json({**members, **(facts or {})})[:-1]}, "top": [{", ".join(entries)}]}}'
+
+
+def _write_csv(boards: Iterable[Board], dimensions: Sequence[str], verbatim: bool, out: TextIO) -> None:
+    cell = partial(csv_cell, verbatim=verbatim)
+    out.write(",".join(["chart", "window", *dimensions, "rank", "item_id", "score"]) + "\n")
+    for board in boards:
+        place = ",".join(
+            map(cell, [board.chart, board.window, *(board.dimensions.get(d, "") for d in dimensions)])
+        )
+        out.write("".join(f"{place},{rank},{cell(item)},{score}\n" for rank, item, score in board.entries))
+
+
+def _write_tables(boards: Iterable[Board], k: int, every: bool, out: TextIO) -> None:
+    tables = [
+        (sum(value != ALL for value in board.dimensions.values()), board.chart, table(board, k))
+        for board in boards
+    ]
+    shown = [text for _, _, text in tables]
+    if not every and len(tables) > TABLE_BOARDS:
+        broadest: dict[str, int] = {}
+        for narrowness, chart, _ in tables:
+            broadest[chart] = min(narrowness, broadest.get(chart, narrowness))
+        shown = [text for narrowness, chart, text in tables if narrowness == broadest[chart]][:TABLE_BOARDS]
+    out.write("\n".join(shown) or "No board has an entry.\n")
+    if hidden := len(tables) - len(shown):
+        out.write(
+            f"\n{counted(hidden, 'more board')}: add --all to see them, or --format csv for every entry.\n"
+        )
+
+
+def table(board: Board, k: int, caption: str | None = None) -> str:
+    caption = _describe(board.stamp) if board.stamp else caption
+    lines = [title(board.chart, board.window, board.dimensions), *([caption] if caption else [])]
+    if board.max_error:
+        lines.append(f"approximate: a score may be off by {board.max_error}")
+    entries = board.entries[:k]
+    places = max((len(score.partition(".")[2]) for _, _, score in entries), default=0)
+    rows = [("rank", "item_id", "score")]
+    rows += [(str(rank), printable(item), f"{Decimal(score):,.{places}f}") for rank, item, score in entries]
+    item_width = min(max(cell_len(item) for _, item, _ in rows), WIDEST_CELL)
+    score_width = max(len(score) for _, _, score in rows)
+    names = ["name" if board.names else "", *(printable(board.names.get(e.item_id, "")) for e in entries)]
+    for (rank, item, score), name in zip(rows if entries else (), names, strict=False):
+        padding = " " * (item_width - cell_len(item))
+        lines.append(f"{rank:>6}  {item}{padding}  {score:>{score_width}}  {name}".rstrip())
+    if more := len(board.entries) - len(entries):
+        lines.append(f"{'':>6}  and {more:,} more (-k shows them)")
+    return "\n".join([*lines, *([] if entries else ["  no entries"])]) + "\n"
+
+
+def _describe(stamp: Stamp) -> str:
+    stale = f", stale since {format_instant(stamp.fresh_until)}" if stamp.is_stale else ""
+    return f"{stamp.layer}, as of {format_instant(stamp.as_of)}{stale}"

@@ -1,0 +1,86 @@
+"""Runs a parsed command, and turns whatever stops it into one message and an exit status."""
+
+import argparse
+import errno
+import io
+import os
+import signal
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from types import FrameType
+from typing import Any
+
+from hitparade.cli.options.jobs import add_jobs
+from hitparade.config.loader import load_deployment
+from hitparade.core.console import discard, note
+from hitparade.core.errors import HitparadeError
+from hitparade.core.home import Home
+
+_INTERRUPTED = 130
+
+
+def execute(options: argparse.Namespace) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        is_data = getattr(options, "format", "table") != "table"
+        sys.stdout.reconfigure(encoding="utf-8" if is_data else None, errors="backslashreplace")
+    try:
+        deployment = load_deployment(getattr(options, "config", "appstore"))
+        home = Home.from_environment()
+        run = _imported(options.handler)
+        if options.writes:
+            _imported("cli.safeguards:guard")(options, deployment, home)
+        run(options, deployment, home)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:  # as in `hitparade export | head`
+        discard(sys.stdout)
+    except Exception as error:
+        if os.environ.get("HITPARADE_DEBUG"):
+            raise
+        note(f"error: {_describe(error)}")
+        return error.exit_status if isinstance(error, HitparadeError) else 1
+    return 0
+
+
+def _imported(handler: str) -> Any:
+    module, function = handler.split(":")
+    return getattr(import_module(f"hitparade.{module}"), function)
+
+
+def _describe(error: Exception) -> str:
+    if os.strerror(errno.ENOSPC) in str(error):  # Java and Rust bury it in a long text
+        return (
+            "a disk is full: the lake's, the home's, or that of temporary files. "
+            "Nothing that was stored is lost. Free some space, and run the command again."
+        )
+    if isinstance(error, HitparadeError):
+        return str(error)
+    if isinstance(error, ModuleNotFoundError) and not find_spec("pyspark"):
+        return "this command needs Spark: install hitparade itself, in place of hitparade-service"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {first_line} (set HITPARADE_DEBUG=1 for the stack trace)"
+
+
+def submit(*command: str) -> int:
+    """The main of a job file under spark-submit."""
+    parser = argparse.ArgumentParser(prog="hitparade")
+    add_jobs(parser.add_subparsers())
+    return execute(parser.parse_args([*command, *sys.argv[1:]]))
+
+
+def interrupt_on_signals() -> None:
+    """Makes Ctrl-C, a hang-up and SIGTERM unwind the command once; the clean-up is not interrupted again."""
+    stopping = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        for each in stopping:
+            signal.signal(each, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for each in stopping:
+        if each != signal.SIGHUP or signal.getsignal(each) != signal.SIG_IGN:  # nohup means it
+            signal.signal(each, interrupt)

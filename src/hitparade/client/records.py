@@ -1,0 +1,19 @@
+"""A leaderboard, a rank or a counter as the JSON members that the service and the commands give."""
+
+from dataclasses import fields
+from datetime import datetime
+from typing import Any
+
+from hitparade.core.clock import to_instant
+from hitparade.core.formatting import seconds
+
+
+def lookup_fields(result: Any, item_name: str = "item_id") -> dict[str, Any]:
+    """`result` is one of the client's. Entries also carry their id as `item_name`."""
+    members = {field.name: getattr(result, field.name) for field in fields(result)}
+    members |= {
+        name: seconds(to_instant(time)) for name, time in members.items() if isinstance(time, datetime)
+    }
+    if "top" in members:
+        members["top"] = [{item_name: each.item_id} | vars(each) for each in members.pop("top")]
+    return {**members.pop("dimensions", {}), **members}

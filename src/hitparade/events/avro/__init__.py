@@ -1,0 +1,1 @@
+"""Reads Avro messages, with schemas from a registry or a file."""

@@ -1,0 +1,51 @@
+"""Reads CSV and TSV."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from hitparade.config.model import Deployment, column_key
+from hitparade.events.files.header import HEADER_WITHIN_LINES, Header, lacking, no_header
+from hitparade.events.files.records import split_records
+from hitparade.events.files.rows import Findings, Row, unreadable
+from hitparade.events.files.source import SourceFile
+
+SEPARATORS = ",;\t|"
+
+
+def read_delimited(source: SourceFile, deployment: Deployment, findings: Findings) -> Iterator[Row]:
+    with source.open_text(newline="") as file:
+        start = list(islice(file, HEADER_WITHIN_LINES))
+    if len(start) < HEADER_WITHIN_LINES and not "".join(start).strip():
+        return
+    last_line, separator, names = _find_header(start, source, deployment)
+    header, findings.separator = Header(names, source, deployment), separator
+    findings.fields.update(header.positions)
+    findings.first_columns = [name.strip() for name in names]
+    with source.open_text(newline="") as file:
+        for number, text, cells in split_records(islice(file, last_line, None), separator, header.width):
+            number, raw = last_line + number, text.rstrip("\r\n")
+            if cells is None:
+                yield unreadable(number, raw, "a quote opens and does not close", deployment)
+            elif not "".join(cells).strip():
+                continue
+            elif column_key(cells[0]) in header.keys and not lacking(cells, deployment):
+                header = Header(cells, source, deployment)  # of files joined end to end
+                findings.fields.update(header.positions)
+            elif len(cells) < header.width and raw == text:
+                yield unreadable(number, raw, "the last line is cut off", deployment)
+            elif "".join(cells[header.width :]).strip():
+                yield unreadable(number, raw, "more cells than the header has", deployment)
+            else:
+                cells += [""] * (max(header.width - len(cells), 0) + 1)
+                yield (number, raw, None, *header.pick(cells))
+
+
+def _find_header(lines: list[str], source: SourceFile, deployment: Deployment) -> tuple[int, str, list[str]]:
+    """The header's last line, its separator and its cells."""
+    others = []
+    for separator in sorted(SEPARATORS, key=lambda mark: -"".join(lines[:20]).count(mark)):
+        for number, text, cells in split_records(lines, separator):
+            if cells is not None and not lacking(cells, deployment):
+                return number + len(text.encode().splitlines()) - 1, separator, cells
+            others += [cells] if cells else []
+    raise no_header(others, source, deployment)

@@ -1,0 +1,26 @@
+"""Turns staged rows into Kafka messages that the speed layer reads as `load` reads the rows."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from hitparade.config.model import Deployment
+from hitparade.events.files.staging import Staged
+
+
+def staged_messages(staged: Staged, deployment: Deployment) -> Iterator[tuple[str | None, str]]:
+    """Each row's key and JSON text. A row that cannot be read goes as it is, for the quarantine."""
+    for batch in staged.batches():
+        for row in batch.to_pylist():
+            yield (row["item_id"] or "").strip() or None, _message(row, deployment)
+
+
+def _message(row: dict[str, Any], deployment: Deployment) -> str:
+    has_id = bool((row["event_id"] or "").strip())
+    is_complete = row["item_id"] and row["ts"]
+    if row["_problem"] or (row["_raw_is_message"] and (has_id or not is_complete)):
+        return str(row["_raw"])
+    if not has_id:
+        row["event_id"] = row["_fallback_id"]
+    values = {field.source: row[name] for name, field in deployment.fields.items() if row[name]}
+    return json.dumps(values, ensure_ascii=False, separators=(",", ":"))

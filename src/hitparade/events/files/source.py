@@ -1,0 +1,155 @@
+"""Finds the files behind a user's arguments, and opens them as bytes or as text."""
+
+import codecs
+import gzip
+import hashlib
+import io
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+from typing import IO, Literal, TextIO, cast
+
+from hitparade.config.model import DEFAULT_ENCODING
+from hitparade.core.errors import InputError
+
+Kind = Literal["parquet", "json lines", "json values", "delimited", "workbook"]
+
+_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".gz", ""}
+_CHUNK = 1 << 20
+_LONGEST_LINE_MB = 64
+_SAMPLE_LINES = 20
+_UNSUPPORTED = {
+    b"\xd0\xcf\x11\xe0": "an .xls workbook, or one with a password; save it as .xlsx or CSV",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd; use gzip or no compression",
+    b"\xfd7zXZ": "compressed with xz; use gzip or no compression",
+    b"Obj\x01": "an Avro container; convert it to JSON Lines or Parquet",
+    b"BZh91AY": "compressed with bzip2; use gzip or no compression",
+}
+# UTF-32's little-endian mark begins with UTF-16's.
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+def find_files(arguments: Iterable[str | Path]) -> tuple[list[Path], list[Path]]:
+    """The files to read, and those in folders that are passed over for their names."""
+    files: list[Path] = []
+    passed_over: list[Path] = []
+    for path in map(Path, arguments):
+        if path.is_dir():
+            visible = [file for file in sorted(path.rglob("*")) if _is_visible(file, path)]
+            readable = [file for file in visible if file.suffix.lower() in _SUFFIXES]
+            # Beside other data, a workbook is as likely its origin, or notes on it.
+            readable = readable or [file for file in visible if file.suffix.lower() == ".xlsx"]
+            if not readable:
+                raise InputError(f"{path}: the folder holds no CSV, TSV, Excel, JSON or Parquet file")
+            files += readable
+            passed_over += sorted(set(visible) - set(readable))
+        elif path.is_file():
+            files.append(path)
+        elif path.exists():
+            raise InputError(f"{path}: a pipe or device cannot be read twice; save it as a file first")
+        else:
+            raise InputError(f"{path}: no such file or folder")
+    return files, passed_over
+
+
+def source_name(path: Path) -> str:
+    """As `log_source` spells it."""
+    return f"file:{path.absolute()}".encode(errors="replace").decode()
+
+
+def _is_visible(file: Path, folder: Path) -> bool:
+    """Spark, editors and file managers leave files such as _SUCCESS and .DS_Store beside the data."""
+    return file.is_file() and not any(part[0] in "._~" for part in file.relative_to(folder).parts)
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    path: Path
+    kind: Kind
+    encoding: str
+    digest: str
+    """Of the content after decompression, so that a renamed or gzipped copy is the same file."""
+
+    @classmethod
+    def inspect(cls, path: Path, encoding: str = DEFAULT_ENCODING) -> "SourceFile":
+        digest = hashlib.sha256()
+        with _open_bytes(path) as file:
+            chunk = start = file.read(_CHUNK)
+            for signature, problem in _UNSUPPORTED.items():
+                if start.startswith(signature):
+                    raise InputError(f"{path}: the file is {problem}")
+            encoding = next(
+                (name for mark, name in _BYTE_ORDER_MARKS.items() if start.startswith(mark)), encoding
+            )
+            kind = _kind(path, start, encoding)
+            has_lines, unbroken = kind in ("delimited", "json lines"), 0
+            while chunk:
+                unbroken = unbroken + 1 if has_lines and b"\n" not in chunk and b"\r" not in chunk else 0
+                if unbroken > _LONGEST_LINE_MB:
+                    raise InputError(f"{path}: a line may be {_LONGEST_LINE_MB} MB long at most")
+                digest.update(chunk)
+                chunk = file.read(_CHUNK)
+        return cls(path, kind, encoding, digest.hexdigest()[:20])
+
+    def open_bytes(self) -> IO[bytes]:
+        return _open_bytes(self.path)
+
+    @contextmanager
+    def open_text(self, newline: str) -> Iterator[TextIO]:
+        try:
+            with self._text("strict", newline) as text:
+                yield text
+        except UnicodeDecodeError:
+            name = self.encoding.removesuffix("-sig").upper()
+            raise InputError(
+                f"{self.path}: line {self._first_misfit()} is not {name}. "
+                "Mend that line, or name the file's encoding in the deployment, as in "
+                "`encoding: windows-1252`. For `init`, use --encoding."
+            ) from None
+
+    def _text(self, errors: str, newline: str) -> TextIO:
+        return io.TextIOWrapper(self.open_bytes(), self.encoding, errors, newline)
+
+    def _first_misfit(self) -> int:
+        """Python's error gives a place in its buffer, and the user needs a line."""
+        with self._text("replace", "") as marked, self._text("ignore", "") as dropped:
+            lines = enumerate(zip_longest(marked, dropped), start=1)
+            return next(number for number, (one, other) in lines if one != other)
+
+
+def _open_bytes(path: Path) -> IO[bytes]:
+    with path.open("rb") as file:
+        is_gzipped = file.read(2) == b"\x1f\x8b"
+    return cast(IO[bytes], gzip.open(path)) if is_gzipped else path.open("rb")
+
+
+def _kind(path: Path, start: bytes, encoding: str) -> Kind:
+    if start.startswith(b"PAR1"):
+        return "parquet"
+    if start.startswith(b"PK\x03\x04"):
+        return "workbook"
+    text = start.decode(encoding, errors="replace").lstrip()
+    if text[:200].count("\0") > 10:
+        raise InputError(f"{path}: the file is not text, or is UTF-16 and needs `encoding: utf-16-le`")
+    lines = [
+        line.rstrip()
+        for line in re.split(r"\r\n?|\n", text, maxsplit=_SAMPLE_LINES)[:_SAMPLE_LINES]
+        if line.strip()
+    ]
+    if re.match(r"\[\s*(\{|\]|$)", text):
+        return "json values"
+    # By any line and not the first: a log may begin with a banner, or with a line that is cut off.
+    if any(re.fullmatch(r'\{\s*".*\}', line) for line in lines):
+        return "json lines"
+    if text.startswith("{"):
+        return "json values" if lines[0] == "{" or lines[0].endswith(",") else "json lines"
+    return "delimited"

@@ -1,0 +1,196 @@
+"""Copies files of any format into one folder of Parquet text, which Spark or a producer then reads.
+
+A refusal therefore comes before anything is stored or sent.
+"""
+
+import errno
+import tempfile
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import reduce
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from hitparade.config.model import Deployment
+from hitparade.core.console import counted, note, progress, warn
+from hitparade.core.errors import InputError
+from hitparade.events.files.amounts import Amounts
+from hitparade.events.files.conventions import Conventions
+from hitparade.events.files.delimited import read_delimited
+from hitparade.events.files.json_text import read_json
+from hitparade.events.files.parquet import read_parquet
+from hitparade.events.files.rows import BATCH_ROWS, Findings, in_batches, missing_columns, row_schema
+from hitparade.events.files.source import SourceFile, find_files, source_name
+from hitparade.events.files.totals import without_totals
+from hitparade.events.files.workbook import read_workbook
+
+_SIGNS = {"item_id": r"\S", "ts": r"\d"}
+_ADDED_COLUMNS = [
+    ("log_source", pa.string()),
+    ("log_sequence", pa.int64()),
+    ("_fallback_id", pa.string()),
+    ("_raw_is_message", pa.bool_()),
+]
+
+
+@dataclass
+class Staged:
+    path: Path
+    rows: int = 0
+    numbered: int = 0
+    """The rows that were read. `log_sequence` counts them, also after some were taken out."""
+    complete_rows: int = 0
+    """Those with some text for the item, and a digit in the time."""
+    fields: set[str] = field(default_factory=set)
+    columns: set[str] = field(default_factory=set)
+    """The names in each file's header or first record."""
+    digests: dict[str, str] = field(default_factory=dict)
+    """By `log_source`."""
+    unwanted: Collection[str] = ()
+    skipped: list[Path] = field(default_factory=list)
+    """The files whose digest is unwanted, or is that of a file named before."""
+    from_catalog: Collection[str] = ()
+    """The fields that the events need not have."""
+    amounts: Mapping[str, Amounts] = field(default_factory=lambda: defaultdict(Amounts))
+
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size
+
+    def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
+        with self.path.open("rb") as file:
+            yield from pq.ParquetFile(file).iter_batches(BATCH_ROWS // 5, columns=columns)
+
+    def rewrite(self, change: Callable[[pa.RecordBatch], pa.RecordBatch]) -> None:
+        changed, rows = self.path.with_suffix(".new"), 0
+        with self.path.open("rb") as stored:
+            schema = pq.read_schema(stored)
+        with changed.open("wb") as file, pq.ParquetWriter(file, schema, write_statistics=False) as writer:
+            for batch in map(change, self.batches()):
+                writer.write_batch(batch)
+                rows += len(batch)
+        changed.replace(self.path)
+        self.rows = rows
+
+
+@contextmanager
+def stage(
+    arguments: Sequence[str | Path],
+    deployment: Deployment,
+    within: Path | None = None,
+    unwanted: Collection[str] = (),
+) -> Iterator[Staged]:
+    """`within` is a folder that the executors can read; by default, the system's temporary one."""
+    files, passed_over = find_files(arguments)
+    if passed_over:
+        warn(f"passed over {counted(len(passed_over), 'file')} of other kinds, such as {passed_over[0]}")
+    with tempfile.TemporaryDirectory(prefix="staging-", dir=within) as folder:
+        with progress(f"Reading {counted(len(files), 'file')}") as report:
+            staged = Staged(Path(folder, "rows.parquet"), unwanted=unwanted)
+            _write(files, deployment, staged, report)
+        staged.numbered = staged.rows
+        if skipped := staged.skipped:
+            note(f"Passed over {counted(len(skipped), 'file')} that came before, such as {skipped[0]}.")
+        yield staged
+
+
+def _write(
+    files: Sequence[Path], deployment: Deployment, staged: Staged, report: Callable[[str], None]
+) -> None:
+    schema = pa.schema([*row_schema(deployment), *_ADDED_COLUMNS])
+    with staged.path.open("wb") as file, pq.ParquetWriter(file, schema, write_statistics=False) as writer:
+        for path in files:
+            with explained(path):
+                for batch in _standard_batches(path, deployment, staged, report):
+                    writer.write_batch(batch)
+    if not (staged.rows or staged.skipped):
+        raise InputError(f"{files[0]}: the file has no rows" if len(files) == 1 else "the files have no rows")
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, zlib.error, pa.ArrowException, UnicodeError) as error:
+        if getattr(error, "errno", None) == errno.ENOSPC:  # no fault of the file
+            raise
+        raise InputError(
+            f"{path}: cannot read the file: {getattr(error, 'strerror', None) or error}"
+        ) from None
+
+
+def check_columns(staged: Staged, deployment: Deployment, any_event_counts: Callable[[], bool]) -> None:
+    """Warns of the columns that some chart uses and no file has, or refuses if nothing is left to chart."""
+    absent = [
+        field.source
+        for name, field in deployment.fields.items()
+        if name not in {*staged.fields, *staged.from_catalog, "event_id"}
+        and any(chart.uses(name) for chart in deployment.charts.values())
+    ]
+    if not absent:
+        return
+    problem = f"the charts use columns that no file has: {', '.join(absent)}"
+    if not staged.from_catalog and not any_event_counts():
+        raise InputError(f"{problem}. No chart is left with an event; check `columns` in the deployment.")
+    warn(problem)
+
+
+def _standard_batches(
+    path: Path, deployment: Deployment, staged: Staged, report: Callable[[str], None]
+) -> Iterator[pa.RecordBatch]:
+    source, findings, conventions = (
+        SourceFile.inspect(path, deployment.encoding),
+        Findings(),
+        Conventions(path, deployment, staged.amounts),
+    )
+    if source.digest in staged.unwanted or source.digest in staged.digests.values():
+        staged.skipped.append(path)
+        return
+    name = source_name(path)
+    # The evidence for a date order may be on the last line, so the rows wait on disk until then.
+    with tempfile.TemporaryFile(dir=staged.path.parent) as spool:
+        rows = totals = 0
+        with pa.ipc.new_stream(spool, row_schema(deployment)) as waiting:
+            for read in read_rows(source, deployment, findings):
+                batch = without_totals(read) if findings.separator else read
+                waiting.write_batch(conventions.observe(batch, findings.separator))
+                totals += len(read) - len(batch)
+                rows += len(batch)
+                report(f"{counted(staged.rows + rows, 'row')}, {path.name}")
+        if rows and (lacking := [n for n in deployment.required_fields if n not in findings.fields]):
+            raise missing_columns(source, lacking, findings.first_columns, deployment)
+        if totals:
+            note(f"{path}: passed over {counted(totals, 'row')} of totals.")
+        staged.fields |= findings.fields
+        staged.columns.update(findings.first_columns)
+        staged.digests[name] = source.digest
+        spool.seek(0)
+        for batch in pa.ipc.open_stream(spool):
+            padded = pc.utf8_lpad(batch["log_offset"].cast(pa.string()), 12, "0")
+            added = [
+                pa.repeat(name, len(batch)),
+                pa.arange(staged.rows, staged.rows + len(batch)),
+                pc.binary_join_element_wise(f"file:{source.digest}", padded, ":"),
+                pa.repeat(source.kind.startswith("json") and not conventions.rewrites_dates, len(batch)),
+            ]
+            columns = [*conventions.standardise(batch, findings.separator).columns, *added]
+            yield pa.record_batch(columns, schema=pa.schema([*batch.schema, *_ADDED_COLUMNS]))
+            staged.rows += len(batch)
+            is_given = (pc.match_substring_regex(batch[n], _SIGNS[n]) for n in deployment.required_fields)
+            staged.complete_rows += reduce(pc.and_, is_given).true_count
+
+
+def read_rows(source: SourceFile, deployment: Deployment, findings: Findings) -> Iterator[pa.RecordBatch]:
+    if source.kind == "parquet":
+        return read_parquet(source, deployment, findings)
+    if source.kind == "workbook":
+        return in_batches(read_workbook(source, deployment, findings), deployment)
+    if source.kind == "delimited":
+        return in_batches(read_delimited(source, deployment, findings), deployment)
+    return read_json(source, deployment, findings)

@@ -1,0 +1,157 @@
+"""Reads .xlsx, a row at a time. Cells become the text of their values, whatever their format shows."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from decimal import Decimal
+from itertools import islice
+from typing import IO, Any
+
+from hitparade.config.model import Deployment, column_key
+from hitparade.core.console import note
+from hitparade.core.errors import InputError, unknown
+from hitparade.events.files.header import HEADER_WITHIN_LINES, Header, lacking, no_header
+from hitparade.events.files.rows import Findings, Row, unreadable
+from hitparade.events.files.source import SourceFile
+from hitparade.events.files.workbook_parts import LARGEST_ROW, MOST_ROWS, BoundedArchive, TooLarge
+
+LARGEST_WORKBOOK = 1_000_000_000
+"""In bytes, unpacked."""
+
+_CHUNK = 1 << 20
+_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>|/>)(?:<v ?/>|<v></v>)?</c>')
+
+
+def read_workbook(source: SourceFile, deployment: Deployment, findings: Findings) -> Iterator[Row]:
+    findings.separator = ","  # a number may also be stored as text
+    with opened(source) as sheets:
+        for index, sheet in enumerate(_with_events(sheets, source, deployment)):
+            _require_values(sheet, source)
+            header = None
+            for number, values in enumerate(_values(sheet), start=index * MOST_ROWS + 1):
+                cells = _texts(values)
+                may_head = header is None or (cells and column_key(cells[0]) in header.keys)
+                if may_head and not lacking(cells, deployment):
+                    header, findings.first_columns = Header(cells, source, deployment), cells
+                    findings.fields.update(header.positions)
+                elif header and cells:
+                    yield _row(number, values, cells, header, deployment)
+
+
+@contextmanager
+def opened(source: SourceFile) -> Iterator[list[Any]]:
+    """Yields its sheets."""
+    from openpyxl.reader.excel import ExcelReader
+
+    with source.open_bytes() as file, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # of styles and extensions that it drops
+        try:
+            _require_workbook(file, source)
+            reader = ExcelReader(file, read_only=True, data_only=True, keep_links=False)
+            with BoundedArchive(file) as reader.archive:
+                reader.read()
+                yield list(reader.wb.worksheets)
+        except InputError:
+            raise
+        except TooLarge as error:
+            raise InputError(f"{source.path}: {error}. Remove that, or save the events as CSV.") from None
+        except Exception as error:  # openpyxl lets through whatever a damaged part causes
+            raise InputError(f"{source.path}: cannot read the workbook: {str(error)[:200]}") from None
+
+
+def first_rows(sheet: Any) -> list[list[str]]:
+    return [_texts(values) for values in islice(_values(sheet), HEADER_WITHIN_LINES)]
+
+
+def _require_workbook(file: IO[bytes], source: SourceFile) -> None:
+    with zipfile.ZipFile(file) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            raise InputError(
+                f"{source.path}: the file is a zip archive and no .xlsx; unpack it, or save it as CSV"
+            )
+        if sum(part.file_size for part in archive.infolist()) > LARGEST_WORKBOOK:
+            raise InputError(f"{source.path}: a workbook may unpack to 1 GB at most; save it as CSV")
+
+
+def _with_events(sheets: list[Any], source: SourceFile, deployment: Deployment) -> list[Any]:
+    by_name = {sheet.title.strip(): sheet for sheet in sheets}
+    for name in deployment.sheets:
+        if name not in by_name:
+            raise InputError(f"{source.path}: {unknown('sheet', name, by_name)}")
+    named = [by_name[name] for name in deployment.sheets]
+    starts = {sheet: first_rows(sheet) for sheet in named or sheets}
+    found = [sheet for sheet, rows in starts.items() if any(not lacking(row, deployment) for row in rows)]
+    if not found or len(found) < len(named):
+        raise no_header(
+            (row for sheet in starts if sheet not in found for row in starts[sheet]), source, deployment
+        )
+    if len(found) > 1 and not named:
+        raise InputError(
+            f"{source.path}: several sheets hold events, and one may be a copy. Add those that count to the "
+            f"deployment, as in `sheets: {[sheet.title for sheet in found]}`."
+        )
+    if others := [sheet.title for sheet, rows in starts.items() if sheet not in found and any(rows)]:
+        note(f"{source.path}: passed over sheets that lack the item or the time: {', '.join(others)}.")
+    return found
+
+
+def _require_values(sheet: Any, source: SourceFile) -> None:
+    """A program that writes formulas leaves out their values, which would read as empty cells."""
+    with sheet._get_source() as part:
+        text = b""
+        while chunk := part.read(_CHUNK):
+            if match := _UNCALCULATED.search(text := text[-10_000:] + chunk):
+                raise InputError(
+                    f"{source.path}: the formula in {sheet.title}!{match[1].decode()} has never been "
+                    "calculated. Open the workbook in a spreadsheet program, and save it."
+                )
+
+
+def _values(sheet: Any) -> Iterator[tuple[object, ...]]:
+    """A shared text is stored once and shown by any number of cells, so the text is measured again here."""
+    sheet.reset_dimensions()  # some programs state too few rows
+    total = 0
+    for number, values in enumerate(islice(sheet.iter_rows(values_only=True), MOST_ROWS), start=1):
+        size = len(values) + sum(len(value) for value in values if isinstance(value, str))
+        total += size
+        if size > LARGEST_ROW:
+            raise TooLarge(f"row {number} of {sheet.title} holds over {LARGEST_ROW:,} characters")
+        if total > LARGEST_WORKBOOK:
+            raise TooLarge(f"the cells of {sheet.title} hold over {LARGEST_WORKBOOK:,} characters")
+        yield values
+
+
+def _texts(values: tuple[object, ...]) -> list[str]:
+    cells = [_text(value) for value in values]
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return cells
+
+
+def _text(value: object) -> str:
+    if isinstance(value, float) and abs(value) >= 1e15:  # as a CSV would have it, so a rounded id is refused
+        return f"{value:.14E}"
+    if isinstance(value, float):  # a spreadsheet has 15 digits, and the rest is noise
+        return format(Decimal(f"{value:.15g}"), "f")
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else f"{value}" if not isinstance(value, timedelta) else f"a duration, {value}"
+
+
+def _row(
+    number: int, values: tuple[object, ...], cells: list[str], header: Header, deployment: Deployment
+) -> Row:
+    raw = "\t".join(cells)
+    cells += [""] * (max(header.width - len(cells), 0) + 1)
+    for name, position in header.positions.items():
+        if re.fullmatch(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!)", cells[position]):
+            return unreadable(
+                number, raw, f"{deployment.fields[name].source} holds a formula's error", deployment
+            )
+        is_number = deployment.fields[name].type in ("integer", "decimal")
+        if is_number and re.fullmatch(r"-?\d+\.\d+", cells[position]) and isinstance(values[position], float):
+            cells[position] += "e0"  # so that no decimal mark of the text cells applies to it
+    return (number, raw, None, *header.pick(cells))

@@ -1,0 +1,1 @@
+"""Reads the events in the body of an HTTP request."""

@@ -1,0 +1,49 @@
+"""Runs the cleaner of `events` on Spark's executors, and adds what only Spark can tell."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import StructType
+
+from hitparade.config.model import Deployment
+from hitparade.core.clock import Instant
+from hitparade.events import clean as cleaner
+from hitparade.ranking.expressions import needs_review
+from hitparade.schemas.events import HELD
+
+_ORIGIN = ["log_sequence", "log_source", "log_offset"]
+
+
+def clean(rows: DataFrame, deployment: Deployment, arrival: Instant) -> DataFrame:
+    """Types the text column of each field, and adds `arrived_at` and `_reason`.
+
+    `rows` also has `_raw`, `_problem`, `_fallback_id` and the `log_` columns. `_raw` is kept only
+    beside a reason.
+    """
+    texts = rows.select("_raw", "_problem", "_fallback_id", *deployment.fields, *_ORIGIN)
+    step = partial(cleaner.clean, deployment=deployment, arrival=arrival)
+    cleaned = _mapped(texts, step, cleaner.clean_schema(deployment))
+    if deployment.review:
+        return cleaned.withColumn(HELD, needs_review(deployment.review, rows.sparkSession))
+    return cleaned
+
+
+def typed(rows: DataFrame, deployment: Deployment) -> DataFrame:
+    """For rows that are not events: each field in its type, and a `_reason` where one cannot be read."""
+
+    def step(batch: pa.RecordBatch) -> pa.RecordBatch:
+        return pa.record_batch(cleaner.typed(batch, deployment) | {name: batch[name] for name in _ORIGIN})
+
+    texts = rows.select("_problem", *deployment.fields, *_ORIGIN)
+    return _mapped(texts, step, cleaner.typed_schema(deployment))
+
+
+def _mapped(rows: DataFrame, step: Callable[[pa.RecordBatch], pa.RecordBatch], made: pa.Schema) -> DataFrame:
+    def each(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        return map(step, batches)
+
+    schema = StructType([*from_arrow_schema(made), *(rows.schema[name] for name in _ORIGIN)])
+    return rows.mapInArrow(each, schema)  # type: ignore[arg-type]

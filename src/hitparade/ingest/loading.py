@@ -1,0 +1,26 @@
+"""Appends staged files to the event log, in one commit."""
+
+from pyspark.sql import SparkSession
+
+from hitparade.core.console import counted, progress
+from hitparade.events.files.staging import Staged
+from hitparade.ingest.from_files import as_loads, receive_files, report_load
+from hitparade.ingest.sifting import Sifted
+from hitparade.lake.catalog import listed_attributes
+from hitparade.lake.file_rows import note_rows
+from hitparade.lake.loads import record_loads
+from hitparade.lake.log import EventLog
+from hitparade.lake.tables import Lake
+
+
+def load_files(spark: SparkSession, staged: Staged, lake: Lake, sifted: Sifted | None = None) -> None:
+    staged.from_catalog, sifted = listed_attributes(lake), sifted or Sifted()
+    with (
+        progress(f"Loading {counted(staged.rows, 'row')}"),
+        receive_files(spark, staged, lake.deployment) as deliveries,
+    ):
+        # First, so that a longer version is recognised even if this command dies after the append.
+        note_rows(lake, sifted.take_rows())
+        head = EventLog(spark, lake).append(deliveries)
+    record_loads(lake, as_loads(deliveries, staged, sifted, head.position))
+    report_load(deliveries, lake.deployment)

@@ -1,1 +1,0 @@
-"""Ladders: the boards in Redis that hold every item, for the charts that have `every_item`."""

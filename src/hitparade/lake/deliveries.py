@@ -1,0 +1,28 @@
+"""Describes cleaned rows that wait on the executors to be appended to the log."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame
+
+from hitparade.core.clock import Instant
+
+
+@dataclass(frozen=True)
+class SourceSummary:
+    first_ts: Instant | None
+    last_ts: Instant | None
+
+
+@dataclass(frozen=True)
+class Deliveries:
+    events: DataFrame
+    rejects: DataFrame
+    arrival: Instant
+    count: int
+    """Of the readable ones."""
+    rejected: Counter[str]
+    sources: Mapping[str, SourceSummary]
+    held: int = 0
+    """For review."""

@@ -1,0 +1,61 @@
+"""Column expressions that several chart functions share."""
+
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
+
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from hitparade.core.clock import Instant
+
+Constant = Callable[[int], Column]
+
+
+def varying(number: int) -> Column:
+    """A constant that differs from step to step. For rows that have `ts`.
+
+    Spark writes a plain literal into the code that it generates, so each recount would compile that code anew
+    and run it unoptimised. An array is passed by reference, and a column as its index prevents folding.
+    """
+    return F.lit([number, number]).cast("array<long>")[F.isnull("ts").cast("integer")]
+
+
+def at(instant: Instant, constant: Constant = F.lit) -> Column:
+    return F.timestamp_micros(constant(instant))
+
+
+def between(start: Instant | None, end: Instant, constant: Constant = F.lit) -> Column:
+    """Whether `ts` is at or after `start`, and before `end`. Delta can skip files only by literals."""
+    before_end = F.col("ts") < at(end, constant)
+    return before_end if start is None else (F.col("ts") >= at(start, constant)) & before_end
+
+
+def any_of(conditions: Iterable[Column]) -> Column:
+    return reduce(operator.or_, conditions, F.lit(False))
+
+
+def on_charts(names: Iterable[str]) -> Column:
+    return F.col("chart").isin(*names) if (names := list(names)) else F.lit(False)
+
+
+def switch(cases: Iterable[tuple[Column, Column | int | str]]) -> Column:
+    """The value of the first case whose condition holds, or else null."""
+    return reduce(lambda chain, case: chain.when(*case), cases, F.when(F.lit(False), None))
+
+
+def stacked(columns: Mapping[str, Column], name: str, value: str) -> Column:
+    """A row for each of the columns, holding its name and its value."""
+    pairs = [part for key, column in columns.items() for part in (F.lit(key), column)]
+    return F.stack(F.lit(len(columns)), *pairs).alias(name, value)
+
+
+def id_table(spark: SparkSession, name: str, ids: Iterable[str]) -> DataFrame:
+    """To join with. As literals, each id would cost a call to the JVM."""
+    return F.broadcast(spark.createDataFrame(pa.table({name: pa.array(ids, pa.string())})))
+
+
+def plain_digits(decimal: Column) -> Column:
+    """A decimal of six places as text, without the zeros at its end."""
+    return F.rtrim(F.rtrim(decimal.cast("string"), F.lit("0")), F.lit("."))

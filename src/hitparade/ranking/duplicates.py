@@ -1,0 +1,109 @@
+"""Finds the deliveries that repeat an event. Of those with one id, the earliest `ts` counts.
+
+A copy that is held for review beats no other until it is approved. So an approval can only add
+duplicates, and a delivery that is known to be one stays one.
+"""
+
+from collections.abc import Iterable
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from hitparade.core.clock import Duration, Instant
+from hitparade.ranking.columns import any_of, between
+from hitparade.ranking.pinning import broadcast_if_few, is_worth_broadcasting, pin, release
+from hitparade.ranking.totals import HASH
+from hitparade.schemas.events import HELD
+
+DELIVERY = ["log_position", "log_sequence"]
+
+_MOST_RANGES = 32
+_REVISED = ["ts", "item_id", "log_position"]
+
+
+def find_duplicates(
+    arrived: DataFrame, earlier: DataFrame | None = None, known_duplicates: DataFrame | None = None
+) -> DataFrame:
+    """The new losers, pinned, among `arrived` and those of `earlier` that share an id with them.
+
+    Only hashes of the ids are shuffled. An equal hash makes a suspect; the ids decide.
+    """
+    deliveries = arrived if earlier is None else arrived.unionByName(_appends_with_suspects(earlier, arrived))
+    # Shuffled first: nearly all hashes differ, so counting them before the shuffle would gain nothing.
+    counts = deliveries.select(id_hash()).repartition(HASH).groupBy(HASH).count()
+    suspects = pin(counts.where(F.col("count") > 1).select(HASH))
+    found = losers(deliveries, broadcast_if_few(suspects), known_duplicates)
+    release(suspects)
+    return found
+
+
+def losers(deliveries: DataFrame, suspects: DataFrame, known_duplicates: DataFrame | None) -> DataFrame:
+    """The new ones, pinned, among the deliveries whose id has a suspect's hash."""
+    held = [HELD] if HELD in deliveries.columns else []
+    hashed = deliveries.select("event_id", "item_id", "ts", *DELIVERY, id_hash(), *held)
+    ordered = hashed.join(suspects, HASH, "left_semi").withColumn("_is_beaten", is_beaten(hashed, HASH))
+    later = ordered.where("_is_beaten").select("ts", *DELIVERY, "item_id")
+    return pin(later if known_duplicates is None else without(later, known_duplicates))
+
+
+def is_beaten(deliveries: DataFrame, *grouping: str) -> Column:
+    """Whether an earlier copy counts in its place. `grouping` only spares a shuffle."""
+    is_held = F.coalesce(HELD, F.lit(False)) if HELD in deliveries.columns else F.lit(False)
+    copies = Window.partitionBy(*grouping, "event_id").orderBy("ts", *DELIVERY)
+    return F.coalesce(
+        F.bool_or(~is_held).over(copies.rowsBetween(Window.unboundedPreceding, -1)), F.lit(False)
+    )
+
+
+def duplicates_after_review(log: DataFrame, revised: DataFrame, known_duplicates: DataFrame) -> DataFrame:
+    """The new losers, pinned, among all copies of the `revised` events that a moderator has decided on."""
+    decided = broadcast_if_few(revised.where("is_moderated").select(_REVISED))
+    # A decision on an event names every copy of it, however far apart they are.
+    return find_duplicates(log.join(decided, _REVISED, "left_semi"), None, known_duplicates)
+
+
+def id_hash() -> Column:
+    return F.xxhash64("event_id").alias(HASH)
+
+
+def _appends_with_suspects(earlier: DataFrame, arrived: DataFrame) -> DataFrame:
+    """Narrows `earlier` to a few files, if `arrived` is few enough for that to pay."""
+    if not is_worth_broadcasting(arrived):
+        return earlier
+    matches = earlier.select("log_position", id_hash()).join(
+        F.broadcast(arrived.select(id_hash())), HASH, "left_semi"
+    )
+    positions = [position for (position,) in matches.select("log_position").distinct().collect()]
+    return earlier.where(F.col("log_position").isin(positions))
+
+
+def without(deliveries: DataFrame, duplicates: DataFrame) -> DataFrame:
+    return deliveries.join(broadcast_if_few(duplicates.select(DELIVERY)), DELIVERY, "left_anti")
+
+
+def dated_near(events: DataFrame, distance: Duration) -> Column:
+    """Holds for every `ts` within `distance` of one of the events. Ranges, so that Delta can skip files."""
+    return within((first - distance, last + distance + 1) for first, last in time_spans(events, distance))
+
+
+def time_spans(events: DataFrame, width: Duration) -> list[tuple[Instant, Instant]]:
+    """The first and the last `ts` in each stretch of that width, or of ten minutes if that is longer."""
+    time = F.unix_micros("ts")
+    period = time - F.pmod(time, F.lit(max(width, 600_000_000)))
+    return [
+        (first, last) for _, first, last in events.groupBy(period).agg(F.min(time), F.max(time)).collect()
+    ]
+
+
+def within(ranges: Iterable[tuple[Instant, Instant]]) -> Column:
+    """Holds in these ranges, and in their narrowest gaps if they are many."""
+    return any_of(between(start, end) for start, end in merge_ranges(sorted(ranges), _MOST_RANGES))
+
+
+def merge_ranges(ranges: list[tuple[Instant, Instant]], most: int) -> list[tuple[Instant, Instant]]:
+    """Covers sorted ranges with up to `most`, leaving the widest gaps open."""
+    if not ranges:
+        return []
+    gaps = [(ranges[i][0] - ranges[i - 1][1], i) for i in range(1, len(ranges))]
+    cuts = sorted(i for width, i in sorted(gaps, reverse=True)[: most - 1] if width > 0)
+    return [(ranges[a][0], ranges[b - 1][1]) for a, b in zip([0, *cuts], [*cuts, len(ranges)], strict=True)]

@@ -1,0 +1,126 @@
+"""Every item's score, for the charts that keep them all. The deployment here has only such charts.
+
+A leaderboard is the board of one segment in one period. A part is what an event, or a row of the standings,
+brings to an item on a leaderboard, and parts merge in any order.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from hitparade.config.model import Deployment, Segment
+from hitparade.config.periods import Period
+from hitparade.ranking.aggregate import contributions, pick_charts, sum_charts, winner
+from hitparade.ranking.columns import any_of, at, on_charts, switch
+from hitparade.ranking.limbs import joined
+from hitparade.ranking.segments import SEGMENT, SEPARATOR, rolled_up, segment_of
+from hitparade.ranking.standings import Excluded, Standings, counted_events
+from hitparade.ranking.terms import covered_by, terms_of
+from hitparade.schemas.marks import Mark
+from hitparade.schemas.tables import SCORE
+
+LEADERBOARD = "_leaderboard"
+
+_KEY = ("chart", LEADERBOARD, "item_id")
+_NOTHING = {"_value": SCORE, "ts": "timestamp", "event_id": "string"}
+
+
+def read_leaderboard(
+    key: bytes, periods: Sequence[Period], deployment: Deployment
+) -> tuple[Period, Segment] | None:
+    """None if it is of no such period."""
+    segment_key, _, label = key.rpartition(SEPARATOR)
+    segment = segment_of(segment_key, deployment)
+    return next(
+        ((p, segment) for p in periods if (p.chart, _label(p)) == (segment.chart, label.decode())), None
+    )
+
+
+def of_events(events: DataFrame, periods: Sequence[Period], deployment: Deployment) -> DataFrame:
+    """The parts of counted events."""
+    groups: dict[tuple[str, str], list[Period]] = {}
+    for period in periods:
+        groups.setdefault((period.chart, period.window), []).append(period)
+    labels = (
+        F.when(on_charts([chart]), switch((_holds(period), _label(period)) for period in own))
+        for (chart, _), own in groups.items()
+    )
+    rows = contributions(events, list(deployment.charts.values()), deployment)
+    return _parts(rows.withColumn("_period", F.explode(F.array(*labels).cast("array<string>"))), deployment)
+
+
+def of_standings(standings: Standings, periods: Sequence[Period], deployment: Deployment) -> DataFrame:
+    """Their parts, in those of the periods that were open at their time."""
+    parts = []
+    for window in deployment.windows.values():
+        start = window.start(standings.mark.as_of)
+        if not (open_ones := [p for p in periods if (p.window, p.start) == (window.name, start)]):
+            continue
+        charts = {period.chart for period in open_ones}
+        rows = standings.rows.withColumn("_period", F.lit(_label(open_ones[0])))
+        if summed := charts.intersection(chart.name for chart in sum_charts(deployment)):
+            sums = rows.where(on_charts(summed)).withColumn(
+                "_value", joined(t.column for t in terms_of(window))
+            )
+            parts.append(_parts(_without(sums.where(F.col("_value") != 0), "ts", "event_id"), deployment))
+        if picked := charts - summed:
+            parts.append(_parts(rows.where(on_charts(picked) & (F.col("window") == window.name)), deployment))
+    columns = ", ".join(f"{name} {kind}" for name, kind in _NOTHING.items())
+    none = standings.rows.sparkSession.createDataFrame(
+        [], f"chart string, {LEADERBOARD} binary, item_id string, {columns}"
+    )
+    return reduce(DataFrame.unionByName, parts or [none])
+
+
+def of_ended(
+    log: DataFrame, excluded: Excluded, mark: Mark, periods: Sequence[Period], deployment: Deployment
+) -> list[DataFrame]:
+    """The parts at `mark` of the periods that had ended by then, if there are any. Standings lack those."""
+    if not (ended := [period for period in periods if has_ended(period, mark)]):
+        return []
+    events = counted_events(log, excluded, deployment, covered_by(mark) & dated_in(ended))
+    return [of_events(events, ended, deployment)]
+
+
+def has_ended(period: Period, mark: Mark) -> bool:
+    return period.end is not None and period.end < mark.as_of
+
+
+def dated_in(periods: Sequence[Period]) -> Column:
+    return any_of(map(_holds, {(p.start, p.end): p for p in periods}.values()))
+
+
+def merge(parts: DataFrame, deployment: Deployment) -> DataFrame:
+    """A part for each entry."""
+    merged = []
+    if charts := sum_charts(deployment):
+        entries = parts.where(on_charts(chart.name for chart in charts)).groupBy(*_KEY)
+        merged.append(_without(entries.agg(F.sum("_value").alias("_value")), "ts", "event_id"))
+    if charts := pick_charts(deployment):
+        entries = parts.where(on_charts(chart.name for chart in charts)).groupBy(*_KEY)
+        won = entries.agg(winner(deployment))
+        merged.append(won.select(*_KEY, *(f"_winner.{name}" for name in _NOTHING)))
+    return reduce(DataFrame.unionByName, merged)
+
+
+def _label(period: Period) -> str:
+    return f"{period.window}:{period.start}"
+
+
+def _holds(period: Period) -> Column:
+    begun = F.lit(True) if period.start is None else F.col("ts") >= at(period.start)
+    return begun if period.end is None else begun & (F.col("ts") < at(period.end))
+
+
+def _without(rows: DataFrame, *names: str) -> DataFrame:
+    return rows.withColumns({name: F.lit(None).cast(_NOTHING[name]) for name in names})
+
+
+def _parts(rows: DataFrame, deployment: Deployment) -> DataFrame:
+    segmented = rolled_up(
+        rows.where(F.col("_period").isNotNull()), list(deployment.charts.values()), deployment
+    )
+    leaderboard = F.concat(SEGMENT, F.lit(SEPARATOR), F.col("_period").cast("binary")).alias(LEADERBOARD)
+    return segmented.select("chart", leaderboard, "item_id", F.col("_value").cast(SCORE), "ts", "event_id")

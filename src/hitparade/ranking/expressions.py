@@ -1,0 +1,98 @@
+"""The SQL in a deployment: refuses what cannot work, and contains what fails on a single event."""
+
+import re
+from typing import Any
+
+from pyspark.errors import AnalysisException, PySparkException
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.types import BooleanType, DataType, NumericType
+
+from hitparade.config.model import Chart, Deployment, Expression
+from hitparade.core.errors import InputError, unknown
+from hitparade.schemas.events import HELD, SQL_TYPES
+
+IS_VOID = "_is_void"
+"""A column that the log has once any event is voided."""
+
+VALUE = "decimal(28,6)"  # Spark adds ten digits for a sum
+_CLOCK_NODES = {
+    *("CurrentDate", "CurrentTime", "CurrentTimestamp", "LocalTimestamp", "Now"),
+    *("CurrentUser", "CurrentDatabase", "CurrentCatalog"),
+}
+_CLOCK_WORD = r"""['"](?:now|today|tomorrow|yesterday)['"]"""
+_CLOCK_LITERAL = re.compile(
+    rf"(?i)(?:timestamp|date)\w*[\s(]*{_CLOCK_WORD}|{_CLOCK_WORD}\s*(?:as|::)\s*(?:timestamp|date)"
+)
+
+
+def check_expressions(spark: SparkSession, deployment: Deployment) -> None:
+    fields = [
+        F.lit(None).cast(SQL_TYPES[field.type]).alias(name) for name, field in deployment.fields.items()
+    ]
+    events = spark.range(0).select(*fields)
+    for chart in deployment.charts.values():
+        for condition in (chart.where, *(limit.where for limit in chart.limits)):
+            _check(condition, events, BooleanType, "true or false")
+        _check(chart.value, events, NumericType, "a number")
+    if deployment.review:
+        _check(deployment.review, events, BooleanType, "true or false")
+
+
+def _check(expression: Expression, events: DataFrame, wanted: type[DataType], described: str) -> None:
+    def refusal(problem: str) -> InputError:
+        return InputError(f"{expression.location}: {problem}")
+
+    if "select" in expression.words:
+        raise refusal("an expression sees one event at a time, and cannot hold a query")
+    try:
+        result = events.select(F.expr(expression.sql))
+    except PySparkException as error:
+        raise refusal(_explain(error, events)) from None
+    plan = result._jdf.queryExecution().analyzed()
+    is_per_row = plan.nodeName() == "Project" and plan.child().equals(events._jdf.queryExecution().analyzed())
+    if not is_per_row or len(result.columns) != 1:
+        raise refusal("an expression sees one event at a time: no aggregate, window or generator function")
+    nodes = set(re.findall(r'"class":"[\w.]+\.(\w+)"', plan.projectList().head().toJSON()))
+    if not plan.deterministic() or nodes & _CLOCK_NODES or _CLOCK_LITERAL.search(expression.sql):
+        raise refusal(f"`{expression.sql}` is not deterministic: a rerun would give other boards")
+    if not isinstance(kind := result.schema[0].dataType, wanted):
+        raise refusal(f"`{expression.sql}` gives {kind.simpleString()}, not {described}")
+
+
+def _explain(error: PySparkException, events: DataFrame) -> str:
+    if isinstance(error, AnalysisException) and (error.getCondition() or "").startswith("UNRESOLVED_COLUMN"):
+        name = (error.getMessageParameters() or {})["objectName"].replace("`", "")
+        return unknown("field", name, events.columns)
+    first_line = str(error).strip().splitlines()[0]
+    return "the expression does not compile: " + re.sub(r"^\[[\w.]+\] | ?SQLSTATE.*", "", first_line)
+
+
+def value_on(chart: Chart, events: DataFrame) -> Column:
+    """What each event would add to the chart, limits aside; null if it is not one of the chart's."""
+    value = attempt(chart, events.sparkSession)["value"]
+    for flag in (flag for flag in (IS_VOID, HELD) if flag in events.columns):
+        value = F.when(~F.coalesce(flag, F.lit(False)), value)
+    return value
+
+
+def needs_review(review: Expression, spark: SparkSession) -> Column:
+    """An event on which the condition fails is held too."""
+    return F.coalesce(_null_if_failing(F.coalesce(F.expr(review.sql), F.lit(False)), spark), F.lit(True))
+
+
+def attempt(chart: Chart, spark: SparkSession) -> Column:
+    """A struct whose `value` is what the event adds to the chart; null where an expression fails."""
+    number = F.expr(chart.value.sql)
+    # NaN and infinity cast to null without an error.
+    value = F.coalesce(number.cast(VALUE), F.when(number.isNotNull(), F.raise_error("not finite")))
+    result = F.struct(F.when(F.expr(chart.where.sql), value).alias("value"))
+    # Under a condition, or Spark lifts what two charts have in common out of both guards.
+    return F.when(F.col("log_position") > 0, _null_if_failing(result, spark))
+
+
+def _null_if_failing(column: Column, spark: SparkSession) -> Column:
+    """Spark's `try_` functions cover a few operators. TryEval, which they are built on, covers any."""
+    sql: Any = spark._jvm.org.apache.spark.sql  # type: ignore[union-attr]
+    guarded = sql.catalyst.expressions.TryEval(sql.classic.ExpressionUtils.expression(column._jc))
+    return Column(sql.classic.ExpressionUtils.column(guarded))

@@ -1,0 +1,153 @@
+"""Limits: which deliveries are over one, and so do not count on its chart.
+
+A verdict depends on other events, so it is found once and kept, as a duplicate is. A late event can push
+a counted one over a limit, and a voided one can let the next back in.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import NamedTuple, TypeAlias
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from hitparade.config.model import ALWAYS, ONE, Chart, Deployment, Limit
+from hitparade.core.clock import Duration
+from hitparade.ranking.columns import any_of, stacked
+from hitparade.ranking.duplicates import DELIVERY, time_spans, within, without
+from hitparade.ranking.expressions import attempt, value_on
+from hitparade.ranking.pinning import Pins, broadcast_if_few, pin
+from hitparade.ranking.totals import HASH
+
+RULE = "_rule"
+VERDICT = [*DELIVERY, "chart", "limit_number"]
+LIMITED = ["ts", *VERDICT, "item_id"]
+
+Reach: TypeAlias = Mapping[Duration, Column]
+"""For each length of period, a condition on `ts` that holds in whole periods."""
+
+
+class Rule(NamedTuple):
+    chart: Chart
+    number: int
+    limit: Limit
+
+
+def rules(deployment: Deployment) -> list[Rule]:
+    charts = deployment.charts.values()
+    return [Rule(chart, n, limit) for chart in charts for n, limit in enumerate(chart.limits, start=1)]
+
+
+def of_rule(deployment: Deployment, what: Callable[[Rule], int | str]) -> Column:
+    return F.lit([what(rule) for rule in rules(deployment)])[F.col(RULE)]
+
+
+def claims(
+    events: DataFrame, deployment: Deployment, reach: Reach | None, *, keys: bool = False
+) -> DataFrame:
+    """A row for each event and limit that it is subject to, with the hash of its group, or also its key."""
+    charts = {chart.name: chart for chart in deployment.charts.values() if chart.limits}
+    flags = {name: f"_is_on_{number}" for number, name in enumerate(charts)}
+    flagged = events.withColumns(
+        {flags[n]: value_on(chart, events).isNotNull() for n, chart in charts.items()}
+    )
+    time, groups = F.unix_micros("ts"), {}
+    for index, (chart, _, limit) in enumerate(rules(deployment)):
+        applies = F.col(flags[chart.name]) & ~any_of(map(F.isnull, limit.per))
+        if reach is not None:
+            applies &= reach[limit.every]
+        if limit.where != ALWAYS:
+            condition = replace(chart, where=limit.where, value=ONE)
+            applies &= attempt(condition, events.sparkSession)["value"].isNotNull()
+        parts = [F.lit(index), time - F.pmod(time, F.lit(limit.every)), *map(F.col, limit.per)]
+        key = [F.array(*(part.cast("string") for part in parts)).alias("_key")] if keys else []
+        groups[str(index)] = F.when(applies, F.struct(F.xxhash64(*parts).alias(HASH), *key))
+    kept = ["ts", *DELIVERY, *(("event_id", "item_id") if keys else ())]
+    rows = flagged.select(*kept, stacked(groups, RULE, "_group")).where(F.col("_group").isNotNull())
+    return rows.select(*kept, F.col(RULE).cast("integer").alias(RULE), "_group.*")
+
+
+def rejudge(
+    known: DataFrame | None,
+    log: DataFrame,
+    duplicates: DataFrame,
+    touched: DataFrame | None,
+    deployment: Deployment,
+) -> DataFrame | None:
+    """The verdicts that differ from the `known` ones, pinned, with `is_over`. None if there are no limits.
+
+    It judges the periods in which the `touched` events lie, or else the whole log.
+    """
+    if not deployment.has_limits:
+        return None
+    reach = _periods_of(touched, deployment)
+    is_near = any_of(reach.values())
+    with Pins() as pins:
+        over = _over_limits(without(log.where(is_near), duplicates.where(is_near)), deployment, reach, pins)
+        if known is None:
+            return pin(over.withColumn("is_over", F.lit(True)))
+        was_judged = any_of(
+            (F.col("chart") == chart.name) & (F.col("limit_number") == number) & reach[limit.every]
+            for chart, number, limit in rules(deployment)
+        )
+        votes = over.withColumn("_vote", F.lit(1)).unionByName(
+            known.where(was_judged).withColumn("_vote", F.lit(-1))
+        )
+        changes = votes.groupBy(LIMITED).agg(F.sum("_vote").alias("_vote")).where(F.col("_vote") != 0)
+        return pin(changes.select(*LIMITED, (F.col("_vote") > 0).alias("is_over")))
+
+
+def after_verdicts(known: DataFrame | None, verdicts: DataFrame | None) -> DataFrame | None:
+    if verdicts is None:
+        return known
+    over = verdicts.where("is_over").select(LIMITED)
+    if known is None:
+        return over
+    let_back = broadcast_if_few(verdicts.where(~F.col("is_over")).select(VERDICT))
+    return known.join(let_back, VERDICT, "left_anti").unionByName(over)
+
+
+def with_verdicts(
+    events: DataFrame, limited: DataFrame | None, deployment: Deployment, near: Column
+) -> DataFrame:
+    """Adds the columns behind `is_limited`. `near` holds for all of the events, and lets Delta skip files."""
+    if limited is None or not deployment.has_limits:
+        return events
+    charts = [chart for chart in deployment.charts.values() if chart.limits]
+    flags = (F.bool_or(F.col("chart") == chart.name).alias(_flag(chart)) for chart in charts)
+    return events.join(broadcast_if_few(limited.where(near).groupBy(DELIVERY).agg(*flags)), DELIVERY, "left")
+
+
+def is_limited(chart: Chart) -> Column:
+    return F.coalesce(_flag(chart), F.lit(False)) if chart.limits else F.lit(False)
+
+
+def _flag(chart: Chart) -> str:
+    """Two charts' names may differ only in case, which a column's cannot."""
+    return f"_is_over_{chart.name.encode().hex()}"
+
+
+def _periods_of(touched: DataFrame | None, deployment: Deployment) -> Reach:
+    lengths = {rule.limit.every for rule in rules(deployment)}
+    if touched is None:
+        return dict.fromkeys(lengths, F.lit(True))
+    spans = time_spans(touched, min(lengths))
+    return {n: within({(first // n * n, (last // n + 1) * n) for first, last in spans}) for n in lengths}
+
+
+def _over_limits(events: DataFrame, deployment: Deployment, reach: Reach, pins: Pins) -> DataFrame:
+    """Only hashes are shuffled to find the crowded groups. Within those, the keys decide."""
+    allowed = of_rule(deployment, lambda rule: rule.limit.events)
+    sizes = claims(events, deployment, reach).select(HASH, RULE).repartition(HASH).groupBy(HASH, RULE).count()
+    crowded = broadcast_if_few(pins.add(sizes.where(F.col("count") > allowed).select(HASH)))
+    place = F.row_number().over(Window.partitionBy(HASH, "_key").orderBy("ts", "event_id", *DELIVERY))
+    suspects = claims(events, deployment, reach, keys=True).join(crowded, HASH, "left_semi")
+    over = suspects.withColumn("_place", place).where(F.col("_place") > allowed)
+    return over.withColumns(rule_columns(deployment)).select(LIMITED)
+
+
+def rule_columns(deployment: Deployment) -> dict[str, Column]:
+    return {
+        "chart": of_rule(deployment, lambda rule: rule.chart.name),
+        "limit_number": of_rule(deployment, lambda rule: rule.number),
+    }

@@ -1,0 +1,82 @@
+"""Score: the totals of a chart into a number for each window. A sum of zero or less is not listed."""
+
+import math
+
+import numpy as np
+import pyarrow as pa
+
+from hitparade.config.windows import Decay, Velocity, Window
+from hitparade.core.clock import HOUR, Duration
+from hitparade.ranking import limbs
+from hitparade.ranking.market import Rest
+from hitparade.ranking.terms import count_term, terms_of
+from hitparade.ranking.totals import Numbers, Totals
+
+_ROUNDING = 1e-9  # two events of this very instant must pass `min_events: 2`
+_LARGEST = 1e31  # that a decimal of 38 digits and six places holds
+
+
+def scores(totals: Totals, window: Window, rest: Rest | None = None) -> Numbers:
+    """As doubles. A velocity that is compared with its market needs the `rest` of each row's board."""
+    terms = _terms(totals, window)
+    match window.kind:
+        case Decay(min_score=min_score):
+            return np.where(terms[0] >= min_score - _ROUNDING, terms[0], 0.0)
+        case Velocity() as velocity:
+            trend = velocities(terms[0], terms[1], market_factor(rest, velocity), velocity)
+            return np.where(_may_trend(trend, terms[2], velocity), trend, 0.0)
+        case _:
+            return limbs.approximately(terms)
+
+
+def exact_scores(totals: Totals, window: Window, doubles: Numbers) -> pa.Array:
+    """As decimals of six places. `doubles` are the `scores` of the same rows."""
+    if isinstance(window.kind, Decay | Velocity):
+        return pa.array(np.minimum(doubles, _LARGEST)).cast(limbs.EXACT)
+    return limbs.exactly(_terms(totals, window))
+
+
+def event_counts(totals: Totals, window: Window) -> Numbers:
+    """Of a `mean` chart."""
+    return totals.term(count_term(window).column)
+
+
+def exact_means(totals: Totals, window: Window) -> pa.Array:
+    """Of rows that have events. Halves are rounded away from zero, as values are."""
+    return limbs.exactly(limbs.divided(_terms(totals, window), event_counts(totals, window)))
+
+
+def ceilings(totals: Totals, window: Window) -> Numbers:
+    """Scores that the items cannot pass until an event of theirs enters or leaves."""
+    if not isinstance(window.kind, Velocity):
+        return scores(totals, window)
+    fast, _, events, *_ = _terms(totals, window)
+    best = hourly_rate(fast, window.kind.fast) / math.sqrt(window.kind.floor)  # with nothing expected
+    return np.where(_may_trend(best, events, window.kind), best, 0.0)
+
+
+def market_factor(rest: Rest | None, velocity: Velocity) -> Numbers | float:
+    """How many times busier than usual the rest of the board is."""
+    if rest is None:
+        return 1.0
+    now = hourly_rate(rest.fast, velocity.fast)
+    usual = hourly_rate(rest.slow, velocity.slow)
+    return np.asarray((now + velocity.floor) / (usual + velocity.floor))
+
+
+def hourly_rate(faded_sum: Numbers, half_life: Duration) -> Numbers:
+    return np.asarray(np.maximum(faded_sum, 0.0) * (math.log(2) * HOUR / half_life))
+
+
+def _terms(totals: Totals, window: Window) -> list[Numbers]:
+    return [totals.term(term.column) for term in terms_of(window)]
+
+
+def velocities(fast: Numbers, slow: Numbers, market: Numbers | float, velocity: Velocity) -> Numbers:
+    """How many standard deviations the item's rate is above what its past and the market predict."""
+    expected = hourly_rate(slow, velocity.slow) * market
+    return np.asarray((hourly_rate(fast, velocity.fast) - expected) / np.sqrt(expected + velocity.floor))
+
+
+def _may_trend(trend: Numbers, events: Numbers, velocity: Velocity) -> Numbers:
+    return (trend >= velocity.min_score) & (events >= velocity.min_events - _ROUNDING)

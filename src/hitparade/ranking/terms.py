@@ -1,0 +1,148 @@
+"""The running numbers that a `sum` or `mean` chart keeps for each item: all that its windows need.
+
+Every term is linear in the events. That is what lets standings be added to, expired from and
+rolled up in any order.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
+from hitparade.config.model import Chart, Deployment
+from hitparade.config.windows import Decay, Span, Velocity, Window
+from hitparade.core.clock import Duration, Instant
+from hitparade.ranking.columns import Constant, between, varying
+from hitparade.schemas.marks import Mark
+from hitparade.schemas.tables import LIMBS, faded_column, span_column
+
+NEGLIGIBLE = 1e-9
+EVENTS = "_events"
+
+
+@dataclass(frozen=True)
+class SpanSum:
+    """One limb of the exact sum of the values in a window, or the number of its events."""
+
+    span: Span
+    limb: str
+
+    @cached_property
+    def column(self) -> str:
+        return span_column(self.span, self.limb)
+
+    @property
+    def weighed_as(self) -> "SpanSum":
+        """The limbs of a span share a weight."""
+        return SpanSum(self.span, LIMBS[0])
+
+    def expired(self, old: Mark, new: Mark) -> tuple[Instant, Instant] | None:
+        """The times whose events must be subtracted to get from `old` to `new`."""
+        start, next_start = self.span.start(old.as_of), self.span.start(new.as_of)
+        if start is None or next_start is None or start == next_start or self.starts_afresh(old, new):
+            return None
+        return start, next_start
+
+    def carried(self, total: Column, old: Mark, new: Mark) -> Column:
+        return F.when(F.lit(not self.starts_afresh(old, new)), total)
+
+    @property
+    def factor(self) -> Column:
+        return F.lit(1) if self.limb == EVENTS else F.col(self.limb)
+
+    def weight(self, old: Mark | None, new: Mark) -> Column:
+        """What an event's `factor` is multiplied by, to give its change to the term between the marks."""
+        counts = between(self.span.start(new.as_of), new.as_of, varying)
+        if old is None or self.starts_afresh(old, new):
+            return counts.cast("long")
+        counted = covered_by(old, varying) & between(self.span.start(old.as_of), old.as_of, varying)
+        return counts.cast("long") - counted.cast("long")
+
+    def matters(self, total: Column) -> Column:
+        return total != 0
+
+    def starts_afresh(self, old: Mark, new: Mark) -> bool:
+        start = self.span.start(new.as_of)
+        return start is not None and start >= old.as_of
+
+
+@dataclass(frozen=True)
+class FadedSum:
+    """The sum of the values, or of ones, each halved for every half-life before the standings' time."""
+
+    half_life: Duration
+    of_ones: bool = False
+
+    @cached_property
+    def column(self) -> str:
+        return faded_column(self.half_life, of_ones=self.of_ones)
+
+    @property
+    def weighed_as(self) -> "FadedSum":
+        return FadedSum(self.half_life)
+
+    def expired(self, old: Mark, new: Mark) -> None:
+        return None
+
+    def fade(self, time: Instant, as_of: Instant) -> float:
+        return math.exp2((time - as_of) / self.half_life)
+
+    def carried(self, total: Column, old: Mark, new: Mark) -> Column:
+        return total * self.fade(old.as_of, new.as_of)
+
+    @property
+    def factor(self) -> Column:
+        return F.lit(1.0) if self.of_ones else F.col("_rough")
+
+    def weight(self, old: Mark | None, new: Mark) -> Column:
+        fade = F.exp((F.unix_micros("ts") - varying(new.as_of)) * (math.log(2) / self.half_life))
+        return F.when(~covered_by(old, varying), fade)
+
+    def matters(self, total: Column) -> Column:
+        return F.abs(total) > NEGLIGIBLE
+
+
+Term: TypeAlias = SpanSum | FadedSum
+
+
+def covered_by(mark: Mark | None, constant: Constant = F.lit) -> Column:
+    if mark is None:
+        return F.lit(False)
+    return (F.col("log_position") <= constant(mark.position)) & between(None, mark.as_of, constant)
+
+
+def terms_of(window: Window) -> tuple[Term, ...]:
+    match window.kind:
+        case Decay(half_life):
+            return (FadedSum(half_life),)
+        case Velocity(fast=fast, slow=slow, market=market):
+            own = FadedSum(fast), FadedSum(slow), FadedSum(fast, of_ones=True)
+            return (*own, FadedSum(slow, of_ones=True)) if market else own
+        case span:
+            return tuple(SpanSum(span, limb) for limb in LIMBS)
+
+
+def count_term(window: Window) -> SpanSum:
+    assert not isinstance(window.kind, Decay | Velocity)
+    return SpanSum(window.kind, EVENTS)
+
+
+def chart_terms(chart: Chart) -> set[Term]:
+    counts = map(count_term, chart.windows) if chart.measure == "mean" else ()
+    return {*counts, *(term for window in chart.windows for term in terms_of(window))}
+
+
+def charts_by_term(deployment: Deployment) -> dict[Term, list[str]]:
+    users: dict[Term, list[str]] = {}
+    for chart in deployment.charts.values():
+        if chart.is_summed:
+            for term in chart_terms(chart):
+                users.setdefault(term, []).append(chart.name)
+    return users
+
+
+def deployment_terms(deployment: Deployment) -> list[Term]:
+    return sorted(charts_by_term(deployment), key=lambda term: term.column)

@@ -1,0 +1,1 @@
+"""Starts and reaches the programs that hitparade runs on: Spark and Kafka."""

@@ -1,0 +1,1 @@
+"""Fetches Java, Redis, Kafka and the connectors of Spark, once for each machine."""

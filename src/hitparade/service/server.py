@@ -1,0 +1,34 @@
+"""Runs the service under uvicorn. This module can be imported without the `service` extra."""
+
+import socket
+from importlib.util import find_spec
+from typing import Any
+
+
+def is_installed() -> bool:
+    return all(
+        map(find_spec, ("starlette", "uvicorn", "msgspec", "prometheus_client", "swagger_ui_bundle", "httpx"))
+    )
+
+
+def run_server(factory: Any, listener: socket.socket, workers: int) -> None:
+    from uvicorn import Config, Server
+    from uvicorn.supervisors import Multiprocess
+
+    config = Config(
+        factory,
+        factory=True,
+        workers=workers,
+        ws="none",
+        lifespan="on",
+        log_level="warning",
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=10,
+        timeout_worker_healthcheck=30,
+    )
+    if workers == 1:
+        Server(config).run([listener])
+    else:
+        Multiprocess(config, sockets=[listener]).run()

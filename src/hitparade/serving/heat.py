@@ -1,0 +1,71 @@
+"""Which boards are published, and which of them are being read."""
+
+from typing import cast
+
+from redis import Redis
+
+from hitparade.config.model import Deployment, Segment
+from hitparade.core.clock import SECOND, now
+from hitparade.serving.connection import connect
+from hitparade.serving.index import BoardIndex
+from hitparade.serving.keys import Keys
+from hitparade.serving.manifest import Manifest
+
+_MOST_REPORTS = 100_000
+
+
+def hot_segments(url: str, deployment: Deployment) -> list[Segment]:
+    """The pinned segments, then those read lately, latest first, as far as the budget of boards goes."""
+    keys, settings = Keys(deployment.name), deployment.stream
+    with connect(url) as client:
+        _collect_reports(client, deployment)
+        client.zremrangebyscore(keys.heat, "-inf", (now() - settings.hot_for) // SECOND)
+        read = cast(list[str], client.zrevrange(keys.heat, 0, settings.max_hot_boards - 1))
+    segments, budget = dict.fromkeys(settings.pinned), settings.max_hot_boards
+    for segment in _segments(read, deployment):
+        if (
+            segment not in segments
+            and (budget := budget - len(deployment.charts[segment.chart].windows)) >= 0
+        ):
+            segments[segment] = None
+    return list(segments)
+
+
+def lost_segments(url: str, deployment: Deployment, cursor: int) -> tuple[int, list[Segment]]:
+    """Those of which Redis has lost a board, among the next few; and the cursor that follows."""
+    with connect(url) as client:
+        cursor, lost = BoardIndex(client, Keys(deployment.name)).some_lost_boards(cursor)
+    return cursor, _segments(lost, deployment)
+
+
+def last_live_version(url: str, deployment: Deployment) -> str | None:
+    """None if Redis has lost that, the index or the manifest."""
+    keys = Keys(deployment.name)
+    with connect(url) as client:
+        if BoardIndex(client, keys).is_lost() or not client.exists(keys.manifest):
+            return None
+        return cast(str | None, client.hget(keys.last_publication("live"), "version"))
+
+
+def _collect_reports(client: Redis, deployment: Deployment) -> None:
+    """Only a segment with some published board gains heat, so made-up keys cannot push out real ones."""
+    keys, boards = Keys(deployment.name), dict[str, str]()
+    for key in cast(list[str], client.spop(keys.reads, _MOST_REPORTS)):
+        for chart, values in _segments([key], deployment):
+            boards |= {
+                keys.board(chart, window.name, values): key for window in deployment.charts[chart].windows
+            }
+    if boards:
+        exists = client.smismember(keys.index, list(boards))
+        if read := {key for key, known in zip(boards.values(), exists, strict=True) if known}:
+            client.zadd(keys.heat, dict.fromkeys(read, now() // SECOND))
+
+
+def _segments(board_keys: list[str], deployment: Deployment) -> list[Segment]:
+    manifest, boards = Manifest.of(deployment), map(Keys(deployment.name).parse_board, board_keys)
+    segments = (
+        Segment(chart, tuple(values))
+        for chart, window, values in boards
+        if manifest.describes(chart, window, values)
+    )
+    return list(dict.fromkeys(segments))

@@ -1,0 +1,74 @@
+"""Takes hidden items off boards that are already rendered. The ranks below close up."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Set
+from itertools import islice
+from typing import Any
+
+from hitparade.serving.connection import load_functions
+from hitparade.serving.index import BoardIndex
+from hitparade.serving.keys import Keys
+from hitparade.serving.manifest import MODERATED
+
+_BOARDS_PER_ROUND_TRIP = 200
+_MOST_SEARCHED = 20  # for more items, fetching a board is quicker than searching it for each
+
+
+def compact_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def without_hidden(top: str, counts: str, hidden: Set[str]) -> tuple[str, str]:
+    entries = json.loads(top) if hidden else []
+    kept = [index for index, entry in enumerate(entries) if entry[1] not in hidden]
+    if len(kept) == len(entries):
+        return top, counts
+    closed_up, sums = (
+        [[rank, *entries[index][1:]] for rank, index in enumerate(kept, start=1)],
+        json.loads(counts),
+    )
+    return compact_json(closed_up), compact_json([sums[index] for index in kept] if sums else [])
+
+
+def read_hidden(client: Any, keys: Keys) -> frozenset[str]:
+    return frozenset(json.loads(client.hget(keys.amendments, "hidden") or "[]"))
+
+
+def publish_hidden(client: Any, keys: Keys, hidden: frozenset[str], *, has_decisions: bool) -> None:
+    """Readers are told first. `taken_off` follows once the boards are done, so that a rerun finishes them."""
+    told, taken_off = client.hmget(keys.amendments, "hidden", "taken_off")
+    listed = compact_json(sorted(hidden))
+    if listed == told == taken_off or not (told or has_decisions or client.hexists(keys.manifest, MODERATED)):
+        return
+    tag = hashlib.sha256(listed.encode()).hexdigest()[:16]
+    done = hidden.intersection(json.loads(taken_off or "[]"))
+    fields = {"hidden": listed, "hidden_tag": tag, "taken_off": compact_json(sorted(done))}
+    client.hset(keys.amendments, mapping=fields)
+    load_functions(client)
+    note_hidden(client, keys, hidden)
+    if remaining := hidden - done:
+        take_off(client, BoardIndex(client, keys).known(), remaining)
+    client.hset(keys.amendments, "taken_off", listed)
+
+
+def note_hidden(client: Any, keys: Keys, hidden: Set[str]) -> None:
+    """Tells readers, in the manifest, to expect the list of hidden items."""
+    if hidden:
+        client.fcall("hitparade_amend", 1, keys.manifest, MODERATED, 1)
+
+
+def take_off(client: Any, board_keys: Iterable[str], hidden: Set[str]) -> None:
+    texts = list(map(compact_json, hidden)) if len(hidden) <= _MOST_SEARCHED else []
+    remaining = iter(board_keys if hidden else ())
+    while chunk := list(islice(remaining, _BOARDS_PER_ROUND_TRIP)):
+        while chunk:  # again, for those that another writer has changed meanwhile
+            pipeline, swapped = client.pipeline(transaction=False), []
+            for key in chunk:
+                pipeline.fcall("hitparade_holding", 1, key, *texts)
+            for key, fields in zip(chunk, pipeline.execute(), strict=True):
+                top, counts = fields or (None, None)
+                if top and (shown := without_hidden(top, counts or "[]", hidden))[0] != top:
+                    pipeline.fcall("hitparade_swap", 1, key, top, *shown)
+                    swapped.append(key)
+            chunk = [key for key, is_done in zip(swapped, pipeline.execute(), strict=True) if not is_done]

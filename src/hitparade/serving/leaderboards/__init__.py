@@ -1,0 +1,1 @@
+"""Leaderboards: the boards in Redis that hold every item, for the charts that have `every_item`."""

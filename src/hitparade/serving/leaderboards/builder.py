@@ -1,0 +1,76 @@
+"""Writes leaderboards anew, under keys that no reader knows yet, cut to follow the scores as they are now."""
+
+from collections.abc import Mapping, Sequence
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from hitparade.config.model import Deployment, EveryItem
+from hitparade.core.errors import UnavailableError
+from hitparade.ranking.entries import LEADERBOARD, read_leaderboard
+from hitparade.ranking.pinning import Pins
+from hitparade.schemas.entries import as_member, is_listed
+from hitparade.serving.connection import connect, load_functions
+from hitparade.serving.leaderboards.frames import ENTRY, write_entries
+from hitparade.serving.leaderboards.layout import LeaderboardKeys, StoredPeriod, leaderboard_name
+from hitparade.serving.leaderboards.store import LeaderboardStore
+
+MOST_PARTS = 32  # a rank takes a count from each
+
+_SAMPLES_PER_PART = 200
+
+
+def build_stored_periods(
+    entries: DataFrame, stored_periods: Sequence[StoredPeriod], deployment: Deployment, url: str
+) -> None:
+    with Pins() as pins, connect(url) as client:
+        entries, store = (
+            pins.add(entries.where(F.col(ENTRY).isNotNull())),
+            LeaderboardStore(client, deployment.name),
+        )
+        tokens, leaderboards, splits = (
+            {stored_period.period: stored_period.token for stored_period in stored_periods},
+            {},
+            {},
+        )
+        for key, size in entries.groupBy(LEADERBOARD).count().collect():
+            if found := read_leaderboard(key := bytes(key), list(tokens), deployment):
+                period, segment = found
+                leaderboards[key] = LeaderboardKeys(
+                    deployment.name, tokens[period], leaderboard_name(segment.values)
+                )
+                options = deployment.charts[segment.chart].every_item
+                if options and (parts := parts_for(size, options)) > 1:
+                    splits[key] = size, parts
+        leaderboards |= {
+            key: leaderboards[key]._replace(cuts=cuts) for key, cuts in _cuts(entries, splits).items()
+        }
+        load_functions(client)
+        store.open_stored_periods(tokens.values())
+        store.create(leaderboards.values())
+        write_entries(entries, leaderboards, url, is_new=True)
+        if store.whole_leaderboards(tokens.values()) is None:
+            raise UnavailableError("Redis lost keys while they were written. Is it evicting them?")
+
+
+def parts_for(size: int, options: EveryItem) -> int:
+    """Into how many parts a leaderboard with that many entries is split."""
+    return max(1, min(-(-size // options.per_key), MOST_PARTS))
+
+
+def cuts_of(members: list[str], parts: int) -> tuple[str, ...]:
+    """Splits a sample of members evenly. A cut is a member, so even a tie is spread over keys."""
+    listed = sorted(filter(is_listed, members)) or [""]
+    return tuple(listed[len(listed) * part // parts] for part in range(1, parts))
+
+
+def _cuts(entries: DataFrame, splits: Mapping[bytes, tuple[int, int]]) -> dict[bytes, tuple[str, ...]]:
+    """`splits` has each one's size and parts."""
+    if not splits:
+        return {}
+    strides = {key: max(size // parts // _SAMPLES_PER_PART, 1) for key, (size, parts) in splits.items()}
+    stride = F.create_map(*(F.lit(x) for pair in strides.items() for x in pair))[F.col(LEADERBOARD)]
+    samples: dict[bytes, list[str]] = {key: [] for key in splits}
+    for key, item, entry in entries.where(F.pmod(F.xxhash64("item_id"), stride) == 0).collect():
+        samples[bytes(key)].append(as_member(entry, item))
+    return {key: cuts_of(sample, splits[key][1]) for key, sample in samples.items()}

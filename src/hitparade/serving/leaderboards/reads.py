@@ -1,0 +1,163 @@
+"""Plans that read one leaderboard: where a member stands, the first members, and those beside one."""
+
+import json
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from threading import Lock
+from typing import Any, NamedTuple, TypeVar
+
+from cachetools import LRUCache
+
+from hitparade.core.errors import UnavailableError
+from hitparade.schemas.formats import REDIS_FORMAT, require_readable
+from hitparade.serving.absence import require_defined
+from hitparade.serving.addresses import Address
+from hitparade.serving.board import Stamp
+from hitparade.serving.keys import Keys
+from hitparade.serving.leaderboards.layout import (
+    COUNT,
+    END,
+    FORMAT,
+    Build,
+    LeaderboardKeys,
+    StoredPeriod,
+    head_key,
+    index_key,
+    leaderboard_name,
+    parse_build,
+)
+from hitparade.serving.links import Command, Plan, one
+from hitparade.serving.manifest import Manifest
+
+_Result = TypeVar("_Result")
+
+_HEAD_FIELDS = ("format", "version", "layer", "as_of", "generated_at", "fresh_until", "build", "writing")
+_TRIES = 5
+_MOST_REMEMBERED = 10_000
+
+
+class MovedError(Exception):
+    """A writer got between two round trips, or Redis has lost a key."""
+
+
+class PublishedBuild(NamedTuple):
+    stamp: Stamp
+    build: Build
+    writing: Collection[str]
+
+
+class LeaderboardFinder:
+    """Finds a deployment's leaderboards. Their cuts never change, so it remembers them."""
+
+    def __init__(self, deployment_name: str) -> None:
+        self._name, self._lock = deployment_name, Lock()
+        self.keys = Keys(deployment_name)
+        self._known = LRUCache[tuple[str, str], LeaderboardKeys](_MOST_REMEMBERED)
+
+    def settled(self, attempt: Callable[[PublishedBuild], Plan[_Result]]) -> Plan[_Result]:
+        for _ in range(_TRIES):
+            replies = yield from one("HMGET", head_key(self._name), *_HEAD_FIELDS)
+            if not (head := dict(zip(_HEAD_FIELDS, replies, strict=True)))["build"]:
+                break
+            require_readable(f"{head_key(self._name)} in Redis", head["format"], REDIS_FORMAT)
+            found = PublishedBuild(
+                Stamp.from_fields(head), parse_build(head["build"]), (head["writing"] or "").split()
+            )
+            with suppress(MovedError):
+                return (yield from attempt(found))
+        raise UnavailableError(
+            f"Redis does not hold every item of {self._name}: no chart with `every_item` was published, "
+            "or keys were lost. `hitparade rebuild` publishes them, as does the next tick or batch run."
+        )
+
+    def require_defined(self, where: Address) -> Plan[None]:
+        """The first leaderboards are published before the first manifest, so a missing one passes."""
+        if fields := (yield from one("HGETALL", self.keys.manifest)):
+            require_readable(f"{self.keys.manifest} in Redis", fields.get("format"), REDIS_FORMAT)
+            require_defined(Manifest.from_fields(fields), where.chart, where.window, where.dimensions)
+
+    def find(self, stored_period: StoredPeriod, values: Sequence[str]) -> Plan[LeaderboardKeys | None]:
+        """None if the place has had no event in that period."""
+        with self._lock:
+            leaderboard = self._known.get((stored_period.token, name := leaderboard_name(values)))
+        if leaderboard is None:
+            is_there, cuts = yield from one("HMGET", index_key(self._name, stored_period.token), FORMAT, name)
+            if not is_there:
+                raise MovedError
+            if cuts:
+                leaderboard = LeaderboardKeys(self._name, stored_period.token, name, tuple(json.loads(cuts)))
+                with self._lock:
+                    self._known[stored_period.token, name] = leaderboard
+        return leaderboard
+
+
+def read_entries(leaderboard: LeaderboardKeys, items: Collection[str]) -> Plan[dict[str, str | None]]:
+    """None for one that has no entry. It leaves out those of which Redis may have lost one."""
+    by_part: dict[int, list[str]] = {}
+    for item in items:
+        by_part.setdefault(leaderboard.part_of_item(item), []).append(item)
+    replies = yield [
+        command
+        for part, own in by_part.items()
+        for command in (("HMGET", leaderboard.items(part), COUNT, *own), ("HLEN", leaderboard.items(part)))
+    ]
+    return {
+        item: entry
+        for own, (count, *entries), length in zip(by_part.values(), replies[::2], replies[1::2], strict=True)
+        for item, entry in zip(own, entries, strict=True)
+        if entry or count == str(length)
+    }
+
+
+def measure(leaderboard: LeaderboardKeys, *commands: Command) -> Plan[tuple[list[int], list[Any]]]:
+    """The size of each part, and the replies to the commands, which share the round trip."""
+    sizes = [("ZCARD", leaderboard.order(part)) for part in leaderboard.parts]
+    replies = yield [
+        *commands,
+        *sizes,
+        *(("ZSCORE", leaderboard.order(part), END) for part in leaderboard.parts),
+    ]
+    if None in replies[-len(sizes) :]:
+        raise MovedError
+    return [size - 1 for size in replies[len(commands) : -len(sizes)]], replies[: len(commands)]
+
+
+def counting_before(leaderboard: LeaderboardKeys, bound: str) -> Command:
+    """Within its part: `rank_of` adds the parts before."""
+    return "ZLEXCOUNT", leaderboard.order(leaderboard.part_of_member(bound)), "-", f"({bound}"
+
+
+def rank_of(leaderboard: LeaderboardKeys, bound: str, sizes: Sequence[int], before: int) -> int:
+    return sum(sizes[: leaderboard.part_of_member(bound)]) + before + 1
+
+
+def first_members(leaderboard: LeaderboardKeys, count: int) -> Plan[list[str]]:
+    members: list[str] = []
+    for part in leaderboard.parts:
+        if len(members) < count:
+            limit = "LIMIT", 0, count - len(members)
+            members += yield from one("ZRANGE", leaderboard.order(part), "-", f"({END}", "BYLEX", *limit)
+    return once_each(members)
+
+
+def beside(
+    leaderboard: LeaderboardKeys, member: str, count: int, parts: range
+) -> tuple[list[Command], list[Command]]:
+    """Commands for the members before it and for those after it, nearest first, within these parts."""
+    own, bound, limit = leaderboard.part_of_member(member), f"({member}", ("LIMIT", 0, count)
+    return (
+        [
+            ("ZRANGE", leaderboard.order(p), bound, "-", "BYLEX", "REV", *limit)
+            for p in reversed(parts)
+            if p <= own
+        ],
+        [("ZRANGE", leaderboard.order(p), bound, f"({END}", "BYLEX", *limit) for p in parts if p >= own],
+    )
+
+
+def once_each(members: Sequence[str], *known: str) -> list[str]:
+    """An item that moves while a reader goes from part to part can be seen in both. `known` are left out."""
+    firsts: dict[str, str] = {}
+    for member in (*known, *members):
+        firsts.setdefault(member.split(" ", 2)[2], member)
+    return list(firsts.values())[len(known) :]

@@ -1,0 +1,47 @@
+"""Says what a failure of Redis is, and what to do about it."""
+
+import re
+
+from redis import AuthenticationError, ResponseError
+from redis.exceptions import ClusterDownError
+
+from hitparade.core.errors import UnavailableError
+
+# Inside a function or a transaction an error loses its class, so these go by the server's words.
+_REFUSALS = {
+    r"used memory > 'maxmemory'": (
+        "is out of memory. Raise its `maxmemory`: a leaderboard is built as a second copy."
+    ),
+    r"against a read only|write flag on readonly replica": (
+        "is a read-only replica. Give the primary in HITPARADE_REDIS_URL."
+    ),
+    r"no permissions to|ACL failure": (
+        "denies this user: {cause}. Allow it with `ACL SETUSER`, or check HITPARADE_REDIS_URL."
+    ),
+    r"unknown (sub)?command\W+(function|fcall|load)": (
+        "has no functions: {cause}. It must be 7.2 or later, with FUNCTION and FCALL under their own names."
+    ),
+    r"^Function not found": (
+        "has lost hitparade's functions. `hitparade rebuild` loads them, as does the next tick or batch run."
+    ),
+}
+
+
+class RefusedError(UnavailableError):
+    """Redis is up, and will not do what is needed."""
+
+
+def explain(name: str, error: Exception) -> UnavailableError:
+    """`name` begins the sentence."""
+    text = str(error).split("caused error: ")[-1].partition(", with args beginning")[0]
+    cause = text[:200].rstrip(".")
+    if isinstance(error, AuthenticationError):
+        return RefusedError(f"{name} refuses the user or password: {cause}. Check HITPARADE_REDIS_URL.")
+    for pattern, trouble in _REFUSALS.items():
+        if re.search(pattern, text, re.IGNORECASE):
+            return RefusedError(f"{name} {trouble.format(cause=cause)}")
+    if isinstance(error, ResponseError) and not isinstance(error, ClusterDownError):
+        return RefusedError(f"{name} refused a command: {cause}.")
+    return UnavailableError(
+        f"{name} does not answer: {cause}. Run `hitparade up`, or check HITPARADE_REDIS_URL."
+    )
