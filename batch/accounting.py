@@ -12,7 +12,8 @@ from hitparade.schemas.marks import Mark
 
 def account_for(events: DataFrame, found: DataFrame | None, lake: Lake, after: int, mark: Mark) -> Account:
     """`events` is the log up to the mark, and `found` the duplicates that the run adds."""
-    is_new, is_recent = F.col("log_position") > after, between(mark.as_of - HOUR, mark.as_of)
+    is_new = F.col("log_position") > after
+    is_recent = between(mark.as_of - HOUR, mark.as_of)
     counts = events.where(is_new | is_recent).agg(F.count_if(is_new), F.count_if(is_recent))
     ((deliveries, last_hour),) = counts.collect()
     duplicates = displaced = 0
@@ -20,5 +21,6 @@ def account_for(events: DataFrame, found: DataFrame | None, lake: Lake, after: i
         ((duplicates, displaced),) = found.agg(F.count_if(is_new), F.count_if(~is_new)).collect()
     positions = f"log_position BETWEEN {after + 1} AND {mark.position}"
     (rejects,) = lake.query("quarantine", f"SELECT count(*) AS n FROM quarantine WHERE {positions}")
-    received, counted = deliveries + rejects["n"], deliveries - duplicates
+    received = deliveries + rejects["n"]
+    counted = deliveries - duplicates
     return Account(after, received, counted, duplicates, rejects["n"], last_hour, displaced)

@@ -45,11 +45,14 @@ class Audit:
 
 
 def audit(job: Job, step: Advance, events: DataFrame, revision: Revision, pins: Pins, *, full: bool) -> Audit:
-    running, mark, sealed = step.standings, step.standings.mark, job.sealed(step.standings.mark.as_of)
+    running = step.standings
+    mark = step.standings.mark
+    sealed = job.sealed(step.standings.mark.as_of)
     assert step.found is not None
     duplicates = pins.adopt(all_duplicates(events, sealed))
     missed = pins.add(without(duplicates, running.duplicates))
-    found, verdicts = step.found.unionByName(missed), step.verdicts
+    found = step.found.unionByName(missed)
+    verdicts = step.verdicts
     reinstated = wrongly_excluded(running.duplicates, duplicates, events, pins)
     causes = {"duplicates": missed.unionByName(reinstated)}
     changed = found.select("ts").union(reinstated.select("ts"))
@@ -64,7 +67,8 @@ def audit(job: Job, step: Advance, events: DataFrame, revision: Revision, pins: 
     last, nights = last_audit(job)
     changes = changes_since(job, last.mark if last else None, mark, events, changed)
 
-    audited_days, drifted = 0, pins.add(found.limit(0).select("item_id", F.lit(Decimal(0)).alias("drift")))
+    audited_days = 0
+    drifted = pins.add(found.limit(0).select("item_id", F.lit(Decimal(0)).alias("drift")))
     unexplained = drifted
     if sum_charts(job.deployment):
         is_partial = last and (last.definition, last.revision) == (job.deployment.definition, revision)
@@ -131,10 +135,8 @@ def _expected_drift(
     deliveries = reduce(DataFrame.union, (frame.select("ts", *DELIVERY) for frame in misjudged))
     if deliveries.isEmpty():
         return None
-    own, near = (
-        events.join(deliveries, DELIVERY, "left_semi"),
-        dated_near(deliveries, 0) & covered_by(right.mark),
-    )
+    own = events.join(deliveries, DELIVERY, "left_semi")
+    near = dated_near(deliveries, 0) & covered_by(right.mark)
     was, should_be = (
         contributions(
             counted_events(own, each.excluded, deployment, near), sum_charts(deployment), deployment

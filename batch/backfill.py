@@ -19,8 +19,12 @@ from hitparade.ranking.standings import Standings, advance
 
 def backfill(job: Job, times: Sequence[Instant]) -> Generator[tuple[Run, Reconciliation], None, None]:
     """`times` are in order. Only the first is recounted: each later one continues the one before."""
-    lake, deployment, head, revision = job.lake, job.deployment, job.log.head(), current_revision(job.lake)
-    events, hidden = job.events(revision), read_moderation(lake).hidden
+    lake = job.lake
+    deployment = job.deployment
+    head = job.log.head()
+    revision = current_revision(job.lake)
+    events = job.events(revision)
+    hidden = read_moderation(lake).hidden
     standings: Standings | None = None
     with Pins() as lasting, Pins() as carried:
         for as_of in times:

@@ -42,8 +42,11 @@ def due_periods(
     """Those that have ended since the last run, and those whose final boards lack some of the `changes`."""
     if (previous := latest_full_run(runs)) is None:
         return []
-    finals, sealed_until, due = Finals(job.lake, runs), whole_since(job.lake), set()
-    began, changes = defined_since(runs, job.deployment.definition), list(changes)
+    finals = Finals(job.lake, runs)
+    sealed_until = whole_since(job.lake)
+    due = set()
+    began = defined_since(runs, job.deployment.definition)
+    changes = list(changes)
     for window in finals.windows:
         is_todays = window in used_windows(job.deployment)
         since = [LogChange(ts, 0) for ts in _starts(window, previous.mark.as_of, as_of)]
@@ -60,7 +63,8 @@ def due_periods(
                 due.add(period)
     periods = sorted(due)
     if left := periods[:-_MOST_PER_RUN]:
-        first, last = format_instant(left[0].end), format_instant(left[-1].end)
+        first = format_instant(left[0].end)
+        last = format_instant(left[-1].end)
         warn(
             f"the final boards of {counted(len(left), 'older period')} are missing or outdated. "
             f"Run `hitparade batch hourly --from {first} --to {last} --every day`."
@@ -105,7 +109,8 @@ class Closer:
             self._restate(period, closed, new)
             return
         window = self.job.deployment.windows[period.window]
-        part, mark = only_window(self.job.deployment, window), replace(new.mark, as_of=period.end)
+        part = only_window(self.job.deployment, window)
+        mark = replace(new.mark, as_of=period.end)
         with Pins() as pins:
             if old and window.period_end(old.mark.as_of) == period.end:
                 first = remembered_from(self.job.lake, old.mark)
@@ -118,7 +123,8 @@ class Closer:
             _store_final(self.job, rows, part, mark, self.revision)
 
     def _restate(self, period: ClosedPeriod, closed: Closed, new: Standings) -> None:
-        spark, sealed_until = self.job.spark, whole_since(self.job.lake)
+        spark = self.job.spark
+        sealed_until = whole_since(self.job.lake)
         window = closed.deployment and closed.deployment.windows[period.window]
         start = (window and window.start(period.end)) or 0
         is_whole = sealed_until is None or sealed_until <= start
@@ -129,7 +135,8 @@ class Closer:
             )
             return
         job = replace(self.job, lake=Lake(self.job.lake.folder, closed.deployment))
-        part, mark = only_window(job.deployment, window), replace(new.mark, as_of=period.end)
+        part = only_window(job.deployment, window)
+        mark = replace(new.mark, as_of=period.end)
         # A limit's period may have begun before this one.
         lead = max((rule.limit.every for rule in rules(part)), default=0)
         is_needed = between(start - lead, period.end) & (F.col("log_position") <= mark.position)

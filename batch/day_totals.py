@@ -31,7 +31,8 @@ def recount_days(
 ) -> int:
     """Stores the totals of these days, or of all. Returns how many of them have events."""
     deployment = job.deployment
-    is_chosen, replaced = covered_by(mark) & ~covered_by(sealed.mark if sealed else None), "true"
+    is_chosen = covered_by(mark) & ~covered_by(sealed.mark if sealed else None)
+    replaced = "true"
     if days is not None:
         ranges = merge_ranges([(day, day + 1) for day in sorted(days)], _MOST_RANGES)
         is_chosen &= any_of(between(start * DAY, end * DAY) for start, end in ranges)

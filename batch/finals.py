@@ -28,8 +28,10 @@ class Closed(NamedTuple):
 
 class Finals:
     def __init__(self, lake: Lake, runs: list[Run]) -> None:
-        self._today, self._runs = lake.deployment, defaultdict[Instant, list[Run]](list)
-        described, self._definitions = described_definitions(lake), dict[str, Deployment]()
+        self._today = lake.deployment
+        self._runs = defaultdict[Instant, list[Run]](list)
+        described = described_definitions(lake)
+        self._definitions = dict[str, Deployment]()
         for run in runs:
             self._runs[run.mark.as_of].append(run)
         for name in {run.definition for run in runs}:

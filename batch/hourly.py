@@ -99,7 +99,8 @@ def run_in_turn(
 
     With `must_correct`, a blocked run is no error, and the result is that of the run that corrects.
     """
-    lake, runs = job.lake, read_runs(job.lake)
+    lake = job.lake
+    runs = read_runs(job.lake)
     require_not_superseded(lake)  # The definition may have changed while the caller waited for its turn.
     if is_backfill(runs, as_of):
         ((run, reconciliation),) = backfill(job, [as_of])
@@ -110,7 +111,8 @@ def run_in_turn(
     try:
         return _run(job, home, as_of, audited)
     except BlockedError as blocked:
-        last, boundary = latest_full_run(runs), find_boundary(runs, lake.deployment.definition)
+        last = latest_full_run(runs)
+        boundary = find_boundary(runs, lake.deployment.definition)
         if not (must_correct or (boundary and _awaits_corrections(lake, boundary.revision))):
             raise
         # Before a first run, there are no exact boards for the gate to protect.
@@ -147,8 +149,12 @@ class _FullRun:
     def __init__(
         self, job: Job, as_of: Instant, audited: Audited | None, stays_at: Run | None, pins: Pins
     ) -> None:
-        self._job, self._audited, self._pins, lake = job, audited, pins, job.lake
-        self._runs, self._generation = read_runs(lake), propose_generation(lake)
+        self._job = job
+        self._audited = audited
+        self._pins = pins
+        lake = job.lake
+        self._runs = read_runs(lake)
+        self._generation = propose_generation(lake)
         self._boundary = find_boundary(self._runs, job.deployment.definition)
         self._after = self._boundary.mark.position if self._boundary else 0
         self._old = read_standings(job.spark, lake, self._boundary) if self._boundary else None
@@ -164,7 +170,8 @@ class _FullRun:
         # Exclusions are known by the position that found them, so an audit or a correction needs its own.
         is_taken = audited or self._is_revised or stays_at or (self._boundary and self._boundary.corrected_at)
         head = job.log.new_position() if is_taken else job.log.head()
-        self._mark, self._found_at = stays_at.mark if stays_at else head.at(as_of), head.position
+        self._mark = stays_at.mark if stays_at else head.at(as_of)
+        self._found_at = head.position
         self._events = job.events(self._revision).where(F.col("log_position") <= self._mark.position)
         self._judged = self._previous.mark.position if self._previous else 0
         self._record = Reconciliation(
@@ -177,7 +184,10 @@ class _FullRun:
         self._version = 0
 
     def complete(self, redis_url: str) -> HourlyResult:
-        job, lake, deployment, record = self._job, self._job.lake, self._job.deployment, self._record
+        job = self._job
+        lake = self._job.lake
+        deployment = self._job.deployment
+        record = self._record
         if self._previous and not self._boundary:
             cause = "The charts are defined otherwise than in the last run, so they"
             note(f"{'The charts' if self._previous.is_spent else cause} are recounted from the log.")
@@ -200,10 +210,8 @@ class _FullRun:
         self._store(step, boards)
         has_repairs = bool(record.drift and record.drift.repaired_items)
         run = Run(next_run_number(lake), self._mark, deployment.definition, self._version, None, has_repairs)
-        leaderboards, unrevised = (
-            LeaderboardBuilder(job, self._generation, redis_url),
-            not (self._audited or self._is_revised),
-        )
+        leaderboards = LeaderboardBuilder(job, self._generation, redis_url)
+        unrevised = not (self._audited or self._is_revised)
         leaderboards.build(run, step, self._events, moderation, self._boundary if unrevised else None)
         generation = claim_generation(lake, self._generation)
         sample = sample_live_boards(
@@ -242,7 +250,8 @@ class _FullRun:
         return sample.boundary == self._boundary.number and self._revised is None
 
     def _count(self) -> Advance:
-        job, mark = self._job, replace(self._mark, position=self._found_at)
+        job = self._job
+        mark = replace(self._mark, position=self._found_at)
         if self._is_revised:
             self._revised = self._pins.add(revised_events(job.spark, job.lake, self._applied, self._revision))
             self._revised = None if self._revised.isEmpty() else self._revised
@@ -274,7 +283,8 @@ class _FullRun:
     def _audit(self, step: Advance) -> Advance:
         is_full = self._audited == "every day"
         result = audit(self._job, step, self._events, self._revision, self._pins, full=is_full)
-        self._changes, self._record.drift = result.changes, result.drift
+        self._changes = result.changes
+        self._record.drift = result.drift
         self._reinstated = result.reinstated
         if not result.drift.repaired_items:
             return result.step
@@ -293,7 +303,9 @@ class _FullRun:
         return replace(step, standings=replace(step.standings, rows=rows))
 
     def _store(self, step: Advance, boards: DataFrame) -> None:
-        job, mark, revised = self._job, self._mark, self._revised
+        job = self._job
+        mark = self._mark
+        revised = self._revised
         found_before = self._boundary.found_at if self._boundary else 0
         if step.found is not None:
             failed = failures(without(self._events_after(self._after), step.found), job.deployment)

@@ -25,7 +25,9 @@ from hitparade.serving.leaderboards.store import LOCK, LeaderboardStore, basis_o
 
 class LeaderboardBuilder:
     def __init__(self, job: Job, generation: int, url: str) -> None:
-        self._job, self._generation, self._url = job, generation, url
+        self._job = job
+        self._generation = generation
+        self._url = url
         self._deployment = with_every_item(job.deployment)
         self._build: Build | None = None
 
@@ -33,7 +35,9 @@ class LeaderboardBuilder:
         self, run: Run, step: Advance, events: DataFrame, moderation: Moderation, boundary: Run | None
     ) -> None:
         """Past periods keep their keys if there is a `boundary` and they have not changed since."""
-        deployment, lake, standings = self._deployment, self._job.lake, step.standings
+        deployment = self._deployment
+        lake = self._job.lake
+        standings = step.standings
         if not deployment.charts:
             return
         periods = kept_periods(deployment, run.mark.as_of, whole_since(lake))

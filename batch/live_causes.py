@@ -68,7 +68,8 @@ def _gap(board: WrongBoard, item: str, taken_off: int) -> float:
         # Two long scores may differ only in digits that a double lacks.
         return max(abs(live[item] - exact[item]), 2 * _ROUNDING)
     score, others, room = (live[item], exact, 0) if item in live else (exact[item], live, taken_off)
-    sign, kind = -1 if board.chart.measure == "min" else 1, board.window.kind
+    sign = -1 if board.chart.measure == "min" else 1
+    kind = board.window.kind
     if len(others) + room >= board.chart.length(board.window):
         return sign * score - min((sign * other for other in others.values()), default=math.inf)
     if board.chart.measure != "sum":

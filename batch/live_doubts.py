@@ -76,7 +76,8 @@ def _copies(events: DataFrame, found: DataFrame, boundary: Mark | None, tick: Ma
     is_near = (
         may_be_copy(found, boundary, remembered_from(lake, boundary), deployment) if boundary else F.lit(True)
     )
-    same, arrival = Window.partitionBy("event_id"), F.unix_micros("arrived_at")
+    same = Window.partitionBy("event_id")
+    arrival = F.unix_micros("arrived_at")
     first_position = F.min("log_position").over(same)
     is_long_after = F.max(arrival).over(same) - F.min(arrival).over(same) > deployment.stream.dedupe
     is_forgotten = is_long_after & (first_position <= forgotten_up_to(lake, tick.position))

@@ -35,11 +35,14 @@ class Difference:
 
 def compare(live: Sequence[Entry], exact: Sequence[Entry], window: Window) -> Difference:
     ours, theirs = ({entry.item_id: entry for entry in entries} for entries in (live, exact))
-    ranks, errors = [], dict.fromkeys(ours.keys() ^ theirs.keys(), 0.0)
+    ranks = []
+    errors = dict.fromkeys(ours.keys() ^ theirs.keys(), 0.0)
     for item in ours.keys() & theirs.keys():
-        a, b = Decimal(ours[item].score), Decimal(theirs[item].score)
+        a = Decimal(ours[item].score)
+        b = Decimal(theirs[item].score)
         ranks.append(abs(ours[item].rank - theirs[item].rank))
-        gap, size = float(abs(a - b)), float(max(abs(a), abs(b)))
+        gap = float(abs(a - b))
+        size = float(max(abs(a), abs(b)))
         if gap > (2e-6 + size * 1e-9 if isinstance(window.kind, Fading) else 0):  # doubles round
             errors[item] = gap / size
     return Difference(max(len(live), len(exact)), ranks, max(errors.values(), default=0.0), set(errors))
@@ -49,25 +52,29 @@ def measure_live_error(
     job: Job, sample: LiveSample, old: Standings | None, run: Advance, revision: Revision
 ) -> LiveError | None:
     """`run` began with the old standings. None for a tick from before those."""
-    new, found, moderation = run.standings, run.found, read_moderation(job.lake)
-    mark, deployment = Mark(sample.as_of, sample.position, new.mark.last_arrival), job.deployment
-    start, events = new if _reaches(mark, new.mark) else old, job.events(revision)
+    new = run.standings
+    found = run.found
+    moderation = read_moderation(job.lake)
+    mark = Mark(sample.as_of, sample.position, new.mark.last_arrival)
+    deployment = job.deployment
+    start = new if _reaches(mark, new.mark) else old
+    events = job.events(revision)
     if start and not _reaches(mark, start.mark):
         return None
     with Pins() as pins:
-        first, sealed = remembered_from(job.lake, start.mark if start else None), job.sealed(new.mark.as_of)
+        first = remembered_from(job.lake, start.mark if start else None)
+        sealed = job.sealed(new.mark.as_of)
         step = advance(start, events, mark, deployment, remembered_from=first, sealed=sealed)
         pins.callback(step.release)
         if step.found is not None:
             found = step.found if found is None else found.unionByName(step.found)
         exact = _exact_boards(step.standings, sample, deployment, moderation.hidden)
-        differences, wrong = [], []
+        differences = []
+        wrong = []
         for (segment, name), live in sample.boards.items():
-            chart, window, right = (
-                deployment.charts[segment.chart],
-                deployment.windows[name],
-                exact[segment, name],
-            )
+            chart = deployment.charts[segment.chart]
+            window = deployment.windows[name]
+            right = exact[segment, name]
             differences.append(difference := compare(live, right, window))
             if items := difference.wrong_items:
                 error = sample.max_errors[segment, name]

@@ -28,7 +28,8 @@ def restate(
     tolerance = F.when(F.col("new.window").isin(fading), _ROUNDING).otherwise(0)
     is_same = [*_equal("old", "new", key), F.abs(F.col("old.score") - F.col("new.score")) <= tolerance]
     old = old.withColumn("revision", F.coalesce("revision", F.lit(1)))
-    old, new = old.alias("old"), new.alias("new")
+    old = old.alias("old")
+    new = new.alias("new")
 
     earlier = job.read("restatements").where(F.col("as_of") == at(as_of))
     revisions = old.select("window", "revision").union(earlier.select("window", "revision"))

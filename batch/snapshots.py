@@ -22,7 +22,9 @@ def write_snapshot(
     job: Job, boards: DataFrame, mark: Mark, part: Deployment | None = None, sparing: Collection[str] = ()
 ) -> None:
     """Replaces the rows of this `as_of`: those of the windows that `part` has, or all but the spared."""
-    deployment, stored, runs = part or job.deployment, job.read("snapshots"), read_runs(job.lake)
+    deployment = part or job.deployment
+    stored = job.read("snapshots")
+    runs = read_runs(job.lake)
     times = {name: snapshot_times(runs, w) for name, w in deployment.windows.items() if name not in sparing}
     rows = _as_rows(job, entries(boards, deployment), deployment, mark)
     replaced = _rows_at(mark.as_of, deployment.windows if part else None)

@@ -23,7 +23,8 @@ def write_totals(job: Job, mark: Mark) -> None:
 def correct_totals(job: Job, standings: Standings, items: DataFrame, events: DataFrame) -> None:
     audited, _ = last_audit(job)
     if audited and audited.definition == job.deployment.definition and sum_charts(job.deployment):
-        lasting, mark = unbounded(job.deployment), standings.mark
+        lasting = unbounded(job.deployment)
+        mark = standings.mark
         recounted = running_totals(
             recount_items(standings, items, events, lasting, job.sealed(mark.as_of)), lasting
         )

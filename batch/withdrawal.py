@@ -54,10 +54,8 @@ def withdraw(
     """
     lake = job.lake
     with Pins() as pins:
-        events, rejects = (
-            pins.add(events.select("ts", "log_sequence", *ORIGIN)),
-            pins.add(rejects.select(ORIGIN)),
-        )
+        events = pins.add(events.select("ts", "log_sequence", *ORIGIN))
+        rejects = pins.add(rejects.select(ORIGIN))
         _require_unsealed(job, events)
         position = job.log.append_replacement(replacement)
         if on_append:
@@ -74,7 +72,8 @@ def withdraw(
 @contextmanager
 def applying_withdrawals(job: Job) -> Iterator[None]:
     """Goes around a full run, under the batch lock."""
-    withdrawals, last = read_withdrawals(job.lake), latest_full_run(read_runs(job.lake))
+    withdrawals = read_withdrawals(job.lake)
+    last = latest_full_run(read_runs(job.lake))
     if last and (new := set(withdrawals.made()) - set(withdrawals.made(last.revision.voids))):
         _free_copies(job, new)
     yield
@@ -109,10 +108,13 @@ def _free_copies(job: Job, positions: Collection[int]) -> None:
 
 def _delete_withdrawn(job: Job) -> None:
     """The appends of the commands that died before their decision go too."""
-    spark, lake = job.spark, job.lake
+    spark = job.spark
+    lake = job.lake
     with lake.lock("log"):  # the next append takes any position beyond the end
-        withdrawals, end = read_withdrawals(lake), last_position(lake)
-    made, abandoned = withdrawals.made(), [position for position in withdrawals.unmade() if position <= end]
+        withdrawals = read_withdrawals(lake)
+        end = last_position(lake)
+    made = withdrawals.made()
+    abandoned = [position for position in withdrawals.unmade() if position <= end]
     listed = withdrawn_by(spark, lake, made)
 
     def gone(table: str, key: list[str]) -> DataFrame:

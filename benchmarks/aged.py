@@ -30,8 +30,10 @@ def age(lake: Lake, days: float) -> None:
     filter skips them. The earlier checkpoints, which nothing reads, and the removed files that await vacuum
     are missing. The quarantine and the batch runs' tables do not age.
     """
-    folder, ticks = Path(lake.path("events")), round(days * DAY / SECOND)
-    head, versions = noted_head(lake) or Head(), count(lake.open("events").version() + 1)
+    folder = Path(lake.path("events"))
+    ticks = round(days * DAY / SECOND)
+    head = noted_head(lake) or Head()
+    versions = count(lake.open("events").version() + 1)
     recent = min(ticks - 1, KEPT_VERSIONS + CHECKPOINT_EVERY // 2)
     positions = count(head.position + ticks - recent)
     empty = folder / _new_name()

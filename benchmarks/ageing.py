@@ -13,7 +13,8 @@ _RATE = 100
 
 def tick_seconds(home: Home, workload: Workload, *, is_aged: bool) -> float:
     """Both lakes then get the same few minutes of events, and a batch run."""
-    name, traffic = "aged" if is_aged else "new", workload.traffic(_RATE)
+    name = "aged" if is_aged else "new"
+    traffic = workload.traffic(_RATE)
     deployed = Deployed(home, preset("appstore", name))
     if is_aged:
         age(Lake(home.tables(name), deployed.deployment), days=30)
@@ -25,6 +26,7 @@ def tick_seconds(home: Home, workload: Workload, *, is_aged: bool) -> float:
     ):
         warm = now() + workload.wait(30)
         stream.run_until(lambda: now() >= warm)
-        first, done = len(stream.ticks), now() + workload.wait(60)
+        first = len(stream.ticks)
+        done = now() + workload.wait(60)
         stream.run_until(lambda: now() >= done and any(tick.events for tick in stream.ticks[first:]))
         return median_seconds(stream.ticks[first:])

@@ -54,7 +54,8 @@ def preset(name: str, called: str) -> dict[str, Any]:
 
 class Deployed:
     def __init__(self, home: Home, definition: dict[str, Any]) -> None:
-        self.home, self._config = home, home.folder / f"{definition['name']}.yaml"
+        self.home = home
+        self._config = home.folder / f"{definition['name']}.yaml"
         spark = {"spark.network.timeout": "3600s"}  # the stream gets suspended
         self._config.write_text(yaml.safe_dump(definition | {"spark": spark}))
         self.deployment = load_deployment(str(self._config))

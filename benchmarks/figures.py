@@ -28,7 +28,9 @@ class Figures(dict[str, float]):
     ) -> None:
         """Each of the `ratios` is one figure over another, and is added when both exist."""
         BUILD.mkdir(exist_ok=True)
-        self._file, self._targets, self._ratios = BUILD / file, targets, ratios
+        self._file = BUILD / file
+        self._targets = targets
+        self._ratios = ratios
 
     def record(self, **found: float) -> None:
         """Writes the file at once: a run is long, and a later stage may fail."""

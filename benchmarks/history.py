@@ -46,7 +46,8 @@ def _as_rows(week: Iterable[pa.Table], weeks_back: int) -> Iterator[pa.Table]:
 
 def append_all(lake: Lake, tables: Iterable[pa.Table]) -> int:
     """One append for each table. Returns the number of rows."""
-    schema, rows = pa.schema(lake.open("events").schema().to_arrow()), 0
+    schema = pa.schema(lake.open("events").schema().to_arrow())
+    rows = 0
     first = (lake.open("events").transaction_version(TRANSACTION) or 0) + 1
     for position, table in enumerate(tables, start=first):
         columns = {name: pa.nulls(len(table)) for name in schema.names}

@@ -32,8 +32,12 @@ class LiveStages:
         workload: Workload,
         figures: Figures,
     ) -> None:
-        self._start_stream, self._deployment = start_stream, deployment
-        self._load, self._redis, self._workload, self._figures = load, redis, workload, figures
+        self._start_stream = start_stream
+        self._deployment = deployment
+        self._load = load
+        self._redis = redis
+        self._workload = workload
+        self._figures = figures
         self._probes = HotProbes(redis)
         self._peak_bytes = 0
         figures.record(start_s=self._start())
@@ -41,14 +45,13 @@ class LiveStages:
     def steady(self) -> None:
         """The full step and the full hour of the history leave their windows in it."""
         workload = self._workload
-        first, last = workload.expiry - workload.wait(30), workload.expiry + workload.wait(90)
+        first = workload.expiry - workload.wait(30)
+        last = workload.expiry + workload.wait(90)
         if now() > first:
             raise SystemExit("the stream took so long to start that the steady traffic missed the expiry")
         end = max(now() + workload.steady, last)
-        unread, last_unread = (
-            UnreadProbes(self._redis, self._deployment.stream.pinned),
-            end - workload.wait(60),
-        )
+        unread = UnreadProbes(self._redis, self._deployment.stream.pinned)
+        last_unread = end - workload.wait(60)
         probes, ticks = self._steadily(
             until=lambda: unread.watch() and now() >= end,
             extra=lambda: unread.make_if_due() if now() < last_unread else [],
@@ -65,7 +68,8 @@ class LiveStages:
 
     def drains(self) -> None:
         """The rest of an hour's events, dated over the time since the boundary."""
-        hour, boundary = self._workload.hour_events, self._workload.boundary
+        hour = self._workload.hour_events
+        boundary = self._workload.boundary
         short = max(hour // 8, min(hour // 4, _TWO_TICKS))
         rate, longest = self._drain(max(hour - self._load.sent - 2 * short, short), boundary, 0)
         self._figures.record(live_events_per_s=rate, longest_tick_s=longest)
@@ -141,7 +145,8 @@ class LiveStages:
     ) -> tuple[list[Probe], list[Tick]]:
         """Returns the probes, and the whole ticks of that traffic."""
         traffic = self._workload.traffic(STEADY_RATE)
-        first_probe, first_tick = len(self._probes.seen), len(self._stream.ticks)
+        first_probe = len(self._probes.seen)
+        first_tick = len(self._stream.ticks)
 
         def between(start: Instant, end: Instant) -> Messages:
             return chain(as_messages(traffic.between(start, end)), self._probes.make(), extra())

@@ -26,7 +26,9 @@ class Load:
 
     def send(self, parts: Iterable[Messages]) -> int:
         """Returns the number of messages. The producer's threads deliver one part while the next is made."""
-        produce, topic, count = self._producer.produce, self._topic, 0
+        produce = self._producer.produce
+        topic = self._topic
+        count = 0
         for part in parts:
             for key, value in part:
                 produce(topic, value, key)
@@ -46,7 +48,8 @@ class Load:
         def keep_sending() -> None:
             until = now()
             while not stopping.wait(_EVERY_S - time.monotonic() % _EVERY_S):
-                since, until = until, now()
+                since = until
+                until = now()
                 self.send([between(since, until)])
 
         with ThreadPoolExecutor(1) as pool:

@@ -75,8 +75,10 @@ class UnreadProbes:
     def __init__(self, redis: Redis, hot: Collection[Segment]) -> None:
         segments = list(product(COUNTRIES, CATEGORIES))
         Random(1).shuffle(segments)
-        self._redis, self._hot = redis, set(hot)
-        self._segments, self._windows = cycle(segments), cycle(("daily", "weekly", "all"))
+        self._redis = redis
+        self._hot = set(hot)
+        self._segments = cycle(segments)
+        self._windows = cycle(("daily", "weekly", "all"))
         self._counts: Counter[tuple[str, str]] = Counter()
         self._waiting: deque[_Awaited] = deque()
         self._made = self._next_send = self._next_look = 0

@@ -86,7 +86,8 @@ class Command:
         """
         with self.paused():
             sent = fill()
-            first_tick, total = len(self.ticks), self.events + sent
+            first_tick = len(self.ticks)
+            total = self.events + sent
             started = time.monotonic()
         self.run_until(lambda: self.events >= total)
         ticks = self.ticks[first_tick:]
@@ -101,7 +102,8 @@ class Command:
             # User and system time, its own and that of its children that have ended.
             return self._each(lambda member: sum(member.cpu_times()[:4]))
 
-        before, started = used(), time.monotonic()
+        before = used()
+        started = time.monotonic()
         activity()
         seconds = sum(total - before.get(member, 0) for member, total in used().items())
         return seconds / (time.monotonic() - started)
@@ -145,7 +147,8 @@ class Command:
             with suppress(psutil.NoSuchProcess):
                 members = {self._root, *self._root.children(recursive=True)}
             # A session's id is that of its leader. That of an empty one is forgotten, since ids are reused.
-            leaders, self._sessions = self._sessions | {member.pid for member in members}, set()
+            leaders = self._sessions | {member.pid for member in members}
+            self._sessions = set()
             for pid in psutil.pids():
                 with suppress(ProcessLookupError, psutil.NoSuchProcess):
                     if (session := os.getsid(pid)) in leaders:

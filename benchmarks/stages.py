@@ -32,7 +32,9 @@ _DATABASES = {"lake": 0, "alone": 1, "longer": 2}
 
 class Stages:
     def __init__(self, home: Home, workload: Workload, figures: Figures) -> None:
-        self._home, self._workload, self._figures = home, workload, figures
+        self._home = home
+        self._workload = workload
+        self._figures = figures
         self._config = home.folder / "appstore.yaml"
         self._config.write_text(workload.deployment_text())
         self._deployment = load_deployment(str(self._config))
@@ -48,7 +50,8 @@ class Stages:
 
     @contextmanager
     def streaming(self) -> Iterator[LiveStages]:
-        redis, load = self._redis("lake"), Load(self._home.kafka, self._deployment.kafka.topics[0])
+        redis = self._redis("lake")
+        load = Load(self._home.kafka, self._deployment.kafka.topics[0])
         set_clock(self._workload.stream_start)
         start = partial(self._command, "lake", "stream")
         live = LiveStages(start, self._deployment, load, redis, self._workload, self._figures)
@@ -62,7 +65,8 @@ class Stages:
         redis.flushall()
 
     def beside(self, live: LiveStages) -> None:
-        as_of, run = self._end_hour(), next_run_number(self._lake("lake"))
+        as_of = self._end_hour()
+        run = next_run_number(self._lake("lake"))
         live.beside(batch := self._hourly("lake", as_of), run)
         self._finish_hourly("lake", batch)
 
@@ -73,7 +77,8 @@ class Stages:
 
     def hourly(self) -> None:
         as_of = self._end_hour()
-        lake, redis = self._lake("alone"), self._redis("alone")
+        lake = self._lake("alone")
+        redis = self._redis("alone")
         stored = lake.size("snapshots")
         seconds = self._run_hourly("alone", as_of)
         gates = read_reconciliations(lake)[-1]["gate_seconds"]
@@ -94,14 +99,16 @@ class Stages:
 
     def clickhouse(self, python: str) -> None:
         measure = partial(from_files.clickhouse, python, self._home.folder, self._workload)
-        lake, is_old = self._lake("lake"), pc.field("log_position") <= self._history_position
+        lake = self._lake("lake")
+        is_old = pc.field("log_position") <= self._history_position
         files = lake.open("events").to_pyarrow_dataset().get_fragments(is_old)
         history = [f"{lake.path('events')}/{file.path}" for file in files]
         self._figures.record(clickhouse_events_per_s=measure(history, self._history_position))
         self._figures.record(clickhouse_from_empty_per_s=measure([], 0))
 
     def history(self) -> None:
-        usual, longer = self._lake("alone"), self._lake("longer")
+        usual = self._lake("alone")
+        longer = self._lake("longer")
         write_history(longer, self._workload, weeks=10)
         self._run_hourly("longer", self._workload.boundary)
         is_new = pc.field("log_position") > self._history_position

@@ -23,7 +23,8 @@ class CommandOperator(BaseOperator):
 
     def __init__(self, *, source: str, words: Sequence[str], **options: Any) -> None:
         super().__init__(**options)
-        self.source, self.words = source, tuple(words)
+        self.source = source
+        self.words = tuple(words)
         self._process: subprocess.Popen[str] | None = None
 
     def execute(self, context: Context) -> None:
@@ -72,8 +73,11 @@ class BatchOperator(CommandOperator):
         **options: Any,
     ) -> None:
         super().__init__(**options)
-        self.job, self.spark, self.submit = job, spark, submit
-        self.flags, self.at_interval_end = tuple(flags), at_interval_end
+        self.job = job
+        self.spark = spark
+        self.submit = submit
+        self.flags = tuple(flags)
+        self.at_interval_end = at_interval_end
 
     def execute(self, context: Context) -> None:
         words = [*self.words, *(f"--{flag}" for flag in self.flags if context["params"][flag] is True)]

@@ -91,7 +91,8 @@ def _watchdog(deployment: Deployment, source: str) -> DAG:
 def _dag(
     deployment: Deployment, source: str, kind: str, cron: str, params: tuple[str, ...], catchup: bool = False
 ) -> DAG:
-    settings, dag_id = deployment.airflow, f"hitparade_{deployment.name}_{kind}"
+    settings = deployment.airflow
+    dag_id = f"hitparade_{deployment.name}_{kind}"
     runbook = Template((_RUNBOOKS / f"{kind}.md").read_text(encoding="utf-8"))
     return DAG(
         dag_id,

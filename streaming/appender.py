@@ -46,9 +46,15 @@ class Appender:
     def __init__(
         self, spark: SparkSession, broker: Broker, letters: DeadLetters, start: Head, plan: QueryPlan
     ) -> None:
-        self._context, self._broker, self._letters, self.plan = spark.sparkContext, broker, letters, plan
-        self._lake, self._log = plan.lake, EventLog(spark, plan.lake)
-        self._topics, self._topic_ids, self._offsets = TopicIds(broker), start.topic_ids, dict(start.offsets)
+        self._context = spark.sparkContext
+        self._broker = broker
+        self._letters = letters
+        self.plan = plan
+        self._lake = plan.lake
+        self._log = EventLog(spark, plan.lake)
+        self._topics = TopicIds(broker)
+        self._topic_ids = start.topic_ids
+        self._offsets = dict(start.offsets)
 
     def append(self, summaries: DataFrame, ends: Mapping[str, int]) -> Append | None:
         """`summaries` come from the plan. None if the micro-batch moves no offset.
@@ -68,7 +74,8 @@ class Appender:
             # Spark goes by names and offsets, so it reads on in the middle of a topic that was made again.
             if self._topics.read() != self._topic_ids:
                 self.require_no_gap()
-            events, rejected = sum(task.events for task in tasks), Counter[str]()
+            events = sum(task.events for task in tasks)
+            rejected = Counter[str]()
             for task in tasks:
                 rejected += task.rejected
             new = replace(

@@ -14,7 +14,9 @@ _Result = TypeVar("_Result")
 
 class Background(Generic[_Result]):
     def __init__(self, spark: SparkSession, description: str) -> None:
-        self._context, self._description, self._jobs = spark.sparkContext, description, uuid.uuid4().hex
+        self._context = spark.sparkContext
+        self._description = description
+        self._jobs = uuid.uuid4().hex
         self._thread = ThreadPoolExecutor(1)
         self._running: Future[_Result] | None = None
 
@@ -31,7 +33,8 @@ class Background(Generic[_Result]):
         """None if there is none yet. It raises what made the work fail."""
         if self._running is None or not (wait or self._running.done()):
             return None
-        running, self._running = self._running, None
+        running = self._running
+        self._running = None
         return running.result()
 
     def close(self) -> None:

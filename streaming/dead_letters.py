@@ -40,7 +40,8 @@ class DeadLetters:
     """The driver's part: it sees to the topic, and warns."""
 
     def __init__(self, broker: Broker) -> None:
-        self._broker, self._topic = broker, broker.settings.dead_letters
+        self._broker = broker
+        self._topic = broker.settings.dead_letters
         self.has_topic = False
 
     def postbox(self) -> Postbox | None:

@@ -44,11 +44,17 @@ class Engine:
     def __init__(
         self, spark: SparkSession, lake: Lake, basis: Basis, mark: Mark, since: Instant | None
     ) -> None:
-        self._spark, self._lake, self._deployment = spark, lake, lake.deployment
-        self.basis, self.mark, self.step, self.keys = basis, mark, 1, 0
+        self._spark = spark
+        self._lake = lake
+        self._deployment = lake.deployment
+        self.basis = basis
+        self.mark = mark
+        self.step = 1
+        self.keys = 0
         self.moment = Moment(mark.as_of, {}, kept_periods(lake.deployment, mark.as_of, since))
         self.tap: Tap | None = None
-        self._generations, self._blocks = IdGenerations(lake, mark), LimitBlocks(lake.deployment)
+        self._generations = IdGenerations(lake, mark)
+        self._blocks = LimitBlocks(lake.deployment)
         self._recount = Background[Basis](spark, "Recounting corrected items")
         self._verdicts = self._events_during_recount = 0
         self._displacing_after: int | None = None
@@ -91,11 +97,13 @@ class Engine:
             self._displacing_after = self.mark.position
         self._verdicts = sum(self.shards.call_all("spread", moment))
         self.keys = sum(self.shards.call_all("apply", moment, self.step))
-        self.mark, self.moment = mark, moment
+        self.mark = mark
+        self.moment = moment
 
     def follow(self, boundary: Run | None, revision: Revision) -> None:
         """Begins any recount that this takes, unless one is under way. The boundary must not be ahead."""
-        old, displacing_after = self.basis, self._displacing_after
+        old = self.basis
+        displacing_after = self._displacing_after
         if self.is_recounting or (
             (boundary, revision) == (old.boundary, old.revision) and displacing_after is None
         ):
@@ -120,7 +128,8 @@ class Engine:
             feeds=self._feeds,
         )
         self._recount.start(self._with_reading(work))
-        self._displacing_after, self._events_during_recount = None, 0
+        self._displacing_after = None
+        self._events_during_recount = 0
         self._is_urgent = boundary == old.boundary or revision.voids != old.revision.voids
         if revision != old.revision:  # new events are read under it from here on
             self.basis = replace(old, revision=revision)
@@ -143,14 +152,18 @@ class Engine:
 
     def _renew_tap(self, *, has_catalog: bool = True) -> None:
         """While the shards lack the catalog, ticks read their events back from the log."""
-        moderation, revision = read_moderation(self._lake), self.basis.revision
+        moderation = read_moderation(self._lake)
+        revision = self.basis.revision
         voided = {field: moderation.barred(field, revision.voids) for field in FIELDS["void"]}
         tap = tap_into(self.shards.directory, self._deployment, voided, has_catalog=bool(revision.catalog))
         self.tap = tap if has_catalog else None
 
     def _with_reading(self, work: Callable[[CountedLog], _Result]) -> Callable[[], _Result]:
         """For any thread to call later. It reads the log as the shards have counted it by now."""
-        spark, lake, basis, mark = self._spark, self._lake, self.basis, self.mark
+        spark = self._spark
+        lake = self._lake
+        basis = self.basis
+        mark = self.mark
         has_verdicts = bool(self._verdicts)
 
         def run() -> _Result:
@@ -172,7 +185,8 @@ class Engine:
             self._retired.append(self.basis)
             if basis.boundary != self.basis.boundary:
                 self.adopted_in = self.step + 1
-            self.basis, self._events_during_recount = basis, 0
+            self.basis = basis
+            self._events_during_recount = 0
             if self.tap is None:
                 self._renew_tap()
 
@@ -180,7 +194,8 @@ class Engine:
         def frames(bases: Sequence[Basis]) -> dict[int, DataFrame]:
             return {id(x): x for basis in bases for finding in basis.findings for x in finding.frames}
 
-        retired, self._retired = frames(self._retired), []
+        retired = frames(self._retired)
+        self._retired = []
         with suppress(Py4JError, ConnectionError):  # the JVM may be what failed
             for key in retired.keys() - frames(kept).keys():
                 release(retired[key])
@@ -190,17 +205,16 @@ class Engine:
             return []
         new = [append for append in appends if append.head.position > self.mark.position]
         tapped = [append for append in new if append.tap and append.tap is self.tap]
-        tokens, known = (
-            [a.token for a in tapped],
-            {a.head.position for a in new if a in tapped or not a.events},
-        )
+        tokens = [a.token for a in tapped]
+        known = {a.head.position for a in new if a in tapped or not a.events}
         if has_others := len(known) < mark.position - self.mark.position:
             log = CountedLog(self._spark, self._lake, self.basis, mark, None).log
             is_other = (F.col("log_position") > self.mark.position) & ~F.col("log_position").isin(list(known))
             tokens.append(self._feeds.deliveries(log.where(is_other)))
         self.shards.call_all("keep_ids", self._generations.starts)
         judged: list[Judged] = self.shards.call_all("drop_copies", tokens, [a.token for a in appends])
-        events, expected = sum(each.deliveries for each in judged), sum(append.events for append in tapped)
+        events = sum(each.deliveries for each in judged)
+        expected = sum(append.events for append in tapped)
         if events < expected or (events > expected and not has_others):
             raise ShardLostError(f"it was handed {events:,} events of {expected:,}")
         self._generations.note(events, mark)

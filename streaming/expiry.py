@@ -34,8 +34,11 @@ class Expiry:
     def __init__(
         self, spark: SparkSession, deployment: Deployment, shards: Shards, feeds: Feeds, deferred: Deferred
     ) -> None:
-        self._context, self._deployment, self._shards = spark.sparkContext, deployment, shards
-        self._feeds, self._deferred = feeds, deferred
+        self._context = spark.sparkContext
+        self._deployment = deployment
+        self._shards = shards
+        self._feeds = feeds
+        self._deferred = deferred
         self._work = {
             span: Background[None](spark, "Adding up the events that will leave a window")
             for span in subtracted_spans(deployment)
@@ -87,9 +90,12 @@ class Expiry:
 
     def _adding_up(self, moment: Moment, span: Rolling, time_left: Duration | None) -> Callable[[], None]:
         """With no `time_left`, a tick waits for it, so it takes every core."""
-        cores, is_local = self._context.defaultParallelism, str(self._context.master).startswith("local")
-        slots, hurried = background_slots(cores), hurried_slots(cores, is_local=is_local)
-        start, end = span.start(moment.as_of), moment.leaving[span]
+        cores = self._context.defaultParallelism
+        is_local = str(self._context.master).startswith("local")
+        slots = background_slots(cores)
+        hurried = hurried_slots(cores, is_local=is_local)
+        start = span.start(moment.as_of)
+        end = moment.leaving[span]
         charted = with_windows(
             self._deployment,
             lambda chart: [w for w in chart.windows if w.kind == span and not has_periods(chart)],

@@ -42,7 +42,8 @@ class Feeds:
     """Any thread may use it."""
 
     def __init__(self, directory: Directory, deployment: Deployment) -> None:
-        self.directory, self._deployment = directory, deployment
+        self.directory = directory
+        self._deployment = deployment
 
     def deliveries(self, log: DataFrame) -> str:
         """Leaves them to be judged, under the token that it returns."""
@@ -118,7 +119,8 @@ def is_in_blocks(blocks: Collection[Block]) -> Column:
 def _send(
     directory: Directory, token: str, route: _Route, batches: Iterator[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
-    sent, trouble = 0, ""
+    sent = 0
+    trouble = ""
     try:
         with reaching_shards(directory) as shards:
             for rows in gathered(batches, _ROWS_AT_ONCE):

@@ -65,14 +65,20 @@ class Intake:
     """One thread calls its methods, and Spark's thread appends."""
 
     def __init__(self, spark: SparkSession, lake: Lake, broker: Broker) -> None:
-        self._spark, self._lake, self._broker = spark, lake, broker
-        self._log, self._dead_letters = EventLog(spark, lake), DeadLetters(broker)
-        self._changed, self._untaken = Condition(), list[Append]()
-        self._avro, self._tidier = avro_reader(lake.deployment), Tidier(spark, lake)
+        self._spark = spark
+        self._lake = lake
+        self._broker = broker
+        self._log = EventLog(spark, lake)
+        self._dead_letters = DeadLetters(broker)
+        self._changed = Condition()
+        self._untaken = list[Append]()
+        self._avro = avro_reader(lake.deployment)
+        self._tidier = Tidier(spark, lake)
         self._large_until = 0.0
         self._run: _Run | None = None
         self._tap: Tap | None = None
-        self._checkpoint, self._once = Path(), False
+        self._checkpoint = Path()
+        self._once = False
         self.is_appending = False
 
     def start(
@@ -85,7 +91,9 @@ class Intake:
         tap: Tap | None = None,
     ) -> None:
         """With `once`, it returns when all that had arrived is in the log."""
-        self._checkpoint, self._once, self._tap = checkpoint, once, tap
+        self._checkpoint = checkpoint
+        self._once = once
+        self._tap = tap
         self._begin(accept_gap, starts)
         if once:
             try:
@@ -109,7 +117,8 @@ class Intake:
                 if not self._untaken:
                     self._changed.wait(min(deadline - time.monotonic(), _LOOK_EVERY_S))
                 if self._untaken or time.monotonic() >= deadline:
-                    taken, self._untaken = self._untaken, []
+                    taken = self._untaken
+                    self._untaken = []
                     self._changed.notify_all()
                     return taken
 
@@ -118,7 +127,8 @@ class Intake:
         self._tidier.stop()
 
     def _begin(self, accept_gap: bool, starts: Mapping[str, int] | None) -> None:
-        partitions, settings = self._broker.partitions(), self._lake.deployment.stream
+        partitions = self._broker.partitions()
+        settings = self._lake.deployment.stream
         starts = self._broker.start_offsets(partitions) if starts is None else starts
         offsets, head = resume_offsets(self._log, self._broker, partitions, starts, accept_gap)
         if head:
@@ -149,7 +159,8 @@ class Intake:
         run.query = writer.option("checkpointLocation", folder).start()
 
     def _plan(self) -> QueryPlan:
-        moderation, tasks = read_moderation(self._lake), self._spark.sparkContext.defaultParallelism
+        moderation = read_moderation(self._lake)
+        tasks = self._spark.sparkContext.defaultParallelism
         postbox = self._dead_letters.postbox()
         return QueryPlan(self._lake, moderation, self._avro, postbox, self._tap, tasks, self._expects_large())
 
@@ -184,7 +195,8 @@ class Intake:
         return True
 
     def _end_query(self) -> None:
-        run, self._run = self._run, None
+        run = self._run
+        self._run = None
         if run is None:
             return
         with self._changed:

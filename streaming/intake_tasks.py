@@ -87,7 +87,8 @@ def read_records(
 ) -> Iterator[pa.RecordBatch]:
     """Takes Kafka's records, and yields rows of `read_schema`."""
     order, partition = _this_task()
-    sequence, names = partition * _ROWS_OF_A_TASK, read_schema(deployment).names
+    sequence = partition * _ROWS_OF_A_TASK
+    names = read_schema(deployment).names
     messages = (batch.append_column("_message", batch["_value"]) for batch in batches if len(batch))
     for texts in with_field_texts(deployment, order.registered or writers, messages):
         rows = clean(
@@ -119,7 +120,8 @@ def _fallback_ids(rows: pa.RecordBatch) -> pa.Array:
 def store_rows(outputs: Outputs, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """Yields one row, with the task's pickled `TaskSummary`."""
     order, partition = _this_task()
-    summary, tapped = TaskSummary(partition), []
+    summary = TaskSummary(partition)
+    tapped = []
     letters = Letters(outputs.postbox if order.may_mail else None)
     has_letters = outputs.postbox is not None and partition not in order.has_mailed
     with FileWriter(outputs.events) as event_file, FileWriter(outputs.quarantine) as reject_file:
@@ -127,10 +129,8 @@ def store_rows(outputs: Outputs, batches: Iterable[pa.RecordBatch]) -> Iterator[
             rows = pa.table(batch)
             events = rows.select([name for name in rows.column_names if name not in _OF_REJECTS])
             if rows["_reason"].null_count < len(rows):
-                events, rejects = (
-                    events.filter(rows["_reason"].is_null()),
-                    rows.filter(rows["_reason"].is_valid()),
-                )
+                events = events.filter(rows["_reason"].is_null())
+                rejects = rows.filter(rows["_reason"].is_valid())
                 summary.rejected.update(rejects["_reason"].to_pylist())
                 reject_file.add(_quarantined(rejects, outputs.keeps_messages))
                 if order.registered is not None and order.may_ask_registry:
@@ -141,15 +141,14 @@ def store_rows(outputs: Outputs, batches: Iterable[pa.RecordBatch]) -> Iterator[
             event_file.add(events)
             if outputs.sink:
                 tapped.append(events)
-        summary.event_file, summary.reject_file = event_file.finish(), reject_file.finish()
+        summary.event_file = event_file.finish()
+        summary.reject_file = reject_file.finish()
     if not summary.unknown_schemas:
         # Before the offsets move: a stream that dies in between sends them again.
         letters.send()
-        summary.has_mailed, summary.unsent_letters, summary.mail_problem = (
-            order.may_mail,
-            letters.unsent,
-            letters.problem,
-        )
+        summary.has_mailed = order.may_mail
+        summary.unsent_letters = letters.unsent
+        summary.mail_problem = letters.problem
         if outputs.sink and summary.events:
             summary.has_delivered = outputs.sink(order.token, partition, pa.concat_tables(tapped))
     yield pa.record_batch({"summary": pa.array([pickle.dumps(summary)], pa.binary())})

@@ -26,22 +26,24 @@ class LiveLeaderboards:
     """Redis may fail in `publish`, and the next call makes up for it."""
 
     def __init__(self, lake: Lake, engine: Engine, generation: int) -> None:
-        self._lake, self._engine, self._generation = lake, engine, generation
-        self._deployment, self._no_boundary = with_every_item(lake.deployment), uuid.uuid4()
+        self._lake = lake
+        self._engine = engine
+        self._generation = generation
+        self._deployment = with_every_item(lake.deployment)
+        self._no_boundary = uuid.uuid4()
         self._written: tuple[str, Build, int] | None = None
         """The version and build that it left in Redis, and their tick."""
         self._ticks: deque[tuple[int, Mark]] = deque(maxlen=_TICKS_REMEMBERED)
 
     def publish(self, stamp: Stamp, moderation: Moderation, url: str) -> int:
         """Returns how many entries it changed."""
-        engine, boundary = self._engine, self._engine.basis.boundary
+        engine = self._engine
+        boundary = self._engine.basis.boundary
         self._ticks.append((engine.step, engine.mark))
         with self._lake.lock(LOCK), connect(url) as client:
-            store, written, self._written = (
-                LeaderboardStore(client, self._deployment.name),
-                self._written,
-                None,
-            )
+            store = LeaderboardStore(client, self._deployment.name)
+            written = self._written
+            self._written = None
             head = store.head()
             # The recount under way may be for the very run that has replaced them.
             is_of_later_run = head.build and boundary_of(head.version) > boundary_of(stamp.version)
@@ -54,11 +56,13 @@ class LiveLeaderboards:
                 self._generation,
                 (boundary.number, boundary.mark) if boundary else self._no_boundary,
             )
-            old, step = self._adoptable(head, basis), 0
+            old = self._adoptable(head, basis)
+            step = 0
             if old and (old == head.next or head.version.endswith("-1")):  # as the batch run left it
                 step = self._last_step_in_boundary()
             if written and is_mine and (old is None or old == head.build):
-                old, step = head.build, written[2]
+                old = head.build
+                step = written[2]
             if head.version > stamp.version:  # it has lost keys, and the others count later events
                 old = None
             known = store.whole_leaderboards(old.tokens) if old else None
@@ -70,7 +74,8 @@ class LiveLeaderboards:
                 engine.moment.periods,
                 old.stored_periods if old else (),
             )
-            is_cluster, in_use = isinstance(client, RedisCluster), head.next.tokens if head.next else set()
+            is_cluster = isinstance(client, RedisCluster)
+            in_use = head.next.tokens if head.next else set()
             try:
                 store.open_stored_periods(build.tokens - (old.tokens if old else set()))
                 if is_cluster:

@@ -28,19 +28,25 @@ from hitparade.streaming.reading import Basis
 _Fact = TypeVar("_Fact")
 
 # The shards hold a tick's events at once. More than this are counted as a batch run counts them.
-_LARGEST_LOAD, _CATCH_UP = 10_000_000, 2_000_000
+_LARGEST_LOAD = 10_000_000
+_CATCH_UP = 2_000_000
 
 
 class LiveBoards:
     """With `only_once`, it publishes every board and prepares for no later tick."""
 
     def __init__(self, spark: SparkSession, lake: Lake, *, only_once: bool = False) -> None:
-        self._spark, self._lake, self._deployment, self._only_once = spark, lake, lake.deployment, only_once
-        self._log, self._generation = EventLog(spark, lake), claim_generation(lake)
+        self._spark = spark
+        self._lake = lake
+        self._deployment = lake.deployment
+        self._only_once = only_once
+        self._log = EventLog(spark, lake)
+        self._generation = claim_generation(lake)
         self._facts: dict[str, tuple[str, Any]] = {}
         self._engine: Engine | None = None
         self._publisher: Publisher
-        self._head, self._moderation = Head(), Moderation()
+        self._head = Head()
+        self._moderation = Moderation()
         self._boundary: Run | None = None
         self._seal: Seal | None = None
 
@@ -64,11 +70,13 @@ class LiveBoards:
         """Counts up to that time, or up to the last run or tick if that is later. Corrections only begin."""
         self._when_changed("definitions", lambda lake: require_generation(lake, self._generation))
         # The boundary is read before the head, so that the head is never behind it.
-        runs, seal = self._when_changed("runs", read_runs), self._when_changed("seals", read_seal)
+        runs = self._when_changed("runs", read_runs)
+        seal = self._when_changed("seals", read_seal)
         self._boundary = boundary = find_boundary(runs, self._deployment.definition)
         self._moderation = moderation = read_moderation(self._lake)
         catalog = (boundary.revision if boundary else self._when_changed("catalog", current_revision)).catalog
-        revision, engine = Revision(catalog, moderation.last_void), self._engine
+        revision = Revision(catalog, moderation.last_void)
+        engine = self._engine
         as_of = max([as_of, *(each.mark.as_of for each in (boundary, engine) if each)])
         head = self._next_head(appends)
         if engine and not self._can_follow(engine, runs, seal, head, appends):
@@ -78,7 +86,8 @@ class LiveBoards:
             # And a batch run's count applies voids only at a new position.
             is_needed = as_of == boundary.mark.as_of or (self._only_once and revision != boundary.revision)
             head = self._log.new_position() if is_needed else head
-        self._head, self._seal = head, seal
+        self._head = head
+        self._seal = seal
         if not (engine := self._engine):
             self._start(revision, head.at(as_of), seal.mark.as_of if seal else None)
             if read_seal(self._lake) != seal:  # the count may have missed events that were in neither
@@ -145,7 +154,9 @@ class LiveBoards:
         self, engine: Engine, runs: list[Run], seal: Seal | None, head: Head, appends: Sequence[Append]
     ) -> bool:
         """If not, it starts again from the lake, while the last boards stay served."""
-        position, old, new = engine.mark.position, engine.basis, self._boundary
+        position = engine.mark.position
+        old = engine.basis
+        new = self._boundary
         # Retention may have removed events that no tick has read, or that a recount is reading.
         if seal and seal != self._seal and (seal.mark.position > position or engine.is_recounting):
             return False

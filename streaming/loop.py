@@ -62,10 +62,8 @@ def run_ticks(
             while True:
                 started = time.monotonic()
                 tick = _tick(live, [] if once else appends, as_of, home, once=once)
-                seconds, rejected = (
-                    time.monotonic() - started,
-                    sum((a.rejected for a in appends), Counter[str]()),
-                )
+                seconds = time.monotonic() - started
+                rejected = sum((a.rejected for a in appends), Counter[str]())
                 yield TickReport(tick, sum(append.events for append in appends), rejected, seconds)
                 if once:
                     return

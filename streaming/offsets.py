@@ -72,7 +72,8 @@ def topic_ids(partitions: list[Partition]) -> dict[str, str]:
 
 
 def _gap(partition: Partition, head: Head) -> str | None:
-    name, wanted = partition.name, head.offsets.get(partition.log_source)
+    name = partition.name
+    wanted = head.offsets.get(partition.log_source)
     if _is_remade(partition, head):
         return f"the topic {partition.topic} was deleted and made again, or this is another Kafka"
     if wanted is not None and wanted < partition.first_offset:

@@ -26,14 +26,20 @@ class Publisher:
     """Redis may fail in `publish`, and the next call makes up for it."""
 
     def __init__(self, lake: Lake, engine: Engine, generation: int) -> None:
-        self._deployment, self._engine, self._generation = lake.deployment, engine, generation
+        self._deployment = lake.deployment
+        self._engine = engine
+        self._generation = generation
         has_leaderboards = any(chart.every_item for chart in lake.deployment.charts.values())
         self._leaderboards = LiveLeaderboards(lake, engine, generation) if has_leaderboards else None
-        self._version, self._decision, self._cursor = "", 0, 0
+        self._version = ""
+        self._decision = 0
+        self._cursor = 0
         self._was_whole = True  # the first tick writes every board, and so does the first past `max_keys`
 
     def publish(self, moderation: Moderation, url: str, *, every_board: bool) -> Tick:
-        deployment, engine, boundary = self._deployment, self._engine, self._engine.basis.boundary
+        deployment = self._deployment
+        engine = self._engine
+        boundary = self._engine.basis.boundary
         live, cold = (
             Stamp.new(
                 "live", self._generation, engine.mark, boundary.number if boundary else 0, settings.fresh_for
@@ -67,5 +73,7 @@ class Publisher:
             sum(each.boards for each in outcomes), sum(each.superseded for each in outcomes)
         )
         publication.end(published.boards)
-        self._version, self._decision, self._was_whole = live.version, moderation.last, is_whole
+        self._version = live.version
+        self._decision = moderation.last
+        self._was_whole = is_whole
         return Tick(engine.mark, published, entries)

@@ -40,7 +40,8 @@ _REVISED = ["ts", "item_id", "log_position"]
 
 def count_everything(start: CountedLog, moment: Moment, feeds: Feeds, *, ticks_follow: bool) -> Basis:
     """Exactly as a batch run would. `start` has no findings, and the result has this count's."""
-    basis, deployment = start.basis, start.lake.deployment
+    basis = start.basis
+    deployment = start.lake.deployment
     if basis.boundary and basis.boundary.mark == start.mark:
         feeds.stored_standings(start.spark, *standings_files(start.lake, basis.boundary), moment)
     else:
@@ -80,7 +81,8 @@ def correct(
     Ticks have left out the displacing copies after the position `displacing_after`, if it is given.
     `blocks` are those in which the shards have counts for limits.
     """
-    is_adopting, deployment = basis.boundary != before.basis.boundary, before.lake.deployment
+    is_adopting = basis.boundary != before.basis.boundary
+    deployment = before.lake.deployment
     with Pins() as pins:
         after = _from_new_boundary(before, basis) if is_adopting else replace(before, basis=basis)
         if basis.revision.catalog != before.basis.revision.catalog:
@@ -134,7 +136,8 @@ def _mend_counts(
 
 def _with_duplicates(reading: CountedLog, found: list[DataFrame]) -> CountedLog:
     """They join those of earlier corrections, so that plans do not grow with the number of those."""
-    first, later = reading.basis.findings[:1], reading.basis.findings[1:]
+    first = reading.basis.findings[:1]
+    later = reading.basis.findings[1:]
     earlier = [each.duplicates for each in later]
     duplicates = pin(union([*earlier, *found], *DUPLICATE, "item_id").distinct())
     finding = Finding(reading.mark.position, reading.basis.revision, duplicates, None)
@@ -144,7 +147,8 @@ def _with_duplicates(reading: CountedLog, found: list[DataFrame]) -> CountedLog:
 def _from_new_boundary(before: CountedLog, basis: Basis) -> CountedLog:
     """The run's verdicts replace all that the stream had found by its position."""
     assert basis.boundary
-    position, known = basis.boundary.mark.position, _added_duplicates(before, basis)
+    position = basis.boundary.mark.position
+    known = _added_duplicates(before, basis)
     is_later = F.col("log_position") > position
     findings = tuple(
         each._replace(
@@ -222,7 +226,8 @@ def _send(
     moment: Moment,
     feeds: Feeds,
 ) -> None:
-    log, start = reading.log, reading.boundary or reading.sealed
+    log = reading.log
+    start = reading.boundary or reading.sealed
     standings = Standings(reading.mark, log, *reading.excluded)
     if items is None:
         rows = recount(log, reading.excluded, reading.mark, charted, start)

@@ -40,7 +40,8 @@ class IdGenerations:
 
     def note(self, events: int, mark: Mark) -> None:
         """Time goes by arrivals, so that a pause lets no copy through."""
-        generations, settings = self._generations, self._settings
+        generations = self._generations
+        settings = self._settings
         for generation in generations:
             generation.events_since += events
 
@@ -59,7 +60,8 @@ class LimitBlocks:
 
     def __init__(self, deployment: Deployment) -> None:
         self._lengths = {block_length(rule.limit) for rule in rules(deployment)}
-        self._idle_for, self._last_used = deployment.stream.dedupe, dict[Block, Instant]()
+        self._idle_for = deployment.stream.dedupe
+        self._last_used = dict[Block, Instant]()
 
     @property
     def kept(self) -> Collection[Block]:
@@ -67,7 +69,8 @@ class LimitBlocks:
 
     def use(self, hours: Set[Instant], old: Mark, new: Mark) -> set[Block]:
         """For the events between the marks. Returns the blocks that have to be filled with earlier ones."""
-        before, times = self._last_used, [time for hour in hours for time in (hour, hour + HOUR - 1)]
+        before = self._last_used
+        times = [time for hour in hours for time in (hour, hour + HOUR - 1)]
         used = before | {Block(n, time // n * n): new.last_arrival for n in self._lengths for time in times}
         lasting = sorted(
             block

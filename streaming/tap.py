@@ -108,7 +108,8 @@ def _needs_event_id(deployment: Deployment) -> bool:
 
 def _look_up(directory: Directory, kind: pa.DataType, items: pa.Array, hashes: pa.Array) -> pa.Array:
     """A lost shard must not stop events from reaching the log."""
-    listed, was_looked_up = pa.nulls(len(items), kind["listed"].type), True
+    listed = pa.nulls(len(items), kind["listed"].type)
+    was_looked_up = True
     owners = hashes.to_numpy() % len(directory)
     try:
         with reaching_shards(directory) as shards:

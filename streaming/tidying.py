@@ -29,7 +29,8 @@ _COLUMNS = ["path", "size_bytes", "modification_time", "min.log_position", "max.
 
 class Tidier:
     def __init__(self, spark: SparkSession, lake: Lake) -> None:
-        self._context, self._lake = spark.sparkContext, lake
+        self._context = spark.sparkContext
+        self._lake = lake
         self._tidied_at = {table: last_checkpoint(lake, table) for table in STREAMED_TABLES}
         self._thread: Thread | None = None
         self._is_stopping = Event()
@@ -101,7 +102,8 @@ def worth_merging(neighbours: list[Chunk]) -> Iterator[Chunk]:
     """A file waits until those after it are as large together, so a row is rewritten only a few times."""
     for is_small, group in groupby(neighbours, _is_small):
         stretch = list(group) if is_small else []
-        first, later_size = 0, sum(piece.size for piece in stretch)
+        first = 0
+        later_size = sum(piece.size for piece in stretch)
         while first < len(stretch) and stretch[first].size > (later_size := later_size - stretch[first].size):
             first += 1
         yield from (chunk for chunk in packed(stretch[first:]) if chunk.files >= FEWEST_FILES)

@@ -44,7 +44,8 @@ def forget_people(job: Job, erasing: Erased) -> None:
     cleaned = {text: without_ids(text, hashes) for text in texts}
 
     def forgotten(row: _Row) -> _Row:
-        field, name = row["field"], row["id"]
+        field = row["field"]
+        name = row["id"]
         row = row | {column: cleaned.get(row[column], row[column]) for column in ("who", "why")}
         is_person = field in ERASABLE and id_hash(name) in erasing.get(field, ())
         if is_person or (field == "event_id" and name in own_events):

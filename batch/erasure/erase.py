@@ -40,7 +40,8 @@ def erase(
     rebuild: Callable[[Instant], object],
 ) -> Erasure:
     """For a caller that holds the batch lock. `rebuild` publishes every live board anew, as of a time."""
-    lake, url = job.lake, home.redis_url
+    lake = job.lake
+    url = home.redis_url
     who = without_ids(who, {each for own in hashes.values() for each in own})
     with lake.lock("log"):
         record_erasure(lake, ERASE, hashes, who)

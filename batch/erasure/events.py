@@ -66,7 +66,8 @@ def _losing_copies(job: Job, run: Run, log: DataFrame, own: DataFrame) -> DataFr
 
     One that the run has counted must stay. It has judged none that lie beyond its position.
     """
-    duplicates, order = read_duplicates(job.spark, job.lake, run), F.struct("ts", *DELIVERY)
+    duplicates = read_duplicates(job.spark, job.lake, run)
+    order = F.struct("ts", *DELIVERY)
     firsts = without(own, duplicates).groupBy("event_id").agg(F.min(order).alias("_first"))
     copies = without(log.join(firsts, "event_id"), own)
     known = copies.join(duplicates, DELIVERY, "left_semi")

@@ -51,7 +51,8 @@ def purge_old_versions(lake: Lake, others: Iterable[str]) -> None:
 
 def close_history(lake: Lake, table: str) -> None:
     """Adds a version that quotes no deleted row, and can be read without the earlier ones."""
-    opened, note = lake.open(table), lake.last_note(table)
+    opened = lake.open(table)
+    note = lake.last_note(table)
     commit = CommitProperties(custom_metadata={"userMetadata": note} if note else None)
     nothing = pa.schema(opened.schema().to_arrow()).empty_table()
     write_deltalake(opened, nothing, mode="append", commit_properties=commit)

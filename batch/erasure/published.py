@@ -23,7 +23,8 @@ _MOST_ROUNDS = 3
 
 def await_stream(lake: Lake, url: str) -> bool:
     """Waits for a whole tick that begins after this call. False if no stream runs, or it is stuck."""
-    deadline, versions = time.monotonic() + 2 * lake.deployment.stream.fresh_for / SECOND, set()
+    deadline = time.monotonic() + 2 * lake.deployment.stream.fresh_for / SECOND
+    versions = set()
     while lake.is_locked("stream") and time.monotonic() < deadline:
         versions.add(stamp.version if (stamp := _last_stamp(lake, url, "live")) else "")
         if len(versions) > 2:  # the last tick, the one under way, and the next
@@ -40,7 +41,8 @@ def later_boards_time(lake: Lake, url: str) -> Instant | None:
 
 def erase_published(job: Job, url: str, erasing: Erased) -> None:
     """For a lake that no longer has them."""
-    lake, keys = job.lake, Keys(job.deployment.name)
+    lake = job.lake
+    keys = Keys(job.deployment.name)
     with lake.lock("names"):  # a publication of the names that is under way may be of the old catalog
         pass
     publish_amendments(lake, url)
@@ -64,7 +66,8 @@ def _last_stamp(lake: Lake, url: str, layer: str) -> Stamp | None:
 def _their_boards(board_keys: Iterable[str], deployment: Deployment, erasing: Erased) -> set[str]:
     """Those with an erased person as the value of a dimension."""
     fields = (deployment.fields["user_id"], *mentioning_fields(deployment))
-    hashes, keys = {field.name: erased_in(field, erasing) for field in fields}, Keys(deployment.name)
+    hashes = {field.name: erased_in(field, erasing) for field in fields}
+    keys = Keys(deployment.name)
 
     def is_theirs(key: str) -> bool:
         chart, _, values = keys.parse_board(key)

@@ -38,7 +38,9 @@ class Gatekeeper:
     """It notes its verdict in the `reconciliation`, and records that of a blocked run."""
 
     def __init__(self, job: Job, reconciliation: Reconciliation, runs: list[Run]) -> None:
-        self._job, self._reconciliation, self._settings = job, reconciliation, job.deployment.gates
+        self._job = job
+        self._reconciliation = reconciliation
+        self._settings = job.deployment.gates
         self._as_of = reconciliation.mark.as_of
         self._is_new = sum(run.standings_version is not None for run in runs) < self._settings.min_runs
         self._findings: dict[Action, dict[str, str]] = {"warn": {}, "block": {}}
@@ -52,7 +54,8 @@ class Gatekeeper:
 
     def check_output(self, boards: DataFrame, boundary: Run | None, hidden: Hidden = ()) -> None:
         """Churn is measured from the snapshot of the `boundary`."""
-        account, rules = self._reconciliation.account, self._settings.rules
+        account = self._reconciliation.account
+        rules = self._settings.rules
         churn = (
             self._limits.get("churn", {}) if account and account.received >= self._settings.min_events else {}
         )
@@ -96,7 +99,8 @@ class Gatekeeper:
 
     def _validate(self, suite: Suite) -> None:
         for check, observed in self._validator.failures(suite) if suite.checks else ():
-            found, words = self._findings[check.action], check.describe(observed)
+            found = self._findings[check.action]
+            words = check.describe(observed)
             found[check.gate] = f"{found[check.gate]}, and {words}" if check.gate in found else words
 
     def _reasons(self) -> str:
@@ -106,7 +110,8 @@ class Gatekeeper:
         )
 
     def _conclude(self, outcome: Outcome) -> Path | None:
-        started, name = time.monotonic(), format_instant(self._as_of).replace(":", "")
+        started = time.monotonic()
+        name = format_instant(self._as_of).replace(":", "")
         page = (
             None
             if outcome == "passed"

@@ -27,7 +27,8 @@ _SPARK_TYPES = {
 
 
 def schema_suite(arrived: DataFrame, account: Account, deployment: Deployment) -> Suite:
-    rules, deliveries = deployment.gates.rules, account.received - account.quarantined
+    rules = deployment.gates.rules
+    deliveries = account.received - account.quarantined
     checks: list[Check] = []
     for field in deployment.fields.values() if deliveries else ():
         if "schema" in rules:

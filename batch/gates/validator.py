@@ -32,7 +32,8 @@ class Validator:
 
     def failures(self, suite: Suite) -> Iterator[tuple[Check, Any]]:
         """Each with the value that was observed."""
-        gx, context = self._gx, self._context
+        gx = self._gx
+        context = self._context
         expectations = [
             getattr(gx.expectations, check.expectation)(
                 **check.arguments,

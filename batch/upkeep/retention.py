@@ -32,7 +32,8 @@ _GRACE = 7 * DAY
 
 def seal_events(job: Job) -> int:
     """Returns the number of deliveries that were folded into the sealed standings."""
-    count, seal = 0, read_seal(job.lake)
+    count = 0
+    seal = read_seal(job.lake)
     if mark := _horizon(job, seal):
         count = job.log.read().where(covered_by(mark) & ~covered_by(seal.mark if seal else None)).count()
         if count:
@@ -44,7 +45,8 @@ def seal_events(job: Job) -> int:
 
 
 def expire_rows(job: Job) -> None:
-    retention, last = job.deployment.retention, latest_full_run(runs := read_runs(job.lake))
+    retention = job.deployment.retention
+    last = latest_full_run(runs := read_runs(job.lake))
     present = _trusted_present(runs)
     if retention.quarantine:
         rewrite(job, "quarantine", f"arrived_at < {sql_time(present - retention.quarantine)}", into_files=0)
@@ -90,7 +92,9 @@ def _horizon(job: Job, seal: Seal | None) -> Mark | None:
 
 
 def _seal(job: Job, mark: Mark) -> Seal:
-    lake, lasting, events = job.lake, unbounded(job.deployment), job.events(current_revision(job.lake))
+    lake = job.lake
+    lasting = unbounded(job.deployment)
+    events = job.events(current_revision(job.lake))
     old = read_sealed(job.spark, lake, lasting, mark.as_of)
     with Pins() as pins:
         duplicates = pins.adopt(all_duplicates(events, old))

@@ -13,7 +13,8 @@ from hitparade.schemas.tables import TABLES
 
 def vacuum(lake: Lake) -> int:
     """Returns the bytes freed."""
-    in_use, age = versions_in_use(lake), lake.deployment.retention.versions
+    in_use = versions_in_use(lake)
+    age = lake.deployment.retention.versions
     for table in READ_AT_A_VERSION:
         if in_use[table] == (opened := lake.open(table)).version():
             opened.cleanup_metadata()
@@ -25,7 +26,8 @@ def vacuum(lake: Lake) -> int:
 
 def versions_in_use(lake: Lake) -> dict[str, int | None]:
     """After a run that was blocked or died, those are not the latest."""
-    boundary, seal = latest_full_run(read_runs(lake)), read_seal(lake)
+    boundary = latest_full_run(read_runs(lake))
+    seal = read_seal(lake)
     return {
         "standings": boundary.standings_version if boundary else None,
         "sealed": seal.version if seal else None,
@@ -45,7 +47,8 @@ def vacuum_table(lake: Lake, table: str, age: Duration, kept_version: int | None
         with lake.lock("tidy"):
             spared = removed_since(lake, table, now() - age)
         unused = [path for path in unused if path not in spared]
-    files, freed = files_of(lake.folder / table), 0
+    files = files_of(lake.folder / table)
+    freed = 0
     for file in files.get_file_info(unused):
         # A newer one may belong to an append that is about to commit.
         if file.is_file and (not age or file.mtime_ns // 1000 < now() - age):

@@ -49,9 +49,12 @@ _open = build_opener(ProxyHandler({})).open
 
 class Benchmark:
     def __init__(self, folder: Path, seconds: int) -> None:
-        self.home, self._seconds, self._config = Home(folder), seconds, folder / "appstore.yaml"
+        self.home = Home(folder)
+        self._seconds = seconds
+        self._config = folder / "appstore.yaml"
         self._environment = {"HITPARADE_HOME": str(folder), "HITPARADE_WRITE_TOKEN": _TOKEN}
-        self._deployment, self._now = load_deployment("appstore"), this_second()
+        self._deployment = load_deployment("appstore")
+        self._now = this_second()
         self._traffic = Traffic(1, 50_000, 5)
         self.figures: dict[str, float] = {}
 
@@ -145,7 +148,8 @@ class Benchmark:
 
     @contextmanager
     def _running(self, *words: str) -> Iterator[tuple[str, psutil.Process]]:
-        command, variables = [sys.executable, "-m", *words], os.environ | self._environment
+        command = [sys.executable, "-m", *words]
+        variables = os.environ | self._environment
         with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as process:
             try:
                 assert process.stdout

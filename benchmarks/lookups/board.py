@@ -21,21 +21,22 @@ _TIED_AT_ZERO = 0.2
 
 
 def measure(home: Home, players: int, scores: int) -> dict[str, float]:
-    definition, end, random = preset("arcade", "board"), this_second(), np.random.default_rng(1)
+    definition = preset("arcade", "board")
+    end = this_second()
+    random = np.random.default_rng(1)
     definition["charts"] = {
         "best": {"max": "points", "ties": "earliest", "windows": ["all"], "every_item": True}
     }
     points = (random.lognormal(8, 0.7, players) * (random.random(players) >= _TIED_AT_ZERO)).astype(np.int64)
-    times, ids = (
-        end - 2 * HOUR + random.permutation(players) * (HOUR // players),
-        numbered("player", np.arange(players)),
-    )
+    times = end - 2 * HOUR + random.permutation(players) * (HOUR // players)
+    ids = numbered("player", np.arange(players))
     deployed = Deployed(home, definition)
     with (
         Redis.from_url(home.redis_url, decode_responses=True, socket_timeout=None) as redis,
         Client("board", home.redis_url) as client,
     ):
-        empty, history = _memory(redis), {"player": ids, "score": points, "session_id": ids, "ts": times}
+        empty = _memory(redis)
+        history = {"player": ids, "score": points, "session_id": ids, "ts": times}
         figures = {"players": players, "hourly_s": deployed.start_from(pa.table(history), end - HOUR)}
         figures["bytes_per_player"] = (_memory(redis) - empty) / players
 
@@ -64,7 +65,8 @@ def measure(home: Home, players: int, scores: int) -> dict[str, float]:
 
 def measure_preset(home: Home, players: int) -> dict[str, float]:
     """The whole of `arcade`, where a score is on eight boards."""
-    deployed, end = Deployed(home, preset("arcade", "preset")), this_second()
+    deployed = Deployed(home, preset("arcade", "preset"))
+    end = this_second()
     traffic = _traffic(players, players, end)
     hourly = deployed.start_from(traffic(end - 2 * HOUR, end - HOUR), end - HOUR)
     with deployed.streaming():
@@ -80,7 +82,8 @@ def _traffic(players: int, an_hour: int, end: Instant) -> Callable[[Instant, Ins
 
 def _plain(redis: Any, ids: pa.Array, points: Any, sample: Sequence[str]) -> dict[str, float]:
     """One sorted set. It breaks ties by id, and is exact only up to 2^53."""
-    before, started = _memory(redis), time.monotonic()
+    before = _memory(redis)
+    started = time.monotonic()
     for first in range(0, len(ids), 1000):
         redis.zadd(
             "plain",
@@ -88,7 +91,8 @@ def _plain(redis: Any, ids: pa.Array, points: Any, sample: Sequence[str]) -> dic
                 zip(ids[first : first + 1000].to_pylist(), points[first : first + 1000].tolist(), strict=True)
             ),
         )
-    seconds, size = time.monotonic() - started, _memory(redis) - before
+    seconds = time.monotonic() - started
+    size = _memory(redis) - before
 
     def rank(player: str) -> Any:
         return (

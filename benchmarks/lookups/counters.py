@@ -20,7 +20,8 @@ _WARM_UP_S = 45
 
 
 def measure(home: Home, counters: int, changes: int, seconds: int) -> dict[str, float]:
-    deployed, end = Deployed(home, preset("counters", "tally")), this_second()
+    deployed = Deployed(home, preset("counters", "tally"))
+    end = this_second()
     spread, hot = (
         CounterTraffic(seed, counters, changes / 3600, 0, share) for seed, share in ((1, 0), (2, 1))
     )

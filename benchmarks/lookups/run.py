@@ -30,7 +30,8 @@ def main() -> None:
     parser.add_argument("--skip", nargs="+", choices=_STAGES, default=[])
     options = parser.parse_args()
     figures = Figures("bench-lookups.json", _TARGETS, _RATIOS)
-    million, seconds = round(1_000_000 * options.scale), round(90 * options.scale)
+    million = round(1_000_000 * options.scale)
+    seconds = round(90 * options.scale)
     with own_servers() as home:
         if "board" not in options.skip:
             figures.record(**board.measure(home, players=5 * million, scores=3 * million))

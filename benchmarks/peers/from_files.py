@@ -15,7 +15,8 @@ from hitparade.runtime.downloads.programs import java_home
 
 def flink(python: str, folder: Path, workload: Workload) -> float:
     """Events a second."""
-    few, many = _write(folder / "few", workload, 1000), _write_many(folder / "many", workload)
+    few = _write(folder / "few", workload, 1000)
+    many = _write_many(folder / "many", workload)
     environment = {"JAVA_HOME": str(java_home()), "JVM_ARGS": "-Xmx10g"}
     return (many - few) / _seconds(python, "flink_peer.py", [folder / "few", folder / "many"], environment)
 

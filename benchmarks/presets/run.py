@@ -28,7 +28,8 @@ def _measure(
     home: Home, definition: dict[str, Any], traffic: Callable[[Instant, Instant], pa.Table]
 ) -> dict[str, float]:
     """An hour of the traffic is history, and the next hour is drained."""
-    deployed, end = Deployed(home, definition), this_second()
+    deployed = Deployed(home, definition)
+    end = this_second()
     hourly = deployed.start_from(traffic(end - 2 * HOUR, end - HOUR), end - HOUR)
     with deployed.streaming(), Redis.from_url(home.redis_url) as redis:
         rate = deployed.drain(traffic, end - HOUR, end, "item_id")

@@ -16,24 +16,27 @@ from hitparade.streaming.state.moment import Moment
 from hitparade.streaming.state.sketch import SketchStore
 from hitparade.streaming.state.sums import SumStore
 
-_ITEMS, _POPULAR_EVENTS, _TICKS, _CAPACITY = 20_000_000, 20_000_000, 80, 10_000
+_ITEMS = 20_000_000
+_POPULAR_EVENTS = 20_000_000
+_TICKS = 80
+_CAPACITY = 10_000
 _WINDOW = Window("all", AllTime())
 _CHART = Chart("hits", ALWAYS, "sum", ONE, (_WINDOW,), (), (), 1000, "item")
 _UNITS = terms_of(_WINDOW)[1].column
 
 
 def measure() -> dict[str, float]:
-    sketch, exact = (
-        SketchStore(replace(_CHART, sketch=_CAPACITY), Moment(0, {}, ())),
-        np.zeros(_ITEMS, np.int64),
-    )
+    sketch = SketchStore(replace(_CHART, sketch=_CAPACITY), Moment(0, {}, ()))
+    exact = np.zeros(_ITEMS, np.int64)
     for items in _ticks():
         np.add.at(exact, items, 1)
     seconds, megabytes = _fill(sketch)
     names = sketch.labels(np.arange(len(sketch))).to_pylist()
-    held, seen = np.array([int(name.partition("_")[2]) - 1 for name in names]), sketch.columns[_UNITS]
+    held = np.array([int(name.partition("_")[2]) - 1 for name in names])
+    seen = sketch.columns[_UNITS]
     (floor,) = sketch.max_errors(np.arange(1), _WINDOW)
-    ours, theirs = held[np.argsort(-seen)], np.argsort(-exact)[:1000]
+    ours = held[np.argsort(-seen)]
+    theirs = np.argsort(-exact)[:1000]
     if np.abs(seen - exact[held]).max() > floor:
         raise SystemExit("a score is off by more than the stated error")
     return {
@@ -58,7 +61,8 @@ def _fill(store: SumStore) -> tuple[float, float]:
 
 
 def _add(store: SumStore, items: Integers) -> float:
-    names, started = numbered("item", items), time.monotonic()
+    names = numbered("item", items)
+    started = time.monotonic()
     for _, changes in Changes.of([], names, {_UNITS: np.ones(len(items), np.int64)}).for_shards(
         store.chart, 1
     ):

@@ -8,7 +8,8 @@ from hitparade.streaming.state.arrays import ABSENT, Names
 
 class Catalog:
     def __init__(self) -> None:
-        self._items, self._parts = Names(pa.large_string()), list[pa.Array]()
+        self._items = Names(pa.large_string())
+        self._parts = list[pa.Array]()
 
     def add(self, items: pa.Array, attributes: pa.Array) -> None:
         self._items.numbers(items)

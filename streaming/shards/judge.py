@@ -19,7 +19,8 @@ from hitparade.streaming.state.events import without_values
 from hitparade.streaming.state.ids import Arrivals, RecentIds
 from hitparade.streaming.state.runs import Fingerprints
 
-COPY, DISPLACES = -1, -2
+COPY = -1
+DISPLACES = -2
 """In place of a rule's number. The second is for a copy that is dated before the one that has counted."""
 
 VERDICTS = pa.schema(
@@ -49,7 +50,8 @@ def ids_of(events: pa.Table) -> Fingerprints:
 
 class Judge:
     def __init__(self, deployment: Deployment) -> None:
-        self._deployment, self._rules = deployment, rules(deployment)
+        self._deployment = deployment
+        self._rules = rules(deployment)
         self.ids, self.counts = RecentIds(), LimitCounts([rule.limit for rule in self._rules])
         self._verdicts = [VERDICTS.empty_table()]
         self.events: pa.Table | None = None
@@ -75,11 +77,13 @@ class Judge:
 
         One that displaces a copy is left out. Only the log knows that copy, so a recount settles it.
         """
-        events, self.events = self.events, None
+        events = self.events
+        self.events = None
         if events is None:
             return None
         for claims in over:
-            rows, numbers = claims["row"].to_numpy(), claims["rule"].to_numpy()
+            rows = claims["row"].to_numpy()
+            numbers = claims["rule"].to_numpy()
             self._note(events, rows, numbers)
             for chart in {rule.chart.name: rule.chart for rule in self._rules}.values():
                 is_out = np.zeros(len(events), bool)

@@ -29,7 +29,8 @@ _ENVIRONMENT = {
 
 def start_shards(spark: SparkSession, deployment: Deployment) -> Shards:
     """They end when the connections that it returns are closed."""
-    context, credentials = spark.sparkContext, new_credentials()
+    context = spark.sparkContext
+    credentials = new_credentials()
     count = deployment.stream.shards or context.defaultParallelism
     is_local = str(context.master).startswith("local")
     driver = "127.0.0.1" if is_local else str(context.getConf().get("spark.driver.host"))

@@ -108,7 +108,8 @@ def _write(
     *,
     is_new: bool,
 ) -> int:
-    index_of, changed = np.zeros(store.segment_count(), np.int64), 0
+    index_of = np.zeros(store.segment_count(), np.int64)
+    changed = 0
     index_of[list(leaderboards)] = np.arange(len(leaderboards))
     for some in map(rows.take, chunks(len(rows))):
         entries = index_of.take(store.segment_of(some)), _items(store, some), _entries(store, some)
@@ -120,7 +121,8 @@ def _new_leaderboard(
     deployment_name: str, stored_period: StoredPeriod, store: ScoreStore, rows: Numbers
 ) -> LeaderboardKeys:
     assert store.chart.every_item
-    parts, (segment,) = parts_for(len(rows), store.chart.every_item), store.named(store.segment_of(rows[:1]))
+    parts = parts_for(len(rows), store.chart.every_item)
+    (segment,) = store.named(store.segment_of(rows[:1]))
     sample = rows[:: max(len(rows) // parts // _SAMPLES_PER_PART, 1)]
     members = list(map(as_member, _entries(store, sample).to_pylist(), _items(store, sample).to_pylist()))
     return LeaderboardKeys(

@@ -48,8 +48,11 @@ class Outcome:
 
 def publish_boards(stores: Stores, order: PublishOrder, shard: int, shards: int) -> Outcome:
     """Hot segments come first."""
-    deployment, as_of, outcome = stores.deployment, stores.moment.as_of, Outcome()
-    sweep, hidden = deployment.stream.sweep, pa.array(order.hidden, pa.string())
+    deployment = stores.deployment
+    as_of = stores.moment.as_of
+    outcome = Outcome()
+    sweep = deployment.stream.sweep
+    hidden = pa.array(order.hidden, pa.string())
     if order.restated:
         stores.hurry(pa.array(order.restated, pa.string()))
     later = []
@@ -101,7 +104,8 @@ def _publish(
     *,
     with_empty: bool,
 ) -> None:
-    is_hot, names = publication is order.live, [window.name for window in windows]
+    is_hot = publication is order.live
+    names = [window.name for window in windows]
     size = max(_SEGMENTS_AT_ONCE, -(-len(chosen) // _MOST_PARTS))
     for first in range(0, len(chosen), size):
         numbers = chosen[first : first + size]

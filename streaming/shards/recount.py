@@ -23,7 +23,9 @@ class Recount:
     """It covers all items of the `whole_charts`, and some items of the others."""
 
     def __init__(self, deployment: Deployment, moment: Moment, position: int, whole_charts: Set[str]) -> None:
-        self.position, self._whole_charts, self._charts = position, whole_charts, deployment.charts
+        self.position = position
+        self._whole_charts = whole_charts
+        self._charts = deployment.charts
         exact = {n: c if n in whole_charts else replace(c, sketch=None) for n, c in deployment.charts.items()}
         self.stores = Stores(replace(deployment, charts=exact), moment)
         self.items = pa.array([], pa.string())

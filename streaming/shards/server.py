@@ -25,7 +25,8 @@ _UNCLAIMED_S = 600
 
 class _Server:
     def __init__(self, context: ssl.SSLContext) -> None:
-        self._context, self._shard = context, None
+        self._context = context
+        self._shard = None
         self._unclaimed = Timer(_UNCLAIMED_S, os._exit, [0])
         self._unclaimed.start()
 

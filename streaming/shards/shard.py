@@ -40,8 +40,11 @@ _ABANDONED_S = 3600  # what the tasks of an append left that was never committed
 
 class Shard:
     def __init__(self, deployment: Deployment, number: int, directory: Directory) -> None:
-        self._deployment, self._number, self._peers = deployment, number, Shards(directory)
-        self._judge, self._catalog = Judge(deployment), Catalog()
+        self._deployment = deployment
+        self._number = number
+        self._peers = Shards(directory)
+        self._judge = Judge(deployment)
+        self._catalog = Catalog()
         self._stores = Stores(deployment, Moment(0, {}, ()))
         self._waiting: list[pa.Table] = []
         """Events that count once time has reached their `ts`."""
@@ -51,7 +54,9 @@ class Shard:
         self._recount: Recount | None = None
         self._recounted: dict[Rolling, list[Recount]] = {}
         """Since the events that will leave that window began to be added up. They brought their own."""
-        self._lock, self._feed_lock, self._catalog_lock = Lock(), Lock(), Lock()
+        self._lock = Lock()
+        self._feed_lock = Lock()
+        self._catalog_lock = Lock()
 
     # What tasks and other shards call, at any time.
 
@@ -194,7 +199,9 @@ class Shard:
     def finish_recount(self, step: int, verdicts_up_to: int, is_urgent: bool) -> None:
         assert self._recount
         with self._lock:
-            recount, self._recount, self._stores.step = self._recount, None, step
+            recount = self._recount
+            self._recount = None
+            self._stores.step = step
             self._waiting = recount.finish(self._stores, self._waiting)
             for span in self._stores.moment.leaving:
                 self._recounted[span].append(recount)

@@ -41,7 +41,8 @@ class ShardLostError(HitparadeError):
 
 def new_credentials() -> bytes:
     """A private key and its certificate."""
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=hitparade")
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name.from_rfc4514_string("CN=hitparade")
     lifetime = datetime(2000, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
     builder = x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number(), *lifetime)
     pem = serialization.Encoding.PEM
@@ -52,7 +53,8 @@ def new_credentials() -> bytes:
 @lru_cache(2)  # a worker runs one task after another
 def tls_context(credentials: bytes, *, is_server: bool) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER if is_server else ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname, context.verify_mode = False, ssl.CERT_REQUIRED
+    context.check_hostname = False
+    context.verify_mode = ssl.CERT_REQUIRED
     with NamedTemporaryFile() as file:  # `ssl` takes a key only from a file
         file.write(credentials)
         file.flush()
@@ -103,7 +105,8 @@ class Shards:
     """Connections for one thread. A shard's own error is raised here."""
 
     def __init__(self, directory: Directory) -> None:
-        self.directory, self._context = directory, tls_context(directory.credentials, is_server=False)
+        self.directory = directory
+        self._context = tls_context(directory.credentials, is_server=False)
         self._channels: dict[int, Channel] = {}
 
     def call(self, shard: int, operation: str, *arguments: object) -> Any:

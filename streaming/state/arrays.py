@@ -111,7 +111,9 @@ class KeyIndex:
 
     def find(self, keys: Numbers, are_same: Callable[[Numbers, Numbers], Numbers] | None = None) -> Numbers:
         """Where keys are only hashes, `are_same` takes indexes into `keys` and numbers, and decides."""
-        found, sought, slots = np.full(len(keys), ABSENT), np.arange(len(keys)), self._first_slots(keys)
+        found = np.full(len(keys), ABSENT)
+        sought = np.arange(len(keys))
+        slots = self._first_slots(keys)
         tries = 0
         while len(sought):
             numbers = self._slots.take(slots) - 1
@@ -121,8 +123,11 @@ class KeyIndex:
                 hits = hits[are_same(sought.take(hits), numbers.take(hits))]
             found[sought.take(hits)] = numbers.take(hits)
             is_taken[hits] = False
-            rest, tries = np.flatnonzero(is_taken), tries + 1
-            sought, keys, slots = sought.take(rest), keys.take(rest), self._next(slots.take(rest), tries)
+            rest = np.flatnonzero(is_taken)
+            tries = tries + 1
+            sought = sought.take(rest)
+            keys = keys.take(rest)
+            slots = self._next(slots.take(rest), tries)
         return found
 
     def add(self, keys: Numbers) -> Numbers:
@@ -140,12 +145,16 @@ class KeyIndex:
         return numbers
 
     def _segment(self, numbers: Numbers) -> None:
-        slots, marks, tries = self._first_slots(self._keys.take(numbers)), (numbers + 1).astype(np.int32), 0
+        slots = self._first_slots(self._keys.take(numbers))
+        marks = (numbers + 1).astype(np.int32)
+        tries = 0
         while len(marks):
             free = np.flatnonzero(self._slots.take(slots) == 0)
             self._slots[slots.take(free)] = marks.take(free)
-            rest, tries = np.flatnonzero(self._slots.take(slots) != marks), tries + 1
-            slots, marks = self._next(slots.take(rest), tries), marks.take(rest)
+            rest = np.flatnonzero(self._slots.take(slots) != marks)
+            tries = tries + 1
+            slots = self._next(slots.take(rest), tries)
+            marks = marks.take(rest)
 
     def _first_slots(self, keys: Numbers) -> Numbers:
         mixed = keys.view(np.uint64) * _SCRAMBLE
@@ -161,8 +170,10 @@ class Names:
     """Numbers texts or bytes. A hash only finds one: its content decides."""
 
     def __init__(self, kind: pa.DataType) -> None:
-        self._kind, self._index = kind, KeyIndex()
-        self._content, self._offsets = np.zeros(1, np.uint8), np.zeros(1, np.int64)
+        self._kind = kind
+        self._index = KeyIndex()
+        self._content = np.zeros(1, np.uint8)
+        self._offsets = np.zeros(1, np.int64)
 
     def __len__(self) -> int:
         return self._index.size
@@ -193,7 +204,8 @@ class Names:
         return self._index.find(hashes, are_same)
 
     def _append(self, names: pa.Array) -> None:
-        count, used = len(self), int(self._offsets[len(self)])
+        count = len(self)
+        used = int(self._offsets[len(self)])
         ends = np.frombuffer(names.buffers()[1], np.int64)[1 : len(names) + 1] + used
         self._offsets = grown(self._offsets, count + len(names) + 1)
         self._offsets[count + 1 : count + len(names) + 1] = ends

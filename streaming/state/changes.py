@@ -14,7 +14,8 @@ from hitparade.ranking.totals import Numbers
 from hitparade.schemas.tables import LIMBS
 from hitparade.streaming.state.arrays import run_starts
 
-SET_AT, EVENT_ID = "_set_at", "_event_id"
+SET_AT = "_set_at"
+EVENT_ID = "_event_id"
 """Beside its limbs, these tell which of two events sets the score of a `max`, `min` or `last` chart."""
 
 
@@ -54,7 +55,8 @@ class Changes:
     @classmethod
     def of(cls, dimensions: Sequence[pa.Array], items: pa.Array, columns: Mapping[str, Numbers]) -> "Changes":
         """Takes a row for each event, in which a key may come many times."""
-        segments, names = _encoded_segments(dimensions, len(items)), pc.dictionary_encode(items)
+        segments = _encoded_segments(dimensions, len(items))
+        names = pc.dictionary_encode(items)
         indexes = segments.indices.to_numpy(), names.indices.to_numpy()
         return cls(segments.dictionary, names.dictionary, *indexes, columns)
 
@@ -69,10 +71,8 @@ class Changes:
 
     def trimmed(self) -> "Changes":
         """Without the segments and items that no row has."""
-        (segments, segment_of), (items, item_of) = (
-            _used(self.segments, self.segment_of),
-            _used(self.items, self.item_of),
-        )
+        (segments, segment_of) = _used(self.segments, self.segment_of)
+        (items, item_of) = _used(self.items, self.item_of)
         return Changes(segments, items, segment_of, item_of, self.columns)
 
     def among(self, items: pa.Array) -> Numbers:
@@ -143,7 +143,8 @@ def _used(names: pa.Array, indexes: Numbers) -> tuple[pa.Array, Numbers]:
 def _winners(keys: Numbers, rows: Numbers, precedences: Sequence[Numbers]) -> Numbers:
     """`rows` are in the order of their keys."""
     for values in precedences:
-        starts, own = run_starts(keys.take(rows)), values.take(rows)
+        starts = run_starts(keys.take(rows))
+        own = values.take(rows)
         if len(starts) < len(rows):
             rows = rows[own == np.repeat(np.maximum.reduceat(own, starts), np.diff(starts, append=len(rows)))]
     return rows.take(run_starts(keys.take(rows)))

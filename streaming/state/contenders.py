@@ -19,7 +19,8 @@ NO_SCORE = -np.inf
 
 _ROW = 2**32 - 1
 _NOBODY = np.zeros(0, np.int64)
-_MOST_NEWCOMERS, _MOST_PIECES = 100_000, 12
+_MOST_NEWCOMERS = 100_000
+_MOST_PIECES = 12
 _MOST_UNSORTED = 2_000_000
 
 
@@ -45,7 +46,10 @@ class Contenders:
         *,
         counts_hidden: bool = False,
     ) -> None:
-        self._rows, self._score, self._length, self._counts_hidden = rows, score, length, counts_hidden
+        self._rows = rows
+        self._score = score
+        self._length = length
+        self._counts_hidden = counts_hidden
         self._cuts = np.zeros(0)
         self._members: defaultdict[int, list[Numbers]] = defaultdict(list)
         self._newcomers: list[Numbers] = []
@@ -105,10 +109,13 @@ class Contenders:
 
     def _pruned(self, members: Numbers, scores: Numbers) -> Numbers:
         """Raises the cut of each crowded segment, to leave half as many again as its board needs."""
-        segments, cuts, spare = members >> 32, self._cuts_now(), self._length + self._length // 2 + 1
+        segments = members >> 32
+        cuts = self._cuts_now()
+        spare = self._length + self._length // 2 + 1
         if self._length:
             filling = np.flatnonzero(self._may_fill(members) & (scores > cuts.take(segments)))
-            starts, own = run_starts(segments.take(filling)), scores.take(filling)
+            starts = run_starts(segments.take(filling))
+            own = scores.take(filling)
             ends = np.append(starts[1:], len(filling))
             for crowded in np.flatnonzero(ends[: len(starts)] - starts > spare):
                 last = float(np.partition(own[starts[crowded] : ends[crowded]], -spare)[-spare])
@@ -118,15 +125,19 @@ class Contenders:
 
     def _choose_anew(self, segments: Numbers) -> None:
         self._withdraw(segments)
-        cuts, is_wanted = self._cuts_now(), marked(segments, self._rows.segment_count())
+        cuts = self._cuts_now()
+        is_wanted = marked(segments, self._rows.segment_count())
         cuts[segments] = NO_SCORE
-        found, unsorted = [_NOBODY], 0
+        found = [_NOBODY]
+        unsorted = 0
         for rows in chunks(len(self._rows)):
             own = self._rows.segment_of(rows)
-            rows, own = rows[is_wanted.take(own)], own[is_wanted.take(own)]
+            rows = rows[is_wanted.take(own)]
+            own = own[is_wanted.take(own)]
             found.append((own << 32 | rows)[self._score(rows) > cuts.take(own)])
             if (unsorted := unsorted + len(found[-1])) > max(_MOST_UNSORTED, len(found[0])):
-                found, unsorted = [self._sifted(found)], 0
+                found = [self._sifted(found)]
+                unsorted = 0
         self._keep(self._sifted(found))
 
     def _sifted(self, parts: list[Numbers]) -> Numbers:

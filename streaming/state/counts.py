@@ -49,7 +49,8 @@ class LimitCounts:
         order, starts = groups.grouped(
             *(claims[name].to_numpy() for name in ("position", "time", "sequence"))
         )
-        firsts, sizes = order.take(starts), np.diff(starts, append=len(order))
+        firsts = order.take(starts)
+        sizes = np.diff(starts, append=len(order))
         before = np.zeros(len(firsts), np.int64)
         for block, own in self._by_block(claims, firsts):
             prints = groups.take(firsts.take(own))
@@ -62,7 +63,8 @@ class LimitCounts:
         """Indexes into `rows`, for each kept block that has some."""
         lengths = self._lengths.take(claims["rule"].to_numpy().take(rows))
         times = claims["time"].to_numpy().take(rows)
-        first, last = times.min(), times.max()
+        first = times.min()
+        last = times.max()
         for block in self._blocks:
             end = block.start + block.length
             if block.start <= last and first < end:

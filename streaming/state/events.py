@@ -60,7 +60,8 @@ def changes_of_events(
         ]
         if not len(own := events.select(needed).filter(counts)):
             continue
-        times, amounts = own["time"].to_numpy(), limbs.of_decimals(own[value_column(chart)].combine_chunks())
+        times = own["time"].to_numpy()
+        amounts = limbs.of_decimals(own[value_column(chart)].combine_chunks())
         if has_periods(chart):
             changes = _changes(own, dimensions, _scores(chart, amounts, times, own))
             for period in moment.ended(chart):

@@ -52,11 +52,9 @@ class RecentIds:
     def judge(self, arrivals: Arrivals) -> Copies:
         """Remembers them too. One that is held for review beats no other, and is not remembered."""
         order, starts = arrivals.ids.grouped(arrivals.times, arrivals.positions, arrivals.sequences)
-        ids, times, may_win = (
-            arrivals.ids.take(order),
-            arrivals.times.take(order),
-            ~arrivals.is_held.take(order),
-        )
+        ids = arrivals.ids.take(order)
+        times = arrivals.times.take(order)
+        may_win = ~arrivals.is_held.take(order)
         earliest = np.minimum.reduce([runs.find(ids) for runs in self._generations.values()])
         ahead = np.cumsum(may_win) - may_win
         ahead -= np.repeat(ahead.take(starts), np.diff(starts, append=len(order)))

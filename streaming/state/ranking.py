@@ -52,7 +52,9 @@ class _Ranked(NamedTuple):
 
 class Ranking:
     def __init__(self, store: Sums, window: Window, length: int) -> None:
-        self._store, self._window, self._length = store, window, length
+        self._store = store
+        self._window = window
+        self._length = length
         self._rows: dict[int, Numbers] = {}
         self._changed: list[Numbers] = []
         """Each is one number: a segment, and then a row."""
@@ -114,7 +116,8 @@ class Ranking:
 
     def _keep(self, numbers: Numbers, scored: _Scored, starts: Numbers, counts: Numbers) -> None:
         most = self._length + self._length // 8 + 8
-        ends, rows = starts + np.minimum(counts, most), scored.rows.astype(np.int32)
+        ends = starts + np.minimum(counts, most)
+        rows = scored.rows.astype(np.int32)
         for number, start, end in zip(numbers.tolist(), starts.tolist(), ends.tolist(), strict=True):
             self._rows[number] = rows[start:end].copy()
         last = scored.take(ends[counts > most] - 1)
@@ -153,7 +156,8 @@ def _sort_keys(scored: _Scored, items: pa.Array) -> pa.Array:
     """Bytes that sort by segment, then from the highest score down, then by id. No score is negative."""
     numbers = np.empty(len(items), _ORDER)
     numbers["segment"] = scored.segments
-    numbers["billions"], numbers["millionths"] = ~scored.billions, ~scored.millionths
+    numbers["billions"] = ~scored.billions
+    numbers["millionths"] = ~scored.millionths
     starts = pa.Array.from_buffers(pa.binary(_ORDER.itemsize), len(items), [None, pa.py_buffer(numbers)])
     return pc.binary_join_element_wise(starts.cast(pa.binary()), items.view(pa.binary()), b"")
 

@@ -44,7 +44,8 @@ class _Run:
     """Its filter has a bit for each start of a hash. Most fingerprints that it lacks need no search."""
 
     def __init__(self, prints: Fingerprints, numbers: Numbers) -> None:
-        self.prints, self.numbers = prints, numbers
+        self.prints = prints
+        self.numbers = numbers
         self._bits = len(numbers).bit_length() + 3
 
     def __len__(self) -> int:
@@ -52,7 +53,8 @@ class _Run:
 
     def find(self, sought: Fingerprints) -> tuple[Numbers, Numbers]:
         """The rows of `sought` that it has, and their numbers."""
-        (hashes, checks), starts = self.prints, self._starts(sought)
+        (hashes, checks) = self.prints
+        starts = self._starts(sought)
         rows = np.flatnonzero(self._filter.take(starts >> 3) >> (starts & 7).astype(np.uint8) & 1)
         suspects = sought.take(rows)
         nearest = np.minimum(np.searchsorted(hashes, suspects.hashes), len(hashes) - 1)
@@ -73,7 +75,8 @@ class Runs:
     """The numbers of one fingerprint are put together by `combine`, which `nothing` leaves as they are."""
 
     def __init__(self, combine: np.ufunc, nothing: int) -> None:
-        self._combine, self._nothing = combine, nothing
+        self._combine = combine
+        self._nothing = nothing
         self._runs: list[_Run] = []
 
     def find(self, sought: Fingerprints) -> Numbers:

@@ -16,7 +16,8 @@ from hitparade.streaming.state.changes import EVENT_ID, SET_AT, Changes, precede
 from hitparade.streaming.state.contenders import NO_SCORE, Contenders
 from hitparade.streaming.state.store import Store
 
-_IS_SET, _STEP = "_is_set", "_step"
+_IS_SET = "_is_set"
+_STEP = "_step"
 
 
 class ScoreStore(Store):
@@ -88,7 +89,8 @@ class ScoreStore(Store):
         open_ones = np.flatnonzero(~is_beaten)
         old = self._exported(rows)
         for theirs, ours in zip(precedence(self.chart, new), precedence(self.chart, old), strict=True):
-            theirs, ours = theirs.take(open_ones), ours.take(open_ones)
+            theirs = theirs.take(open_ones)
+            ours = ours.take(open_ones)
             is_beaten[open_ones[theirs > ours]] = True
             open_ones = open_ones[theirs == ours]
         return is_beaten

@@ -19,14 +19,18 @@ from hitparade.streaming.state.kept import Scored, Sums
 
 _CUT = 0.8  # of the last score
 # The market of an item with this share of it is at least (0.95 - 0.02) / 1.03 of what it was.
-_LEAST_NOW, _LARGEST_SHARE, _MOST_USUAL = 0.95, 0.02, 1.03
+_LEAST_NOW = 0.95
+_LARGEST_SHARE = 0.02
+_MOST_USUAL = 1.03
 _MOST_CHANGES = 100_000  # past this many, as under a backlog, starting again is quicker
 
 
 class Shortlist:
     def __init__(self, window: Window, length: int) -> None:
         assert isinstance(window.kind, Velocity)
-        self._window, self._velocity, self._length = window, window.kind, length
+        self._window = window
+        self._velocity = window.kind
+        self._length = length
         self._segments = self._rows = np.zeros(0, np.int64)
         self._changed: list[Numbers] = []
         self._cuts = self._now = self._usual = np.zeros(0)
@@ -38,7 +42,8 @@ class Shortlist:
         return sum(map(len, self._changed)) <= _MOST_CHANGES
 
     def rows(self, store: Sums, numbers: Numbers) -> Numbers:
-        rows, self._changed = distinct([self._rows, *self._changed]), []
+        rows = distinct([self._rows, *self._changed])
+        self._changed = []
         scored = store.scored(
             rows[np.isin(store.segment_of(rows), numbers, kind="table")], numbers, self._window
         )
@@ -55,7 +60,11 @@ class Shortlist:
             limits = self._cuts_of(store, scored, len(anew)), *self._rates(scored, len(anew))
             cuts[~holds], now[~holds], usual[~holds] = limits
             rows = np.concatenate([rows, self._chosen(scored, *limits)])
-        self._segments, self._rows, self._cuts, self._now, self._usual = numbers, rows, cuts, now, usual
+        self._segments = numbers
+        self._rows = rows
+        self._cuts = cuts
+        self._now = now
+        self._usual = usual
         return np.asarray(rows)
 
     def _carried(self, by_segment: Numbers, numbers: Numbers) -> Numbers:
@@ -71,17 +80,17 @@ class Shortlist:
 
     def _rates(self, scored: Scored, segments: int) -> tuple[Numbers, Numbers]:
         """The market is the first over the second."""
-        velocity, rest = (
-            self._velocity,
-            usual_rest(scored.totals, scored.segments, scored.markets, self._window),
-        )
+        velocity = self._velocity
+        rest = usual_rest(scored.totals, scored.segments, scored.markets, self._window)
         if rest is None:
             return np.ones(segments), np.ones(segments)
-        now, usual = hourly_rate(rest.fast, velocity.fast), hourly_rate(rest.slow, velocity.slow)
+        now = hourly_rate(rest.fast, velocity.fast)
+        usual = hourly_rate(rest.slow, velocity.slow)
         return now + velocity.floor, usual + velocity.floor
 
     def _cuts_of(self, store: Sums, scored: Scored, segments: int) -> Numbers:
-        own, cuts = self._scores(store, scored), np.full(segments, just_below(self._velocity.min_score))
+        own = self._scores(store, scored)
+        cuts = np.full(segments, just_below(self._velocity.min_score))
         listed = np.flatnonzero(own > 0)
         for segment, rows in enumerate(rows_by_segment(scored.segments.take(listed), segments)):
             if len(rows) >= self._length:

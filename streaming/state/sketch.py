@@ -22,7 +22,8 @@ from hitparade.streaming.state.sums import SumStore, leaving_column
 
 class SketchStore(SumStore):
     def add(self, changes: Changes) -> None:
-        held, rows = len(self), self._rows_for(changes)
+        held = len(self)
+        rows = self._rows_for(changes)
         new = rows[rows >= held]
         for name in set(map(_slack_column, self.chart.windows)):
             self.columns.writable(name, np.float64)[new] = self.by_segment.take(name, self.segment_of(new))
@@ -35,7 +36,8 @@ class SketchStore(SumStore):
 
     def _evict(self) -> None:
         assert self.chart.sketch
-        capacity, every = self.chart.sketch, np.arange(len(self))
+        capacity = self.chart.sketch
+        every = np.arange(len(self))
         segments = self.segment_of(every)
         if not len(crowded := np.flatnonzero(np.bincount(segments) > capacity)):
             return
@@ -52,7 +54,8 @@ class SketchStore(SumStore):
         self._keep(np.flatnonzero(stays))
 
     def _weights(self, window: Window, rows: Numbers) -> Numbers:
-        terms, weights = terms_of(window), self.columns.take(_slack_column(window), rows)
+        terms = terms_of(window)
+        weights = self.columns.take(_slack_column(window), rows)
         if isinstance(window.kind, Decay):
             return np.asarray(weights + np.abs(self.columns.take(terms[0].column, rows)))
         # An item that is dropped takes with it the sum of its events that are about to leave the window.

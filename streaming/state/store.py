@@ -23,11 +23,16 @@ _FEWEST_TO_TIDY = 50_000
 
 class Store(ABC):
     def __init__(self, chart: Chart, moment: Moment) -> None:
-        self.chart, self.moment = chart, moment
-        self.segments, self.items = Names(pa.large_binary()), Names(pa.large_string())
-        self.columns, self.by_segment = Columns(), Columns()
+        self.chart = chart
+        self.moment = moment
+        self.segments = Names(pa.large_binary())
+        self.items = Names(pa.large_string())
+        self.columns = Columns()
+        self.by_segment = Columns()
         self.schedule = Schedule(self.by_segment)
-        self._index, self._hidden, self._tidied_at = KeyIndex(), np.zeros(0, np.int64), 0
+        self._index = KeyIndex()
+        self._hidden = np.zeros(0, np.int64)
+        self._tidied_at = 0
         self._contenders: dict[str, Contenders] = {}
         """Chosen when a board is first ranked."""
         self._kept: dict[str, Kept] = {}
@@ -125,7 +130,8 @@ class Store(ABC):
 
     def hide(self, items: pa.Array) -> None:
         """It holds until the next rows are added."""
-        old, self._hidden = self._hidden, self.items.find(items)
+        old = self._hidden
+        self._hidden = self.items.find(items)
         if self._kept and len(rows := self._rows_of_numbers(np.setxor1d(old, self._hidden))):
             self._tell_kept(rows, self.segment_of(rows), list(self._kept))
 
@@ -170,15 +176,14 @@ class Store(ABC):
 
     def _keep(self, rows: Numbers) -> None:
         """Numbers everything anew. A segment with no rows stays until its empty boards are published."""
-        segment_of, item_of = self.segment_of(rows), self.item_of(rows)
+        segment_of = self.segment_of(rows)
+        item_of = self.item_of(rows)
         segments = np.unique(np.concatenate([segment_of, self.schedule.unpublished()]))
         items, item_of = np.unique(item_of, return_inverse=True)
         names = self.segments.values.take(segments), self.items.values.take(items)
-        self.segments, self.items, self._index = (
-            Names(pa.large_binary()),
-            Names(pa.large_string()),
-            KeyIndex(),
-        )
+        self.segments = Names(pa.large_binary())
+        self.items = Names(pa.large_string())
+        self._index = KeyIndex()
         self.segments.numbers(names[0])
         for some in chunks(len(items)):
             self.items.numbers(names[1].take(some))

@@ -15,7 +15,9 @@ from hitparade.streaming.state.sums import SumStore
 
 class Stores:
     def __init__(self, deployment: Deployment, moment: Moment) -> None:
-        self.deployment, self.moment, self.step = deployment, moment, 1
+        self.deployment = deployment
+        self.moment = moment
+        self.step = 1
         self._stores: dict[Target, Store] = {}
 
     def __getitem__(self, target: Target) -> Store:
@@ -39,7 +41,8 @@ class Stores:
         return ((self[target], own) for target, own in windows.items())
 
     def move(self, moment: Moment) -> None:
-        old, self.moment = self.moment, moment
+        old = self.moment
+        self.moment = moment
         for store in self._stores.values():
             store.move(moment)
         for chart in filter(has_periods, self.deployment.charts.values()):
@@ -65,7 +68,8 @@ class Stores:
             store.schedule.hurry(store.segment_of(store.rows_of(items)))
 
     def _move_periods(self, chart: Chart, window: Window, old: Moment) -> None:
-        start, now_open = window.start(self.moment.as_of), self.moment.open_target(chart, window)
+        start = window.start(self.moment.as_of)
+        now_open = self.moment.open_target(chart, window)
         was_open = self[old.open_target(chart, window)]
         kept = {now_open, *(Target(p.chart, p.window, p.start) for p in self.moment.ended(chart))}
         own = [target for target in self if target[:2] == (chart.name, window.name)]

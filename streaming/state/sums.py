@@ -55,7 +55,8 @@ class SumStore(Store):
         self._add(changes, self._rows_for(changes))
 
     def move(self, moment: Moment) -> None:
-        old, self.moment = self.moment, moment
+        old = self.moment
+        self.moment = moment
         for span in {term.span for term in self._terms.values() if isinstance(term, SpanSum)}:
             self._move_span(span, old)
         for window in self.chart.windows:

@@ -111,10 +111,12 @@ def test_backtest_of_the_same_boards_or_of_another_type(archive, tmp_path):
 @pytest.mark.parametrize("name", PUBLIC_TABLES)
 def test_every_reader_sees_the_same_table(archive, name):
     path = archive.lake.path(name)
-    table, names = DeltaTable(path), [column.name for column in columns(name, archive.deployment)]
+    table = DeltaTable(path)
+    names = [column.name for column in columns(name, archive.deployment)]
     rows = archive.rows(name)
     assert all(field.metadata["comment"] for field in table.schema().fields)
-    in_pandas, in_polars = table.to_pandas(engine="datafusion"), pl.read_delta(path)
+    in_pandas = table.to_pandas(engine="datafusion")
+    in_polars = pl.read_delta(path)
     in_duckdb = duckdb.connect().from_arrow(table.to_pyarrow_dataset()).to_arrow_table()
     assert list(in_pandas.columns) == in_polars.columns == in_duckdb.column_names == names
     assert len(in_pandas) == len(rows)
@@ -128,7 +130,8 @@ def test_the_pages_examples_count_what_the_boards_count(archive, spark):
     code = example("Opening the tables", "python")
     exec(code.replace("~/.hitparade/lake/appstore", str(archive.lake.folder)), names)
     expected = twin.boards(EVENTS, LAST)["latest", "all"]
-    in_pandas, in_polars = names["in_pandas"], names["in_polars"].to_pandas()
+    in_pandas = names["in_pandas"]
+    in_polars = names["in_polars"].to_pandas()
     for frame in (in_pandas, in_polars):
         is_board = (
             (frame.chart == "latest") & (frame.window == "all") & (frame.as_of == pd.Timestamp(iso(LAST)))

@@ -7,7 +7,8 @@ PAGE = Path(__file__).parents[2] / "docs" / "tables.md"
 
 
 def dictionary():
-    deployment, sections = load_deployment("appstore"), []
+    deployment = load_deployment("appstore")
+    sections = []
     for table, purpose in PUBLIC_TABLES.items():
         rows = "".join(f"| `{c.name}` | {c.type} | {c.comment} |\n" for c in columns(table, deployment))
         sections.append(f"## {table}\n\n{purpose}.\n\n| Column | Type | Meaning |\n|---|---|---|\n{rows}")

@@ -16,7 +16,9 @@ HOUR = 3600
 
 
 def store(site, hour, *items, window="all", only=None, recorded=True, **columns):
-    lake, as_of, definition = site.lake, (NOON + hour * HOUR) * SECOND, site.deployment.definition
+    lake = site.lake
+    as_of = (NOON + hour * HOUR) * SECOND
+    definition = site.deployment.definition
     board = {"as_of": to_datetime(as_of), "chart": "sales", "window": window, "shop": "all"}
     board |= {"is_final": False, "definition": definition} | columns
     rows = [board | {"rank": n, "item_id": x, "score": Decimal(10 - n)} for n, x in enumerate(items, 1)]

@@ -37,7 +37,8 @@ def test_a_planted_drift_is_repaired_and_recorded(site, spark, monkeypatch, requ
     site.load(
         [sale(1, "a", "1.5", shop="x"), sale(2, "a", 2, NOON - DAY), sale(3, "b", large), sale(4, "c", -1)]
     )
-    write, units = hourly.write_standings, terms_of(EVER)[1].column
+    write = hourly.write_standings
+    units = terms_of(EVER)[1].column
 
     def write_with_drift(rows, lake):
         wrong = rows.withColumn(units, F.col(units) + F.when(F.col("shop") == "x", 100).otherwise(0))

@@ -80,14 +80,16 @@ def test_only_copies_that_were_forgotten_or_out_of_order_are_in_doubt(site, spar
         return {"event_id": name, "item_id": name, "amount": 1, "ts": ts, **origin}
 
     site.define(PLAIN + "stream: {dedupe_events: 5}")
-    lake, mark = site.lake, Mark(NOON * SECOND, 3, 0)
+    lake = site.lake
+    mark = Mark(NOON * SECOND, 3, 0)
     for rows in (
         [delivery(1, "forgotten")],
         [delivery(2, "remembered"), delivery(2, "displaced")],
         [delivery(3, "forgotten"), delivery(3, "remembered"), delivery(3, "displaced", age=1)],
     ):
         lake.add_rows("events", [row | {"log_sequence": number} for number, row in enumerate(rows)])
-    events, items = read_log(spark, lake, Revision()), ["forgotten", "remembered", "displaced"]
+    events = read_log(spark, lake, Revision())
+    items = ["forgotten", "remembered", "displaced"]
     step = advance(None, events, mark, lake.deployment, remembered_from=0, sealed=None)
     doubts = find_doubts(events, step.standings, step.found, None, items, lake)
     step.release()

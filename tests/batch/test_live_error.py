@@ -63,6 +63,7 @@ def test_live_boards_are_not_compared_if_an_event_is_voided_during_the_run(site,
 
 
 def test_only_fading_scores_may_differ_in_their_last_digit():
-    live, exact = [Entry(1, "a", "1.000001")], [Entry(1, "a", "1")]
+    live = [Entry(1, "a", "1.000001")]
+    exact = [Entry(1, "a", "1")]
     assert compare(live, exact, Window("w", Decay(SECOND, 0))).wrong_items == set()
     assert compare(live, exact, Window("w", AllTime())).wrong_items == {"a"}

@@ -11,7 +11,8 @@ from support.site import NOON, SHOP, iso, sale
 pytestmark = pytest.mark.release
 
 PAGE = Path(__file__).parents[2] / "docs" / "analysts.md"
-HOUR, DAY = 3600, 86400
+HOUR = 3600
+DAY = 86400
 MIDNIGHT = NOON + 12 * HOUR
 DAILY = SHOP.replace("hour: {rolling: 1h, step: 5m}", "day: {calendar: day}")
 

@@ -97,7 +97,8 @@ def test_old_events_leave_the_log_and_no_recount_loses_them(site, monkeypatch):
 
 def test_a_chart_that_is_left_out_keeps_its_sealed_totals_for_a_week(offline):
     offline.define(SHOP + "retention: {events: 1d}")
-    lake, definition = offline.lake, offline.deployment.definition
+    lake = offline.lake
+    definition = offline.deployment.definition
     record_seal(lake, Seal(Mark(0, 1, 0), 0, {"gone": "hash"}))
     job = Job(None, lake, print)
     for number, (days, own) in enumerate([(0, "earlier"), (6, definition), (7, definition)], 1):

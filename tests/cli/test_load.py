@@ -27,7 +27,8 @@ def test_old_rows_count_once_and_old_files_append_nothing(site, spark, monkeypat
     site.stream(NOON)
     assert site.scores() == {"mug": 1112 + 10, "pot": 7}
 
-    version, renamed = site.lake.open("events").version(), export(site, "renamed.csv", 5)
+    version = site.lake.open("events").version()
+    renamed = export(site, "renamed.csv", 5)
     assert "Passed over 2 files" in site.run("load", file.parent).err
     assert "nothing was sent" in site.run("send", file).err
     for words in (["load"], ["send"], ["rank", file]):

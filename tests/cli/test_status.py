@@ -18,7 +18,8 @@ def produce(site, minutes_ago, *, abort=False, **options):
     if is_transactional := "transactional_id" in options:
         producer.init_transactions()
         producer.begin_transaction()
-    message, stamp = json.dumps(sale(time.time(), "a" * 200, 1)).encode(), time.time() - minutes_ago * 60
+    message = json.dumps(sale(time.time(), "a" * 200, 1)).encode()
+    stamp = time.time() - minutes_ago * 60
     producer.send(f"{site.name}.events", message, partition=0, timestamp_ms=int(stamp * 1000)).get()
     if is_transactional:
         (producer.abort_transaction if abort else producer.commit_transaction)()
@@ -81,7 +82,8 @@ def test_the_boundary_the_last_runs_and_a_batch_that_falls_behind(site, later):
     site.hourly(as_of)
     site.load([sale(3, "a", "?"), sale(4, "a", 1)])
     assert site.attempt("batch", "hourly").status == 1
-    found, text = status(site), site.run("status").out
+    found = status(site)
+    text = site.run("status").out
     (blocked,) = found["problems"]
     assert blocked.startswith("a quality gate blocked the last batch run (quarantined: 1 of 2")
     assert found["seam"] == {"run": 1, "as_of": as_of, "log_position": 1}

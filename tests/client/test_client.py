@@ -15,7 +15,8 @@ class Awaited:
     """The async client behind the blocking one's face."""
 
     def __init__(self, *arguments, **options):
-        self._runner, self._client = asyncio.Runner(), AsyncClient(*arguments, **options)
+        self._runner = asyncio.Runner()
+        self._client = AsyncClient(*arguments, **options)
 
     def __getattr__(self, name):
         return lambda *arguments, **options: self._runner.run(

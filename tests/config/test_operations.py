@@ -12,7 +12,8 @@ def test_a_setting_replaces_only_its_own_default(offline):
         + "gates: {order: warn, fields: off, churn: off, quarantined: {warn: off}, volume: {block: 20}}\n"
         "retention: {events: 30d}"
     )
-    gates, retention = offline.deployment.gates, offline.deployment.retention
+    gates = offline.deployment.gates
+    retention = offline.deployment.retention
     assert gates.rules == {"schema": "block", "ranks": "block", "order": "warn", "items": "block"}
     assert gates.thresholds == {
         "volume": {"warn": 5, "block": 20},

@@ -28,10 +28,8 @@ def test_where_a_window_starts(kind, as_of, start):
 
 
 def test_a_period_closes_only_at_its_end():
-    day, season = (
-        Window("d", Calendar("day", "UTC")),
-        Window("s", Seasons((at("2025-01-01"), at("2025-02-01")))),
-    )
+    day = Window("d", Calendar("day", "UTC"))
+    season = Window("s", Seasons((at("2025-01-01"), at("2025-02-01"))))
     times = [at("2025-01-01"), at("2025-01-15T01:00"), at("2025-02-01")]
     assert [day.closes_at(time) for time in times] == [True, False, True]
     assert [season.closes_at(time) for time in times] == [False, False, True]

@@ -38,7 +38,8 @@ def test_the_nightly_dag_repairs_a_planted_drift_and_keeps_the_tables_small(site
     site.define(SHOP + "retention: {events: 2d}")
     for number in range(4):
         site.load([sale(number, "a", 1), sale(f"old{number}", "b", 2, NOON - 100 * HOUR)])
-    write, units = hourly.write_standings, terms_of(EVER)[1].column
+    write = hourly.write_standings
+    units = terms_of(EVER)[1].column
     monkeypatch.setattr(
         hourly, "write_standings", lambda rows, lake: write(rows.withColumn(units, F.col(units) + 10), lake)
     )

@@ -24,7 +24,8 @@ airflow: {owner: charts, start: 2025-01-01T09:00, catchup: true, nightly_at: "02
 
 @pytest.fixture(scope="module")
 def parsed(tmp_path_factory):
-    files, empty = tmp_path_factory.mktemp("deployments"), tmp_path_factory.mktemp("empty")
+    files = tmp_path_factory.mktemp("deployments")
+    empty = tmp_path_factory.mktemp("empty")
     for name, text in FILES.items():
         (files / name).write_text(text + SHOP)
     return parse_dags(DAGS, tmp_path_factory.mktemp("parse"), *presets(), files, empty, "missing.yaml")

@@ -33,7 +33,9 @@ with DAG("report", schedule=[Asset("hitparade.NAME.snapshots")], is_paused_upon_
 
 class Scheduler:
     def __init__(self, process, shown):
-        self.process, self.shown, self._token = process, shown, ""
+        self.process = process
+        self.shown = shown
+        self._token = ""
         login = {"username": shown["User"], "password": shown["Password"]}
         self._token = self.ask("/auth/token", login)["access_token"]
 
@@ -109,7 +111,8 @@ def board(site, as_of):
 
 
 def test_a_scheduler_runs_the_last_hour_and_a_backfill_and_stops_on_ctrl_c(site, scheduler):
-    hourly, whole = f"hitparade_{site.name}_hourly", [("c", 3), ("b", 2), ("a", 1)]
+    hourly = f"hitparade_{site.name}_hourly"
+    whole = [("c", 3), ("b", 2), ("a", 1)]
     assert (
         scheduler.shown["DAGs"] == f"{hourly}, hitparade_{site.name}_nightly, hitparade_{site.name}_watchdog"
     )

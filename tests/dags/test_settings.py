@@ -53,7 +53,8 @@ def test_a_port_in_use_is_refused(offline):
 
 def test_a_second_start_keeps_the_password_and_the_users_settings(tmp_path):
     airflow_home.prepare(tmp_path, "appstore", 8001)
-    settings, password = tmp_path / "airflow.cfg", airflow_home.password(tmp_path)
+    settings = tmp_path / "airflow.cfg"
+    password = airflow_home.password(tmp_path)
     edited = settings.read_text().replace("parallelism = 3", "parallelism = 7")
     settings.write_text(edited)
     airflow_home.prepare(tmp_path, "appstore", 8002)

@@ -12,7 +12,9 @@ pytestmark = pytest.mark.release
 
 
 def test_the_launch_climbs_trending_while_incumbents_keep_daily_and_ctrl_c_stops_everything():
-    command, shown, ranks = [sys.executable, "-m", "hitparade", "demo"], "", []
+    command = [sys.executable, "-m", "hitparade", "demo"]
+    shown = ""
+    ranks = []
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True
     ) as demo:

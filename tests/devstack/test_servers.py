@@ -46,7 +46,8 @@ def test_a_server_whose_port_is_taken_meanwhile_tries_another(stack, offline, mo
     monkeypatch.setenv("HITPARADE_KAFKA", stack.kafka)
     with socket.socket() as taken:
         taken.bind(("127.0.0.1", 0))
-        ports, free = [[taken.getsockname()[1]]] * taken_for, launch._free
+        ports = [[taken.getsockname()[1]]] * taken_for
+        free = launch._free
         monkeypatch.setattr(launch, "_free", lambda wanted: ports.pop() if ports else free(wanted))
         result = offline.attempt("up")
         offline.run("down")

@@ -20,7 +20,8 @@ def test_a_seed_decides_the_traffic():
 
 
 def test_apps_and_countries_follow_zipf_and_evenings_are_busiest(day):
-    apps, countries = Counter(e["app_id"] for e in day), Counter(e["country"] for e in day)
+    apps = Counter(e["app_id"] for e in day)
+    countries = Counter(e["country"] for e in day)
     hours = Counter(e["ts"] // 3_600_000 % 24 for e in day)
     assert apps["app_1"] / apps["app_10"] == pytest.approx(10, rel=0.15)
     assert countries["us"] / countries["jp"] == pytest.approx(2**1.3, rel=0.1)

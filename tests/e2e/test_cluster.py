@@ -38,7 +38,10 @@ DEFINITION = twin.deployment_of(*CHARTS) + "stream: {shards: 2}\n"
 
 class Cluster:
     def __init__(self, site, master, executors, cleanup):
-        self.site, self._master, self.executors, self._cleanup = site, master, executors, cleanup
+        self.site = site
+        self._master = master
+        self.executors = executors
+        self._cleanup = cleanup
         folder = site.folder
         subprocess.run(
             [UV, "build", "--quiet", "--python", sys.executable, "-o", folder], cwd=ROOT, check=True
@@ -60,7 +63,8 @@ class Cluster:
 
     def submit(self, job, *words):
         """Returns the process, and a function that gives what it has said."""
-        folder, log = self.site.folder, self.site.folder / f"{job}.log"
+        folder = self.site.folder
+        log = self.site.folder / f"{job}.log"
         command = [SPARK_HOME / "bin" / "spark-submit", "--master", self._master, "--py-files", self._zip]
         settings = SETTINGS | {"spark.sql.codegen.wholeStage": "false", "spark.log.level": "ERROR"}
         settings["spark.local.dir"] = str(folder)
@@ -100,7 +104,8 @@ def cluster(tmp_path, monkeypatch):
 
 
 def test_the_boards_equal_the_local_ones_also_when_executors_are_killed(cluster, tmp_path):
-    site, delivered = cluster.site, []
+    site = cluster.site
+    delivered = []
     (_, first), (_, second), (end, third) = twin.deliveries(seed=1, rounds=3)
 
     def await_boards(events, process, said):

@@ -82,7 +82,8 @@ def test_hiding_and_voiding_take_the_next_tick_and_outlast_a_restart(site, spark
     site.load(events := matches(random.Random(2), 80, NOON - 3000, NOON))
     site.hourly(NOON)
     voided = [e for e in events if e["player"].startswith("p")][:20]
-    ids, left = [f"{e['session_id']}:{e['player']}" for e in voided], [e for e in events if e not in voided]
+    ids = [f"{e['session_id']}:{e['player']}" for e in voided]
+    left = [e for e in events if e not in voided]
     with Client(site.name, site.home.redis_url) as client:
         with ticking(site, spark) as (_, tick):
             site.run("moderate", "hide", "p1", "É", "--why", "names")

@@ -67,7 +67,9 @@ def test_batch_runs_follow_late_events_voids_and_the_catalog_and_leave_the_audit
 @pytest.mark.parametrize("mode", MODES)
 def test_ticks_judge_by_arrival_across_the_boundary_until_a_batch_run_settles_it(site, spark, mode):
     site.define(guarded.SUMMED + MODES[mode])
-    rounds, ticks, hidden = guarded.rounds(2, 4), [], ()
+    rounds = guarded.rounds(2, 4)
+    ticks = []
+    hidden = ()
     as_of, settled = next(rounds)
     site.load(settled)
     site.hourly(as_of)
@@ -81,7 +83,9 @@ def test_ticks_judge_by_arrival_across_the_boundary_until_a_batch_run_settles_it
                 site.hourly(as_of - 3000)
                 assert "unexplained" not in site.reconciled("live_cause")
                 site.run("moderate", "restore", *hidden, "--why", "mended")
-                settled, ticks, hidden = [*settled, *ticks[0], *ticks[1]], [], ()
+                settled = [*settled, *ticks[0], *ticks[1]]
+                ticks = []
+                hidden = ()
             ticks.append(arrived)
             tick(as_of, arrived)
             assert site.published() == guarded.boards(settled, as_of, ticks, charts=SUMMED, hidden=hidden)

@@ -16,7 +16,8 @@ def site(site):
 
 
 def test_the_generated_events_fill_every_kind_of_board():
-    delivered, filled = [], set()
+    delivered = []
+    filled = set()
     for as_of, arrived in twin.deliveries(4, rounds=5):
         delivered += arrived
         filled |= {key[:2] for key in twin.boards(delivered, as_of)}
@@ -28,7 +29,8 @@ def test_rank(spark, offline, seed):
     offline.define(twin.DEPLOYMENT)
     spark.conf.set(SMALL_JOB, seed == 1)  # a large job chooses its joins by counting
     rounds = list(twin.deliveries(seed, rounds=5))
-    delivered, as_of = [event for _, arrived in rounds for event in arrived], rounds[-1][0]
+    delivered = [event for _, arrived in rounds for event in arrived]
+    as_of = rounds[-1][0]
     try:
         twin.assert_matches(offline.rank(delivered, as_of), delivered, as_of)
     finally:
@@ -38,7 +40,8 @@ def test_rank(spark, offline, seed):
 def test_rank_with_limits_a_mean_and_a_catalog(spark, offline):
     offline.define(guarded.WITH_MAX)
     rounds = list(guarded.rounds(3, 4))
-    delivered, as_of = [event for _, arrived in rounds for event in arrived], rounds[-1][0]
+    delivered = [event for _, arrived in rounds for event in arrived]
+    as_of = rounds[-1][0]
     options = (
         "--as-of",
         iso(as_of),

@@ -61,7 +61,9 @@ def batch_of_few_shapes(random, deployment):
 
 @pytest.mark.parametrize("name", SETTINGS)
 def test_a_message_that_is_cut_has_the_texts_of_one_that_is_decoded(name, monkeypatch):
-    deployment, random, cut = setting(name)[0], Random(name), 0
+    deployment = setting(name)[0]
+    random = Random(name)
+    cut = 0
     monkeypatch.setattr(cutting, "FEWEST_OF_A_SHAPE", 2)
     for _ in range(25):
         values = pa.array(batch_of_few_shapes(random, deployment), pa.binary()).slice(random.randrange(9))
@@ -89,7 +91,8 @@ def test_only_the_bad_messages_of_a_batch_are_decoded(monkeypatch):
 
 @pytest.mark.parametrize("name", SETTINGS)
 def test_a_column_of_times_is_read_as_each_time_is(name):
-    (deployment, arrival), random = setting(name), Random(name)
+    (deployment, arrival) = setting(name)
+    random = Random(name)
     days = [
         f"{year}-{month:02}-{day}"
         for year in (2000, 2023, 2096)

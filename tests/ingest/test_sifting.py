@@ -22,7 +22,8 @@ def sales(*minutes, item="mug", amount=1):
 
 def store(site, name, rows, choice=None, header="item_id,amount,ts\n", *, sends=False):
     """As `load` or `send` does, but for the events. Returns the ids that it would store, by line."""
-    path, lake = site.folder / name, site.lake
+    path = site.folder / name
+    lake = site.lake
     path.parent.mkdir(exist_ok=True)
     path.write_text(header + rows)
     with stage([path], site.deployment) as staged:
@@ -30,8 +31,10 @@ def store(site, name, rows, choice=None, header="item_id,amount,ts\n", *, sends=
         ids = {row["log_offset"]: row["_fallback_id"] for x in staged.batches() for row in x.to_pylist()}
     note_rows(lake, sifted.rows)
     if ids and not sends:
-        ((source, digest),), span = staged.digests.items(), (NOON * SECOND, (NOON + 3600) * SECOND)
-        earlier, position = (sifted.extends, sifted.repeats), len(read_loads(lake)) + 1
+        ((source, digest),) = staged.digests.items()
+        span = (NOON * SECOND, (NOON + 3600) * SECOND)
+        earlier = (sifted.extends, sifted.repeats)
+        position = len(read_loads(lake)) + 1
         record_loads(
             lake, [Load(position, source, digest, *span, *(each.get(digest, ()) for each in earlier))]
         )

@@ -56,7 +56,8 @@ def stored_files(lake):
 
 def test_a_kept_table_is_not_read_again_until_it_changes_or_is_made_again(lake, monkeypatch):
     lake.add_rows("withdrawals", [{"withdrawal": 1}])
-    head, first = tick(lake), lake.identity("withdrawals")
+    head = tick(lake)
+    first = lake.identity("withdrawals")
     with monkeypatch.context() as patch:
         patch.setattr(kept.KeptTable, "handle", lambda _: pytest.fail("read again"))
         assert (EventLog(None, lake).head(), lake.identity("withdrawals")) == (head, first)

@@ -44,7 +44,8 @@ def test_it_goes_back_by_whole_appends_and_leaves_out_later_ones(offline):
 
 def test_merged_appends_never_make_it_stop_short(offline):
     files = [1, 1, 2], [3, 5, 5], [4, 4, 6], [7, 8, 9, 9, 9]
-    lake, positions = lake_with(offline, *files), [position for file in files for position in file]
+    lake = lake_with(offline, *files)
+    positions = [position for file in files for position in file]
     for end in range(1, 10):
         for count, start in enumerate(positions_back(lake, end, range(1, 16)), start=1):
             assert start == 0 or sum(start <= position <= end for position in positions) >= count
@@ -59,7 +60,8 @@ def test_stretches_end_with_whole_appends_and_the_last_at_the_end(offline):
 
 
 def test_the_statistics_bound_the_events_and_the_arrivals_at_a_position(offline):
-    lake, start = lake_with(offline, [1, 1], [2], [3, 4, 4], [6]), to_instant(TIME)
+    lake = lake_with(offline, [1, 1], [2], [3, 4, 4], [6])
+    start = to_instant(TIME)
     assert [events_between(lake, after, 5) for after in (0, 2, 3, 4)] == [6, 3, 3, 0]
     assert [events_ahead_of(lake, Mark(start + hours * HOUR, 4, 0)) for hours in (1, 2, 3, 5)] == [6, 4, 3, 0]
     assert events_dated(lake, start + 2 * HOUR, start + 5 * HOUR) == 4

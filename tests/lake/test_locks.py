@@ -4,7 +4,8 @@ from support.site import wait_for
 
 
 def test_a_waiter_goes_before_a_holder_that_asks_again(offline):
-    lake, order = offline.lake, []
+    lake = offline.lake
+    order = []
 
     def take(name):
         with lake.lock("log"):

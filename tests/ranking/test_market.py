@@ -88,7 +88,8 @@ def test_of_counts_that_differ_only_by_rounding_the_lower_id_is_left_out(offline
     from hitparade.ranking.totals import Totals
 
     offline.define(DEPLOYMENT)
-    window, segments = offline.deployment.windows["trend"], np.array([0, 0, 0, 1])
+    window = offline.deployment.windows["trend"]
+    segments = np.array([0, 0, 0, 1])
     counts = [np.array([0.1 + 0.2, 0.3, 0.125, 7]), np.array([0.3, 0.1 + 0.2, 0.25, 7])]
     labels = pa.table({"item_id": ["b", "a", "c", "alone"]})
     totals = Totals(np.arange(4), labels, dict(zip(market_terms(window), counts, strict=True)))

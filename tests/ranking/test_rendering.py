@@ -22,7 +22,8 @@ def test_entries_go_by_score_then_time_then_the_bytes_of_their_ids(prefix):
     (boards,) = render(entries, np.array([2000, 7, 0]), lowest_first=segments == 1, times=times)
     assert boards.segments.tolist() == [0, 1]
     for segment, top in enumerate(boards.tops.to_pylist()):
-        rows, sign = np.flatnonzero(segments == segment), 1 if segment else -1
+        rows = np.flatnonzero(segments == segment)
+        sign = 1 if segment else -1
         rows = sorted(rows, key=lambda row: (sign * scores[row], times[row], items[row].encode()))
         expected = [[rank, items[row], str(scores[row] - 1)] for rank, row in enumerate(rows, start=1)]
         assert json.loads(top) == expected[: (2000, 7)[segment]]

@@ -14,7 +14,8 @@ from hitparade.schemas.tables import LIMBS
 def test_a_partition_adds_up_by_its_labels_however_it_is_cut(monkeypatch, hashes):
     monkeypatch.setattr(totals, "_ROWS_TO_BUFFER", 50)
     random = np.random.default_rng(1)
-    items, values = random.integers(0, 100, 1000), random.integers(0, 3, 1000) * (np.arange(1000) > 300)
+    items = random.integers(0, 100, 1000)
+    values = random.integers(0, 3, 1000) * (np.arange(1000) > 300)
     rows = pa.table({"_hash": items % hashes, "item_id": items.astype(str), "n": values})
     expected = Counter()
     for item, value in zip(items, values, strict=True):

@@ -47,7 +47,8 @@ def test_a_read_token_alone_makes_reads_and_the_reference_private(site, spark):
     put_boards(spark, site, {"all": ["a"]})
     with serving(site, env=tokens("read")) as http:
         for path in (CHART, "/v1/manifest", "/metrics", "/openapi.json", "/docs"):
-            refused, answered = http.get(path), http.get(path, headers=bearer("read"))
+            refused = http.get(path)
+            answered = http.get(path, headers=bearer("read"))
             assert (refused.status_code, answered.status_code) == (401, 200), path
             assert (refused.headers["cache-control"], "sales" in refused.text) == ("no-store", False)
             if (control := answered.headers["cache-control"]) != "no-store":

@@ -66,7 +66,8 @@ def test_a_complete_event_is_cleaned_for_the_answer_and_sent_on_as_written():
 
 @pytest.mark.parametrize("other", [b"0", b"NaN"])  # NaN takes the slower parser
 def test_each_entry_of_a_batch_has_its_own_verdict(other):
-    first, last = with_member(b'"other": ' + other), event(event_id="],[")
+    first = with_member(b'"other": ' + other)
+    last = event(event_id="],[")
     assert many(b" [\n" + b" ,\t".join([first, b"7", event("app_id"), last]) + b"\n] ") == [
         Admitted("e1", "a", None, first),
         Refused(None, "not a JSON object", 422),
@@ -130,7 +131,9 @@ def test_an_event_must_fit_a_kafka_message_with_its_stamps():
     def sized(size, *without):
         return event(*without, note="x" * (size - len(event(*without, note=""))))
 
-    fits, too_large, grows = sized(LARGEST_EVENT), sized(LARGEST_EVENT + 1), sized(LARGEST_EVENT, "ts")
+    fits = sized(LARGEST_EVENT)
+    too_large = sized(LARGEST_EVENT + 1)
+    grows = sized(LARGEST_EVENT, "ts")
     assert many(batch(fits, too_large, grows)) == [Admitted("e1", "a", None, fits), TOO_LARGE, TOO_LARGE]
     assert one(too_large) == TOO_LARGE
 

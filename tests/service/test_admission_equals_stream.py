@@ -39,7 +39,8 @@ class Trial(NamedTuple):
 @pytest.fixture(scope="module", params=SETTINGS)
 def trial(request):
     deployment, arrival = setting(request.param)
-    verdicts, events = {}, {}
+    verdicts = {}
+    events = {}
     for message in messages_for(deployment, arrival, Random(request.param)):
         try:
             events[message] = single_event(message)

@@ -45,7 +45,8 @@ def kafka_frozen(site):
 def test_an_acknowledged_event_is_in_kafka_under_its_item_s_key(site, producer):
     site.define(SHOP + f"service: {{producer: {producer}}}")
     batch = [sale(f"e{n}", f"item-{n}", 1) for n in range(1000)]
-    batch[3], batch[7] = sale("x", "a", "much"), 5
+    batch[3] = sale("x", "a", "much")
+    batch[7] = 5
     with serving(site, "--open") as http:
         one = http.post("/v1/events", json={"item_id": "a", "amount": 2})
         many = http.post("/v1/events:batch", json=batch)

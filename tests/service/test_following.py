@@ -75,7 +75,8 @@ def test_every_worker_serves_and_admits_under_the_published_file_and_under_no_ot
         assert [p.end_offset for p in site.broker.existing_partitions() if p.end_offset] == [1]
 
         # Some other copy of the file is published, and this one is first a draft and then broken.
-        path, site.config = site.config, site.folder / "elsewhere.yaml"
+        path = site.config
+        site.config = site.folder / "elsewhere.yaml"
         path.write_text(f"name: {site.name}\n{VISITS.replace('visits', 'draft')}")
         publish(moved.replace("top: 50", "top: 40"), us=["b"])
         wait_for(lambda: "is not the file" in http.log.read_text(), "a word of the draft", 60)

@@ -166,7 +166,9 @@ def test_counters_are_exact_from_redis_and_from_the_lake(site):
 
 def test_the_lake_gives_what_the_stream_does_with_copies_and_voids_on_both_sides_of_the_boundary(site):
     site.define(preset("counters") + "gates: off\nretention: {events: 2d}\n")
-    rng, ids, events = random.Random(4), list("abcde"), []
+    rng = random.Random(4)
+    ids = list("abcde")
+    events = []
 
     def load(count, start, end):
         for _ in range(count):
@@ -178,7 +180,8 @@ def test_the_lake_gives_what_the_stream_does_with_copies_and_voids_on_both_sides
         site.load(events[-count:])
 
     def totals(before, void=()):
-        first, sums = {}, Counter()
+        first = {}
+        sums = Counter()
         for event in sorted(events, key=lambda e: e["ts"]):
             first.setdefault(event["event_id"], event)
         for e in first.values():

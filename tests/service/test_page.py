@@ -27,7 +27,9 @@ gates: off
 """
 MARKUP = '<img src=x onerror="alert(1)">/?#&%' + "w" * 80
 HUGE = "9007199254740993.25"  # a double cannot hold it
-FIRST, SECOND, LIVE = NOON - 7200, NOON - 3600, NOON
+FIRST = NOON - 7200
+SECOND = NOON - 3600
+LIVE = NOON
 BOARDS = re.compile(r"/v1/charts\?")
 PHONE = {"width": 320, "height": 640}
 SALES = ["kettle", "mug", "teapot", "whisk", MARKUP]
@@ -268,7 +270,8 @@ def test_it_fits_a_phone(page):
 
 def test_show_more_follows_the_cursor_and_starts_over_when_it_has_expired(page, errors):
     page.goto("/?chart=plays")
-    more, cursor = page.get_by_role("button", name="Show more"), re.compile("cursor=")
+    more = page.get_by_role("button", name="Show more")
+    cursor = re.compile("cursor=")
     with page.expect_request(cursor):
         more.click()
     expect(names(page)).to_have_count(100)
@@ -341,7 +344,8 @@ def test_it_works_under_a_prefix(page):
 
 
 def test_a_private_deployment_asks_for_its_token(page, errors, shop, spark):
-    token, urls = "a-read-token-for-the-page", []
+    token = "a-read-token-for-the-page"
+    urls = []
     page.on("request", lambda request: urls.append(request.url))
     with in_home(spark, shop.home), serving(shop, env={"HITPARADE_READ_TOKEN": token}) as http:
         page.goto(str(http.base_url.join("/?country=de")))

@@ -87,7 +87,8 @@ def test_paging_stays_on_one_version_in_any_worker_until_the_cursor_expires(shop
         page = chart(first, k=20)
         wait_for(lambda: shop.redis.keys(f"{shop.name}:pinned:*"), "the pinned copy")
         put_boards(spark, shop, {"all": ITEMS[::-1]}, NOON + 1)
-        seen, start = items(page), page.json()["next_cursor"]
+        seen = items(page)
+        start = page.json()["next_cursor"]
         for http in (second, first):
             page = chart(http, k=20, cursor=page.json()["next_cursor"])
             seen += items(page)
@@ -139,7 +140,8 @@ def test_only_reads_of_real_segments_reach_redis(shop, spark):
 
 def test_while_redis_is_frozen_down_or_emptied_known_boards_are_stale_and_others_503(shop, spark, tmp_path):
     def assert_served_from_memory():
-        known, other = chart(http, shop="fr"), chart(http, shop="de")
+        known = chart(http, shop="fr")
+        other = chart(http, shop="de")
         assert (items(known), known.json()["stale"]) == (["a", "z"], True)
         rest = chart(http, shop="fr", cursor=chart(http, shop="fr", k=1).json()["next_cursor"])
         assert (items(rest), rest.json()["stale"]) == (["z"], True)

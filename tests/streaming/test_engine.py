@@ -93,7 +93,8 @@ def test_ticks_carry_on_while_a_void_is_recounted_and_a_run_is_adopted(site, spa
     may_end = Event()
     monkeypatch.setattr(engine, "correct", held)
     site.define(EVERY_KIND)
-    old, early = NOON - 3000, NOON + 100
+    old = NOON - 3000
+    early = NOON + 100
     site.load(
         [
             sale(1, "a", 1, old),
@@ -167,7 +168,10 @@ def test_a_short_step_leaves_its_window_between_the_parts_of_a_long_one(site, sp
                 has_ended.append(may_end.wait(60))
             yield False
 
-    part_may_end, may_end, begun, has_ended = Event(), Event(), [], []
+    part_may_end = Event()
+    may_end = Event()
+    begun = []
+    has_ended = []
     monkeypatch.setattr(Feeds, "leaving", leaving)
     monkeypatch.setattr(expiry, "lateness", lateness)
     monkeypatch.setattr(expiry, "events_dated", lambda _, start, end: (end - start) // HOUR * 4_000_000)

@@ -67,7 +67,8 @@ def test_a_tick_with_rejects_is_one_job_of_one_stage_and_is_not_planned_again(
     start(site, intake, tap := doubling(site.folder))
     monkeypatch.setattr(QueryPlan, "summaries", lambda *_: pytest.fail("planned again"))
     scheduler = spark.sparkContext._jsc.sc().dagScheduler()
-    jobs, stages = scheduler.nextJobId(), scheduler.nextStageId()
+    jobs = scheduler.nextJobId()
+    stages = scheduler.nextStageId()
     appends = appended(site, intake, sale(1, "a", 1), sale(2, "b", "lots"), sale(3, "c", 500))
     assert scheduler.nextJobId() - jobs == scheduler.nextStageId() - stages == len(appends)
     assert [each.head.position for each in appends] == [*range(1, len(appends) + 1)]
@@ -99,7 +100,8 @@ def test_a_new_tap_and_an_erasure_hold_from_the_next_append_on(site, intake):
 
 
 def test_a_partition_that_is_added_while_the_query_begins_is_read(site, intake, monkeypatch):
-    before, plan = len(site.broker.partitions()), Intake._plan
+    before = len(site.broker.partitions())
+    plan = Intake._plan
 
     def plan_and_add_partition(self):
         if len(site.broker.partitions()) == before:

@@ -43,7 +43,8 @@ def test_on_a_silent_topic_windows_expire_and_scores_decay(site, spark, monkeypa
 def test_a_backlog_is_published_as_it_is_read_and_appended_during_the_ticks(site, spark, monkeypatch):
     site.define(SHOP + "stream: {tick: 1s, max_events_per_tick: 10}\nkafka: {partitions: 1}")
     site.send([sale(n, "a", 1) for n in range(30)])
-    log, advance = EventLog(spark, site.lake), LiveBoards.advance
+    log = EventLog(spark, site.lake)
+    advance = LiveBoards.advance
 
     def after_the_next_append(self, as_of, appends):
         if appends and appends[-1].head.position == 2:

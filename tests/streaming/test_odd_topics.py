@@ -37,7 +37,8 @@ def status(site):
 
 @pytest.mark.parametrize("form", ["json", "avro"])
 def test_an_event_counts_whatever_the_timestamp_of_its_record(site, form):
-    topic, sent = f"{site.name}.events", int(time.time() - 3600) * 1000
+    topic = f"{site.name}.events"
+    sent = int(time.time() - 3600) * 1000
     if form == "avro":
         site.define(SHOP + f"kafka: {{format: avro, schema: {site.file(json.dumps(SALE)).name}}}")
     any_time = {"message.timestamp.after.max.ms": str(2**63 - 1)}  # the default before Kafka 4

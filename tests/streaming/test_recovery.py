@@ -61,7 +61,8 @@ def test_a_micro_batch_that_the_log_already_has_appends_only_what_is_new(site, s
 
 
 def test_a_deleted_or_outdated_checkpoint_changes_nothing(site):
-    checkpoint, old_copy = site.home.checkpoint(site.name), site.folder / "old"
+    checkpoint = site.home.checkpoint(site.name)
+    old_copy = site.folder / "old"
     produce(site, [sale(None, "a", 1)])
     site.stream(NOON)
     shutil.move(checkpoint, old_copy)

@@ -34,7 +34,8 @@ def test_a_tick_restores_cold_boards_and_their_movement(site, spark):
     site.define(SHOP + "gates: off\nstream: {max_keys: 1, pinned: [{chart: sales}]}")
     site.load([sale(1, "a", 2, shop="fr"), sale(2, "b", 1, shop="de")])
     site.hourly(NOON)
-    whole, keys = site.published(), Keys(site.name)
+    whole = site.published()
+    keys = Keys(site.name)
     board = keys.board("sales", "all", ["fr"])
     with ticking(site, spark) as (_, tick):
         tick(NOON + 1)

@@ -13,7 +13,8 @@ from support.site import wait_for
 
 
 def test_it_is_on_loopback_answers_only_its_own_stream_and_ends_with_that(offline):
-    before, credentials = set(psutil.Process().children()), new_credentials()
+    before = set(psutil.Process().children())
+    credentials = new_credentials()
     address = launch._start("127.0.0.1", credentials, 0)
     (process,) = set(psutil.Process().children()) - before
     assert [tuple(each.laddr) for each in process.net_connections()] == [("127.0.0.1", address[1])]

@@ -22,7 +22,8 @@ charts:
 
 def test_its_boards_state_their_error_keep_to_it_and_are_made_exact_by_the_hourly_run(site, spark):
     site.define(DEFINITION)
-    rng, exact = random.Random(1), Counter()
+    rng = random.Random(1)
+    exact = Counter()
     with ticking(site, spark) as (_, tick):
         for number in range(2):
             items = [f"i{int(rng.paretovariate(0.4))}" for _ in range(1500)]

@@ -44,7 +44,9 @@ def test_latest_skips_only_what_came_before_the_first_start(site):
 
 
 def test_a_time_starts_each_partition_at_its_first_message_since_and_only_in_a_new_topic(site, spark):
-    then, first, second = now() // 1_000_000 - 600, f"{site.name}-a", f"{site.name}-b"
+    then = now() // 1_000_000 - 600
+    first = f"{site.name}-a"
+    second = f"{site.name}-b"
     site.define(SHOP + f"kafka: {{start: '{iso(then)}', partitions: 3, topics: [{first}]}}")
     produce(
         site, ("a", 0, then - 1), ("a", 0, then), ("a", 0, then + 1), ("a", 1, then - 2), ("a", 1, then - 1)

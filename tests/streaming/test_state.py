@@ -45,7 +45,8 @@ class Replay:
         offline.define(f"{WINDOWS}charts: {{c: {chart}}}")
         self.deployment = offline.deployment
         self.chart, self.ring = self.deployment.charts["c"], self.deployment.windows["ring"].kind
-        self.stores, self.as_of = Stores(self.deployment, self._moment(START)), START
+        self.stores = Stores(self.deployment, self._moment(START))
+        self.as_of = START
         self.events = np.zeros((0, 4), np.int64)
 
     def tick(self, items, values, random):
@@ -111,7 +112,8 @@ def parsed(boards, segments):
 
 def ranked_whole(replay, window, shop, hidden):
     """Every item's terms from its events, with no contenders."""
-    terms, events = {}, replay.events if shop == "all" else replay.events[replay.events[:, 1] == int(shop)]
+    terms = {}
+    events = replay.events if shop == "all" else replay.events[replay.events[:, 1] == int(shop)]
     items, _, values, times = events.T
     for term in chart_terms(replay.chart):
         if isinstance(term, FadedSum):
@@ -123,8 +125,10 @@ def ranked_whole(replay, window, shop, hidden):
             )
             terms[term.column] = np.bincount(items, weights, 300).astype(np.int64)
     names = [f"i{n}" for n in range(300)]
-    totals, segmented = Totals(np.arange(300), pa.table({"item_id": names}), terms), np.zeros(300, np.int32)
-    markets, segments = market_sums(totals, segmented, [window]), [Segment("c", (shop,))]
+    totals = Totals(np.arange(300), pa.table({"item_id": names}), terms)
+    segmented = np.zeros(300, np.int32)
+    markets = market_sums(totals, segmented, [window])
+    segments = [Segment("c", (shop,))]
     shown = ~np.isin(names, hidden)
     return parsed(
         list_sums(totals, SegmentedRows(segments, segmented), markets, shown, window, replay.deployment),
@@ -148,14 +152,16 @@ def traffic(replay, random, minute):
     ["{sum: n, by: [shop], top: 5}", "{mean: n, by: [shop], top: 5, min_events: 2, windows: [day, ring]}"],
 )
 def test_contenders_give_the_boards_of_all_rows_through_refunds_expiry_and_hiding(offline, seed, chart):
-    replay, random = Replay(offline, chart), np.random.default_rng(seed)
+    replay = Replay(offline, chart)
+    random = np.random.default_rng(seed)
     for minute in range(1, 41):  # past a midnight, and past 400 half-lives
         replay.tick(*traffic(replay, random, minute), random)
         hidden = [f"i{n}" for n in range(1, 9)] if minute % 10 > 6 else []
         for window in replay.chart.windows if minute % 5 else ():
             whole = [ranked_whole(replay, window, shop, hidden) for shop in ("0", "1", "all")]
             assert replay.boards(window, hidden) == whole[0] | whole[1] | whole[2], (minute, window.name)
-    store, window = replay.stores[Target("c")], replay.chart.windows[-1 if "mean" in chart else -2]
+    store = replay.stores[Target("c")]
+    window = replay.chart.windows[-1 if "mean" in chart else -2]
     assert len(store.contenders(np.arange(3), window)) < len(store) / 4
 
 
@@ -163,10 +169,13 @@ def test_a_hot_velocity_board_keeps_its_shortlist_between_quick_ticks_and_equals
     offline, monkeypatch
 ):
     replay = Replay(offline, "{sum: n, by: [shop], top: 8, windows: [up]}")
-    (window,), random = replay.chart.windows, np.random.default_rng(1)
+    (window,) = replay.chart.windows
+    random = np.random.default_rng(1)
     replay.tick(random.zipf(1.1, 20_000) % 3000, random.integers(1, 4, 20_000), random)
-    store, made_again = replay.stores[Target("c")], []
-    numbers, segments = np.arange(3), store.named(np.arange(3))
+    store = replay.stores[Target("c")]
+    made_again = []
+    numbers = np.arange(3)
+    segments = store.named(np.arange(3))
 
     def counted(chosen, window, contenders=store.contenders):
         made_again.extend(chosen)
@@ -189,9 +198,12 @@ def test_kept_rankings_equal_a_sort_through_ties_refunds_and_hiding_and_seldom_r
     offline, monkeypatch, unit
 ):
     offline.define(f"{WINDOWS}charts: {{c: {{sum: n, by: [shop], rollup: [], top: 6, windows: [all]}}}}")
-    (chart,), deployment = offline.deployment.charts.values(), offline.deployment
+    (chart,) = offline.deployment.charts.values()
+    deployment = offline.deployment
     store = Stores(deployment, moment := Moment(START, {}, ()))[Target("c")]
-    random, totals, passes = np.random.default_rng(1), defaultdict(Counter), []
+    random = np.random.default_rng(1)
+    totals = defaultdict(Counter)
+    passes = []
     monkeypatch.setattr(arrays, "_CHUNK", 100)
     monkeypatch.setattr(ranking, "_MOST_UNSORTED", 40)
     monkeypatch.setattr(store, "rows_in", lambda some, real=store.rows_in: passes.append(some) or real(some))
@@ -228,7 +240,8 @@ def test_kept_rankings_equal_a_sort_through_ties_refunds_and_hiding_and_seldom_r
 @pytest.mark.parametrize("measure", ["max", "min", "last"])
 def test_the_winning_event_of_each_window(offline, measure):
     replay = Replay(offline, f"{{{measure}: n, by: [shop], top: 5, windows: [all, day, ring]}}")
-    random, sign = np.random.default_rng(1), -1 if measure == "min" else 1
+    random = np.random.default_rng(1)
+    sign = -1 if measure == "min" else 1
     for _ in range(30):
         items = random.zipf(1.2, random.choice([0, 5, 300])) % 300
         replay.tick(items, random.integers(-500, 500, len(items)), random)
@@ -248,11 +261,14 @@ def test_the_winning_event_of_each_window(offline, measure):
 @pytest.mark.parametrize("window", ["all", "day", "ring", "warm"])
 def test_a_sketch_keeps_to_its_floor_and_the_floor_to_the_stated_error(offline, window):
     chart = f"{{sum: n, by: [shop], top: 5, windows: [all, {window}], sketch: {{error: 0.05}}}}"
-    replay, random = Replay(offline, chart.replace("all, all", "all")), np.random.default_rng(1)
-    window, floors = replay.deployment.windows[window], []
+    replay = Replay(offline, chart.replace("all, all", "all"))
+    random = np.random.default_rng(1)
+    window = replay.deployment.windows[window]
+    floors = []
     for minute in range(1, 41):
         replay.tick(*traffic(replay, random, minute), random)
-        store, listed = replay.stores[Target("c")], replay.boards(window)
+        store = replay.stores[Target("c")]
+        listed = replay.boards(window)
         assert len(store) <= 3 * 20 * len(replay.chart.windows)
         for number, (_, (shop,)) in enumerate(store.named(np.arange(store.segment_count()))):
             items, _, values, times = replay.inside(window, shop).T
@@ -270,10 +286,8 @@ def test_a_sketch_keeps_to_its_floor_and_the_floor_to_the_stated_error(offline, 
 
 def test_rows_that_hold_nothing_are_dropped(offline, monkeypatch):
     monkeypatch.setattr("hitparade.streaming.state.store._FEWEST_TO_TIDY", 100)
-    replay, random = (
-        Replay(offline, "{sum: n, by: [shop], top: 5, windows: [ring]}"),
-        np.random.default_rng(1),
-    )
+    replay = Replay(offline, "{sum: n, by: [shop], top: 5, windows: [ring]}")
+    random = np.random.default_rng(1)
     (window,) = replay.chart.windows
     for minute in range(60):
         replay.tick(np.arange(5) + 5 * minute, np.ones(5, np.int64), random)
@@ -285,7 +299,9 @@ def test_rows_that_hold_nothing_are_dropped(offline, monkeypatch):
 @pytest.mark.parametrize("hashes", [2**62, 7])
 def test_names_keep_their_numbers_even_if_their_hashes_are_equal(monkeypatch, hashes):
     monkeypatch.setattr(arrays, "hashes_of", lambda names, real=arrays.hashes_of: real(names) % hashes)
-    names, numbers, random = Names(pa.large_string()), {}, np.random.default_rng(1)
+    names = Names(pa.large_string())
+    numbers = {}
+    random = np.random.default_rng(1)
     for _ in range(8):
         some = [f"é{n}" * (n % 5 + 1) for n in random.permutation(400)[:90]]
         assert names.find(pa.array(some)).tolist() == [numbers.get(name, -1) for name in some]
@@ -322,14 +338,15 @@ def fingerprints(names):
 
 def test_of_the_copies_of_an_event_the_earliest_that_is_not_held_beats_the_others(monkeypatch):
     monkeypatch.setattr(runs, "_LONGEST_RUN", 150)
-    ids, earliest, random, verdicts = RecentIds(), {}, np.random.default_rng(1), Counter()
+    ids = RecentIds()
+    earliest = {}
+    random = np.random.default_rng(1)
+    verdicts = Counter()
     for position in range(1, 30):
         ids.keep(list(range(0, position + 1, 10)))
-        names, times, is_held = (
-            random.integers(0, 250, 40) * 2,
-            random.integers(0, 4, 40),
-            random.random(40) < 0.2,
-        )
+        names = random.integers(0, 250, 40) * 2
+        times = random.integers(0, 4, 40)
+        is_held = random.random(40) < 0.2
         copies = ids.judge(
             Arrivals(fingerprints(names), times, np.full(40, position), np.arange(40), is_held)
         )
@@ -357,15 +374,14 @@ def test_an_id_is_forgotten_with_its_generation_and_a_shared_hash_is_no_copy():
 
 
 def test_limits_go_by_arrival_and_then_by_time():
-    counts, seen, random = (
-        LimitCounts([Limit(("a",), HOUR, 1), Limit(("b",), HOUR, 3)]),
-        Counter(),
-        np.random.default_rng(1),
-    )
+    counts = LimitCounts([Limit(("a",), HOUR, 1), Limit(("b",), HOUR, 3)])
+    seen = Counter()
+    random = np.random.default_rng(1)
     counts.keep([Block(HOUR, 0), Block(HOUR, HOUR)])
     for position in range(10):
         groups = random.integers(0, 90, 60)
-        rules, times = groups % 2, groups % 3 * HOUR + random.permutation(60)
+        rules = groups % 2
+        times = groups % 3 * HOUR + random.permutation(60)
         claims = {"hash": groups, "check": groups, "rule": rules, "time": times, "sequence": np.arange(60)}
         over = set(counts.judge(pa.table(claims | {"position": np.full(60, position)})).tolist())
         seen = Counter(
@@ -378,7 +394,8 @@ def test_limits_go_by_arrival_and_then_by_time():
 
 def test_changed_segments_share_the_ticks_evenly_and_none_waits_longer():
     (by_segment := Columns()).grow(4000)
-    schedule, turns = Schedule(by_segment), []
+    schedule = Schedule(by_segment)
+    turns = []
     assert len(schedule.due(START, 40, 300)) == 4000
     schedule.note_publication(np.arange(4000), START)
     schedule.note_change(np.arange(2000), START)

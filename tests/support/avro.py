@@ -27,11 +27,14 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         registry = self.server
         registry.requests.append((self.path, self.headers["Authorization"]))
-        status, body = 404, {"error_code": 404}
+        status = 404
+        body = {"error_code": 404}
         if registry.status:
-            status, body = registry.status, {"message": f"no entry for {self.headers['Authorization']}"}
+            status = registry.status
+            body = {"message": f"no entry for {self.headers['Authorization']}"}
         elif self.path in registry.answers:
-            status, body = 200, registry.answers[self.path]
+            status = 200
+            body = registry.answers[self.path]
         elif self.path.startswith(("/schemas/ids/", "/subjects/")):
             body = {"error_code": 40403, "message": "Schema not found"}
         self.send_response(status)
@@ -47,7 +50,8 @@ class RegistryServer(HTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.answers, self.requests = {}, []
+        self.answers = {}
+        self.requests = []
         self.status = None
         """If set, the answer to every request."""
 

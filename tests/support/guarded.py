@@ -36,9 +36,12 @@ _LIMITS = {
 
 def rounds(seed, count):
     """For each, the time at its end and what arrived: some late, some early, some sent again."""
-    rng, sent, used = random.Random(seed), [], set()
+    rng = random.Random(seed)
+    sent = []
+    used = set()
     for number in range(count):
-        end, arrived = NOON + number * 3000, rng.sample(sent, min(len(sent), 5))
+        end = NOON + number * 3000
+        arrived = rng.sample(sent, min(len(sent), 5))
         while len(arrived) < 70:
             if (ts := end + 300 - rng.randrange(rng.choice([3300, 3300, 4 * HOUR]))) not in used:
                 used.add(ts)
@@ -63,7 +66,8 @@ def boards(settled, as_of, ticks=(), *, charts=_LIMITS, voided=(), shelves=None,
     for event in (e for batch in (settled, *ticks) for e in sorted(batch, key=lambda e: e["ts"])):
         if event["amount"] is not None and {event["event_id"], event["user_id"]}.isdisjoint(voided):
             events.setdefault(event["event_id"], event)
-    values, seen = defaultdict(lambda: defaultdict(list)), Counter()
+    values = defaultdict(lambda: defaultdict(list))
+    seen = Counter()
     for chart, event in product(charts, events.values()):
         counts = True
         for number, (per, every, most, above) in enumerate(_LIMITS[chart]):

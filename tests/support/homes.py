@@ -13,7 +13,8 @@ def store_home(site, name, **facts):
     facts |= {"name": site.name, "definition": site.config.read_text().partition("\n")[2]}
     # The lake's own location is that of this test's folder.
     keys = set(site.redis.scan_iter(f"{site.name}:*")) - {f"{site.name}:lake"}
-    facts["redis"], home = {key: _dumped(site.redis, key) for key in keys}, site.home
+    facts["redis"] = {key: _dumped(site.redis, key) for key in keys}
+    home = site.home
     files = [*home.tables(site.name).rglob("*"), home.checkpoint(site.name) / "format"]
     with zipfile.ZipFile(HOMES / f"{name}.zip", "x", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("facts.json", json.dumps(facts, default=str))

@@ -124,7 +124,8 @@ def some_time(random, arrival, zone):
         micros = f"{moment.timestamp():.6f}".replace(".", "")
         return pick([int(micros), micros[:-3], micros[:-6], Json(f"{micros[:-6]}.{micros[-6:]}")])
     t = moment.astimezone(pick([zone, zone, UTC]))
-    mark, year = pick("/."), pick([t.year, f"{t:%y}"])
+    mark = pick("/.")
+    year = pick([t.year, f"{t:%y}"])
     date = pick(
         [
             *(f"{t:%Y-%m-%d}", f"{t:%Y-%m-%d}", f"{t.year}-{t.month}-{t.day}", f"{t:%Y{mark}%m{mark}%d}"),
@@ -146,7 +147,8 @@ def some_time(random, arrival, zone):
 
 def some_object(random, pairs):
     """Spells the keys oddly, and lays out dotted ones in each way that the stream reads."""
-    members, inner = [], {}
+    members = []
+    inner = {}
     for key, value in pairs:
         if "." in key and random.random() < 0.8:
             outer, rest = random.choice([key.split(".", 1), key.rsplit(".", 1)])

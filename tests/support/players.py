@@ -57,7 +57,8 @@ def matches(rng, count, start, end, earlier=()):
 
 def sorted_list(events, chart, region, start, end):
     """[(rank, player, score)]"""
-    first, own = {}, defaultdict(list)
+    first = {}
+    own = defaultdict(list)
     for event in sorted(events, key=lambda e: e["ts"]):
         first.setdefault((event["session_id"], event["player"]), event)
     for e in first.values():
@@ -89,12 +90,14 @@ def rows(board):
 
 def assert_reads(client, events, as_of, hidden=(), season=None):
     """With `season`, a name and its start, only the boards of that one."""
-    rng, events = random.Random(as_of), [e for e in events if e["player"] not in hidden]
+    rng = random.Random(as_of)
+    events = [e for e in events if e["player"] not in hidden]
     opened = season[1] if season else (as_of - 1) // DAY * DAY
     for chart, window, region in (b for b in BOARDS if b[1] == "season" or not season):
         start, end = (opened, min(opened + DAY, as_of)) if window == "season" else (0, as_of)
         expected = sorted_list(events, chart, region, start, end)
-        board, segment = (chart, window), {"region": region, "season": season and season[0]}
+        board = (chart, window)
+        segment = {"region": region, "season": season and season[0]}
         leaders = client.leaders(*board, 1000, **segment)
         assert (rows(leaders), leaders.total) == (expected, len(expected)), (board, segment)
         assert rows(client.leaders(*board, 3, **segment)) == expected[:3]

@@ -12,7 +12,8 @@ from hitparade.runtime.downloads.programs import from_conda_forge
 from support.redis_servers import free_port
 from support.site import wait_for
 
-_KEY, _SECRET = "tests", "a-secret-of-the-tests"
+_KEY = "tests"
+_SECRET = "a-secret-of-the-tests"
 
 
 @contextmanager

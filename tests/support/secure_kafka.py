@@ -22,7 +22,8 @@ from kafka.admin import (
 from hitparade.devstack.launch import LOOPBACK, prepare_kafka
 
 PASSWORD = 'open "sesame" \\ ;='
-OWNER, GUEST = "ali-baba", "cassim"
+OWNER = "ali-baba"
+GUEST = "cassim"
 """The owner may do anything, and the guest what `allow` grants."""
 
 
@@ -61,7 +62,8 @@ class SecureKafka:
 @contextmanager
 def secure_kafka(folder):
     with socket.create_server((LOOPBACK, 0)) as reserved:
-        launch, port = prepare_kafka(folder), reserved.getsockname()[1]
+        launch = prepare_kafka(folder)
+        port = reserved.getsockname()[1]
     kafka = SecureKafka(folder, f"{LOOPBACK}:{port}", launch.address)
     _secure(kafka, Path(launch.command[-1]))
     with (
@@ -84,7 +86,8 @@ def _secure(kafka, config):
     (kafka.folder / "server.pem").write_bytes(key + server.cert_chain_pems[0].bytes())
     quoted = PASSWORD.replace("\\", "\\\\").replace('"', '\\"').replace("\\", "\\\\")
     users = " ".join(f'user_{name}="{quoted}"' for name in (OWNER, GUEST))
-    listener, modules = "listener.name.sasl_ssl", "org.apache.kafka.common.security"
+    listener = "listener.name.sasl_ssl"
+    modules = "org.apache.kafka.common.security"
     settings = dict(line.split("=", 1) for line in config.read_text().splitlines())
     for name in ("listeners", "advertised.listeners"):
         settings[name] += f",SASL_SSL://{kafka.address}"

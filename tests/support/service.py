@@ -20,7 +20,8 @@ def serving(site, *options, env=None, python=sys.executable):
         address = process.stdout.readline().strip()
         assert address, log.read_text()
         with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
-            client.process, client.log = process, log
+            client.process = process
+            client.log = log
             client.get("/healthz").raise_for_status()
             yield client
     finally:

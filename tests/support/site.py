@@ -66,7 +66,9 @@ def wait_for(condition, what, seconds=300):
 
 class Site:
     def __init__(self, name, folder, home, definition):
-        self.name, self.folder, self.home = name, folder, home
+        self.name = name
+        self.folder = folder
+        self.home = home
         self.config = folder / f"{name}.yaml"
         self.define(definition)
 

@@ -28,7 +28,8 @@ def read_topic(servers, topic):
     with closing(KafkaConsumer(bootstrap_servers=servers, auto_offset_reset="earliest")) as consumer:
         partitions = [TopicPartition(topic, number) for number in consumer.partitions_for_topic(topic)]
         consumer.assign(partitions)
-        count, records = sum(consumer.end_offsets(partitions).values()), []
+        count = sum(consumer.end_offsets(partitions).values())
+        records = []
 
         def has_all():
             records.extend(record for part in consumer.poll(50).values() for record in part)

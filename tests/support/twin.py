@@ -62,14 +62,18 @@ def deployment_of(*charts):
 
 def deliveries(seed, rounds, per_round=60):
     """For each round, the time at its end and what arrived: shuffled, re-sent, late and early events."""
-    rng, sent, time = random.Random(seed), [], START
+    rng = random.Random(seed)
+    sent = []
+    time = START
     for _ in range(rounds):
-        previous, time = time, time + rng.choice([300, 1200, 3000, HOUR, 3 * HOUR])
+        previous = time
+        time = time + rng.choice([300, 1200, 3000, HOUR, 3 * HOUR])
         arrived = []
         for _ in range(per_round):
             if sent and rng.random() < 0.2:
                 # A copy, dated the same or differently; if earlier, it takes over from the one that counted.
-                original, shift = rng.choice(sent), rng.choice([0, 0, rng.randrange(-600, 600)])
+                original = rng.choice(sent)
+                shift = rng.choice([0, 0, rng.randrange(-600, 600)])
                 copy = original | {"ts": original["ts"] + shift}
                 if not any(
                     e["event_id"] == copy["event_id"] and e["ts"] == copy["ts"] for e in arrived + sent
@@ -146,10 +150,12 @@ def _start(window, as_of):
 
 
 def _rank(chart, window, items, as_of):
-    measure, rows = _EVERY_CHART[chart][0], []
+    measure = _EVERY_CHART[chart][0]
+    rows = []
     for item, counted in items.items():
         if measure == "sum":
-            score, set_at = sum_score(window, item, items, as_of), 0
+            score = sum_score(window, item, items, as_of)
+            set_at = 0
             if score is None or score <= 0:
                 continue
         else:

@@ -106,7 +106,8 @@ class Comparison:
     """The chart, the reason and the number of the events on which the other definition fails."""
 
     def summaries(self) -> list[WindowSummary]:
-        is_new, is_gone = F.isnull("rank"), F.isnull("_other_rank")
+        is_new = F.isnull("rank")
+        is_gone = F.isnull("_other_rank")
         has_moved = F.col("rank") != F.col("_other_rank")
         kinds = [is_new, is_gone, has_moved, ~has_moved & F.col("_differs")]
         boards = self.rows.groupBy("chart", "window", *self.plan.dimensions()).agg(
@@ -141,8 +142,12 @@ def compare(
     spark: SparkSession, lake: ReadOnlyLake, plan: Definitions, as_of: Instant, depth: int | None
 ) -> Iterator[Comparison]:
     """With a `depth`, as if no board were longer."""
-    mark, names = EventLog(spark, lake).head().at(as_of), plan.dimensions()
-    key, sides, found, failed = ["chart", "window", *names, "item_id"], [], None, []
+    mark = EventLog(spark, lake).head().at(as_of)
+    names = plan.dimensions()
+    key = ["chart", "window", *names, "item_id"]
+    sides = []
+    found = None
+    failed = []
     uses_seal = (seal := read_seal(lake)) is not None and plan.starts_from(seal)
     with Pins() as cleanup:
         for deployment in (plan.current, plan.other):

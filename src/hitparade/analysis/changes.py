@@ -27,7 +27,8 @@ def changed_scores(
     lake: ReadOnlyLake, chart: Chart, window: Window, since: Run | None, latest: Run, *, ignores_decay: bool
 ) -> Iterator[ChangedScore]:
     """Where it cannot know what the earlier export held, it gives the score again."""
-    moderation, key = read_moderation(lake), [f"d{number}" for number in range(len(chart.by))] + ["item_id"]
+    moderation = read_moderation(lake)
+    key = [f"d{number}" for number in range(len(chart.by))] + ["item_id"]
     moderated = {
         d.id
         for d in moderation.decisions
@@ -49,7 +50,8 @@ def changed_scores(
             f"WHERE as_of = {sql_time(run.mark.as_of)} AND {board}"
         )
 
-    parts, differs = [rows("snapshots", latest, "NULL", "score")], "was <> score"
+    parts = [rows("snapshots", latest, "NULL", "score")]
+    differs = "was <> score"
     if since:
         is_rerun = any(
             run.number > since.number and run.mark.as_of == since.mark.as_of for run in read_runs(lake)
@@ -69,7 +71,8 @@ def changed_scores(
         f"FROM ({' UNION ALL '.join(parts)}) GROUP BY {keys}) ORDER BY {keys}"
     )
     for row in lake.scan("snapshots", query, "restatements"):
-        item, is_hidden = row["item_id"], row["item_id"] in moderation.hidden
+        item = row["item_id"]
+        is_hidden = row["item_id"] in moderation.hidden
         if (row["differs"] or item in moderated or is_hidden) and (row["was_listed"] or not is_hidden):
             yield ChangedScore(
                 tuple(row[name] for name in key[:-1]), item, None if is_hidden else row["score"]

@@ -81,7 +81,8 @@ def explain(
 ) -> Explanation:
     """`most` is how many deliveries to keep of each verdict."""
     deployment = one_board(lake.deployment, lake.deployment.charts[segment.chart], window)
-    chart, hidden = deployment.charts[segment.chart], read_moderation(lake).hidden
+    chart = deployment.charts[segment.chart]
+    hidden = read_moderation(lake).hidden
     boundary = find_boundary(read_runs(lake), lake.deployment.definition)
     is_behind = boundary and boundary.mark.as_of <= mark.as_of and boundary.mark.position <= mark.position
     old = read_standings(spark, lake, boundary) if boundary and is_behind else None

@@ -81,9 +81,12 @@ def _of_sum(rows: DataFrame, item: str, deployment: Deployment) -> Scoring:
             failed = "min_events" if under(min_events=-math.inf)[0] else "min_score"
         case Decay():
             raw = under(min_score=-math.inf)
-            parts, failed = {"decayed_sum": float(raw[0])}, "min_score"
+            parts = {"decayed_sum": float(raw[0])}
+            failed = "min_score"
         case _:
-            raw, parts, failed = under(), {}, "not_above_zero"
+            raw = under()
+            parts = {}
+            failed = "not_above_zero"
     score = _exact(totals, window, raw)
     if _exact(totals, window, under()) > 0:
         return Scoring(score, None, parts)

@@ -80,7 +80,8 @@ def listings(
 
     Items that are hidden now are left out, and the ranks close up.
     """
-    stored, hidden = stored_dimensions(lake), read_moderation(lake).hidden
+    stored = stored_dimensions(lake)
+    hidden = read_moderation(lake).hidden
     conditions = [
         f"as_of >= {sql_time(first)} AND as_of <= {sql_time(last)}",
         " OR ".join(holds(selection, stored) for selection in boards),

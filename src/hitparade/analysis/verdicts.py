@@ -50,8 +50,10 @@ def judge(
     events: DataFrame, excluded: Excluded, segment: Segment, mark: Mark, deployment: Deployment, most: int
 ) -> list[Group]:
     """`deployment` has one chart with one window. Each group keeps its `most` recent deliveries."""
-    chart, spark = deployment.charts[segment.chart], events.sparkSession
-    start, outcome = chart.windows[0].start(mark.as_of), attempt(chart, spark)
+    chart = deployment.charts[segment.chart]
+    spark = events.sparkSession
+    start = chart.windows[0].start(mark.as_of)
+    outcome = attempt(chart, spark)
     repeated = excluded.duplicates.select(*DELIVERY).distinct().withColumn("_is_duplicate", F.lit(True))
     marked = events.join(repeated, DELIVERY, "left").join(
         _in_segment(events, segment, deployment), DELIVERY, "left"
@@ -88,7 +90,8 @@ def judge(
     groups: dict[str, Group] = {}
     for row in sorted(judged.where(F.col("_age") <= most).collect(), key=lambda row: row["_age"]):
         group = groups.setdefault(row["_verdict"], Group(row["_verdict"], row["_count"], []))
-        fields, origin = {name: row[name] for name in used}, (row["log_source"], row["log_offset"])
+        fields = {name: row[name] for name in used}
+        origin = (row["log_source"], row["log_offset"])
         group.latest.append(Delivery(row["_time"], row["event_id"], row["_value"], fields, *origin))
     return [groups[verdict] for verdict in VERDICTS if verdict in groups]
 

@@ -33,7 +33,8 @@ def as_record(found: Explanation) -> dict[str, Any]:
     def group(each: Group) -> dict[str, Any]:
         return {"count": each.count, "latest": [asdict(d) | {"ts": seconds(d.ts)} for d in each.latest]}
 
-    board, set_by = found.board, found.scoring.set_by
+    board = found.board
+    set_by = found.scoring.set_by
     return {
         **{"chart": board.chart, "window": board.window, "dimensions": board.dimensions},
         **{"item_id": found.item, "as_of": seconds(found.mark.as_of), "log_position": found.mark.position},
@@ -76,7 +77,9 @@ def as_text(found: Explanation, chart: Chart, window: Window) -> str:
 
 
 def _standing(found: Explanation, chart: Chart, window: Window) -> str:
-    score, length, kind = digits(found.scoring.score or Decimal(), ","), len(found.board.entries), window.kind
+    score = digits(found.scoring.score or Decimal(), ",")
+    length = len(found.board.entries)
+    kind = window.kind
     match found.absent_because:
         case None if found.entry:
             return f"{found.item} is number {found.entry.rank:,} of {length:,}, with a score of {score}."
@@ -109,7 +112,8 @@ def _gap(found: Explanation, other: Entry, chart: Chart) -> str:
 
 
 def _score(found: Explanation, chart: Chart, window: Window) -> list[str]:
-    value, start = f"`{_sql(chart.value.sql)}`", window.start(found.mark.as_of)
+    value = f"`{_sql(chart.value.sql)}`"
+    start = window.start(found.mark.as_of)
     since = "of all time" if start is None else f"since {format_instant(start)}"
     if found.scoring.set_by:
         event_id, ts = found.scoring.set_by
@@ -129,7 +133,8 @@ def _score(found: Explanation, chart: Chart, window: Window) -> list[str]:
 
 
 def _verdict(verdict: str, found: Explanation, chart: Chart, window: Window) -> str:
-    value, where = f"`{_sql(chart.value.sql)}`", f"`{_sql(chart.where.sql)}`"
+    value = f"`{_sql(chart.value.sql)}`"
+    where = f"`{_sql(chart.where.sql)}`"
     start = format_instant(window.start(found.mark.as_of) or 0)
     reasons = {
         "arrived_later": "arrived after this board was made",

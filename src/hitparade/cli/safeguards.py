@@ -27,7 +27,8 @@ from hitparade.serving.owner import (
 
 
 def guard(options: Namespace, deployment: Deployment, home: Home) -> None:
-    folder, keys = home.tables(deployment.name), Keys(deployment.name)
+    folder = home.tables(deployment.name)
+    keys = Keys(deployment.name)
     found = ReadOnlyLake(folder, deployment) if has_table(folder / "events") else None
     redefines = takes_over = False
     try:

@@ -46,7 +46,8 @@ class AsyncClient:
             return await self._top(chart, window, k, dimensions)
 
     async def ranks(self, item_id: str, /, **dimensions: object) -> list[Rank]:
-        keys, memory = self._source.keys, self._source.memory
+        keys = self._source.keys
+        memory = self._source.memory
         boards, ranks = await self._source.ask(lambda: questions.ranks(keys, memory, item_id, dimensions))
         for board in boards:
             self._source.report(board)
@@ -93,7 +94,8 @@ class AsyncClient:
         return (await self.counters([counter_id]))[0]
 
     async def counters(self, ids: Iterable[str], /) -> list[Counter]:
-        wanted, found = read_ids(questions.listed(ids)), {}
+        wanted = read_ids(questions.listed(ids))
+        found = {}
         with suppress(UnavailableError):
             found = await self._source.ask(lambda: from_redis(self._source.leaderboards, wanted))
         if found.keys() >= set(wanted):
@@ -127,7 +129,8 @@ class AsyncClient:
         season: str | None,
         given: Mapping[str, object],
     ) -> _Result:
-        source, asked = self._source, (chart, window, season, given)
+        source = self._source
+        asked = (chart, window, season, given)
         return await source.ask(
             lambda: questions.of_leaderboard(source.leaderboards, source.memory, asked, question)
         )

@@ -105,7 +105,8 @@ class Client:
 
     def counters(self, ids: Iterable[str], /) -> list[Counter]:
         """In their order. An unknown one is 0, and one that Redis cannot vouch for is read from the lake."""
-        wanted, found = read_ids(questions.listed(ids)), {}
+        wanted = read_ids(questions.listed(ids))
+        found = {}
         with suppress(UnavailableError):
             found = self._source.ask(lambda: from_redis(self._source.leaderboards, wanted))
         return self._lake.completed(wanted, found)
@@ -138,7 +139,8 @@ class Client:
         season: str | None,
         given: Mapping[str, object],
     ) -> _Result:
-        source, asked = self._source, (chart, window, season, given)
+        source = self._source
+        asked = (chart, window, season, given)
         return source.ask(
             lambda: questions.of_leaderboard(source.leaderboards, source.memory, asked, question)
         )

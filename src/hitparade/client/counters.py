@@ -50,10 +50,8 @@ def from_redis(leaderboards: LeaderboardFinder, ids: Sequence[str]) -> Plan[dict
     def attempt(published: PublishedBuild) -> Plan[None]:
         if not (board := published.build.counters):
             return
-        leaderboard, stamp = (
-            (yield from leaderboards.find(published.build.of_window(*board)[0], ())),
-            published.stamp,
-        )
+        leaderboard = yield from leaderboards.find(published.build.of_window(*board)[0], ())
+        stamp = published.stamp
         wanted = [each for each in dict.fromkeys(ids) if each not in found]
         entries = (yield from read_entries(leaderboard, wanted)) if leaderboard else dict.fromkeys(wanted)
         for item, entry in entries.items():

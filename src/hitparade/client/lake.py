@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 class CounterLake:
     def __init__(self, name: str, deployment: str | PathLike[str] | None) -> None:
-        self._name, self._is_given, self._home = name, deployment is not None, Home.from_environment()
+        self._name = name
+        self._is_given = deployment is not None
+        self._home = Home.from_environment()
         self._deployment = None if deployment is None else load_deployment(fspath(deployment))
         if self._deployment and self._deployment.name != name:
             raise InputError(f"{deployment} defines {self._deployment.name}, not {name}")

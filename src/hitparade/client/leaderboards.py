@@ -26,7 +26,9 @@ from hitparade.serving.leaderboards.reads import (
 )
 from hitparade.serving.links import Plan, one
 
-MOST_LEADERS, MOST_BESIDE, MOST_FRIENDS = 10_000, 500, 1000
+MOST_LEADERS = 10_000
+MOST_BESIDE = 500
+MOST_FRIENDS = 1000
 
 _Result = TypeVar("_Result")
 
@@ -50,7 +52,9 @@ class Questions:
     """About one board. `season` is a season's name, a period's first day, or `previous`."""
 
     def __init__(self, leaderboards: LeaderboardFinder, where: Address, season: str | None) -> None:
-        self._leaderboards, self._where, self._season = leaderboards, where, season
+        self._leaderboards = leaderboards
+        self._where = where
+        self._season = season
 
     def leaders(self, k: int) -> Plan[Leaderboard]:
         _require_within("k", k, 1, MOST_LEADERS)
@@ -78,7 +82,8 @@ class Questions:
             )
             is_exact = _require_there(is_there, view) and view.is_exact(bound)
             rank = rank_of(leaderboard, bound, sizes, before)
-            total, stamp = max(sum(sizes), rank), view.published.stamp
+            total = max(sum(sizes), rank)
+            stamp = view.published.stamp
             return PlayerRank(
                 rank=rank,
                 exact=is_exact,
@@ -101,7 +106,8 @@ class Questions:
                 members := (yield from _members(leaderboard, [item]))
             ):
                 return None
-            member, own = members[0], leaderboard.part_of_member(members[0])
+            member = members[0]
+            own = leaderboard.part_of_member(members[0])
             for parts in (leaderboard.parts[max(own - 1, 0) : own + 2], leaderboard.parts):
                 up, down = beside(leaderboard, member, w, parts)
                 sizes, (before, is_there, *near) = yield from measure(
@@ -113,10 +119,8 @@ class Questions:
                 if not (lacks_above or (len(below) < w and any(sizes[parts.stop :]))):
                     break
             is_exact = _require_there(is_there, view)
-            members, first = (
-                [*reversed(above), member, *below],
-                rank_of(leaderboard, member, sizes, before) - len(above),
-            )
+            members = [*reversed(above), member, *below]
+            first = rank_of(leaderboard, member, sizes, before) - len(above)
             first_tie = first
             if view.shares_ranks:
                 tie = tie_of(members[0])
@@ -144,7 +148,8 @@ class Questions:
 
     def _ask(self, attempt: Callable[[_View], Plan[_Result]]) -> Plan[_Result]:
         def on_board(published: PublishedBuild) -> Plan[_Result]:
-            where, charts = self._where, published.build.charts
+            where = self._where
+            charts = published.build.charts
             if where.chart not in charts:
                 raise ParameterError(
                     f"{where.chart} keeps only its top: it has no `every_item`", "chart", charts
@@ -193,13 +198,18 @@ class Questions:
         is_exact: bool = True,
     ) -> Leaderboard:
         """`first` is the place of the first member, and `first_tie` that of the first with its score."""
-        top, tie, rank = list[Player](), members and tie_of(members[0]), first_tie
+        top = list[Player]()
+        tie = members and tie_of(members[0])
+        rank = first_tie
         for place, member in enumerate(members, start=first):
             if not view.shares_ranks or not member.startswith(str(tie)):
-                tie, rank = tie_of(member), place
+                tie = tie_of(member)
+                rank = place
             item, score = read_member(member)
             top.append(Player(rank, item, Decimal(score)))
-        where, stored_period, stamp = self._where, view.stored_period, view.published.stamp
+        where = self._where
+        stored_period = view.stored_period
+        stamp = view.published.stamp
         start, end = (
             None if time is None else to_datetime(time)
             for time in (stored_period[3:5] if stored_period else (None, None))

@@ -53,7 +53,8 @@ class _Held(NamedTuple):
 
 class Memory:
     def __init__(self, keys: Keys, size: int) -> None:
-        self._keys, self._lock = keys, RLock()
+        self._keys = keys
+        self._lock = RLock()
         self._boards = LRUCache[str, _Held](size, lambda held: held.board_version.size)
         # Apart, so that made-up dimension values cannot push out real boards.
         self._absent = LRUCache[str, _Held](_MOST_ABSENT)
@@ -99,7 +100,8 @@ class Memory:
         ]
         manifest = yield from self.note(fields, tags[0])
         found: dict[Address, Fetched | HitparadeError] = {}
-        stored, changed = _paired(new, replies[len(held) :]), []
+        stored = _paired(new, replies[len(held) :])
+        changed = []
         for (address, each), marks in zip(held.items(), replies, strict=False):
             if marks == _marks(each.board_version.stamp) and each.context == (
                 baselines.get(address.window),
@@ -216,7 +218,8 @@ class Memory:
         with self._lock:
             if self.manifest is None or fields != self._manifest_fields:
                 require_readable(f"{self._keys.manifest} in Redis", fields.get("format"), REDIS_FORMAT)
-                self.manifest, self._manifest_fields = Manifest.from_fields(fields), fields
+                self.manifest = Manifest.from_fields(fields)
+                self._manifest_fields = fields
             return self.manifest
 
 

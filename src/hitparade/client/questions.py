@@ -69,7 +69,8 @@ def of_leaderboard(
 def board(where: Address, reading: Fetched, k: int | None) -> Board:
     if k is not None and k < 1:
         raise InputError(f"k must be 1 or more, not {k}")
-    board_version, stamp = reading.board_version, reading.board_version.stamp
+    board_version = reading.board_version
+    stamp = reading.board_version.stamp
     top = [
         Entry(rank, item, Decimal(score), movement, previous, None if count is None else Decimal(count), name)
         for rank, item, score, movement, previous, count, name in board_version.lines(0, k)
@@ -100,7 +101,8 @@ def ranks(
 ) -> Plan[tuple[list[Address], list[Rank]]]:
     """The boards that were searched, inside Redis, and the item's ranks on them."""
     manifest: Manifest = memory.manifest or (yield from memory.read_manifest())
-    boards, item = addresses_with(keys, manifest, _texts(given)), read_id(item_id)
+    boards = addresses_with(keys, manifest, _texts(given))
+    item = read_id(item_id)
     lookups = (("FCALL_RO", "hitparade_rank", 1, each.key, item) for each in boards)
     fields, hidden_tag, *replies = yield [
         ("HGETALL", keys.manifest),

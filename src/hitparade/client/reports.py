@@ -16,7 +16,9 @@ class Reports:
     """Only segments that have a board are reported, so made-up dimension values cannot grow Redis."""
 
     def __init__(self, keys: Keys, memory: Memory) -> None:
-        self._keys, self._memory, self._lock = keys, memory, Lock()
+        self._keys = keys
+        self._memory = memory
+        self._lock = Lock()
         self._sure: set[str] = set()
         self._doubtful: set[Address] = set()
 
@@ -29,7 +31,10 @@ class Reports:
 
     def send(self) -> Plan[None]:
         with self._lock:
-            read, doubtful, self._sure, self._doubtful = self._sure, self._doubtful, set(), set()
+            read = self._sure
+            doubtful = self._doubtful
+            self._sure = set()
+            self._doubtful = set()
         charts = self._memory.manifest.charts if self._memory.manifest else {}
         siblings = [
             (sibling, each.key)

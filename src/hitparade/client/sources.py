@@ -26,7 +26,8 @@ class _Source(Generic[_Kind]):
     def __init__(
         self, kind: type[_Kind], name: str, url: str, read_url: str | None, timeout: float, memory: int
     ) -> None:
-        self.keys, self.leaderboards = Keys(name), LeaderboardFinder(name)
+        self.keys = Keys(name)
+        self.leaderboards = LeaderboardFinder(name)
         self.memory = Memory(self.keys, memory)
         self.primary: _Kind = kind(url, timeout)
         self._replica: _Kind | None = kind(read_url, timeout, replicas=True) if read_url else None

@@ -49,7 +49,8 @@ class AirflowSettings:
 
 def read_airflow(node: Node) -> AirflowSettings:
     section = node.section(_KEYS)
-    catchup, timeouts = section.get("catchup", "false"), section.get("timeouts").section(_TIMEOUTS)
+    catchup = section.get("catchup", "false")
+    timeouts = section.get("timeouts").section(_TIMEOUTS)
     if catchup.boolean() and "start" not in section:
         catchup.refuse("give 'start' too: the first hour to catch up from")
     return AirflowSettings(

@@ -68,7 +68,8 @@ class Expression:
         return is_plain and not self.words.isdisjoint(absent)
 
 
-ALWAYS, ONE = Expression("true", ""), Expression("1", "")
+ALWAYS = Expression("true", "")
+ONE = Expression("1", "")
 
 
 @dataclass(frozen=True)

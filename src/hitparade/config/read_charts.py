@@ -60,7 +60,8 @@ def _read_limits(node: Node, fields: Mapping[str, Field]) -> tuple[Limit, ...]:
         section = item.section(("per", "every", "events", "where"), required=("per", "every"))
         if not (per := section["per"].choices("field", fields)):
             section["per"].refuse("list one field or more, such as [user_id, item_id]")
-        events, where = section.get("events", "1").count(10**9), section.get("where", "true")
+        events = section.get("events", "1").count(10**9)
+        where = section.get("where", "true")
         limits.append(Limit(per, section["every"].duration(), events, _read_expression(where)))
     return tuple(limits)
 
@@ -69,7 +70,8 @@ def _read_sketch(node: Node, chart: Chart) -> int | None:
     if node.is_single_value and not node.boolean():
         return None
     section = Section(node, {}) if node.is_single_value else node.section(("error",))
-    error, (least, most) = section.get("error", "0.0001").number(), _SKETCH_ERRORS
+    error = section.get("error", "0.0001").number()
+    (least, most) = _SKETCH_ERRORS
     if not least <= error <= most:
         section["error"].refuse(f"expected a share of a board's total, from {least:.7f} to {most}")
     if chart.measure != "sum":

@@ -47,13 +47,16 @@ def short_hash(text: str, digits: int = 16) -> str:
 
 def evenly_spaced(sql: str) -> str:
     """The same SQL with no comments, and with the spaces that most people would put."""
-    text, previous, is_sign = "", "(", False
+    text = ""
+    previous = "("
+    is_sign = False
     for token in (match[0] for match in _TOKEN.finditer(sql) if not match["comment"]):
         follows_value = previous.lower() not in _KEYWORDS and bool(re.search(r"[\w)\]'\"`]$", previous))
         is_call = token in ("(", "[") and follows_value
         is_attached = is_sign or is_call or token in (")", "]", ",", ".") or previous in ("(", "[", ".")
         text += token if is_attached else f" {token}"
-        previous, is_sign = token, token == "-" and not follows_value
+        previous = token
+        is_sign = token == "-" and not follows_value
     return text
 
 
@@ -105,7 +108,8 @@ class Spelling:
         return [*map(self._limit, chart.limits), *([str(chart.min_events)] if chart.min_events > 1 else [])]
 
     def _limit(self, limit: "Limit") -> str:
-        per, where = _tuple(map(repr, limit.per)), self._sql(limit.where)
+        per = _tuple(map(repr, limit.per))
+        where = self._sql(limit.where)
         return f"Limit(per={per}, every={limit.every}, events={limit.events}, where={where})"
 
     def _window(self, window: Window) -> str:
@@ -126,7 +130,8 @@ class Spelling:
         return f"Expression(sql={sql!r})"
 
 
-SPELLING, FIRST_SPELLING = Spelling(), Spelling(is_of_first_release=True)
+SPELLING = Spelling()
+FIRST_SPELLING = Spelling(is_of_first_release=True)
 
 
 def _tuple(parts: Iterable[str]) -> str:

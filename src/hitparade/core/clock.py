@@ -58,7 +58,8 @@ def parse_instant(text: str, zone: tzinfo) -> Instant:
 
 def format_duration(duration: Duration) -> str:
     """To the second, as in 3h 20m."""
-    parts, left = [], max(duration, 0)
+    parts = []
+    left = max(duration, 0)
     for unit in "dhms":
         count, left = divmod(left, _UNITS[unit])
         parts += [f"{count}{unit}"] if count else []

@@ -25,7 +25,8 @@ class ParameterError(InputError):
 
     def __init__(self, message: str, field: str | None = None, valid: Iterable[str] | None = None) -> None:
         super().__init__(message)
-        self.field, self.valid = field, None if valid is None else list(valid)
+        self.field = field
+        self.valid = None if valid is None else list(valid)
 
 
 class UnknownNameError(ParameterError):

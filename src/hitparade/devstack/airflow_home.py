@@ -22,7 +22,8 @@ def prepare(folder: Path, source: str, port: int) -> None:
     )
     if not _passwords(folder).exists():
         _passwords(folder).write_text(json.dumps({USER: secrets.token_hex(10)}))
-    path, settings = folder / "airflow.cfg", ConfigParser(interpolation=None)
+    path = folder / "airflow.cfg"
+    settings = ConfigParser(interpolation=None)
     settings.read_dict(_defaults())
     try:
         settings.read(path)

@@ -46,7 +46,8 @@ class LocalAirflow:
 
     def __init__(self, folder: Path, port: int, cleanup: ExitStack) -> None:
         self.url = airflow_home.url(port)
-        self._folder, self._cleanup = folder, cleanup
+        self._folder = folder
+        self._cleanup = cleanup
         self._running: dict[str, subprocess.Popen[str]] = {}
 
     def start(self, report: Callable[[str], None]) -> list[str]:

@@ -48,7 +48,8 @@ def start(home: Home, server: str) -> None:
 
 def wait_until_ready(home: Home, server: str, probe: Callable[[], object]) -> None:
     """`probe` raises UnavailableError until the server answers."""
-    deadline, starts = time.monotonic() + _START_WITHIN_S, 1
+    deadline = time.monotonic() + _START_WITHIN_S
+    starts = 1
     while True:
         try:
             probe()

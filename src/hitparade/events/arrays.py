@@ -54,7 +54,8 @@ def spliced(array: pa.Array, is_replaced: pa.Array, replacements: pa.Array) -> p
     """As Arrow's `replace_with_mask`, which takes several times as long on text."""
     rows = np.flatnonzero(is_replaced)
     if len(rows) * _RARE < len(array):  # the runs between them are copied whole
-        pieces, start = [], 0
+        pieces = []
+        start = 0
         for number, row in enumerate(rows.tolist()):
             pieces += [array.slice(start, row - start), replacements.slice(number, 1)]
             start = row + 1

@@ -69,7 +69,8 @@ def clean(rows: pa.RecordBatch, deployment: Deployment, arrival: Instant) -> pa.
 
 def typed(rows: pa.RecordBatch, deployment: Deployment) -> Columns:
     """Each field in its type, and `_reason`: the row's `_problem`, or else that of its first wrong field."""
-    columns, reasons = {}, rows["_problem"]
+    columns = {}
+    reasons = rows["_problem"]
     for name, field in deployment.fields.items():
         texts = trimmed(rows[name])
         columns[name] = read_column(texts, field.type, deployment)

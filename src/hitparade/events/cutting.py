@@ -36,14 +36,17 @@ def cut_fields(messages: pa.Array, deployment: Deployment) -> tuple[dict[str, pa
         sample = rows[len(rows) * (misses + 1) // (_MOST_MISSES + 1)]
         shape = shape_of(messages[sample].as_py(), deployment)
         taken = cutter.cut(rows, shape) if shape else rows[:0]
-        is_cut[taken], is_open[taken], is_open[sample] = True, False, False
+        is_cut[taken] = True
+        is_open[taken] = False
+        is_open[sample] = False
         misses += len(taken) < max(FEWEST_OF_A_SHAPE, len(rows) // 20)
     return {name: cutter.texts(name) for name in deployment.fields}, is_cut
 
 
 class _Cutter:
     def __init__(self, messages: pa.Array) -> None:
-        self._messages, self._bytes = messages.view(pa.binary()), bytes_of(messages)
+        self._messages = messages.view(pa.binary())
+        self._bytes = bytes_of(messages)
         self.offsets = offsets_of(messages)
         colons = np.flatnonzero(self._bytes == _COLON)
         self._colons = colons[self._bytes[colons - 1] == _QUOTE]
@@ -71,17 +74,17 @@ class _Cutter:
     def _note(self, name: str, rows: _Rows, starts: _Rows, ends: _Rows) -> None:
         initials = self._bytes[starts]
         if not (is_given := initials != _START_OF_NULL).all():
-            rows, starts, ends, initials = (
-                rows[is_given],
-                starts[is_given],
-                ends[is_given],
-                initials[is_given],
-            )
+            rows = rows[is_given]
+            starts = starts[is_given]
+            ends = ends[is_given]
+            initials = initials[is_given]
         if name not in self._spans:
             self._spans[name] = np.repeat(self.offsets[:-1], 2), np.zeros(len(self._messages), bool)
         spans, is_found = self._spans[name]
         is_quoted = initials == _QUOTE
-        spans[::2][rows], spans[1::2][rows], is_found[rows] = starts + is_quoted, ends - is_quoted, True
+        spans[::2][rows] = starts + is_quoted
+        spans[1::2][rows] = ends - is_quoted
+        is_found[rows] = True
 
     def texts(self, name: str) -> pa.Array:
         if name not in self._spans:

@@ -27,7 +27,8 @@ def field_texts(values: Sequence[object], deployment: Deployment) -> tuple[dict[
     wanted = {key for field in deployment.fields.values() for key in field.keys}
     for key, column in _columns(_as_records(values), "", wanted, deployment.nested_paths):
         found.setdefault(key, []).append(_texts(column, problems))
-    texts, named = {"_problem": pa.array(problems, pa.string())}, set()
+    texts = {"_problem": pa.array(problems, pa.string())}
+    named = set()
     for name, field in deployment.fields.items():
         if columns := [column for key in field.keys for column in found.get(key, ())]:
             named.add(name)

@@ -58,7 +58,10 @@ def shape_of(message: str, deployment: Deployment) -> Shape | None:
     """None if its fields are not plain values."""
     if type(decode(message)) is not dict or _SPACED_COLON.search(message) or is_deeper(message, _DEEPEST):
         return None
-    frame, keys, end, colons = [], [], 0, 0
+    frame = []
+    keys = []
+    end = 0
+    colons = 0
     for member in _MEMBER.finditer(message):
         if member[2]:
             frame.append(message[end : member.start(2)])
@@ -77,7 +80,9 @@ def _shape(frame: tuple[str, ...], keys: list[str], deployment: Deployment) -> S
         return None
     pieces = [piece.encode() for piece in frame]
     read = {number for numbers in holders.values() for number in numbers}
-    pattern, slots, count = "", [], 0
+    pattern = ""
+    slots = []
+    count = 0
     for number, key in enumerate(keys):
         piece, following = pieces[number : number + 2]
         value = _SCALAR if number in read else _SCALAR_OR_LIST

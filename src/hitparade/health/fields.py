@@ -20,10 +20,8 @@ _UNLIKELY = 1e-6
 
 def stopped_fields(lake: ReadOnlyLake) -> Iterator[str]:
     """It reads the latest appends, and ever fewer of the earlier ones."""
-    deployment, logged = (
-        lake.deployment,
-        {f.name.lower(): f.name for f in lake.open("events").schema().fields},
-    )
+    deployment = lake.deployment
+    logged = {f.name.lower(): f.name for f in lake.open("events").schema().fields}
     exempt = {*REQUIRED_FIELDS, *listed_attributes(lake)}
     columns = {
         name: [sql_name(logged[n.lower()]) for n in lake.stored_names(name) if n.lower() in logged]
@@ -45,7 +43,8 @@ def stopped_fields(lake: ReadOnlyLake) -> Iterator[str]:
     )
     for number, name in enumerate(names):
         if (since := _stopped_since(rows, f"n{number}", by_type=name != "type")) is not None:
-            time, source = format_instant(since), deployment.fields[name].source
+            time = format_instant(since)
+            source = deployment.fields[name].source
             yield (
                 f"no event has had {name} since {time}, though the charts use it: check that '{source}' is "
                 f"its column, then run `hitparade reread --from {time}` or `hitparade load --replace`"

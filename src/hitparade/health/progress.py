@@ -30,7 +30,8 @@ class Progress:
 
 
 def read_progress(lake: ReadOnlyLake) -> Progress:
-    boundary, reconciliations = latest_full_run(read_runs(lake)), read_reconciliations(lake)
+    boundary = latest_full_run(read_runs(lake))
+    reconciliations = read_reconciliations(lake)
     first_write = None if boundary else _first_write(lake)
     problems = [
         *_blocked(reconciliations),

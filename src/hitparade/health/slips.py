@@ -56,7 +56,8 @@ def find_slips(redis_url: str | None, keys: Keys, folder: Folder, lake: ReadOnly
 
 def require_own_redis(client: Any, keys: Keys, folder: Folder, lake: Lake | None) -> None:
     """`lake` is None if the folder has none yet."""
-    owner, ours = read_owner(client, keys), location_of(folder)
+    owner = read_owner(client, keys)
+    ours = location_of(folder)
     if owner and (lake is None or owner.id != lake.id or _is_original(owner, ours)):
         raise other_lake(keys, owner.location, ours)
     # Release 0.1.0 named no owner, and a lake that is restored from a backup may lack a generation.

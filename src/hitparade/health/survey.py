@@ -74,11 +74,14 @@ class Health:
 
 def survey(deployment: Deployment, home: Home) -> Health:
     """Delta's and Kafka's clients are slow to import, so each waits until there is something to ask."""
-    redis_url, kafka, tables = home.address("redis"), home.address("kafka"), home.tables(deployment.name)
+    redis_url = home.address("redis")
+    kafka = home.address("kafka")
+    tables = home.tables(deployment.name)
     published = last_publications(redis_url, Keys(deployment.name)) if redis_url else None
     progress = lag = refusal = None
     kafka_up = kafka is not None and kafka_listens(kafka)
-    slips, has_lake = [], has_table(tables / "events")
+    slips = []
+    has_lake = has_table(tables / "events")
     if has_lake or published is not None:
         from hitparade.health.progress import read_progress
         from hitparade.health.slips import find_slips

@@ -27,7 +27,8 @@ class Earlier:
     def __init__(
         self, lake: Lake | None, staged: Mapping[str, FileRows], replaced: Collection[str] | None
     ) -> None:
-        self._lake, self._is_replacing = lake, replaced is not None
+        self._lake = lake
+        self._is_replacing = replaced is not None
         self._loads = [x for x in read_loads(lake) if x.digest not in (replaced or ())] if lake else []
         self._stored = {load.digest for load in self._loads}
         self._rows: dict[str, pa.Table] = {}
@@ -76,7 +77,8 @@ class Earlier:
 
     def are_stored(self, rows: pa.Table) -> pa.Array:
         """Whether each row, by its `digest` and `line`, is known to be in the lake and will stay there."""
-        digests, lines = rows["digest"].cast(pa.string()), np.asarray(rows["line"])
+        digests = rows["digest"].cast(pa.string())
+        lines = np.asarray(rows["line"])
         is_stored = np.array(pc.is_in(digests, pa.array(self._stored, pa.string())))
         sent = set(digests.unique().to_pylist()) - self._stored
         if self._lake and sent and not self._is_replacing:

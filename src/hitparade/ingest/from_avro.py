@@ -41,8 +41,10 @@ _to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators
 
 class AvroReader:
     def __init__(self, deployment: Deployment, settings: AvroSettings) -> None:
-        self._deployment, self._is_framed = deployment, settings.is_framed
-        file, url = settings.schema_file, settings.registry
+        self._deployment = deployment
+        self._is_framed = settings.is_framed
+        file = settings.schema_file
+        url = settings.registry
         self._schemas = _read_schema(file) if file else Registry(str(url))
 
     @property
@@ -105,7 +107,8 @@ def unknown_ids(reasons: pa.ChunkedArray, messages: pa.ChunkedArray) -> list[int
 
 class _Messages:
     def __init__(self, writers: Writers, is_framed: bool) -> None:
-        self._writers, self._is_framed = writers, is_framed
+        self._writers = writers
+        self._is_framed = is_framed
         self._decoders: dict[int, Decoder] = {}
 
     def read(self, message: bytes | None) -> tuple[object, str, str | None]:
@@ -153,7 +156,8 @@ def with_avro_texts(
 ) -> Iterator[pa.RecordBatch]:
     reader = _Messages(writers, is_framed)
     for batch in batches:
-        messages, origins = batch["_message"].to_pylist(), batch.drop_columns("_message")
+        messages = batch["_message"].to_pylist()
+        origins = batch.drop_columns("_message")
         for first, end in _parts(messages):
             records, raws, problems = zip(*map(reader.read, messages[first:end]), strict=True)
             texts, _ = field_texts(records, deployment)
@@ -169,4 +173,5 @@ def _parts(messages: list[bytes | None]) -> Iterator[tuple[int, int]]:
         size += len(message or b"")
         if size >= _BYTES_AT_ONCE or end - first == RECORDS_AT_ONCE or end == len(messages):
             yield first, end
-            first, size = end, 0
+            first = end
+            size = 0

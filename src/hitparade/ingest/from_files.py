@@ -62,7 +62,8 @@ def read_staged(spark: SparkSession, *staged: Staged) -> DataFrame:
 
 def _for_replay(rejects: DataFrame, rows: DataFrame, staged: Staged, deployment: Deployment) -> DataFrame:
     """Adds `digest` and `cells`. Unless it is JSON, a row's text means nothing without its file."""
-    location, fields = ["log_source", "log_offset"], deployment.fields.values()
+    location = ["log_source", "log_offset"]
+    fields = deployment.fields.values()
     unread = sorted(set(map(column_key, staged.columns)) - {key for field in fields for key in field.keys})
     texts = F.create_map(*(part for field in fields for part in (F.lit(field.source), F.col(field.name))))
     cells = F.to_json(F.struct(texts.alias("read"), F.lit(unread).cast("array<string>").alias("unread")))

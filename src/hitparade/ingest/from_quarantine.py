@@ -26,7 +26,8 @@ _CELLS = "read map<string, string>, unread array<string>"
 
 def message_bytes() -> Column:
     """Of a reject from Kafka. Null if `raw` is JSON already, which any deployment can read."""
-    reason, raw = F.col("reason"), F.col("raw")
+    reason = F.col("reason")
+    raw = F.col("raw")
     as_text = F.when(reason == "not a JSON object", raw.cast("binary"))
     restored = F.when(reason.endswith(_IN_BASE64), F.unbase64(raw)).otherwise(as_text)
     return F.when(F.col("log_source").startswith("kafka:"), F.coalesce("message", restored))
@@ -41,7 +42,8 @@ def reject_rows(
     `within` is a folder that the executors can read.
     """
     with ExitStack() as stack:
-        parts, rest = [], rejects.where(message_bytes().isNull())
+        parts = []
+        rest = rejects.where(message_bytes().isNull())
         if staged := _stage_files(rejects, deployment, within, stack):
             parts.append(_from_files(rest, read_staged(rejects.sparkSession, *staged), deployment))
             rest = rest.join(parts[0].select("log_sequence"), "log_sequence", "left_anti")
@@ -79,10 +81,8 @@ def _from_files(rejects: DataFrame, rows: DataFrame, deployment: Deployment) -> 
 
 def _json(deployment: Deployment) -> Column:
     """Null if the quarantine lacks a part of the row: it would pass for an event with an empty field."""
-    cells, keys = (
-        F.from_json("cells", _CELLS),
-        [k for field in deployment.fields.values() for k in field.keys],
-    )
+    cells = F.from_json("cells", _CELLS)
+    keys = [k for field in deployment.fields.values() for k in field.keys]
     is_whole = ~F.arrays_overlap(cells["unread"], F.lit(keys))
     is_json = F.col("log_source").startswith("kafka:") | F.col("raw").startswith("{")
     as_json = F.when(F.col("cells").isNotNull(), F.when(is_whole, F.to_json(cells["read"])))

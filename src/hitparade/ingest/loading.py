@@ -14,7 +14,8 @@ from hitparade.lake.tables import Lake
 
 
 def load_files(spark: SparkSession, staged: Staged, lake: Lake, sifted: Sifted | None = None) -> None:
-    staged.from_catalog, sifted = listed_attributes(lake), sifted or Sifted()
+    staged.from_catalog = listed_attributes(lake)
+    sifted = sifted or Sifted()
     with (
         progress(f"Loading {counted(staged.rows, 'row')}"),
         receive_files(spark, staged, lake.deployment) as deliveries,

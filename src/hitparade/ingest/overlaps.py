@@ -84,7 +84,8 @@ def compare(new: FileRows, whole: FileRows, old: FileRows, *, is_same_path: bool
         new.keys(column, precision), old.keys(column, precision), assume_unique=True, return_indices=True
     )
     if is_same_path:
-        is_version, is_unclear = True, _is_changed(new, whole, old, in_new, in_old)
+        is_version = True
+        is_unclear = _is_changed(new, whole, old, in_new, in_old)
     else:
         is_version = len(in_old) == len(old) == len(whole) >= _FEWEST_TO_TELL
         is_unclear = not is_version and _is_alike(whole, old, len(in_old))
@@ -97,10 +98,12 @@ def _is_changed(
     new: FileRows, whole: FileRows, old: FileRows, in_new: NDArray[np.intp], in_old: NDArray[np.intp]
 ) -> bool:
     """Whether a row that looks new may be an old one, edited. An export that grows or rolls on has none."""
-    added, lost = np.delete(new.is_dated, in_new), np.delete(old.is_dated, in_old)
+    added = np.delete(new.is_dated, in_new)
+    lost = np.delete(old.is_dated, in_old)
     if not (added.any() and lost.any()):
         return False
-    (first, last), (old_first, old_last) = whole.span, old.span
+    (first, last) = whole.span
+    (old_first, old_last) = old.span
     if not len(in_old):
         return max(first, old_first) < min(last, old_last) or whole.span == old.span
     has_lost_rows = np.delete(old.within(first, last), in_old).any()

@@ -32,7 +32,8 @@ class Replayed:
 
 def replay(spark: SparkSession, lake: Lake, reason: str, read_messages: MessageReader) -> Replayed:
     """Takes the rejects whose reason holds the text."""
-    log, outcome = EventLog(spark, lake), Replayed()
+    log = EventLog(spark, lake)
+    outcome = Replayed()
     with lake.lock("replay", "Another replay"):
         if has_replayed_rows(lake):
             log.drop_replayed_rejects()
@@ -45,7 +46,8 @@ def replay(spark: SparkSession, lake: Lake, reason: str, read_messages: MessageR
                     cleaned = pins.add(clean(rows, lake.deployment, arrival))
                 reasons = Counter(dict(map(tuple, cleaned.groupBy("_reason").count().collect())))
                 outcome.lacking_file += rejects.count() - reasons.total()
-                count, verdicts = reasons.pop(None, 0), _changes(cleaned, rejects)
+                count = reasons.pop(None, 0)
+                verdicts = _changes(cleaned, rejects)
                 if count or not verdicts.isEmpty():
                     events = cleaned.where(F.col("_reason").isNull()).drop("_reason", "_raw")
                     log.append_replayed(events, count, arrival, verdicts)
@@ -55,11 +57,13 @@ def replay(spark: SparkSession, lake: Lake, reason: str, read_messages: MessageR
 
 
 def _spans(counts: Mapping[int, int]) -> Iterator[tuple[int, int]]:
-    positions, size = list[int](), 0
+    positions = list[int]()
+    size = 0
     for position, count in counts.items():
         if positions and size + count > REJECTS_AT_ONCE:
             yield positions[0], positions[-1]
-            positions, size = [], 0
+            positions = []
+            size = 0
         positions.append(position)
         size += count
     if positions:

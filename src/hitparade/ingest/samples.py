@@ -49,7 +49,8 @@ def first_rows(staged: Staged, size: int) -> Path:
     sizes: Counter[str] = Counter()
     for batch in staged.batches():
         sizes.update(batch["log_source"].to_pylist())
-    wanted, path = shares(sizes, size), staged.path.with_name("sample.parquet")
+    wanted = shares(sizes, size)
+    path = staged.path.with_name("sample.parquet")
     with path.open("wb") as file, pq.ParquetWriter(file, next(staged.batches()).schema) as writer:
         for batch in staged.batches():
             keep = []

@@ -51,7 +51,8 @@ class Sifted:
 
     def take_rows(self) -> list[pa.Table]:
         """Gives them once, so that a retry does not note them twice."""
-        rows, self.rows = self.rows, []
+        rows = self.rows
+        self.rows = []
         return rows
 
 
@@ -83,7 +84,9 @@ def sift(
     files = {
         source: FileRows(rows) for source, rows in split_by(pa.concat_tables(parts), "log_source").items()
     }
-    earlier, sifted, pairs = Earlier(lake, files, replaced), Sifted(), []
+    earlier = Earlier(lake, files, replaced)
+    sifted = Sifted()
+    pairs = []
     for source, whole in files.items():
         digest = staged.digests[source]
         rest, found = _pair_with_earlier(source, digest, whole, earlier, choice)
@@ -137,7 +140,8 @@ def _pair_with_earlier(
     source: str, digest: str, whole: FileRows, earlier: Earlier, choice: Choice
 ) -> tuple[FileRows, list[pa.Table]]:
     """The new rows, and the `log_sequence` of the others with their partner's `digest` and `line`."""
-    rest, pairs = whole, []
+    rest = whole
+    pairs = []
 
     def take(overlap: Overlap, old: FileRows) -> FileRows:
         partners = old.table.select(["digest", "line"]).take(overlap.old)
@@ -160,7 +164,8 @@ def _pair_with_earlier(
 
 
 def _refusal(source: str, other: str, shared: int, earlier: Earlier) -> InputError:
-    path, rows = source.removeprefix("file:"), counted(shared, "row")
+    path = source.removeprefix("file:")
+    rows = counted(shared, "row")
     if other == source:
         problem = (
             f"it has changed since it was stored, in more than added rows. The two versions share {rows}"

@@ -65,7 +65,8 @@ def survey(rows: DataFrame, deployment: Deployment, columns: Collection[str] = (
             # Not a constant, which Spark would fold into the guards around the charts' expressions.
             log = deliveries.events.withColumn("log_position", F.least(F.col("log_sequence") + 1, F.lit(1)))
             repeats = find_duplicates(log)
-            duplicates, charts = repeats.count(), judge(without(log, repeats), deployment)
+            duplicates = repeats.count()
+            charts = judge(without(log, repeats), deployment)
             release(repeats)
             return Survey(
                 read=deliveries.count + deliveries.rejected.total(),

@@ -45,10 +45,13 @@ def judge(events: DataFrame, deployment: Deployment) -> list[ChartVerdict]:
     found = sorted(groups.collect(), key=lambda row: (-row["count"], row["reason"], row["detail"]))
     results = []
     for name, chart in charts.items():
-        counted, left_out, lacking = 0, [], {}
+        counted = 0
+        left_out = []
+        lacking = {}
         for row in (row for row in found if row["chart"] == name):
             if row["reason"] == _COUNTS:
-                counted, lacking = row["count"], dict(zip(deployment.dimensions, row["lacking"], strict=True))
+                counted = row["count"]
+                lacking = dict(zip(deployment.dimensions, row["lacking"], strict=True))
             else:
                 left_out.append(LeftOut(row["reason"], row["detail"], row["count"], row["example"]))
         results.append(

@@ -116,5 +116,6 @@ def _files(lake: Lake) -> _Files:
 def _reached(positions: NDArray[np.int64], sizes: NDArray[np.int64], counts: Iterable[int]) -> list[int]:
     """Going back from the latest file, the position of the one that makes each count full, or else 0."""
     order = np.argsort(-positions)
-    arrived, reached = np.cumsum(sizes[order]), np.append(positions[order], 0)
+    arrived = np.cumsum(sizes[order])
+    reached = np.append(positions[order], 0)
     return [int(reached[np.searchsorted(arrived, count)]) for count in counts]

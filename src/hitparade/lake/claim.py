@@ -13,7 +13,8 @@ _CLAIM = "locks.json"
 
 
 def claim_bucket(folder: S3Folder) -> None:
-    files, own = files_of(folder), folder.work / "locks" / "id"
+    files = files_of(folder)
+    own = folder.work / "locks" / "id"
     if not (own.exists() and own.read_text()):
         own.write_text(uuid.uuid4().hex)
     if files.get_file_info(_CLAIM).type == FileType.NotFound:

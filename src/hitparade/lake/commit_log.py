@@ -51,7 +51,8 @@ def shorten_log(lake: Lake, table: str) -> None:
             )
     if opened.version() - last_checkpoint(lake, table) >= CHECKPOINT_EVERY:
         opened.create_checkpoint()
-    files, (noted_in, _) = files_of(lake.folder / table), latest_note(opened)
+    files = files_of(lake.folder / table)
+    (noted_in, _) = latest_note(opened)
     old = _before_checkpoint(files, min(opened.version() - KEPT_VERSIONS, noted_in))
     if removals := dict(_removals(files, old)):
         with files.open_output_stream(f"{_REMOVALS}/{_version(old[-1]):020}.json") as stream:

@@ -41,7 +41,8 @@ class _Tally(NamedTuple):
 
 def counter_values(lake: ReadOnlyLake, ids: Collection[str], as_of: Instant) -> dict[str, int | None]:
     """None for one that is hidden."""
-    values, hidden = _tally(lake, ids, as_of, None).values, read_moderation(lake).hidden
+    values = _tally(lake, ids, as_of, None).values
+    hidden = read_moderation(lake).hidden
     return {each: None if each in hidden else values[each] for each in ids}
 
 
@@ -59,7 +60,8 @@ def counter_hours(
     if item in read_moderation(lake).hidden:
         raise ParameterError(f"the counter '{item}' is hidden", "id")
     values, changes = _tally(lake, [item], as_of, first)
-    value, hours = values[item] - sum(n for hour, n in changes.items() if hour >= first), []
+    value = values[item] - sum(n for hour, n in changes.items() if hour >= first)
+    hours = []
     for hour in range(first, last + 1, HOUR):
         hours.append((hour, value := value + changes[hour], changes[hour]))
         if not -(2**63) <= value < 2**63:
@@ -73,7 +75,9 @@ def counter_hours(
 def _tally(lake: ReadOnlyLake, ids: Collection[str], as_of: Instant, since: Instant | None) -> _Tally:
     if not (counters := lake.deployment.counters):
         raise InputError(f"{lake.deployment.name} has no chart of counters")
-    (chart, _, amount), start, tally = counters, _start(lake), _Tally(Counter(), Counter())
+    (chart, _, amount) = counters
+    start = _start(lake)
+    tally = _Tally(Counter(), Counter())
     lake.reopen("events")  # after the runs, so that the log is not behind the boundary
     wanted = _among("item_id", ids)
     if start:
@@ -90,7 +94,8 @@ def _tally(lake: ReadOnlyLake, ids: Collection[str], as_of: Instant, since: Inst
     if columns := [sql_name(logged[name]) for name in names if name in logged]:
         query = _corrections(lake, start, wanted, f"coalesce({', '.join(columns)})", as_of, since)
         for row in lake.scan("events", query, "exclusions", "withdrawals"):
-            counts, counted = int(row["counts"] or 0), int(row["counted"] or 0)
+            counts = int(row["counts"] or 0)
+            counted = int(row["counted"] or 0)
             tally.values[row["item_id"]] += counts - counted
             tally.changes[row["hour"]] += counts
     return tally
@@ -113,12 +118,14 @@ def _corrections(
     covered = (
         f"(log_position <= {start.mark.position} AND ts < {sql_time(start.mark.as_of)})" if start else "false"
     )
-    moderation, is_boundary = read_moderation(lake), start is not None and start.table == "standings"
+    moderation = read_moderation(lake)
+    is_boundary = start is not None and start.table == "standings"
     void_now, void_then = (
         " OR ".join(_among(field, moderation.barred(field, up_to)) for field in FIELDS["void"])
         for up_to in (None, start.voids if start else 0)
     )
-    matters, known = f"NOT {covered}", start.duplicates if start else "false"
+    matters = f"NOT {covered}"
+    known = start.duplicates if start else "false"
     if start and is_boundary:
         # Copies are looked for where an hourly run looks.
         (row,) = lake.query("events", f"SELECT min({_TS}) AS ts FROM events WHERE {matters} AND {wanted}")

@@ -63,7 +63,8 @@ class FileWriter(ExitStack):
 
     def __init__(self, destination: Destination) -> None:
         super().__init__()
-        self._destination, self._schema = destination, destination.schema
+        self._destination = destination
+        self._schema = destination.schema
         self._name = f"part-{uuid.uuid4()}.snappy.parquet"
         self._waiting: list[pa.Table] = []
         self._waiting_bytes = self._count = 0
@@ -98,7 +99,9 @@ class FileWriter(ExitStack):
     def _write_waiting(self) -> None:
         if not self._waiting:
             return
-        rows, self._waiting, self._waiting_bytes = pa.concat_tables(self._waiting), [], 0
+        rows = pa.concat_tables(self._waiting)
+        self._waiting = []
+        self._waiting_bytes = 0
         if self._parquet is None:
             self._open()
         self._parquet.write_table(rows, len(rows))
@@ -127,9 +130,11 @@ class FileWriter(ExitStack):
         for name, ends in self._ends.items():
             if ends and pa.types.is_timestamp(self._schema.field(name).type):
                 # Delta keeps milliseconds, so the span is widened to whole ones.
-                least[name], greatest[name] = _time(min(ends) // 1000), _time(-(-max(ends) // 1000))
+                least[name] = _time(min(ends) // 1000)
+                greatest[name] = _time(-(-max(ends) // 1000))
             elif ends:
-                least[name], greatest[name] = min(ends), max(ends)
+                least[name] = min(ends)
+                greatest[name] = max(ends)
         return json.dumps(
             {"numRecords": self._count, "minValues": least, "maxValues": greatest, "nullCount": self._nulls}
         )

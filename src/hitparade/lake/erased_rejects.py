@@ -61,7 +61,8 @@ def has_any(values: Column, hashes: Collection[str], *, is_label: bool = False) 
 
 def _key_pattern(key: str) -> str:
     """A dotted key is written so, or stands inside its parent: `id` alone could be any object's."""
-    flat, (*parents, last) = rf'"\s*+{re.escape(key)}\s*+"', map(re.escape, key.split("."))
+    flat = rf'"\s*+{re.escape(key)}\s*+"'
+    (*parents, last) = map(re.escape, key.split("."))
     return rf'{flat}|"{parents[-1]}"\s*+:\s*+"?\{{{_SIBLINGS}"{last}"' if parents else flat
 
 
@@ -98,7 +99,8 @@ def _avro_strings(message: Column) -> Column:
     def string_after(place: Column) -> Column:
         is_long = byte(place) >= 128
         doubled = F.when(is_long, byte(place) - 128 + 128 * byte(place + 1)).otherwise(byte(place))
-        start, length = place + 1 + is_long.cast("integer"), F.shiftright(doubled, 1)
+        start = place + 1 + is_long.cast("integer")
+        length = F.shiftright(doubled, 1)
         string = F.try_validate_utf8(F.substring(message, start, length).cast("string"))
         return F.when((doubled % 2 == 0) & (length <= 1024), string)
 

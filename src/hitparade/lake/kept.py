@@ -49,7 +49,8 @@ class KeptTable:
     """Any thread may use it."""
 
     def __init__(self, folder: Folder) -> None:
-        self._folder, self._lock = folder, RLock()
+        self._folder = folder
+        self._lock = RLock()
         self._opened: tuple[_Commit, DeltaTable] | None = None
         self._answers: tuple[_Commit, dict[Question[Any], Any]] = (_Commit(0, None), {})
 
@@ -96,7 +97,8 @@ class KeptTable:
             self._answers = (self._commit(version), {**known, **(answers or {})})
 
     def _updated(self) -> DeltaTable:
-        opened, self._opened = self._opened, None
+        opened = self._opened
+        self._opened = None
         if opened and self._is_stored(opened[0]):
             opened[1].update_incremental()
             return opened[1]

@@ -47,7 +47,8 @@ def read_loads(lake: Lake) -> list[Load]:
         row |= {name: tuple(json.loads(row.get(name) or "[]")) for name in _DIGEST_LISTS}
     loads = [Load(**row) for row in rows]
     if (withdrawals := read_withdrawals(lake)).decisions:
-        made, unmade = withdrawals.made(), withdrawals.unmade()
+        made = withdrawals.made()
+        unmade = withdrawals.unmade()
         listed = lake.query("withdrawals", "SELECT * FROM withdrawals WHERE log_offset IS NULL")
         gone = {(row["log_position"], row["log_source"]) for row in listed if row["withdrawal"] in made}
         loads = [x for x in loads if x.log_position not in unmade]

@@ -39,7 +39,8 @@ _ROWS_PER_FILE = 500_000
 
 class EventLog:
     def __init__(self, spark: SparkSession, lake: Lake) -> None:
-        self._spark, self.lake = spark, lake
+        self._spark = spark
+        self.lake = lake
 
     def read(self) -> DataFrame:
         return read_table(self._spark, self.lake, "events")
@@ -51,7 +52,8 @@ class EventLog:
         """For deliveries from files."""
         with self.lake.lock("log"):
             old = self.head()
-            position, last_arrival = old.position + 1, max(old.last_arrival, deliveries.arrival)
+            position = old.position + 1
+            last_arrival = max(old.last_arrival, deliveries.arrival)
             new = replace(old, position=position, last_arrival=last_arrival)
             self._undo_uncommitted(position)
             self._quarantine(deliveries, position)
@@ -129,7 +131,8 @@ class EventLog:
             self.lake.kept("quarantine").commit(additions(self.lake, "quarantine", files), str(position))
 
     def _commit_files(self, files: Sequence[DataFile], head: Head) -> None:
-        actions, events = additions(self.lake, "events", files), self.lake.kept("events")
+        actions = additions(self.lake, "events", files)
+        events = self.lake.kept("events")
         with events.handle():
             if last_position(self.lake) != head.position - 1:
                 raise self._dropped()

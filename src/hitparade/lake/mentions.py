@@ -47,12 +47,14 @@ def with_stand_ins(rows: DataFrame, erased: Erased, lake: Lake) -> DataFrame:
 def flag_mentions(rows: DataFrame, erased: Erased, lake: Lake) -> DataFrame:
     """With the stand-ins, and with `IS_MENTION` to tell the rows that got one."""
     time = F.unix_micros("ts") if "ts" in rows.columns else F.lit(FOREVER)
-    types, flagged = dict(rows.dtypes), rows.withColumn(IS_MENTION, F.lit(False))
+    types = dict(rows.dtypes)
+    flagged = rows.withColumn(IS_MENTION, F.lit(False))
     for name, field in mentioning_columns(rows.columns, lake).items():
         if not (until := erased_in(field, erased)):
             continue
         people = pa.table({"_person": list(until), "_until": list(until.values())})
-        value, is_named = F.col(name), F.coalesce(time <= F.col("_until"), F.lit(False))
+        value = F.col(name)
+        is_named = F.coalesce(time <= F.col("_until"), F.lit(False))
         changes = {
             name: F.when(is_named, stand_in_for(value, field).cast(types[name])).otherwise(value),
             IS_MENTION: F.col(IS_MENTION) | is_named,
@@ -67,7 +69,8 @@ def flag_mentions(rows: DataFrame, erased: Erased, lake: Lake) -> DataFrame:
 
 def _event_id(person: Column, is_named: Column, *, is_unique: bool) -> Column:
     """An id that is made of fields has the person between its colons. Its copies all change alike."""
-    event_id, escaped = F.col("event_id"), person.cast("string")
+    event_id = F.col("event_id")
+    escaped = person.cast("string")
     for mark, escape in ID_ESCAPES:
         escaped = F.replace(escaped, F.lit(mark), F.lit(escape))
     parts = F.transform(

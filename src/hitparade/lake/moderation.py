@@ -33,7 +33,8 @@ FIELDS = {
 }
 """That each action can name."""
 
-ERASE, ERASED = "erase", "erased"
+ERASE = "erase"
+ERASED = "erased"
 """The decisions with which an erasure begins and ends. They name `sha256(FIELD)`."""
 
 LIFTS = ("unvoid", "restore")
@@ -110,7 +111,8 @@ def _erasures(decisions: Iterable[Decision]) -> Erased:
     found: dict[str, dict[str, Instant]] = {}
     last_possible: dict[tuple[str, str], Instant] = {}
     for each in decisions:
-        field, key = each.field.removeprefix("sha256(")[:-1], (each.field, each.id)
+        field = each.field.removeprefix("sha256(")[:-1]
+        key = (each.field, each.id)
         if each.action == ERASE and field == "event_id":
             found.setdefault(field, {})[each.id] = each.decided_at + CLOCK_SKEW
         elif each.action == ERASE:
@@ -139,7 +141,8 @@ def record_decision(lake: Lake, action: str, field: str, ids: Collection[str], w
     with lake.lock("moderation"):
         moderation = read_moderation(lake)
         if hashes := {each for until in moderation.kept_out.values() for each in until}:
-            who, why = without_ids(who, hashes), without_ids(why, hashes)
+            who = without_ids(who, hashes)
+            why = without_ids(why, hashes)
         return _record(lake, action, _subjects(lake, moderation, action, field, ids), who, why)
 
 

@@ -18,7 +18,8 @@ FOREVER: Instant = 2**63 - 1
 LABEL = "label"
 """Takes the place of a field for user ids in lower case, which is how a label holds them."""
 
-STAND_IN, STAND_IN_DIGITS = "erased-", 15
+STAND_IN = "erased-"
+STAND_IN_DIGITS = 15
 
 _LONGEST_ID_IN_TEXT = 24  # words and marks; a UUID has 9
 
@@ -61,7 +62,9 @@ def stand_in(text: str) -> str:
 
 def without_ids(text: str, hashes: Container[str]) -> str:
     """Free text, with a stand-in for each run of whole words that is one of the ids."""
-    words, kept, first = re.findall(r"[^\W_]+|.", text, re.DOTALL), [], 0
+    words = re.findall(r"[^\W_]+|.", text, re.DOTALL)
+    kept = []
+    first = 0
     while first < len(words):
         ends = range(min(first + _LONGEST_ID_IN_TEXT, len(words)), first, -1)
         end = next((end for end in ends if id_hash("".join(words[first:end])) in hashes), None)

@@ -55,7 +55,8 @@ def pieces(table: str, files: Iterable[dict[str, Any]]) -> list[Chunk]:
     """The smallest chunks that share no file, in order."""
     spans = []
     for file in files:
-        low, high = file.get(f"min.{_ORDER[table]}"), file.get(f"max.{_ORDER[table]}")
+        low = file.get(f"min.{_ORDER[table]}")
+        high = file.get(f"max.{_ORDER[table]}")
         if low is not None and high is not None:
             step = 1000 if _ORDER[table] == "as_of" else 1  # Delta keeps milliseconds
             spans.append((low, high + step, file["size_bytes"]))

@@ -24,7 +24,8 @@ class Rejects:
 
 def rejects_by_reason(lake: Lake) -> list[Rejects]:
     """The commonest first."""
-    arrival, latest = "arrow_cast(arrived_at, 'Int64')", "ORDER BY log_position, log_source, log_offset"
+    arrival = "arrow_cast(arrived_at, 'Int64')"
+    latest = "ORDER BY log_position, log_source, log_offset"
     rows = lake.query(
         "quarantine",
         f"""

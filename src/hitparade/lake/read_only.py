@@ -25,7 +25,8 @@ def existing_lake(folder: Folder, deployment: Deployment) -> Lake:
 
 class ReadOnlyLake(Lake):
     def __init__(self, folder: Folder, deployment: Deployment) -> None:
-        self.folder, self.deployment = folder, deployment
+        self.folder = folder
+        self.deployment = deployment
         self._opened: dict[str, DeltaTable] = {}
         if not self.has("events"):
             raise HitparadeError(

@@ -67,7 +67,9 @@ class Reconciliation:
 
 def record_reconciliation(lake: Lake, reconciliation: Reconciliation) -> None:
     """Replaces the run's earlier row."""
-    run, mark, live = reconciliation.run, reconciliation.mark, reconciliation.live
+    run = reconciliation.run
+    mark = reconciliation.mark
+    live = reconciliation.live
     row: dict[str, Any] = {
         "run": run,
         "kind": reconciliation.kind,

@@ -23,8 +23,10 @@ def held_events(lake: ReadOnlyLake, most: int) -> tuple[int, list[dict[str, Any]
     moderation = read_moderation(lake)
     approved = moderation.approved()
     refused = {each.id: each.decided_at for each in moderation.decisions if each.action == "refuse"}
-    void, users = moderation.barred("event_id"), moderation.barred("user_id")
-    total, oldest = 0, list[dict[str, Any]]()
+    void = moderation.barred("event_id")
+    users = moderation.barred("user_id")
+    total = 0
+    oldest = list[dict[str, Any]]()
     for event in lake.scan("events", _earliest_copies(lake, stored)):
         name = event["event_id"]
         approved_at = approved.get(name, 0)

@@ -31,7 +31,8 @@ def read_log(
         log = with_catalog(log, catalog_at(spark, lake, revision), lake.deployment)
     if not revision.voids:
         return log
-    moderation, flags = read_moderation(lake), []
+    moderation = read_moderation(lake)
+    flags = []
     if HELD in log.columns and (times := moderation.approved(revision.voids)):
         approved = spark.createDataFrame(pa.table({"event_id": list(times), "_at": list(times.values())}))
         is_approved = F.coalesce(F.unix_micros("arrived_at") <= F.col("_at"), F.lit(False))
@@ -67,7 +68,8 @@ def withdrawn_by(spark: SparkSession, lake: Lake, positions: Collection[int]) ->
 
 def revised_events(spark: SparkSession, lake: Lake, old: Revision, new: Revision) -> DataFrame:
     """The deliveries that may read otherwise now. `is_moderated` tells a void from an attribute."""
-    log, moderation = read_table(spark, lake, "events"), read_moderation(lake)
+    log = read_table(spark, lake, "events")
+    moderation = read_moderation(lake)
 
     def among(keys: DataFrame, *, is_moderated: bool) -> DataFrame:
         events = log.join(keys, keys.columns, "left_semi")

@@ -57,7 +57,8 @@ class Lake:
     """Opening it creates the tables that are missing, and refuses those it cannot use."""
 
     def __init__(self, folder: Folder, deployment: Deployment) -> None:
-        self.folder, self.deployment = folder, deployment
+        self.folder = folder
+        self.deployment = deployment
         (self.work / "locks").mkdir(parents=True, exist_ok=True)
         with self.lock("create"):
             if isinstance(folder, S3Folder):

@@ -76,7 +76,8 @@ def winner(deployment: Deployment) -> Column:
     def measuring(measure: str) -> Column:
         return on_charts(chart.name for chart in pick_charts(deployment) if chart.measure == measure)
 
-    value, time = F.col("_value"), F.unix_micros("ts")
+    value = F.col("_value")
+    time = F.unix_micros("ts")
     best = F.when(measuring("max"), value).when(measuring("min"), -value).alias("_best")
     latest_or_first = F.when(measuring("last"), time).otherwise(-time).alias("_time")
     return F.max(F.struct(best, latest_or_first, "event_id", "_value", "ts")).alias("_winner")
@@ -106,7 +107,8 @@ def _dimension(name: str, charts: list[Chart], deployment: Deployment) -> Column
 
 def sum_changes(events: DataFrame, deployment: Deployment, old: Mark | None, new: Mark) -> DataFrame:
     """A row for each event and `sum` chart: its key, and what it does to each term between the marks."""
-    users, terms = charts_by_term(deployment), deployment_terms(deployment)
+    users = charts_by_term(deployment)
+    terms = deployment_terms(deployment)
     weights = {term: f"_weight{term.column}" for term in (term.weighed_as for term in terms)}
     changes = (
         F.when(on_charts(users[term]), F.col(weights[term.weighed_as]) * term.factor).alias(term.column)
@@ -147,7 +149,8 @@ def _add_up(parts: DataFrame, deployment: Deployment) -> DataFrame:
 def _combine_picks(
     standings: DataFrame | None, events: DataFrame, deployment: Deployment, new: Mark
 ) -> DataFrame:
-    key, charts = key_columns(deployment), pick_charts(deployment)
+    key = key_columns(deployment)
+    charts = pick_charts(deployment)
     names = switch((on_charts([c.name]), F.lit([window.name for window in c.windows])) for c in charts)
     rows = contributions(events, charts, deployment).withColumn("window", F.explode(names))
     rows = rows.select(*key, *PICK_COLUMNS)

@@ -18,12 +18,14 @@ from hitparade.schemas.tables import LIMBS, SCORE
 
 EXACT = pa.decimal128(38, 6)
 
-_MILLION, _BILLION = 10**6, 10**9
+_MILLION = 10**6
+_BILLION = 10**9
 
 
 def split(value: Column, rough: Column) -> dict[str, Column]:
     """`rough` is the decimal `value` as a double. Below a billion, that has all of its six places."""
-    is_small, whole = F.abs(rough) < _BILLION, rough.cast("long")
+    is_small = F.abs(rough) < _BILLION
+    whole = rough.cast("long")
     small = (F.rint((rough - whole) * _MILLION).cast("long"), whole, F.lit(0))
     large = (value % 1 * _MILLION, value % _BILLION, F.call_function("div", value, F.lit(_BILLION)))
     return {

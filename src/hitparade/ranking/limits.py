@@ -51,7 +51,8 @@ def claims(
     flagged = events.withColumns(
         {flags[n]: value_on(chart, events).isNotNull() for n, chart in charts.items()}
     )
-    time, groups = F.unix_micros("ts"), {}
+    time = F.unix_micros("ts")
+    groups = {}
     for index, (chart, _, limit) in enumerate(rules(deployment)):
         applies = F.col(flags[chart.name]) & ~any_of(map(F.isnull, limit.per))
         if reach is not None:

@@ -70,10 +70,8 @@ def list_picks(
     entries: pa.Table, segments: Sequence[Segment], window: Window, deployment: Deployment
 ) -> Iterator[Rendered]:
     """For items that have one score each. `entries` has `segment`, `item_id`, `score` and `set_at`."""
-    charts, numbers = (
-        [deployment.charts[segment.chart] for segment in segments],
-        entries["segment"].to_numpy(),
-    )
+    charts = [deployment.charts[segment.chart] for segment in segments]
+    numbers = entries["segment"].to_numpy()
     lowest_first = np.array([chart.measure == "min" for chart in charts], bool).take(numbers)
     earliest_first = np.array([chart.ties == "earliest" for chart in charts], bool).take(numbers)
     times = entries["set_at"].to_numpy() * earliest_first
@@ -84,10 +82,8 @@ def _near_the_top(doubles: Numbers, segmented: SegmentedRows, lengths: Numbers) 
     """Only what could be listed is made exact, and sorted."""
     floors = np.where(lengths, SMALLEST, np.inf)
     listable = np.flatnonzero(doubles > floors.take(segmented.numbers))
-    doubles, segmented = (
-        doubles.take(listable),
-        SegmentedRows(segmented.segments, segmented.numbers.take(listable)),
-    )
+    doubles = doubles.take(listable)
+    segmented = SegmentedRows(segmented.segments, segmented.numbers.take(listable))
     for number, (rows, length) in enumerate(zip(segmented.rows(), lengths.tolist(), strict=True)):
         if 0 < length < len(rows):
             floors[number] = just_below(float(np.partition(doubles.take(rows), -length)[-length]))

@@ -44,7 +44,8 @@ def render(
     """`entries` has `item_id`, `score`, perhaps `count`, and `segment`: an index into `lengths`."""
     if not len(entries):
         return iter(())
-    segments, scores = entries["segment"].to_numpy(), entries["score"].combine_chunks()
+    segments = entries["segment"].to_numpy()
+    scores = entries["score"].combine_chunks()
     in_order = ranked(segments, as_texts(entries["item_id"]), scores, lowest_first, times)
     sums = entries["count"].combine_chunks() if "count" in entries.column_names else None
     return as_boards(in_order, np.bincount(segments, minlength=len(lengths)), lengths, sums)
@@ -71,7 +72,8 @@ def as_boards(
     entries: Entries, counts: Numbers, lengths: Numbers, sums: pa.Array | None = None
 ) -> Iterator[Rendered]:
     """Each segment has `counts` of the entries, and lists up to `lengths`. `sums` go with the items."""
-    lengths, starts = np.minimum(counts, lengths), np.cumsum(counts) - counts
+    lengths = np.minimum(counts, lengths)
+    starts = np.cumsum(counts) - counts
     numerals = pa.array(np.arange(lengths.max(initial=1)) + 1).cast(pa.string())
     ranks = pa.concat_arrays([pa.array(['[[1,"']), _concat(",[", numerals[1:], ',"')])
     scores = _concat('","', _digits(entries.scores), '"]')
@@ -82,7 +84,8 @@ def as_boards(
         offsets = np.concatenate([[0], np.cumsum(lengths[numbers])])
         above = np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths[numbers])
         listed = np.repeat(starts[numbers], lengths[numbers]) + above
-        item_of, score_of = entries.item_of.take(listed), entries.score_of.take(listed)
+        item_of = entries.item_of.take(listed)
+        score_of = entries.score_of.take(listed)
         # Taken in turn, the pieces lie in memory as the boards' text.
         turns = np.column_stack([above, item_of + (len(ranks) + len(scores)), score_of + len(ranks)])
         _, ends, content = pieces.take(np.insert(turns.ravel(), 3 * offsets[1:], len(pieces) - 1)).buffers()
@@ -106,24 +109,31 @@ def _in_order(column: pa.Array) -> tuple[pa.Array, Numbers]:
 
 def _sorting(keys: Sequence[Numbers], texts: pa.Array) -> Numbers:
     """The order by these numbers from zero up, and then by the texts' bytes."""
-    order, tied = np.arange(len(texts)), np.arange(len(texts))
+    order = np.arange(len(texts))
+    tied = np.arange(len(texts))
     groups = np.zeros(len(texts), np.int64)
     numbers = [keys[0].astype(np.int64) * (int(keys[1].max()) + 1) + keys[1], *keys[2:]]
-    content, offsets = np.append(bytes_of(texts), np.zeros(8, np.uint8)), offsets_of(texts)
-    depth, longest = 0, int(np.diff(offsets).max())
+    content = np.append(bytes_of(texts), np.zeros(8, np.uint8))
+    offsets = offsets_of(texts)
+    depth = 0
+    longest = int(np.diff(offsets).max())
     # Each round sorts only the rows that are still tied, by their group and then by as much more as fits.
     while len(tied) and (numbers or depth < longest):
-        rows, room = order.take(tied), 63 - int(groups[-1]).bit_length()
+        rows = order.take(tied)
+        room = 63 - int(groups[-1]).bit_length()
         if numbers:
             more = numbers.pop(0).take(rows)
         else:
-            more, depth = _bytes_at(content, offsets, rows, depth, (room - 3) // 8), depth + (room - 3) // 8
+            more = _bytes_at(content, offsets, rows, depth, (room - 3) // 8)
+            depth = depth + (room - 3) // 8
         packed = groups << room | more
         within = np.argsort(packed)
-        order[tied], packed = rows.take(within), packed.take(within)
+        order[tied] = rows.take(within)
+        packed = packed.take(within)
         is_first = np.concatenate([[True], packed[1:] != packed[:-1], [True]])
         is_tied = ~(is_first[:-1] & is_first[1:])
-        tied, groups = tied[is_tied], np.cumsum(is_first[:-1][is_tied]) - 1
+        tied = tied[is_tied]
+        groups = np.cumsum(is_first[:-1][is_tied]) - 1
     return order
 
 

@@ -178,7 +178,8 @@ def _rejudged(
     """With its sums as if the new verdicts had always held. Most runs have some, so this reads no history."""
     if not sum_charts(deployment) or flipped.isEmpty():
         return old
-    near, events = dated_near(flipped, 0), log.join(flipped.select(DELIVERY), DELIVERY, "left_semi")
+    near = dated_near(flipped, 0)
+    events = log.join(flipped.select(DELIVERY), DELIVERY, "left_semi")
     before, after = (
         sum_changes(counted_events(events, excluded, deployment, near), deployment, None, old.mark)
         for excluded in (old.excluded, Excluded(old.duplicates, limited))

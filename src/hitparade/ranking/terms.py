@@ -41,7 +41,8 @@ class SpanSum:
 
     def expired(self, old: Mark, new: Mark) -> tuple[Instant, Instant] | None:
         """The times whose events must be subtracted to get from `old` to `new`."""
-        start, next_start = self.span.start(old.as_of), self.span.start(new.as_of)
+        start = self.span.start(old.as_of)
+        next_start = self.span.start(new.as_of)
         if start is None or next_start is None or start == next_start or self.starts_afresh(old, new):
             return None
         return start, next_start

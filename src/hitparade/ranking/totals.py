@@ -94,7 +94,8 @@ def fold(batches: Iterable[pa.RecordBatch], labels: Sequence[str]) -> Totals | N
         waiting.append(Totals.from_arrow(pa.table(batch), labels).without_zeros())
         if (rows := rows + len(batch)) >= _ROWS_TO_BUFFER:
             done.append(add_up(waiting, in_order=False))
-            waiting, rows = [], 0
+            waiting = []
+            rows = 0
             if sum(map(len, done[1:])) >= len(done[0]):
                 done = [add_up(done)]
     if waiting:

@@ -63,7 +63,8 @@ class Admission:
     """Safe to share between threads. `one` and `many` raise BodyError if the body as a whole is wrong."""
 
     def __init__(self, deployment: Deployment) -> None:
-        self._deployment, self._stamps = deployment, Stamps(deployment)
+        self._deployment = deployment
+        self._stamps = Stamps(deployment)
         envelopes = {path: Field(path, "string", path, (path,)) for path in deployment.nested_paths}
         self._envelopes = replace(deployment, fields=envelopes)
         readers = Counter(key for field in deployment.fields.values() for key in set(field.keys))
@@ -95,7 +96,8 @@ class Admission:
 
     def _cleaned(self, messages: Sequence[bytes], arrival: Instant) -> list[Admitted | Refused]:
         texts = message_texts(pa.array(messages, pa.binary()), self._deployment)
-        times, stamp = trimmed(texts["ts"]), time_stamp(arrival)
+        times = trimmed(texts["ts"])
+        stamp = time_stamp(arrival)
         if times.null_count:
             texts["ts"] = times.fill_null(pa.scalar(stamp, pa.string()))
         rows = pa.record_batch(texts | {"_fallback_id": pa.nulls(len(messages), pa.string())})

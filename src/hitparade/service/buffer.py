@@ -7,7 +7,8 @@ from hitparade.service.replies import RefusalError
 
 class Buffer:
     def __init__(self, size: int) -> None:
-        self.size, self.held = size, 0
+        self.size = size
+        self.held = 0
 
     def claim(self) -> "Claim":
         return Claim(self)
@@ -15,7 +16,8 @@ class Buffer:
 
 class Claim:
     def __init__(self, buffer: Buffer, size: int = 0) -> None:
-        self._buffer, self._size = buffer, size
+        self._buffer = buffer
+        self._size = size
 
     def grow(self, by: int) -> None:
         """A request that is alone always fits."""
@@ -26,7 +28,8 @@ class Claim:
 
     def hand_on(self) -> "Claim":
         """To work that outlasts the request."""
-        heir, self._size = Claim(self._buffer, self._size), 0
+        heir = Claim(self._buffer, self._size)
+        self._size = 0
         return heir
 
     def __enter__(self) -> Self:

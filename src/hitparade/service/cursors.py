@@ -55,9 +55,11 @@ class KeptVersions:
     """The versions that cursors point to: in this worker, and in Redis for the other workers."""
 
     def __init__(self, source: AsyncSource, settings: ServiceSettings) -> None:
-        self._source, self._life = source, settings.cursor_life // SECOND
+        self._source = source
+        self._life = settings.cursor_life // SECOND
         self._step = max(1, self._life // 3)
-        lasting, self._budget = self._life + self._step, settings.memory // 4
+        lasting = self._life + self._step
+        self._budget = settings.memory // 4
         self._own = TTLCache[tuple[str, str], BoardVersion](self._budget, lasting, getsizeof=lambda e: e.size)
         self._shared = TTLCache[tuple[str, str], tuple[int, int]](
             self._budget, lasting, getsizeof=lambda expiry_and_size: expiry_and_size[1]

@@ -20,9 +20,12 @@ _REST_PER_SCAN = 50
 
 class DimensionValues:
     def __init__(self, source: AsyncSource, manifest: Manifest) -> None:
-        self._source, self._manifest, self._scanning = source, manifest, asyncio.Lock()
+        self._source = source
+        self._manifest = manifest
+        self._scanning = asyncio.Lock()
         self._values: _Values | None = None
-        self._boards, self._resting_until = 0, 0.0
+        self._boards = 0
+        self._resting_until = 0.0
 
     async def of(self, chart: str) -> dict[str, list[str]]:
         """A list longer than MOST_VALUES is not whole."""
@@ -36,7 +39,8 @@ class DimensionValues:
         return {name: sorted(self._values[chart, name]) for name in self._manifest.charts[chart]["by"]}
 
     def _refresh(self) -> Plan[None]:
-        keys, started = self._source.keys, time.process_time()
+        keys = self._source.keys
+        started = time.process_time()
         boards = yield from one("SCARD", keys.index)
         if not boards:
             definition, is_empty = yield from one("HMGET", keys.manifest, "definition", EMPTY)
@@ -55,6 +59,7 @@ class DimensionValues:
                     for name, value in zip(self._manifest.charts[chart]["by"], own, strict=True):
                         if value != ALL and len(values[chart, name]) <= MOST_VALUES:
                             values[chart, name].add(value)
-        self._values, self._boards = values, boards
+        self._values = values
+        self._boards = boards
         # A large index that keeps growing must not keep the worker busy.
         self._resting_until = time.monotonic() + _REST_PER_SCAN * (time.process_time() - started)

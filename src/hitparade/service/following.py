@@ -27,7 +27,8 @@ _REDIS_TIMEOUT_S = 1
 @contextmanager
 def following(file: str, home: Home, policy: Policy, handover: Handover) -> Iterator[None]:
     urls = home.redis_url, home.redis_read_url
-    source, stopping = BoardSource(Link, policy.deployment.name, *urls, _REDIS_TIMEOUT_S, memory=0), Event()
+    source = BoardSource(Link, policy.deployment.name, *urls, _REDIS_TIMEOUT_S, memory=0)
+    stopping = Event()
     Thread(target=_Follower(file, source, policy, handover).run, args=[stopping], daemon=True).start()
     try:
         yield
@@ -37,7 +38,10 @@ def following(file: str, home: Home, policy: Policy, handover: Handover) -> Iter
 
 class _Follower:
     def __init__(self, file: str, source: BoardSource, policy: Policy, handover: Handover) -> None:
-        self._file, self._source, self._policy, self._handover = file, source, policy, handover
+        self._file = file
+        self._source = source
+        self._policy = policy
+        self._handover = handover
         self._handed = policy.deployment
 
     def run(self, stopping: Event) -> None:

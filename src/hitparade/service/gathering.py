@@ -22,7 +22,8 @@ class Gathering:
         return await verdict
 
     def _judge_all(self) -> None:
-        waiting, self._waiting = [each for each in self._waiting if not each[1].cancelled()], []
+        waiting = [each for each in self._waiting if not each[1].cancelled()]
+        self._waiting = []
         try:
             verdicts = self._admission.judge([message for message, _ in waiting], now())
         except Exception as error:  # or the requests would wait forever

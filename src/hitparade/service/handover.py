@@ -12,7 +12,8 @@ class Handover:
 
     def __init__(self, deployment: Deployment, folder: Path | None) -> None:
         """`folder` is for workers in other processes. Only this user may be able to write to it."""
-        self._deployment, self._pickled = deployment, b""
+        self._deployment = deployment
+        self._pickled = b""
         self._file = folder / "deployment.pickle" if folder else None
 
     def put(self, deployment: Deployment) -> None:
@@ -25,5 +26,6 @@ class Handover:
         """The same object, until there is a new one."""
         with suppress(OSError):  # there is no file before the first change
             if self._file and (pickled := self._file.read_bytes()) != self._pickled:
-                self._deployment, self._pickled = pickle.loads(pickled), pickled
+                self._deployment = pickle.loads(pickled)
+                self._pickled = pickled
         return self._deployment

@@ -21,8 +21,10 @@ class LakeReader:
     """Each has its own threads and its own queue, so the callers of one cannot crowd out those of another."""
 
     def __init__(self, home: Home, deployment: Deployment) -> None:
-        self._home, self._deployment = home, deployment
-        self._threads, self._waiting = ThreadPoolExecutor(2, "lake"), 0
+        self._home = home
+        self._deployment = deployment
+        self._threads = ThreadPoolExecutor(2, "lake")
+        self._waiting = 0
 
     async def ask(self, question: Callable[[ReadOnlyLake], _Result]) -> _Result:
         if self._waiting >= _MOST_WAITING:

@@ -31,7 +31,9 @@ class _Receipt:
     """Counts acknowledgements in the producer's thread, and wakes the request once."""
 
     def __init__(self, messages: int) -> None:
-        self._loop, self._seen, self._messages = asyncio.get_running_loop(), count(1), messages
+        self._loop = asyncio.get_running_loop()
+        self._seen = count(1)
+        self._messages = messages
         self._error: Exception | None = None
         self.too_large: set[Admitted] = set()
         self.settled: asyncio.Future[Exception | None] = self._loop.create_future()
@@ -52,17 +54,21 @@ class _Receipt:
 
 class Outbox:
     def __init__(self, deployment: Deployment, home: Home) -> None:
-        self._deployment, self._home, self._settings = deployment, home, deployment.service
+        self._deployment = deployment
+        self._home = home
+        self._settings = deployment.service
         self._producer: Producer | None = None
         self._connecting: asyncio.Task[None] | None = None
-        self._first_try, self._long_turn = asyncio.Event(), asyncio.Lock()
+        self._first_try = asyncio.Event()
+        self._long_turn = asyncio.Lock()
         self.buffer = Buffer(self._settings.buffer)
         self._unawaited: dict[asyncio.Task[None], int] = {}
 
     def connect(self, deployment: Deployment) -> None:
         """Called again for each new deployment. The producer stays, unless Kafka's settings have changed."""
         has_moved = deployment.kafka != self._deployment.kafka
-        self._deployment, self._settings = deployment, deployment.service
+        self._deployment = deployment
+        self._settings = deployment.service
         if self._connecting is None or (has_moved and self._producer):
             self._first_try.clear()
             self._reconnect()
@@ -101,7 +107,8 @@ class Outbox:
         return self._producer
 
     async def _send(self, events: Sequence[Admitted], deadline: float) -> set[Admitted]:
-        receipt, producer = _Receipt(len(events)), None
+        receipt = _Receipt(len(events))
+        producer = None
         try:
             async with asyncio.timeout_at(deadline):
                 producer = await self._connected()

@@ -26,7 +26,8 @@ class PageQuery(NamedTuple):
 
 class Pager:
     def __init__(self, deployment: Deployment, pins: KeptVersions) -> None:
-        self._deployment, self._pins = deployment, pins
+        self._deployment = deployment
+        self._pins = pins
         # Twice its length leaves room for the compressed copy.
         self._bodies = LRUCache[Hashable, Body](
             deployment.service.memory // 4, lambda body: 2 * len(body.content) + 1000
@@ -36,16 +37,20 @@ class Pager:
         self, query: PageQuery, read: Read, hidden: Callable[[], Awaitable[Set[str]]]
     ) -> tuple[Body, bool]:
         """Also returns whether it is stale."""
-        address, k, offset = query.address, query.k, 0
+        address = query.address
+        k = query.k
+        offset = 0
         if query.cursor:
             cursor = Cursor.read(query.cursor, address.key + query.when)
-            reading, offset = await self._pins.resume(cursor, address, read), cursor.offset
+            reading = await self._pins.resume(cursor, address, read)
+            offset = cursor.offset
             if gone := await hidden():  # perhaps since the page before
                 offset -= len(gone & set(reading.board_version.items()[:offset]))
                 reading = reading._replace(board_version=reading.board_version.without(gone))
         else:
             reading = await read(address)
-        board_version, is_stale = reading.board_version, reading.is_stale
+        board_version = reading.board_version
+        is_stale = reading.is_stale
         stop = min(offset + k, board_version.total)
         expires = self._pins.expiry() if stop < board_version.total else 0
         name = (
@@ -86,7 +91,8 @@ class Pager:
     def _members(
         self, address: Address, reading: Fetched, lines: list[Line], following: Cursor | None
     ) -> dict[str, object]:
-        board_version, stamp = reading.board_version, reading.board_version.stamp
+        board_version = reading.board_version
+        stamp = reading.board_version.stamp
         segment = {"chart": address.chart, "window": address.window, **address.dimensions}
         is_final = stamp.layer == "exact" and self._deployment.windows[address.window].closes_at(stamp.as_of)
         return {

@@ -81,7 +81,8 @@ class BoardParameters:
     """Those that name a board of the deployment."""
 
     def __init__(self, deployment: Deployment) -> None:
-        self.keys, self.manifest = Keys(deployment.name), Manifest.of(deployment)
+        self.keys = Keys(deployment.name)
+        self.manifest = Manifest.of(deployment)
         self.dimensions: dict[str, Schema] = {
             name: {"type": "string", "maxLength": LONGEST_KEY, "description": "Left out, it is `all`"}
             for name in deployment.dimensions

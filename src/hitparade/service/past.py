@@ -20,7 +20,8 @@ def board_version_at(lake: ReadOnlyLake, address: Address, at: Instant) -> Board
     if (run := last_run(lake, address.window, at)) is None:
         first = f"the first is as of {format_instant(times[0])}" if times else "there is none yet"
         raise RefusalError(404, f"no snapshot is that early: {first}", field="at")
-    as_of, segment = run.mark.as_of, (address.chart, address.window, address.dimensions)
+    as_of = run.mark.as_of
+    segment = (address.chart, address.window, address.dimensions)
     earlier = last_run(lake, address.window, as_of - 1)
     before = earlier.mark.as_of if earlier else None
     order = [] if before is None else [entry.item_id for entry in board_at(lake, *segment, before).entries]

@@ -37,7 +37,8 @@ def find_callable(name: str) -> Callable[..., Any]:
 
 class PermissionCheck:
     def __init__(self, settings: Permission) -> None:
-        self._settings, self._threads = settings, ThreadPoolExecutor(_THREADS, "permission")
+        self._settings = settings
+        self._threads = ThreadPoolExecutor(_THREADS, "permission")
         self._function = find_callable(settings.callable) if settings.callable else self._post
         token = os.environ.get(TOKEN, "").strip()
         # No proxy and no redirect: only the configured host learns who is looking at what.

@@ -16,7 +16,8 @@ from hitparade.service.permissions import find_callable
 class Policy:
     def __init__(self, deployment: Deployment, *, is_trial: bool) -> None:
         """Refuses a deployment that cannot be served as it is written."""
-        self._tokens, self._is_trial = Tokens(), is_trial
+        self._tokens = Tokens()
+        self._is_trial = is_trial
         settings = self._settled(deployment.service)
         if problem := self._contradiction(deployment.service, settings) or self._lack(settings, deployment):
             raise InputError(problem)
@@ -28,8 +29,10 @@ class Policy:
 
     def follow(self, deployment: Deployment) -> list[str]:
         """Takes a new file, less whatever in it would open more. Returns what the operator should know."""
-        wanted, current = self._settled(deployment.service), self.deployment.service
-        feed, check = wanted.popular, self._check or wanted.check
+        wanted = self._settled(deployment.service)
+        current = self.deployment.service
+        feed = wanted.popular
+        check = self._check or wanted.check
         if check and check.callable:
             find_callable(check.callable)
         if feed and check:
@@ -43,7 +46,8 @@ class Policy:
             private=current.private or wanted.private,
             popular=feed,
         )
-        self.deployment, self._check = replace(deployment, service=settings), check
+        self.deployment = replace(deployment, service=settings)
+        self._check = check
         held_back = settings != wanted and "part of the new `service` section does not apply until a restart"
         return [each for each in (held_back, self._lack(wanted, deployment)) if each]
 
@@ -69,7 +73,8 @@ class Policy:
         return None
 
     def _lack(self, settings: ServiceSettings, written: Deployment) -> str | None:
-        feed, name = settings.popular, written.name
+        feed = settings.popular
+        name = written.name
         if written.service.private and not self._tokens.has("read"):
             return f"{name} is private: set {variable('read')}"
         if feed and feed.permission is None:

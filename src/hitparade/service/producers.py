@@ -80,7 +80,9 @@ class _Confluent:
     def __init__(self, broker: Broker) -> None:
         import confluent_kafka
 
-        self._topic, self._library, self._closing = broker.settings.topics[0], confluent_kafka, Event()
+        self._topic = broker.settings.topics[0]
+        self._library = confluent_kafka
+        self._closing = Event()
         options = {
             "enable.idempotence": True,
             "partitioner": "murmur2_random",  # as Java's and kafka-python's, so an item keeps its partition

@@ -22,7 +22,8 @@ class RefusalError(Exception):
 
     def __init__(self, status: int, message: str, **details: object) -> None:
         super().__init__(message)
-        self.status, self.details = status, details
+        self.status = status
+        self.details = details
 
     @property
     def headers(self) -> dict[str, str]:
@@ -46,7 +47,8 @@ class Body:
     """Compressed at most once, however often it is sent."""
 
     def __init__(self, content: bytes, media_type: str = JSON) -> None:
-        self.content, self._media_type = content, media_type
+        self.content = content
+        self._media_type = media_type
         self._tag = f'"{hashlib.sha256(content).hexdigest()[:24]}"'
         self._compressed: bytes | None = None
 

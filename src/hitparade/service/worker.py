@@ -38,10 +38,14 @@ class Worker:
     """Remembered boards, cursors and events on their way to Kafka outlast a change of deployment."""
 
     def __init__(self, deployment: Deployment, home: Home, redis_url: str, *, is_trial: bool) -> None:
-        settings, urls = deployment.service, (redis_url, home.redis_read_url)
-        self._home, self._tokens, self._is_trial = home, Tokens(), is_trial
+        settings = deployment.service
+        urls = (redis_url, home.redis_read_url)
+        self._home = home
+        self._tokens = Tokens()
+        self._is_trial = is_trial
         self._source = AsyncSource(AsyncLink, deployment.name, *urls, _REDIS_TIMEOUT_S, settings.memory // 2)
-        self._pins, self._outbox = KeptVersions(self._source, settings), Outbox(deployment, home)
+        self._pins = KeptVersions(self._source, settings)
+        self._outbox = Outbox(deployment, home)
         self._check: PermissionCheck | None = None
 
     def serve(self, deployment: Deployment) -> list[BaseRoute]:
@@ -53,7 +57,8 @@ class Worker:
         routes += site_routes(Body.of(document(deployment, operations, access)), access)
         if takes_events:
             self._outbox.connect(deployment)
-        self._access, self._valid = access, [f"{each.method} {each.path}" for each in operations]
+        self._access = access
+        self._valid = [f"{each.method} {each.path}" for each in operations]
         return list(routes)
 
     async def no_route(self, request: Request, error: Exception) -> Response:
@@ -70,9 +75,12 @@ class Worker:
             await self._check.close()
 
     def _operations(self, deployment: Deployment, *, takes_events: bool) -> list[Operation]:
-        home, source, pager = self._home, self._source, Pager(deployment, self._pins)
+        home = self._home
+        source = self._source
+        pager = Pager(deployment, self._pins)
         events = EventRoutes(deployment, self._outbox)
-        readers_lake, admins_lake = LakeReader(home, deployment), LakeReader(home, deployment)
+        readers_lake = LakeReader(home, deployment)
+        admins_lake = LakeReader(home, deployment)
         return [
             *ChartRoutes(deployment, source, pager).operations(),
             *events.operations(),
@@ -86,7 +94,8 @@ class Worker:
         ]
 
     def _feed(self, deployment: Deployment, pager: Pager) -> list[Operation]:
-        feed, check = deployment.service.popular, deployment.service.check
+        feed = deployment.service.popular
+        check = deployment.service.check
         if feed is None or feed.permission is None:
             return []
         if check and self._check is None:  # the policy never replaces a check

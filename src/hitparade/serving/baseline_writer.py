@@ -31,7 +31,9 @@ def write_baseline(
     rendered: "DataFrame", windows: Sequence[str], time: str, deployment: Deployment, url: str
 ) -> None:
     """`rendered` has all of that snapshot's boards in these windows."""
-    keys, manifest, depth = Keys(deployment.name), Manifest.of(deployment), deployment.batch.snapshot_top
+    keys = Keys(deployment.name)
+    manifest = Manifest.of(deployment)
+    depth = deployment.batch.snapshot_top
 
     def write_partition(rows: Iterable["Row"]) -> Iterator[str | UnavailableError]:
         rows = iter(rows)

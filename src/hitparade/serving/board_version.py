@@ -87,9 +87,12 @@ class BoardVersion:
 
     def lines(self, start: int = 0, stop: int | None = None) -> list[Line]:
         before = {item: rank for rank, item in enumerate(json.loads(self.baseline), start=1)}
-        counts, names, lines = json.loads(self.counts), json.loads(self.names), []
+        counts = json.loads(self.counts)
+        names = json.loads(self.names)
+        lines = []
         for rank, item, score, *_ in json.loads(self.top)[start:stop]:
-            previous, count = before.get(item), counts[rank - 1] if rank <= len(counts) else None
+            previous = before.get(item)
+            count = counts[rank - 1] if rank <= len(counts) else None
             lines.append(
                 Line(
                     rank, item, score, movement(rank, previous, self.depth), previous, count, names.get(item)

@@ -16,12 +16,14 @@ _MOST_REPORTS = 100_000
 
 def hot_segments(url: str, deployment: Deployment) -> list[Segment]:
     """The pinned segments, then those read lately, latest first, as far as the budget of boards goes."""
-    keys, settings = Keys(deployment.name), deployment.stream
+    keys = Keys(deployment.name)
+    settings = deployment.stream
     with connect(url) as client:
         _collect_reports(client, deployment)
         client.zremrangebyscore(keys.heat, "-inf", (now() - settings.hot_for) // SECOND)
         read = cast(list[str], client.zrevrange(keys.heat, 0, settings.max_hot_boards - 1))
-    segments, budget = dict.fromkeys(settings.pinned), settings.max_hot_boards
+    segments = dict.fromkeys(settings.pinned)
+    budget = settings.max_hot_boards
     for segment in _segments(read, deployment):
         if (
             segment not in segments
@@ -49,7 +51,8 @@ def last_live_version(url: str, deployment: Deployment) -> str | None:
 
 def _collect_reports(client: Redis, deployment: Deployment) -> None:
     """Only a segment with some published board gains heat, so made-up keys cannot push out real ones."""
-    keys, boards = Keys(deployment.name), dict[str, str]()
+    keys = Keys(deployment.name)
+    boards = dict[str, str]()
     for key in cast(list[str], client.spop(keys.reads, _MOST_REPORTS)):
         for chart, values in _segments([key], deployment):
             boards |= {
@@ -62,7 +65,8 @@ def _collect_reports(client: Redis, deployment: Deployment) -> None:
 
 
 def _segments(board_keys: list[str], deployment: Deployment) -> list[Segment]:
-    manifest, boards = Manifest.of(deployment), map(Keys(deployment.name).parse_board, board_keys)
+    manifest = Manifest.of(deployment)
+    boards = map(Keys(deployment.name).parse_board, board_keys)
     segments = (
         Segment(chart, tuple(values))
         for chart, window, values in boards

@@ -24,10 +24,8 @@ def without_hidden(top: str, counts: str, hidden: Set[str]) -> tuple[str, str]:
     kept = [index for index, entry in enumerate(entries) if entry[1] not in hidden]
     if len(kept) == len(entries):
         return top, counts
-    closed_up, sums = (
-        [[rank, *entries[index][1:]] for rank, index in enumerate(kept, start=1)],
-        json.loads(counts),
-    )
+    closed_up = [[rank, *entries[index][1:]] for rank, index in enumerate(kept, start=1)]
+    sums = json.loads(counts)
     return compact_json(closed_up), compact_json([sums[index] for index in kept] if sums else [])
 
 
@@ -63,7 +61,8 @@ def take_off(client: Any, board_keys: Iterable[str], hidden: Set[str]) -> None:
     remaining = iter(board_keys if hidden else ())
     while chunk := list(islice(remaining, _BOARDS_PER_ROUND_TRIP)):
         while chunk:  # again, for those that another writer has changed meanwhile
-            pipeline, swapped = client.pipeline(transaction=False), []
+            pipeline = client.pipeline(transaction=False)
+            swapped = []
             for key in chunk:
                 pipeline.fcall("hitparade_holding", 1, key, *texts)
             for key, fields in zip(chunk, pipeline.execute(), strict=True):

@@ -18,7 +18,8 @@ _KEYS_PER_LOOK = 2000
 
 class BoardIndex:
     def __init__(self, client: Any, keys: Keys) -> None:
-        self._client, self._keys = client, keys
+        self._client = client
+        self._keys = keys
 
     def is_lost(self) -> bool:
         """Redis keeps no empty set, so the manifest says when there are no boards to list."""
@@ -42,7 +43,8 @@ class BoardIndex:
         return found
 
     def lost_boards(self, manifest: Manifest) -> list[str]:
-        members, missing = list(self.members()), []
+        members = list(self.members())
+        missing = []
         for start in range(0, len(members), _KEYS_PER_COMMAND):
             missing += self._missing(members[start : start + _KEYS_PER_COMMAND])
         return sorted(key for key in missing if manifest.describes(*self._keys.parse_board(key)))
@@ -70,7 +72,8 @@ class BoardIndex:
 
     def remove(self, boards: Collection[str]) -> None:
         """Their keys go too."""
-        keys, pipeline = self._keys, self._client.pipeline(transaction=False)
+        keys = self._keys
+        pipeline = self._client.pipeline(transaction=False)
         for key in boards:
             pipeline.delete(key)
             pipeline.delete(keys.snapshots(key))

@@ -21,7 +21,8 @@ class Keys:
         return self.boards(chart, [window], values)[0]
 
     def boards(self, chart: str, windows: Iterable[str], values: Iterable[str]) -> list[str]:
-        start, end = f"{self.deployment}:board:{{{_quoted(chart)}:", ":".join(["", *map(_quoted, values)])
+        start = f"{self.deployment}:board:{{{_quoted(chart)}:"
+        end = ":".join(["", *map(_quoted, values)])
         return [f"{start}{_quoted(window)}{end}}}" for window in windows]
 
     def parse_board(self, key: str) -> tuple[str, str, list[str]]:

@@ -28,9 +28,12 @@ _REST_S = 1
 class _Link:
     def __init__(self, url: str, timeout: float, *, replicas: bool = False) -> None:
         connection.from_url(Redis, url, {})  # refuses a bad URL now; it opens no connection
-        self._url, self._timeout, self._replicas = url, timeout, replicas
+        self._url = url
+        self._timeout = timeout
+        self._replicas = replicas
         self._client: Any = None
-        self._failure, self._resting_until = "", 0.0
+        self._failure = ""
+        self._resting_until = 0.0
 
     @contextmanager
     def _attempt(self) -> Iterator[None]:
@@ -42,7 +45,8 @@ class _Link:
                 yield
         except UnavailableError as error:
             if time.monotonic() - started > self._timeout / 2:
-                self._failure, self._resting_until = str(error), time.monotonic() + _REST_S
+                self._failure = str(error)
+                self._resting_until = time.monotonic() + _REST_S
             raise
 
 
@@ -53,7 +57,8 @@ class Link(_Link):
         return run_plan(plan, self._execute)
 
     def close(self) -> None:
-        client, self._client = self._client, None
+        client = self._client
+        self._client = None
         if client is not None:
             client.close()
 
@@ -78,7 +83,8 @@ class AsyncLink(_Link):
                 replies = await self._execute(commands)
 
     async def close(self) -> None:
-        client, self._client = self._client, None
+        client = self._client
+        self._client = None
         if client is not None:
             await client.aclose()
 

@@ -48,7 +48,8 @@ class Manifest:
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, str]) -> "Manifest":
-        charts, types = json.loads(fields["charts"]), json.loads(fields.get("types", "{}"))
+        charts = json.loads(fields["charts"])
+        types = json.loads(fields.get("types", "{}"))
         return cls(fields["definition"], charts, types, fields.get("interface", ""))
 
     def to_fields(self) -> dict[str, str]:

@@ -20,10 +20,13 @@ from hitparade.serving.baselines import Baselines
 
 def publish_snapshots(spark: SparkSession, lake: Lake, url: str, latest: DataFrame | None = None) -> None:
     """`latest` has the rendered boards of the last run, which saves gathering them from its rows."""
-    deployment, runs = lake.deployment, read_runs(lake)
+    deployment = lake.deployment
+    runs = read_runs(lake)
     last = latest_full_run(runs)
     assert last
-    stored, wanted, missing = read_baselines(url, deployment), {}, defaultdict(list)
+    stored = read_baselines(url, deployment)
+    wanted = {}
+    missing = defaultdict(list)
     for name, window in deployment.windows.items():
         times = snapshot_times(runs, window)[-2:]
         texts = list(map(epoch_seconds, times))
@@ -49,7 +52,8 @@ def restore_snapshots(spark: SparkSession, lake: Lake, url: str, boundary: Run) 
 
 def _stored_boards(spark: SparkSession, lake: Lake, as_of: Instant, windows: list[str]) -> DataFrame:
     """A snapshot of another definition may lack a dimension, or have one more: both mean the rollup."""
-    deployment, rows = lake.deployment, read_table(spark, lake, "snapshots")
+    deployment = lake.deployment
+    rows = read_table(spark, lake, "snapshots")
     fixed = {column.name for column in columns("snapshots", deployment)}.difference(deployment.dimensions)
     dimensions = [name for name in rows.columns if name not in fixed]
     rows = rows.where((F.col("as_of") == at(as_of)) & F.col("window").isin(windows)).fillna(ALL, dimensions)

@@ -29,12 +29,14 @@ _BOARDS_PER_ROUND_TRIP = 200
 
 class BoardReader:
     def __init__(self, client: Redis, deployment_name: str) -> None:
-        self._client, self._keys = client, Keys(deployment_name)
+        self._client = client
+        self._keys = Keys(deployment_name)
         fields = cast(dict[str, str], client.hgetall(self._keys.manifest))
         if not fields:
             raise nothing_published(self._keys)
         require_readable(f"{self._keys.manifest} in Redis", fields.get("format"), REDIS_FORMAT)
-        self.manifest, self._stamp = Manifest.from_fields(fields), Stamp.from_fields(fields)
+        self.manifest = Manifest.from_fields(fields)
+        self._stamp = Stamp.from_fields(fields)
         hidden = cast(str | None, client.hget(self._keys.amendments, "hidden"))
         require_hidden_items(hidden, are_expected=MODERATED in fields)
         self._hidden = frozenset(json.loads(hidden or "[]"))
@@ -75,7 +77,8 @@ class BoardReader:
         known = [key for key, segment in segments.items() if self.manifest.describes(*segment)]
         known.sort(key=lambda key: self.manifest.reading_order(*segments[key]))
         for start in range(0, len(known), _BOARDS_PER_ROUND_TRIP):
-            chunk, pipeline = known[start : start + _BOARDS_PER_ROUND_TRIP], self._client.pipeline(False)
+            chunk = known[start : start + _BOARDS_PER_ROUND_TRIP]
+            pipeline = self._client.pipeline(False)
             for key in chunk:
                 pipeline.hgetall(key)
             for key, fields in zip(chunk, pipeline.execute(), strict=True):
@@ -94,5 +97,6 @@ class BoardReader:
         chart, window, values = self._keys.parse_board(key)
         dimensions = dict(zip(self.manifest.charts[chart]["by"], values, strict=True))
         top, _ = without_hidden(fields["top"], "[]", self._hidden)
-        entries, stamp = parse_entries(top), Stamp.from_fields(fields)
+        entries = parse_entries(top)
+        stamp = Stamp.from_fields(fields)
         return Board(chart, window, dimensions, entries, stamp, fields.get("max_error") or None)

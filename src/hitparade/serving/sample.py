@@ -29,7 +29,8 @@ class LiveSample:
 
 
 def sample_live_boards(url: str, deployment: Deployment, generation: int) -> LiveSample | None:
-    keys, manifest = Keys(deployment.name), Manifest.of(deployment)
+    keys = Keys(deployment.name)
+    manifest = Manifest.of(deployment)
     with connect(url) as client:
         known = [
             key
@@ -50,7 +51,9 @@ def sample_live_boards(url: str, deployment: Deployment, generation: int) -> Liv
         for key in chosen:
             pipeline.hmget(key, "version", "top", "max_error", "generated_at")
         found = cast(list[list[str]], pipeline.execute())
-    boards, errors, generated_at = {}, {}, 0
+    boards = {}
+    errors = {}
+    generated_at = 0
     for key, (version, top, error, generated) in zip(chosen, found, strict=True):
         if version == latest:
             chart, window, values = keys.parse_board(key)

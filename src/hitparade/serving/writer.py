@@ -52,7 +52,8 @@ def publish(
 
     `hidden` are the items that it leaves out.
     """
-    publication, manifest = Publication.begin(deployment.name, stamp, url), Manifest.of(deployment)
+    publication = Publication.begin(deployment.name, stamp, url)
+    manifest = Manifest.of(deployment)
 
     def write_partition(rows: Iterable["Row"]) -> Iterator[dict[str, bool] | UnavailableError]:
         boards = ((key_of(r, publication.keys, manifest), content(r["_top"], r["_counts"])) for r in rows)
@@ -116,7 +117,8 @@ class Publication:
 
     def complete(self, written: Set[str], manifest: Manifest) -> None:
         """For a publication of all boards: any others are empty."""
-        keys, stamp = self.keys, self.stamp
+        keys = self.keys
+        stamp = self.stamp
         with connect(self.url) as client:
             index = BoardIndex(client, keys)
             others = index.known() - written
@@ -172,7 +174,8 @@ def _write_boards(
         yield from ((key, False) for key, _ in boards)
         return
     with connect(url) as client:
-        index, stamped = BoardIndex(client, keys), _stamped(stamp)
+        index = BoardIndex(client, keys)
+        stamped = _stamped(stamp)
         while chunk := dict(islice(boards, BOARDS_PER_ROUND_TRIP)):
             indexed = index.holds(list(chunk))
             allowed = list(chunk if reach is _Reach.ALL else indexed)

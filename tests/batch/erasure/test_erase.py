@@ -40,7 +40,8 @@ def board(site, *place):
 
 def test_a_banned_author_leaves_and_stays_out_while_their_readers_keep_counting(site):
     site.define(FEED)
-    liked, voided = like("bob", "p1", PERSON, 1), like("cy", "p1", PERSON, 2)
+    liked = like("bob", "p1", PERSON, 1)
+    voided = like("cy", "p1", PERSON, 2)
     theirs = [like(PERSON, "p9", "bob", 4), like(PERSON, "p1", PERSON, 8)]
     site.load([liked, voided, *theirs, like("bob", "p2", None, 16), like("dee", "p2", PERSON, "lots")])
     site.run("catalog", "load", site.file(f"item_id,author\np2,{PERSON}\n"))

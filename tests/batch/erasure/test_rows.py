@@ -75,7 +75,8 @@ def test_an_erasure_of_the_first_release_still_holds_and_its_ban_with_it(offline
 
 def test_each_type_of_field_gets_a_stand_in_and_so_do_sealed_standings(offline, spark):
     offline.define(PEOPLE)
-    lake, colon = erased(offline, "Ann", "42", "a:b", "all"), stand_in("a:b")
+    lake = erased(offline, "Ann", "42", "a:b", "all")
+    colon = stand_in("a:b")
     rows = [("a%3Ab:x", "bob", 42, "ann", "a:b"), ("e", "ann", 421, "anna", "ann"), ("f", "Ann", 1, "", "")]
     events = spark.createDataFrame(
         rows, "event_id string, user_id string, seller long, host string, guest string"

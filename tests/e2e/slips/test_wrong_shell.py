@@ -8,9 +8,12 @@ from support.site import NOON, iso, sale
 def test_another_lake_is_refused_before_any_write_until_it_takes_over(site, tmp_path, monkeypatch):
     site.load([sale(1, "a", 3)])
     site.hourly(NOON)
-    own, other, copy = site.home.lake, tmp_path / "other", tmp_path / "copy"
+    own = site.home.lake
+    other = tmp_path / "other"
+    copy = tmp_path / "copy"
     shutil.copytree(own / site.name, copy / site.name)
-    events, before = site.file([sale(2, "b", 1)]), site.top("sales", "all")
+    events = site.file([sale(2, "b", 1)])
+    before = site.top("sales", "all")
 
     def assert_refused(lake, *commands):
         monkeypatch.setenv("HITPARADE_LAKE", str(lake))

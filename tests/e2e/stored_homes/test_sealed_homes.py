@@ -50,7 +50,8 @@ def test_a_sealed_home_keeps_its_totals_its_decisions_and_its_closed_day(site, a
 
 @pytest.mark.skipif("STORE_HOME" not in os.environ, reason="it makes a file for the test above")
 def test_store_a_sealed_home(site):
-    site, old = Site("sealed", site.folder, site.home, DEFINITION), NOON - 5 * DAY
+    site = Site("sealed", site.folder, site.home, DEFINITION)
+    old = NOON - 5 * DAY
     sealed = [sale(1, "a", 1, old, user_id="u"), sale(2, "a", 10, old + 1, user_id="u"), sale(3, "b", 3, old)]
     recent = [sale(4, "a", 2, NOON - 90, user_id="u"), sale(5, "b", 4), sale(6, "hidden", 100)]
     site.run("catalog", "load", site.file("item_id,name,shelf\na,Ant,top\nb,Bee,top\nhidden,Moth,top\n"))

@@ -77,10 +77,8 @@ def test_data_of_a_later_format_is_refused(site):
 
 @pytest.mark.skipif("STORE_HOME" not in os.environ, reason="it makes a file for the test above")
 def test_store_a_home(site):
-    site, rounds = (
-        Site("stored", site.folder, site.home, twin.deployment_of(*CHARTS)),
-        list(twin.deliveries(5, 3, 40)),
-    )
+    site = Site("stored", site.folder, site.home, twin.deployment_of(*CHARTS))
+    rounds = list(twin.deliveries(5, 3, 40))
     (boundary, first), (tick, second), (end, _) = rounds
     site.send(first)
     produce(site, b"unreadable")

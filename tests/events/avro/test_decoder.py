@@ -103,9 +103,11 @@ def test_a_broken_message_is_named(schema, message, problem):
 
 
 def test_a_damaged_message_raises_nothing_else():
-    chance, refused = random.Random(1), 0
+    chance = random.Random(1)
+    refused = 0
     for schema, value, _ in SPELLED:
-        decoder, whole = Decoder(Schema.parse([schema])), encode(schema, value)
+        decoder = Decoder(Schema.parse([schema]))
+        whole = encode(schema, value)
         for _ in range(200):
             at = chance.randrange(len(whole))
             try:

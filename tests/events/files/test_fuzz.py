@@ -39,7 +39,8 @@ PIECES = [
 
 
 def workbook():
-    book, file = openpyxl.Workbook(), io.BytesIO()
+    book = openpyxl.Workbook()
+    file = io.BytesIO()
     book.active.append(["item_id", "ts", "amount"])
     book.active.append(["a", 1, 1.5])
     book.save(file)
@@ -64,7 +65,8 @@ def damaged(content, rng):
 
 @pytest.mark.parametrize("kind", SAMPLES)
 def test_a_damaged_file_is_read_or_refused(tmp_path, kind):
-    path, read = tmp_path / "events", 0
+    path = tmp_path / "events"
+    read = 0
     for seed in range(ROUNDS):
         path.write_bytes(damaged(SAMPLES[kind], random.Random(seed)) if seed else SAMPLES[kind])
         with suppress(InputError), stage([path], DEPLOYMENT) as staged:
@@ -81,7 +83,8 @@ def test_a_damaged_file_is_read_or_refused(tmp_path, kind):
 
 @pytest.mark.parametrize("preset", presets())
 def test_a_damaged_deployment_is_read_or_refused_with_its_name(tmp_path, preset):
-    path, refusals = tmp_path / "my.yaml", []
+    path = tmp_path / "my.yaml"
+    refusals = []
     for seed in range(ROUNDS):
         path.write_bytes(damaged((CONF / f"{preset}.yaml").read_bytes(), random.Random(seed)))
         try:
@@ -105,7 +108,8 @@ def test_damaged_times_and_durations_are_read_or_refused():
 @pytest.mark.parametrize("separator", ",;\t|")
 def test_records_lose_no_text_and_give_back_what_the_csv_module_wrote(separator):
     for seed in range(ROUNDS * 5):
-        rng, text = random.Random(seed), io.StringIO(newline="")
+        rng = random.Random(seed)
+        text = io.StringIO(newline="")
         rows = [["".join(rng.choices('ab,;|\t"\n', k=rng.randrange(5))) for _ in range(3)] for _ in range(3)]
         csv.writer(text, delimiter=separator).writerows(rows)
         lines = io.StringIO(text.getvalue(), newline="")

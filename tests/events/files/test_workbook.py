@@ -86,7 +86,9 @@ def test_other_archives_and_large_ones_are_refused(save, tmp_path, monkeypatch):
         read(save(sales=[HEADER]))
 
 
-SHEET, TEXTS, STYLES = "xl/worksheets/sheet1.xml", "xl/sharedStrings.xml", "xl/styles.xml"
+SHEET = "xl/worksheets/sheet1.xml"
+TEXTS = "xl/sharedStrings.xml"
+STYLES = "xl/styles.xml"
 END = "</sheetData>"
 
 

@@ -26,7 +26,9 @@ def test_every_client_rides_it_out(site, hung, monkeypatch):
     monkeypatch.setenv("HITPARADE_KAFKA", site.home.kafka)
     site.send([sale(1, "sent", 1), sale(2, "sent", "lots")])
     for library in ("kafka-python", "confluent"):
-        producer, errors, done = open_producer(library, site.broker), [], Event()
+        producer = open_producer(library, site.broker)
+        errors = []
+        done = Event()
         message = json.dumps(sale(library, library, 1)).encode()
         producer.send(
             b"key", message, lambda error, errors=errors, done=done: (errors.append(error), done.set())

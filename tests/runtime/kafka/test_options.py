@@ -59,7 +59,8 @@ def test_dead_letters_have_a_default_that_the_stream_never_reads(broker, offline
 def test_kafka_client_wins_in_both_python_libraries(broker, offline):
     client = "client: {sasl_mechanism: SCRAM-SHA-256, sasl_plain_username: me, sasl_plain_password: 1234}"
     both = broker(f"{SECURITY}, {client}")
-    ours, theirs = both.client_options(KafkaProducer, sasl_mechanism="PLAIN"), both.confluent_options()
+    ours = both.client_options(KafkaProducer, sasl_mechanism="PLAIN")
+    theirs = both.confluent_options()
     assert ours["sasl_mechanism"] == theirs["sasl.mechanism"] == "SCRAM-SHA-256"
     assert ours["sasl_plain_password"] == theirs["sasl.password"] == "1234"
     assert ours["ssl_cafile"] == theirs["ssl.ca.location"] == str(offline.folder / "ca.pem")

@@ -58,7 +58,8 @@ def test_no_log_or_plan_shows_a_secret(site, spark, connect, caplog):
     with caplog.at_level(logging.DEBUG, "kafka"):
         produce(site, sale(1, "a", 1))
     assert "KafkaAdminClient" in caplog.text
-    options, topic = site.broker.source_options, f"{site.name}.events"
+    options = site.broker.source_options
+    topic = f"{site.name}.events"
     plan = (
         spark.read.format("kafka").options(**options, subscribe=topic).load()._jdf.queryExecution().toString()
     )
@@ -89,7 +90,8 @@ def test_a_refusal_says_what_to_check(offline, connect, monkeypatch, change, pro
 
 
 def test_a_user_who_may_not_create_or_write_dead_letters_is_only_warned(site, spark, kafka, connect, capsys):
-    topic, letters = f"{site.name}.events", f"{site.name}.dead-letters"
+    topic = f"{site.name}.events"
+    letters = f"{site.name}.dead-letters"
     connect(site)
     produce(site, sale(1, "a", 1), sale(2, "a", "lots"))
     kafka.allow(topic, "ALL")

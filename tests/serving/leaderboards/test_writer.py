@@ -37,7 +37,8 @@ def prepared(client):
 
 
 def write(client, leaderboard, entries, is_new=False):
-    items, texts = pa.array(entries.keys(), pa.string()), pa.array(entries.values(), pa.string())
+    items = pa.array(entries.keys(), pa.string())
+    texts = pa.array(entries.values(), pa.string())
     return write_leaderboard(client, leaderboard, items, texts, is_new=is_new)
 
 
@@ -53,7 +54,8 @@ def assert_holds(client, leaderboard, entries):
 def write_at_random(client, held, rounds, rng):
     for _ in range(rounds):
         rows = rng.sample([(owner, item) for owner in range(len(held)) for item in ITEMS], 80)
-        entries, before = rng.choices(ENTRIES, k=len(rows)), [held[owner].get(item) for owner, item in rows]
+        entries = rng.choices(ENTRIES, k=len(rows))
+        before = [held[owner].get(item) for owner, item in rows]
         owners, items = zip(*rows, strict=True)
         arguments = client, [WHOLE, SPLIT], np.array(owners), pa.array(items), pa.array(entries)
         differing = sum(old != new for old, new in zip(before, entries, strict=True))
@@ -73,7 +75,8 @@ def test_redis_ends_with_the_entries_whatever_it_held(client, monkeypatch):
 
 def test_a_cluster_ends_with_them_too_after_its_slots_have_moved(tmp_path):
     with redis_cluster(tmp_path) as nodes, connect(nodes[0].url) as client:
-        held, rng = [{}, {}], random.Random(2)
+        held = [{}, {}]
+        rng = random.Random(2)
         write_at_random(prepared(client), held, 2, rng)
         key = WHOLE.items(0)
         source = next(node for node in nodes if node.port == client.get_node_from_key(key).port)

@@ -30,7 +30,8 @@ POISONS = {
 
 
 def stream_killed(step, pipeline, rng, checkpoint="kept"):
-    folder, older = pipeline.site.home.checkpoint(pipeline.site.name), pipeline.site.folder / "older"
+    folder = pipeline.site.home.checkpoint(pipeline.site.name)
+    older = pipeline.site.folder / "older"
     shutil.rmtree(older, ignore_errors=True)
     with suppress(shutil.Error):  # of a file that Spark renames meanwhile
         shutil.copytree(folder, older)
@@ -140,7 +141,8 @@ def redis_rebuilt(pipeline, rng):
 def kafka_restarted(pipeline, rng):
     home = pipeline.site.home
     with pipeline.traffic.pause:
-        address, broker = home.kafka, servers.find_process(home, "kafka")
+        address = home.kafka
+        broker = servers.find_process(home, "kafka")
         broker.kill()
         broker.wait()  # until its ports are free
         start_kafka(pipeline.site)
@@ -160,7 +162,9 @@ def partitions_added(pipeline, rng):
 
 def topic_recreated(pipeline, rng):
     """It grows past the old offsets while the stream is suspended, so that only its id tells."""
-    site, traffic, topic = pipeline.site, pipeline.traffic, _topic(pipeline)
+    site = pipeline.site
+    traffic = pipeline.traffic
+    topic = _topic(pipeline)
     with traffic.pause, pipeline.stream.suspended(), _admin(pipeline) as admin:
         old = site.broker.partitions()
         admin.delete_topics([topic])
@@ -236,7 +240,8 @@ def poisoned(name, pipeline, rng):
 
 def _accept_gap(pipeline, cause):
     """Then sends again what was lost, as the message asks."""
-    status, error = pipeline.stream.ended(), pipeline.stream.said.splitlines()[-1]
+    status = pipeline.stream.ended()
+    error = pipeline.stream.said.splitlines()[-1]
     assert (status, cause in error, "--accept-gap" in error) == (1, True, True), pipeline.stream.said
     with pipeline.traffic.pause:
         logged = {row["event_id"] for row in pipeline.logged()}

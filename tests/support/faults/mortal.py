@@ -92,7 +92,8 @@ def _arm_tasks(order):
                 os._exit(1)
             yield batch
 
-    tap._stage, feeds._send = mortal_stage, mortal_send
+    tap._stage = mortal_stage
+    feeds._send = mortal_send
 
 
 if __name__ == "__main__":

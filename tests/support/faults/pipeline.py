@@ -85,7 +85,8 @@ class Job:
 
     def python_processes(self, module):
         """Of its executor. A shard outlives the worker that started it, but stays in the JVM's session."""
-        (jvm,), found = psutil.Process(self.process.pid).children(), []
+        (jvm,) = psutil.Process(self.process.pid).children()
+        found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error, ProcessLookupError):
                 found += [process] * (os.getsid(process.pid) == jvm.pid and module in process.cmdline())
@@ -110,7 +111,11 @@ class Job:
 
 class Pipeline:
     def __init__(self, site, redis, traffic, reader, cleanup):
-        self.site, self.redis, self.traffic, self.reader, self.cleanup = site, redis, traffic, reader, cleanup
+        self.site = site
+        self.redis = redis
+        self.traffic = traffic
+        self.reader = reader
+        self.cleanup = cleanup
         self.lake, self.poisons, self.stream = site.lake, 0, self.start("stream")
 
     def start(self, *words, **settings):
@@ -122,7 +127,8 @@ class Pipeline:
 
     def settle(self):
         """Until the stream has logged all that is acknowledged by now, and published a board of that."""
-        wanted, position = set(self.traffic.acknowledged), None
+        wanted = set(self.traffic.acknowledged)
+        position = None
 
         def has_published():
             nonlocal position
@@ -141,7 +147,8 @@ class Pipeline:
 
     def check(self):
         """Returns the number of boards that the reader saw."""
-        made, rows = self.traffic.made, self.logged()
+        made = self.traffic.made
+        rows = self.logged()
         places = self.lake.query("events", "SELECT DISTINCT event_id, log_source, log_offset FROM events")
         assert len(places) == len(rows), "a message was logged twice"
         assert self.traffic.acknowledged.keys() <= {row["event_id"] for row in rows}

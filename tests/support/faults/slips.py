@@ -50,7 +50,8 @@ def mistyped_column(pipeline, rng):
     site = pipeline.site
     with pipeline.reader.pause:  # The boards are wrong until the span is read again.
         pipeline.stream.kill()
-        first, text = iso(time.time()), site.config.read_text().replace("points: score", "points: scroe")
+        first = iso(time.time())
+        text = site.config.read_text().replace("points: score", "points: scroe")
         pipeline.stream = pipeline.start("stream", config=site.file(text, "mistyped.yaml"))
         time.sleep(3)
         pipeline.settle()

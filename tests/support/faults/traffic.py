@@ -16,7 +16,10 @@ from support.topics import produce
 
 class Repeating:
     def __init__(self, seconds):
-        self.pause, self._stopping, self._seconds, self._failure = Lock(), Event(), seconds, None
+        self.pause = Lock()
+        self._stopping = Event()
+        self._seconds = seconds
+        self._failure = None
         self._thread = Thread(target=self._run, daemon=True)
 
     def _run(self):
@@ -43,8 +46,11 @@ class Traffic(Repeating):
 
     def __init__(self, site, seed):
         super().__init__(2)
-        self._site, self._rng, self._waiting = site, random.Random(seed), []
-        self.made, self.acknowledged = {}, {}
+        self._site = site
+        self._rng = random.Random(seed)
+        self._waiting = []
+        self.made = {}
+        self.acknowledged = {}
 
     def step(self):
         self._waiting += [self._event() for _ in range(6)]
@@ -111,7 +117,9 @@ class Reader(Repeating):
         super().__init__(0.1)
         self._redis = Redis.from_url(site.home.redis_url, decode_responses=True)
         self._keys = {board: Keys(site.name).board(*board[:2], board[2:]) for board in boards}
-        self._latest, self.seen, self.setbacks = {}, set(), []
+        self._latest = {}
+        self.seen = set()
+        self.setbacks = []
 
     def step(self):
         for board, key in self._keys.items():

@@ -25,8 +25,10 @@ _TABLE_BOARDS = 12
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
-    other, as_of = load_deployment(options.other), read_time("--as-of", options.as_of, deployment)
-    lake, plan = ReadOnlyLake(home.tables(deployment.name), deployment), Definitions.of(deployment, other)
+    other = load_deployment(options.other)
+    as_of = read_time("--as-of", options.as_of, deployment)
+    lake = ReadOnlyLake(home.tables(deployment.name), deployment)
+    plan = Definitions.of(deployment, other)
     if as_of is None:
         as_of = run.mark.as_of if (run := latest_full_run(read_runs(lake))) else this_second()
     for side in (plan.current, plan.other):
@@ -63,7 +65,8 @@ def _check_seal(seal: Seal, plan: Definitions, as_of: Instant) -> None:
 
 def _warn_of_fields(lake: ReadOnlyLake, other: Deployment) -> None:
     """The log holds events as they were read then, and nothing of the columns that no field took."""
-    logged, current = lake.logged_fields(), lake.deployment.fields
+    logged = lake.logged_fields()
+    current = lake.deployment.fields
     reviews = {side.review and side.review.sql for side in (lake.deployment, other)}
     for key, differs in (("review", len(reviews) > 1), ("unique", other.unique != lake.deployment.unique)):
         if differs:

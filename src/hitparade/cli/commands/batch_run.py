@@ -25,7 +25,8 @@ def batch_job(lake: Lake, task: str, *, force: bool, redefines_finals: bool = Fa
         spark_for(lake.deployment, lake=lake.folder, small=lake.size("events") < SMALL_JOB_BYTES) as spark,
         progress(task) as report,
     ):
-        job, before = Job(spark, lake, report, force, redefines_finals), latest_full_run(read_runs(lake))
+        job = Job(spark, lake, report, force, redefines_finals)
+        before = latest_full_run(read_runs(lake))
         try:
             yield job
         except BlockedError:
@@ -36,7 +37,8 @@ def batch_job(lake: Lake, task: str, *, force: bool, redefines_finals: bool = Fa
 
 def _correct_live_boards(job: Job, before: Run | None) -> None:
     """Live boards of a later time outrank a run's. With no stream running, they would stay wrong."""
-    lake, after = job.lake, latest_full_run(read_runs(job.lake))
+    lake = job.lake
+    after = latest_full_run(read_runs(job.lake))
     if not after or after.revision == (before.revision if before else Revision()) or lake.is_locked("stream"):
         return
     with connect(url := Home.from_environment().redis_url) as client:
@@ -54,7 +56,8 @@ def report_backfill(run: Run) -> None:
 
 
 def report_run(result: HourlyResult) -> None:
-    published, record = result.published, result.reconciliation
+    published = result.published
+    record = result.reconciliation
     if published is None:
         report_backfill(result.run)
         return

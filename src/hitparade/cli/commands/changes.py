@@ -17,7 +17,8 @@ from hitparade.lake.runs import latest_full_run, read_runs
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     chart = read_chart(options.chart, deployment)
-    window, lake = read_window(options.window, chart), ReadOnlyLake(home.tables(deployment.name), deployment)
+    window = read_window(options.window, chart)
+    lake = ReadOnlyLake(home.tables(deployment.name), deployment)
     if (latest := latest_full_run(runs := read_runs(lake))) is None:
         raise HitparadeError("There is no snapshot yet: `hitparade batch hourly` stores them.")
     since = next((run for run in runs if run.number == options.since and run.has_boards_of(window)), None)
@@ -26,10 +27,8 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
             f"--since: run {options.since} has no snapshot of {window.name}, or retention has removed it. "
             f"The last run is {latest.number}. Leave --since out to export every score."
         )
-    header, run = (
-        [*chart.by, "item_id", "score", "run", "as_of"],
-        [latest.number, to_datetime(latest.mark.as_of).isoformat()],
-    )
+    header = [*chart.by, "item_id", "score", "run", "as_of"]
+    run = [latest.number, to_datetime(latest.mark.as_of).isoformat()]
     found = changed_scores(lake, chart, window, since, latest, ignores_decay=options.ignore_decay)
     rows = ([*values, item, score, *run] for values, item, score in found)
     if options.format == "json":

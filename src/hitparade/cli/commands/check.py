@@ -50,7 +50,8 @@ def _check_files(files: list[str], size: int, deployment: Deployment) -> Survey:
 
 
 def _check_topics(broker: Broker, size: int, deployment: Deployment) -> Survey:
-    read_messages, offsets = message_reader(deployment), latest_offsets(broker, size)
+    read_messages = message_reader(deployment)
+    offsets = latest_offsets(broker, size)
     size = sum(map(len, offsets.values()))
     with (
         spark_for(deployment, lake=True, small=size < _SMALL_SAMPLE) as spark,
@@ -61,7 +62,8 @@ def _check_topics(broker: Broker, size: int, deployment: Deployment) -> Survey:
 
 
 def _lines(found: Survey) -> Iterator[str]:
-    events, duplicates = counted(found.events, "event"), counted(found.duplicates, "duplicate")
+    events = counted(found.events, "event")
+    duplicates = counted(found.duplicates, "duplicate")
     yield f"{found.read:,} read: {events}, {duplicates}, {found.rejected:,} rejected"
     if found.rejects:
         yield from ("", "Rejected")

@@ -29,7 +29,8 @@ _MOST_PEOPLE = 1000
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     given = _given_people(options, deployment)
-    as_of, who = read_as_of(options, deployment, publishes=True), options.who or getpass.getuser()
+    as_of = read_as_of(options, deployment, publishes=True)
+    who = options.who or getpass.getuser()
     lake = existing_lake(home.tables(deployment.name), deployment)
     if not (given or _earlier_people(options, lake)):
         note("No erasure is unfinished." if options.resume else "Nobody is erased.")

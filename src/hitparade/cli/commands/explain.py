@@ -43,7 +43,8 @@ class _Shown(NamedTuple):
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     chart, window, dimensions = read_board(options, deployment)
-    item, as_of = read_item(options.item), read_time("--as-of", options.as_of, deployment)
+    item = read_item(options.item)
+    as_of = read_time("--as-of", options.as_of, deployment)
     if options.k > _MOST_EVENTS:
         raise InputError(f"-k may be {_MOST_EVENTS:,} at most: query the events table for more")
     lake = ReadOnlyLake(home.tables(deployment.name), deployment)
@@ -83,15 +84,14 @@ def _snapshot(
     run = last_run(lake, window, this_second() if as_of is None else as_of)
     if run is None or as_of not in (None, run.mark.as_of) or run.definition != lake.deployment.definition:
         return None
-    board, depth = (
-        board_at(lake, chart, window, dimensions, run.mark.as_of),
-        lake.deployment.batch.snapshot_top,
-    )
+    board = board_at(lake, chart, window, dimensions, run.mark.as_of)
+    depth = lake.deployment.batch.snapshot_top
     return _Shown("the snapshot", board, run.mark.as_of, run.mark.position, depth)
 
 
 def _compare(found: Explanation, shown: _Shown, window: Window) -> None:
-    ours, theirs = found.board_entry(found.board.cut(shown.depth)), found.board_entry(shown.board)
+    ours = found.board_entry(found.board.cut(shown.depth))
+    theirs = found.board_entry(shown.board)
     agrees = ours == theirs
     if ours and theirs and isinstance(window.kind, Fading):
         agrees = ours.rank == theirs.rank and found.gap(theirs) <= _ROUNDING * (1 + Decimal(ours.score))

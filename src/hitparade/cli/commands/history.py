@@ -40,7 +40,8 @@ def top_at(options: Namespace, deployment: Deployment, home: Home) -> None:
         raise InputError(f"--at: the first snapshot is later, as of {format_instant(times[0])}")
     if run.definition != deployment.definition:
         warn("this snapshot was made under another definition of the charts")
-    as_of, is_final = run.mark.as_of, window.closes_at(run.mark.as_of)
+    as_of = run.mark.as_of
+    is_final = window.closes_at(run.mark.as_of)
     board = board_at(lake, chart.name, window.name, dimensions, as_of)
     restated = is_restated(lake, board, as_of)
     if options.format == "json":
@@ -54,8 +55,10 @@ def top_at(options: Namespace, deployment: Deployment, home: Home) -> None:
 
 
 def history(options: Namespace, deployment: Deployment, home: Home) -> None:
-    item, boards = read_item(options.item), _read_selections(options, deployment)
-    first, last = read_time("--from", options.first, deployment), read_time("--to", options.last, deployment)
+    item = read_item(options.item)
+    boards = _read_selections(options, deployment)
+    first = read_time("--from", options.first, deployment)
+    last = read_time("--to", options.last, deployment)
     if first is not None and last is not None and first > last:
         raise InputError("--from is after --to")
     lake = ReadOnlyLake(home.tables(deployment.name), deployment)
@@ -76,9 +79,11 @@ def history(options: Namespace, deployment: Deployment, home: Home) -> None:
 
 def _read_selections(options: Namespace, deployment: Deployment) -> list[Selection]:
     if options.chart is None:
-        charts, owner = list(deployment.charts.values()), deployment.name
+        charts = list(deployment.charts.values())
+        owner = deployment.name
     else:
-        charts, owner = [read_chart(options.chart, deployment)], options.chart
+        charts = [read_chart(options.chart, deployment)]
+        owner = options.chart
     windows = dict.fromkeys(window.name for chart in charts for window in chart.windows)
     if options.window is not None and options.window not in windows:
         raise InputError(unknown("window", options.window, windows))
@@ -106,7 +111,8 @@ def _checked(found: Iterable[Career], deployment: Deployment) -> Iterator[Career
 
 
 def _as_json(career: Career, k: int | None) -> str:
-    peak, listings = career.peak, career.listings
+    peak = career.peak
+    listings = career.listings
     ranks = [
         {"as_of": seconds(x.as_of), "rank": x.rank, "score": x.score, "is_final": x.is_final}
         for x in listings[-(k or 0) :]
@@ -128,7 +134,9 @@ def _write_csv(found: Iterable[Career], deployment: Deployment, k: int | None, v
 
 
 def _as_table(career: Career, k: int) -> str:
-    peak, rows, before = career.peak, [], None
+    peak = career.peak
+    rows = []
+    before = None
     for as_of, listing in career.steps():
         if listing is None:
             rows.append((format_instant(as_of), "-", "out", "", ""))

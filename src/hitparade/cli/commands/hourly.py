@@ -38,7 +38,8 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
 
 def _run_some(job: Job, home: Home, times: list[Instant]) -> int:
     """Returns how many it ran. A long backfill makes way for a run that waits, such as the scheduled one."""
-    runs, done = read_runs(job.lake), 0
+    runs = read_runs(job.lake)
+    done = 0
     if not (past := [time for time in times if is_backfill(runs, time)]):
         report_run(run_in_turn(job, home, times[0]))
         return 1

@@ -27,7 +27,8 @@ def leaderboard(options: Namespace, deployment: Deployment, home: Home) -> None:
         )
     if options.player is None and (options.around is not None or options.friends):
         raise InputError("--around and --friends need a --player")
-    board, rest = (chart.name, window.name), dict[str, Any](season=options.season, **dimensions)
+    board = (chart.name, window.name)
+    rest = dict[str, Any](season=options.season, **dimensions)
     found: Leaderboard | PlayerRank | None
     with Client(deployment.name, home.redis_url, timeout=_TIMEOUT_S) as client:
         if options.player is None:
@@ -64,10 +65,8 @@ def leaderboard(options: Namespace, deployment: Deployment, home: Home) -> None:
 def counter(options: Namespace, deployment: Deployment, home: Home) -> None:
     if not deployment.counters:
         raise InputError(f"{deployment.name} has no chart of counters: see the preset `counters`")
-    ids, times = (
-        [read_item(word, "ID") for word in options.ids],
-        {"--from": options.first, "--to": options.last},
-    )
+    ids = [read_item(word, "ID") for word in options.ids]
+    times = {"--from": options.first, "--to": options.last}
     is_history = options.history or any(times.values())
     if is_history and len(ids) > 1:
         raise InputError("--history takes one counter")

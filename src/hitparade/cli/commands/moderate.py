@@ -31,7 +31,8 @@ _OFF_LEADERBOARDS = ", and off leaderboards and counters with the next tick or b
 def decide(options: Namespace, deployment: Deployment, home: Home) -> None:
     field = next(name for name in ("item_id", "event_id", "user_id") if getattr(options, name, None))
     ids = [read_item(word, field) for word in getattr(options, field)]
-    who, why = unicode_text(options.who or getpass.getuser(), "--who"), unicode_text(options.why, "--why")
+    who = unicode_text(options.who or getpass.getuser(), "--who")
+    why = unicode_text(options.why, "--why")
     lake = existing_lake(home.tables(deployment.name), deployment)
     kept_out = read_moderation(lake).kept_out.get(field, {})
     number = record_decision(lake, options.action, field, ids, who, why)

@@ -33,5 +33,6 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
             report_run(with_retries(lambda: run_in_turn(job, home, time, days)))
         if options.only != "audit":
             done = with_retries(lambda: tidy(job))
-            sealed, merged = counted(done.sealed_events, "event"), counted(done.merged_files, "file")
+            sealed = counted(done.sealed_events, "event")
+            merged = counted(done.merged_files, "file")
             note(f"Sealed {sealed}, compacted {merged}, and vacuumed {done.vacuumed_bytes / 1e6:,.1f} MB.")

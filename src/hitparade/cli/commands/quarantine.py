@@ -30,7 +30,8 @@ def _json(rejects: Rejects) -> str:
 def _table(found: list[Rejects]) -> str:
     lines = [f"{'count':>11}  {'first arrival':20}  {'last arrival':20}  reason, and the latest example"]
     for each in found:
-        first, last = format_instant(each.first_arrival), format_instant(each.last_arrival)
+        first = format_instant(each.first_arrival)
+        last = format_instant(each.last_arrival)
         location = f"{each.example_source.removeprefix('file:')}:{each.example_offset}"
         lines.append(f"{each.count:>11,}  {first}  {last}  {each.reason}")
         lines.append(f"{'':13}{location}: {each.example[:_SHOWN]}")

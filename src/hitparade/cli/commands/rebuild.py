@@ -22,7 +22,8 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
         progress("Rebuilding the boards"),
     ):
         tick = rebuild_boards(spark, lake, home.redis_url, as_of)
-    boards, later = tick.published.boards, tick.published.superseded
+    boards = tick.published.boards
+    later = tick.published.superseded
     note(f"Published {counted(boards - later, 'board')} as of {format_instant(tick.mark.as_of)}.")
     if later:
         note(f"Redis keeps {counted(later, 'board')} of a later version.")

@@ -28,7 +28,8 @@ def replace(options: Namespace, deployment: Deployment, home: Home) -> None:
 
 
 def _replace(job: Job, staged: Staged, choice: Choice) -> str:
-    lake, loads = job.lake, read_loads(job.lake)
+    lake = job.lake
+    loads = read_loads(job.lake)
     earlier = {source: _earlier(source, digest, loads) for source, digest in staged.digests.items()}
     chosen = list(dict.fromkeys(load for each in earlier.values() for load in each))
     require_unsealed(lake, chosen)

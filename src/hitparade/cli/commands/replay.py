@@ -15,7 +15,8 @@ _MOST_REASONS = 20
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
-    read_messages, lake = message_reader(deployment), existing_lake(home.tables(deployment.name), deployment)
+    read_messages = message_reader(deployment)
+    lake = existing_lake(home.tables(deployment.name), deployment)
     count = sum(rejects_by_position(lake, options.reason).values())
     if not (count or has_replayed_rows(lake)):
         note(f"No reject has '{options.reason}' in its reason." if options.reason else "Nothing to replay.")

@@ -78,7 +78,8 @@ def _send(staged: Staged, deployment: Deployment, broker: Broker) -> None:
 
 def _may_count(staged: Staged, deployment: Deployment) -> bool:
     absent = deployment.fields.keys() - staged.fields - {"event_id"}
-    lacking, fields = {name.lower() for name in absent}, {name.lower() for name in deployment.fields}
+    lacking = {name.lower() for name in absent}
+    fields = {name.lower() for name in deployment.fields}
     return any(
         absent.isdisjoint(set(chart.by) - set(chart.rollup))
         and not any(expression.fails_without(lacking, fields) for expression in (chart.where, chart.value))

@@ -26,7 +26,9 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
 
 
 def _as_record(health: Health, problems: list[str], home: Home) -> dict[str, Any]:
-    name, lag, progress = health.deployment.name, health.lag, health.progress
+    name = health.deployment.name
+    lag = health.lag
+    progress = health.progress
     boundary = progress.boundary if progress else None
     return {
         "name": name,
@@ -61,7 +63,9 @@ def _publication(last: LastPublication) -> dict[str, Any]:
 
 
 def _as_text(health: Health, problems: list[str], home: Home) -> str:
-    name, progress, redis = health.deployment.name, health.progress, health.redis_url
+    name = health.deployment.name
+    progress = health.progress
+    redis = health.redis_url
     lines = {
         "Deployment": [name],
         "Redis": [_server(redis and without_password(redis), health.published is not None)],
@@ -98,7 +102,8 @@ def _boards(health: Health, layer: str) -> str:
         return "unknown"
     if not (last := health.published.get(layer)):
         return "none published"
-    as_of, age = format_instant(last.stamp.as_of), format_duration(now() - last.stamp.generated_at)
+    as_of = format_instant(last.stamp.as_of)
+    age = format_duration(now() - last.stamp.generated_at)
     stale = ", STALE" if last.stamp.is_stale else ""
     return f"{counted(last.boards, 'board')} as of {as_of}, published {age} ago{stale}"
 

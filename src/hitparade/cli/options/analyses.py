@@ -13,7 +13,8 @@ class _FromTheLake(Action):
     def __call__(
         self, parser: ArgumentParser, options: Namespace, value: object, flag: object = None
     ) -> None:
-        options.at, options.handler = value, "cli.commands.history:top_at"
+        options.at = value
+        options.handler = "cli.commands.history:top_at"
 
 
 def add_at(top: ArgumentParser) -> None:

@@ -17,7 +17,8 @@ def read_range(options: Namespace, deployment: Deployment) -> list[Instant]:
         return []
     if options.first is None or options.last is None or options.as_of is not None:
         raise InputError("give both --from and --to, or else --as-of")
-    first, last = _read("--from", options.first, deployment), _read("--to", options.last, deployment)
+    first = _read("--from", options.first, deployment)
+    last = _read("--to", options.last, deployment)
     is_daily = options.every == "day"
     if last < first:
         raise InputError(f"--to is before --from: {format_instant(last)} and {format_instant(first)}")
@@ -44,7 +45,9 @@ def _hours(first: Instant, last: Instant, deployment: Deployment) -> list[Instan
 
 
 def _midnights(first: Instant, last: Instant, deployment: Deployment) -> list[Instant]:
-    days, times, time = Calendar("day", deployment.timezone), [], first - 1
+    days = Calendar("day", deployment.timezone)
+    times = []
+    time = first - 1
     while (time := days.end(time)) <= last:
         times.append(time)
     return times

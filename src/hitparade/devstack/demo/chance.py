@@ -13,7 +13,8 @@ from hitparade.core.clock import HOUR, SECOND, Instant
 
 Integers = NDArray[np.int64]
 
-_DUPLICATES, _LATE = 0.01, 0.02
+_DUPLICATES = 0.01
+_LATE = 0.02
 _MEAN_DELAY = HOUR // 2
 
 

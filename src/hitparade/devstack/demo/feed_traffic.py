@@ -12,7 +12,8 @@ from hitparade.devstack.demo.chance import Integers, as_delivered, draw_times, d
 PUSHED = "buy_followers"
 PUSHES_PER_SECOND = 3
 
-_TYPES, _TYPE_SHARES = pa.array(["view", "reaction", "comment"]), [0.8, 0.15, 0.05]
+_TYPES = pa.array(["view", "reaction", "comment"])
+_TYPE_SHARES = [0.8, 0.15, 0.05]
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class FeedTraffic:
     def between(self, start: Instant, end: Instant) -> pa.Table:
         random = np.random.default_rng([self.seed, start, end])
         count = len(times := some_late(random, draw_times(random, self.per_second, start, end)))
-        posts, users = draw_zipf(random, self.posts, count, self.skew), random.integers(0, self.users, count)
+        posts = draw_zipf(random, self.posts, count, self.skew)
+        users = random.integers(0, self.users, count)
         honest = self._events(random, numbered("post", posts), posts, users, times, np.zeros(count, bool))
         count = len(times := draw_times(random, PUSHES_PER_SECOND, max(start, self.push_start), end))
         pushers = random.integers(0, 10, count)  # the author, the fan, and eight bots

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from hitparade.core.clock import SECOND, Instant
 from hitparade.devstack.demo.chance import as_delivered, draw_times, draw_zipf, numbered, some_late
 
-NEWCOMER, VIRAL = "newcomer", "video_0"
+NEWCOMER = "newcomer"
+VIRAL = "video_0"
 
 _REGIONS = pa.array(["eu", "na", "asia", "sa"])
 _QUITTERS = 0.1

@@ -25,7 +25,8 @@ def show_boards(home: Home, deployment: Deployment, plot: Plot, watched: tuple[s
             )
             for p in plot.panels
         ]
-    (item, remark), first = watched or (None, ""), boards[0]
+    (item, remark) = watched or (None, "")
+    first = boards[0]
     assert first.stamp
     columns = [
         [f"  {panel.heading}", *(_line(entry, item, panel.decimals) for entry in board.entries[:_ROWS])]

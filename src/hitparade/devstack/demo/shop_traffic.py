@@ -15,9 +15,13 @@ FARM_PER_SECOND = 5
 _CATEGORIES = pa.array(["books", "games", "music", "tools"])
 _GEOGRAPHIES = pa.array(["us", "de", "jp", "br", "in"])
 _PRICES = np.array([4.5, 9.0, 12.5, 24.0, 40.0])
-_PURCHASES, _REFUNDS, _UNVERIFIED = 0.3, 0.03, 0.05
+_PURCHASES = 0.3
+_REFUNDS = 0.03
+_UNVERIFIED = 0.05
 _CUSTOMERS_PER_ADDRESS = 3
-_FARM_DEVICES, _FARM_ACCOUNTS, _FARM_ADDRESSES = 400, 2, 2
+_FARM_DEVICES = 400
+_FARM_ACCOUNTS = 2
+_FARM_ADDRESSES = 2
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,8 @@ class ShopTraffic:
 
     def _honest(self, random: np.random.Generator, start: Instant, end: Instant) -> pa.Table:
         count = len(times := some_late(random, draw_times(random, self.per_second, start, end)))
-        items, customers = draw_zipf(random, self.items, count), random.integers(0, self.customers, count)
+        items = draw_zipf(random, self.items, count)
+        customers = random.integers(0, self.customers, count)
         units = random.integers(1, 3, count) * (random.random(count) < _PURCHASES)
         values = _PRICES.take(items % len(_PRICES)) * units * np.where(random.random(count) < _REFUNDS, -1, 1)
         who = {

@@ -45,7 +45,8 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
         raise InputError(
             f"the demo generates its own traffic, so it runs only with a preset: {', '.join(PLOTS)}"
         )
-    deployment, plot = preset, PLOTS[preset.name]
+    deployment = preset
+    plot = PLOTS[preset.name]
     with (
         suppress(KeyboardInterrupt),
         _own_home(home) as demo,
@@ -66,7 +67,8 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
 
 @contextmanager
 def _own_home(home: Home) -> Iterator[Home]:
-    demo, marker = Home(home.folder / "demo"), home.folder / "demo" / "made-by-hitparade-demo"
+    demo = Home(home.folder / "demo")
+    marker = home.folder / "demo" / "made-by-hitparade-demo"
     home.folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(home.folder / "demo.lock").acquire(blocking=False)
@@ -102,7 +104,8 @@ def _load_history(spark: SparkSession, lake: Lake, plot: Plot, seed: int) -> Non
 
 
 def _stream(spark: SparkSession, lake: Lake, demo: Home, plot: Plot, seed: int, seconds: int | None) -> None:
-    start, stopping = now(), Event()
+    start = now()
+    stopping = Event()
     note(f"Streaming live traffic: watch {plot.watched(start, start)[0]}. Ctrl-C stops it.")
     with ThreadPoolExecutor(1) as pool, closing(run_ticks(spark, lake, demo)) as ticks:
         producing = pool.submit(_produce, demo, lake.deployment, plot, seed, start, stopping)

@@ -19,7 +19,8 @@ COUNTRIES = ("us", "jp", "gb", "de", "br", "in", "fr", "kr")
 CATEGORIES = ("games", "social", "music", "photo", "tools", "health")
 
 _PRICES = ("0.99", "2.99", "4.99", "9.99", "19.99")
-_APP_SKEW, _COUNTRY_SKEW = 1.0, 1.3
+_APP_SKEW = 1.0
+_COUNTRY_SKEW = 1.3
 _PEAK_HOUR = 19
 _PAID_EVERY = 7  # shares no factor with the number of categories, so each has paid apps
 _PURCHASES, _REFUNDS = 0.15, 0.03  # refunds are a share of the purchases

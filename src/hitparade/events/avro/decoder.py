@@ -49,7 +49,9 @@ class Schema:
 
 class Decoder:
     def __init__(self, schema: Schema) -> None:
-        self._named, self._records, self._values_left = schema.named, dict[str, _Reader](), 0
+        self._named = schema.named
+        self._records = dict[str, _Reader]()
+        self._values_left = 0
         self._read = self._reader(schema.root)
 
     def decode(self, message: bytes, start: int = 0) -> object:
@@ -122,7 +124,8 @@ class Decoder:
 
 def _long(data: bytes, at: int) -> tuple[int, int]:
     byte = data[at]
-    number, shift = byte & 0x7F, 7
+    number = byte & 0x7F
+    shift = 7
     while byte > 0x7F:
         if shift > 63:
             raise UndecodableError("a number is longer than 64 bits")

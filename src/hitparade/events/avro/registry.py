@@ -24,7 +24,8 @@ _CREDENTIALS = "HITPARADE_REGISTRY_USER and HITPARADE_REGISTRY_PASSWORD, or HITP
 
 class Registry:
     def __init__(self, url: str) -> None:
-        self._url, self._headers = url, {"Accept": "application/json", **_authorization()}
+        self._url = url
+        self._headers = {"Accept": "application/json", **_authorization()}
         self.known: dict[int, Schema] = {}
         """An id keeps its schema for good. A missing one may yet appear, so it is asked for again."""
 
@@ -87,7 +88,8 @@ class Registry:
         with closing(connect(url.netloc, timeout=_TIMEOUT_S)) as connection:
             connection.request("GET", url.path + path, headers=self._headers)
             with connection.getresponse() as response:
-                status, body = response.status, response.read(_LARGEST_ANSWER)
+                status = response.status
+                body = response.read(_LARGEST_ANSWER)
         try:
             answer = json.loads(body)
         except (ValueError, RecursionError):

@@ -47,13 +47,15 @@ class Conventions:
     """Call `observe` on every batch of a file, then `standardise` on each."""
 
     def __init__(self, path: Path, deployment: Deployment, amounts: Mapping[str, Amounts]) -> None:
-        self._path, self._deployment = path, deployment
+        self._path = path
+        self._deployment = deployment
         self._ids = [name for name in ("event_id", "item_id", "user_id") if name in deployment.fields]
         self._numbers = {
             f.name: amounts[f.name] for f in deployment.fields.values() if f.type in ("integer", "decimal")
         }
         self._examples: dict[str, str] = {}
-        self._number_times, self._has_respelled = NumberTimes(path, deployment.time_numbers), False
+        self._number_times = NumberTimes(path, deployment.time_numbers)
+        self._has_respelled = False
 
     @property
     def rewrites_dates(self) -> bool:

@@ -18,12 +18,14 @@ def read_delimited(source: SourceFile, deployment: Deployment, findings: Finding
     if len(start) < HEADER_WITHIN_LINES and not "".join(start).strip():
         return
     last_line, separator, names = _find_header(start, source, deployment)
-    header, findings.separator = Header(names, source, deployment), separator
+    header = Header(names, source, deployment)
+    findings.separator = separator
     findings.fields.update(header.positions)
     findings.first_columns = [name.strip() for name in names]
     with source.open_text(newline="") as file:
         for number, text, cells in split_records(islice(file, last_line, None), separator, header.width):
-            number, raw = last_line + number, text.rstrip("\r\n")
+            number = last_line + number
+            raw = text.rstrip("\r\n")
             if cells is None:
                 yield unreadable(number, raw, "a quote opens and does not close", deployment)
             elif not "".join(cells).strip():

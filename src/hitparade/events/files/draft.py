@@ -43,10 +43,12 @@ windows:
 def draft(path: Path, sample: _Sample, rows: int, encoding: str | None = None) -> str:
     sample = {name: values for name, values in sample.items() if values}
     columns = _built_in(path, sample)
-    types, others = dict[str, str](), [name for name in sample if name not in columns.values()]
+    types = dict[str, str]()
+    others = [name for name in sample if name not in columns.values()]
     for source in others:
         name = _field_name(source, [*BUILT_IN_FIELDS, *types])
-        types[name], columns[name] = _type(source, sample[source]), source
+        types[name] = _type(source, sample[source])
+        columns[name] = source
     by = [name for name, kind in types.items() if kind == "label" and len(set(sample[columns[name]])) > 1]
     split = f", by: [{', '.join(by[:_MOST_DIMENSIONS])}]" if by else ""
     sums = [n for n, kind in types.items() if kind in ("integer", "decimal") and re.search(_VALUES, n)]

@@ -14,7 +14,9 @@ HEADER_WITHIN_LINES = 1000
 class Header:
     def __init__(self, cells: list[str], source: SourceFile, deployment: Deployment) -> None:
         keys = [column_key(cell) for cell in cells]
-        self.width, self.keys, self.positions = len(cells), set(keys) - {""}, dict[str, int]()
+        self.width = len(cells)
+        self.keys = set(keys) - {""}
+        self.positions = dict[str, int]()
         for name, field in deployment.fields.items():
             if key := next((key for key in field.keys if key in keys), None):
                 if keys.count(key) > 1:

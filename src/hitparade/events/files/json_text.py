@@ -54,15 +54,19 @@ def json_records(source: SourceFile) -> Iterator[tuple[int, str, object]]:
 
 def _elements(file: TextIO, source: SourceFile) -> Iterator[tuple[int, str, object]]:
     """The values of one or more arrays, or values that simply follow each other."""
-    text, position, number = "", 0, 0
+    text = ""
+    position = 0
+    number = 0
     while True:
         position = _BETWEEN_ELEMENTS.match(text, position).end()  # type: ignore[union-attr]
         try:
             value, end = DECODER.raw_decode(text, position)
         except (ValueError, RecursionError) as error:
-            rest, more = text[position:], file.read(_CHUNK)
+            rest = text[position:]
+            more = file.read(_CHUNK)
             if more and len(rest) < _LONGEST_ELEMENT:
-                text, position = rest + more, 0
+                text = rest + more
+                position = 0
                 continue
             if not rest:
                 return

@@ -44,5 +44,6 @@ def _ratio(one: str, other: str) -> float:
     """`user_id` is not like `order_id`, so an `id` that both end in does not count."""
     one, other = (re.sub(r"[\W_]", "", text.lower()) for text in (one, other))
     if one != other:
-        one, other = one.removesuffix("id") or one, other.removesuffix("id") or other
+        one = one.removesuffix("id") or one
+        other = other.removesuffix("id") or other
     return SequenceMatcher(None, one, other[:_LONGEST_NAME]).ratio()

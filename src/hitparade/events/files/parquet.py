@@ -31,7 +31,8 @@ def read_parquet(source: SourceFile, deployment: Deployment, findings: Findings)
         findings.fields.update(name for name, path in paths.items() if path)
         first_row = 1
         for batch in parquet.iter_batches(BATCH_ROWS):
-            table, empty = _flatten(pa.table(batch)), pa.nulls(len(batch), pa.string())
+            table = _flatten(pa.table(batch))
+            empty = pa.nulls(len(batch), pa.string())
             texts = [_text(table, path, path in in_utc, source) if path else empty for path in paths.values()]
             numbers = pa.arange(first_row, first_row + len(batch))
             yield pa.record_batch([numbers, empty, empty, *texts], schema=row_schema(deployment))

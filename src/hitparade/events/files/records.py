@@ -13,7 +13,9 @@ def split_records(
 ) -> Iterator[tuple[int, str, list[str] | None]]:
     """Each record's first line number, text and cells. It has no cells if a quote in it stays open."""
     csv.field_size_limit(_LONGEST_CELL)
-    unread, put_back, taken = iter(lines), deque[str](), list[str]()
+    unread = iter(lines)
+    put_back = deque[str]()
+    taken = list[str]()
 
     def take() -> Iterator[str]:
         while line := put_back.popleft() if put_back else next(unread, ""):

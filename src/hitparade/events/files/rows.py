@@ -38,7 +38,8 @@ def unreadable(number: int, raw: str, problem: str, deployment: Deployment) -> R
 
 
 def in_batches(rows: Iterable[Row], deployment: Deployment) -> Iterator[pa.RecordBatch]:
-    schema, remaining = row_schema(deployment), iter(rows)
+    schema = row_schema(deployment)
+    remaining = iter(rows)
     while batch := list(_next_batch(remaining)):
         yield pa.record_batch(list(zip(*batch, strict=True)), schema=schema)
 

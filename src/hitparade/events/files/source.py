@@ -91,7 +91,8 @@ class SourceFile:
                 (name for mark, name in _BYTE_ORDER_MARKS.items() if start.startswith(mark)), encoding
             )
             kind = _kind(path, start, encoding)
-            has_lines, unbroken = kind in ("delimited", "json lines"), 0
+            has_lines = kind in ("delimited", "json lines")
+            unbroken = 0
             while chunk:
                 unbroken = unbroken + 1 if has_lines and b"\n" not in chunk and b"\r" not in chunk else 0
                 if unbroken > _LONGEST_LINE_MB:

@@ -68,7 +68,8 @@ class Staged:
             yield from pq.ParquetFile(file).iter_batches(BATCH_ROWS // 5, columns=columns)
 
     def rewrite(self, change: Callable[[pa.RecordBatch], pa.RecordBatch]) -> None:
-        changed, rows = self.path.with_suffix(".new"), 0
+        changed = self.path.with_suffix(".new")
+        rows = 0
         with self.path.open("rb") as stored:
             schema = pq.read_schema(stored)
         with changed.open("wb") as file, pq.ParquetWriter(file, schema, write_statistics=False) as writer:
@@ -144,11 +145,9 @@ def check_columns(staged: Staged, deployment: Deployment, any_event_counts: Call
 def _standard_batches(
     path: Path, deployment: Deployment, staged: Staged, report: Callable[[str], None]
 ) -> Iterator[pa.RecordBatch]:
-    source, findings, conventions = (
-        SourceFile.inspect(path, deployment.encoding),
-        Findings(),
-        Conventions(path, deployment, staged.amounts),
-    )
+    source = SourceFile.inspect(path, deployment.encoding)
+    findings = Findings()
+    conventions = Conventions(path, deployment, staged.amounts)
     if source.digest in staged.unwanted or source.digest in staged.digests.values():
         staged.skipped.append(path)
         return

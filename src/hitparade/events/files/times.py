@@ -18,8 +18,11 @@ _NUMBERS = {name[:end]: n for n, name in enumerate(_MONTHS, start=1) for end in 
 
 _IS_SPELLED = r"[A-Za-z]{3}.*\d|^\s*\d\d?-\d\d?-\d{4}"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
-_DAY, _MONTH, _GAP = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<month>[a-z]{3,9})\.?", r"(?:[-/]|,? +)"
-_YEAR, _TIME = r"(?P<year>\d{4}|\d\d)", r"(?:(?:(?<=\d{4})[:T]|,? +(?:at +)?)(?P<time>\d\d?:\d\d.*))?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
+_MONTH = r"(?P<month>[a-z]{3,9})\.?"
+_GAP = r"(?:[-/]|,? +)"
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_TIME = r"(?:(?:(?<=\d{4})[:T]|,? +(?:at +)?)(?P<time>\d\d?:\d\d.*))?"
 _SPELLINGS = [
     re.compile(_WEEKDAY + pattern, re.IGNORECASE | re.ASCII)
     for pattern in (
@@ -66,9 +69,11 @@ class NumberTimes:
     """Call `observe` on all of a file's times, then `standardise` on them."""
 
     def __init__(self, path: Path, setting: str | None) -> None:
-        self._path, self._setting = path, setting
+        self._path = path
+        self._setting = setting
         self._counts = {} if setting else dict.fromkeys(LOOKS, 0)
-        self._examples, self._total = dict[str, str](), 0
+        self._examples = dict[str, str]()
+        self._total = 0
 
     @property
     def rewrites(self) -> bool:

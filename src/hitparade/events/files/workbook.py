@@ -35,7 +35,8 @@ def read_workbook(source: SourceFile, deployment: Deployment, findings: Findings
                 cells = _texts(values)
                 may_head = header is None or (cells and column_key(cells[0]) in header.keys)
                 if may_head and not lacking(cells, deployment):
-                    header, findings.first_columns = Header(cells, source, deployment), cells
+                    header = Header(cells, source, deployment)
+                    findings.first_columns = cells
                     findings.fields.update(header.positions)
                 elif header and cells:
                     yield _row(number, values, cells, header, deployment)

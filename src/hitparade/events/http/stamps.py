@@ -24,7 +24,9 @@ class _Ids:
         os.register_at_fork(after_in_child=self.restart)
 
     def restart(self) -> None:
-        self._lock, self._last, self._process = threading.Lock(), 0, secrets.token_hex(8)
+        self._lock = threading.Lock()
+        self._last = 0
+        self._process = secrets.token_hex(8)
 
     def new(self, arrival: Instant) -> str:
         with self._lock:

@@ -234,7 +234,8 @@ class Broker:
 
     def _ensure(self, topics: Iterable[str], configs: Mapping[str, str]) -> None:
         """A topic that exists is left as it is."""
-        replication, retention = self.settings.replication, self.settings.retention
+        replication = self.settings.replication
+        retention = self.settings.retention
         if retention:
             configs = {**configs, "retention.ms": str(-1 if retention == "forever" else retention // 1000)}
         shape = {

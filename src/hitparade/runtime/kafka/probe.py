@@ -55,7 +55,8 @@ def _context(options: Mapping[str, Any]) -> ssl.SSLContext:
 
 
 def _sign_in(link: socket.socket, options: Mapping[str, Any]) -> str | None:
-    parser, name = KafkaProtocol(), options["sasl_mechanism"]
+    parser = KafkaProtocol()
+    name = options["sasl_mechanism"]
 
     def ask(request: Any) -> Any:
         request.API_VERSION = 1

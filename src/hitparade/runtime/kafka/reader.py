@@ -33,12 +33,14 @@ class SpanReader:
         with self.client.connect() as consumer:
             consumer.assign([key])
             consumer.seek(key, span.start)
-            position, moved_at = span.start, time.monotonic()
+            position = span.start
+            moved_at = time.monotonic()
             while position < span.stop:
                 fetched = consumer.poll(200, _RECORDS_AT_ONCE).get(key, [])
                 if records := [record for record in fetched if record.offset < span.stop]:
                     yield records
                 if (reached := consumer.position(key)) > position:
-                    position, moved_at = reached, time.monotonic()
+                    position = reached
+                    moved_at = time.monotonic()
                 elif time.monotonic() > moved_at + _PATIENCE_S:
                     raise KafkaTimeoutError(f"{partition.name} sends nothing at offset {position}")

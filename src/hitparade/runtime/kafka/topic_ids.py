@@ -26,6 +26,7 @@ class TopicIds:
         return self._broker.topic_ids()  # which tries other servers, and explains a failure
 
     def close(self) -> None:
-        admin, self._admin = self._admin, None
+        admin = self._admin
+        self._admin = None
         if admin is not None:
             admin.close()

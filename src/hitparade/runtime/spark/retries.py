@@ -29,7 +29,8 @@ def with_retries(work: Callable[[], _Result], *, forget_after_s: float = math.in
         try:
             return work()
         except Exception as error:
-            text, moment = str(error), time.monotonic()
+            text = str(error)
+            moment = time.monotonic()
             failures = [*(each for each in failures if moment - each < forget_after_s), moment]
             cause = next((cause for sign, cause in _LOSSES.items() if sign in text), None)
             if cause is None or len(failures) > _MOST_RETRIES:

@@ -134,7 +134,8 @@ def local_spark(
 def _local_settings(jars: list[Path], scratch: Path, small: bool) -> dict[str, str]:
     lines = (line.split(None, 1) for line in (CONF / "spark-defaults.conf").read_text().splitlines())
     settings = {line[0]: line[1] for line in lines if line and line[0] != "#"}
-    cores, memory = local_cores(), psutil.virtual_memory()
+    cores = local_cores()
+    memory = psutil.virtual_memory()
     for_this_job = {
         "spark.app.name": "hitparade",
         SMALL_JOB: str(small).lower(),

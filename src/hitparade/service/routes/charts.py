@@ -21,7 +21,9 @@ from hitparade.serving.addresses import addresses_with, read_id
 
 class ChartRoutes:
     def __init__(self, deployment: Deployment, source: AsyncSource, pager: Pager) -> None:
-        self._deployment, self._source, self._pager = deployment, source, pager
+        self._deployment = deployment
+        self._source = source
+        self._pager = pager
         self._board = BoardParameters(deployment)
         self._values = DimensionValues(source, self._board.manifest)
         self._page_parameters = {**self._board.schemas, **PAGING}

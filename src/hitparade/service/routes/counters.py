@@ -35,7 +35,10 @@ class CounterRoutes:
     def __init__(
         self, deployment: Deployment, source: AsyncSource, lake: LakeReader, events: EventRoutes
     ) -> None:
-        self._deployment, self._source, self._lake, self._events = deployment, source, lake, events
+        self._deployment = deployment
+        self._source = source
+        self._lake = lake
+        self._events = events
 
     def operations(self) -> list[Operation]:
         if not self._deployment.counters:
@@ -78,7 +81,8 @@ class CounterRoutes:
 
     async def _change(self, request: Request, sign: int) -> Response:
         assert self._deployment.counters
-        fields, amount = self._deployment.fields, self._deployment.counters[2]
+        fields = self._deployment.fields
+        amount = self._deployment.counters[2]
         names = {name: field for name, field in fields.items() if name not in ("item_id", amount.name)}
 
         def completed(given: dict[str, Any]) -> dict[str, Any]:
@@ -105,10 +109,8 @@ class CounterRoutes:
     async def _history(self, request: Request) -> Response:
         if not request.scope["raw_path"].endswith(b"/history"):  # the slash was encoded, so it is the id's
             return await self._one(request, "/history")
-        item, given = (
-            read_id(request.path_params["id"], "id"),
-            read_query(request.scope["query_string"], _RANGE),
-        )
+        item = read_id(request.path_params["id"], "id")
+        given = read_query(request.scope["query_string"], _RANGE)
         first, last = (read_time(n, given[n], self._deployment) if given.get(n) else None for n in _RANGE)
         try:
             hours = await self._lake.ask(lambda lake: counter_hours(lake, item, first, last, now()))

@@ -31,8 +31,10 @@ _QUICK_BYTES = 50_000
 
 class EventRoutes:
     def __init__(self, deployment: Deployment, outbox: Outbox) -> None:
-        self._is_avro, self._outbox = bool(deployment.kafka.avro), outbox
-        self._admission, self._thread = Admission(deployment), ThreadPoolExecutor(1, "admission")
+        self._is_avro = bool(deployment.kafka.avro)
+        self._outbox = outbox
+        self._admission = Admission(deployment)
+        self._thread = ThreadPoolExecutor(1, "admission")
         self._gathering = Gathering(self._admission)
 
     def operations(self) -> list[Operation]:

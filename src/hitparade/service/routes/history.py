@@ -19,7 +19,9 @@ from hitparade.serving.addresses import Address, read_id
 
 class HistoryRoutes:
     def __init__(self, deployment: Deployment, lake: LakeReader, pager: Pager) -> None:
-        self._deployment, self._lake, self._pager = deployment, lake, pager
+        self._deployment = deployment
+        self._lake = lake
+        self._pager = pager
         self._board = BoardParameters(deployment)
         self._of_board = {**self._board.schemas, "at": TIME, **PAGING}
         self._of_item = {"since": TIME, "until": TIME, **self._board.schemas}

@@ -36,7 +36,9 @@ _OWN: Mapping[str, Mapping[str, Schema]] = {
 
 class LeaderboardRoutes:
     def __init__(self, deployment: Deployment, source: AsyncSource, events: EventRoutes) -> None:
-        self._deployment, self._source, self._events = deployment, source, events
+        self._deployment = deployment
+        self._source = source
+        self._events = events
         self._charts = {name: chart for name, chart in deployment.charts.items() if chart.every_item}
         self._board = BoardParameters(deployment)
         season: Schema = {"type": "string", "description": "A past one: its name or first day, or `previous`"}
@@ -69,7 +71,8 @@ class LeaderboardRoutes:
         return [scores, *operations] if self._charts else []
 
     async def _score(self, request: Request) -> Response:
-        chart, fields = self._chart(request), self._deployment.fields
+        chart = self._chart(request)
+        fields = self._deployment.fields
         if (value := self._deployment.value_field(self._charts[chart])) is None:
             raise RefusalError(
                 409, f"the value of {chart} is not one field: send its events to POST /v1/events"

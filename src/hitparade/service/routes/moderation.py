@@ -26,7 +26,8 @@ _LARGEST_BODY = 1_000_000
 
 class ModerationRoutes:
     def __init__(self, lake: LakeReader, home: Home) -> None:
-        self._lake, self._home = lake, home
+        self._lake = lake
+        self._home = home
 
     def operations(self) -> list[Operation]:
         return [

@@ -34,7 +34,10 @@ class OperationsRoutes:
     def __init__(
         self, deployment: Deployment, home: Home, source: AsyncSource, outbox: Outbox | None
     ) -> None:
-        self._deployment, self._home, self._source, self._outbox = deployment, home, source, outbox
+        self._deployment = deployment
+        self._home = home
+        self._source = source
+        self._outbox = outbox
         self._probe: asyncio.Task[Lag | None] | None = None
         self._probed_at = 0.0
 
@@ -84,7 +87,8 @@ class OperationsRoutes:
         if self._probe is None or (
             self._probe.done() and time.monotonic() > self._probed_at + _PROBE_EVERY_S
         ):
-            self._probe, self._probed_at = asyncio.create_task(self._measure_lag()), time.monotonic()
+            self._probe = asyncio.create_task(self._measure_lag())
+            self._probed_at = time.monotonic()
         await asyncio.wait([probe := self._probe], timeout=_ANSWER_WITHIN_S)
         return probe.result() if probe.done() else None
 

@@ -26,8 +26,10 @@ from hitparade.service.replies import RefusalError, number, reply
 from hitparade.serving.addresses import Address
 from hitparade.serving.board_version import BoardVersion, Line
 
-_DEFAULT_K, _LARGEST_K = 20, 100
-_FIRST_BATCH, _LARGEST_BATCH = 200, 1600
+_DEFAULT_K = 20
+_LARGEST_K = 100
+_FIRST_BATCH = 200
+_LARGEST_BATCH = 1600
 _LINES_KEPT = 100_000
 
 
@@ -41,8 +43,12 @@ class PopularRoutes:
         pins: KeptVersions,
         check: PermissionCheck | None,
     ) -> None:
-        self._settings, self._source, self._pager, self._pins = settings, source, pager, pins
-        self._chart, self._board = deployment.charts[settings.chart], BoardParameters(deployment)
+        self._settings = settings
+        self._source = source
+        self._pager = pager
+        self._pins = pins
+        self._chart = deployment.charts[settings.chart]
+        self._board = BoardParameters(deployment)
         self._check, self._scope = check, deployment.fields[self._chart.by[0]]
         self._lines = LRUCache[str, list[Line]](_LINES_KEPT + self._chart.top, lambda lines: len(lines) + 1)
         self._parameters: dict[str, Schema] = {
@@ -58,10 +64,8 @@ class PopularRoutes:
         }
 
     def operations(self) -> list[Operation]:
-        summary, required = (
-            "What a viewer may see of a scope's popular items",
-            ["scope", "viewer"][: 1 + bool(self._check)],
-        )
+        summary = "What a viewer may see of a scope's popular items"
+        required = ["scope", "viewer"][: 1 + bool(self._check)]
         return [
             Operation(
                 "GET", "/v1/popular", self._page, "feed", summary, "Popular", self._parameters, required
@@ -70,17 +74,21 @@ class PopularRoutes:
 
     async def _page(self, request: Request) -> Response:
         given = read_query(request.scope["query_string"], self._parameters)
-        address, k = self._address(given), min(read_k(given.get("k"), _DEFAULT_K), _LARGEST_K)
+        address = self._address(given)
+        k = min(read_k(given.get("k"), _DEFAULT_K), _LARGEST_K)
         viewer = _read_viewer(given.get("viewer", "")) if self._check else ""
         if text := given.get("cursor"):
             paging, _, last = text.rpartition("-")
             cursor = Cursor.read(paging, address.key + viewer)
-            reading, shown = await self._pins.resume(cursor, address, self._source.read), cursor.offset
+            reading = await self._pins.resume(cursor, address, self._source.read)
+            shown = cursor.offset
             rest = await self._after(self._lines_of(reading.board_version), last, viewer, address.values[0])
         else:
-            reading, shown = await self._source.read(address), 0
+            reading = await self._source.read(address)
+            shown = 0
             rest = self._lines_of(reading.board_version)
-        lines, following = await self._visible(rest, k + 1, viewer, address.values[0]), None
+        lines = await self._visible(rest, k + 1, viewer, address.values[0])
+        following = None
         if len(lines) > k:
             self._pins.keep(address.key, reading.board_version, expires := self._pins.expiry())
             following = (
@@ -134,9 +142,12 @@ class PopularRoutes:
         if self._check is None:
             return list(lines[:wanted])
         found: list[Line] = []
-        size, deadline = _FIRST_BATCH, self._check.deadline()
+        size = _FIRST_BATCH
+        deadline = self._check.deadline()
         while lines and len(found) < wanted:
-            batch, lines, size = lines[:size], lines[size:], min(2 * size, _LARGEST_BATCH)
+            batch = lines[:size]
+            lines = lines[size:]
+            size = min(2 * size, _LARGEST_BATCH)
             allowed = await self._check.allowed(viewer, scope, [line.item_id for line in batch], deadline)
             found += [line for line in batch if line.item_id in allowed]
         return found[:wanted]

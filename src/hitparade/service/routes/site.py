@@ -26,7 +26,8 @@ _SWAGGER = _OWN_ONLY | {
 def site_routes(openapi: Body, access: Access) -> list[Route]:
     """The files are the same for every deployment, so only the reference needs a token."""
     files = dict(_files())
-    page, explorer = files.pop("index.html"), files.pop("explorer.html")
+    page = files.pop("index.html")
+    explorer = files.pop("explorer.html")
     control = "no-cache" if access.is_open("read") else "private, no-cache"
 
     async def charts(request: Request) -> Response:

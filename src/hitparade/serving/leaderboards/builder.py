@@ -24,15 +24,11 @@ def build_stored_periods(
     entries: DataFrame, stored_periods: Sequence[StoredPeriod], deployment: Deployment, url: str
 ) -> None:
     with Pins() as pins, connect(url) as client:
-        entries, store = (
-            pins.add(entries.where(F.col(ENTRY).isNotNull())),
-            LeaderboardStore(client, deployment.name),
-        )
-        tokens, leaderboards, splits = (
-            {stored_period.period: stored_period.token for stored_period in stored_periods},
-            {},
-            {},
-        )
+        entries = pins.add(entries.where(F.col(ENTRY).isNotNull()))
+        store = LeaderboardStore(client, deployment.name)
+        tokens = {stored_period.period: stored_period.token for stored_period in stored_periods}
+        leaderboards = {}
+        splits = {}
         for key, size in entries.groupBy(LEADERBOARD).count().collect():
             if found := read_leaderboard(key := bytes(key), list(tokens), deployment):
                 period, segment = found

@@ -57,7 +57,8 @@ def _spell(
 def _write(
     leaderboards: Mapping[bytes, LeaderboardKeys], url: str, is_new: bool, batches: Iterator[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
-    changed, trouble = 0, ""
+    changed = 0
+    trouble = ""
     try:
         with connect(url) as client:
             for rows in gathered(batches, ENTRIES_AT_ONCE):

@@ -69,7 +69,8 @@ def rough_order(members: pa.Array) -> Numbers:
     width = min(-(-pc.max(pc.binary_length(members)).as_py() // 8) * 8, _MOST_SORTED_BYTES)
     padded = pc.ascii_rpad(pc.binary_slice(members, 0, width).view(pa.string()), width, "\0")
     words = np.frombuffer(padded.buffers()[2], ">u8", len(members) * width // 8).reshape(len(members), -1)
-    keys, span = np.zeros(len(members), np.int64), 1
+    keys = np.zeros(len(members), np.int64)
+    span = 1
     for word in words.T:
         distinct, ranks = np.unique(word.astype(np.uint64), return_inverse=True)
         if (span := span * len(distinct)) >= 2**63:

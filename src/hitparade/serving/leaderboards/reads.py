@@ -50,7 +50,8 @@ class LeaderboardFinder:
     """Finds a deployment's leaderboards. Their cuts never change, so it remembers them."""
 
     def __init__(self, deployment_name: str) -> None:
-        self._name, self._lock = deployment_name, Lock()
+        self._name = deployment_name
+        self._lock = Lock()
         self.keys = Keys(deployment_name)
         self._known = LRUCache[tuple[str, str], LeaderboardKeys](_MOST_REMEMBERED)
 
@@ -144,7 +145,9 @@ def beside(
     leaderboard: LeaderboardKeys, member: str, count: int, parts: range
 ) -> tuple[list[Command], list[Command]]:
     """Commands for the members before it and for those after it, nearest first, within these parts."""
-    own, bound, limit = leaderboard.part_of_member(member), f"({member}", ("LIMIT", 0, count)
+    own = leaderboard.part_of_member(member)
+    bound = f"({member}"
+    limit = ("LIMIT", 0, count)
     return (
         [
             ("ZRANGE", leaderboard.order(p), bound, "-", "BYLEX", "REV", *limit)

@@ -78,7 +78,9 @@ def plan_build(
 
 class LeaderboardStore:
     def __init__(self, client: Any, deployment_name: str) -> None:
-        self._client, self._name, self._head = client, deployment_name, head_key(deployment_name)
+        self._client = client
+        self._name = deployment_name
+        self._head = head_key(deployment_name)
 
     def head(self) -> BuildHead:
         fields = self._client.hgetall(self._head)
@@ -107,7 +109,8 @@ class LeaderboardStore:
 
     def publish(self, build: Build, stamp: Stamp) -> None:
         """Unless it is outranked. The keys that no build needs any more leave."""
-        old, fields = self.head(), stamp.to_fields() | {"build": build.to_json()}
+        old = self.head()
+        fields = stamp.to_fields() | {"build": build.to_json()}
         if old.next and old.next.basis == build.basis:
             fields["next"] = ""
         if self.outranks(old, stamp):
@@ -155,7 +158,8 @@ class LeaderboardStore:
 
     def whole_leaderboards(self, tokens: Iterable[str]) -> Mapping[tuple[str, str], LeaderboardKeys] | None:
         """By token and name. None if Redis has lost some of what they held."""
-        leaderboards, pipeline = list[LeaderboardKeys](), self._client.pipeline(transaction=False)
+        leaderboards = list[LeaderboardKeys]()
+        pipeline = self._client.pipeline(transaction=False)
         for token in tokens:
             if FORMAT not in (index := self._client.hgetall(index_key(self._name, token))):
                 return None

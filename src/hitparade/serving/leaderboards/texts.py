@@ -28,9 +28,11 @@ def entry_texts(
     if not len(scores):
         return pa.array([], pa.string())
     halves = np.frombuffer(scores.buffers()[1], np.int64, 2 * len(scores), scores.offset * 16)
-    low, high = halves[::2], halves[1::2]
+    low = halves[::2]
+    high = halves[1::2]
     is_null = scores.is_null().to_numpy(zero_copy_only=False)
-    is_negative, is_zero = high < 0, (low | high) == 0
+    is_negative = high < 0
+    is_zero = (low | high) == 0
     is_whole = (high == low >> 63) & (low % _ONE == 0)
     if (is_whole | is_null).all():  # most scores are, and an integer is written several times as fast
         score = pa.array(low // _ONE).cast(pa.string())

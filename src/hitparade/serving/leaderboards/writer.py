@@ -58,7 +58,8 @@ def write_leaderboards(
     is_new: bool,
 ) -> int:
     """Writes many small leaderboards at once. `owners` has each item's leaderboard, by index."""
-    parts, changed = Parts(leaderboards), 0
+    parts = Parts(leaderboards)
+    changed = 0
     for start in range(0, len(items), ENTRIES_AT_ONCE):
         rows = slice(start, start + ENTRIES_AT_ONCE)
         changed += _write(client, parts, owners[rows], _binary(items[rows]), _binary(entries[rows]), is_new)
@@ -87,7 +88,8 @@ def _write(client: Any, parts: Parts, owners: Numbers, items: pa.Array, new: pa.
 
 def _held(client: Any, parts: Parts, hashes: Numbers, items: pa.Array) -> pa.Array:
     by_key = _grouping(hashes)
-    trips, held = defaultdict(list), list[bytes | None]()
+    trips = defaultdict(list)
+    held = list[bytes | None]()
     rows = np.arange(len(items)) // _READS_PER_WRITE
     for trip, read in _commands(rows, hashes[by_key], parts.item_keys, _plain("HMGET"), items.take(by_key)):
         trips[trip].append(read)
@@ -103,11 +105,16 @@ def _edits(rows: pa.RecordBatch, parts: Parts, is_new: bool) -> tuple[dict[int, 
     one too, so that neither changes if Redis has lost the functions. The rest takes plain commands, which
     cost Redis less.
     """
-    owners, hashes = rows["owner"].to_numpy(), rows["hash"].to_numpy()
-    items, old, new = rows["item"], rows["old"], rows["new"]
-    comes, goes = flags(old.is_null()), flags(new.is_null())
+    owners = rows["owner"].to_numpy()
+    hashes = rows["hash"].to_numpy()
+    items = rows["item"]
+    old = rows["old"]
+    new = rows["new"]
+    comes = flags(old.is_null())
+    goes = flags(new.is_null())
     stays = ~comes & ~goes
-    moves, puts = defaultdict(list), defaultdict(list)
+    moves = defaultdict(list)
+    puts = defaultdict(list)
 
     def move(where: Flags, entries: pa.Array, start: _Start, *score: bytes) -> None:
         if where.any() and len(chosen := np.flatnonzero(where & are_listed(entries))):
@@ -141,10 +148,12 @@ def _commands(
     arguments = _packed(*columns)
     if (groups[1:] < groups[:-1]).any():
         order = _grouping(groups)
-        groups, arguments = groups[order], arguments.take(order)
+        groups = groups[order]
+        arguments = arguments.take(order)
     bounds = np.flatnonzero(np.diff(groups, prepend=-1, append=-1))
     _, offsets, data = arguments.buffers()
-    spans, data = pairwise(np.frombuffer(offsets, np.int32)[bounds].tolist()), memoryview(data)
+    spans = pairwise(np.frombuffer(offsets, np.int32)[bounds].tolist())
+    data = memoryview(data)
     sizes = np.diff(bounds).tolist()
     for group, size, (first, end) in zip(groups[bounds[:-1]].tolist(), sizes, spans, strict=True):
         trip, part = divmod(group, len(names))
