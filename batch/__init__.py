@@ -1,1 +1,5 @@
-"""The batch layer: exact boards, their snapshots, and the boundary that the speed layer starts from."""
+"""The batch layer computes exact boards, keeps their snapshots, and sets the batch boundary.
+
+The batch boundary is the time and the log position that the last run has covered. The stream counts from
+there. Start reading at `hourly`: the nightly run is the same with an `audit`, followed by `upkeep`.
+"""

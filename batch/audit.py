@@ -1,4 +1,4 @@
-"""The nightly audit: finds every duplicate in the log, recounts the all-time totals, and repairs the rest.
+"""The nightly audit finds every duplicate in the log, recounts the all-time totals, and repairs any drift.
 
 It compares only all-time sums. An item that is repaired is recomputed in all its charts and windows.
 """
@@ -37,11 +37,11 @@ _NIGHTS_PER_ROUND = 7
 @dataclass(frozen=True)
 class Audit:
     step: Advance
-    """With repaired standings, and with the duplicates and verdicts that the hourly rules missed."""
+    """This has the repaired standings, and the duplicates and verdicts that the hourly rules missed."""
     changes: list[LogChange]
     drift: Drift
     reinstated: DataFrame
-    """The deliveries that count again, and are still stored as duplicates."""
+    """These deliveries count again, but are still stored as duplicates."""
 
 
 def audit(job: Job, step: Advance, events: DataFrame, revision: Revision, pins: Pins, *, full: bool) -> Audit:
@@ -95,7 +95,7 @@ def audit(job: Job, step: Advance, events: DataFrame, revision: Revision, pins: 
 
 
 def last_audit(job: Job) -> tuple[Run | None, int]:
-    """And how many there have been."""
+    """Returns the last audit, and how many there have been."""
     numbers = [
         row["run"] for row in read_reconciliations(job.lake) if row["run"] and row["kind"] == "nightly"
     ]
@@ -105,7 +105,11 @@ def last_audit(job: Job) -> tuple[Run | None, int]:
 def _due_days(
     job: Job, last: Mark, changes: list[LogChange], night: int, sealed: Standings | None
 ) -> set[int] | None:
-    """Those that changed, were open at the last audit or were sealed, and this night's share. None is all."""
+    """Returns the days to recount, or None for all of them.
+
+    They are those that changed, were open at the last audit or were sealed, and this night's share of the
+    rest.
+    """
     if job.lake.size("events") <= SMALL_LOG_BYTES or (stored := stored_days(job)) is None:
         return None
     share = {day for day in stored if (day - night) % _NIGHTS_PER_ROUND == 0 or day >= last.as_of // DAY}
@@ -114,7 +118,7 @@ def _due_days(
 
 
 def _differences(job: Job, running: Standings, sealed: Standings | None) -> DataFrame:
-    """The `drift` of each key whose running total is not the recounted one."""
+    """Returns the `drift` of each key whose running total is not the recounted one."""
     recounted = recounted_totals(job, sealed).withColumnRenamed("total", "drift")
     if not _all_time_charts(job):
         return recounted.limit(0)
@@ -130,7 +134,7 @@ def _expected_drift(
     events: DataFrame,
     pins: Pins,
 ) -> DataFrame | None:
-    """What the deliveries that the running totals misjudged have added to them. None if there are none."""
+    """Returns what misjudged deliveries have added to the running totals, or None if there are none."""
     deployment = job.deployment
     deliveries = reduce(DataFrame.union, (frame.select("ts", *DELIVERY) for frame in misjudged))
     if deliveries.isEmpty():
@@ -147,7 +151,7 @@ def _expected_drift(
 
 
 def _drift_by_key(job: Job, more: DataFrame, less: DataFrame) -> DataFrame:
-    """One `drift` minus the other, where that is not zero."""
+    """Returns one `drift` minus the other, where that is not zero."""
     key = key_columns(job.deployment)
     parts = more.select(*key, "drift").union(less.select(*key, -F.col("drift")))
     drifts = parts.where(on_charts(_all_time_charts(job))).groupBy(*key).agg(F.sum("drift").alias("drift"))

@@ -18,7 +18,10 @@ from hitparade.ranking.standings import Standings, advance
 
 
 def backfill(job: Job, times: Sequence[Instant]) -> Generator[tuple[Run, Reconciliation], None, None]:
-    """`times` are in order. Only the first is recounted: each later one continues the one before."""
+    """Stores a snapshot for each of the `times`, which are in order.
+
+    Only the first is recounted from the log. Each later one continues the one before.
+    """
     lake = job.lake
     deployment = job.deployment
     head = job.log.head()

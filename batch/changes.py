@@ -1,4 +1,4 @@
-"""Which times have gained or lost an event since the last audit."""
+"""Finds which times have gained or lost an event since the last audit."""
 
 from functools import reduce
 from typing import NamedTuple
@@ -11,19 +11,19 @@ from hitparade.core.clock import MINUTE, Instant
 from hitparade.ranking.terms import covered_by
 from hitparade.schemas.marks import Mark
 
-_QUARTER = 15 * MINUTE  # no day starts within one, in any time zone
+_QUARTER = 15 * MINUTE  # No day starts within one, in any time zone.
 
 
 class LogChange(NamedTuple):
     ts: Instant
     position: int
-    """Results from before this position lack it."""
+    """Results from before this position lack the change."""
 
 
 def changes_since(
     job: Job, audited: Mark | None, mark: Mark, events: DataFrame, found: DataFrame
 ) -> list[LogChange]:
-    """`found` has the `ts` of each duplicate and verdict that this run adds."""
+    """Lists the changes since the audit. `found` has the `ts` of each duplicate and verdict of this run."""
     is_since = F.col("found_at") > (audited.position if audited else 0)
     parts = [
         events.where(~covered_by(audited)).select("ts", "log_position"),
@@ -36,7 +36,7 @@ def changes_since(
 
 
 def as_changes(rows: DataFrame, mark: Mark) -> list[LogChange]:
-    """The first and the last of each quarter of an hour, among rows with `ts` and `log_position`."""
+    """Keeps the first and the last of each quarter of an hour, among rows with `ts` and `log_position`."""
     rows = rows.withColumn("ts", F.unix_micros("ts"))
     quarters = rows.where(F.col("ts") < mark.as_of).groupBy(F.col("ts") - F.pmod("ts", F.lit(_QUARTER)))
     spans = quarters.agg(F.min("ts"), F.max("ts"), F.max("log_position")).collect()

@@ -1,4 +1,4 @@
-"""Final boards. A day, week, month or season gets them even if no run falls on its end.
+"""Stores the final boards of each day, week, month or season, even if no run falls on its end.
 
 Late events and voids restate them, always under the definition and the catalog that they closed with.
 """
@@ -39,7 +39,7 @@ _TIME_ZONE = "spark.sql.session.timeZone"
 def due_periods(
     job: Job, runs: list[Run], as_of: Instant, changes: Iterable[LogChange] = ()
 ) -> list[ClosedPeriod]:
-    """Those that have ended since the last run, and those whose final boards lack some of the `changes`."""
+    """Returns the periods that have ended since the last run, or whose final boards lack some `changes`."""
     if (previous := latest_full_run(runs)) is None:
         return []
     finals = Finals(job.lake, runs)
@@ -73,7 +73,7 @@ def due_periods(
 
 
 def _starts(window: Window, first: Instant, last: Instant) -> Iterator[Instant]:
-    """A time in each period from the first to the last."""
+    """Yields a time in each period from the first to the last."""
     seasons = window.kind.starts if isinstance(window.kind, Seasons) else ()
     time: Instant | None = max(first, min(seasons, default=first))
     while time is not None and time < last:
@@ -91,7 +91,10 @@ class Closer:
     revision: Revision
 
     def store_snapshot(self, boards: DataFrame, standings: Standings) -> None:
-        """A period that ends at its time and has closed before stays under what it closed with."""
+        """Stores the run's snapshot.
+
+        If a period ends at its time and has closed before, it keeps the definition that it closed with.
+        """
         names = {window.name for window in self.finals.windows} if not self.job.redefines_finals else ()
         periods = (ClosedPeriod(standings.mark.as_of, name) for name in sorted(names))
         kept = {p: closed for p in periods if (closed := self.finals.closed_otherwise(p, self.revision))}
@@ -104,7 +107,11 @@ class Closer:
             )
 
     def close(self, period: ClosedPeriod, old: Standings | None, new: Standings) -> None:
-        """From `old`, if that lies in the period. Else it is recounted, less what `new` excludes."""
+        """Stores the final boards of a period.
+
+        They continue from `old` if that lies in the period. Otherwise they are recounted, less what `new`
+        excludes.
+        """
         if closed := self.finals.closed_otherwise(period, self.revision):
             self._restate(period, closed, new)
             return

@@ -1,4 +1,7 @@
-"""The nightly recount. It adds decimals a day at a time, and shares no sum with the running totals."""
+"""Recounts the log for the audit.
+
+It adds decimals a day at a time, and shares no sum with the running totals.
+"""
 
 from collections.abc import Collection
 
@@ -54,7 +57,7 @@ def recount_days(
 
 
 def stored_days(job: Job) -> list[int] | None:
-    """None if the table is of another definition, or of none."""
+    """Returns the days that have stored totals, or None if those are not of today's definition."""
     if job.lake.last_note("day_totals") != job.deployment.definition:
         return None
     return [row["_day"] for row in job.lake.query("day_totals", "SELECT DISTINCT _day FROM day_totals")]
@@ -69,7 +72,7 @@ def recounted_totals(job: Job, sealed: Standings | None) -> DataFrame:
 
 
 def running_totals(standings: DataFrame, deployment: Deployment) -> DataFrame:
-    """For standings that have the all-time sum."""
+    """Returns the all-time sum of each key, from standings that keep one."""
     total = joined(term.column for term in terms_of(EVER))
     rows = standings.where(on_charts(chart.name for chart in sum_charts(deployment)))
     return rows.select(*key_columns(deployment), total.alias("total"))

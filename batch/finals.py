@@ -1,4 +1,4 @@
-"""Under which definition and catalog each day, week, month or season has closed."""
+"""Tells under which definition and catalog each day, week, month or season has closed."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -20,10 +20,10 @@ class ClosedPeriod(NamedTuple):
 
 class Closed(NamedTuple):
     deployment: Deployment | None
-    """None if the lake has no description of its definition."""
+    """This is None if the lake has no description of the definition."""
     catalog: int
     position: int
-    """How much of the log its final boards cover."""
+    """The final boards cover the log up to this position."""
 
 
 class Finals:
@@ -42,11 +42,11 @@ class Finals:
 
     @property
     def windows(self) -> set[Window]:
-        """Of today's definition and of the earlier ones."""
+        """Returns the windows of today's definition and of the earlier ones."""
         return {w for each in (self._today, *self._definitions.values()) for w in used_windows(each)}
 
     def closed(self, period: ClosedPeriod) -> Closed | None:
-        """None if no run has stored its final boards."""
+        """Returns how the period closed, or None if no run has stored its final boards."""
         runs = [run for run in self._runs.get(period.end, ()) if self._closes(run, period)]
         if not runs:
             return None
@@ -55,7 +55,7 @@ class Finals:
         return Closed(deployment, closing.revision.catalog, runs[-1].mark.position)
 
     def closed_otherwise(self, period: ClosedPeriod, revision: Revision) -> Closed | None:
-        """Only if its definition or its catalog is not today's."""
+        """Returns how the period closed, but only if its definition or its catalog is not today's."""
         closed = self.closed(period)
         is_as_today = closed and closed.deployment is self._today and closed.catalog == revision.catalog
         return None if is_as_today else closed

@@ -1,8 +1,8 @@
-"""The hourly run: exact boards as of one instant, from the last standings and the events since.
+"""The hourly run computes exact boards as of one instant, from the last standings and the events since.
 
-It gates, recomputes, gates again, stores the snapshot, records the run, publishes, and reconciles.
-Stopped before the record, it has changed nothing that another job reads. Stopped after, it has
-left a boundary, and the next tick or run publishes from it. The nightly run is this with an audit.
+It gates, recomputes, gates again, stores the snapshot, records the run, publishes, and reconciles. Stopped
+before the record, it has changed nothing that another job reads. Stopped after, it has left a boundary, and
+the next tick or run publishes from it. The nightly run is this with an audit.
 
 A gate judges new events, so it must not hold up corrections. If it blocks a run that had any, a second run
 applies them at the last run's time and position.
@@ -20,6 +20,7 @@ from hitparade.batch.audit import audit
 from hitparade.batch.backfill import backfill
 from hitparade.batch.changes import LogChange, as_changes
 from hitparade.batch.closings import Closer, due_periods
+from hitparade.batch.corrections.withdrawal import applying_withdrawals
 from hitparade.batch.finals import Finals
 from hitparade.batch.gates.gatekeeper import Gatekeeper
 from hitparade.batch.job import Job
@@ -27,7 +28,6 @@ from hitparade.batch.leaderboards import LeaderboardBuilder
 from hitparade.batch.live_error import measure_live_error
 from hitparade.batch.reinstatement import reinstate
 from hitparade.batch.totals import correct_totals, write_totals
-from hitparade.batch.withdrawal import applying_withdrawals
 from hitparade.core.clock import Duration, Instant, format_instant, now, this_second
 from hitparade.core.console import note, warn
 from hitparade.core.errors import BlockedError
@@ -79,7 +79,7 @@ Audited: TypeAlias = Literal["changed days", "every day"]
 class HourlyResult:
     run: Run
     published: Published | None
-    """None for a backfill."""
+    """A backfill publishes nothing."""
     reconciliation: Reconciliation
 
 
@@ -95,7 +95,7 @@ def run_hourly(
 def run_in_turn(
     job: Job, home: Home, as_of: Instant, audited: Audited | None = None, *, must_correct: bool = False
 ) -> HourlyResult:
-    """For a caller that holds the batch lock. A backfill is a recount already, and gets no audit.
+    """Runs under the batch lock, which the caller holds. A backfill is a recount already, and gets no audit.
 
     With `must_correct`, a blocked run is no error, and the result is that of the run that corrects.
     """
@@ -144,7 +144,7 @@ def _run(
 
 
 class _FullRun:
-    """If it `stays_at` a run, it takes no event that that one lacked."""
+    """Holds one run's state. If it `stays_at` an earlier run, it takes no event which that run lacked."""
 
     def __init__(
         self, job: Job, as_of: Instant, audited: Audited | None, stays_at: Run | None, pins: Pins
@@ -161,9 +161,8 @@ class _FullRun:
         self._revision = current_revision(lake)
         self._previous = latest_full_run(self._runs)
         self._applied = self._previous.revision if self._previous else self._revision
-        if (
-            not self._boundary
-        ):  # A recount reads every attribute anew, but closed periods still lack the voids.
+        if not self._boundary:
+            # A recount reads every attribute anew, but closed periods still lack the voids.
             self._applied = replace(self._applied, catalog=self._revision.catalog)
         self._is_revised = self._applied != self._revision
         self._only_corrects = stays_at is not None
@@ -214,9 +213,8 @@ class _FullRun:
         unrevised = not (self._audited or self._is_revised)
         leaderboards.build(run, step, self._events, moderation, self._boundary if unrevised else None)
         generation = claim_generation(lake, self._generation)
-        sample = sample_live_boards(
-            redis_url, deployment, generation
-        )  # before the stream adopts the boundary
+        # The sample is taken first, since the stream adopts the boundary as soon as the run is recorded.
+        sample = sample_live_boards(redis_url, deployment, generation)
         corrected_at = self._found_at if self._only_corrects else None
         run = replace(
             run, revision=self._revision, corrected_at=corrected_at, redefines_finals=job.redefines_finals
@@ -241,7 +239,7 @@ class _FullRun:
         return HourlyResult(run, published, record)
 
     def _is_comparable(self, sample: LiveSample) -> bool:
-        """Whether the tick read the log under the same corrections as this run."""
+        """Tells whether the tick read the log under the same corrections as this run."""
         # Ticks follow a void or an approval at once, even one that came during this run or was taken back.
         if read_moderation(self._job.lake).last_void > self._applied.voids:
             return False

@@ -1,4 +1,4 @@
-"""What every step of a batch run needs."""
+"""Holds what every step of a batch run needs."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -22,10 +22,10 @@ class Job:
     spark: SparkSession
     lake: Lake
     report: Callable[[str], None]
-    """Says how far the run is."""
+    """This tells the user how far the run is."""
     force: bool = False
     redefines_finals: bool = False
-    """Whether a period that has closed is made again under today's definition and catalog."""
+    """If set, a period that has closed is made again under today's definition and catalog."""
 
     @property
     def deployment(self) -> Deployment:

@@ -43,21 +43,18 @@ class LeaderboardBuilder:
         periods = kept_periods(deployment, run.mark.as_of, whole_since(lake))
         with connect(self._url) as client, lake.lock(LOCK):
             store = LeaderboardStore(client, deployment.name)
-            store.withdraw()  # what a killed run has left may have taken the room for this one
+            store.withdraw()  # What a killed run has left may have taken the room for this build.
             kept = self._unchanged(store, boundary, step, events, moderation) if boundary else []
             self._build = plan_build(deployment, self._basis(run), moderation.last, periods, kept)
             store.announce(self._build, run_label(run.number, run.mark))
-        stored_periods = [
-            stored_period
-            for stored_period in self._build.stored_periods
-            if stored_period.token not in {each.token for each in kept}
-        ]
-        periods = [stored_period.period for stored_period in stored_periods]
+        kept_tokens = {each.token for each in kept}
+        new = [each for each in self._build.stored_periods if each.token not in kept_tokens]
+        periods = [each.period for each in new]
         ended = of_ended(events, standings.excluded, run.mark, periods, deployment)
         parts = reduce(DataFrame.unionByName, ended, of_standings(standings, periods, deployment))
         entries = spell_entries(merge(parts, deployment), deployment, moderation.hidden)
         try:
-            build_stored_periods(entries, stored_periods, deployment, self._url)
+            build_stored_periods(entries, new, deployment, self._url)
         except BaseException:
             with suppress(UnavailableError), connect(self._url) as client, lake.lock(LOCK):
                 LeaderboardStore(client, deployment.name).withdraw()
@@ -79,12 +76,11 @@ class LeaderboardBuilder:
         self, store: LeaderboardStore, boundary: Run, step: Advance, events: DataFrame, moderation: Moderation
     ) -> list[StoredPeriod]:
         head = store.head()
-        if not head.build or (head.build.basis, head.build.decision) != (
-            self._basis(boundary),
-            moderation.last,
-        ):
+        if not head.build or head.build.basis != self._basis(boundary):
             return []
-        if self._deployment.has_limits:  # a verdict may change by an event of another period
+        if head.build.decision != moderation.last:
+            return []
+        if self._deployment.has_limits:  # An event of another period may change a verdict.
             return []
         news = events.where(F.col("log_position") > boundary.mark.position).select("ts")
         news = news if step.found is None else news.union(step.found.select("ts"))
@@ -94,9 +90,5 @@ class LeaderboardBuilder:
             if has_ended(s.period, boundary.mark) and s.token not in head.writing
         ]
         counts = news.agg(*(F.count_if(dated_in([s.period])) for s in ended)).collect()[0] if ended else ()
-        quiet = (stored_period for stored_period, count in zip(ended, counts, strict=True) if not count)
-        return [
-            stored_period
-            for stored_period in quiet
-            if store.whole_leaderboards([stored_period.token]) is not None
-        ]
+        quiet = (each for each, count in zip(ended, counts, strict=True) if not count)
+        return [each for each in quiet if store.whole_leaderboards([each.token]) is not None]

@@ -1,4 +1,4 @@
-"""Deliveries that are stored as duplicates, but that the audit finds to be the copy that counts."""
+"""Counts again the deliveries that are stored as duplicates, where the audit finds that they came first."""
 
 from delta import DeltaTable
 from pyspark.sql import DataFrame
@@ -10,7 +10,7 @@ from hitparade.ranking.pinning import Pins, broadcast_if_few
 
 
 def wrongly_excluded(stored: DataFrame, duplicates: DataFrame, events: DataFrame, pins: Pins) -> DataFrame:
-    """The `stored` duplicates that are not among the audit's, pinned, with their `ts` and `item_id`."""
+    """Pins and returns the `stored` duplicates that the audit did not find, with their `ts` and `item_id`."""
     surplus = pins.add(without(stored.select(DELIVERY), duplicates))
     rows = events.select("ts", *DELIVERY, "item_id")
     if surplus.isEmpty():
@@ -19,7 +19,7 @@ def wrongly_excluded(stored: DataFrame, duplicates: DataFrame, events: DataFrame
 
 
 def reinstate(job: Job, deliveries: DataFrame) -> None:
-    """Follows the record of the run that counts them. If it fails, the next audit finds them again."""
+    """Call this after recording the run that counts them. If it fails, the next audit finds them again."""
     if deliveries.isEmpty():
         return
     is_listed = (F.col("stored.definition") == job.deployment.definition) & F.col("stored.chart").isNull()

@@ -1,4 +1,7 @@
-"""Snapshots: the boards of one run, as rows. Their content does not depend on the order of the runs."""
+"""Stores the boards of a run as rows of `snapshots`.
+
+Their content does not depend on the order of the runs.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping

@@ -1,4 +1,7 @@
-"""The table `totals`. An audit writes it whole; a run that applies corrections mends their items."""
+"""Keeps the table `totals`.
+
+An audit writes it whole, and a run that applies corrections mends their items.
+"""
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F

@@ -14,7 +14,7 @@ from typing import ClassVar, NamedTuple, TypeVar
 
 import psutil
 
-_TICK = re.compile(r"Z  ([\d,]+) events?, .* ([\d.]+) s$")
+_TICK = re.compile(r"Z: ([\d,]+) events?, .* ([\d.]+) s$")
 _ECHO_EVERY_S = 30
 _POLL_S = 0.05
 

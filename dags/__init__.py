@@ -1,4 +1,4 @@
-"""Airflow wiring. `airflow_dags` is public: one call in a DAG file gives a deployment's DAGs."""
+"""Wires the jobs into Airflow. One call of `airflow_dags` in a DAG file gives a deployment's DAGs."""
 
 from hitparade.dags.wiring import airflow_dags
 

@@ -1,4 +1,4 @@
-"""What happens when a task has failed for good."""
+"""Defines what happens when a task has failed for good."""
 
 import logging
 from collections.abc import Callable
@@ -17,17 +17,17 @@ def failure_callbacks(settings: AirflowSettings) -> list[Callable[[Context], Non
 
 
 def log_failure(context: Context) -> None:
-    """One line of a fixed shape, for alerts that watch logs."""
+    """Logs one line of a fixed shape, for alerts that watch logs."""
     task = context["ti"]
     reason = context.get("exception") or "its process was lost"
     _log.error("hitparade task failed: %s.%s, run %s: %s", task.dag_id, task.task_id, task.run_id, reason)
 
 
 def _resolve(callback: Callback) -> Callable[[Context], None]:
-    """While parsing, so that a wrong name shows now and not at the first failure."""
+    """Imports the callback while the DAG is parsed, so that a wrong name shows before the first failure."""
     try:
         function: Callable[[Context], None] = getattr(import_module(callback.module), callback.function)
-    except Exception as error:  # the user's module may raise anything
+    except Exception as error:  # The user's module may raise anything.
         raise InputError(f"{callback.location}: cannot load it: {error}") from None
     if not callable(function):
         raise InputError(f"{callback.location}: '{callback.function}' is not a function")

@@ -1,4 +1,4 @@
-"""The Airflow DAGs of each deployment that HITPARADE_DEPLOYMENTS names."""
+"""Defines the Airflow DAGs of each deployment that HITPARADE_DEPLOYMENTS names."""
 
 from hitparade.dags.discovery import discover
 

@@ -1,4 +1,4 @@
-"""Operators that run a hitparade command in a process of its own, which ends when the task does."""
+"""Defines operators that run a hitparade command in a process of its own, which ends when the task does."""
 
 import subprocess
 import sys
@@ -32,7 +32,7 @@ class CommandOperator(BaseOperator):
 
     def on_kill(self) -> None:
         if self._process:
-            supervisor.cut(self._process)
+            supervisor.stop(self._process)
 
     def _run(self, command: Sequence[str], environment: Mapping[str, str] | None = None) -> None:
         reason = None
@@ -55,12 +55,15 @@ class CommandOperator(BaseOperator):
             return
         reason = reason or f"The job ended with status {status}: see the task's log"
         if status == InputError.exit_status or reason.startswith(_BLOCKED):
-            raise AirflowFailException(reason)  # another try would get the same answer
+            raise AirflowFailException(reason)  # Another try would get the same answer.
         raise HitparadeError(reason)
 
 
 class BatchOperator(CommandOperator):
-    """`hitparade batch JOB`, here or through spark-submit. `flags` are DAG params that become options."""
+    """Runs `hitparade batch JOB`, here or through spark-submit.
+
+    `flags` are DAG params that become options.
+    """
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""The three DAGs of a deployment. They only say which command runs when."""
+"""Builds the three DAGs of a deployment. They only say which command runs when."""
 
 import os
 import shlex
@@ -31,7 +31,7 @@ def airflow_dags(deployment: str | os.PathLike[str]) -> list[DAG]:
     source = os.fspath(deployment)
     dags = build_dags(load_deployment(source), source)
     for dag in dags:
-        with dag:  # registers it with the file that Airflow is parsing
+        with dag:  # This registers it with the file that Airflow is parsing.
             pass
     return dags
 
@@ -121,5 +121,5 @@ def _batch(dag: DAG, deployment: Deployment, **options: Any) -> BatchOperator:
 
 
 def _assets(deployment: Deployment, *tables: str) -> list[Asset]:
-    """With no URI, so that a downstream DAG can refer to one by its name alone."""
+    """The assets have no URI, so that a downstream DAG can refer to one by its name alone."""
     return [Asset(f"hitparade.{deployment.name}.{table}") for table in tables]

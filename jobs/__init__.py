@@ -1,1 +1,1 @@
-"""Entry points: parse, read, call, write. Those that use Spark also run under spark-submit."""
+"""Holds the files to give spark-submit. Each runs the command of the same name."""

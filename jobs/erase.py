@@ -2,7 +2,7 @@
 
 import sys
 
-from hitparade.cli.runner import submit
+from hitparade.cli.main import submit
 
 if __name__ == "__main__":
     sys.exit(submit("erase"))

@@ -1,1 +1,1 @@
-"""Event and table schemas, and the versions of what is stored."""
+"""Defines event and table schemas, and the versions of what is stored."""

@@ -1,4 +1,4 @@
-"""The versions of everything stored. A release reads its own versions and all earlier ones."""
+"""Numbers the formats of everything stored. A release reads its own formats and all earlier ones."""
 
 from hitparade.core.errors import HitparadeError
 

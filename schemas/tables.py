@@ -1,4 +1,4 @@
-"""The columns of the Delta tables."""
+"""Defines the columns of the Delta tables."""
 
 import json
 from collections.abc import Mapping
@@ -48,7 +48,7 @@ class Column(NamedTuple):
     type: str
     comment: str
     declared: str | None = None
-    """A field's type in the deployment: a label and a string are stored alike."""
+    """This is a field's type in the deployment, since a label and a string are stored alike."""
 
 
 _TS = Column("ts", "timestamp", "When the event happened")
@@ -71,7 +71,9 @@ _RECONCILIATIONS = [
     Column("kind", "string", "hourly, nightly, backfill or correction"),
     Column("outcome", "string", "passed, warned, forced or blocked"),
     Column("findings", "string", "What the gates found"),
-    *(_AS_OF, _COVERED, _DEFINITION),
+    _AS_OF,
+    _COVERED,
+    _DEFINITION,
     Column("finished_at", "timestamp", "When it was recorded"),
     Column("after_position", "long", "The next four count the log after this position, the last run's"),
     Column("received", "long", "Rows and messages: counted + duplicates + quarantined"),
@@ -122,7 +124,8 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
         ),
         Column("period_start", "timestamp", "Where the window starts; null if no event is too old"),
         Column("is_final", "boolean", "Whether the day, week, month or season ends at as_of"),
-        *(_DEFINITION, _COVERED),
+        _DEFINITION,
+        _COVERED,
         Column("revision", "integer", "1 as first published; higher if a later run wrote the row"),
     ]
     finest = [
@@ -136,21 +139,29 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
         "quarantine": [
             Column("reason", "string", "Why it could not be read"),
             Column("raw", "string", "The row or message as it came"),
-            *(_ARRIVAL, _SOURCE, _OFFSET, _POSITION),
+            _ARRIVAL,
+            _SOURCE,
+            _OFFSET,
+            _POSITION,
             Column("message", "binary", "The bytes of an Avro message"),
             Column("digest", "string", "A hash of the content of its file"),
             Column("cells", "string", "JSON: what was read from its row, and the names of the other columns"),
             Column("replayed_in", "long", "Null, but for a moment: the append with which a replay moves it"),
         ],
         "exclusions": [
-            *(_TS, _POSITION, _SEQUENCE),
+            _TS,
+            _POSITION,
+            _SEQUENCE,
             Column("chart", "string", "The chart that leaves the event out; null for a duplicate"),
             Column("reason", "string", "Why it does not count"),
             Column("found_at", "long", "The log position of the batch run that found it"),
             _DEFINITION,
         ],
         "limited": [
-            *(_TS, _POSITION, _SEQUENCE, _CHART),
+            _TS,
+            _POSITION,
+            _SEQUENCE,
+            _CHART,
             Column("limit_number", "integer", "Which of the chart's limits: 1, 2, 3 and so on"),
             Column("found_at", "long", "The log position of the batch run that found it"),
             _DEFINITION,
@@ -175,10 +186,14 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
         "reconciliations": _RECONCILIATIONS,
         "runs": [
             _RUN,
-            *(_AS_OF, _COVERED, _DEFINITION),
+            _AS_OF,
+            _COVERED,
+            _DEFINITION,
             _LAST_ARRIVAL,
             Column(
-                "standings_version", "long", "The Delta version of its standings; null if it left no seam"
+                "standings_version",
+                "long",
+                "The Delta version of its standings; null if it left no batch boundary",
             ),
             Column("finished_at", "timestamp", "When its tables were complete"),
             Column("window", "string", "Set if it stored only this window's final boards"),
@@ -200,13 +215,16 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
         "standings": [_CHART, _ITEM],
         "sealed": [_CHART, _ITEM],
         "seals": [
-            *(_AS_OF, _COVERED, _LAST_ARRIVAL),
+            _AS_OF,
+            _COVERED,
+            _LAST_ARRIVAL,
             Column("sealed_version", "long", "The Delta version of sealed that holds these events"),
             Column("charts", "string", "JSON: for each chart, a hash of how it counted them"),
         ],
         "day_totals": [Column("_day", "long", "Days since the epoch, in UTC"), *total],
         "loads": [
-            *(_POSITION, _SOURCE),
+            _POSITION,
+            _SOURCE,
             Column("digest", "string", "A hash of the file's content"),
             Column("first_ts", "timestamp", "Its earliest event"),
             Column("last_ts", "timestamp", "Its latest event"),
@@ -218,14 +236,17 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
         "file_rows": [
             Column("instant", "long", "Its time in epoch microseconds; null if that cannot be read"),
             Column("digest", "string", "A hash of the content of the file that first had it"),
-            *(_SOURCE, Column("line", "long", "Its line or row in that file")),
+            _SOURCE,
+            Column("line", "long", "Its line or row in that file"),
             Column("item_hash", "long", "A hash of its item"),
             Column("row_hash", "long", "A hash of its fields but the time"),
             Column("fields_hash", "long", "A hash of which fields were read"),
         ],
         "withdrawals": [
             Column("withdrawal", "long", "The append that replaces it"),
-            *(_POSITION, _SOURCE, _OFFSET),
+            _POSITION,
+            _SOURCE,
+            _OFFSET,
         ],
         "definitions": [
             Column(
@@ -244,7 +265,7 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
 
 
 def span_column(span: Span, limb: str) -> str:
-    """In the standings. It goes by the span alone, so reordering the deployment file changes none."""
+    """Names a column of the standings by its span alone, so that reordering the file changes none."""
     return _term_column(f"SpanSum(span={spell_span(span)}, limb='{limb}')")
 
 
@@ -260,7 +281,7 @@ ALL_TIME_SUM = [span_column(AllTime(), limb) for limb in LIMBS]
 
 
 def schema_json(table: str, deployment: Deployment, renamed: Mapping[str, list[str]] | None = None) -> str:
-    """In the notation that Spark and Delta share."""
+    """Returns the table's schema, in the notation that Spark and Delta share."""
     fields = []
     for name, kind, comment, declared in columns(table, deployment):
         metadata = {"comment": comment} | ({DECLARED_TYPE: declared} if declared else {})

@@ -1,1 +1,1 @@
-"""Erasing a person from the lake."""
+"""Erases a person from the lake and from Redis. `erase` has the steps."""

@@ -1,9 +1,9 @@
-"""The steps of an erasure, in order.
+"""Takes the steps of an erasure, in order.
 
-The decision comes first: from then on the person's events are void, other events are read with a stand-in
-for the id, and no append takes either. A batch run then corrects the boards as it does for any void. Only
-after that does the log change, to what it was already read as. So a job that dies at any step leaves the
-boards right, and the next erasure finishes the work.
+The decision comes first: from then on the person's events are void, other events are read with a stand-in for
+the id, and no append takes either. A batch run then corrects the boards as it does for any void. Only after
+that does the log change, to what it was already read as. So a job that dies at any step leaves the boards
+right, and the next erasure finishes the work.
 """
 
 from collections.abc import Callable, Collection, Mapping
@@ -28,7 +28,7 @@ class Erasure:
     events: int
     rejects: int
     mentions: int
-    """Other people's events that got a stand-in."""
+    """This many events of other people got a stand-in for the id."""
 
 
 def erase(
@@ -39,7 +39,7 @@ def erase(
     who: str,
     rebuild: Callable[[Instant], object],
 ) -> Erasure:
-    """For a caller that holds the batch lock. `rebuild` publishes every live board anew, as of a time."""
+    """The caller holds the batch lock. `rebuild` publishes every live board anew, as of a time."""
     lake = job.lake
     url = home.redis_url
     who = without_ids(who, {each for own in hashes.values() for each in own})

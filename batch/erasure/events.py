@@ -4,6 +4,7 @@ from delta import DeltaTable
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from hitparade.batch.deleting import delete_matching
 from hitparade.batch.job import Job
 from hitparade.batch.upkeep.chunks import rewrite, table_files
 from hitparade.lake.erased import IS_ERASED, flag_erased, reached_events
@@ -45,9 +46,7 @@ def erase_events(job: Job, run: Run, erasing: Erased, who: str) -> tuple[int, in
         for table in ("exclusions", "limited"):
             gone = job.read(table).join(job.log.read(), DELIVERY, "left_anti").select(DELIVERY).distinct()
             if not (gone := pins.add(gone)).isEmpty():
-                is_same = " AND ".join(f"stored.{name} = gone.{name}" for name in DELIVERY)
-                stored = DeltaTable.forPath(job.spark, job.lake.path(table)).alias("stored")
-                stored.merge(gone.alias("gone"), is_same).whenMatchedDelete().execute()
+                delete_matching(job, table, gone)
         return own.count() + copies.count(), without(reached.where(~F.col(IS_ERASED)), copies).count()
 
 
@@ -62,7 +61,7 @@ def erase_rejects(job: Job) -> int:
 
 
 def _losing_copies(job: Job, run: Run, log: DataFrame, own: DataFrame) -> DataFrame:
-    """The copies that lost to the person's events, and would count in their place.
+    """Returns the copies that lost to the person's events, and would count in their place.
 
     One that the run has counted must stay. It has judged none that lie beyond its position.
     """

@@ -36,17 +36,18 @@ _QUOTED = ("quarantine", "moderation", *CATALOG_TABLES, "restatements", "totals"
 
 
 def purge_old_versions(lake: Lake, others: Iterable[str]) -> None:
-    """For a caller that holds the batch lock."""
+    """The caller holds the batch lock."""
     in_use = versions_in_use(lake)
     for table in (*_ALWAYS, *others):
         # In turn with its writers and the stream's merges, since a file that awaits its commit looks unused.
         with lake.lock("tidy"), lake.lock(_LOCKS[table]) if table in _LOCKS else nullcontext():
             vacuum_table(lake, table, 0, in_use.get(table))
             if table in _QUOTED and lake.identity(table):
-                if table not in CATALOG_TABLES:  # those were closed before the run
+                if table not in CATALOG_TABLES:  # Those were closed before the run.
                     close_history(lake, table)
                 cut_log(lake, table, in_use.get(table) or lake.open(table).version())
-    shutil.rmtree(lake.work / "scratch", ignore_errors=True)  # where a killed stream of 0.1.0 left its state
+    # A killed stream of 0.1.0 left its state here, which may name the person.
+    shutil.rmtree(lake.work / "scratch", ignore_errors=True)
 
 
 def close_history(lake: Lake, table: str) -> None:

@@ -40,7 +40,7 @@ def erase_sealed(job: Job, erasing: Erased) -> None:
 
 
 def _erase_rows(job: Job, table: str, erasing: Erased) -> bool:
-    """False if the table has no column in which the person could be."""
+    """Returns False if the table has no column in which the person could be."""
     stored = DeltaTable.forPath(job.spark, job.lake.path(table))
     types = dict(stored.toDF().dtypes)
     if may_be_theirs := any(name in types and name in erasing for name in ERASABLE):

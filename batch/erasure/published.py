@@ -22,36 +22,36 @@ _MOST_ROUNDS = 3
 
 
 def await_stream(lake: Lake, url: str) -> bool:
-    """Waits for a whole tick that begins after this call. False if no stream runs, or it is stuck."""
+    """Waits for a whole tick that begins after this call. Returns False if no stream runs, or it is stuck."""
     deadline = time.monotonic() + 2 * lake.deployment.stream.fresh_for / SECOND
     versions = set()
     while lake.is_locked("stream") and time.monotonic() < deadline:
         versions.add(stamp.version if (stamp := _last_stamp(lake, url, "live")) else "")
-        if len(versions) > 2:  # the last tick, the one under way, and the next
+        if len(versions) > 2:  # These are the last tick, the one under way, and the next.
             return True
         time.sleep(0.2)
     return False
 
 
 def later_boards_time(lake: Lake, url: str) -> Instant | None:
-    """The time of the live boards, if they outrank those of the last batch run."""
+    """Returns the time of the live boards, if they outrank those of the last batch run."""
     live, exact = (_last_stamp(lake, url, layer) for layer in ("live", "exact"))
     return live.as_of if live and not (exact and exact.version > live.version) else None
 
 
 def erase_published(job: Job, url: str, erasing: Erased) -> None:
-    """For a lake that no longer has them."""
+    """Call this once the lake no longer has the people."""
     lake = job.lake
     keys = Keys(job.deployment.name)
-    with lake.lock("names"):  # a publication of the names that is under way may be of the old catalog
+    with lake.lock("names"):  # A publication of the names that is under way may be of the old catalog.
         pass
     publish_amendments(lake, url)
     with connect(url) as client:
         if "item_id" in erasing or set(job.deployment.people) & set(job.deployment.dimensions):
             with lake.lock("seam"):
-                client.delete(keys.snapshot_times)  # so that the earlier snapshot is published again too
+                client.delete(keys.snapshot_times)  # This has the earlier snapshot published again too.
                 publish_snapshots(job.spark, lake, url)
-        for _ in range(_MOST_ROUNDS):  # a tick that is under way may write an emptied board once more
+        for _ in range(_MOST_ROUNDS):  # A tick that is under way may write an emptied board once more.
             if not (_drop_boards(client, job.deployment, erasing) and await_stream(lake, url)):
                 break
         _drop_pinned(client, job.deployment, erasing)
@@ -64,7 +64,7 @@ def _last_stamp(lake: Lake, url: str, layer: str) -> Stamp | None:
 
 
 def _their_boards(board_keys: Iterable[str], deployment: Deployment, erasing: Erased) -> set[str]:
-    """Those with an erased person as the value of a dimension."""
+    """Returns the boards that have an erased person as the value of a dimension."""
     fields = (deployment.fields["user_id"], *mentioning_fields(deployment))
     hashes = {field.name: erased_in(field, erasing) for field in fields}
     keys = Keys(deployment.name)
@@ -80,7 +80,7 @@ def _their_boards(board_keys: Iterable[str], deployment: Deployment, erasing: Er
 
 
 def _drop_boards(client: Any, deployment: Deployment, erasing: Erased) -> bool:
-    """Whether there were any."""
+    """Returns whether any board had to be dropped."""
     keys = Keys(deployment.name)
     published = _their_boards(client.sscan_iter(keys.index, count=_SCAN), deployment, erasing)
     read = [*client.sscan_iter(keys.reads, count=_SCAN), *client.zrange(keys.heat, 0, -1)]
@@ -89,12 +89,12 @@ def _drop_boards(client: Any, deployment: Deployment, erasing: Erased) -> bool:
         client.zrem(keys.heat, key)
         client.delete(keys.snapshots(key))
         client.delete(key)
-        client.srem(keys.index, key)  # last, so that a rerun finds the board
+        client.srem(keys.index, key)  # This comes last, so that a rerun finds the board.
     return bool(published)
 
 
 def _drop_pinned(client: Any, deployment: Deployment, erasing: Erased) -> None:
-    """The service's copies of the boards that are being paged."""
+    """Drops the copies that the service keeps of boards that are being paged."""
     items = erasing.get("item_id", {})
     for key in client.scan_iter(f"{deployment.name}:pinned:*", count=_SCAN):
         board = f"{deployment.name}:board:{key[key.index('{') : key.rindex(':')]}"

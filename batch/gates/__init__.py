@@ -1,1 +1,1 @@
-"""The quality gates: Great Expectations suites on a run's input and output."""
+"""The quality gates run Great Expectations suites on a run's input and output."""

@@ -1,4 +1,4 @@
-"""One expectation of a gate, as plain data: Great Expectations takes seconds to import."""
+"""Describes the expectations of a gate as plain data, since Great Expectations takes seconds to import."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -14,10 +14,10 @@ class Check:
     gate: str
     action: Action
     expectation: str
-    """The name of its class."""
+    """This names a class of Great Expectations."""
     arguments: Mapping[str, Any]
     describe: Callable[[Any], str]
-    """The failure in words, from the observed value."""
+    """This puts the failure in words, from the observed value."""
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ from hitparade.ranking.rank import without_items
 
 
 class Gatekeeper:
-    """It notes its verdict in the `reconciliation`, and records that of a blocked run."""
+    """Notes its verdict in the `reconciliation`, and stores that itself if it blocks the run."""
 
     def __init__(self, job: Job, reconciliation: Reconciliation, runs: list[Run]) -> None:
         self._job = job
@@ -123,7 +123,10 @@ class Gatekeeper:
         return page
 
     def _leaders(self, boundary: Run) -> DataFrame:
-        """Of the windows that still hold some of that snapshot's events. Fading ones are meant to churn."""
+        """Returns the snapshot's leaders in the windows that still hold some of its events.
+
+        Fading windows are left out, since they are meant to churn.
+        """
         then = boundary.mark.as_of
         windows = [
             name

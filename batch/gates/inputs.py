@@ -1,4 +1,4 @@
-"""The suites on a run's input: the new events' columns, and the shares and volume of what was received."""
+"""Builds the suites on a run's input: the new events' columns, and the shares and volume of what arrived."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -16,13 +16,12 @@ from hitparade.lake.reconciliations import Account
 
 _FEWEST_HOURS = 3
 _SPARK_TYPES = {
-    **dict.fromkeys(("string", "label"), "StringType"),
-    **{
-        "integer": "LongType",
-        "decimal": "DecimalType",
-        "boolean": "BooleanType",
-        "timestamp": "TimestampType",
-    },
+    "string": "StringType",
+    "label": "StringType",
+    "integer": "LongType",
+    "decimal": "DecimalType",
+    "boolean": "BooleanType",
+    "timestamp": "TimestampType",
 }
 
 
@@ -42,13 +41,17 @@ def schema_suite(arrived: DataFrame, account: Account, deployment: Deployment) -
 
 def _schema_checks(field: Field, action: Action) -> Iterator[Check]:
     yield Check(
-        *("schema", action, "ExpectColumnValuesToBeOfType"),
+        "schema",
+        action,
+        "ExpectColumnValuesToBeOfType",
         {"column": field.name, "type_": _SPARK_TYPES[field.type]},
         lambda found: f"the log holds {field.name} as {found}, not as {field.type}",
     )
     if field.name in REQUIRED_FIELDS:
         yield Check(
-            *("schema", action, "ExpectColumnProportionOfNonNullValuesToBeBetween"),
+            "schema",
+            action,
+            "ExpectColumnProportionOfNonNullValuesToBeBetween",
             {"column": field.name, "min_value": 1},
             lambda _: f"some new events have no {field.name}",
         )
@@ -56,14 +59,16 @@ def _schema_checks(field: Field, action: Action) -> Iterator[Check]:
 
 def _presence_check(field: Field, action: Action) -> Check:
     return Check(
-        *("fields", action, "ExpectColumnProportionOfNonNullValuesToBeBetween"),
+        "fields",
+        action,
+        "ExpectColumnProportionOfNonNullValuesToBeBetween",
         {"column": field.name, "min_value": 0, "strict_min": True},
         lambda _: f"no new event has {field.name}, which is read from '{field.source}'",
     )
 
 
 def usual_volume(reconciliations: Sequence[Mapping[str, Any]], as_of: Instant) -> float | None:
-    """The median `last_hour` of the runs that passed in the day before; None if they are too few."""
+    """Returns the median `last_hour` of the runs that passed in the day before, or None if they are few."""
     hours = {
         row["as_of"]: row["last_hour"]
         for row in reconciliations

@@ -1,4 +1,4 @@
-"""The suite on a run's output. It reads the boards as Redis would get them, not what they were made from."""
+"""Builds the suite on a run's output. It reads the boards as Redis would get them."""
 
 from collections.abc import Mapping
 
@@ -24,7 +24,7 @@ _FAULTS = {
 
 
 def inspect(boards: DataFrame, leaders: DataFrame | None, deployment: Deployment) -> DataFrame:
-    """A row for each board: 1 or 0 for each fault, and its churn since `leaders`, earlier snapshot rows."""
+    """Returns a row for each board, with 1 or 0 for each fault, and its churn since the earlier `leaders`."""
     key = board_columns(deployment)
     parts = boards.select(*key, F.from_json("_top", "array<array<string>>").alias("_entries")).select(
         *key,
@@ -61,7 +61,9 @@ def boards_suite(inspected: DataFrame, rules: Mapping[str, Action], churn: Limit
 
 def _fault_check(gate: str, action: Action) -> Check:
     return Check(
-        *(gate, action, "ExpectColumnSumToBeBetween"),
+        gate,
+        action,
+        "ExpectColumnSumToBeBetween",
         {"column": gate, "max_value": 0},
         lambda boards: f"{_FAULTS[gate]} on {counted(int(boards), 'board')}",
     )
@@ -69,7 +71,9 @@ def _fault_check(gate: str, action: Action) -> Check:
 
 def _churn_check(action: Action, limit: float) -> Check:
     return Check(
-        *("churn", action, "ExpectColumnMeanToBeBetween"),
+        "churn",
+        action,
+        "ExpectColumnMeanToBeBetween",
         {"column": "churn", "max_value": limit},
         lambda share: f"a share of {share:.3g} left the boards' first {LEADERS} places, above {limit:g}",
     )

@@ -10,7 +10,7 @@ from typing import Any
 from hitparade.batch.gates.check import Check, Suite
 from hitparade.core.errors import HitparadeError
 
-_SITES_KEPT = 48  # of 4 MB each
+_SITES_KEPT = 48  # Each takes 4 MB.
 
 
 class Validator:
@@ -31,7 +31,7 @@ class Validator:
         self._source = self._context.data_sources.add_spark("hitparade", persist=False)
 
     def failures(self, suite: Suite) -> Iterator[tuple[Check, Any]]:
-        """Each with the value that was observed."""
+        """Yields each check that failed, with the value that was observed."""
         gx = self._gx
         context = self._context
         expectations = [
@@ -60,12 +60,11 @@ class Validator:
                 yield check, result.result["observed_value"]
 
     def write_docs(self, site: Path) -> Path:
-        """Returns its first page. The oldest sites beside it go."""
+        """Renders a site and returns its first page. The oldest sites beside it are deleted."""
         shutil.rmtree(site, ignore_errors=True)
         site.parent.mkdir(exist_ok=True)
-        for old in sorted(site.parent.glob("*Z"), key=lambda folder: -folder.stat().st_mtime)[
-            _SITES_KEPT - 1 :
-        ]:
+        newest_first = sorted(site.parent.glob("*Z"), key=lambda folder: -folder.stat().st_mtime)
+        for old in newest_first[_SITES_KEPT - 1 :]:
             shutil.rmtree(old)
         config = {
             "class_name": "SiteBuilder",
@@ -79,6 +78,6 @@ class Validator:
 
 
 def _first_error(info: Any) -> str:
-    """It holds one error, or one for each metric."""
+    """`info` holds one error, or one for each metric."""
     error = info if "exception_message" in info else next(iter(info.values()))
     return str(error["exception_message"]).strip().partition("\n")[0]

@@ -1,1 +1,1 @@
-"""Retention, compaction and vacuum. They change no board, and run beside the stream."""
+"""Applies retention, compacts and vacuums. These change no board, and run beside the stream."""

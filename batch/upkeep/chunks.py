@@ -13,7 +13,7 @@ from hitparade.batch.job import Job
 
 
 def table_files(job: Job, table: str) -> list[dict[str, Any]]:
-    """Their statistics, with times as instants: a stray one may lie outside what a datetime can hold."""
+    """Returns each file's statistics. Times are instants, since a stray one may not fit in a datetime."""
     files = job.lake.files(table)
     plain = [
         field.with_type(pa.int64()) if pa.types.is_timestamp(field.type) else field for field in files.schema

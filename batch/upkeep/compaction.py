@@ -1,5 +1,7 @@
-"""Merges small files with their neighbours. Delta's own compaction would mix old rows with new ones,
-and the jobs could skip no file by position or time."""
+"""Merges small files with their neighbours.
+
+Delta's own compaction would mix old rows with new ones, and the jobs could skip no file by position or time.
+"""
 
 from itertools import groupby
 

@@ -1,4 +1,7 @@
-"""Retention. An event leaves the log only after the sealed standings hold it, so no recount loses it."""
+"""Applies retention.
+
+An event leaves the log only after the sealed standings hold it, so no recount loses it.
+"""
 
 import math
 
@@ -38,7 +41,7 @@ def seal_events(job: Job) -> int:
         count = job.log.read().where(covered_by(mark) & ~covered_by(seal.mark if seal else None)).count()
         if count:
             seal = _seal(job, mark)
-    if seal:  # also finishes the work of a run that died here
+    if seal:  # This also finishes the work of a run that died here.
         _remove(job, seal.mark)
         forget_sealed_rows(job.lake)
     return count
@@ -58,13 +61,19 @@ def expire_rows(job: Job) -> None:
 
 
 def _trusted_present(runs: list[Run]) -> Instant:
-    """Redis may share a wrong clock, and nothing brings deleted rows back. So a leap must last a day."""
+    """Returns the present, but believes a leap of the clock only once it has lasted a day.
+
+    Redis may share a wrong clock, and nothing brings deleted rows back.
+    """
     settled = [run.finished_at for run in runs if run.finished_at <= now() - DAY]
     return max(settled) + DAY if settled else now()
 
 
 def _horizon(job: Job, seal: Seal | None) -> Mark | None:
-    """Spares what a window held a day ago: a stream may be behind, and a final board restated."""
+    """Returns how far events may be sealed.
+
+    It spares what a window held a day ago, since a stream may be behind, and a final board may be restated.
+    """
     deployment = job.deployment
     boundary = find_boundary(runs := read_runs(job.lake), deployment.definition)
     # A sealed event can no longer be corrected, so corrections that no run has applied go first.
@@ -85,7 +94,8 @@ def _horizon(job: Job, seal: Seal | None) -> Mark | None:
         if held["ts"] < horizon:
             warn(f"retention keeps the events from {held['event_id']} on, which awaits `hitparade review`")
             horizon = held["ts"]
-    horizon -= horizon % math.lcm(*(rule.limit.every for rule in rules(deployment)))  # whole periods
+    # A limit's period is never split.
+    horizon -= horizon % math.lcm(*(rule.limit.every for rule in rules(deployment)))
     return Mark(
         max(horizon, seal.mark.as_of) if seal else horizon, boundary.mark.position, boundary.mark.last_arrival
     )

@@ -1,4 +1,4 @@
-"""The night's upkeep, in order."""
+"""Takes the steps of the night's upkeep, in order."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ class Tidied:
 
 
 def tidy(job: Job) -> Tidied:
-    """For a caller that holds the batch lock."""
+    """The caller holds the batch lock."""
     job.report("applying retention")
     sealed = seal_events(job)
     expire_rows(job)

@@ -25,7 +25,7 @@ def vacuum(lake: Lake) -> int:
 
 
 def versions_in_use(lake: Lake) -> dict[str, int | None]:
-    """After a run that was blocked or died, those are not the latest."""
+    """Returns the versions that the last run reads. After a blocked or dead run, they are not the latest."""
     boundary = latest_full_run(read_runs(lake))
     seal = read_seal(lake)
     return {
@@ -43,7 +43,7 @@ def vacuum_table(lake: Lake, table: str, age: Duration, kept_version: int | None
         full=True,
         keep_versions=None if kept_version is None else [kept_version],
     )
-    if age and table in STREAMED_TABLES:  # their checkpoints forget a removed file too soon
+    if age and table in STREAMED_TABLES:  # Their checkpoints forget a removed file too soon.
         with lake.lock("tidy"):
             spared = removed_since(lake, table, now() - age)
         unused = [path for path in unused if path not in spared]

@@ -1,6 +1,5 @@
 """A row without an id counts once, whichever versions of its file come by `load` and `send`."""
 
-from hitparade.cli.commands import load
 from support.site import NOON
 from support.topics import append
 
@@ -14,7 +13,7 @@ def export(site, name, count):
 
 def test_old_rows_count_once_and_old_files_append_nothing(site, spark, monkeypatch):
     with monkeypatch.context() as patch:  # as in a lake that has no fingerprints
-        patch.setattr(load, "note_rows", lambda *_: None, raising=False)
+        patch.setattr("hitparade.ingest.loading.note_rows", lambda *_: None)
         site.run("load", file := export(site, "in/day.csv", 1))
     file.write_text(export(site, "in/day.csv", 2).read_text().replace("mug,lots,1\n", ""))
     site.run("send", file)

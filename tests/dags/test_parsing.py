@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from hitparade.cli.main import build_parser
+from hitparade.cli.options.parser import build_parser
 from hitparade.config.loader import presets
 from support.dag_folder import DAGS, parse_dags
 from support.site import SHOP

@@ -129,7 +129,7 @@ def test_the_boards_equal_the_local_ones_also_when_executors_are_killed(cluster,
     cluster.kill_executors()
     await_boards(third, stream, said)
     assert "an executor was lost" in said()
-    supervisor.cut(stream)
+    supervisor.stop(stream)
     stream.wait()
     print("The stream has outlived its executors.", flush=True)
 

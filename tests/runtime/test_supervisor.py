@@ -30,7 +30,7 @@ def test_a_missing_program_is_bad_input(tmp_path):
 def test_a_cut_ends_all_that_the_command_started():
     with supervisor.start([sys.executable, "-c", JOB], stdout=subprocess.PIPE) as process:
         grandchild = psutil.Process(int(process.stdout.readline()))
-        supervisor.cut(process)
+        supervisor.stop(process)
         assert process.wait() != 0
     assert has_ended(grandchild)
 

@@ -21,9 +21,7 @@ UNFIT = {
 
 @pytest.mark.parametrize(("settings", "message"), UNFIT.values(), ids=UNFIT)
 def test_writers_refuse_it_before_spark_and_the_check_fails(offline, monkeypatch, settings, message):
-    monkeypatch.setattr(
-        "hitparade.cli.commands.batch_run.spark_for", lambda *_, **__: pytest.fail("Spark starts")
-    )
+    monkeypatch.setattr("hitparade.cli.sessions.spark_for", lambda *_, **__: pytest.fail("Spark starts"))
     with own_redis(offline, monkeypatch, *settings) as server:
         for words in (["batch", "hourly"], ["batch", "nightly"], ["stream"], ["status", "--check"]):
             status, _, error = offline.attempt(*words)

@@ -1,1 +1,1 @@
-"""The `hitparade` command."""
+"""Parses the `hitparade` command, and prints its results."""

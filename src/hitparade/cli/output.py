@@ -1,4 +1,4 @@
-"""Boards as a table for people, or as CSV or JSON for programs."""
+"""Prints boards as a table for people, or as CSV or JSON for programs."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,12 +6,17 @@ from decimal import Decimal
 from functools import partial
 from typing import TextIO
 
-from rich.cells import cell_len
-
 from hitparade.config.model import ALL
 from hitparade.core.clock import format_instant
-from hitparade.core.console import counted, printable
-from hitparade.core.formatting import WIDEST_CELL, csv_cell, exact_json, seconds, title, write_json_array
+from hitparade.core.console import counted
+from hitparade.core.formatting import (
+    aligned,
+    csv_cell,
+    exact_json,
+    seconds,
+    title,
+    write_json_array,
+)
 from hitparade.serving.board import Board, Stamp
 
 TABLE_ROWS = 10
@@ -59,10 +64,10 @@ def _write_csv(boards: Iterable[Board], dimensions: Sequence[str], verbatim: boo
     cell = partial(csv_cell, verbatim=verbatim)
     out.write(",".join(["chart", "window", *dimensions, "rank", "item_id", "score"]) + "\n")
     for board in boards:
-        place = ",".join(
+        segment = ",".join(
             map(cell, [board.chart, board.window, *(board.dimensions.get(d, "") for d in dimensions)])
         )
-        out.write("".join(f"{place},{rank},{cell(item)},{score}\n" for rank, item, score in board.entries))
+        out.write("".join(f"{segment},{rank},{cell(item)},{score}\n" for rank, item, score in board.entries))
 
 
 def _write_tables(boards: Iterable[Board], k: int, every: bool, out: TextIO) -> None:
@@ -90,17 +95,15 @@ def table(board: Board, k: int, caption: str | None = None) -> str:
         lines.append(f"approximate: a score may be off by {board.max_error}")
     entries = board.entries[:k]
     places = max((len(score.partition(".")[2]) for _, _, score in entries), default=0)
-    rows = [("rank", "item_id", "score")]
-    rows += [(str(rank), printable(item), f"{Decimal(score):,.{places}f}") for rank, item, score in entries]
-    item_width = min(max(cell_len(item) for _, item, _ in rows), WIDEST_CELL)
-    score_width = max(len(score) for _, _, score in rows)
-    names = ["name" if board.names else "", *(printable(board.names.get(e.item_id, "")) for e in entries)]
-    for (rank, item, score), name in zip(rows if entries else (), names, strict=False):
-        padding = " " * (item_width - cell_len(item))
-        lines.append(f"{rank:>6}  {item}{padding}  {score:>{score_width}}  {name}".rstrip())
+    rows = [
+        (str(rank), item, f"{Decimal(score):,.{places}f}", board.names.get(item, ""))
+        for rank, item, score in entries
+    ]
+    header = ("rank", "item_id", "score", "name" if board.names else "")
+    lines += aligned([header, *rows], "><><") if rows else ["  no entries"]
     if more := len(board.entries) - len(entries):
         lines.append(f"{'':>6}  and {more:,} more (-k shows them)")
-    return "\n".join([*lines, *([] if entries else ["  no entries"])]) + "\n"
+    return "\n".join(lines) + "\n"
 
 
 def _describe(stamp: Stamp) -> str:

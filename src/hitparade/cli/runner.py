@@ -9,9 +9,7 @@ import sys
 from importlib import import_module
 from importlib.util import find_spec
 from types import FrameType
-from typing import Any
 
-from hitparade.cli.options.jobs import add_jobs
 from hitparade.config.loader import load_deployment
 from hitparade.core.console import discard, note
 from hitparade.core.errors import HitparadeError
@@ -27,14 +25,18 @@ def execute(options: argparse.Namespace) -> int:
     try:
         deployment = load_deployment(getattr(options, "config", "appstore"))
         home = Home.from_environment()
-        run = _imported(options.handler)
+        # A command is imported only when it runs, so that one which needs no Spark starts at once.
+        module, _, function = options.handler.partition(":")
+        run = getattr(import_module(f"hitparade.cli.commands.{module}"), function or "main")
         if options.writes:
-            _imported("cli.safeguards:guard")(options, deployment, home)
+            from hitparade.cli.safeguards import guard
+
+            guard(options, deployment, home)
         run(options, deployment, home)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except BrokenPipeError:  # as in `hitparade export | head`
+    except BrokenPipeError:  # The reader has had enough, as in `hitparade export | head`.
         discard(sys.stdout)
     except Exception as error:
         if os.environ.get("HITPARADE_DEBUG"):
@@ -42,11 +44,6 @@ def execute(options: argparse.Namespace) -> int:
         note(f"error: {_describe(error)}")
         return error.exit_status if isinstance(error, HitparadeError) else 1
     return 0
-
-
-def _imported(handler: str) -> Any:
-    module, function = handler.split(":")
-    return getattr(import_module(f"hitparade.{module}"), function)
 
 
 def _describe(error: Exception) -> str:
@@ -65,13 +62,6 @@ def _describe(error: Exception) -> str:
     return f"{type(error).__name__}: {first_line} (set HITPARADE_DEBUG=1 for the stack trace)"
 
 
-def submit(*command: str) -> int:
-    """The main of a job file under spark-submit."""
-    parser = argparse.ArgumentParser(prog="hitparade")
-    add_jobs(parser.add_subparsers())
-    return execute(parser.parse_args([*command, *sys.argv[1:]]))
-
-
 def interrupt_on_signals() -> None:
     """Makes Ctrl-C, a hang-up and SIGTERM unwind the command once; the clean-up is not interrupted again."""
     stopping = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -82,5 +72,6 @@ def interrupt_on_signals() -> None:
         raise KeyboardInterrupt
 
     for each in stopping:
-        if each != signal.SIGHUP or signal.getsignal(each) != signal.SIG_IGN:  # nohup means it
+        # A hang-up stays ignored under nohup.
+        if each != signal.SIGHUP or signal.getsignal(each) != signal.SIG_IGN:
             signal.signal(each, interrupt)

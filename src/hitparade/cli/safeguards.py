@@ -1,4 +1,4 @@
-"""What every command that writes checks first, before it creates a table or starts Spark."""
+"""Checks for a wrong shell, file or clock, before a command creates a table or starts Spark."""
 
 from argparse import Namespace
 from contextlib import suppress

@@ -1,5 +1,9 @@
-"""Progress and warnings. They go to standard error, which leaves standard output to results."""
+"""Reports progress and warnings on standard error, which leaves standard output to results.
 
+Messages go through the logger `hitparade`. A command shows them bare, and a running stream adds their times.
+"""
+
+import logging
 import os
 import sys
 import time
@@ -16,7 +20,7 @@ _LOG_PROGRESS_EVERY_S = 10
 
 
 def printable(text: str) -> str:
-    """Text with its control characters spelled out, so that data cannot steer a terminal."""
+    """Spells out control characters, so that data cannot steer a terminal."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
@@ -26,21 +30,54 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+class _Bare(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return ("warning: " if record.levelno == logging.WARNING else "") + record.getMessage()
+
+
+class _StandardError(logging.Handler):
+    """Looks `sys.stderr` up for each message, since a progress display replaces it for a while."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        lines = map(printable, self.format(record).split("\n"))
+        try:
+            print("\n".join(lines), file=sys.stderr, flush=True)
+        except OSError:  # A closed pipe or terminal must not keep a clean-up from running.
+            discard(sys.stderr)
+
+
+_handler = _StandardError()
+_handler.setFormatter(_Bare())
+_logger = logging.getLogger("hitparade")
+_logger.setLevel(logging.INFO)
+_logger.addHandler(_handler)
+_logger.propagate = False
+
+
 def note(message: str) -> None:
-    try:
-        print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
-    except OSError:  # a closed pipe or terminal must not keep a clean-up from running
-        discard(sys.stderr)
-
-
-def discard(stream: TextIO) -> None:
-    """For a stream that its reader has closed: later writes, and the flush at exit, then succeed."""
-    with Path(os.devnull).open("w") as nowhere:
-        os.dup2(nowhere.fileno(), stream.fileno())
+    _logger.info(message)
 
 
 def warn(message: str) -> None:
-    note(f"warning: {message}")
+    _logger.warning(message)
+
+
+@contextmanager
+def timed_messages() -> Iterator[None]:
+    """Starts each message with its time in UTC and its level, for a process whose log is read later."""
+    timed = logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%SZ")
+    timed.converter = time.gmtime
+    _handler.setFormatter(timed)
+    try:
+        yield
+    finally:
+        _handler.setFormatter(_Bare())
+
+
+def discard(stream: TextIO) -> None:
+    """Redirects a stream whose reader has gone, so that later writes and the flush at exit succeed."""
+    with Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 @contextmanager

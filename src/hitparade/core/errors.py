@@ -1,4 +1,4 @@
-"""Failures that a user can act on. The command prints their message and no stack trace."""
+"""Defines failures that a user can act on. The command prints their message and no stack trace."""
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
@@ -15,7 +15,7 @@ class HitparadeError(Exception):
 
 
 class InputError(HitparadeError):
-    """Bad usage, a bad deployment file or unreadable input."""
+    """The usage, the deployment file or the input is wrong."""
 
     exit_status = 2
 
@@ -47,7 +47,7 @@ class BlockedError(HitparadeError):
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
-    """The message for a name that does not exist, with the nearest that does."""
+    """Returns the message for a name that does not exist, with the nearest that does."""
     choices = list(valid)
     if not choices:
         return f"unknown {kind} '{name}'; there are none to choose from"

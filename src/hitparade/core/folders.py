@@ -1,4 +1,4 @@
-"""A lake's folder, on a disk or in a bucket."""
+"""Stands for a lake's folder, on a disk or in a bucket."""
 
 import os
 import re
@@ -12,9 +12,9 @@ from hitparade.core.errors import InputError, UnavailableError
 @dataclass(frozen=True)
 class S3Folder:
     key: str
-    """The bucket, then the path in it."""
+    """This is the bucket, followed by the path in it."""
     work: Path
-    """For what a bucket cannot hold: locks, and files that are changed in place."""
+    """This folder has what a bucket cannot hold: locks, and files that are changed in place."""
 
     @classmethod
     def parse(cls, url: str, work: Path) -> "S3Folder":
@@ -42,7 +42,7 @@ def work_folder(folder: Folder) -> Path:
 
 
 def location_of(folder: Folder) -> str:
-    """The same text, however the path to it was written."""
+    """Returns the same text, however the path to it was written."""
     return str(folder.resolve() if isinstance(folder, Path) else folder)
 
 
@@ -62,7 +62,7 @@ def has_table(folder: Folder) -> bool:
 
 
 def files_of(folder: Folder) -> Any:
-    """A PyArrow file system with the folder as its root. It signs in as the tables do."""
+    """Returns a PyArrow file system with the folder as its root. It signs in as the tables do."""
     from hitparade.core.storage import files_at
 
     return files_at(str(folder), storage_options(folder))
@@ -75,7 +75,7 @@ def storage_options(folder: Folder) -> dict[str, str] | None:
 
 
 def s3_spark_settings() -> dict[str, str]:
-    """The same variables, for Hadoop. Spark passes the keys on by itself."""
+    """Passes the AWS_ variables on to Hadoop. Spark passes the keys on by itself."""
     settings = {"endpoint.region": os.environ.get("AWS_REGION")}
     if endpoint := os.environ.get("AWS_ENDPOINT_URL"):
         settings |= {"endpoint": endpoint, "path.style.access": "true"}

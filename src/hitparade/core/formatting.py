@@ -1,4 +1,4 @@
-"""Numbers, rows and records as text: the pieces that boards and reports are written with."""
+"""Writes numbers, rows and records as text, for boards and reports."""
 
 import json
 import re
@@ -42,7 +42,7 @@ def seconds(instant: Instant) -> Decimal:
 
 
 def digits(number: Decimal, separator: str = "") -> str:
-    """With no zeros at the end of its fraction. `normalize` would round a long number."""
+    """Writes a number with no zeros at the end of its fraction. `normalize` would round a long number."""
     text = f"{number:{separator}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
 
@@ -57,7 +57,11 @@ def csv_line(cells: Iterable[object], *, verbatim: bool = False) -> str:
 
 
 def aligned(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:
-    """Indented lines. `alignments` has < or > for each column."""
+    """Returns a table as indented lines. `alignments` has < or > for each column.
+
+    Rich's tables wrap or crop a cell to fit the terminal. Here a long id stays whole and on its line, so that
+    it can be copied or searched for.
+    """
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [min(max(map(cell_len, column)), WIDEST_CELL) for column in zip(*cells, strict=True)]
 

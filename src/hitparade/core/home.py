@@ -1,4 +1,4 @@
-"""Where state lives and which servers to use, as the environment says."""
+"""Tells where state lives and which servers to use, as the environment says."""
 
 import json
 import os
@@ -12,21 +12,21 @@ LOOPBACK = "127.0.0.1"
 
 
 def cache_folder() -> Path:
-    """Downloads, shared by all homes."""
+    """Returns the folder of downloads, which all homes share."""
     shared = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return _absolute(os.environ.get("HITPARADE_CACHE") or shared / "hitparade")
 
 
 @dataclass(frozen=True)
 class Home:
-    """A folder of local state, and the user's own servers where they replace the local ones."""
+    """A home is a folder of local state, and the user's own servers where they replace the local ones."""
 
     folder: Path
     own_redis: str | None = None
     own_kafka: str | None = None
     own_lake: str | None = None
     redis_read_url: str | None = None
-    """A replica, for the service."""
+    """The service reads from this replica, if there is one."""
     own_work: str | None = None
 
     @classmethod
@@ -48,7 +48,7 @@ class Home:
         return _absolute(location)
 
     def staging(self) -> Path:
-        """For files that the driver prepares and the executors read."""
+        """Returns the folder for files that the driver prepares and the executors read."""
         (folder := work_folder(self.lake)).mkdir(parents=True, exist_ok=True)
         return folder
 
@@ -62,14 +62,14 @@ class Home:
         return self.folder / "servers" / server
 
     def server_record(self, server: str) -> Path:
-        """Holds the address and process of a local server, from `up` until `down`."""
+        """Returns the file that holds the address and process of a local server, from `up` until `down`."""
         return self.server_folder(server) / "running.json"
 
     def own(self, server: str) -> str | None:
         return {"redis": self.own_redis, "kafka": self.own_kafka}[server]
 
     def address(self, server: str) -> str | None:
-        """The URL of `redis` or the bootstrap servers of `kafka`, if there are any."""
+        """Returns the URL of `redis` or the bootstrap servers of `kafka`, if there are any."""
         if self.own(server) or not self.server_record(server).exists():
             return self.own(server)
         return str(json.loads(self.server_record(server).read_text())["address"])

@@ -1,4 +1,4 @@
-"""A PyArrow file system over the storage client of `deltalake`."""
+"""Makes a PyArrow file system over the storage client of `deltalake`."""
 
 import io
 from collections.abc import Mapping

@@ -1,1 +1,1 @@
-"""The local stack: fetching Java, Redis and Kafka, and running them without Docker or root."""
+"""Runs Redis, Kafka and Airflow on one machine without Docker or root, and generates the demo's traffic."""

@@ -1,4 +1,4 @@
-"""The folder of a local Airflow: its settings, its login and its DAG file."""
+"""Prepares the folder of a local Airflow: its settings, its login and its DAG file."""
 
 import base64
 import json
@@ -43,7 +43,7 @@ def url(port: int) -> str:
 
 
 def environment(folder: Path) -> dict[str, str]:
-    """Without the user's own Airflow settings, which could point it at their production database."""
+    """Leaves out the user's own Airflow settings, which could point it at their production database."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW_")}
     direct = ",".join(filter(None, [kept.get("no_proxy") or kept.get("NO_PROXY"), LOOPBACK]))
     return kept | {"AIRFLOW_HOME": str(folder), "no_proxy": direct, "NO_PROXY": direct}
@@ -59,11 +59,12 @@ def _defaults() -> dict[str, dict[str, str]]:
         "core": {
             "load_examples": "False",
             "dags_are_paused_at_creation": "False",
-            "parallelism": "3",  # a worker for each DAG; the default forks 32
-            "hostname_callable": "socket.gethostname",  # the default waits for DNS
+            "parallelism": "3",  # Each DAG needs one worker, and the default forks 32.
+            "hostname_callable": "socket.gethostname",  # The default waits for DNS.
             "fernet_key": base64.urlsafe_b64encode(secrets.token_bytes(32)).decode(),
         },
-        "api": {"secret_key": secrets.token_hex(32), "enable_swagger_ui": "False"},  # it loads from a CDN
+        # Swagger UI would load from a CDN.
+        "api": {"secret_key": secrets.token_hex(32), "enable_swagger_ui": "False"},
         "api_auth": {"jwt_secret": secrets.token_hex(64)},
         "workers": {"execution_api_timeout": "30"},  # Spark takes every core
         "dag_processor": {"parsing_processes": "1", "refresh_interval": "30"},

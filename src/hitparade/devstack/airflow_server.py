@@ -79,10 +79,10 @@ class LocalAirflow:
                 env=airflow_home.environment(self._folder),
                 stdout=log,
                 stderr=log,
-                start_new_session=True,  # a terminal's Ctrl-C would stop them in no order
+                start_new_session=True,  # A terminal's Ctrl-C would stop them in no order.
             )
         self._cleanup.callback(process.wait)
-        self._cleanup.callback(supervisor.cut, process)
+        self._cleanup.callback(supervisor.stop, process)
         return process
 
     def _log(self, name: str) -> Path:

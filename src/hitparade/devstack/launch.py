@@ -1,4 +1,4 @@
-"""The configuration and command line of each local server. Both listen on loopback only."""
+"""Writes the configuration and command line of each local server. Both listen on loopback only."""
 
 import base64
 import socket
@@ -17,7 +17,7 @@ from hitparade.runtime.downloads.programs import java, redis_server
 @dataclass(frozen=True)
 class ServerCommand:
     command: list[str]
-    """Names a file in the server's folder, by which its process is recognised later."""
+    """It names a file in the server's folder, by which its process is recognised later."""
     address: str
 
 
@@ -59,7 +59,7 @@ def prepare_kafka(folder: Path) -> ServerCommand:
 
 
 def _ports(folder: Path, count: int) -> list[int]:
-    """Those of last time if they are free, so that a running service finds the server again."""
+    """Prefers the ports of last time, so that a running service finds the server again."""
     record = folder / "ports"
     with suppress(OSError, ValueError):
         if len(last := [int(word) for word in record.read_text().split()]) == count:

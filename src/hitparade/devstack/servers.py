@@ -58,7 +58,7 @@ def wait_until_ready(home: Home, server: str, probe: Callable[[], object]) -> No
             if home.own(server):
                 raise
             has_died = not find_process(home, server)
-            if has_died and starts < _MOST_STARTS:  # a port that was free may have been taken since
+            if has_died and starts < _MOST_STARTS:  # A port that was free may have been taken since.
                 start(home, server)
                 starts += 1
             elif has_died or time.monotonic() > deadline:

@@ -28,8 +28,8 @@ def start(command: Sequence[str], **options: Any) -> "subprocess.Popen[str]":
     return subprocess.Popen([*supervisor, *command], stdin=subprocess.PIPE, text=True, **options)
 
 
-def cut(process: "subprocess.Popen[str]") -> None:
-    """Does not wait, so a signal handler may call it."""
+def stop(process: "subprocess.Popen[str]") -> None:
+    """Ends the command without waiting for it, so a signal handler may call this."""
     assert process.stdin
     process.stdin.close()
 
@@ -45,15 +45,15 @@ def _watch(command: Sequence[str]) -> int:
         return _CANNOT_RUN
     # Remembered, since a process whose parent has died is nobody's descendant.
     tree: set[psutil.Process] = set()
-    is_cut = False
-    while not (is_cut or signals) and child.poll() is None:
-        is_cut = bool(select.select([sys.stdin], [], [], _LOOK_EVERY_S)[0])
+    is_stopped = False
+    while not (is_stopped or signals) and child.poll() is None:
+        is_stopped = bool(select.select([sys.stdin], [], [], _LOOK_EVERY_S)[0])
         tree = _with_descendants(tree)
     status = child.poll()
     if status != 0:
         _end(tree)
         child.wait()
-    if status is None:  # even if the command took the signal for a request to finish
+    if status is None:  # This holds even if the command took the signal for a request to finish.
         return _SIGNALLED + signal.SIGTERM
     return _SIGNALLED - status if status < 0 else status
 

@@ -1,1 +1,1 @@
-"""One module for each command: it reads the options, calls the engine, and prints the result."""
+"""Has a module for each command, which reads the options, calls the engine, and prints the result."""

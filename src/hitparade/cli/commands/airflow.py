@@ -1,4 +1,4 @@
-"""`hitparade airflow`: a local Airflow with the deployment's DAGs, until Ctrl-C."""
+"""`hitparade airflow` runs a local Airflow with the deployment's DAGs, until Ctrl-C."""
 
 import time
 from argparse import Namespace
@@ -24,7 +24,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     source = getattr(options, "config", "appstore")
     source = str(Path(source).absolute()) if Path(source).is_file() else source
     folder = home.folder / "airflow" / deployment.name
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds the password and the keys
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # It holds the password and the keys.
     with suppress(KeyboardInterrupt), ExitStack() as cleanup:
         try:
             cleanup.enter_context(FileLock(folder / "lock", timeout=0))

@@ -1,4 +1,4 @@
-"""`hitparade backtest`: how the boards would differ under another definition. It stores nothing."""
+"""`hitparade backtest` shows how the boards would differ under another definition. It stores nothing."""
 
 import sys
 from argparse import Namespace
@@ -10,6 +10,7 @@ from itertools import groupby, islice
 from hitparade.analysis.backtest import Definitions, RankChange, WindowSummary, compare
 from hitparade.cli.options.words import read_time
 from hitparade.cli.output import TABLE_ROWS
+from hitparade.cli.sessions import spark_over
 from hitparade.config.loader import load_deployment
 from hitparade.config.model import Deployment
 from hitparade.core.clock import Instant, format_instant, this_second
@@ -19,7 +20,6 @@ from hitparade.core.home import Home
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.runs import latest_full_run, read_runs
 from hitparade.lake.seals import Seal, read_seal, require_countable
-from hitparade.runtime.spark.session import SMALL_JOB_BYTES, spark_for
 
 _TABLE_BOARDS = 12
 
@@ -40,8 +40,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
         note(f"{options.other} defines the same boards.")
         _write(options, plan, as_of, [], [])
         return
-    small = lake.size("events") < SMALL_JOB_BYTES
-    with spark_for(deployment, lake=lake.folder, small=small) as spark, ExitStack() as cleanup:
+    with spark_over(lake) as spark, ExitStack() as cleanup:
         with progress("Recounting under both definitions"):
             found = cleanup.enter_context(compare(spark, lake, plan, as_of, options.k))
             summaries = found.summaries()

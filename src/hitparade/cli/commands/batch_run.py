@@ -1,17 +1,17 @@
-"""What the batch commands share: their Spark, and the lines that say what a run did."""
+"""Holds what the batch commands share: their Spark, and the lines that say what a run did."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from hitparade.batch.hourly import HourlyResult
 from hitparade.batch.job import Job
+from hitparade.cli.sessions import spark_over
 from hitparade.core.clock import format_instant
 from hitparade.core.console import counted, note, progress
 from hitparade.core.errors import BlockedError
 from hitparade.core.home import Home
 from hitparade.lake.runs import Run, latest_full_run, read_runs
 from hitparade.lake.tables import Lake
-from hitparade.runtime.spark.session import SMALL_JOB_BYTES, spark_for
 from hitparade.schemas.marks import Revision
 from hitparade.serving.connection import connect
 from hitparade.serving.keys import Keys
@@ -22,7 +22,7 @@ from hitparade.streaming.rebuild import rebuild_boards
 @contextmanager
 def batch_job(lake: Lake, task: str, *, force: bool, redefines_finals: bool = False) -> Iterator[Job]:
     with (
-        spark_for(lake.deployment, lake=lake.folder, small=lake.size("events") < SMALL_JOB_BYTES) as spark,
+        spark_over(lake) as spark,
         progress(task) as report,
     ):
         job = Job(spark, lake, report, force, redefines_finals)

@@ -1,4 +1,4 @@
-"""`hitparade changes`: scores for a search index. It reads the lake, with no Spark and no Redis."""
+"""`hitparade changes` prints scores for a search index. It reads the lake, with no Spark and no Redis."""
 
 import sys
 from argparse import Namespace

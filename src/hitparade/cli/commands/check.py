@@ -1,4 +1,4 @@
-"""`hitparade check`: tries a deployment on a sample. It stores nothing, and changes nothing in Kafka."""
+"""`hitparade check` tries a deployment on a sample. It stores nothing, and changes nothing in Kafka."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""What `unload`, `load --replace` and `reread` share: the withdrawal's turn, and the run that applies it."""
+"""Runs a withdrawal and the batch run that applies it, for `unload`, `load --replace` and `reread`."""
 
 from argparse import Namespace
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from collections.abc import Callable
 from hitparade.batch.hourly import run_in_turn
 from hitparade.batch.job import Job
 from hitparade.cli.commands.batch_run import batch_job, report_run
-from hitparade.cli.options.jobs import read_as_of
+from hitparade.cli.options.words import read_as_of
 from hitparade.core.clock import this_second
 from hitparade.core.console import note
 from hitparade.core.errors import BlockedError, InputError
@@ -19,7 +19,7 @@ from hitparade.serving.connection import require_redis
 
 def correct(options: Namespace, lake: Lake, home: Home, task: str, withdraw: Callable[[Job], str]) -> None:
     """`withdraw` records the withdrawal, and says in a sentence what it did."""
-    as_of = read_as_of(options, lake.deployment, publishes=True)
+    as_of = read_as_of(options, lake.deployment)
     require_redis(home.redis_url)
     with batch_job(lake, task, force=options.force) as job, job.turn():
         if is_backfill(read_runs(lake), this_second() if as_of is None else as_of):

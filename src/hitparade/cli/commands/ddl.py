@@ -1,4 +1,4 @@
-"""`hitparade ddl`: the statements that register the public tables in a Spark catalog, where they lie."""
+"""`hitparade ddl` prints the statements that register the public tables in a Spark catalog."""
 
 import re
 from argparse import Namespace

@@ -1,13 +1,12 @@
-"""`hitparade erase`: a person out of the lake and out of Redis, for good."""
+"""`hitparade erase` removes a person from the lake and from Redis, for good."""
 
 import getpass
 from argparse import Namespace
 from collections.abc import Collection, Mapping
-from contextlib import closing
 
 from hitparade.batch.erasure.erase import erase
 from hitparade.cli.commands.batch_run import batch_job, report_run
-from hitparade.cli.options.jobs import read_as_of
+from hitparade.cli.options.words import read_as_of
 from hitparade.config.model import Deployment
 from hitparade.core.clock import Instant, this_second
 from hitparade.core.console import counted, note, warn
@@ -22,14 +21,14 @@ from hitparade.lake.tables import Lake
 from hitparade.runtime.spark.retries import with_retries
 from hitparade.serving.addresses import read_id
 from hitparade.serving.connection import require_redis
-from hitparade.streaming.live import LiveBoards
+from hitparade.streaming.rebuild import rebuild_boards
 
 _MOST_PEOPLE = 1000
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     given = _given_people(options, deployment)
-    as_of = read_as_of(options, deployment, publishes=True)
+    as_of = read_as_of(options, deployment)
     who = options.who or getpass.getuser()
     lake = existing_lake(home.tables(deployment.name), deployment)
     if not (given or _earlier_people(options, lake)):
@@ -42,13 +41,9 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
             raise InputError("--as-of is before the last batch run, so it would not correct the boards")
 
         def rebuild(live_time: Instant) -> None:
-            with (
-                lake.lock("rebuild", "A rebuild"),
-                closing(LiveBoards(job.spark, lake, only_once=True)) as live,
-            ):
-                live.refresh(live_time, home.redis_url)
+            rebuild_boards(job.spark, lake, home.redis_url, live_time)
 
-        people = given or _earlier_people(options, lake)  # again, as they may have changed during the wait
+        people = given or _earlier_people(options, lake)  # They may have changed during the wait.
         done = with_retries(lambda: erase(job, home, time, people, who, rebuild))
     report_run(done.run)
     note(f"Erased {counted(done.events, 'event')} and {counted(done.rejects, 'reject')}.")
@@ -69,7 +64,7 @@ def _given_people(options: Namespace, deployment: Deployment) -> Mapping[str, Co
 
 
 def _earlier_people(options: Namespace, lake: Lake) -> Mapping[str, Collection[str]]:
-    """By their hashes, since whoever has erased an id may not have kept it."""
+    """Returns people by their hashes, since whoever has erased an id may not have kept it."""
     moderation = read_moderation(lake)
     if options.resume:
         return moderation.erasing()

@@ -1,4 +1,4 @@
-"""`hitparade explain`: why an item is where it is, or absent."""
+"""`hitparade explain` says why an item is where it is, or absent."""
 
 from argparse import Namespace
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ from hitparade.analysis.explain import Explanation, explain, one_board
 from hitparade.analysis.snapshots import board_at, last_run
 from hitparade.analysis.wording import as_record, as_text
 from hitparade.cli.options.words import read_board, read_item, read_time
+from hitparade.cli.sessions import spark_over
 from hitparade.config.model import Deployment, Segment
 from hitparade.config.windows import Fading, Window
 from hitparade.core.clock import Instant, this_second
@@ -21,7 +22,6 @@ from hitparade.core.home import Home
 from hitparade.lake.log import EventLog
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.seals import read_seal, require_countable
-from hitparade.runtime.spark.session import SMALL_JOB_BYTES, spark_for
 from hitparade.serving.board import Board
 from hitparade.serving.connection import connect
 from hitparade.serving.reader import BoardReader
@@ -31,14 +31,14 @@ _ROUNDING = Decimal("1e-5")
 
 
 class _Shown(NamedTuple):
-    """A board that the user may have seen, and what it was made from."""
+    """Holds a board that the user may have seen, and what it was made from."""
 
     called: str
     board: Board
     as_of: Instant
     position: int
     depth: int | None = None
-    """Set if it keeps only so many of its entries."""
+    """This is set if the board keeps only so many of its entries."""
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
@@ -54,7 +54,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     as_of = shown.as_of if shown else this_second() if as_of is None else as_of
     if seal := read_seal(lake):
         require_countable(seal, one_board(deployment, chart, window), as_of)
-    with spark_for(deployment, lake=lake.folder, small=lake.size("events") < SMALL_JOB_BYTES) as spark:
+    with spark_over(lake) as spark:
         with progress("Reading the event log"):
             mark = EventLog(spark, lake).head().at(as_of)
             mark = replace(mark, position=shown.position) if shown else mark
@@ -80,7 +80,7 @@ def _published(
 def _snapshot(
     lake: ReadOnlyLake, chart: str, window: str, dimensions: Mapping[str, str], as_of: Instant | None
 ) -> _Shown | None:
-    """That of exactly this time, or with no time the last."""
+    """Returns the snapshot of exactly this time, or the last one if no time is given."""
     run = last_run(lake, window, this_second() if as_of is None else as_of)
     if run is None or as_of not in (None, run.mark.as_of) or run.definition != lake.deployment.definition:
         return None

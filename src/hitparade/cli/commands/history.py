@@ -1,4 +1,4 @@
-"""`hitparade history` and `hitparade top --at`. They read the lake, with no Spark and no Redis."""
+"""`hitparade history` and `hitparade top --at` read past boards from the lake, with no Spark and no Redis."""
 
 import sys
 from argparse import Namespace
@@ -13,6 +13,7 @@ from hitparade.cli.options.words import (
     read_board,
     read_chart,
     read_dimensions,
+    read_instant,
     read_item,
     read_time,
 )
@@ -31,8 +32,7 @@ _NO_SNAPSHOT = "There is no snapshot yet: `hitparade batch hourly` stores them."
 
 def top_at(options: Namespace, deployment: Deployment, home: Home) -> None:
     chart, window, dimensions = read_board(options, deployment)
-    at = read_time("--at", options.at, deployment)
-    assert at is not None
+    at = read_instant("--at", options.at, deployment)
     lake = ReadOnlyLake(home.tables(deployment.name), deployment)
     if (run := last_run(lake, window.name, at)) is None:
         if not (times := snapshot_times(read_runs(lake), window)):

@@ -1,4 +1,4 @@
-"""`hitparade batch hourly`: exact boards, to Delta and Redis, for one time or for a range."""
+"""`hitparade batch hourly` writes exact boards to Delta and Redis, for one time or for a range."""
 
 from argparse import Namespace
 from contextlib import closing
@@ -8,8 +8,8 @@ from hitparade.batch.backfill import backfill
 from hitparade.batch.hourly import run_in_turn
 from hitparade.batch.job import Job
 from hitparade.cli.commands.batch_run import batch_job, report_backfill, report_run
-from hitparade.cli.options.jobs import read_as_of
 from hitparade.cli.options.ranges import read_range
+from hitparade.cli.options.words import read_as_of
 from hitparade.config.model import Deployment
 from hitparade.core.clock import Instant, this_second
 from hitparade.core.home import Home
@@ -20,7 +20,7 @@ from hitparade.serving.connection import require_redis
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
-    as_of = read_as_of(options, deployment, publishes=True)
+    as_of = read_as_of(options, deployment)
     times = read_range(options, deployment) or ([] if as_of is None else [as_of])
     lake = Lake(home.tables(deployment.name), deployment)
     if not times or not is_backfill(read_runs(lake), times[-1]):

@@ -1,4 +1,4 @@
-"""`hitparade init`: prints a draft of a deployment file. It needs no Spark."""
+"""`hitparade init` prints a draft of a deployment file. It needs no Spark."""
 
 import sys
 from argparse import Namespace

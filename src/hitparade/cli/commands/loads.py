@@ -1,12 +1,11 @@
-"""`hitparade loads`. It reads the lake, with no Spark and no Redis."""
+"""`hitparade loads` lists the loaded files. It reads the lake, with no Spark and no Redis."""
 
 import sys
 from argparse import Namespace
 
 from hitparade.config.model import Deployment
 from hitparade.core.clock import format_instant
-from hitparade.core.console import printable
-from hitparade.core.formatting import exact_json, seconds, write_json_array
+from hitparade.core.formatting import aligned, exact_json, seconds, write_json_array
 from hitparade.core.home import Home
 from hitparade.lake.loads import Load, read_loads
 from hitparade.lake.read_only import ReadOnlyLake
@@ -27,8 +26,8 @@ def _json(load: Load) -> str:
 
 
 def _table(loads: list[Load]) -> str:
-    lines = [f"{'number':>8}  {'first event':20}  {'last event':20}  file"]
+    rows = [("number", "first event", "last event", "file")]
     for load in loads:
         first, last = ("" if time is None else format_instant(time) for time in (load.first_ts, load.last_ts))
-        lines.append(f"{load.log_position:>8}  {first:20}  {last:20}  {load.path}")
-    return "\n".join(map(printable, lines))
+        rows.append((str(load.log_position), first, last, load.path))
+    return "\n".join(aligned(rows, "><<<"))

@@ -1,4 +1,4 @@
-"""`hitparade leaderboard` and `hitparade counter`. They ask as the client does."""
+"""`hitparade leaderboard` and `hitparade counter` ask through the Python client."""
 
 import sys
 from argparse import Namespace
@@ -16,7 +16,7 @@ from hitparade.core.formatting import aligned, digits, exact_json, title, write_
 from hitparade.core.home import Home
 
 _TIMEOUT_S = 15
-_NO_REDIS = "unix://"  # nothing answers there, so counters come from the lake
+_NO_REDIS = "unix://"  # Nothing answers there, so counters come from the lake.
 
 
 def leaderboard(options: Namespace, deployment: Deployment, home: Home) -> None:
@@ -48,18 +48,12 @@ def leaderboard(options: Namespace, deployment: Deployment, home: Home) -> None:
         return
     print(title(*board, dimensions | ({"season": found.season} if found.season else {})))
     if isinstance(found, PlayerRank):
-        place = f"rank {found.rank:,} of {found.total:,}, percentile {found.percentile:g}"
-        print(f"  {printable(options.player)}: {digits(found.score, ',')}, {place}")
+        standing = f"rank {found.rank:,} of {found.total:,}, percentile {found.percentile:g}"
+        print(f"  {printable(options.player)}: {digits(found.score, ',')}, {standing}")
     else:
         rows = [(f"{each.rank:,}", each.item_id, digits(each.score, ",")) for each in found.top]
-        print(
-            "\n".join(
-                [
-                    *aligned([("rank", "item_id", "score"), *rows], "><>"),
-                    f"  of {counted(found.total, 'player')}",
-                ]
-            )
-        )
+        print(*aligned([("rank", "item_id", "score"), *rows], "><>"), sep="\n")
+        print(f"  of {counted(found.total, 'player')}")
 
 
 def counter(options: Namespace, deployment: Deployment, home: Home) -> None:

@@ -1,4 +1,4 @@
-"""`hitparade moderate` and `hitparade review`. They need no Spark."""
+"""`hitparade moderate` and `hitparade review` record and list decisions. They need no Spark."""
 
 import getpass
 import sys

@@ -1,11 +1,11 @@
-"""`hitparade batch nightly`: a run that audits the totals, then retention, compaction and vacuum."""
+"""`hitparade batch nightly` audits the totals, and then applies retention, compacts and vacuums."""
 
 from argparse import Namespace
 
 from hitparade.batch.hourly import Audited, run_in_turn
 from hitparade.batch.upkeep.tidy import tidy
 from hitparade.cli.commands.batch_run import batch_job, report_run
-from hitparade.cli.options.jobs import read_as_of
+from hitparade.cli.options.words import read_as_of
 from hitparade.config.model import Deployment
 from hitparade.core.clock import this_second
 from hitparade.core.console import counted, note
@@ -18,7 +18,7 @@ from hitparade.serving.connection import require_redis
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
-    as_of = read_as_of(options, deployment, publishes=True)
+    as_of = read_as_of(options, deployment)
     if options.at_last_run and as_of is not None:
         raise InputError("give --as-of or --at-last-run, not both")
     lake = Lake(home.tables(deployment.name), deployment)

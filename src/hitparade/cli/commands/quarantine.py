@@ -1,4 +1,4 @@
-"""`hitparade quarantine`. It reads the lake, with no Spark and no Redis."""
+"""`hitparade quarantine` lists the rejects by reason. It reads the lake, with no Spark and no Redis."""
 
 import sys
 from argparse import Namespace

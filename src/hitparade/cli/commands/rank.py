@@ -1,38 +1,23 @@
-"""`hitparade rank`: files to boards, with no server and no stored state."""
+"""`hitparade rank` turns files into boards, with no server and no stored state."""
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
 from contextlib import nullcontext
 
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
-
-from hitparade.cli.options.jobs import read_as_of
+from hitparade.batch.rank_files import rank_files
+from hitparade.cli.options.words import read_time
 from hitparade.cli.output import write_boards
-from hitparade.config.catalog import used_attributes
 from hitparade.config.model import Deployment
-from hitparade.core.clock import Instant, format_instant
-from hitparade.core.console import counted, note, progress, warn
+from hitparade.core.console import counted, progress
 from hitparade.core.home import Home
-from hitparade.events.files.staging import Staged, stage
-from hitparade.ingest.from_catalog import receive_catalog, stage_catalog
-from hitparade.ingest.from_files import receive_files
+from hitparade.events.files.staging import stage
+from hitparade.ingest.from_catalog import stage_catalog
 from hitparade.ingest.sifting import sift
-from hitparade.ranking.aggregate import failures
-from hitparade.ranking.catalog import with_catalog
-from hitparade.ranking.duplicates import find_duplicates, without
-from hitparade.ranking.pinning import Pins
-from hitparade.ranking.rank import rank
-from hitparade.ranking.standings import all_excluded, recount
 from hitparade.runtime.spark.session import SMALL_JOB_BYTES, spark_for
-from hitparade.schemas.marks import Mark
-from hitparade.serving.board import Board, parse_entries
-from hitparade.serving.manifest import Manifest
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
-    as_of = read_as_of(options, deployment, publishes=False)
+    as_of = read_time("--as-of", options.as_of, deployment)
     with (
         stage(options.files, deployment) as staged,
         stage_catalog(options.catalog, deployment) if options.catalog else nullcontext() as catalog,
@@ -51,51 +36,3 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
             verbatim=options.verbatim,
         )
         sys.stdout.flush()
-
-
-def rank_files(
-    spark: SparkSession,
-    staged: Staged,
-    deployment: Deployment,
-    as_of: Instant | None,
-    catalog: Staged | None = None,
-) -> Iterator[Board]:
-    staged.from_catalog = catalog.fields.intersection(used_attributes(deployment)) if catalog else ()
-    with receive_files(spark, staged, deployment) as deliveries, Pins() as pins:
-        # Not a constant, which Spark would fold into the guards around the charts' expressions.
-        log = deliveries.events.withColumn("log_position", F.least(F.col("log_sequence") + 1, F.lit(1)))
-        found = pins.adopt(find_duplicates(log))
-        if catalog:
-            log = with_catalog(
-                log, pins.enter_context(receive_catalog(spark, catalog, deployment)), deployment
-            )
-        events = without(log, found)
-        ((count, newest),) = events.select(F.count("*"), F.unix_micros(F.max("ts"))).collect()
-        mark = Mark(newest + 1 if as_of is None else as_of, 1, deliveries.arrival)
-        rows = rank(
-            recount(log, all_excluded(log, found, deployment, pins), mark, deployment), deployment
-        ).collect()
-        _warn_of_failures(events, deployment)
-    if deliveries.held:
-        warn(f"`review` holds {counted(deliveries.held, 'event')} off the boards")
-    summary = f"{counted(count, 'event')}, {counted(deliveries.count - count, 'duplicate')}"
-    note(f"{summary}, {counted(len(rows), 'board')} as of {format_instant(mark.as_of)}")
-
-    manifest = Manifest.of(deployment)
-    segments = [
-        (row["chart"], row["window"], {d: row[d] for d in deployment.charts[row["chart"]].by}, row["_top"])
-        for row in rows
-    ]
-    segments.sort(
-        key=lambda segment: manifest.reading_order(segment[0], segment[1], list(segment[2].values()))
-    )
-    return (
-        Board(chart, window, dimensions, parse_entries(top)) for chart, window, dimensions, top in segments
-    )
-
-
-def _warn_of_failures(log: DataFrame, deployment: Deployment) -> None:
-    for chart, reason, count in sorted(
-        failures(log, deployment).groupBy("chart", "reason").count().collect()
-    ):
-        warn(f"{chart} leaves out {counted(count, 'event')}: {reason}")

@@ -1,4 +1,4 @@
-"""`hitparade top` and `hitparade export`."""
+"""`hitparade top` and `hitparade export` print the boards that Redis holds."""
 
 import sys
 from argparse import Namespace

@@ -1,7 +1,8 @@
-"""`hitparade quarantine replay`: rejects into the event log, once their cause is fixed."""
+"""`hitparade quarantine replay` moves rejects into the event log, once their cause is fixed."""
 
 from argparse import Namespace
 
+from hitparade.cli.sessions import spark_over
 from hitparade.config.model import Deployment
 from hitparade.core.console import counted, note, progress, warn
 from hitparade.core.home import Home
@@ -9,7 +10,6 @@ from hitparade.ingest.messages import message_reader
 from hitparade.ingest.replay import Replayed, replay
 from hitparade.lake.quarantine import has_replayed_rows, rejects_by_position
 from hitparade.lake.read_only import existing_lake
-from hitparade.runtime.spark.session import SMALL_JOB_BYTES, spark_for
 
 _MOST_REASONS = 20
 
@@ -22,7 +22,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
         note(f"No reject has '{options.reason}' in its reason." if options.reason else "Nothing to replay.")
         return
     with (
-        spark_for(deployment, lake=lake.folder, small=lake.size("quarantine") < SMALL_JOB_BYTES) as spark,
+        spark_over(lake, "quarantine") as spark,
         progress(f"Reading {counted(count, 'reject')} again"),
     ):
         outcome = replay(spark, lake, options.reason, read_messages)

@@ -1,4 +1,4 @@
-"""`hitparade rewind`: takes back what jobs did as of times that are still to come."""
+"""`hitparade rewind` takes back what jobs did as of times that are still to come."""
 
 from argparse import Namespace
 

@@ -1,4 +1,4 @@
-"""`hitparade send`: files into Kafka. It needs no Spark: the stream validates what it sends."""
+"""`hitparade send` produces files to Kafka. It needs no Spark, since the stream validates what it sends."""
 
 from argparse import Namespace
 from collections.abc import Callable, Iterator
@@ -63,7 +63,7 @@ def _sift(staged: Staged, deployment: Deployment, home: Home, choice: Choice) ->
         lake = Lake(tables, deployment)
         with lake.lock("load", "A load"):
             note_rows(lake, sift(staged, deployment, lake, choice).rows)
-    elif has_table(tables / "seals"):  # events with ids need no write access to the lake
+    elif has_table(tables / "seals"):  # Events with ids need no write access to the lake.
         sift(staged, deployment, ReadOnlyLake(tables, deployment), choice)
 
 

@@ -1,4 +1,4 @@
-"""`hitparade serve`."""
+"""`hitparade serve` runs the HTTP service and the charts page."""
 
 import os
 import socket
@@ -35,7 +35,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     with suppress(KeyboardInterrupt), ExitStack() as cleanup:
         os.environ.pop("PROMETHEUS_MULTIPROC_DIR", None)
         shared = Path(cleanup.enter_context(tempfile.TemporaryDirectory())) if options.workers > 1 else None
-        if shared:  # read when prometheus_client is imported
+        if shared:  # prometheus_client reads the variable when it is imported.
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(shared)
         policy = _checked_policy(options, deployment, home)
         handover = Handover(policy.deployment, shared)
@@ -57,7 +57,7 @@ def _create_app(*arguments: Any) -> Any:
 
 
 def _checked_policy(options: Namespace, deployment: Deployment, home: Home) -> "Policy":
-    """What every worker would fail on is said once."""
+    """Checks here what every worker would fail on, so that it is said once."""
     from hitparade.service.access import Tokens, is_loopback, variable
     from hitparade.service.policy import Policy
     from hitparade.serving.links import Link

@@ -1,4 +1,4 @@
-"""`hitparade up`, `down` and `setup`."""
+"""`hitparade up`, `down` and `setup` start, stop and download the local servers."""
 
 from argparse import Namespace
 

@@ -1,4 +1,4 @@
-"""`hitparade status`. It reports a server that is down, and fails on it only with `--check`."""
+"""`hitparade status` reports a server that is down, and fails on it only with `--check`."""
 
 from argparse import Namespace
 from datetime import datetime
@@ -42,6 +42,7 @@ def _as_record(health: Health, problems: list[str], home: Home) -> dict[str, Any
         "tables": {table: str(home.tables(name) / table) for table in TABLES},
         "published": {layer: _publication(last) for layer, last in (health.published or {}).items()},
         "lag": lag and {"messages": lag.messages, "seconds": lag.age // SECOND},
+        # Programs read the batch boundary under this name.
         "seam": boundary
         and {
             "run": boundary.number,
@@ -74,7 +75,7 @@ def _as_text(health: Health, problems: list[str], home: Home) -> str:
         "Lag": [_lag(health)],
         "Live": [_boards(health, "live")],
         "Exact": [_boards(health, "exact")],
-        "Seam": [_boundary(health)],
+        "Boundary": [_boundary(health)],
         "Last runs": [_run(row) for row in (progress.last_runs if progress else ())],
         "Tables": [str(home.tables(name))],
         "Checkpoint": [str(home.checkpoint(name))],

@@ -1,13 +1,13 @@
-"""`hitparade stream`: the speed layer."""
+"""`hitparade stream` runs the speed layer."""
 
 from argparse import Namespace
 from contextlib import closing, suppress
 from functools import partial
 
-from hitparade.cli.options.jobs import read_as_of
+from hitparade.cli.options.words import read_as_of
 from hitparade.config.model import Deployment
 from hitparade.core.clock import Instant, format_instant
-from hitparade.core.console import counted, note, progress, warn
+from hitparade.core.console import counted, note, progress, timed_messages, warn
 from hitparade.core.home import Home
 from hitparade.ingest.messages import message_reader
 from hitparade.lake.tables import Lake
@@ -22,14 +22,14 @@ _MOST_REASONS = 20
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
-    as_of = read_as_of(options, deployment, publishes=True)
-    message_reader(deployment)  # refuses a bad schema file before Spark starts
+    as_of = read_as_of(options, deployment)
+    message_reader(deployment)  # This refuses a bad schema file before Spark starts.
     require_redis(home.redis_url)
     broker = Broker(home.kafka, deployment.kafka)
     broker.ensure_topics()
     lake = Lake(home.tables(deployment.name), deployment)
     partitions = broker.partitions()
-    starts = broker.start_offsets(partitions)  # now, since messages come while Spark starts
+    starts = broker.start_offsets(partitions)  # It is read now, since messages come while Spark starts.
     messages = sum(partition.end_offset - partition.first_offset for partition in partitions)
     is_small = options.once and messages < _SMALL_TOPIC and lake.size("events") < SMALL_JOB_BYTES
     with spark_for(deployment, lake=lake.folder, small=is_small, lasting=not options.once) as spark:
@@ -46,7 +46,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
                 for report in ticks:
                     _report(report, as_of)
 
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt), timed_messages():
             with_retries(keep_ticking, forget_after_s=3600)
 
 
@@ -61,7 +61,7 @@ def _report(report: TickReport, as_of: Instant | None) -> None:
         events = counted(report.events, "event")
         if tick.entries:
             boards += f", {counted(tick.entries, 'score')} written"
-        note(f"{format_instant(tick.mark.as_of)}  {events}, {boards}, {report.seconds:.1f} s")
+        note(f"As of {format_instant(tick.mark.as_of)}: {events}, {boards}, {report.seconds:.1f} s")
         if as_of is not None and as_of < tick.mark.as_of:
             warn("--as-of is before the last batch run, so that run's time was used: boards never go back")
         elif as_of is not None and tick.published.superseded:

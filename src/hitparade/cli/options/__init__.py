@@ -1,1 +1,1 @@
-"""The parsers of the command line. They import no command, so that `--help` starts no Spark."""
+"""Defines the command line. It imports no command, so that `--help` starts no Spark."""

@@ -1,10 +1,16 @@
-"""The command line of the analysts' commands. They only read the lake."""
+"""Defines the options of the analysts' commands, which only read the lake."""
 
 from argparse import Action, ArgumentParser, Namespace
 
-from hitparade.cli.options.jobs import Commands, add_command, add_verbatim, positive
-
-_LEFT_OUT = "one that is left out is 'all'"
+from hitparade.cli.options.common import (
+    Commands,
+    add_board,
+    add_command,
+    add_dimensions,
+    add_format,
+    add_verbatim,
+    positive,
+)
 
 
 class _FromTheLake(Action):
@@ -14,7 +20,7 @@ class _FromTheLake(Action):
         self, parser: ArgumentParser, options: Namespace, value: object, flag: object = None
     ) -> None:
         options.at = value
-        options.handler = "cli.commands.history:top_at"
+        options.handler = "history:top_at"
 
 
 def add_at(top: ArgumentParser) -> None:
@@ -24,47 +30,36 @@ def add_at(top: ArgumentParser) -> None:
 
 
 def add_analyses(commands: Commands) -> None:
-    history = add_command(commands, "history", "cli.commands.history:history", "an item's ranks over time")
+    history = add_command(commands, "history", "history:history", "an item's ranks over time")
     history.add_argument("item", metavar="ITEM")
-    history.add_argument("dimensions", nargs="*", metavar="DIMENSION=VALUE", help=_LEFT_OUT)
+    add_dimensions(history)
     history.add_argument("--chart", help="default: every one that has these dimensions")
     history.add_argument("--window", help="default: every one")
     history.add_argument("--all", action="store_true", help="a dimension that is left out may have any value")
     history.add_argument("--from", dest="first", metavar="A", help="ISO 8601: no snapshot before A")
     history.add_argument("--to", dest="last", metavar="B", help="ISO 8601: no snapshot after B")
-    history.add_argument("--format", choices=("table", "csv", "json"), default="table", help="default: table")
+    add_format(history, "table", "csv", "json")
     history.add_argument(
         "-k", type=positive, metavar="N", help="show each board's last N ranks (in a table: 10)"
     )
     add_verbatim(history)
 
-    explain = add_command(
-        commands, "explain", "cli.commands.explain:main", "why an item is where it is, or absent"
-    )
-    for name in ("chart", "window", "item"):
-        explain.add_argument(name, metavar=name.upper())
-    explain.add_argument("dimensions", nargs="*", metavar="DIMENSION=VALUE", help=_LEFT_OUT)
+    explain = add_command(commands, "explain", "explain", "why an item is where it is, or absent")
+    add_board(explain, "item")
     explain.add_argument("--as-of", metavar="T", help="ISO 8601 (default: that of the published board)")
-    explain.add_argument("--format", choices=("table", "json"), default="table", help="default: table")
+    add_format(explain)
     explain.add_argument(
         "-k", type=positive, default=3, metavar="N", help="events to show of each kind (default: 3)"
     )
 
     backtest = add_command(
-        commands,
-        "backtest",
-        "cli.commands.backtest:main",
-        "how the boards would differ under another definition",
+        commands, "backtest", "backtest", "how the boards would differ under another definition"
     )
     backtest.add_argument("other", metavar="OTHER", help="a deployment file, or the name of a preset")
     backtest.add_argument("--as-of", metavar="T", help="ISO 8601 (default: that of the last batch run)")
-    backtest.add_argument(
-        "--format", choices=("table", "csv", "json"), default="table", help="default: table"
-    )
+    add_format(backtest, "table", "csv", "json")
     backtest.add_argument("-k", type=positive, metavar="N", help="compare only the first N of each board")
     add_verbatim(backtest)
 
-    ddl = add_command(
-        commands, "ddl", "cli.commands.ddl:main", "SQL that registers the tables in a Spark catalog"
-    )
+    ddl = add_command(commands, "ddl", "ddl", "SQL that registers the tables in a Spark catalog")
     ddl.add_argument("--database", metavar="NAME", help="default: the deployment's name")

@@ -1,36 +1,35 @@
-"""The command line for loading files, and for taking a load or a span of Kafka back."""
+"""Defines the options for loading files, and for taking a load or a span of Kafka back."""
 
 import argparse
-from collections.abc import Callable
 
+from hitparade.cli.options.common import Commands, add_command, add_format
+
+FILES_HELP = "CSV, TSV, .xlsx, JSON Lines, a JSON array or Parquet, plain or gzipped, or a folder of those"
 _OVERLAP = "for rows that may repeat an earlier file's: leave them out, or count them (default: refuse)"
 
 
-def add_inputs(
-    add_command: Callable[..., argparse.ArgumentParser], rank: argparse.ArgumentParser, files: str
-) -> None:
-    """`add_command` takes a name, a handler, a summary and what it writes. `files` is the help on a file."""
-    load = add_command("load", "cli.commands.load:main", "files into the event log", "lake")
-    send = add_command("send", "cli.commands.send:main", "files into Kafka", "kafka")
+def add_inputs(commands: Commands, rank: argparse.ArgumentParser) -> None:
+    load = add_command(commands, "load", "load", "files into the event log", "lake")
+    send = add_command(commands, "send", "send", "files into Kafka", "kafka")
     for parser in (load, send):
-        parser.add_argument("files", nargs="+", metavar="FILE", help=files)
+        parser.add_argument("files", nargs="+", metavar="FILE", help=FILES_HELP)
     for parser in (rank, load, send):
         parser.add_argument("--overlap", choices=("skip", "keep"), help=_OVERLAP)
     load.add_argument(
         "--replace", action="store_true", help="in place of their earlier load, and correct the boards"
     )
 
-    loads = add_command("loads", "cli.commands.loads:main", "the files in the event log")
-    loads.add_argument("--format", choices=("table", "json"), default="table", help="default: table")
+    loads = add_command(commands, "loads", "loads", "the files in the event log")
+    add_format(loads)
 
     unload = add_command(
-        "unload", "cli.commands.unload:main", "take loaded files back, and correct the boards", "lake"
+        commands, "unload", "unload", "take loaded files back, and correct the boards", "lake"
     )
     unload.add_argument("files", nargs="*", metavar="FILE", help="a file or folder that was loaded")
     unload.add_argument("--number", type=int, metavar="N", help="only of this load, as `loads` numbers it")
 
     reread = add_command(
-        "reread", "cli.commands.reread:main", "read a span of Kafka again, and correct the boards", "lake"
+        commands, "reread", "reread", "read a span of Kafka again, and correct the boards", "lake"
     )
     reread.add_argument(
         "--from", dest="first", required=True, metavar="T", help="when the stream received the first message"

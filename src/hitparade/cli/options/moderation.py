@@ -1,6 +1,6 @@
-"""The command line of `hitparade moderate` and `hitparade review`."""
+"""Defines the options of `hitparade moderate` and `hitparade review`."""
 
-from hitparade.cli.options.jobs import Commands, add_command, positive
+from hitparade.cli.options.common import Commands, add_command, add_format, positive
 
 _SUMMARIES = {
     "hide": "take items off every board",
@@ -13,21 +13,16 @@ _SUMMARIES = {
 
 
 def add_moderation(commands: Commands) -> None:
-    queue = add_command(
-        commands, "review", "cli.commands.moderate:review", "the events that are held for review"
-    )
+    queue = add_command(commands, "review", "moderate:review", "the events that are held for review")
     queue.add_argument("-k", type=positive, default=100, metavar="N", help="the oldest N (default: 100)")
-    queue.add_argument("--format", choices=("table", "json"), default="table", help="default: table")
+    add_format(queue)
     listing = add_command(
-        commands,
-        "moderate",
-        "cli.commands.moderate:show",
-        "hide items and void events, or list the decisions",
+        commands, "moderate", "moderate:show", "hide items and void events, or list the decisions"
     )
-    listing.add_argument("--format", choices=("table", "json"), default="table", help="default: table")
+    add_format(listing)
     actions = listing.add_subparsers(metavar="ACTION")
     for action, summary in _SUMMARIES.items():
-        parser = add_command(actions, action, "cli.commands.moderate:decide", summary, "lake")
+        parser = add_command(actions, action, "moderate:decide", summary, "lake")
         parser.set_defaults(action=action)
         if action in ("hide", "restore"):
             parser.add_argument("item_id", nargs="+", metavar="ITEM")

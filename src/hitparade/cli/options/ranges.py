@@ -1,24 +1,25 @@
-"""The times that `--from`, `--to` and `--every` stand for."""
+"""Works out the times that `--from`, `--to` and `--every` stand for."""
 
 from argparse import Namespace
 
+from hitparade.cli.options.words import read_instant
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Calendar
-from hitparade.core.clock import DAY, HOUR, MINUTE, Instant, format_instant, now, parse_instant, to_datetime
+from hitparade.core.clock import DAY, HOUR, MINUTE, Instant, format_instant, now, to_datetime
 from hitparade.core.errors import InputError
 
 _MOST_RUNS = 10_000
-_QUARTER = 15 * MINUTE  # every time zone's hours start on one
+_QUARTER = 15 * MINUTE  # Every time zone's hours start on one.
 
 
 def read_range(options: Namespace, deployment: Deployment) -> list[Instant]:
-    """In order; empty if no range was asked for."""
+    """Returns the times in order. There are none if no range was asked for."""
     if options.first is None and options.last is None and options.every is None:
         return []
     if options.first is None or options.last is None or options.as_of is not None:
         raise InputError("give both --from and --to, or else --as-of")
-    first = _read("--from", options.first, deployment)
-    last = _read("--to", options.last, deployment)
+    first = read_instant("--from", options.first, deployment)
+    last = read_instant("--to", options.last, deployment)
     is_daily = options.every == "day"
     if last < first:
         raise InputError(f"--to is before --from: {format_instant(last)} and {format_instant(first)}")
@@ -30,13 +31,6 @@ def read_range(options: Namespace, deployment: Deployment) -> list[Instant]:
     if not times:
         raise InputError(f"no {'midnight' if is_daily else 'whole hour'} lies from --from to --to")
     return times
-
-
-def _read(flag: str, text: str, deployment: Deployment) -> Instant:
-    try:
-        return parse_instant(text, deployment.zone)
-    except ValueError as error:
-        raise InputError(f"{flag}: {error}") from None
 
 
 def _hours(first: Instant, last: Instant, deployment: Deployment) -> list[Instant]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from hitparade.config.model import Chart, Deployment
 from hitparade.config.segments import find_segment
 from hitparade.config.windows import Window
-from hitparade.core.clock import Instant, parse_instant, to_datetime
+from hitparade.core.clock import Instant, format_instant, now, parse_instant, to_datetime
 from hitparade.core.errors import InputError, unknown
 from hitparade.serving.addresses import read_id
 
@@ -46,7 +46,7 @@ def read_dimensions(words: list[str], valid: Collection[str], owner: str) -> dic
 
 
 def as_published(given: Mapping[str, str], chart: Chart, deployment: Deployment) -> dict[str, str]:
-    """A value for each of the chart's dimensions."""
+    """Returns a value for each of the chart's dimensions."""
     try:
         return dict(zip(chart.by, find_segment(chart, given, deployment.fields).values, strict=True))
     except ValueError as error:
@@ -57,9 +57,7 @@ def read_item(word: str, called: str = "ITEM") -> str:
     return read_id(unicode_text(word, called), called)
 
 
-def read_time(option: str, text: str | None, deployment: Deployment) -> Instant | None:
-    if text is None:
-        return None
+def read_instant(option: str, text: str, deployment: Deployment) -> Instant:
     try:
         to_datetime(instant := parse_instant(text, deployment.zone))
     except ValueError as error:
@@ -69,9 +67,24 @@ def read_time(option: str, text: str | None, deployment: Deployment) -> Instant 
     return instant
 
 
+def read_time(option: str, text: str | None, deployment: Deployment) -> Instant | None:
+    return None if text is None else read_instant(option, text, deployment)
+
+
 def unicode_text(text: str, called: str) -> str:
     """Python hands over the bytes that it could not decode as lone surrogates."""
     try:
         return text.encode().decode()
     except UnicodeEncodeError:
         raise InputError(f"{called} is not UTF-8 text") from None
+
+
+def read_as_of(options: Namespace, deployment: Deployment) -> Instant | None:
+    """Returns the time at which a command is to publish boards, if one was given."""
+    as_of = read_time("--as-of", options.as_of, deployment)
+    if as_of is not None and as_of > now():
+        raise InputError(
+            f"--as-of: {format_instant(as_of)} is in the future. Boards of that time would miss the events "
+            "still to come, and no earlier board could replace them."
+        )
+    return as_of

@@ -1,1 +1,1 @@
-"""The whole pipeline on generated traffic."""
+"""Generates and shows the traffic that `hitparade demo` plays."""

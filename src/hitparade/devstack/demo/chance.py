@@ -1,4 +1,4 @@
-"""What all generated traffic has in common: a long tail, copies, and events that come late."""
+"""Holds what all generated traffic has in common: a long tail, copies, and events that come late."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -39,7 +39,7 @@ def numbered(prefix: str, indices: Integers) -> pa.Array:
 
 
 def as_delivered(random: np.random.Generator, parts: Sequence[pa.Table], start: Instant) -> pa.Table:
-    """With ids, shuffled, and a few of them twice."""
+    """Gives the events ids, shuffles them, and sends a few of them twice."""
     events = pa.concat_tables(parts)
     numbers = pa.array(np.arange(len(events))).cast(pa.string())
     events = events.add_column(0, "event_id", pc.binary_join_element_wise(f"{start:x}", numbers, "-"))

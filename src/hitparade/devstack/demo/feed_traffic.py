@@ -1,4 +1,4 @@
-"""Seeded traffic in the shape of the `feed` preset. One post is pushed by bots, its author and one fan."""
+"""Generates seeded traffic for the `feed` preset. One post is pushed by bots, its author and one fan."""
 
 from dataclasses import dataclass
 
@@ -33,7 +33,7 @@ class FeedTraffic:
         users = random.integers(0, self.users, count)
         honest = self._events(random, numbered("post", posts), posts, users, times, np.zeros(count, bool))
         count = len(times := draw_times(random, PUSHES_PER_SECOND, max(start, self.push_start), end))
-        pushers = random.integers(0, 10, count)  # the author, the fan, and eight bots
+        pushers = random.integers(0, 10, count)  # They are the author, the fan, and eight bots.
         pushed = self._events(random, pa.repeat(PUSHED, count), pushers * 0, pushers, times, pushers > 1)
         return as_delivered(random, [honest, pushed], start)
 

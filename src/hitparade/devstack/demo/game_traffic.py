@@ -1,4 +1,4 @@
-"""Seeded traffic in the shape of the `arcade` and `counters` presets."""
+"""Generates seeded traffic for the `arcade` and `counters` presets."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The demo's own `hitparade serve`."""
+"""Runs the demo's own `hitparade serve`."""
 
 import os
 import subprocess
@@ -23,7 +23,7 @@ def charts_page(demo: Home, preset: str) -> Iterator[Callable[[], str]]:
         process = supervisor.start(
             command, env=own | {"HITPARADE_HOME": str(demo.folder)}, stdout=subprocess.PIPE, stderr=errors
         )
-    with process:  # leaving closes its input, which ends it
+    with process:  # Leaving closes its input, which ends it.
         output = process.stdout
         assert output
         yield lambda: output.readline().strip() or f"it did not start, see {log}"

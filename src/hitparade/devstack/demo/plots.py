@@ -1,4 +1,4 @@
-"""What the demo plays for each preset: its traffic, the boards that it shows, and the item to watch."""
+"""Says what the demo plays for each preset: its traffic, the boards that it shows, and the item to watch."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -28,11 +28,11 @@ class Plot:
     segment: Mapping[str, str]
     panels: tuple[Panel, ...]
     history: Callable[[int, Instant], pa.Table]
-    """From the seed and its end."""
+    """This makes the history from the seed and the history's end."""
     live: Callable[[int, Instant, Instant, Instant], pa.Table]
-    """From the seed, when the history ends, and the times between which the events arrive."""
+    """This makes live events from the seed, the history's end, and the times between which they arrive."""
     watched: Callable[[Instant, Instant], tuple[str, str]]
-    """An item and what it is up to, from when the history ends and the time now."""
+    """This gives an item and what it is up to, from the history's end and the time now."""
     command: str
 
 

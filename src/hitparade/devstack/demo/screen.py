@@ -1,4 +1,4 @@
-"""The demo's view: boards side by side, read from Redis as a chart service would read them."""
+"""Shows the demo's boards side by side, read from Redis as a chart service would read them."""
 
 from decimal import Decimal
 from itertools import zip_longest

@@ -1,4 +1,4 @@
-"""Seeded traffic in the shape of the `bestsellers` preset, with an install farm."""
+"""Generates seeded traffic for the `bestsellers` preset, with an install farm."""
 
 from dataclasses import dataclass
 

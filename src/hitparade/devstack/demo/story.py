@@ -1,4 +1,4 @@
-"""The app store's story: a settled store, a few recent launches, and a large one every quarter of an hour."""
+"""Scripts the app store: a settled store, a few recent launches, and a large one every quarter of an hour."""
 
 from hitparade.core.clock import MINUTE, SECOND, Instant
 from hitparade.devstack.demo.traffic import CATEGORIES, AppLaunch, Traffic
@@ -27,7 +27,7 @@ def history(seed: int, end: Instant) -> Traffic:
 
 
 def featured(start: Instant, time: Instant) -> AppLaunch:
-    """The launch under way at `time`, when live traffic began at `start`."""
+    """Returns the launch under way at `time`, when live traffic began at `start`."""
     number = (time - start) // _FEATURE_EVERY
     edition, position = divmod(number, len(_FEATURED))
     app_id = _FEATURED[position] + (f"_{edition + 1}" if edition else "")

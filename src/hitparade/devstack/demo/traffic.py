@@ -1,7 +1,7 @@
-"""Seeded app store traffic, in the shape of the `appstore` preset.
+"""Generates seeded traffic for the `appstore` preset.
 
-Apps and countries are Zipf-distributed, and the rate follows the day. Launches add a burst of
-installs. Some purchases are refunds, some events are sent twice, and some arrive late.
+Apps and countries are Zipf-distributed, and the rate follows the day. Launches add a burst of installs. Some
+purchases are refunds, some events are sent twice, and some arrive late.
 """
 
 import math
@@ -22,13 +22,13 @@ _PRICES = ("0.99", "2.99", "4.99", "9.99", "19.99")
 _APP_SKEW = 1.0
 _COUNTRY_SKEW = 1.3
 _PEAK_HOUR = 19
-_PAID_EVERY = 7  # shares no factor with the number of categories, so each has paid apps
-_PURCHASES, _REFUNDS = 0.15, 0.03  # refunds are a share of the purchases
+_PAID_EVERY = 7  # This shares no factor with the number of categories, so each has paid apps.
+_PURCHASES, _REFUNDS = 0.15, 0.03  # Refunds are a share of the purchases.
 
 
 @dataclass(frozen=True)
 class AppLaunch:
-    """A new free app whose installs rise until `peak_after`, then fade."""
+    """Describes a new free app whose installs rise until `peak_after`, then fade."""
 
     app_id: str
     category: str
@@ -50,12 +50,12 @@ class Traffic:
     countries: Sequence[str] = COUNTRIES
     categories: Sequence[str] = CATEGORIES
     daily_swing: float = 0.5
-    """How far the rate rises above its mean in the evening, and falls below it in the morning."""
+    """The rate rises this far above its mean in the evening, and falls as far below it in the morning."""
     viral_share: float = 0
-    """Of the events, on top of its usual share, that go to the largest app."""
+    """This share of the events goes to the largest app, on top of its usual share."""
 
     def between(self, start: Instant, end: Instant) -> pa.Table:
-        """The events that arrive in that time. The same arguments always give the same events."""
+        """Returns the events that arrive in that time. The same arguments always give the same events."""
         random = np.random.default_rng([self.seed, start, end])
         parts = [self._background(random, start, end)]
         for launch in self.launches:

@@ -1,4 +1,4 @@
-"""The download cache."""
+"""Keeps the download cache."""
 
 import shutil
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from hitparade.core.home import cache_folder
 
 
 def cached(name: str, what: str, fetch: Callable[[Path, Callable[[str], None]], None]) -> Path:
-    """The cache's folder `name`, which `fetch` fills the first time, reporting its progress."""
+    """Returns the cache's folder `name`, which `fetch` fills the first time, reporting its progress."""
     folder = cache_folder() / name
     complete = folder / ".complete"
     if complete.exists():

@@ -20,6 +20,6 @@ async def install_package(spec: str, folder: Path, cache: Path) -> None:
 if __name__ == "__main__":
     try:
         asyncio.run(install_package(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])))
-    except Exception as error:  # rattler's errors share no base class
+    except Exception as error:  # Rattler's errors share no base class.
         sys.exit(" ".join(str(error).split())[:300])
     os._exit(0)  # The installer's threads can crash an interpreter that shuts down in order.

@@ -1,4 +1,4 @@
-"""Spark's connectors and the Kafka broker, fetched from Maven Central with the Ivy that PySpark ships."""
+"""Fetches Spark's connectors and the Kafka broker, with the Ivy that PySpark ships."""
 
 import hashlib
 import os
@@ -28,10 +28,10 @@ _CONNECTORS = (
     "org.apache.kafka:kafka-clients:3.9.1",
     "org.apache.commons:commons-pool2:2.12.1",
 )
-_S3 = ("org.apache.hadoop:hadoop-aws:3.4.2",)  # of the Hadoop that PySpark ships
+_S3 = ("org.apache.hadoop:hadoop-aws:3.4.2",)  # This matches the Hadoop that PySpark ships.
 _BROKER = (
     "org.apache.kafka:kafka_2.13:4.3.2",
-    "org.apache.logging.log4j:log4j-slf4j-impl:2.25.5",  # without it the broker logs nothing
+    "org.apache.logging.log4j:log4j-slf4j-impl:2.25.5",  # Without it, the broker logs nothing.
 )
 
 

@@ -1,4 +1,4 @@
-"""Java and Redis: a suitable one on this machine, or else conda-forge's."""
+"""Finds a suitable Java and Redis on this machine, or else installs those of conda-forge."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from hitparade.core.errors import HitparadeError
 from hitparade.core.home import cache_folder
 from hitparade.runtime.downloads.cache import cached
 
-_JAVA_VERSIONS = ("17", "21")  # those that Spark 4.1 supports
+_JAVA_VERSIONS = ("17", "21")  # Spark 4.1 supports these.
 _OLDEST_REDIS = (7, 2)
 
 

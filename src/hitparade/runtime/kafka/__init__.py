@@ -1,4 +1,4 @@
-"""Kafka: how its clients connect, and what the driver asks of it."""
+"""Connects Kafka's clients, and asks Kafka what the driver needs to know."""
 
 from hitparade.runtime.kafka.client import LARGEST_MESSAGE, Broker, FirstMessage, Partition, offsets_json
 

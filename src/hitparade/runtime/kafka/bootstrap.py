@@ -17,7 +17,7 @@ _last_answered: dict[tuple[str, ...], str] = {}
 
 
 def reachable(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options of a client, with just one server. Of several, it is one that answers."""
+    """Returns the options of a client with just one server. Of several, it is one that answers."""
     if len(options["bootstrap_servers"]) == 1:
         return dict(options)
     return {**options, "bootstrap_servers": [_answering_server(options)]}

@@ -1,4 +1,4 @@
-"""Kafka as the driver sees it: topics, their offsets, and an idempotent producer."""
+"""Gives the driver Kafka's topics, their offsets, and an idempotent producer."""
 
 import json
 import time
@@ -29,7 +29,7 @@ from hitparade.runtime.kafka.security import for_confluent, for_kafka_python, fo
 from hitparade.runtime.kafka.timestamps import sent_at
 
 LARGEST_MESSAGE = 1_000_000
-LARGEST_DEAD_LETTER = 8 << 20  # the headers must fit beside the largest message
+LARGEST_DEAD_LETTER = 8 << 20  # The headers must fit beside the largest message.
 
 _Answer = TypeVar("_Answer")
 
@@ -39,7 +39,7 @@ _SOURCE_OPTIONS = {
     "kafka.isolation.level": "read_committed",
     # A consumer fetches ahead, and the next micro-batch waits until that fetch has come back empty.
     "kafka.fetch.max.wait.ms": "5",
-    "kafka.receive.buffer.bytes": "-1",  # the system's, which grows
+    "kafka.receive.buffer.bytes": "-1",  # This picks the system's buffer, which grows.
     # A hung server takes one request's time, and the call must have time left for another server.
     "kafka.request.timeout.ms": "10000",
     "kafka.default.api.timeout.ms": "45000",
@@ -48,7 +48,7 @@ _CONNECT_TIMEOUT_MS = 5000
 # Kafka lists a broker that hangs for 9 seconds more, and then moves its partitions.
 _RETRY_FOR_S = 20
 _RETRY_AFTER_S = 0.2
-_MOST_UNACKNOWLEDGED = 20_000  # the producer's own buffer has no bound
+_MOST_UNACKNOWLEDGED = 20_000  # The producer's own buffer has no bound.
 _PEEK_OPTIONS = {
     "auto_offset_reset": "earliest",
     "max_partition_fetch_bytes": 1024,  # Kafka sends one batch, however large
@@ -86,11 +86,11 @@ class Partition:
 class FirstMessage(NamedTuple):
     offset: int
     sent: Instant | None
-    """By its timestamp, or else by that of a message that was fetched with it."""
+    """This comes from its timestamp, or else from that of a message that was fetched with it."""
 
 
 def offsets_json(offsets: Mapping[Partition, int]) -> str:
-    """As Spark's Kafka source takes them."""
+    """Writes offsets as Spark's Kafka source takes them."""
     by_topic: dict[str, dict[int, int]] = {}
     for partition, offset in offsets.items():
         by_topic.setdefault(partition.topic, {})[partition.number] = offset
@@ -119,17 +119,20 @@ class Broker:
 
     @property
     def source_options(self) -> dict[str, str]:
-        """For Spark's Kafka source."""
+        """Returns the options for Spark's Kafka source."""
         return {**_SOURCE_OPTIONS, **for_spark(self.settings), "kafka.bootstrap.servers": self.servers}
 
     @property
     def isolation_level(self) -> str:
-        """That of Spark's source."""
+        """Returns the isolation level of Spark's source."""
         options = {name.lower(): value for name, value in self.settings.source_options.items()}
         return options.get("kafka.isolation.level", "read_committed")
 
     def client_options(self, kind: Any, **defaults: object) -> dict[str, Any]:
-        """All the keyword arguments for a class of kafka-python. `kafka.client` wins over `defaults`."""
+        """Returns all the keyword arguments for a class of kafka-python.
+
+        `kafka.client` wins over `defaults`.
+        """
         hide_sign_in()
         options = {"bootstrap_timeout_ms": _CONNECT_TIMEOUT_MS, **defaults}
         for name, value in for_kafka_python(self.settings).items():
@@ -142,16 +145,16 @@ class Broker:
             return reachable(options)
 
     def confluent_options(self) -> dict[str, Any]:
-        """How a client of confluent-kafka reaches the brokers."""
+        """Returns the options with which a client of confluent-kafka reaches the brokers."""
         (server,) = self.client_options(KafkaAdminClient)["bootstrap_servers"]
         return {**for_confluent(self.settings), "bootstrap.servers": server}
 
     def topics(self) -> list[str]:
-        """All that Kafka has."""
+        """Returns all topics that Kafka has."""
         return self._ask(lambda admin: list(admin.list_topics()))
 
     def ensure_topics(self) -> None:
-        """Those that the stream reads."""
+        """Creates the topics that the stream reads, where they are missing."""
         self._ensure(self.settings.topics, {})
 
     def ensure_dead_letters(self) -> None:
@@ -174,7 +177,9 @@ class Broker:
     def first_messages(
         self, spans: Mapping[Partition, range], isolation_level: str = "read_committed"
     ) -> dict[Partition, FirstMessage]:
-        """Of each span that holds more than the markers of transactions, and their aborted messages."""
+        """Returns the first message of each span that holds more than transaction markers and aborted
+        messages.
+        """
         found: dict[Partition, FirstMessage] = {}
         if not (waiting := {TopicPartition(p.topic, p.number): p for p, span in spans.items() if span}):
             return found
@@ -193,7 +198,7 @@ class Broker:
         return found
 
     def start_offsets(self, partitions: Sequence[Partition]) -> dict[str, int]:
-        """Where `kafka.start` lies now, by `log_source`. Empty for `earliest`."""
+        """Returns where `kafka.start` lies now, by `log_source`. The result is empty for `earliest`."""
         start = self.settings.start
         if start == "earliest":
             return {}
@@ -203,7 +208,10 @@ class Broker:
         return {partition.log_source: offset for partition, offset in offsets.items()}
 
     def offsets_at(self, partitions: Sequence[Partition], stamp: Instant | None) -> dict[Partition, int]:
-        """Of the first message dated at or after `stamp`, or else the end. Open transactions lie beyond."""
+        """Returns the offset of each partition's first message at or after `stamp`, or else of its end.
+
+        Open transactions lie beyond.
+        """
         keys = {TopicPartition(p.topic, p.number): p for p in partitions}
         # The end is asked for first, so that a message that comes between the two answers is not passed over.
         specs = [OffsetSpec.LATEST, *([] if stamp is None else [max(0, -(-stamp // 1000))])]
@@ -240,7 +248,7 @@ class Broker:
             configs = {**configs, "retention.ms": str(-1 if retention == "forever" else retention // 1000)}
         shape = {
             "num_partitions": self.settings.partitions,
-            "replication_factor": replication or -1,  # the cluster's default
+            "replication_factor": replication or -1,  # -1 stands for the cluster's default.
             "configs": configs,
         }
 

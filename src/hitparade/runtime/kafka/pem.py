@@ -1,4 +1,7 @@
-"""The files of `kafka.security`. A client would only say that it cannot connect, so they are tried first."""
+"""Reads the files of `kafka.security`.
+
+A client would only say that it cannot connect, so they are tried first.
+"""
 
 import re
 import ssl
@@ -30,13 +33,13 @@ def check_files(security: Security) -> None:
 
 
 def certificates(name: str, path: Path) -> str:
-    """Without the key that the file may also hold."""
+    """Returns the certificates, without the key that the file may also hold."""
     return b"\n".join(_CERTIFICATE.findall(_read(name, path))).decode()
 
 
 def pkcs8_key(path: Path) -> str:
     """Java reads no other form."""
-    from cryptography.hazmat.primitives import serialization as forms  # only Spark's jobs need the package
+    from cryptography.hazmat.primitives import serialization as forms  # Only Spark's jobs need this package.
 
     key = forms.load_pem_private_key(_read("key", path), password=None)
     return key.private_bytes(forms.Encoding.PEM, forms.PrivateFormat.PKCS8, forms.NoEncryption()).decode()

@@ -1,4 +1,4 @@
-"""A client of kafka-python that the driver sets up, and an executor connects."""
+"""Describes a client of kafka-python that the driver sets up, and an executor connects."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext

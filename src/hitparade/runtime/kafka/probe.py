@@ -21,7 +21,7 @@ _MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
 
 
 def find_refusal(options: Mapping[str, Any]) -> str | None:
-    """What the first server objects to, given the options of a client. None if it does not say."""
+    """Returns what the first server objects to in a client's options, or None if it does not say."""
     protocol = str(options.get("security_protocol", "PLAINTEXT"))
     if protocol == "PLAINTEXT" or options.keys() & {"proxy_url", "socks5_proxy"}:
         return None
@@ -40,14 +40,14 @@ def find_refusal(options: Mapping[str, Any]) -> str | None:
         return f"has a certificate that cannot be trusted: {why}. Check kafka.security.ca and HITPARADE_KAFKA"
     except ssl.SSLError as error:
         return f"refuses the TLS connection: {error.reason}. Check kafka.security.protocol and certificate"
-    except Exception:  # the client's own error is then the better one
+    except Exception:  # The client's own error is then the better one.
         return None
     return None
 
 
 def _context(options: Mapping[str, Any]) -> ssl.SSLContext:
     context = ssl.create_default_context(cafile=options.get("ssl_cafile"))
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # as in kafka-python
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # kafka-python relaxes this too.
     context.check_hostname = bool(options.get("ssl_check_hostname", True))
     if certificate := options.get("ssl_certfile"):
         context.load_cert_chain(certificate, options.get("ssl_keyfile"), options.get("ssl_password", ""))

@@ -11,7 +11,7 @@ from kafka.errors import KafkaTimeoutError
 from hitparade.runtime.kafka.client import Broker, Partition
 from hitparade.runtime.kafka.portable import PortableClient
 
-_PATIENCE_S = 120  # as Spark's source has
+_PATIENCE_S = 120  # Spark's source waits as long.
 _RECORDS_AT_ONCE = 20_000
 
 

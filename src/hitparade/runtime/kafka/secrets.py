@@ -1,4 +1,4 @@
-"""The Kafka credentials, and keeping them out of logs."""
+"""Reads the Kafka credentials, and keeps them out of logs."""
 
 import logging
 import os
@@ -7,7 +7,7 @@ from hitparade.core.errors import InputError
 
 
 class Secret(str):
-    """Text that does not show when the options that hold it are printed."""
+    """Holds text that does not show when the options that hold it are printed."""
 
     def __repr__(self) -> str:
         return "'***'"

@@ -1,4 +1,4 @@
-"""`kafka.security`, in the words of each of the three Kafka clients."""
+"""Puts `kafka.security` into the words of each of the three Kafka clients."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ _CONFLUENT_NAMES = {
 
 
 def for_kafka_python(settings: KafkaSettings) -> dict[str, Any]:
-    """With all of `kafka.client`, which wins."""
+    """Returns the options, with all of `kafka.client` laid over them."""
     options: dict[str, Any] = {}
     if security := settings.security:
         check_files(security)
@@ -52,7 +52,10 @@ def for_confluent(settings: KafkaSettings) -> dict[str, Any]:
 
 
 def for_spark(settings: KafkaSettings) -> dict[str, str]:
-    """With all of `kafka.source`, which wins. Files go as their content, so executors need no copy."""
+    """Returns the options, with all of `kafka.source` laid over them.
+
+    Files go as their content, so executors need no copy.
+    """
     own = {name.lower(): value for name, value in settings.source_options.items()}
     if not (security := settings.security):
         return dict(settings.source_options)

@@ -1,4 +1,4 @@
-"""The ids of the stream's topics, for a caller that asks on every tick."""
+"""Reads the ids of the stream's topics, for a caller that asks on every tick."""
 
 from contextlib import suppress
 from typing import Any
@@ -23,7 +23,7 @@ class TopicIds:
                 self._admin = KafkaAdminClient(**options)
             return ids_of_topics(self._admin, self._broker.settings.topics)
         self.close()
-        return self._broker.topic_ids()  # which tries other servers, and explains a failure
+        return self._broker.topic_ids()  # The broker tries other servers, and explains a failure.
 
     def close(self) -> None:
         admin = self._admin

@@ -1,1 +1,1 @@
-"""Starting Spark quietly, and explaining its failures."""
+"""Starts Spark quietly, and explains its failures."""

@@ -1,4 +1,4 @@
-"""A class-data archive: Spark's classes, parsed once and mapped by every later JVM. It halves their start."""
+"""Keeps a class-data archive. Spark's classes are parsed once, which halves the start of later JVMs."""
 
 import hashlib
 import os
@@ -25,7 +25,7 @@ class ClassArchive:
         self._path = cache_folder() / "archives" / name
         self._draft: Path | None = None
         if may_save and not self._path.exists():
-            with suppress(OSError):  # a read-only cache only costs time
+            with suppress(OSError):  # A read-only cache only costs time.
                 self._path.parent.mkdir(parents=True, exist_ok=True)
                 self._draft = self._path.with_suffix(f".{os.getpid()}")
 

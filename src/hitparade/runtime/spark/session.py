@@ -38,7 +38,7 @@ _DELTA = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
 }
-_FAIR = {"spark.scheduler.mode": "FAIR"}  # so that a tick's tasks do not queue behind all of a recount's
+_FAIR = {"spark.scheduler.mode": "FAIR"}  # A tick's tasks must not queue behind all of a recount's.
 # A stream's state is outside the JVM, which would otherwise grow into the memory that the state needs.
 _STREAM = {"spark.driver.memory": "2500m"}
 # The results depend on these, so they are set on every session, a cluster's too.
@@ -59,11 +59,11 @@ _SEMANTICS = {
 def spark_for(
     deployment: Deployment, *, lake: bool | Folder, small: bool, lasting: bool = False
 ) -> Iterator[SparkSession]:
-    """A session that is ready for the deployment. A failure in it becomes one message.
+    """Yields a session that is ready for the deployment. A failure in it becomes one message.
 
-    `lake` asks for the connectors, and a folder for those that it needs.
-    `small` trades peak speed for a quick start. A `lasting` job, which a user stops, does not
-    delay its exit to save a class archive, and has slots for background work.
+    `lake` asks for the connectors, and a folder for those that it needs. `small` trades peak speed for a
+    quick start. A `lasting` job, which a user stops, does not delay its exit to save a class archive, and has
+    slots for background work.
     """
     settings = {**(s3_spark_settings() if isinstance(lake, S3Folder) else {}), **deployment.spark}
     if "PYSPARK_GATEWAY_PORT" in os.environ or SparkContext._active_spark_context:
@@ -120,7 +120,7 @@ def local_spark(
             yield spark
             succeeded = True
         except (PySparkException, Py4JError, ConnectionError) as error:
-            if isinstance(error, BrokenPipeError):  # standard output, closed by its reader
+            if isinstance(error, BrokenPipeError):  # The reader of standard output has closed it.
                 raise
             keep_log = True
             print(error, file=log, flush=True)
@@ -149,10 +149,10 @@ def _local_settings(jars: list[Path], scratch: Path, small: bool) -> dict[str, s
 
 def _jvm_options(scratch: Path, small: bool) -> list[str]:
     options = ["-XX:+UseParallelGC", "-XX:MetaspaceSize=256m", "-Xmn256m" if small else "", "-Xss4m"]
-    options += ["-XX:-DontCompileHugeMethods"]  # generated code would otherwise stay interpreted
+    options += ["-XX:-DontCompileHugeMethods"]  # Generated code would otherwise stay interpreted.
     options += ["-Duser.language=en", f'"-Djava.io.tmpdir={scratch}"']
     options += [f"-Dlog4j2.configurationFile={(CONF / 'log4j2.properties').as_uri()}"]
-    if small:  # the optimising compiler costs a short job more time than it saves
+    if small:  # The optimising compiler costs a short job more time than it saves.
         return [*options, "-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m"]
     options += ["-XX:+UnlockDiagnosticVMOptions", f'"-XX:CompilerDirectivesFile={CONF / "jit.json"}"']
     return [*options, "-XX:+UseTransparentHugePages"] if sys.platform == "linux" else options
@@ -162,7 +162,7 @@ def _start(settings: Mapping[str, str], log: IO[str]) -> SparkSession:
     os.environ["JAVA_HOME"] = str(java_home())
     os.environ["PYSPARK_PYTHON"] = os.environ["PYSPARK_DRIVER_PYTHON"] = sys.executable
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-    os.environ.pop("SPARK_HOME", None)  # another installation's jars would not match this PySpark
+    os.environ.pop("SPARK_HOME", None)  # Another installation's jars would not match this PySpark.
     # These print every failure, stack trace and all, before it is raised.
     logging.getLogger("py4j").disabled = logging.getLogger("py4j.clientserver").disabled = True
     logging.getLogger().addFilter(lambda record: Path(record.pathname).parent.name != "py4j")

@@ -1,4 +1,4 @@
-"""How a large job shares its machine with a stream, whose boards fall behind if its ticks have to wait."""
+"""Makes a large job share its machine with a stream, whose boards fall behind if its ticks have to wait."""
 
 import os
 from contextlib import suppress
@@ -14,7 +14,7 @@ def heap_gigabytes(total_bytes: int, available_bytes: int) -> int:
 
 def give_way(leader: int) -> None:
     """Lowers the priority of a session's leader, and of all that it starts."""
-    with suppress(OSError):  # it may be lower already
+    with suppress(OSError):  # It may be lower already.
         os.setpriority(os.PRIO_PGRP, leader, _NICENESS)
     with suppress(OSError):  # Linux may share the cores among sessions first
         Path(f"/proc/{leader}/autogroup").write_text(str(_NICENESS))

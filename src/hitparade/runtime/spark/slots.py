@@ -1,7 +1,7 @@
-"""How many tasks run at once.
+"""Decides how many tasks run at once.
 
-Spark never interrupts a task for a more urgent one, so a tick would wait for a background task to end.
-Long background work therefore keeps to a few slots, which a local stream adds to its cores.
+Spark never interrupts a task for a more urgent one, so a tick would wait for a background task to end. Long
+background work therefore keeps to a few slots, which a local stream adds to its cores.
 """
 
 import math
@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _QUOTA = Path("/sys/fs/cgroup/cpu.max")
-_ATTEMPTS = 4  # of a task, as on a cluster
+_ATTEMPTS = 4  # A task gets as many as on a cluster.
 
 
 def background_slots(cores: int) -> int:
@@ -19,22 +19,22 @@ def background_slots(cores: int) -> int:
 
 
 def hurried_slots(cores: int, *, is_local: bool) -> int:
-    """For background work that lags. It leaves a slot for the ticks."""
+    """Returns the slots for background work that lags. One is left for the ticks."""
     usual = background_slots(cores)
     return max(usual, min(2 * usual, cores + usual * is_local - 1))
 
 
 def local_cores(quota_file: Path = _QUOTA) -> int:
-    """In a container, no more than its quota."""
+    """Returns the number of cores. In a container, that is no more than its quota."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 2
-    with suppress(OSError, ValueError):  # no control group, or "max"
+    with suppress(OSError, ValueError):  # There may be no control group, or its quota may be "max".
         quota, period = map(int, quota_file.read_text().split())
         return min(cores, math.ceil(quota / period))
     return cores
 
 
 def with_background_slots(cores: int) -> dict[str, str]:
-    """Settings for a local Spark."""
+    """Returns settings for a local Spark."""
     return {
         "spark.master": f"local[{cores + background_slots(cores)},{_ATTEMPTS}]",
         "spark.default.parallelism": str(cores),

@@ -1,4 +1,4 @@
-"""The command line that runs a batch job through spark-submit."""
+"""Builds the command line that runs a batch job through spark-submit."""
 
 import os
 import sys
@@ -16,7 +16,9 @@ _JOBS = Path(__file__).parents[2] / "jobs"
 
 
 def submit_command(settings: SubmitSettings, spark: Mapping[str, str], job: str) -> list[str]:
-    """In client mode: the driver reads this machine's deployment file, and its errors reach the caller."""
+    """Uses client mode, so that the driver reads this machine's deployment file and its errors reach the
+    caller.
+    """
     command = [settings.program or str(_pyspark_folder() / "bin" / "spark-submit")]
     command += ["--master", settings.master, "--deploy-mode", "client", "--name", f"hitparade {job}"]
     if settings.connectors:

@@ -8,10 +8,10 @@ import getpass
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
-from delta import DeltaTable
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from hitparade.batch.deleting import delete_matching
 from hitparade.batch.job import Job
 from hitparade.batch.upkeep.chunks import table_files
 from hitparade.core.clock import format_instant
@@ -33,7 +33,7 @@ from hitparade.ranking.terms import covered_by
 
 
 def stored_deliveries(job: Job) -> tuple[DataFrame, DataFrame]:
-    """The events and the rejects that can be taken back."""
+    """Returns the events and the rejects that can be taken back."""
     rejects = job.read("quarantine").where(waiting(job.lake))
     return in_effect(job.log.read(), job.lake), in_effect(rejects, job.lake)
 
@@ -48,9 +48,10 @@ def withdraw(
     loads: Collection[Load] = (),
     on_append: Callable[[int], None] | None = None,
 ) -> str:
-    """For a caller that holds the locks of batch runs and replays. Says how much it took back.
+    """Records a withdrawal, and returns in words how much it took back.
 
-    `on_append` gets the position of the replacement, before that takes effect.
+    The caller holds the locks of batch runs and replays. `on_append` gets the position of the replacement,
+    before that takes effect.
     """
     lake = job.lake
     with Pins() as pins:
@@ -71,7 +72,7 @@ def withdraw(
 
 @contextmanager
 def applying_withdrawals(job: Job) -> Iterator[None]:
-    """Goes around a full run, under the batch lock."""
+    """Frees the copies of withdrawn deliveries before a run, and deletes those deliveries after it."""
     withdrawals = read_withdrawals(job.lake)
     last = latest_full_run(read_runs(job.lake))
     if last and (new := set(withdrawals.made()) - set(withdrawals.made(last.revision.voids))):
@@ -103,14 +104,14 @@ def _free_copies(job: Job, positions: Collection[int]) -> None:
     ids = log.join(withdrawn_by(job.spark, job.lake, positions), ORIGIN, "left_semi").select("event_id")
     copies = in_effect(log, job.lake).join(ids, "event_id", "left_semi")
     firsts = copies.withColumn("_is_beaten", is_beaten(copies)).where("NOT _is_beaten").select(DELIVERY)
-    _delete(job, "exclusions", without(firsts, _orphans(job)), "stored.chart IS NULL")
+    delete_matching(job, "exclusions", without(firsts, _orphans(job)), "stored.chart IS NULL")
 
 
 def _delete_withdrawn(job: Job) -> None:
-    """The appends of the commands that died before their decision go too."""
+    """Deletes the withdrawn deliveries, and the appends of commands that died before their decision."""
     spark = job.spark
     lake = job.lake
-    with lake.lock("log"):  # the next append takes any position beyond the end
+    with lake.lock("log"):  # The next append takes any position beyond the end.
         withdrawals = read_withdrawals(lake)
         end = last_position(lake)
     made = withdrawals.made()
@@ -125,23 +126,16 @@ def _delete_withdrawn(job: Job) -> None:
     with Pins() as pins:
         deliveries = pins.add(gone("events", ORIGIN).select(DELIVERY))
         for table in ("exclusions", "limited") if lake.size("limited") else ("exclusions",):
-            _delete(job, table, deliveries)
+            delete_matching(job, table, deliveries)
         positions = {position for (position,) in deliveries.select("log_position").distinct().collect()}
         files = pieces("events", table_files(job, "events"))
         # A few files at a time, so that the stream never waits long for its turn to append.
         for chunk in packed(each for each in files if any(each.start <= p < each.end for p in positions)):
             with lake.lock("log"):
                 span = f"stored.log_position >= {chunk.start} AND stored.log_position < {chunk.end}"
-                _delete(job, "events", deliveries, span)
+                delete_matching(job, "events", deliveries, span)
     with lake.lock("log"):
-        _delete(job, "quarantine", gone("quarantine", ORIGIN).select(ORIGIN))
+        delete_matching(job, "quarantine", gone("quarantine", ORIGIN).select(ORIGIN))
     with lake.lock("load"):
         delete_withdrawn_loads(lake)
     close_withdrawals(lake, [*made, *abandoned])
-
-
-def _delete(job: Job, table: str, keys: DataFrame, condition: str = "true") -> None:
-    if job.lake.size(table):
-        is_same = " AND ".join([condition, *(f"stored.{name} = gone.{name}" for name in keys.columns)])
-        stored = DeltaTable.forPath(job.spark, job.lake.path(table)).alias("stored")
-        stored.merge(keys.alias("gone"), is_same).whenMatchedDelete().execute()

@@ -1,4 +1,4 @@
-"""`hitparade demo`. It has a home of its own, so generated events never reach a user's data or servers."""
+"""`hitparade demo` has a home of its own, so generated events never reach a user's data or servers."""
 
 import shlex
 import shutil
@@ -78,7 +78,7 @@ def _own_home(home: Home) -> Iterator[Home]:
         if demo.folder.exists():
             if not marker.exists() and any(demo.folder.iterdir()):
                 raise InputError(f"{demo.folder} was not made by the demo. Move it, or set HITPARADE_HOME.")
-            _stop_servers(demo)  # of a demo that was killed
+            _stop_servers(demo)  # A demo that was killed may have left some running.
             shutil.rmtree(demo.folder)
         demo.folder.mkdir()
         marker.touch()

@@ -1,33 +1,21 @@
-"""`hitparade load --replace`: files in place of their earlier load, and of any other copy of their events."""
-
-from argparse import Namespace
+"""Puts files in place of their earlier load, and of any other copy of their events."""
 
 from pyspark.sql import functions as F
 
+from hitparade.batch.corrections.unload import deliveries_of, require_unsealed
+from hitparade.batch.corrections.withdrawal import stored_deliveries, withdraw
 from hitparade.batch.job import Job
-from hitparade.batch.withdrawal import stored_deliveries, withdraw
-from hitparade.cli.commands.correction import correct
-from hitparade.cli.commands.unload import deliveries_of, require_unsealed
-from hitparade.config.model import Deployment
 from hitparade.core.errors import InputError
-from hitparade.core.home import Home
-from hitparade.events.files.staging import Staged, stage
+from hitparade.events.files.staging import Staged
 from hitparade.ingest.from_files import as_loads, receive_files, report_load
 from hitparade.ingest.sifting import Choice, sift
 from hitparade.lake.catalog import listed_attributes
 from hitparade.lake.deliveries import Deliveries
 from hitparade.lake.file_rows import forget_files, note_rows
 from hitparade.lake.loads import Load, read_loads, record_loads, with_versions
-from hitparade.lake.read_only import existing_lake
 
 
-def replace(options: Namespace, deployment: Deployment, home: Home) -> None:
-    lake = existing_lake(home.tables(deployment.name), deployment)
-    with stage(options.files, deployment, home.staging()) as staged:
-        correct(options, lake, home, "Replacing", lambda job: _replace(job, staged, options.overlap))
-
-
-def _replace(job: Job, staged: Staged, choice: Choice) -> str:
+def replace_load(job: Job, staged: Staged, choice: Choice) -> str:
     lake = job.lake
     loads = read_loads(job.lake)
     earlier = {source: _earlier(source, digest, loads) for source, digest in staged.digests.items()}
@@ -63,13 +51,16 @@ def _replace(job: Job, staged: Staged, choice: Choice) -> str:
 
 
 def _earlier(source: str, digest: str, loads: list[Load]) -> list[Load]:
-    """The loads of the same content, or else the last one from that path."""
+    """Returns the loads of the same content, or else the last one from that path."""
     last = [load.digest for load in loads if load.log_source == source][-1:]
     return with_versions([digest], loads) or with_versions(last, loads)
 
 
 def _require_covered(source: str, deliveries: Deliveries, replaced: list[Load]) -> None:
-    """One path may hold each day's export in turn, and today's is no replacement for yesterday's."""
+    """Refuses a file that does not span the times of what it replaces.
+
+    One path may hold each day's export in turn, and today's is no replacement for yesterday's.
+    """
     new = deliveries.sources.get(source)
     first, last = (new.first_ts, new.last_ts) if new else (None, None)
     for load in replaced:

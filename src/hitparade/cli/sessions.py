@@ -1,0 +1,13 @@
+"""Starts Spark for a command that reads the lake."""
+
+from contextlib import AbstractContextManager
+
+from pyspark.sql import SparkSession
+
+from hitparade.lake.tables import Lake
+from hitparade.runtime.spark.session import SMALL_JOB_BYTES, spark_for
+
+
+def spark_over(lake: Lake, table: str = "events") -> AbstractContextManager[SparkSession]:
+    """Returns a session that is set up for the size of the table."""
+    return spark_for(lake.deployment, lake=lake.folder, small=lake.size(table) < SMALL_JOB_BYTES)
