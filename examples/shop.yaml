@@ -1,6 +1,7 @@
 name: shop
-fields: {country: label, quantity: integer, price: decimal}
-columns: {event_id: order, item_id: product, ts: time}
+fields: {order: string, country: label, quantity: integer, price: decimal}
+columns: {item_id: product, ts: time}
+unique: [order, item_id]  # each product of an order counts once, even if its row is repeated
 windows:
   today: {calendar: day}
 charts:

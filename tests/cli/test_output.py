@@ -65,7 +65,7 @@ def test_the_readme_example_prints_what_it_shows_and_no_jvm_noise():
     )
     assert result.stdout.startswith(shown)
     notes = [line for line in result.stderr.splitlines() if not line.endswith("...")]
-    assert notes == ["8 events, 1 duplicate, 3 boards as of 2025-06-10T17:45:00Z"]
+    assert notes == ["9 events, 1 duplicate, 3 boards as of 2025-06-10T17:45:00Z"]
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", '=HYPERLINK("a","b")'])
