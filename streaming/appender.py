@@ -62,9 +62,8 @@ class Appender:
         `ends` is how far it reaches. The log records that, and not its last message: the marker of a
         transaction has an offset too, and would seem to have expired unread.
         """
-        if not (
-            passed := {source: end for source, end in ends.items() if end > self._offsets.get(source, 0)}
-        ):
+        passed = {source: end for source, end in ends.items() if end > self._offsets.get(source, 0)}
+        if not passed:
             return None
         # For the whole job: the files hold their position, and an erasure deletes those that are uncommitted.
         with self._lake.lock("log"):

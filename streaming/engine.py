@@ -19,10 +19,11 @@ from hitparade.ranking.duplicates import without
 from hitparade.ranking.pinning import Pins, release
 from hitparade.ranking.standings import arrived_lately
 from hitparade.schemas.marks import Mark, Revision
+from hitparade.streaming.appender import Append
 from hitparade.streaming.background import Background
-from hitparade.streaming.expiry import Expiry, moved_spans
+from hitparade.streaming.expiry import Expiry
 from hitparade.streaming.feeds import Feeds, is_in_blocks
-from hitparade.streaming.intake import Append, Tap
+from hitparade.streaming.intake_plan import Tap
 from hitparade.streaming.reading import Basis, CountedLog, tick_verdicts
 from hitparade.streaming.recounts import correct, count_everything, send_catalog
 from hitparade.streaming.remembering import IdGenerations, LimitBlocks
@@ -56,7 +57,8 @@ class Engine:
         self._generations = IdGenerations(lake, mark)
         self._blocks = LimitBlocks(lake.deployment)
         self._recount = Background[Basis](spark, "Recounting corrected items")
-        self._verdicts = self._events_during_recount = 0
+        self._verdict_count = 0
+        self._events_during_recount = 0
         self._displacing_after: int | None = None
         self._retired: list[Basis] = []
         self._is_urgent = False
@@ -64,7 +66,7 @@ class Engine:
         """The tick in which the boundary became the basis."""
         self.shards = start_shards(spark, lake.deployment)
         self._feeds = Feeds(self.shards.directory, lake.deployment)
-        self._expiry = Expiry(spark, lake.deployment, self.shards, self._feeds, self._with_reading)
+        self._expiry = Expiry(spark, lake.deployment, self.shards, self._feeds, self._with_counted_log)
 
     @property
     def is_recounting(self) -> bool:
@@ -86,16 +88,14 @@ class Engine:
 
     def advance(self, mark: Mark, appends: Sequence[Append], since: Instant | None) -> None:
         """One tick. `appends` are the stream's own."""
-        self._collect(wait=self._events_during_recount > _MOST_EVENTS_DURING_RECOUNT)
+        self._collect_background_work(wait=self._events_during_recount > _MOST_EVENTS_DURING_RECOUNT)
         self.step += 1
-        old = self._expiry.complete(self.moment, mark.as_of, self.await_recount)
-        moved = moved_spans(self._deployment, old.as_of, mark.as_of)
-        leaving = {span: end for span, end in old.leaving.items() if span not in moved}
+        leaving = self._expiry.complete(self.moment, mark.as_of, self.await_recount)
         moment = Moment(mark.as_of, leaving, kept_periods(self._deployment, mark.as_of, since))
         judged = self._judge(mark, appends)
         if any(each.displacing for each in judged) and self._displacing_after is None:
             self._displacing_after = self.mark.position
-        self._verdicts = sum(self.shards.call_all("spread", moment))
+        self._verdict_count = sum(self.shards.call_all("spread", moment))
         self.keys = sum(self.shards.call_all("apply", moment, self.step))
         self.mark = mark
         self.moment = moment
@@ -104,9 +104,8 @@ class Engine:
         """Begins any recount that this takes, unless one is under way. The boundary must not be ahead."""
         old = self.basis
         displacing_after = self._displacing_after
-        if self.is_recounting or (
-            (boundary, revision) == (old.boundary, old.revision) and displacing_after is None
-        ):
+        is_current = boundary == old.boundary and revision == old.revision and displacing_after is None
+        if self.is_recounting or is_current:
             return
         new = replace(
             old, boundary=boundary, revision=revision, settled=boundary.revision if boundary else old.settled
@@ -127,7 +126,7 @@ class Engine:
             moment=self.moment,
             feeds=self._feeds,
         )
-        self._recount.start(self._with_reading(work))
+        self._recount.start(self._with_counted_log(work))
         self._displacing_after = None
         self._events_during_recount = 0
         self._is_urgent = boundary == old.boundary or revision.voids != old.revision.voids
@@ -158,13 +157,13 @@ class Engine:
         tap = tap_into(self.shards.directory, self._deployment, voided, has_catalog=bool(revision.catalog))
         self.tap = tap if has_catalog else None
 
-    def _with_reading(self, work: Callable[[CountedLog], _Result]) -> Callable[[], _Result]:
+    def _with_counted_log(self, work: Callable[[CountedLog], _Result]) -> Callable[[], _Result]:
         """For any thread to call later. It reads the log as the shards have counted it by now."""
         spark = self._spark
         lake = self._lake
         basis = self.basis
         mark = self.mark
-        has_verdicts = bool(self._verdicts)
+        has_verdicts = bool(self._verdict_count)
 
         def run() -> _Result:
             with Pins() as pins:
@@ -173,9 +172,9 @@ class Engine:
 
         return run
 
-    def _collect(self, *, wait: bool) -> None:
+    def _collect_background_work(self, *, wait: bool) -> None:
         self._finish_recount(wait=wait)
-        if not self._expiry.is_busy():  # which may have been reading them
+        if not self._expiry.is_busy():  # Expiry may have been reading their frames.
             self._release_retired(kept=[self.basis])
 
     def _finish_recount(self, *, wait: bool) -> None:
@@ -218,16 +217,17 @@ class Engine:
         if events < expected or (events > expected and not has_others):
             raise ShardLostError(f"it was handed {events:,} events of {expected:,}")
         self._generations.note(events, mark)
-        self._events_during_recount += events * self.is_recounting
+        if self.is_recounting:
+            self._events_during_recount += events
         if hours := {hour for each in judged for hour in each.hours}:
             missing = self._blocks.use(hours, self.mark, mark)
             self.shards.call_all("keep_counts", self._blocks.kept)
             if missing:
-                self._with_reading(partial(self._fill_counts, missing))()
+                self._with_counted_log(partial(self._fill_counts, missing))()
             self.shards.call_all("claim")
             self.shards.call_all("limit")
         return judged
 
-    def _fill_counts(self, blocks: set[Block], reading: CountedLog) -> None:
-        events = without(reading.log, reading.excluded.duplicates.where(is_in_blocks(blocks)))
+    def _fill_counts(self, blocks: set[Block], counted: CountedLog) -> None:
+        events = without(counted.log, counted.excluded.duplicates.where(is_in_blocks(blocks)))
         self._feeds.claims(events, blocks)

@@ -68,15 +68,18 @@ class Expiry:
         self._work[span].start(self._adding_up(moment, span, -moment.as_of % span.step))
         return moment
 
-    def complete(self, moment: Moment, as_of: Instant, await_recount: Callable[[], None]) -> Moment:
+    def complete(
+        self, moment: Moment, as_of: Instant, await_recount: Callable[[], None]
+    ) -> dict[Rolling, Instant]:
         """Makes sure that the shards know all that leaves by then."""
-        for span in moved_spans(self._deployment, moment.as_of, as_of):
+        moved = [span for span in self._work if span.start(moment.as_of) != span.start(as_of)]
+        for span in moved:
             self._work[span].result(wait=True)
             if moment.leaving.get(span) != (start := span.start(as_of)) and start < moment.as_of:
                 await_recount()
                 moment = self._begin(moment, span, start)
                 self._adding_up(moment, span, None)()
-        return moment
+        return {span: end for span, end in moment.leaving.items() if span not in moved}
 
     def close(self) -> None:
         for work in self._work.values():
@@ -101,14 +104,14 @@ class Expiry:
             lambda chart: [w for w in chart.windows if w.kind == span and not has_periods(chart)],
         )
 
-        def add_up(reading: CountedLog) -> None:
+        def add_up(counted: CountedLog) -> None:
             if time_left is None:
-                self._feeds.leaving(span, reading.counted(between(start, end)), charted, moment)
+                self._feeds.leaving(span, counted.events(between(start, end)), charted, moment)
                 return
-            parts = events_dated(reading.lake, start, end) // _EVENTS_PER_PART + 1
+            parts = events_dated(counted.lake, start, end) // _EVENTS_PER_PART + 1
             for part, is_late in enumerate(lateness(parts, time_left / SECOND * _DUE_BY)):
                 first, last = (start + (end - start) * n // parts for n in (part, part + 1))
-                events = reading.counted(between(first, last)).coalesce(hurried if is_late else slots)
+                events = counted.events(between(first, last)).coalesce(hurried if is_late else slots)
                 with self._slots:
                     self._feeds.leaving(span, events, charted, moment)
 
@@ -119,8 +122,3 @@ def lateness(parts: int, seconds: float) -> Iterator[bool]:
     """Says before each part whether the work lags behind an even pace over that many seconds."""
     began = time.monotonic()
     return (part > 0 and time.monotonic() - began > seconds * part / parts for part in range(parts))
-
-
-def moved_spans(deployment: Deployment, old: Instant, new: Instant) -> set[Rolling]:
-    """Those that lose a step between the two times."""
-    return {span for span in subtracted_spans(deployment) if span.start(old) != span.start(new)}

@@ -32,8 +32,8 @@ from hitparade.streaming.tap import as_events, chart_columns, for_shards, id_col
 _Operation = tuple[object, ...]
 """The name and the arguments of what a shard is to do."""
 
-_Messages = Iterable[tuple[int, _Operation]]
-_Route = Callable[[pa.Table, int], _Messages]
+_ShardCalls = Iterable[tuple[int, _Operation]]
+_Route = Callable[[pa.Table, int], _ShardCalls]
 
 _ROWS_AT_ONCE = 250_000
 
@@ -132,18 +132,18 @@ def _send(
     yield pa.record_batch({"sent": [sent], "trouble": [trouble]})
 
 
-def _deliveries(deployment: Deployment, token: str, rows: pa.Table, shards: int) -> _Messages:
+def _deliveries(deployment: Deployment, token: str, rows: pa.Table, shards: int) -> _ShardCalls:
     parts = split(as_events(rows, deployment), "_tap_id", shards)
     return ((shard, ("deliveries", token, own)) for shard, own in parts)
 
 
-def _ids(rows: pa.Table, shards: int) -> _Messages:
+def _ids(rows: pa.Table, shards: int) -> _ShardCalls:
     return ((shard, ("ids", own)) for shard, own in split(rows, "_tap_id", shards))
 
 
 def _claims(
     deployment: Deployment, blocks: Collection[Block], sign: int, rows: pa.Table, shards: int
-) -> _Messages:
+) -> _ShardCalls:
     parts = claims_for_shards(as_events(rows, deployment), deployment, shards)
     return (
         (shard, ("claims", own.select(["hash", "check", "rule", "time"]), blocks, sign))
@@ -151,16 +151,16 @@ def _claims(
     )
 
 
-def _catalog(rows: pa.Table, shards: int) -> _Messages:
+def _catalog(rows: pa.Table, shards: int) -> _ShardCalls:
     for shard, own in split(rows, "hash", shards):
         yield shard, ("catalog", own["item_id"].combine_chunks(), own["listed"].combine_chunks())
 
 
-def _items(rows: pa.Table, shards: int) -> _Messages:
+def _items(rows: pa.Table, shards: int) -> _ShardCalls:
     return ((shard, ("items", rows["item_id"].combine_chunks())) for shard in range(shards))
 
 
-def _standings(charted: Deployment, moment: Moment, rows: pa.Table, shards: int) -> _Messages:
+def _standings(charted: Deployment, moment: Moment, rows: pa.Table, shards: int) -> _ShardCalls:
     return _to_owners(("recounted",), changes_of_standings(rows, charted, moment), charted, shards)
 
 
@@ -171,7 +171,7 @@ def _stored_standings(
     moment: Moment,
     chosen: pa.Table,
     shards: int,
-) -> _Messages:
+) -> _ShardCalls:
     batches = read_files(table, (files[number] for number in chosen["id"].to_pylist()))
     for rows in gathered(batches, _ROWS_AT_ONCE):
         yield from _standings(deployment, moment, rows, shards)
@@ -184,7 +184,7 @@ def _events(
     moment: Moment,
     rows: pa.Table,
     shards: int,
-) -> _Messages:
+) -> _ShardCalls:
     events = as_events(rows, deployment)
     is_due = pc.less(events["time"], moment.as_of)
     if len(waiting := events.filter(pc.invert(is_due))):
@@ -197,7 +197,7 @@ def _events(
 
 def _to_owners(
     operation: _Operation, changes: Iterable[tuple[Target, Changes]], deployment: Deployment, shards: int
-) -> _Messages:
+) -> _ShardCalls:
     for target, whole in changes:
         for shard, own in whole.for_shards(deployment.charts[target.chart], shards):
             yield shard, (*operation, target, own)

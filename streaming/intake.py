@@ -31,8 +31,6 @@ from hitparade.streaming.intake_plan import QueryPlan, Tap
 from hitparade.streaming.offsets import batch_ends, fresh_checkpoint, resume_offsets, topic_ids
 from hitparade.streaming.tidying import Tidier
 
-__all__ = ["Append", "Intake", "Tap"]
-
 _LOOK_EVERY_S = 0.25
 _MOST_UNTAKEN = 10
 _EXPECT_LARGE_FOR_S = 600
@@ -50,7 +48,7 @@ _QUERY_SETTINGS = {
 
 
 @dataclass
-class _Run:
+class _QueryRun:
     """One query."""
 
     appender: Appender
@@ -75,7 +73,7 @@ class Intake:
         self._avro = avro_reader(lake.deployment)
         self._tidier = Tidier(spark, lake)
         self._large_until = 0.0
-        self._run: _Run | None = None
+        self._run: _QueryRun | None = None
         self._tap: Tap | None = None
         self._checkpoint = Path()
         self._once = False
@@ -148,7 +146,7 @@ class Intake:
         for name, value in (_QUERY_SETTINGS | plan.settings).items():
             spark.conf.set(name, value)
         appender = Appender(spark, self._broker, self._dead_letters, start, plan)
-        run = self._run = _Run(appender, len(partitions))
+        run = self._run = _QueryRun(appender, len(partitions))
         summaries = plan.summaries(spark.readStream.format("kafka").options(**options).load())
         folder = fresh_checkpoint(self._checkpoint)
         writer = summaries.writeStream.foreachBatch(partial(self._on_batch, run, folder))
@@ -207,7 +205,7 @@ class Intake:
                 run.query.stop()
         run.appender.close()
 
-    def _on_batch(self, run: _Run, checkpoint: str, summaries: DataFrame, batch: int) -> None:
+    def _on_batch(self, run: _QueryRun, checkpoint: str, summaries: DataFrame, batch: int) -> None:
         try:
             self._await_taking(run)
             self._append(run, summaries, batch_ends(checkpoint, batch))
@@ -220,7 +218,7 @@ class Intake:
                 self._changed.notify_all()
             raise RuntimeError("the append failed") from None
 
-    def _append(self, run: _Run, summaries: DataFrame, ends: Mapping[str, int]) -> None:
+    def _append(self, run: _QueryRun, summaries: DataFrame, ends: Mapping[str, int]) -> None:
         self.is_appending = True
         try:
             if run.is_over or self._is_outdated(run.appender.plan):
@@ -235,7 +233,7 @@ class Intake:
             self._untaken.append(append)
             self._changed.notify_all()
 
-    def _await_taking(self, run: _Run) -> None:
+    def _await_taking(self, run: _QueryRun) -> None:
         """Small appends go on during a long tick, so that the next tick has the newest events."""
         most = self._lake.deployment.stream.max_events_per_tick // 4
 

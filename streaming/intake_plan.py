@@ -51,11 +51,10 @@ class QueryPlan:
     @property
     def settings(self) -> dict[str, str]:
         """At a limit in bytes, Spark measures an Arrow batch after each row, which doubles its work."""
+        most_bytes = "16m" if self.takes_large_messages else str(2**31 - 1)
         return {
             "spark.sql.execution.arrow.maxRecordsPerBatch": "10000",
-            "spark.sql.execution.arrow.maxBytesPerBatch": "16m"
-            if self.takes_large_messages
-            else str(2**31 - 1),
+            "spark.sql.execution.arrow.maxBytesPerBatch": most_bytes,
         }
 
     def summaries(self, records: DataFrame) -> DataFrame:
@@ -106,7 +105,6 @@ def _without_erased_rejects(rows: DataFrame, moderation: Moderation, deployment:
     packed = rows.select(
         F.struct("*").alias("row"), F.col("_reason").alias("reason"), F.col("_raw").alias("raw")
     )
-    is_theirs = F.when(F.col("reason").isNotNull(), names_erased(packed, moderation, deployment)).otherwise(
-        False
-    )
+    is_reject = F.col("reason").isNotNull()
+    is_theirs = F.when(is_reject, names_erased(packed, moderation, deployment)).otherwise(False)
     return packed.where(~is_theirs).select("row.*")

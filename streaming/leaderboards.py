@@ -38,7 +38,7 @@ class LiveLeaderboards:
     def publish(self, stamp: Stamp, moderation: Moderation, url: str) -> int:
         """Returns how many entries it changed."""
         engine = self._engine
-        boundary = self._engine.basis.boundary
+        boundary = engine.basis.boundary
         self._ticks.append((engine.step, engine.mark))
         with self._lake.lock(LOCK), connect(url) as client:
             store = LeaderboardStore(client, self._deployment.name)
@@ -116,10 +116,7 @@ class LiveLeaderboards:
         moderation: Moderation,
         url: str,
     ) -> int:
-        steps = {
-            stored_period: step if old and stored_period.token in old.tokens else 0
-            for stored_period in build.stored_periods
-        }
+        steps = {period: step if old and period.token in old.tokens else 0 for period in build.stored_periods}
         restated = moderation.items_decided_after(old.decision) if old else frozenset()
         order = LeaderboardOrder(url, steps, list(known.values()), is_foreign, moderation.hidden, restated)
         return sum(self._engine.shards.call_all("write_leaderboards", order))

@@ -20,8 +20,9 @@ from hitparade.serving.amendments import publish_amendments
 from hitparade.serving.leaderboards.leftovers import remove_leftovers
 from hitparade.serving.movement import restore_snapshots
 from hitparade.serving.offsets import note_offsets
+from hitparade.streaming.appender import Append
 from hitparade.streaming.engine import Engine
-from hitparade.streaming.intake import Append, Tap
+from hitparade.streaming.intake_plan import Tap
 from hitparade.streaming.publisher import Publisher, Tick
 from hitparade.streaming.reading import Basis
 
@@ -88,13 +89,14 @@ class LiveBoards:
             head = self._log.new_position() if is_needed else head
         self._head = head
         self._seal = seal
+        since = seal.mark.as_of if seal else None
         if not (engine := self._engine):
-            self._start(revision, head.at(as_of), seal.mark.as_of if seal else None)
+            self._start(revision, head.at(as_of), since)
             if read_seal(self._lake) != seal:  # the count may have missed events that were in neither
                 self.close()
                 self.advance(as_of)
             return
-        engine.advance(head.at(as_of), appends, seal.mark.as_of if seal else None)
+        engine.advance(head.at(as_of), appends, since)
         engine.prepare_expiry()  # first, since it cannot begin during a recount
         engine.follow(boundary, revision)
 
@@ -116,12 +118,13 @@ class LiveBoards:
     def _start(self, revision: Revision, mark: Mark, since: Instant | None) -> None:
         """A lasting stream takes the log since its boundary as ticks would, which spares Spark's shuffles."""
         boundary = self._boundary
-        steps = stretches(self._lake, boundary.mark.position, mark.position, _CATCH_UP) if boundary else []
-        sizes = (
-            [events_ahead_of(self._lake, boundary.mark), *(events for _, events in steps)] if boundary else []
-        )
-        if not boundary or self._only_once or max(sizes) > _LARGEST_LOAD:
-            self._fill(Basis(boundary, revision, boundary.revision if boundary else revision), mark, since)
+        if not boundary:
+            self._fill(Basis(None, revision, revision), mark, since)
+            return
+        steps = stretches(self._lake, boundary.mark.position, mark.position, _CATCH_UP)
+        sizes = [events_ahead_of(self._lake, boundary.mark), *(events for _, events in steps)]
+        if self._only_once or max(sizes) > _LARGEST_LOAD:
+            self._fill(Basis(boundary, revision, boundary.revision), mark, since)
             return
         engine = self._fill(Basis(boundary, boundary.revision, boundary.revision), boundary.mark, since)
         engine.follow(boundary, revision)  # for the voids since the boundary
@@ -166,9 +169,8 @@ class LiveBoards:
         if new is None or new == old.boundary:
             return new == old.boundary
         later = [run for run in runs if run.number > (old.boundary.number if old.boundary else 0)]
-        if old.boundary and any(
-            r.standings_version is not None and r.definition != new.definition for r in later
-        ):
+        definitions = {run.definition for run in later if run.standings_version is not None}
+        if old.boundary and definitions - {new.definition}:
             return False
         if any(run.has_repairs for run in later):  # nothing says which items an audit has repaired
             return False

@@ -16,7 +16,8 @@ from hitparade.lake.tables import Lake
 from hitparade.runtime.kafka import Broker
 from hitparade.serving.connection import connect
 from hitparade.serving.owner import require_clock
-from hitparade.streaming.intake import Append, Intake
+from hitparade.streaming.appender import Append
+from hitparade.streaming.intake import Intake
 from hitparade.streaming.live import LiveBoards
 from hitparade.streaming.publisher import Tick
 

@@ -11,7 +11,7 @@ from hitparade.serving.manifest import Manifest
 from hitparade.serving.writer import Publication, Published
 from hitparade.streaming.engine import Engine
 from hitparade.streaming.leaderboards import LiveLeaderboards
-from hitparade.streaming.shards.publishing import Outcome, PublishOrder
+from hitparade.streaming.shards.publishing import PublishOrder, PublishOutcome
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Publisher:
     def publish(self, moderation: Moderation, url: str, *, every_board: bool) -> Tick:
         deployment = self._deployment
         engine = self._engine
-        boundary = self._engine.basis.boundary
+        boundary = engine.basis.boundary
         live, cold = (
             Stamp.new(
                 "live", self._generation, engine.mark, boundary.number if boundary else 0, settings.fresh_for
@@ -65,7 +65,7 @@ class Publisher:
             hidden=moderation.hidden,
             restated=frozenset() if is_complete else moderation.items_decided_after(self._decision),
         )
-        outcomes: list[Outcome] = engine.shards.call_all("publish", order)
+        outcomes: list[PublishOutcome] = engine.shards.call_all("publish", order)
         if is_complete:
             keys = {key for outcome in outcomes for key in outcome.keys}
             (order.live if is_whole else order.cold).complete(keys, Manifest.of(deployment))

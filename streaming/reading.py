@@ -16,6 +16,7 @@ from hitparade.lake.runs import Run
 from hitparade.lake.sealed import read_sealed
 from hitparade.lake.standings import read_standings
 from hitparade.lake.tables import Lake
+from hitparade.ranking.columns import union
 from hitparade.ranking.duplicates import DELIVERY
 from hitparade.ranking.limits import LIMITED, RULE, after_verdicts, rule_columns
 from hitparade.ranking.standings import Excluded, Standings, counted_events
@@ -107,12 +108,8 @@ class CountedLog:
         limited = reduce(after_verdicts, self.own_verdicts, self.boundary.limited if self.boundary else None)
         return Excluded(union(duplicates, *DUPLICATE), limited)
 
-    def counted(self, chosen: Column) -> DataFrame:
+    def events(self, chosen: Column) -> DataFrame:
         return counted_events(self.log, self.excluded, self.lake.deployment, chosen)
-
-
-def union(frames: list[DataFrame], *columns: str) -> DataFrame:
-    return reduce(DataFrame.union, (frame.select(*columns) for frame in frames))
 
 
 def _fetch(directory: Directory, up_to: int, tasks: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

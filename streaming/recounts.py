@@ -14,9 +14,10 @@ from hitparade.config.model import Deployment
 from hitparade.lake.arrivals import remembered_from
 from hitparade.lake.revisions import catalog_at, revised_events
 from hitparade.lake.standings import read_duplicates, read_verdicts, standings_files
-from hitparade.ranking.columns import any_of, at, between
+from hitparade.ranking.columns import any_of, at, between, union
 from hitparade.ranking.duplicates import (
     DELIVERY,
+    REVISED,
     dated_near,
     duplicates_after_review,
     find_duplicates,
@@ -30,12 +31,10 @@ from hitparade.ranking.standings import Standings, advance, recompute_items, rec
 from hitparade.schemas.events import HELD
 from hitparade.schemas.marks import Revision
 from hitparade.streaming.feeds import Feeds
-from hitparade.streaming.reading import DUPLICATE, Basis, CountedLog, Finding, union
+from hitparade.streaming.reading import DUPLICATE, Basis, CountedLog, Finding
 from hitparade.streaming.shards.judge import DISPLACES
 from hitparade.streaming.state.counts import Block
 from hitparade.streaming.state.moment import Moment
-
-_REVISED = ["ts", "item_id", "log_position"]
 
 
 def count_everything(start: CountedLog, moment: Moment, feeds: Feeds, *, ticks_follow: bool) -> Basis:
@@ -63,9 +62,9 @@ def count_everything(start: CountedLog, moment: Moment, feeds: Feeds, *, ticks_f
     return basis
 
 
-def send_catalog(reading: CountedLog, feeds: Feeds) -> None:
-    if reading.basis.revision.catalog:
-        feeds.catalog(catalog_at(reading.spark, reading.lake, reading.basis.revision))
+def send_catalog(counted: CountedLog, feeds: Feeds) -> None:
+    if counted.basis.revision.catalog:
+        feeds.catalog(catalog_at(counted.spark, counted.lake, counted.basis.revision))
 
 
 def correct(
@@ -91,12 +90,13 @@ def correct(
         found = []
         if (revised := _revised(after, before.basis.revision, pins)) is not None:
             reached.append(revised)
-            _mend_counts(before, after, revised, blocks, feeds)
+            if blocks:
+                _mend_counts(before, after, revised, blocks, feeds)
             if HELD in after.log.columns:
                 found.append(
                     pins.adopt(duplicates_after_review(after.log, revised, after.excluded.duplicates))
                 )
-                feeds.ids(after.log.join(revised.where("is_moderated"), _REVISED, "left_semi"))
+                feeds.ids(after.log.join(revised.where("is_moderated"), REVISED, "left_semi"))
         if displacing_after is not None:
             assert before.verdicts is not None
             is_new = (F.col(RULE) == DISPLACES) & (F.col("log_position") > displacing_after)
@@ -120,28 +120,28 @@ def correct(
     return after.basis
 
 
-def _revised(reading: CountedLog, old: Revision, pins: Pins) -> DataFrame | None:
-    new = reading.basis.revision
-    return None if old == new else pins.add(revised_events(reading.spark, reading.lake, old, new))
+def _revised(counted: CountedLog, old: Revision, pins: Pins) -> DataFrame | None:
+    new = counted.basis.revision
+    return None if old == new else pins.add(revised_events(counted.spark, counted.lake, old, new))
 
 
 def _mend_counts(
     before: CountedLog, after: CountedLog, revised: DataFrame, blocks: Collection[Block], feeds: Feeds
 ) -> None:
     """A void event uses up no limit. Filling the blocks again would hold up a tick."""
-    for reading, sign in ((before, -1), (after, 1)) if blocks else ():
-        events = reading.log.join(broadcast_if_few(revised.select(_REVISED)), _REVISED, "left_semi")
+    for counted, sign in ((before, -1), (after, 1)):
+        events = counted.log.join(broadcast_if_few(revised.select(REVISED)), REVISED, "left_semi")
         feeds.claims(without(events, before.excluded.duplicates), blocks, sign)
 
 
-def _with_duplicates(reading: CountedLog, found: list[DataFrame]) -> CountedLog:
+def _with_duplicates(counted: CountedLog, found: list[DataFrame]) -> CountedLog:
     """They join those of earlier corrections, so that plans do not grow with the number of those."""
-    first = reading.basis.findings[:1]
-    later = reading.basis.findings[1:]
+    first = counted.basis.findings[:1]
+    later = counted.basis.findings[1:]
     earlier = [each.duplicates for each in later]
     duplicates = pin(union([*earlier, *found], *DUPLICATE, "item_id").distinct())
-    finding = Finding(reading.mark.position, reading.basis.revision, duplicates, None)
-    return replace(reading, basis=replace(reading.basis, findings=(*first, finding)))
+    finding = Finding(counted.mark.position, counted.basis.revision, duplicates, None)
+    return replace(counted, basis=replace(counted.basis, findings=(*first, finding)))
 
 
 def _from_new_boundary(before: CountedLog, basis: Basis) -> CountedLog:
@@ -167,8 +167,8 @@ def _added_duplicates(before: CountedLog, basis: Basis) -> DataFrame:
     return read_duplicates(before.spark, before.lake, basis.boundary, _found_at(before))
 
 
-def _found_at(reading: CountedLog) -> int:
-    return reading.basis.boundary.found_at if reading.basis.boundary else 0
+def _found_at(counted: CountedLog) -> int:
+    return counted.basis.boundary.found_at if counted.basis.boundary else 0
 
 
 def _judged_otherwise(before: CountedLog, after: CountedLog, pins: Pins) -> DataFrame:
@@ -198,19 +198,19 @@ def _in_only_one(old: DataFrame, new: DataFrame) -> DataFrame:
     return sides.where("_is_alone")
 
 
-def _displaced(reading: CountedLog, displacing: DataFrame) -> DataFrame:
+def _displaced(counted: CountedLog, displacing: DataFrame) -> DataFrame:
     """The new losers among the copies of these deliveries, pinned."""
     times = displacing.select(F.explode(F.array("ts", "displaced_ts")).alias("ts"))
-    near = reading.log.where(dated_near(times, 0))
+    near = counted.log.where(dated_near(times, 0))
     ids = near.join(broadcast_if_few(displacing), DELIVERY, "left_semi").select("event_id")
-    return find_duplicates(near.join(ids, "event_id", "left_semi"), None, reading.excluded.duplicates)
+    return find_duplicates(near.join(ids, "event_id", "left_semi"), None, counted.excluded.duplicates)
 
 
-def _outdated_in_boundary(reading: CountedLog, revised: DataFrame | None, pins: Pins) -> DataFrame | None:
+def _outdated_in_boundary(counted: CountedLog, revised: DataFrame | None, pins: Pins) -> DataFrame | None:
     """The items whose rows in the boundary no longer hold, so that only the whole log gives their totals."""
-    if (boundary := reading.basis.boundary) is None:
+    if (boundary := counted.basis.boundary) is None:
         return None
-    frames = (frame for finding in reading.basis.findings for frame in finding.frames)
+    frames = (frame for finding in counted.basis.findings for frame in finding.frames)
     parts = [frame.where(F.col("log_position") <= boundary.mark.position) for frame in frames]
     if not (parts := parts + ([] if revised is None else [revised])):
         return None
@@ -219,28 +219,28 @@ def _outdated_in_boundary(reading: CountedLog, revised: DataFrame | None, pins: 
 
 
 def _send(
-    reading: CountedLog,
+    counted: CountedLog,
     charted: Deployment,
     items: DataFrame | None,
     outdated: DataFrame | None,
     moment: Moment,
     feeds: Feeds,
 ) -> None:
-    log = reading.log
-    start = reading.boundary or reading.sealed
-    standings = Standings(reading.mark, log, *reading.excluded)
+    log = counted.log
+    start = counted.boundary or counted.sealed
+    standings = Standings(counted.mark, log, *counted.excluded)
     if items is None:
-        rows = recount(log, reading.excluded, reading.mark, charted, start)
+        rows = recount(log, counted.excluded, counted.mark, charted, start)
     else:
         rows = recount_items(standings, items, log, charted, start)
     if outdated is not None:
-        rows = recompute_items(replace(standings, rows=rows), outdated, log, charted, reading.sealed).rows
+        rows = recompute_items(replace(standings, rows=rows), outdated, log, charted, counted.sealed).rows
     feeds.standings(rows, charted, moment)
-    _send_rest(reading, charted, items, moment, feeds, ticks_follow=True)
+    _send_rest(counted, charted, items, moment, feeds, ticks_follow=True)
 
 
 def _send_rest(
-    reading: CountedLog,
+    counted: CountedLog,
     charted: Deployment,
     items: DataFrame | None,
     moment: Moment,
@@ -255,7 +255,7 @@ def _send_rest(
     if ticks_follow:
         spans.append(F.col("ts") >= at(moment.as_of))
     if spans:
-        events = reading.counted(any_of(spans))
+        events = counted.events(any_of(spans))
         feeds.beyond_standings(
             events if items is None else events.join(items, "item_id", "left_semi"), charted, moment
         )

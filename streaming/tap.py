@@ -1,7 +1,6 @@
 """What Spark works out about each event for the shards: its value on each chart, and its fingerprints."""
 
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,14 +13,14 @@ from pyspark.sql.pandas.types import to_arrow_type
 from pyspark.sql.types import StructType
 
 from hitparade.config.catalog import used_attributes
-from hitparade.config.model import ALWAYS, ONE, Deployment
+from hitparade.config.model import ALWAYS, Deployment
 from hitparade.ranking.aggregate import dimension_text
 from hitparade.ranking.catalog import attribute_values
 from hitparade.ranking.columns import any_of
-from hitparade.ranking.expressions import attempt, value_on
-from hitparade.ranking.limits import is_limited, rules
+from hitparade.ranking.expressions import value_on
+from hitparade.ranking.limits import is_limited, meets_condition, rules
 from hitparade.schemas.events import HELD, SQL_TYPES
-from hitparade.streaming.intake import Tap
+from hitparade.streaming.intake_plan import Tap
 from hitparade.streaming.shards.wire import Directory, ShardLostError, reaching_shards
 from hitparade.streaming.state.claims import condition_column, source_columns, split
 from hitparade.streaming.state.events import dimension_column, value_column, without_values
@@ -46,8 +45,7 @@ def chart_columns(events: DataFrame, deployment: Deployment, *, are_judged: bool
         sources = (F.when(~is_exempt, part) for part in _fingerprint(limit.per))
         columns |= zip(source_columns(limit), sources, strict=True)
         if limit.where != ALWAYS:
-            condition = attempt(replace(chart, where=limit.where, value=ONE), events.sparkSession)
-            columns[condition_column(limit)] = condition["value"].isNotNull()
+            columns[condition_column(limit)] = meets_condition(limit, chart, events)
     return columns | id_columns()
 
 

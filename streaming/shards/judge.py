@@ -52,7 +52,8 @@ class Judge:
     def __init__(self, deployment: Deployment) -> None:
         self._deployment = deployment
         self._rules = rules(deployment)
-        self.ids, self.counts = RecentIds(), LimitCounts([rule.limit for rule in self._rules])
+        self.ids = RecentIds()
+        self.counts = LimitCounts([rule.limit for rule in self._rules])
         self._verdicts = [VERDICTS.empty_table()]
         self.events: pa.Table | None = None
         """Those of the tick under way that are no copies."""

@@ -14,7 +14,7 @@ from functools import partial
 from pyspark.sql import SparkSession
 
 from hitparade.config.model import Deployment
-from hitparade.streaming.shards.wire import Address, Directory, ShardLostError, Shards, new_credentials
+from hitparade.streaming.shards.wire import Directory, ShardAddress, ShardLostError, Shards, new_credentials
 
 # The allocator would give each large array back to the system, and fault its pages in again for the next.
 # Those above the threshold are mostly state. Among the others, they would leave holes as they grow.
@@ -45,7 +45,7 @@ def start_shards(spark: SparkSession, deployment: Deployment) -> Shards:
     return shards
 
 
-def _start(driver: str, credentials: bytes, _number: int) -> Address:
+def _start(driver: str, credentials: bytes, _number: int) -> ShardAddress:
     """It listens only on the address by which this machine reaches the driver."""
     family, *_, address = socket.getaddrinfo(driver, 9, type=socket.SOCK_DGRAM)[0]
     with socket.socket(family, socket.SOCK_DGRAM) as route:

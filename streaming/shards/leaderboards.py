@@ -48,17 +48,15 @@ def update_leaderboards(stores: Stores, order: LeaderboardOrder, shard: int, sha
     """Returns how many entries differed from those in Redis."""
     changed = 0
     with connect(order.url) as client:
-        for stored_period, step in order.stored_periods.items():
-            store = stores[Target(stored_period.chart, stored_period.window, stored_period.start)]
+        for period, step in order.stored_periods.items():
+            store = stores[Target(period.chart, period.window, period.start)]
             assert isinstance(store, ScoreStore)
             known = {
                 segment_name(leaderboard_values(x.name)): x
                 for x in order.leaderboards
-                if x.token == stored_period.token
+                if x.token == period.token
             }
-            own = pa.array(known, pa.binary()).filter(
-                owners(stored_period.chart, list(known), shards) == shard
-            )
+            own = pa.array(known, pa.binary()).filter(owners(period.chart, list(known), shards) == shard)
             numbers = store.segment_numbers(own).tolist()
             leaderboards = {
                 number: known[name] for number, name in zip(numbers, own.to_pylist(), strict=True)
@@ -70,7 +68,7 @@ def update_leaderboards(stores: Stores, order: LeaderboardOrder, shard: int, sha
             is_known = np.isin(store.segment_of(rows), numbers)
             new = rows[~is_known & store.is_alive(rows)]
             for segment, some in _by_segment(store, new):
-                leaderboards[segment] = _new_leaderboard(stores.deployment.name, stored_period, store, some)
+                leaderboards[segment] = _new_leaderboard(stores.deployment.name, period, store, some)
             LeaderboardStore(client, stores.deployment.name).create(
                 list(leaderboards.values())[len(numbers) :]
             )
@@ -109,8 +107,8 @@ def _write(
     is_new: bool,
 ) -> int:
     index_of = np.zeros(store.segment_count(), np.int64)
-    changed = 0
     index_of[list(leaderboards)] = np.arange(len(leaderboards))
+    changed = 0
     for some in map(rows.take, chunks(len(rows))):
         entries = index_of.take(store.segment_of(some)), _items(store, some), _entries(store, some)
         changed += write_leaderboards(client, list(leaderboards.values()), *entries, is_new=is_new)
@@ -118,7 +116,7 @@ def _write(
 
 
 def _new_leaderboard(
-    deployment_name: str, stored_period: StoredPeriod, store: ScoreStore, rows: Numbers
+    deployment_name: str, period: StoredPeriod, store: ScoreStore, rows: Numbers
 ) -> LeaderboardKeys:
     assert store.chart.every_item
     parts = parts_for(len(rows), store.chart.every_item)
@@ -126,7 +124,7 @@ def _new_leaderboard(
     sample = rows[:: max(len(rows) // parts // _SAMPLES_PER_PART, 1)]
     members = list(map(as_member, _entries(store, sample).to_pylist(), _items(store, sample).to_pylist()))
     return LeaderboardKeys(
-        deployment_name, stored_period.token, leaderboard_name(segment.values), cuts_of(members, parts)
+        deployment_name, period.token, leaderboard_name(segment.values), cuts_of(members, parts)
     )
 
 

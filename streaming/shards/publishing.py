@@ -20,8 +20,10 @@ from hitparade.streaming.state.sketch import SketchStore
 from hitparade.streaming.state.store import Store
 from hitparade.streaming.state.stores import Stores
 
-_LONGEST_WAIT = 45 * SECOND  # of a change to a cold board; with a long tick after it, under a minute
-_SEGMENTS_AT_ONCE, _MOST_PARTS = 1000, 16  # each part may take a pass over all rows
+# A change to a cold board waits this long at most. With a long tick after it, that is under a minute.
+_LONGEST_WAIT = 45 * SECOND
+_SEGMENTS_AT_ONCE = 1000
+_MOST_PARTS = 16  # Each part may take a pass over all rows.
 
 
 @dataclass(frozen=True)
@@ -40,17 +42,17 @@ class PublishOrder:
 
 
 @dataclass
-class Outcome:
+class PublishOutcome:
     boards: int = 0
     superseded: int = 0
     keys: set[str] = field(default_factory=set)
 
 
-def publish_boards(stores: Stores, order: PublishOrder, shard: int, shards: int) -> Outcome:
+def publish_boards(stores: Stores, order: PublishOrder, shard: int, shards: int) -> PublishOutcome:
     """Hot segments come first."""
     deployment = stores.deployment
     as_of = stores.moment.as_of
-    outcome = Outcome()
+    outcome = PublishOutcome()
     sweep = deployment.stream.sweep
     hidden = pa.array(order.hidden, pa.string())
     if order.restated:
@@ -66,13 +68,8 @@ def publish_boards(stores: Stores, order: PublishOrder, shard: int, shards: int)
         # A hot segment gets its empty boards too, since the manifest that speaks for absent ones grows old.
         _publish(store, hot, windows, deployment, order.live, order, outcome, with_empty=not is_always_hot)
         due = store.schedule.due(as_of, min(sweep, _LONGEST_WAIT), sweep)
-        later.append(
-            (
-                store,
-                np.setdiff1d(np.arange(store.segment_count()) if order.is_complete else due, hot),
-                windows,
-            )
-        )
+        cold = np.setdiff1d(np.arange(store.segment_count()) if order.is_complete else due, hot)
+        later.append((store, cold, windows))
     for store, cold, windows in later:
         _publish(store, cold, windows, deployment, order.cold, order, outcome, with_empty=False)
     order.live.hide_since(outcome.keys, order.hidden)
@@ -80,9 +77,8 @@ def publish_boards(stores: Stores, order: PublishOrder, shard: int, shards: int)
         order.live.index(outcome.keys)
         outcome.keys = set()
     for store, _ in stores.open_ones():
-        if (
-            not store.chart.every_item
-        ):  # a row that holds nothing says that its entry must leave a leaderboard
+        # With `every_item`, a row that holds nothing says that its entry must leave a leaderboard.
+        if not store.chart.every_item:
             store.tidy()
     return outcome
 
@@ -100,7 +96,7 @@ def _publish(
     deployment: Deployment,
     publication: Publication,
     order: PublishOrder,
-    outcome: Outcome,
+    outcome: PublishOutcome,
     *,
     with_empty: bool,
 ) -> None:

@@ -25,7 +25,7 @@ from hitparade.streaming.shards.catalog import Catalog
 from hitparade.streaming.shards.judge import Judge, Judged, ids_of
 from hitparade.streaming.shards.leaderboards import LeaderboardOrder, update_leaderboards
 from hitparade.streaming.shards.memory import require_memory
-from hitparade.streaming.shards.publishing import Outcome, PublishOrder, publish_boards
+from hitparade.streaming.shards.publishing import PublishOrder, PublishOutcome, publish_boards
 from hitparade.streaming.shards.recount import Recount
 from hitparade.streaming.shards.wire import Directory, Shards
 from hitparade.streaming.state.changes import Changes
@@ -35,13 +35,14 @@ from hitparade.streaming.state.events import changes_of_events
 from hitparade.streaming.state.moment import Moment, Target
 from hitparade.streaming.state.stores import Stores
 
-_ABANDONED_S = 3600  # what the tasks of an append left that was never committed
+_ABANDONED_S = 3600  # After this, what the tasks of an uncommitted append have left here is dropped.
 
 
 class Shard:
     def __init__(self, deployment: Deployment, number: int, directory: Directory) -> None:
         self._deployment = deployment
         self._number = number
+        self._shard_count = len(directory)
         self._peers = Shards(directory)
         self._judge = Judge(deployment)
         self._catalog = Catalog()
@@ -58,7 +59,7 @@ class Shard:
         self._feed_lock = Lock()
         self._catalog_lock = Lock()
 
-    # What tasks and other shards call, at any time.
+    # Tasks and other shards call these methods, at any time.
 
     def stage(self, token: str, part: object, deliveries: pa.Table) -> None:
         self._staged.setdefault(token, (time.monotonic(), {}))[1][part] = deliveries
@@ -114,7 +115,7 @@ class Shard:
                 changes = changes.take(np.flatnonzero(~recount.covers(target, changes)))
             self._stores[target].add(changes)
 
-    # What the driver calls.
+    # The driver calls these methods.
 
     def open_feed(self, token: str) -> None:
         with self._feed_lock:
@@ -145,7 +146,7 @@ class Shard:
 
     def claim(self) -> None:
         if (events := self._judge.events) is not None:
-            for shard, claims in claims_for_shards(events, self._deployment, len(self._peers.directory)):
+            for shard, claims in claims_for_shards(events, self._deployment, self._shard_count):
                 self._send(shard, "claims", (self._number, claims))
 
     def limit(self) -> None:
@@ -184,7 +185,8 @@ class Shard:
             meanwhile.append(moment)
             for target, changes, is_news in self._mail.pop("changes", []):
                 self._stores[target].add(changes)
-                meanwhile += [(target, changes)] * is_news
+                if is_news:
+                    meanwhile.append((target, changes))
             require_memory()
             return sum(len(store) >> len(store.chart.rollup) for store, _ in self._stores.open_ones())
 
@@ -211,17 +213,15 @@ class Shard:
 
     def write_leaderboards(self, order: LeaderboardOrder) -> int:
         with self._lock:
-            return update_leaderboards(self._stores, order, self._number, len(self._peers.directory))
+            return update_leaderboards(self._stores, order, self._number, self._shard_count)
 
-    def publish(self, order: PublishOrder) -> Outcome:
+    def publish(self, order: PublishOrder) -> PublishOutcome:
         with self._lock:
-            return publish_boards(self._stores, order, self._number, len(self._peers.directory))
+            return publish_boards(self._stores, order, self._number, self._shard_count)
 
     def _send_changes(self, events: pa.Table, moment: Moment, is_news: bool) -> None:
         for target, changes in changes_of_events(events, self._deployment, moment):
-            for shard, own in changes.for_shards(
-                self._deployment.charts[target.chart], len(self._peers.directory)
-            ):
+            for shard, own in changes.for_shards(self._deployment.charts[target.chart], self._shard_count):
                 self._send(shard, "changes", (target, own, is_news))
 
     def _send(self, shard: int, box: str, letter: object) -> None:

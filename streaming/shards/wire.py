@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 from tempfile import NamedTemporaryFile
-from typing import Any
+from typing import Any, TypeAlias
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -21,7 +21,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from hitparade.core.errors import HitparadeError
 from hitparade.runtime.spark.retries import SHARD_LOST
 
-Address = tuple[str, int]
+ShardAddress: TypeAlias = tuple[str, int]
 
 _BUFFER = 1 << 16
 _CONNECT_S = 30
@@ -72,10 +72,8 @@ class Channel:
         plain.settimeout(_CONNECT_S)
         self._socket = context.wrap_socket(plain, server_side=is_server)
         self._socket.settimeout(None)
-        self._reader, self._writer = (
-            self._socket.makefile("rb", _BUFFER),
-            self._socket.makefile("wb", _BUFFER),
-        )
+        self._reader = self._socket.makefile("rb", _BUFFER)
+        self._writer = self._socket.makefile("wb", _BUFFER)
 
     def send(self, message: object) -> None:
         pickle.dump(message, self._writer, protocol=5)
@@ -94,7 +92,7 @@ class Channel:
 class Directory:
     """All that it takes to reach the shards."""
 
-    addresses: Sequence[Address]
+    addresses: Sequence[ShardAddress]
     credentials: bytes
 
     def __len__(self) -> int:

@@ -10,6 +10,8 @@ from numpy.typing import DTypeLike
 from hitparade.ranking.totals import Numbers
 
 ABSENT = -1
+LOW_HALF = 2**32 - 1
+"""This mask takes the second number out of a pair that is packed as `first << 32 | second`."""
 
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 _FULLEST = 0.6
@@ -50,7 +52,7 @@ def grown(array: Numbers, size: int) -> Numbers:
     return longer
 
 
-class Columns:
+class GrowingColumns:
     """Arrays of one length. One that was never written is zero throughout, and takes no memory."""
 
     def __init__(self) -> None:
@@ -124,7 +126,7 @@ class KeyIndex:
             found[sought.take(hits)] = numbers.take(hits)
             is_taken[hits] = False
             rest = np.flatnonzero(is_taken)
-            tries = tries + 1
+            tries += 1
             sought = sought.take(rest)
             keys = keys.take(rest)
             slots = self._next(slots.take(rest), tries)
@@ -137,14 +139,14 @@ class KeyIndex:
         self._keys[numbers] = keys
         self.size += len(keys)
         if self.size <= len(self._slots) * _FULLEST:
-            self._segment(numbers)
+            self._place(numbers)
             return numbers
         self._slots = np.zeros(2 ** int(self.size / _FULLEST).bit_length(), np.int32)
         for some in chunks(self.size):
-            self._segment(some)
+            self._place(some)
         return numbers
 
-    def _segment(self, numbers: Numbers) -> None:
+    def _place(self, numbers: Numbers) -> None:
         slots = self._first_slots(self._keys.take(numbers))
         marks = (numbers + 1).astype(np.int32)
         tries = 0
@@ -152,7 +154,7 @@ class KeyIndex:
             free = np.flatnonzero(self._slots.take(slots) == 0)
             self._slots[slots.take(free)] = marks.take(free)
             rest = np.flatnonzero(self._slots.take(slots) != marks)
-            tries = tries + 1
+            tries += 1
             slots = self._next(slots.take(rest), tries)
             marks = marks.take(rest)
 
@@ -188,7 +190,8 @@ class Names:
 
     def numbers(self, names: pa.Array) -> Numbers:
         """Adds those that it lacks. No name may come twice."""
-        names, hashes = names.cast(self._kind), hashes_of(names)
+        hashes = hashes_of(names)
+        names = names.cast(self._kind)
         numbers = self._find(names, hashes)
         if len(new := np.flatnonzero(numbers == ABSENT)):
             self._append(names.take(new))

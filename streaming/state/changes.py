@@ -71,8 +71,8 @@ class Changes:
 
     def trimmed(self) -> "Changes":
         """Without the segments and items that no row has."""
-        (segments, segment_of) = _used(self.segments, self.segment_of)
-        (items, item_of) = _used(self.items, self.item_of)
+        segments, segment_of = _used(self.segments, self.segment_of)
+        items, item_of = _used(self.items, self.item_of)
         return Changes(segments, items, segment_of, item_of, self.columns)
 
     def among(self, items: pa.Array) -> Numbers:
@@ -114,9 +114,8 @@ class Changes:
         own, widened = np.split(both.indices.to_numpy(), 2)
         # The segments that there were keep their indexes, since they come first and differ.
         narrow = self.take(np.flatnonzero((own != widened).take(self.segment_of)))
-        wide = replace(self, segments=both.dictionary, segment_of=widened.take(self.segment_of))._merged(
-            chart
-        )
+        wide = replace(self, segments=both.dictionary, segment_of=widened.take(self.segment_of))
+        wide = wide._merged(chart)
         return Changes(
             both.dictionary,
             self.items,

@@ -13,11 +13,10 @@ import numpy as np
 
 from hitparade.ranking.listing import just_below
 from hitparade.ranking.totals import Numbers
-from hitparade.streaming.state.arrays import chunks, distinct, marked, run_starts
+from hitparade.streaming.state.arrays import LOW_HALF, chunks, distinct, marked, run_starts
 
 NO_SCORE = -np.inf
 
-_ROW = 2**32 - 1
 _NOBODY = np.zeros(0, np.int64)
 _MOST_NEWCOMERS = 100_000
 _MOST_PIECES = 12
@@ -74,7 +73,7 @@ class Contenders:
     def of(self, segments: Numbers) -> Numbers:
         """Their rows, by segment."""
         members = self._withdraw(segments)
-        scores = self._score(members & _ROW)
+        scores = self._score(members & LOW_HALF)
         cuts = self._cuts_now()
         is_clear = self._may_fill(members) & (just_below(scores) > cuts.take(members >> 32))
         clear = np.bincount(members[is_clear] >> 32, minlength=len(cuts))
@@ -82,7 +81,7 @@ class Contenders:
         if len(short := segments[(cuts.take(segments) > NO_SCORE) & (clear.take(segments) < self._length)]):
             self._choose_anew(short)
             self._keep(members := self._withdraw(segments))
-        return members & _ROW
+        return members & LOW_HALF
 
     def _cuts_now(self) -> Numbers:
         if missing := self._rows.segment_count() - len(self._cuts):
@@ -105,7 +104,7 @@ class Contenders:
                 pieces[:] = [distinct(pieces)]
 
     def _may_fill(self, members: Numbers) -> Numbers:
-        return np.ones(len(members), bool) if self._counts_hidden else self._rows.is_shown(members & _ROW)
+        return np.ones(len(members), bool) if self._counts_hidden else self._rows.is_shown(members & LOW_HALF)
 
     def _pruned(self, members: Numbers, scores: Numbers) -> Numbers:
         """Raises the cut of each crowded segment, to leave half as many again as its board needs."""
@@ -142,4 +141,4 @@ class Contenders:
 
     def _sifted(self, parts: list[Numbers]) -> Numbers:
         members = np.sort(np.concatenate(parts))
-        return self._pruned(members, self._score(members & _ROW))
+        return self._pruned(members, self._score(members & LOW_HALF))

@@ -68,10 +68,8 @@ class LimitCounts:
         for block in self._blocks:
             end = block.start + block.length
             if block.start <= last and first < end:
-                yield (
-                    block,
-                    np.flatnonzero((lengths == block.length) & (times >= block.start) & (times < end)),
-                )
+                is_inside = (lengths == block.length) & (times >= block.start) & (times < end)
+                yield block, np.flatnonzero(is_inside)
 
 
 def _groups(claims: pa.Table) -> Fingerprints:

@@ -5,7 +5,7 @@ that it has kept, and an unchanged row cannot pass that. If refunds, expiry or h
 entries above the floor, the segment is ranked again from all its rows.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +16,9 @@ from hitparade.config.windows import Window
 from hitparade.ranking import limbs
 from hitparade.ranking.rendering import Entries, Rendered, as_boards, ranked
 from hitparade.ranking.totals import Numbers, as_texts
-from hitparade.streaming.state.arrays import Columns, distinct, marked
+from hitparade.streaming.state.arrays import LOW_HALF, GrowingColumns, distinct, marked
 from hitparade.streaming.state.kept import Sums
 
-_ROW = 2**32 - 1
 _NO_ROWS = np.zeros(0, np.int32)
 _ABOVE_ALL = np.iinfo(np.int64).max
 _MOST_UNSORTED = 1_000_000
@@ -27,22 +26,22 @@ _FEWEST_TO_FORGET = 100_000
 _ORDER = np.dtype([("segment", ">u4"), ("billions", ">i8"), ("millionths", ">i8")])
 
 
-class _Scored(NamedTuple):
+class _ExactScores(NamedTuple):
     segments: Numbers
     rows: Numbers
     billions: Numbers
     millionths: Numbers
     """Of the score, less its billions."""
 
-    def take(self, chosen: Numbers) -> "_Scored":
-        return _Scored(*(column.take(chosen) for column in self))
+    def take(self, chosen: Numbers) -> "_ExactScores":
+        return _ExactScores(*(column.take(chosen) for column in self))
 
     def exact(self) -> pa.Array:
         return limbs.exactly([self.millionths, np.zeros_like(self.billions), self.billions])
 
 
 class _Ranked(NamedTuple):
-    scored: _Scored
+    scored: _ExactScores
     """By segment and rank."""
     items: pa.Array
     item_of: Numbers
@@ -58,7 +57,7 @@ class Ranking:
         self._rows: dict[int, Numbers] = {}
         self._changed: list[Numbers] = []
         """Each is one number: a segment, and then a row."""
-        self._floors = Columns()
+        self._floors = GrowingColumns()
         """A score of zero, where the segment has kept all that it can list."""
         self._floors.grow(store.segment_count())
         self._floor("billions")[:] = _ABOVE_ALL  # nothing is known yet of the rows that these have
@@ -71,10 +70,11 @@ class Ranking:
     def boards(self, numbers: Numbers) -> Iterator[Rendered]:
         """Of the segments with these numbers, which are in order."""
         self._floors.grow(self._store.segment_count())
-        order = self._rank(numbers, self._take_changes(numbers))
+        changed = self._take_changes(numbers)
+        order = self._rank(numbers, [self._above_floors(changed)], changed)
         if len(short := numbers[(order.counts < self._length) & self._has_floor(numbers)]):
             self._rank_anew(short)
-            order = self._rank(numbers, _NO_ROWS)
+            order = self._rank(numbers, [])
         scored = order.scored
         is_first = (np.diff(scored.billions, prepend=-1) | np.diff(scored.millionths, prepend=-1)) != 0
         scores = scored.take(np.flatnonzero(is_first)).exact()
@@ -85,27 +85,27 @@ class Ranking:
         changed = np.concatenate([np.arange(0), *self._changed])
         is_theirs = marked(numbers, self._store.segment_count()).take(changed >> 32)
         self._changed = [changed[~is_theirs]]
-        return distinct([changed[is_theirs]]) & _ROW
+        return distinct([changed[is_theirs]]) & LOW_HALF
 
     def _rank_anew(self, numbers: Numbers) -> None:
         """The floors rise as it goes, so that most rows are never sorted."""
         self._floor("billions")[numbers] = self._floor("millionths")[numbers] = 0
         self._rows |= dict.fromkeys(numbers.tolist(), _NO_ROWS)
-        found = [np.arange(0)]
+        found = []
         for rows in self._store.rows_in(numbers):
-            found.append(self._above_floors(rows).rows)
-            if sum(map(len, found)) > _MOST_UNSORTED:
-                self._rank(numbers, np.concatenate(found))
-                found = [np.arange(0)]
-        self._rank(numbers, np.concatenate(found))
+            found.append(self._above_floors(rows))
+            if sum(len(each.rows) for each in found) > _MOST_UNSORTED:
+                self._rank(numbers, found)
+                found = []
+        self._rank(numbers, found)
 
-    def _rank(self, numbers: Numbers, changed: Numbers) -> _Ranked:
+    def _rank(
+        self, numbers: Numbers, entrants: Sequence[_ExactScores], changed: Numbers = _NO_ROWS
+    ) -> _Ranked:
         """Moves the changed rows to where they now belong, and keeps the result."""
         kept = np.concatenate([_NO_ROWS, *(self._rows.get(n, _NO_ROWS) for n in numbers.tolist())])
         kept = self._store.without(kept.astype(np.int64), changed)
-        both = _Scored(
-            *map(np.concatenate, zip(self._scored(kept), self._above_floors(changed), strict=True))
-        )
+        both = _ExactScores(*map(np.concatenate, zip(self._scored(kept), *entrants, strict=True)))
         items = self._items(both.rows)
         order = _merging(both, items, len(kept))
         scored = both.take(order)
@@ -114,7 +114,7 @@ class Ranking:
         self._keep(numbers, scored, starts, counts)
         return _Ranked(scored, items, order, counts)
 
-    def _keep(self, numbers: Numbers, scored: _Scored, starts: Numbers, counts: Numbers) -> None:
+    def _keep(self, numbers: Numbers, scored: _ExactScores, starts: Numbers, counts: Numbers) -> None:
         most = self._length + self._length // 8 + 8
         ends = starts + np.minimum(counts, most)
         rows = scored.rows.astype(np.int32)
@@ -124,7 +124,7 @@ class Ranking:
         for name in ("rows", "billions", "millionths"):
             self._floor(name)[last.segments] = getattr(last, name)
 
-    def _above_floors(self, rows: Numbers) -> _Scored:
+    def _above_floors(self, rows: Numbers) -> _ExactScores:
         scored = self._scored(rows[self._store.is_shown(rows)])
         billions, millionths = (
             self._floor(name).take(scored.segments) for name in ("billions", "millionths")
@@ -138,9 +138,9 @@ class Ranking:
         is_above[level] = np.asarray(pc.less_equal(self._items(scored.rows.take(level)), self._items(floors)))
         return scored.take(np.flatnonzero(is_above))
 
-    def _scored(self, rows: Numbers) -> _Scored:
+    def _scored(self, rows: Numbers) -> _ExactScores:
         millionths, units, billions = limbs.carried(self._store.sums(rows, self._window))
-        return _Scored(self._store.segment_of(rows), rows, billions, units * 10**6 + millionths)
+        return _ExactScores(self._store.segment_of(rows), rows, billions, units * 10**6 + millionths)
 
     def _items(self, rows: Numbers) -> pa.Array:
         return as_texts(pa.chunked_array([self._store.labels(rows)]))
@@ -152,7 +152,7 @@ class Ranking:
         return self._floors.writable(name, np.int64)
 
 
-def _sort_keys(scored: _Scored, items: pa.Array) -> pa.Array:
+def _sort_keys(scored: _ExactScores, items: pa.Array) -> pa.Array:
     """Bytes that sort by segment, then from the highest score down, then by id. No score is negative."""
     numbers = np.empty(len(items), _ORDER)
     numbers["segment"] = scored.segments
@@ -162,11 +162,11 @@ def _sort_keys(scored: _Scored, items: pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(starts.cast(pa.binary()), items.view(pa.binary()), b"")
 
 
-def _merging(scored: _Scored, items: pa.Array, in_order: int) -> Numbers:
+def _merging(scored: _ExactScores, items: pa.Array, in_order: int) -> Numbers:
     """The order of entries of which the first so many are `in_order` already."""
     if in_order == len(items):
         return np.arange(in_order)
-    new = _Scored(*(column[in_order:] for column in scored))
+    new = _ExactScores(*(column[in_order:] for column in scored))
     order = ranked(new.segments, items[in_order:], new.exact()).item_of + in_order
     if not in_order:
         return order

@@ -40,7 +40,7 @@ class Fingerprints(NamedTuple):
         return rows, self.take(rows).starts()
 
 
-class _Run:
+class _SortedRun:
     """Its filter has a bit for each start of a hash. Most fingerprints that it lacks need no search."""
 
     def __init__(self, prints: Fingerprints, numbers: Numbers) -> None:
@@ -53,7 +53,7 @@ class _Run:
 
     def find(self, sought: Fingerprints) -> tuple[Numbers, Numbers]:
         """The rows of `sought` that it has, and their numbers."""
-        (hashes, checks) = self.prints
+        hashes, checks = self.prints
         starts = self._starts(sought)
         rows = np.flatnonzero(self._filter.take(starts >> 3) >> (starts & 7).astype(np.uint8) & 1)
         suspects = sought.take(rows)
@@ -77,7 +77,7 @@ class Runs:
     def __init__(self, combine: np.ufunc, nothing: int) -> None:
         self._combine = combine
         self._nothing = nothing
-        self._runs: list[_Run] = []
+        self._runs: list[_SortedRun] = []
 
     def find(self, sought: Fingerprints) -> Numbers:
         """It is quickest if they are in order."""
@@ -110,7 +110,7 @@ class Runs:
         self._runs[-2:] = [self._combined(both.take(order), numbers.take(order))]
         return True
 
-    def _combined(self, prints: Fingerprints, numbers: Numbers) -> _Run:
+    def _combined(self, prints: Fingerprints, numbers: Numbers) -> _SortedRun:
         if len(starts := prints.starts()) == len(numbers):
-            return _Run(prints, numbers)
-        return _Run(prints.take(starts), self._combine.reduceat(numbers, starts))
+            return _SortedRun(prints, numbers)
+        return _SortedRun(prints.take(starts), self._combine.reduceat(numbers, starts))

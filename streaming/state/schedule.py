@@ -8,7 +8,7 @@ import numpy as np
 
 from hitparade.core.clock import Duration, Instant
 from hitparade.ranking.totals import Numbers
-from hitparade.streaming.state.arrays import Columns
+from hitparade.streaming.state.arrays import GrowingColumns
 
 _GOLDEN_RATIO = 0.6180339887498949
 _COLUMNS: dict[str, type] = {
@@ -23,7 +23,7 @@ _COLUMNS: dict[str, type] = {
 class Schedule:
     """Its columns are among those of the segments. A new segment has never been published, so it is due."""
 
-    def __init__(self, by_segment: Columns) -> None:
+    def __init__(self, by_segment: GrowingColumns) -> None:
         self._by_segment = by_segment
 
     def note_change(self, segments: Numbers, as_of: Instant) -> None:

@@ -81,8 +81,10 @@ class ScoreStore(Store):
         return np.where(is_listed, -scores if self.chart.measure == "min" else scores, NO_SCORE)
 
     def _exported(self, rows: Numbers) -> dict[str, Numbers]:
-        picked = () if self.chart.is_summed else (SET_AT, EVENT_ID)[: 1 + (self.chart.measure == "last")]
-        return {name: self.columns.take(name, rows) for name in (*LIMBS, *picked)}
+        names = [*LIMBS] if self.chart.is_summed else [*LIMBS, SET_AT]
+        if self.chart.measure == "last":
+            names.append(EVENT_ID)
+        return {name: self.columns.take(name, rows) for name in names}
 
     def _is_beaten(self, rows: Numbers, new: dict[str, Numbers]) -> Numbers:
         is_beaten = ~self.is_alive(rows)

@@ -10,7 +10,7 @@ import numpy as np
 from hitparade.config.windows import Velocity, Window
 from hitparade.ranking.listing import just_below
 from hitparade.ranking.market import rest_of_board, usual_rest
-from hitparade.ranking.score import hourly_rate, scores, velocities
+from hitparade.ranking.score import hourly_rate, market_rates, scores, velocities
 from hitparade.ranking.segments import rows_by_segment
 from hitparade.ranking.terms import terms_of
 from hitparade.ranking.totals import Numbers
@@ -80,13 +80,10 @@ class Shortlist:
 
     def _rates(self, scored: Scored, segments: int) -> tuple[Numbers, Numbers]:
         """The market is the first over the second."""
-        velocity = self._velocity
         rest = usual_rest(scored.totals, scored.segments, scored.markets, self._window)
         if rest is None:
             return np.ones(segments), np.ones(segments)
-        now = hourly_rate(rest.fast, velocity.fast)
-        usual = hourly_rate(rest.slow, velocity.slow)
-        return now + velocity.floor, usual + velocity.floor
+        return market_rates(rest, self._velocity)
 
     def _cuts_of(self, store: Sums, scored: Scored, segments: int) -> Numbers:
         own = self._scores(store, scored)

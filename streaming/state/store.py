@@ -10,14 +10,22 @@ from hitparade.config.model import Chart, Deployment, Segment
 from hitparade.config.windows import Window
 from hitparade.ranking.rendering import Rendered
 from hitparade.ranking.totals import Numbers
-from hitparade.streaming.state.arrays import ABSENT, Columns, KeyIndex, Names, chunks, grown, marked
+from hitparade.streaming.state.arrays import (
+    ABSENT,
+    LOW_HALF,
+    GrowingColumns,
+    KeyIndex,
+    Names,
+    chunks,
+    grown,
+    marked,
+)
 from hitparade.streaming.state.changes import Changes, segment_values
 from hitparade.streaming.state.contenders import Contenders
 from hitparade.streaming.state.kept import Kept
 from hitparade.streaming.state.moment import Moment
 from hitparade.streaming.state.schedule import Schedule
 
-_ITEM = 2**32 - 1
 _FEWEST_TO_TIDY = 50_000
 
 
@@ -27,8 +35,8 @@ class Store(ABC):
         self.moment = moment
         self.segments = Names(pa.large_binary())
         self.items = Names(pa.large_string())
-        self.columns = Columns()
-        self.by_segment = Columns()
+        self.columns = GrowingColumns()
+        self.by_segment = GrowingColumns()
         self.schedule = Schedule(self.by_segment)
         self._index = KeyIndex()
         self._hidden = np.zeros(0, np.int64)
@@ -100,7 +108,7 @@ class Store(ABC):
         return np.asarray(self._index.keys.take(rows) >> 32)
 
     def item_of(self, rows: Numbers) -> Numbers:
-        return np.asarray(self._index.keys.take(rows) & _ITEM)
+        return np.asarray(self._index.keys.take(rows) & LOW_HALF)
 
     def named(self, numbers: Numbers) -> list[Segment]:
         return [

@@ -176,9 +176,11 @@ class SumStore(Store):
                 self._kept.pop(window.name, None)
 
     def _subtract(self, span: Span, leaving: dict[str, Numbers]) -> None:
+        if not leaving:
+            return
         windows = [window.name for window in self._windows_of(span)]
         affected = [self._contenders[name] for name in windows if name in self._contenders]
-        for chunk in chunks(len(self) if leaving else 0):
+        for chunk in chunks(len(self)):
             own = slice(chunk[0], chunk[-1] + 1)
             rows = chunk[np.logical_or.reduce([values[own] != 0 for values in leaving.values()])]
             for name, values in leaving.items():
@@ -187,7 +189,7 @@ class SumStore(Store):
             self._tell_kept(rows, segments, windows)
             for contenders in affected:
                 contenders.consider(rows, segments)
-        for contenders in affected if leaving else ():
+        for contenders in affected:
             contenders.mend()
 
     def _windows_of(self, span: Span) -> list[Window]:

@@ -104,7 +104,7 @@ def test_a_new_boundary_corrects_what_ticks_missed(site, spark):
         shards = live._engine.shards
         tick(
             NOON + 3, [sale(4, "c", 100, NOON - 61, shop="us")]
-        )  # dated earlier, it displaces a copy in the boundary
+        )  # Dated earlier, it displaces a copy that the batch run has counted.
         exact = {"a": 3, "b": 20, "c": 100}
         assert (site.scores(), int(site.top("sales", "all")["version"].split("-")[3])) == (exact, 2)
         tick(NOON + 3000)
@@ -113,7 +113,7 @@ def test_a_new_boundary_corrects_what_ticks_missed(site, spark):
         assert (site.scores("hour"), live._engine.shards) == ({}, shards)
 
 
-def test_a_duplicate_in_the_boundary_neither_enters_a_window_nor_leaves_one(site, spark):
+def test_a_duplicate_before_the_boundary_neither_enters_a_window_nor_leaves_one(site, spark):
     now = int(time.time()) // 300 * 300
     site.define(SHOP + PINNED)
     site.load([sale(1, "a", 1, now + 200), sale(2, "b", 2, now - 60), sale(5, "c", 5, now - 60)] * 2)

@@ -15,8 +15,8 @@ from hitparade.lake.log import EventLog
 from hitparade.lake.moderation import ERASE, record_erasure
 from hitparade.lake.people import person_hashes
 from hitparade.runtime.spark.session import use_deployment
-from hitparade.streaming.intake import Intake, Tap
-from hitparade.streaming.intake_plan import QueryPlan
+from hitparade.streaming.intake import Intake
+from hitparade.streaming.intake_plan import QueryPlan, Tap
 from support.site import SHOP, sale, wait_for
 from support.topics import append, produce, read_topic
 

@@ -12,7 +12,8 @@ from kafka import KafkaAdminClient, TopicPartition
 
 from hitparade.lake.log import EventLog, Head
 from hitparade.runtime.spark.session import use_deployment
-from hitparade.streaming.intake import Append, Intake
+from hitparade.streaming.appender import Append
+from hitparade.streaming.intake import Intake
 from support.site import NOON, SHOP, iso, sale, wait_for
 from support.topics import append
 

@@ -17,7 +17,7 @@ from hitparade.ranking.segments import SegmentedRows
 from hitparade.ranking.terms import FadedSum, chart_terms
 from hitparade.ranking.totals import Totals
 from hitparade.streaming.state import arrays, ranking, runs
-from hitparade.streaming.state.arrays import Columns, Names
+from hitparade.streaming.state.arrays import GrowingColumns, Names
 from hitparade.streaming.state.counts import Block, LimitCounts
 from hitparade.streaming.state.events import changes_of_events, dimension_column, value_column
 from hitparade.streaming.state.ids import Arrivals, RecentIds
@@ -310,7 +310,7 @@ def test_names_keep_their_numbers_even_if_their_hashes_are_equal(monkeypatch, ha
 
 
 def test_a_column_widens_for_a_sum_that_32_bits_cannot_hold():
-    (columns := Columns()).grow(3)
+    (columns := GrowingColumns()).grow(3)
     for _ in range(3):
         columns.add("n", np.array([2, 0]), np.array([-(2**30), 7]))
     columns.grow(4)
@@ -393,7 +393,7 @@ def test_limits_go_by_arrival_and_then_by_time():
 
 
 def test_changed_segments_share_the_ticks_evenly_and_none_waits_longer():
-    (by_segment := Columns()).grow(4000)
+    (by_segment := GrowingColumns()).grow(4000)
     schedule = Schedule(by_segment)
     turns = []
     assert len(schedule.due(START, 40, 300)) == 4000

@@ -12,7 +12,16 @@ from pyspark.sql import functions as F
 
 from hitparade.config.model import ALL, Chart, Deployment
 from hitparade.config.windows import Rolling
-from hitparade.ranking.columns import any_of, at, between, on_charts, plain_digits, stacked, switch
+from hitparade.ranking.columns import (
+    any_of,
+    at,
+    between,
+    on_charts,
+    period_start,
+    plain_digits,
+    stacked,
+    switch,
+)
 from hitparade.ranking.expressions import attempt, value_on
 from hitparade.ranking.limbs import split
 from hitparade.ranking.limits import is_limited
@@ -161,9 +170,8 @@ def _combine_picks(
         (F.col("window") == name) & between(window.start(new.as_of), new.as_of)
         for name, window in windows.items()
     )
-    time = F.unix_micros("ts")
     step = switch(
-        (F.col("window") == name, time - F.pmod(time, F.lit(window.kind.step)))
+        (F.col("window") == name, period_start(window.kind.step))
         for name, window in windows.items()
         if isinstance(window.kind, Rolling)
     )

@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from hitparade.core.clock import Instant
+from hitparade.core.clock import Duration, Instant
 
 Constant = Callable[[int], Column]
 
@@ -32,6 +32,12 @@ def between(start: Instant | None, end: Instant, constant: Constant = F.lit) -> 
     return before_end if start is None else (F.col("ts") >= at(start, constant)) & before_end
 
 
+def period_start(length: Duration) -> Column:
+    """Rounds `ts` down to a multiple of `length`, in microseconds."""
+    time = F.unix_micros("ts")
+    return time - F.pmod(time, F.lit(length))
+
+
 def any_of(conditions: Iterable[Column]) -> Column:
     return reduce(operator.or_, conditions, F.lit(False))
 
@@ -49,6 +55,11 @@ def stacked(columns: Mapping[str, Column], name: str, value: str) -> Column:
     """A row for each of the columns, holding its name and its value."""
     pairs = [part for key, column in columns.items() for part in (F.lit(key), column)]
     return F.stack(F.lit(len(columns)), *pairs).alias(name, value)
+
+
+def union(frames: Iterable[DataFrame], *columns: str) -> DataFrame:
+    """Returns these columns of the rows of all the frames."""
+    return reduce(DataFrame.union, (frame.select(*columns) for frame in frames))
 
 
 def id_table(spark: SparkSession, name: str, ids: Iterable[str]) -> DataFrame:

@@ -9,16 +9,17 @@ from collections.abc import Iterable
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from hitparade.core.clock import Duration, Instant
-from hitparade.ranking.columns import any_of, between
+from hitparade.core.clock import SECOND, Duration, Instant
+from hitparade.ranking.columns import any_of, between, period_start
 from hitparade.ranking.pinning import broadcast_if_few, is_worth_broadcasting, pin, release
 from hitparade.ranking.totals import HASH
 from hitparade.schemas.events import HELD
 
 DELIVERY = ["log_position", "log_sequence"]
+REVISED = ["ts", "item_id", "log_position"]
 
 _MOST_RANGES = 32
-_REVISED = ["ts", "item_id", "log_position"]
+_NARROWEST_SPAN = 600 * SECOND
 
 
 def find_duplicates(
@@ -57,9 +58,9 @@ def is_beaten(deliveries: DataFrame, *grouping: str) -> Column:
 
 def duplicates_after_review(log: DataFrame, revised: DataFrame, known_duplicates: DataFrame) -> DataFrame:
     """The new losers, pinned, among all copies of the `revised` events that a moderator has decided on."""
-    decided = broadcast_if_few(revised.where("is_moderated").select(_REVISED))
+    decided = broadcast_if_few(revised.where("is_moderated").select(REVISED))
     # A decision on an event names every copy of it, however far apart they are.
-    return find_duplicates(log.join(decided, _REVISED, "left_semi"), None, known_duplicates)
+    return find_duplicates(log.join(decided, REVISED, "left_semi"), None, known_duplicates)
 
 
 def id_hash() -> Column:
@@ -89,7 +90,7 @@ def dated_near(events: DataFrame, distance: Duration) -> Column:
 def time_spans(events: DataFrame, width: Duration) -> list[tuple[Instant, Instant]]:
     """The first and the last `ts` in each stretch of that width, or of ten minutes if that is longer."""
     time = F.unix_micros("ts")
-    period = time - F.pmod(time, F.lit(max(width, 600_000_000)))
+    period = period_start(max(width, _NARROWEST_SPAN))
     return [
         (first, last) for _, first, last in events.groupBy(period).agg(F.min(time), F.max(time)).collect()
     ]

@@ -33,9 +33,10 @@ def read_leaderboard(
     """None if it is of no such period."""
     segment_key, _, label = key.rpartition(SEPARATOR)
     segment = segment_of(segment_key, deployment)
-    return next(
-        ((p, segment) for p in periods if (p.chart, _label(p)) == (segment.chart, label.decode())), None
-    )
+    for period in periods:
+        if period.chart == segment.chart and _label(period) == label.decode():
+            return period, segment
+    return None
 
 
 def of_events(events: DataFrame, periods: Sequence[Period], deployment: Deployment) -> DataFrame:

@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 
 from hitparade.config.model import ALWAYS, ONE, Chart, Deployment, Limit
 from hitparade.core.clock import Duration
-from hitparade.ranking.columns import any_of, stacked
+from hitparade.ranking.columns import any_of, period_start, stacked
 from hitparade.ranking.duplicates import DELIVERY, time_spans, within, without
 from hitparade.ranking.expressions import attempt, value_on
 from hitparade.ranking.pinning import Pins, broadcast_if_few, pin
@@ -42,6 +42,11 @@ def of_rule(deployment: Deployment, what: Callable[[Rule], int | str]) -> Column
     return F.lit([what(rule) for rule in rules(deployment)])[F.col(RULE)]
 
 
+def meets_condition(limit: Limit, chart: Chart, events: DataFrame) -> Column:
+    """Holds where the limit's `where` is true. An event on which that fails is not subject to the limit."""
+    return attempt(replace(chart, where=limit.where, value=ONE), events.sparkSession)["value"].isNotNull()
+
+
 def claims(
     events: DataFrame, deployment: Deployment, reach: Reach | None, *, keys: bool = False
 ) -> DataFrame:
@@ -51,16 +56,14 @@ def claims(
     flagged = events.withColumns(
         {flags[n]: value_on(chart, events).isNotNull() for n, chart in charts.items()}
     )
-    time = F.unix_micros("ts")
     groups = {}
     for index, (chart, _, limit) in enumerate(rules(deployment)):
         applies = F.col(flags[chart.name]) & ~any_of(map(F.isnull, limit.per))
         if reach is not None:
             applies &= reach[limit.every]
         if limit.where != ALWAYS:
-            condition = replace(chart, where=limit.where, value=ONE)
-            applies &= attempt(condition, events.sparkSession)["value"].isNotNull()
-        parts = [F.lit(index), time - F.pmod(time, F.lit(limit.every)), *map(F.col, limit.per)]
+            applies &= meets_condition(limit, chart, events)
+        parts = [F.lit(index), period_start(limit.every), *map(F.col, limit.per)]
         key = [F.array(*(part.cast("string") for part in parts)).alias("_key")] if keys else []
         groups[str(index)] = F.when(applies, F.struct(F.xxhash64(*parts).alias(HASH), *key))
     kept = ["ts", *DELIVERY, *(("event_id", "item_id") if keys else ())]

@@ -86,7 +86,8 @@ def _as_rows(
     for numbers, tops, counts in boards:
         segments = (segmented.segments[number] for number in numbers)
         rows = [
-            {"chart": p.chart, "window": window.name, **dimension_values(p, deployment)} for p in segments
+            {"chart": segment.chart, "window": window.name, **dimension_values(segment, deployment)}
+            for segment in segments
         ]
         batch = pa.RecordBatch.from_pylist(rows, schema)
         yield batch.append_column("_top", tops).append_column("_counts", counts)
@@ -98,7 +99,7 @@ def without_items(rows: DataFrame, hidden: Hidden) -> DataFrame:
     )
 
 
-def _rank_picks(rows: DataFrame, deployment: Deployment, hidden: Hidden = ()) -> DataFrame:
+def _rank_picks(rows: DataFrame, deployment: Deployment, hidden: Hidden) -> DataFrame:
     winners = without_items(rows, hidden).groupBy("chart", *LABELS, "window").agg(winner(deployment))
     scores = winners.select(
         *LABELS,

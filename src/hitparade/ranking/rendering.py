@@ -125,7 +125,7 @@ def _sorting(keys: Sequence[Numbers], texts: pa.Array) -> Numbers:
             more = numbers.pop(0).take(rows)
         else:
             more = _bytes_at(content, offsets, rows, depth, (room - 3) // 8)
-            depth = depth + (room - 3) // 8
+            depth += (room - 3) // 8
         packed = groups << room | more
         within = np.argsort(packed)
         order[tied] = rows.take(within)

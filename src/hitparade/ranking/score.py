@@ -59,9 +59,15 @@ def market_factor(rest: Rest | None, velocity: Velocity) -> Numbers | float:
     """How many times busier than usual the rest of the board is."""
     if rest is None:
         return 1.0
+    now, usual = market_rates(rest, velocity)
+    return np.asarray(now / usual)
+
+
+def market_rates(rest: Rest, velocity: Velocity) -> tuple[Numbers, Numbers]:
+    """Returns the current and the usual hourly rate of the rest of the board, each plus the floor."""
     now = hourly_rate(rest.fast, velocity.fast)
     usual = hourly_rate(rest.slow, velocity.slow)
-    return np.asarray((now + velocity.floor) / (usual + velocity.floor))
+    return now + velocity.floor, usual + velocity.floor
 
 
 def hourly_rate(faded_sum: Numbers, half_life: Duration) -> Numbers:

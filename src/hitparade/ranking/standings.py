@@ -1,7 +1,6 @@
 """Moves standings from one mark to the next. Batch runs call this, and `rank` its first step."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import NamedTuple
 
 from pyspark.sql import Column, DataFrame
@@ -9,7 +8,7 @@ from pyspark.sql import functions as F
 
 from hitparade.config.model import Deployment
 from hitparade.ranking.aggregate import affects, combine, negated, pick_charts, sum_changes, sum_charts
-from hitparade.ranking.columns import at, on_charts
+from hitparade.ranking.columns import at, on_charts, union
 from hitparade.ranking.duplicates import (
     DELIVERY,
     dated_near,
@@ -104,7 +103,7 @@ def advance(
         found.where(F.col("log_position") <= old.mark.position),
         *([] if revised is None else [revised]),
     ]
-    touched = _union([log.where(F.col("log_position") > old.mark.position), *outdated], "ts")
+    touched = union([log.where(F.col("log_position") > old.mark.position), *outdated], "ts")
     verdicts = rejudge(old.limited, log, duplicates, touched, deployment)
     excluded = Excluded(duplicates, after_verdicts(old.limited, verdicts))
     if verdicts is not None:
@@ -112,7 +111,7 @@ def advance(
         old = _rejudged(old, flipped, excluded.limited, log, deployment)
         outdated.append(flipped.where(on_charts(chart.name for chart in pick_charts(deployment))))
     standings = Standings(mark, _step(old, log, excluded, mark, deployment), *excluded)
-    if not (items := _union(outdated, "item_id")).isEmpty():
+    if not (items := union(outdated, "item_id")).isEmpty():
         standings = recompute_items(standings, items, log, deployment, sealed)
     return Advance(standings, found, verdicts)
 
@@ -167,9 +166,9 @@ def counted_events(log: DataFrame, excluded: Excluded, deployment: Deployment, c
 def _step(
     old: Standings | None, log: DataFrame, excluded: Excluded, mark: Mark, deployment: Deployment
 ) -> DataFrame:
-    old_mark, old_rows = (old.mark, old.rows) if old else (None, None)
+    old_mark = old.mark if old else None
     events = counted_events(log, excluded, deployment, affects(deployment, old_mark, mark))
-    return combine(old_rows, events, deployment, old_mark, mark)
+    return combine(old.rows if old else None, events, deployment, old_mark, mark)
 
 
 def _rejudged(
@@ -186,10 +185,6 @@ def _rejudged(
     )
     corrections = after.unionByName(negated(before, deployment))
     return replace(old, rows=old.rows.unionByName(corrections, allowMissingColumns=True))
-
-
-def _union(frames: list[DataFrame], column: str) -> DataFrame:
-    return reduce(DataFrame.union, (frame.select(column) for frame in frames))
 
 
 def new_duplicates(
