@@ -22,12 +22,14 @@ from hitparade.streaming.offsets import require_no_gap
 
 
 class Append(NamedTuple):
+    """Describes one micro-batch that has been committed."""
+
     head: Head
-    """After the commit."""
+    """This is the head of the log after the commit."""
     token: str
-    """Unique to the attempt at the micro-batch that was committed."""
+    """Names the attempt that was committed. The shards keep the events of each attempt under its token."""
     tap: Tap | None
-    """The one that got every event, if any did."""
+    """This is the tap that handed every event to the shards. If it is None, they are read from the log."""
     events: int
     rejected: Counter[str]
 
@@ -37,11 +39,11 @@ class OutdatedError(Exception):
 
 
 class LargeMessageError(OutdatedError):
-    """The plan is for small ones."""
+    """A large message has come, and the query was planned for small ones."""
 
 
 class Appender:
-    """For one query, which begins at the offsets and the topics of `start`."""
+    """Appends the micro-batches of one query, which begins at the offsets and the topics of `start`."""
 
     def __init__(
         self, spark: SparkSession, broker: Broker, letters: DeadLetters, start: Head, plan: QueryPlan
@@ -57,7 +59,7 @@ class Appender:
         self._offsets = dict(start.offsets)
 
     def append(self, summaries: DataFrame, ends: Mapping[str, int]) -> Append | None:
-        """`summaries` come from the plan. None if the micro-batch moves no offset.
+        """Runs the job of `summaries` and commits its files. Returns None if the micro-batch moves no offset.
 
         `ends` is how far it reaches. The log records that, and not its last message: the marker of a
         transaction has an offset too, and would seem to have expired unread.
@@ -65,7 +67,7 @@ class Appender:
         passed = {source: end for source, end in ends.items() if end > self._offsets.get(source, 0)}
         if not passed:
             return None
-        # For the whole job: the files hold their position, and an erasure deletes those that are uncommitted.
+        # The lock spans the job: the files hold their position, and an erasure deletes uncommitted ones.
         with self._lake.lock("log"):
             old = self._log.head()
             self._require_current(old)
@@ -91,7 +93,7 @@ class Appender:
         return Append(new, order.token, tap, events, rejected)
 
     def require_no_gap(self) -> None:
-        """Also says so, if Kafka is down."""
+        """Raises an error if Kafka does not continue where the log ends, or if it is down."""
         self._broker.ensure_topics()
         offsets = {**self._offsets, **self._log.head().offsets}
         require_no_gap(self._broker.partitions(), Head(offsets=offsets, topic_ids=self._topic_ids))
@@ -108,6 +110,7 @@ class Appender:
     def _run(
         self, summaries: DataFrame, position: int, ends: Mapping[str, int]
     ) -> tuple[AppendOrder, list[TaskSummary]]:
+        """Runs the job. If a record's timestamp overflows Spark's source, it reads them in Python."""
         registered = self.plan.avro.registered() if self.plan.avro else None
         order = AppendOrder(uuid.uuid4().hex, position, now(), self._letters.has_topic, registered=registered)
         try:

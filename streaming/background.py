@@ -22,7 +22,7 @@ class Background(Generic[_Result]):
 
     @property
     def is_busy(self) -> bool:
-        """Until its result is taken."""
+        """Stays true from the start of a piece of work until its result is taken."""
         return self._running is not None
 
     def start(self, work: Callable[[], _Result]) -> None:
@@ -30,7 +30,7 @@ class Background(Generic[_Result]):
         self._running = self._thread.submit(self._run, work)
 
     def result(self, *, wait: bool) -> _Result | None:
-        """None if there is none yet. It raises what made the work fail."""
+        """Returns the result, or None if there is none yet. It raises what made the work fail."""
         if self._running is None or not (wait or self._running.done()):
             return None
         running = self._running
@@ -39,7 +39,7 @@ class Background(Generic[_Result]):
 
     def close(self) -> None:
         if self._running:
-            with suppress(Py4JError, ConnectionError):  # the JVM may be what failed
+            with suppress(Py4JError, ConnectionError):  # The JVM may be what failed.
                 self._context._jsc.sc().cancelJobGroupAndFutureJobs(self._jobs)
         self._thread.shutdown(wait=False)
 

@@ -32,12 +32,14 @@ _PRODUCER_OPTIONS = {
 
 @dataclass(frozen=True)
 class Postbox:
+    """Holds all that a task needs to send dead letters."""
+
     client: PortableClient
     topic: str
 
 
 class DeadLetters:
-    """The driver's part: it sees to the topic, and warns."""
+    """This is the driver's part, which makes sure of the topic and gives the warnings."""
 
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
@@ -50,14 +52,14 @@ class DeadLetters:
         return Postbox(PortableClient.of(self._broker, KafkaProducer, **_PRODUCER_OPTIONS), self._topic)
 
     def prepare(self) -> None:
-        """At the start, so that a consumer can subscribe before the first reject."""
+        """Makes the topic at the start, so that a consumer can subscribe before the first reject."""
         if problem := self.ensure_topic():
             warn(
                 f"no dead letters can go to {self._topic}: {problem} Rejects are still quarantined. {_ADVICE}"
             )
 
     def ensure_topic(self) -> str | None:
-        """Returns what prevents that. A producer would wait for a missing topic until it times out."""
+        """Makes the topic, or returns what prevents that. A producer would wait for it until it times out."""
         try:
             self._broker.ensure_dead_letters()
         except HitparadeError as error:
@@ -74,7 +76,7 @@ class DeadLetters:
 
 
 class Letters:
-    """One task's. They wait for its end, so that a task which fails has seldom sent any."""
+    """Holds one task's dead letters until its end, so that a task which fails has seldom sent any."""
 
     def __init__(self, postbox: Postbox | None) -> None:
         """With no postbox, it only counts them."""
@@ -125,7 +127,7 @@ class _Producers(ExitStack):
         producer.flush()
         for acknowledgement in sent:
             acknowledgement.get()
-        if postbox.client.files:  # a worker is ended without notice, and would leave a private key on disk
+        if postbox.client.files:  # A worker is ended without notice, and would leave a private key on disk.
             self.close()
 
     def close(self) -> None:

@@ -1,4 +1,11 @@
-"""Keeps the shards' totals equal to the log. It needs no Redis, and after a failure is of no further use."""
+"""Keeps the shards' totals equal to the log, a tick at a time.
+
+In a tick, the engine collects any background work that has ended, makes sure that the shards know what leaves
+each rolling window, and takes them through the phases that `shards.shard` lists. The stream's own events are
+at the shards already. Those that another job has appended, such as `load`, are read from the log.
+
+The engine needs no Redis. After any failure it is of no further use, and a new one starts from the lake.
+"""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -36,11 +43,15 @@ from hitparade.streaming.tap import tap_into
 
 _Result = TypeVar("_Result")
 
-_MOST_EVENTS_DURING_RECOUNT = 10_000_000  # the shards keep their changes until it ends
+_MOST_EVENTS_DURING_RECOUNT = 10_000_000  # The shards keep their changes until it ends.
 
 
 class Engine:
-    """`since` is always the time from which the log is whole, if retention has removed any of it."""
+    """Owns the shards, and knows how far they have counted.
+
+    `step` numbers the ticks. In every method, `since` is the time from which the log is whole, or None if
+    retention has removed nothing.
+    """
 
     def __init__(
         self, spark: SparkSession, lake: Lake, basis: Basis, mark: Mark, since: Instant | None
@@ -63,7 +74,7 @@ class Engine:
         self._retired: list[Basis] = []
         self._is_urgent = False
         self.adopted_in = self.step
-        """The tick in which the boundary became the basis."""
+        """This is the tick in which the current batch boundary became the basis."""
         self.shards = start_shards(spark, lake.deployment)
         self._feeds = Feeds(self.shards.directory, lake.deployment)
         self._expiry = Expiry(spark, lake.deployment, self.shards, self._feeds, self._with_counted_log)
@@ -73,6 +84,7 @@ class Engine:
         return self._recount.is_busy
 
     def fill(self, *, ticks_follow: bool) -> None:
+        """Counts everything up to the mark. If `ticks_follow`, it also sends recent ids and the catalog."""
         self.shards.call_all("apply", self.moment, self.step)
         self.shards.call_all("begin_recount", self.mark.position, set(self._deployment.charts))
         start = CountedLog(self._spark, self._lake, self.basis, self.mark, None)
@@ -87,7 +99,7 @@ class Engine:
             self._renew_tap()
 
     def advance(self, mark: Mark, appends: Sequence[Append], since: Instant | None) -> None:
-        """One tick. `appends` are the stream's own."""
+        """Runs one tick, up to `mark`. `appends` are those that the stream itself has made since the last."""
         self._collect_background_work(wait=self._events_during_recount > _MOST_EVENTS_DURING_RECOUNT)
         self.step += 1
         leaving = self._expiry.complete(self.moment, mark.as_of, self.await_recount)
@@ -101,7 +113,11 @@ class Engine:
         self.moment = moment
 
     def follow(self, boundary: Run | None, revision: Revision) -> None:
-        """Begins any recount that this takes, unless one is under way. The boundary must not be ahead."""
+        """Begins the recount that this boundary and revision need, unless one is under way.
+
+        The boundary must not be ahead of the engine's mark. Ticks use the catalog of their boundary, and
+        follow a moderator's decision from the moment that its recount begins.
+        """
         old = self.basis
         displacing_after = self._displacing_after
         is_current = boundary == old.boundary and revision == old.revision and displacing_after is None
@@ -130,7 +146,7 @@ class Engine:
         self._displacing_after = None
         self._events_during_recount = 0
         self._is_urgent = boundary == old.boundary or revision.voids != old.revision.voids
-        if revision != old.revision:  # new events are read under it from here on
+        if revision != old.revision:  # New events are read under it from here on.
             self.basis = replace(old, revision=revision)
             self._renew_tap(has_catalog=revision.catalog == old.revision.catalog)
 
@@ -150,7 +166,7 @@ class Engine:
         self._release_retired(kept=())
 
     def _renew_tap(self, *, has_catalog: bool = True) -> None:
-        """While the shards lack the catalog, ticks read their events back from the log."""
+        """Makes the tap for new events. While the shards lack the catalog, ticks read theirs from the log."""
         moderation = read_moderation(self._lake)
         revision = self.basis.revision
         voided = {field: moderation.barred(field, revision.voids) for field in FIELDS["void"]}
@@ -158,7 +174,7 @@ class Engine:
         self.tap = tap if has_catalog else None
 
     def _with_counted_log(self, work: Callable[[CountedLog], _Result]) -> Callable[[], _Result]:
-        """For any thread to call later. It reads the log as the shards have counted it by now."""
+        """Binds work to the log as the shards have counted it so far, for any thread to call later."""
         spark = self._spark
         lake = self._lake
         basis = self.basis
@@ -190,21 +206,25 @@ class Engine:
                 self._renew_tap()
 
     def _release_retired(self, kept: Sequence[Basis]) -> None:
+        """Frees the pinned frames of earlier bases, except those that a `kept` one still uses."""
+
         def frames(bases: Sequence[Basis]) -> dict[int, DataFrame]:
             return {id(x): x for basis in bases for finding in basis.findings for x in finding.frames}
 
         retired = frames(self._retired)
         self._retired = []
-        with suppress(Py4JError, ConnectionError):  # the JVM may be what failed
+        with suppress(Py4JError, ConnectionError):  # The JVM may be what failed.
             for key in retired.keys() - frames(kept).keys():
                 release(retired[key])
 
     def _judge(self, mark: Mark, appends: Sequence[Append]) -> list[Judged]:
+        """Has the shards drop copies and apply limits, for all deliveries up to `mark`."""
         if mark.position == self.mark.position and not appends:
             return []
         new = [append for append in appends if append.head.position > self.mark.position]
         tapped = [append for append in new if append.tap and append.tap is self.tap]
         tokens = [a.token for a in tapped]
+        # Any other position, as of a load or of an append whose tap failed, is read from the log.
         known = {a.head.position for a in new if a in tapped or not a.events}
         if has_others := len(known) < mark.position - self.mark.position:
             log = CountedLog(self._spark, self._lake, self.basis, mark, None).log
@@ -229,5 +249,6 @@ class Engine:
         return judged
 
     def _fill_counts(self, blocks: set[Block], counted: CountedLog) -> None:
+        """Counts the log's earlier events into new blocks of limits. The tick waits for this."""
         events = without(counted.log, counted.excluded.duplicates.where(is_in_blocks(blocks)))
         self._feeds.claims(events, blocks)

@@ -1,4 +1,10 @@
-"""Tells the shards what is about to leave each rolling window: the sums of its oldest step, from the log."""
+"""Tells the shards what is about to leave each rolling window: the sums of its oldest step, from the log.
+
+The shards keep one sum for a whole window, and none for each step. When the window moves, a step's events all
+leave at once, and adding them up then would stall a tick. So Spark adds up the oldest step beforehand, beside
+the ticks, and the shards hold those sums apart until they subtract them. If that work falls behind, it takes
+more of the cores. If it is still not done when the step leaves, the ticks wait for it.
+"""
 
 import time
 from collections.abc import Callable, Iterator
@@ -25,11 +31,11 @@ _EVENTS_PER_PART = 4_000_000
 _DUE_BY = 0.7
 
 Deferred = Callable[[Callable[[CountedLog], None]], Callable[[], None]]
-"""Binds work to the log as the shards have counted it by now."""
+"""Binds work to the log as the shards have counted it so far."""
 
 
 class Expiry:
-    """Its methods take the shards' moment, and return it with what they have prepared."""
+    """Runs the background work of each rolling window. A moment's `leaving` records what has been begun."""
 
     def __init__(
         self, spark: SparkSession, deployment: Deployment, shards: Shards, feeds: Feeds, deferred: Deferred
@@ -44,18 +50,19 @@ class Expiry:
             for span in subtracted_spans(deployment)
         }
         self._slots = Lock()
-        """Held for one part of the work. Two parts at once would leave the ticks no slot."""
+        """This is held for one part of the work. Two parts at once would leave the ticks no slot."""
 
     def is_busy(self) -> bool:
-        """It raises what made any work fail."""
+        """Says whether any work is under way. It raises what made any work fail."""
         for work in self._work.values():
             work.result(wait=False)
         return any(work.is_busy for work in self._work.values())
 
     def prepare(self, moment: Moment) -> Moment:
-        """Begins on the step that will leave next, so that no tick has to add it up.
+        """Begins to add up the step that will leave next, and returns the moment that records this.
 
-        They take turns, to leave the cores to the ticks. A short step goes between the parts of a long one.
+        Windows take turns, to leave the cores to the ticks. A short step goes between the parts of a long
+        one.
         """
         busy = [span.step for span, work in self._work.items() if work.is_busy]
         spans = [
@@ -71,7 +78,7 @@ class Expiry:
     def complete(
         self, moment: Moment, as_of: Instant, await_recount: Callable[[], None]
     ) -> dict[Rolling, Instant]:
-        """Makes sure that the shards know all that leaves by then."""
+        """Makes sure that the shards know all that leaves by `as_of`. Returns what is then `leaving`."""
         moved = [span for span in self._work if span.start(moment.as_of) != span.start(as_of)]
         for span in moved:
             self._work[span].result(wait=True)
@@ -86,13 +93,13 @@ class Expiry:
             work.close()
 
     def _begin(self, moment: Moment, span: Rolling, end: Instant) -> Moment:
-        """Ticks add their late events to it from now on."""
+        """Has the shards hold apart the sums before `end`. Ticks then add their late events to those."""
         moment = replace(moment, leaving={**moment.leaving, span: end})
         self._shards.call_all("begin_leaving", span, moment)
         return moment
 
     def _adding_up(self, moment: Moment, span: Rolling, time_left: Duration | None) -> Callable[[], None]:
-        """With no `time_left`, a tick waits for it, so it takes every core."""
+        """Returns the work of adding up. With no `time_left`, a tick waits for it, so it takes every core."""
         cores = self._context.defaultParallelism
         is_local = str(self._context.master).startswith("local")
         slots = background_slots(cores)

@@ -1,4 +1,8 @@
-"""Spark jobs that send rows of the lake to the shards. None passes through the driver."""
+"""Runs the Spark jobs that send rows of the lake to the shards. No row passes through the driver.
+
+A feed adds to the shards' state, so a task that ran twice would add its rows twice. Tasks and shards both
+count the messages, and if the counts differ, the stream starts again from the lake.
+"""
 
 import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -30,7 +34,7 @@ from hitparade.streaming.state.moment import Moment, Target
 from hitparade.streaming.tap import as_events, chart_columns, for_shards, id_columns
 
 _Operation = tuple[object, ...]
-"""The name and the arguments of what a shard is to do."""
+"""Holds the name and the arguments of what a shard is to do. `Shard._take_<name>` does it."""
 
 _ShardCalls = Iterable[tuple[int, _Operation]]
 _Route = Callable[[pa.Table, int], _ShardCalls]
@@ -39,25 +43,26 @@ _ROWS_AT_ONCE = 250_000
 
 
 class Feeds:
-    """Any thread may use it."""
+    """Has a method for each kind of row that the shards take. Any thread may use it."""
 
     def __init__(self, directory: Directory, deployment: Deployment) -> None:
         self.directory = directory
         self._deployment = deployment
 
     def deliveries(self, log: DataFrame) -> str:
-        """Leaves them to be judged, under the token that it returns."""
+        """Leaves deliveries at the shards to be judged, and returns the token that they are under."""
         token = uuid.uuid4().hex
         self._run(self._unjudged(log), partial(_deliveries, self._deployment, token))
         return token
 
     def ids(self, log: DataFrame) -> None:
+        """Has the shards remember the ids of these events, so that they know a later copy."""
         winners = log.where(~F.coalesce(HELD, F.lit(False))) if HELD in log.columns else log
         own = {"time": F.unix_micros("ts"), "position": F.col("log_position")} | id_columns()
         self._run(winners.select(*(column.alias(name) for name, column in own.items())), _ids)
 
     def claims(self, events: DataFrame, blocks: Collection[Block], sign: int = 1) -> None:
-        """Of those events that lie in the blocks."""
+        """Adds the events in these blocks to the counts of limits. A `sign` of -1 takes them back."""
         inside = events.where(is_in_blocks(blocks))
         self._run(self._unjudged(inside), partial(_claims, self._deployment, blocks, sign))
 
@@ -68,10 +73,11 @@ class Feeds:
         )
 
     def items(self, items: DataFrame) -> None:
+        """Tells every shard which items the recount under way covers."""
         self._run(items.select("item_id"), _items)
 
     def standings(self, rows: DataFrame, charted: Deployment, moment: Moment) -> None:
-        """Of a recount. `charted` may have only some of the charts."""
+        """Sends the standings of a recount. `charted` may have only some of the charts."""
         terms = (term.column for term in deployment_terms(charted))
         picks = PICK_COLUMNS if pick_charts(charted) else ()
         self._run(rows.select(*key_columns(charted), *terms, *picks), partial(_standings, charted, moment))
@@ -79,16 +85,16 @@ class Feeds:
     def stored_standings(
         self, spark: SparkSession, table: Destination, files: list[str], moment: Moment
     ) -> None:
-        """The same, for all rows of these files. Spark is many times slower to turn them into Arrow."""
+        """Sends all rows of these files as a recount. Spark is many times slower to turn them into Arrow."""
         names = spark.range(len(files), numPartitions=max(min(len(files), len(self.directory) + 1), 1))
         self._run(names, partial(_stored_standings, table, files, self._deployment, moment))
 
     def beyond_standings(self, counted: DataFrame, charted: Deployment, moment: Moment) -> None:
-        """Of a recount: the events of past periods, those about to leave a window, and future ones."""
+        """Sends a recount its events of past periods, those about to leave a window, and future ones."""
         self._run(self._judged(counted), partial(_events, ("recounted",), self._deployment, charted, moment))
 
     def leaving(self, span: Rolling, counted: DataFrame, charted: Deployment, moment: Moment) -> None:
-        """`charted` has only the windows of that span."""
+        """Sends the events that will leave a rolling window. `charted` has only the windows of that span."""
         route = partial(_events, ("leaving", span), self._deployment, charted, moment)
         self._run(self._judged(counted), route)
 
@@ -128,7 +134,7 @@ def _send(
                     shards.call(shard, "feed", token, *message)
                     sent += 1
     except HitparadeError as error:
-        trouble = str(error)  # raised here, it would reach the driver as a page of Java
+        trouble = str(error)  # Raised here, it would reach the driver as a page of Java.
     yield pa.record_batch({"sent": [sent], "trouble": [trouble]})
 
 

@@ -1,4 +1,4 @@
-"""The Structured Streaming query: Kafka into the event log, each message once.
+"""Runs the Structured Streaming query that appends each of Kafka's messages to the event log once.
 
 The query is planned once, and each micro-batch is one Spark job. When something that the plan holds changes,
 the query starts again from the log's offsets.
@@ -49,18 +49,18 @@ _QUERY_SETTINGS = {
 
 @dataclass
 class _QueryRun:
-    """One query."""
+    """Holds the state of one query, from its start until it ends or is replaced."""
 
     appender: Appender
     partitions: int
-    """How many the topics had when it began."""
+    """This is how many partitions the topics had when the query began."""
     query: StreamingQuery | None = None
     is_over: bool = False
     failure: Exception | None = None
 
 
 class Intake:
-    """One thread calls its methods, and Spark's thread appends."""
+    """Keeps a query running. One thread calls its methods, and Spark's thread appends."""
 
     def __init__(self, spark: SparkSession, lake: Lake, broker: Broker) -> None:
         self._spark = spark
@@ -88,7 +88,7 @@ class Intake:
         starts: Mapping[str, int] | None = None,
         tap: Tap | None = None,
     ) -> None:
-        """With `once`, it returns when all that had arrived is in the log."""
+        """Starts the query. With `once`, it returns when all that had arrived is in the log."""
         self._checkpoint = checkpoint
         self._once = once
         self._tap = tap
@@ -101,13 +101,13 @@ class Intake:
                 self.stop()
 
     def use(self, tap: Tap | None) -> None:
-        """For the appends that have not begun."""
+        """Sets the tap for the appends that have not begun."""
         self._tap = tap
 
     def take(self, timeout_s: float) -> list[Append]:
-        """The appends since the last call, in order. Under a backlog, the next micro-batch waits for this."""
+        """Returns the appends since the last call, in order. Under a backlog, the query waits for this."""
         deadline = time.monotonic() + timeout_s
-        self._tidier.follow_appends()  # Between ticks, so that it takes no core from one.
+        self._tidier.follow_appends()  # This runs between ticks, so that it takes no core from one.
         while True:
             if not self._untaken:
                 self._keep_running()
@@ -133,7 +133,7 @@ class Intake:
             self._hand_over(Append(head, uuid.uuid4().hex, self._tap, 0, Counter()))
         if not self._dead_letters.has_topic:
             self._dead_letters.prepare()
-        # Stored with each append, so that a gap shows also in a partition that has had no message yet.
+        # Each append stores these, so that a gap shows also in a partition that has had no message yet.
         start = Head(offsets={p.log_source: o for p, o in offsets.items()}, topic_ids=topic_ids(partitions))
         options = {
             **self._broker.source_options,
@@ -163,14 +163,14 @@ class Intake:
         return QueryPlan(self._lake, moderation, self._avro, postbox, self._tap, tasks, self._expects_large())
 
     def _expects_large(self) -> bool:
-        """A small Avro message may hold a large record."""
+        """Says whether to plan for large messages. Even a small Avro message may hold a large record."""
         return self._avro is not None or time.monotonic() < self._large_until
 
     def _is_outdated(self, plan: QueryPlan) -> bool:
         return plan.tap is not self._tap or plan.takes_large_messages != self._expects_large()
 
     def _keep_running(self) -> bool:
-        """False if the query has ended in peace."""
+        """Restarts an outdated query, or raises its failure. Returns False if the query has finished."""
         if (run := self._run) is None or run.query is None:
             return False
         is_outdated = self._is_outdated(run.appender.plan) and not self.is_appending
@@ -200,7 +200,7 @@ class Intake:
         with self._changed:
             run.is_over = True
             self._changed.notify_all()
-        with suppress(Py4JError, ConnectionError):  # the JVM may be what failed
+        with suppress(Py4JError, ConnectionError):  # The JVM may be what failed.
             if run.query:
                 run.query.stop()
         run.appender.close()
@@ -209,7 +209,7 @@ class Intake:
         try:
             self._await_taking(run)
             self._append(run, summaries, batch_ends(checkpoint, batch))
-            # Here too, since Spark chooses the end of the next micro-batch before it hands that over.
+            # It waits here too, since Spark chooses the end of the next micro-batch before it hands that over.
             self._await_taking(run)
         except Exception as error:
             # Spark would hand it back as text, and a long text overflows the stack of its thread.
@@ -234,7 +234,7 @@ class Intake:
             self._changed.notify_all()
 
     def _await_taking(self, run: _QueryRun) -> None:
-        """Small appends go on during a long tick, so that the next tick has the newest events."""
+        """Waits while too much is untaken. Small appends go on in a long tick, so the next is fresh."""
         most = self._lake.deployment.stream.max_events_per_tick // 4
 
         def has_room() -> bool:

@@ -1,4 +1,4 @@
-"""The plan of a micro-batch. It is one stage, from Kafka's records to a summary row for each task."""
+"""Builds the plan of a micro-batch. It is one stage, from Kafka's records to a summary row for each task."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -34,11 +34,13 @@ class Tap:
     extend: Callable[[DataFrame], DataFrame]
     """Adds columns named `_tap_*`, and keeps every row and column. A reject's row may lack any field."""
     sink: Sink
-    """Takes the append's token, a task's partition id and its stored events. False if it failed."""
+    """Takes the append's token, a task's partition id and its stored events. Returns False if it failed."""
 
 
 @dataclass(frozen=True)
 class QueryPlan:
+    """Holds all that a query is planned with. If any of it changes, the query has to start again."""
+
     lake: Lake
     moderation: Moderation
     avro: AvroReader | None
@@ -46,11 +48,11 @@ class QueryPlan:
     tap: Tap | None
     tasks: int
     takes_large_messages: bool
-    """If not, its job fails on one, with `LARGE_MESSAGE`."""
+    """If this is false, a large message makes the job fail with `LARGE_MESSAGE`."""
 
     @property
     def settings(self) -> dict[str, str]:
-        """At a limit in bytes, Spark measures an Arrow batch after each row, which doubles its work."""
+        """Returns Spark's settings. Under a limit in bytes it measures each row, which doubles its work."""
         most_bytes = "16m" if self.takes_large_messages else str(2**31 - 1)
         return {
             "spark.sql.execution.arrow.maxRecordsPerBatch": "10000",
@@ -58,7 +60,7 @@ class QueryPlan:
         }
 
     def summaries(self, records: DataFrame) -> DataFrame:
-        """`records` have the columns of Spark's Kafka source."""
+        """Plans the work on `records`, which have the columns of Spark's Kafka source."""
         deployment = self.lake.deployment
         value = F.col("value")
         if not self.takes_large_messages:
@@ -101,7 +103,10 @@ class QueryPlan:
 
 
 def _without_erased_rejects(rows: DataFrame, moderation: Moderation, deployment: Deployment) -> DataFrame:
-    """The row is packed away meanwhile, since a field may have the name of a column of the quarantine."""
+    """Drops the rejects that name someone who was erased.
+
+    The row is packed away meanwhile, since a field may have the name of a column of the quarantine.
+    """
     packed = rows.select(
         F.struct("*").alias("row"), F.col("_reason").alias("reason"), F.col("_raw").alias("raw")
     )

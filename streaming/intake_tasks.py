@@ -1,4 +1,4 @@
-"""What the executors do in a micro-batch: read the messages, and write the log's files."""
+"""Holds what the executors do in a micro-batch: they read the messages, and write the log's files."""
 
 import base64
 import pickle
@@ -29,23 +29,23 @@ _ORIGIN = {
     **dict.fromkeys(("log_offset", "log_sequence", "log_position"), pa.int64()),
 }
 _RECORD = {"_key": pa.binary(), "_value": pa.binary(), "_sent": pa.int64()}
-"""Kept only beside a reason, so that no event carries its bytes along."""
+"""Only rejects keep these columns, so that no event carries its bytes along."""
 _OF_REJECTS = ("_reason", "_raw", *_RECORD, IS_MAILABLE)
 _ROWS_OF_A_TASK = 2**33
 
 
 @dataclass(frozen=True)
 class AppendOrder:
-    """What differs from job to job. It reaches the tasks as a local property, which logs may show."""
+    """Holds what differs from job to job. It reaches the tasks as a local property, which logs may show."""
 
     token: str
     position: int
     arrival: Instant
     may_mail: bool
     has_mailed: frozenset[int] = frozenset()
-    """The tasks that sent their dead letters in an earlier attempt."""
+    """These tasks sent their dead letters in an earlier attempt."""
     registered: Writers | None = None
-    """What the schema registry has said so far."""
+    """This is what the schema registry has said so far."""
     may_ask_registry: bool = True
 
     def as_text(self) -> str:
@@ -54,7 +54,7 @@ class AppendOrder:
 
 @dataclass
 class TaskSummary:
-    """Of one task."""
+    """Tells the driver what one task has written and sent."""
 
     partition: int
     events: int = 0
@@ -62,7 +62,7 @@ class TaskSummary:
     event_file: DataFile | None = None
     reject_file: DataFile | None = None
     unknown_schemas: Counter[int] = field(default_factory=Counter)
-    """Messages by schema id. If there are any, the job has to run again."""
+    """Counts messages by their unknown schema id. If there are any, the job has to run again."""
     has_mailed: bool = False
     unsent_letters: int = 0
     mail_problem: str | None = None
@@ -111,14 +111,14 @@ def read_records(
 
 
 def _fallback_ids(rows: pa.RecordBatch) -> pa.Array:
-    """With the timestamp, a topic that was made again does not repeat the ids of the old one."""
+    """Makes ids from the offsets. With the timestamp, a topic that was made again repeats no old id."""
     offset = pc.ascii_lpad(rows["log_offset"].cast(pa.string()), 16, "0")
     parts = (rows["log_source"], offset, rows["_sent"].cast(pa.string()))
     return pc.binary_join_element_wise(*parts, ":", null_handling="skip")
 
 
 def store_rows(outputs: Outputs, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Yields one row, with the task's pickled `TaskSummary`."""
+    """Writes a task's events and rejects to files, and yields one row with its pickled `TaskSummary`."""
     order, partition = _this_task()
     summary = TaskSummary(partition)
     tapped = []
@@ -144,7 +144,7 @@ def store_rows(outputs: Outputs, batches: Iterable[pa.RecordBatch]) -> Iterator[
         summary.event_file = event_file.finish()
         summary.reject_file = reject_file.finish()
     if not summary.unknown_schemas:
-        # Before the offsets move: a stream that dies in between sends them again.
+        # They go before the offsets move, so a stream that dies in between sends them again.
         letters.send()
         summary.has_mailed = order.may_mail
         summary.unsent_letters = letters.unsent

@@ -1,4 +1,13 @@
-"""Chooses the keys in Redis under which the shards keep every item, and has them bring those up to date."""
+"""Chooses the keys in Redis under which the shards keep every item, and has them bring those up to date.
+
+A build is one set of such keys. A batch run writes a new build before it records the run, and a past period
+that has not changed keeps its keys. The stream adopts that build by writing the entries that have changed
+since the run's boundary, and one write then switches readers over.
+
+After that, a tick writes only the entries that it has changed. A stream that starts compares all of them with
+Redis. On one server entries are written in transactions. A Cluster has none, so the stream notes that it is
+writing. If it finds that note left behind, or any key missing, it writes every leaderboard anew.
+"""
 
 import uuid
 from collections import deque
@@ -19,11 +28,11 @@ from hitparade.serving.leaderboards.store import LOCK, BuildHead, LeaderboardSto
 from hitparade.streaming.engine import Engine
 from hitparade.streaming.shards.leaderboards import LeaderboardOrder
 
-_TICKS_REMEMBERED = 20_000  # a batch run that ends later than this has all its entries compared
+_TICKS_REMEMBERED = 20_000  # A batch run that ends later than this has all its entries compared.
 
 
 class LiveLeaderboards:
-    """Redis may fail in `publish`, and the next call makes up for it."""
+    """Publishes the leaderboards. Redis may fail in `publish`, and the next call makes up for it."""
 
     def __init__(self, lake: Lake, engine: Engine, generation: int) -> None:
         self._lake = lake
@@ -32,11 +41,11 @@ class LiveLeaderboards:
         self._deployment = with_every_item(lake.deployment)
         self._no_boundary = uuid.uuid4()
         self._written: tuple[str, Build, int] | None = None
-        """The version and build that it left in Redis, and their tick."""
+        """Holds the version and the build that the last call left in Redis, and their tick."""
         self._ticks: deque[tuple[int, Mark]] = deque(maxlen=_TICKS_REMEMBERED)
 
     def publish(self, stamp: Stamp, moderation: Moderation, url: str) -> int:
-        """Returns how many entries it changed."""
+        """Brings the leaderboards up to the engine's tick, and returns how many entries it changed."""
         engine = self._engine
         boundary = engine.basis.boundary
         self._ticks.append((engine.step, engine.mark))
@@ -56,14 +65,15 @@ class LiveLeaderboards:
                 self._generation,
                 (boundary.number, boundary.mark) if boundary else self._no_boundary,
             )
+            # `old` is the build to carry on, and Redis has its entries up to the tick `step`.
             old = self._adoptable(head, basis)
             step = 0
-            if old and (old == head.next or head.version.endswith("-1")):  # as the batch run left it
+            if old and (old == head.next or head.version.endswith("-1")):  # It is as the batch run left it.
                 step = self._last_step_in_boundary()
             if written and is_mine and (old is None or old == head.build):
                 old = head.build
                 step = written[2]
-            if head.version > stamp.version:  # it has lost keys, and the others count later events
+            if head.version > stamp.version:  # Redis has lost keys, and the others count later events.
                 old = None
             known = store.whole_leaderboards(old.tokens) if old else None
             old = None if known is None else old
@@ -95,12 +105,12 @@ class LiveLeaderboards:
         return changed
 
     def _adoptable(self, head: BuildHead, basis: str) -> Build | None:
-        """One that starts from the same boundary, and that no writer has left half done."""
+        """Returns a build that starts from the same boundary, and that no writer has left half done."""
         builds = (build for build in (head.next, head.build) if build and build.basis == basis)
         return next((build for build in builds if build.tokens.isdisjoint(head.writing)), None)
 
     def _last_step_in_boundary(self) -> int:
-        """A batch run's entries differ from the shards' only in those that changed after this tick."""
+        """Returns the last tick that the batch run covers. Only entries changed after it can differ."""
         boundary = self._engine.basis.boundary
         earlier = (step for step, mark in self._ticks if boundary and _covers(boundary.mark, mark))
         # The recount that adopted the run has changed entries too, even if time and the log stood still.

@@ -1,4 +1,16 @@
-"""The speed layer, a tick at a time. Its state is all derived: after a restart, the lake gives it back."""
+"""Keeps the boards live, a tick at a time. All of the state is derived, so the lake can give it back.
+
+A stream that starts reads the standings of the batch boundary into its shards, and takes the log since then
+in large ticks. It refills them in the same way whenever a recount of some items would not do:
+
+    - A shard is lost, or a task of a recount or of an expiry runs twice. The engine fails then.
+    - A batch run has applied an erasure or an unload, or an audit has made a repair.
+    - The boundary has gone, or a run under another definition has come in between.
+    - A load has appended over 10 million events.
+    - Retention has sealed events during a recount, or before a tick has read them.
+
+The stream publishes nothing during a refill, and the last boards stay served.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -34,7 +46,7 @@ _CATCH_UP = 2_000_000
 
 
 class LiveBoards:
-    """With `only_once`, it publishes every board and prepares for no later tick."""
+    """Counts and publishes. With `only_once`, it publishes every board and prepares for no later tick."""
 
     def __init__(self, spark: SparkSession, lake: Lake, *, only_once: bool = False) -> None:
         self._spark = spark
@@ -60,7 +72,7 @@ class LiveBoards:
         return bool(self._engine and self._engine.is_recounting)
 
     def refresh(self, as_of: Instant, redis_url: str, appends: Sequence[Append] = ()) -> Tick:
-        """A tick that waits until every correction is in its boards."""
+        """Runs a tick, waits until every correction is in its boards, and publishes them."""
         self.advance(as_of, appends)
         while self._engine and self._engine.is_recounting:
             self._engine.await_recount()
@@ -92,16 +104,18 @@ class LiveBoards:
         since = seal.mark.as_of if seal else None
         if not (engine := self._engine):
             self._start(revision, head.at(as_of), since)
-            if read_seal(self._lake) != seal:  # the count may have missed events that were in neither
+            # The count may have missed events that moved from the log into the seal meanwhile.
+            if read_seal(self._lake) != seal:
                 self.close()
                 self.advance(as_of)
             return
         engine.advance(head.at(as_of), appends, since)
-        engine.prepare_expiry()  # first, since it cannot begin during a recount
+        engine.prepare_expiry()  # This comes first, since it cannot begin during a recount.
         engine.follow(boundary, revision)
 
     def publish(self, redis_url: str, *, every_board: bool = False) -> Tick:
-        remove_leftovers(self._lake, redis_url)  # first, since they may have left no room for any write
+        # This comes first, since leftovers may have left no room for any write.
+        remove_leftovers(self._lake, redis_url)
         publish_amendments(self._lake, redis_url)
         every_board |= self._only_once
         tick = self._publisher.publish(self._moderation, redis_url, every_board=every_board)
@@ -116,7 +130,10 @@ class LiveBoards:
         self._engine = None
 
     def _start(self, revision: Revision, mark: Mark, since: Instant | None) -> None:
-        """A lasting stream takes the log since its boundary as ticks would, which spares Spark's shuffles."""
+        """Fills a new engine up to `mark`.
+
+        A lasting stream takes the log since its boundary as ticks would, which spares Spark's shuffles.
+        """
         boundary = self._boundary
         if not boundary:
             self._fill(Basis(None, revision, revision), mark, since)
@@ -127,11 +144,11 @@ class LiveBoards:
             self._fill(Basis(boundary, revision, boundary.revision), mark, since)
             return
         engine = self._fill(Basis(boundary, boundary.revision, boundary.revision), boundary.mark, since)
-        engine.follow(boundary, revision)  # for the voids since the boundary
+        engine.follow(boundary, revision)  # This takes in the voids since the boundary.
         engine.await_recount()
         for position, _ in steps:
             engine.advance(earlier_mark(self._lake, mark, position), [], since)
-        engine.follow(boundary, revision)  # for the copies that displace others
+        engine.follow(boundary, revision)  # This settles the copies that displace others.
         engine.await_recount()
         engine.advance(mark, [], since)
 
@@ -142,6 +159,7 @@ class LiveBoards:
         return engine
 
     def _when_changed(self, table: str, read: Callable[[Lake], _Fact]) -> _Fact:
+        """Returns what `read` gives, and calls it again only if the table has changed."""
         identity = self._lake.identity(table)
         if table not in self._facts or self._facts[table][0] != identity:
             self._facts[table] = identity, read(self._lake)
@@ -149,14 +167,18 @@ class LiveBoards:
         return fact
 
     def _next_head(self, appends: Sequence[Append]) -> Head:
-        """The log may already have the stream's next append, which is quicker to take as that."""
+        """Returns the head to count up to.
+
+        The log may already have the stream's next append. That is left for the next tick, which gets its
+        events from the tap and need not read them back.
+        """
         reached = max(self._head.position, self._boundary.mark.position if self._boundary else 0)
         return appends[-1].head if appends and appends[-1].head.position >= reached else self._log.head()
 
     def _can_follow(
         self, engine: Engine, runs: list[Run], seal: Seal | None, head: Head, appends: Sequence[Append]
     ) -> bool:
-        """If not, it starts again from the lake, while the last boards stay served."""
+        """Says whether ticks and recounts can bring the engine up to date. If not, it needs a refill."""
         position = engine.mark.position
         old = engine.basis
         new = self._boundary
@@ -172,7 +194,7 @@ class LiveBoards:
         definitions = {run.definition for run in later if run.standings_version is not None}
         if old.boundary and definitions - {new.definition}:
             return False
-        if any(run.has_repairs for run in later):  # nothing says which items an audit has repaired
+        if any(run.has_repairs for run in later):  # Nothing says which items an audit has repaired.
             return False
         # These take deliveries out of the log, and with them the ids that the shards remember.
         decided = (

@@ -21,15 +21,15 @@ from hitparade.streaming.intake import Intake
 from hitparade.streaming.live import LiveBoards
 from hitparade.streaming.publisher import Tick
 
-_GRACE_S = 0.5  # for Spark to start the next micro-batch, before a tick goes ahead without one
-_IDLE_SHARE = 0.1  # of the time, that ticks without events may take
+_GRACE_S = 0.5  # Spark gets this long to start the next micro-batch, before a tick goes ahead without one.
+_IDLE_SHARE = 0.1  # Ticks without events may take this share of the time.
 _LONGEST_REST_S = 5
 
 
 @dataclass(frozen=True)
 class TickReport:
     tick: Tick | None
-    """None if Redis was down. The events are in the log, and the next tick publishes them."""
+    """This is None if Redis was down. The events are in the log, and the next tick publishes them."""
     events: int
     rejected: Counter[str]
     seconds: float
@@ -93,7 +93,7 @@ def _tick(
 
 
 def _next_appends(intake: Intake, due: float, patience: float) -> list[Append]:
-    """There are none if the monotonic time `due` comes first. An append under way extends it for a while."""
+    """Waits for appends until the monotonic time `due`, or `patience` seconds more if one is under way."""
     while not (appends := intake.take(max(due - time.monotonic(), 0.05))):
         if time.monotonic() >= due + patience * intake.is_appending:
             break

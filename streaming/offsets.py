@@ -1,4 +1,4 @@
-"""Where to resume reading Kafka. The event log's own record decides, not Spark's checkpoint."""
+"""Decides where to resume reading Kafka, by the event log's own record and not by Spark's checkpoint."""
 
 import json
 import shutil
@@ -19,10 +19,10 @@ from hitparade.schemas.formats import CHECKPOINT_FORMAT, require_readable
 def resume_offsets(
     log: EventLog, broker: Broker, partitions: list[Partition], starts: Mapping[str, int], accept_gap: bool
 ) -> tuple[dict[Partition, int], Head | None]:
-    """Refuses to pass over messages that Kafka no longer has, unless the user accepts that.
+    """Returns the offsets to read from, and the head of the append that records them if they needed one.
 
-    `starts` is for topics that the log has no offset of. A known topic's new partition is read whole.
-    The head is that of the append which records the offsets, if they needed one.
+    It refuses to pass over messages that Kafka no longer has, unless the user accepts that. `starts` is for
+    topics that the log has no offset of. A known topic's new partition is read whole.
     """
     head = log.head()
     gaps = {partition: gap for partition in partitions if (gap := _gap(partition, head))}
@@ -42,7 +42,7 @@ def resume_offsets(
             # New messages have taken the offsets of the lost ones. They are those dated after the last read.
             offsets |= broker.offsets_at([partition], _last_read(log.lake, partition))
         warn(f"carrying on past a gap: {'; '.join(dict.fromkeys(gaps.values()))}")
-    # Stored before any message comes, or a restart would choose a later start.
+    # The offsets are stored before any message comes, or a restart would choose a later start.
     recorded = None
     if gaps or chosen:
         ids = topic_ids(partitions)
@@ -88,14 +88,14 @@ def _is_remade(partition: Partition, head: Head) -> bool:
 
 
 def _is_cut_back(partition: Partition, head: Head) -> bool:
-    """Kafka has lost the end of it, as after the election of a leader that was behind."""
+    """Says whether Kafka has lost the partition's end, as when it elects a leader that was behind."""
     return (
         not _is_remade(partition, head) and head.offsets.get(partition.log_source, 0) > partition.end_offset
     )
 
 
 def _last_read(lake: Lake, partition: Partition) -> Instant:
-    """The log's last arrival would not do, since loads and other partitions move it."""
+    """Returns when the partition's last event arrived. Loads and other partitions move the log's own time."""
     rows = lake.query(
         "events",
         f"SELECT {sql_instant('arrived_at')} AS arrival FROM events "
@@ -105,7 +105,7 @@ def _last_read(lake: Lake, partition: Partition) -> Instant:
 
 
 def batch_ends(checkpoint: str, batch: int) -> dict[str, int]:
-    """Where a micro-batch ends, by `log_source`. Spark writes that down before it starts the batch."""
+    """Returns where a micro-batch ends, by `log_source`. Spark writes that down before it starts one."""
     by_topic = json.loads((Path(checkpoint) / "offsets" / str(batch)).read_text().splitlines()[-1])
     return {
         f"kafka:{topic}:{number}": end for topic, ends in by_topic.items() for number, end in ends.items()
@@ -113,7 +113,7 @@ def batch_ends(checkpoint: str, batch: int) -> dict[str, int]:
 
 
 def fresh_checkpoint(folder: Path) -> str:
-    """An empty folder for Spark's checkpoint: one that is kept could only disagree with the log."""
+    """Returns an empty folder for Spark's checkpoint. One that is kept could only disagree with the log."""
     format_file = folder / "format"
     if format_file.exists() and (found := format_file.read_text().strip()):
         require_readable(f"The checkpoint {folder}", found, CHECKPOINT_FORMAT)

@@ -1,4 +1,9 @@
-"""Decides which boards a tick publishes. Heat only says how soon: the shards have the totals of all."""
+"""Decides which boards a tick publishes.
+
+Up to `stream.max_keys` keys, every tick publishes every board. Past that, it publishes the hot segments,
+which are pinned or were read lately, and those of the rest whose turn has come (see `state.schedule`). Heat
+only says how soon a board is published, since the shards have the totals of all.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -19,11 +24,11 @@ class Tick:
     mark: Mark
     published: Published
     entries: int
-    """How many scores it changed, of the charts that keep every item."""
+    """Counts the scores that the tick changed on leaderboards."""
 
 
 class Publisher:
-    """Redis may fail in `publish`, and the next call makes up for it."""
+    """Publishes an engine's boards. Redis may fail in `publish`, and the next call makes up for it."""
 
     def __init__(self, lake: Lake, engine: Engine, generation: int) -> None:
         self._deployment = lake.deployment
@@ -34,7 +39,7 @@ class Publisher:
         self._version = ""
         self._decision = 0
         self._cursor = 0
-        self._was_whole = True  # the first tick writes every board, and so does the first past `max_keys`
+        self._was_whole = True  # The first tick writes every board, and so does the first past `max_keys`.
 
     def publish(self, moderation: Moderation, url: str, *, every_board: bool) -> Tick:
         deployment = self._deployment
@@ -47,7 +52,8 @@ class Publisher:
             for settings in (deployment.stream, deployment.batch)
         )
         entries = self._leaderboards.publish(live, moderation, url) if self._leaderboards else 0
-        hot = hot_segments(url, deployment)  # in any case, since it collects the reports of reads
+        # This is asked in every tick, since it also collects the reports of reads.
+        hot = hot_segments(url, deployment)
         is_whole = every_board or engine.keys <= deployment.stream.max_keys
         # A Redis that lacks the last tick was emptied, or has gone back to an earlier state.
         is_lost = (

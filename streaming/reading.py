@@ -1,4 +1,8 @@
-"""The log as the shards have counted it, for Spark to read: with its corrections and its verdicts."""
+"""Gives Spark the log as the shards have counted it, with its corrections and its verdicts.
+
+A delivery may have been left out by the last batch run, by a recount since, or by a tick. Whatever is read
+from the log for the shards must leave out the same ones, or expiry would subtract what was never added.
+"""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -28,13 +32,13 @@ DUPLICATE = ["ts", *DELIVERY]
 
 
 class Finding(NamedTuple):
-    """What a recount found that its boundary lacks. The frames are pinned."""
+    """Holds the duplicates and verdicts that a recount found and its boundary lacks, as pinned frames."""
 
     position: int
     revision: Revision
     duplicates: DataFrame
     verdicts: DataFrame | None
-    """On limits, each with `is_over`."""
+    """These are the verdicts on limits, each with `is_over`."""
 
     @property
     def frames(self) -> list[DataFrame]:
@@ -43,16 +47,18 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True)
 class Basis:
+    """Holds what the shards' totals rest on: a batch run, the corrections to the log, and later findings."""
+
     boundary: Run | None
     revision: Revision
-    """It follows a decision when its recount begins, and the catalog with the boundary."""
+    """Ticks read events under this. It takes a decision as its recount begins, and the boundary's catalog."""
     settled: Revision
-    """The boundary's. Withdrawals go by it, since they need a batch run."""
+    """This is the boundary's own revision. Withdrawals go by it, since they need a batch run."""
     findings: tuple[Finding, ...] = ()
 
 
 def tick_verdicts(spark: SparkSession, directory: Directory, up_to: int) -> DataFrame:
-    """Those that the shards keep, on deliveries up to that position."""
+    """Returns the verdicts that the shards keep, on deliveries up to that position."""
     tasks = spark.range(len(directory), numPartitions=len(directory))
     return tasks.mapInArrow(partial(_fetch, directory, up_to), from_arrow_schema(VERDICTS)).select(
         "item_id",
@@ -66,12 +72,14 @@ def tick_verdicts(spark: SparkSession, directory: Directory, up_to: int) -> Data
 
 @dataclass(frozen=True)
 class CountedLog:
+    """Reads the log up to a mark under one basis, and knows which deliveries the shards have left out."""
+
     spark: SparkSession
     lake: Lake
     basis: Basis
     mark: Mark
     verdicts: DataFrame | None
-    """Those of the ticks, pinned. None if there are none."""
+    """These are the verdicts of the ticks, pinned. It is None if there are none."""
 
     @cached_property
     def log(self) -> DataFrame:
@@ -88,14 +96,14 @@ class CountedLog:
 
     @property
     def own_duplicates(self) -> list[DataFrame]:
-        """Those that the boundary lacks, with their items."""
+        """Returns the duplicates that the boundary lacks, with their items."""
         copies = [] if self.verdicts is None else [self.verdicts.where(F.col(RULE) == COPY)]
         found = (finding.duplicates for finding in self.basis.findings)
         return [each.select(*DUPLICATE, "item_id") for each in (*found, *copies)]
 
     @property
     def own_verdicts(self) -> list[DataFrame]:
-        """On limits: those that the boundary lacks or has otherwise."""
+        """Returns the verdicts on limits that the boundary lacks or has otherwise."""
         found = [finding.verdicts for finding in self.basis.findings if finding.verdicts is not None]
         if self.verdicts is None or not self.lake.deployment.has_limits:
             return found
@@ -109,6 +117,7 @@ class CountedLog:
         return Excluded(union(duplicates, *DUPLICATE), limited)
 
     def events(self, chosen: Column) -> DataFrame:
+        """Returns the events that have counted, among those that `chosen` selects by `ts` and position."""
         return counted_events(self.log, self.excluded, self.lake.deployment, chosen)
 
 

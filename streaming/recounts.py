@@ -1,7 +1,14 @@
-"""Counts items again from the lake, with the batch layer's own functions, and sends the result to the shards.
+"""Counts items again from the lake, with the batch layer's own functions, and sends them to the shards.
 
-A start counts everything. After that, a recount is of the items that a correction reaches: a moderator's
-decision, a catalog, a copy that displaces another, or a batch run whose verdicts differ from the ticks'.
+All corrections are this one mechanism. A start counts everything. After that, the cause decides the items:
+
+    - A void or an approval reaches the items of its events, which are counted from the whole log.
+    - A copy that is dated before the one that has counted displaces it, and reaches the items of both.
+    - A new batch boundary reaches the items with a duplicate, a limit or a catalog attribute that the run
+      has otherwise. It also reaches all items of a chart with a sketch.
+
+Recounts take turns, and ticks carry on meanwhile (see `shards.recount`). They wait for a recount only if it
+outlasts a whole step of a rolling window, or 10 million new events.
 """
 
 from collections.abc import Collection
@@ -38,7 +45,7 @@ from hitparade.streaming.state.moment import Moment
 
 
 def count_everything(start: CountedLog, moment: Moment, feeds: Feeds, *, ticks_follow: bool) -> Basis:
-    """Exactly as a batch run would. `start` has no findings, and the result has this count's."""
+    """Counts all items as a batch run would, and returns the basis with the findings. `start` has none."""
     basis = start.basis
     deployment = start.lake.deployment
     if basis.boundary and basis.boundary.mark == start.mark:
@@ -86,6 +93,7 @@ def correct(
         after = _from_new_boundary(before, basis) if is_adopting else replace(before, basis=basis)
         if basis.revision.catalog != before.basis.revision.catalog:
             send_catalog(after, feeds)
+        # `reached` gathers the deliveries whose items need a recount, and `found` the new duplicates.
         reached = [_judged_otherwise(before, after, pins)] if is_adopting else []
         found = []
         if (revised := _revised(after, before.basis.revision, pins)) is not None:
@@ -115,12 +123,13 @@ def correct(
         if others.charts and not items.isEmpty():
             feeds.items(items)
             _send(after, others, broadcast_if_few(items), outdated, moment, feeds)
-        if sketched.charts:  # their errors would otherwise add up for ever
+        if sketched.charts:  # The errors of a sketch would otherwise add up for ever.
             _send(after, sketched, None, outdated, moment, feeds)
     return after.basis
 
 
 def _revised(counted: CountedLog, old: Revision, pins: Pins) -> DataFrame | None:
+    """Returns the events that read otherwise than under `old`, pinned, or None if nothing is revised."""
     new = counted.basis.revision
     return None if old == new else pins.add(revised_events(counted.spark, counted.lake, old, new))
 
@@ -128,14 +137,17 @@ def _revised(counted: CountedLog, old: Revision, pins: Pins) -> DataFrame | None
 def _mend_counts(
     before: CountedLog, after: CountedLog, revised: DataFrame, blocks: Collection[Block], feeds: Feeds
 ) -> None:
-    """A void event uses up no limit. Filling the blocks again would hold up a tick."""
+    """Counts the revised events again in the blocks of limits, since a void event uses up no limit.
+
+    Filling the blocks anew would hold up a tick.
+    """
     for counted, sign in ((before, -1), (after, 1)):
         events = counted.log.join(broadcast_if_few(revised.select(REVISED)), REVISED, "left_semi")
         feeds.claims(without(events, before.excluded.duplicates), blocks, sign)
 
 
 def _with_duplicates(counted: CountedLog, found: list[DataFrame]) -> CountedLog:
-    """They join those of earlier corrections, so that plans do not grow with the number of those."""
+    """Adds duplicates to the basis. They join those of earlier corrections, so that plans do not grow."""
     first = counted.basis.findings[:1]
     later = counted.basis.findings[1:]
     earlier = [each.duplicates for each in later]
@@ -145,7 +157,7 @@ def _with_duplicates(counted: CountedLog, found: list[DataFrame]) -> CountedLog:
 
 
 def _from_new_boundary(before: CountedLog, basis: Basis) -> CountedLog:
-    """The run's verdicts replace all that the stream had found by its position."""
+    """Returns the log under a new boundary, whose verdicts replace the stream's own up to its position."""
     assert basis.boundary
     position = basis.boundary.mark.position
     known = _added_duplicates(before, basis)
@@ -172,7 +184,7 @@ def _found_at(counted: CountedLog) -> int:
 
 
 def _judged_otherwise(before: CountedLog, after: CountedLog, pins: Pins) -> DataFrame:
-    """The deliveries that count under one of two boundaries, and not under the other."""
+    """Returns the deliveries that count under one of two boundaries, and not under the other."""
     assert after.basis.boundary
     added = _added_duplicates(before, after.basis)
     pairs = [
@@ -199,7 +211,7 @@ def _in_only_one(old: DataFrame, new: DataFrame) -> DataFrame:
 
 
 def _displaced(counted: CountedLog, displacing: DataFrame) -> DataFrame:
-    """The new losers among the copies of these deliveries, pinned."""
+    """Returns the new losers among the copies of these deliveries, pinned."""
     times = displacing.select(F.explode(F.array("ts", "displaced_ts")).alias("ts"))
     near = counted.log.where(dated_near(times, 0))
     ids = near.join(broadcast_if_few(displacing), DELIVERY, "left_semi").select("event_id")
@@ -207,7 +219,7 @@ def _displaced(counted: CountedLog, displacing: DataFrame) -> DataFrame:
 
 
 def _outdated_in_boundary(counted: CountedLog, revised: DataFrame | None, pins: Pins) -> DataFrame | None:
-    """The items whose rows in the boundary no longer hold, so that only the whole log gives their totals."""
+    """Returns the items whose rows in the boundary no longer hold, so that they need the whole log."""
     if (boundary := counted.basis.boundary) is None:
         return None
     frames = (frame for finding in counted.basis.findings for frame in finding.frames)
@@ -226,6 +238,7 @@ def _send(
     moment: Moment,
     feeds: Feeds,
 ) -> None:
+    """Recounts these items, or all, from the boundary, and the `outdated` ones from the whole log."""
     log = counted.log
     start = counted.boundary or counted.sealed
     standings = Standings(counted.mark, log, *counted.excluded)
@@ -248,7 +261,7 @@ def _send_rest(
     *,
     ticks_follow: bool,
 ) -> None:
-    """The events that the shards need and standings do not show."""
+    """Sends the events that the shards need and that standings do not show."""
     spans = [between(span.start(moment.as_of), end) for span, end in moment.leaving.items()]
     if ended := [period for chart in charted.charts.values() for period in moment.ended(chart)]:
         spans.append(dated_in(ended))

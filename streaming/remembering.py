@@ -1,4 +1,4 @@
-"""How long the shards remember event ids, and the counts of limits. The driver decides for all of them."""
+"""Decides, for all shards, how long they remember event ids and the counts of limits."""
 
 from collections.abc import Collection, Set
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from hitparade.streaming.state.counts import Block, block_length
 
 _GENERATIONS = 8
 _MOST_BLOCKS = 48
-"""Of one length. An event in an older block is judged only against those of its own tick."""
+"""So many are kept of each length. An event in an older block is judged only within its own tick."""
 
 
 @dataclass
@@ -25,7 +25,10 @@ class _Generation:
 
 
 class IdGenerations:
-    """One is forgotten once both `stream.dedupe_events` and `stream.dedupe` have passed since it ended."""
+    """Divides the remembered ids into generations, each of which begins at a position of the log.
+
+    A generation is forgotten once both `stream.dedupe_events` and `stream.dedupe` have passed since it ended.
+    """
 
     def __init__(self, lake: Lake, mark: Mark) -> None:
         self._settings = settings = lake.deployment.stream
@@ -39,7 +42,7 @@ class IdGenerations:
         return [generation.start for generation in self._generations]
 
     def note(self, events: int, mark: Mark) -> None:
-        """Time goes by arrivals, so that a pause lets no copy through."""
+        """Takes note of a tick's events. Time goes by arrivals, so that a pause lets no copy through."""
         generations = self._generations
         settings = self._settings
         for generation in generations:
@@ -56,7 +59,12 @@ class IdGenerations:
 
 
 class LimitBlocks:
-    """A block is filled from the log when an event first falls in it, and goes once ended and idle."""
+    """Chooses the blocks of time in which the shards keep counts for limits.
+
+    A block is some whole periods of a limit, an hour at least. It is filled from the log when an event first
+    falls in it, and that tick waits. It is dropped once it has ended and has been idle for its own length, or
+    for `stream.dedupe` if that is longer.
+    """
 
     def __init__(self, deployment: Deployment) -> None:
         self._lengths = {block_length(rule.limit) for rule in rules(deployment)}
@@ -68,7 +76,7 @@ class LimitBlocks:
         return list(self._last_used)
 
     def use(self, hours: Set[Instant], old: Mark, new: Mark) -> set[Block]:
-        """For the events between the marks. Returns the blocks that have to be filled with earlier ones."""
+        """Notes the hours of the events between the marks. Returns the blocks to fill with earlier events."""
         before = self._last_used
         times = [time for hour in hours for time in (hour, hour + HOUR - 1)]
         used = before | {Block(n, time // n * n): new.last_arrival for n in self._lengths for time in times}

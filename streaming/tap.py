@@ -1,4 +1,8 @@
-"""What Spark works out about each event for the shards: its value on each chart, and its fingerprints."""
+"""Works out what the shards need of each event: its value on each chart, and its fingerprints.
+
+The tap does that inside the job that stores new events, and leaves them at the shards. Nothing counts until
+the driver has committed the append, so a task that dies or runs twice does no harm.
+"""
 
 from collections.abc import Iterable, Mapping, Set
 from functools import partial
@@ -33,7 +37,11 @@ def id_columns() -> dict[str, Column]:
 
 
 def chart_columns(events: DataFrame, deployment: Deployment, *, are_judged: bool) -> dict[str, Column]:
-    """If they `are_judged`, they have their verdicts. If not, they get what it takes to judge them."""
+    """Returns the columns of each event's dimensions and values.
+
+    If the events `are_judged`, they have their verdicts already. If not, they also get the fingerprints and
+    conditions by which the shards judge them.
+    """
     columns = {dimension_column(name): dimension_text(name, deployment) for name in deployment.dimensions}
     for chart in deployment.charts.values():
         value = value_on(chart, events)
@@ -50,14 +58,14 @@ def chart_columns(events: DataFrame, deployment: Deployment, *, are_judged: bool
 
 
 def for_shards(events: DataFrame, columns: Mapping[str, Column], deployment: Deployment) -> DataFrame:
-    """Only what `as_events` needs leaves the JVM."""
+    """Selects what `as_events` needs, so that nothing else leaves the JVM."""
     own = ["item_id", "ts", "log_position", "log_sequence", *["event_id"] * _needs_event_id(deployment)]
     held = [HELD] if HELD in events.columns else []
     return events.select(*own, *held, *(column.alias(name) for name, column in columns.items()))
 
 
 def as_events(rows: pa.Table, deployment: Deployment) -> pa.Table:
-    """As the shards take them."""
+    """Turns Spark's rows into events as the shards take them."""
     columns = {
         "item_id": rows["item_id"],
         "time": rows["ts"].cast(pa.int64()),
@@ -73,7 +81,7 @@ def as_events(rows: pa.Table, deployment: Deployment) -> pa.Table:
 def tap_into(
     directory: Directory, deployment: Deployment, voided: Mapping[str, Set[str]], *, has_catalog: bool
 ) -> Tap:
-    """Hands the stream's new events to the shards as they are stored. `voided` has ids by field."""
+    """Returns a tap that hands new events to the shards as they are stored. `voided` has ids by field."""
 
     def extend(events: DataFrame) -> DataFrame:
         if not has_catalog:
@@ -96,6 +104,7 @@ def tap_into(
 
 
 def _fingerprint(fields: Iterable[str]) -> tuple[Column, Column]:
+    """Returns a hash of 64 bits, and a check of 32 bits from a second hash."""
     check = F.shiftright(F.xxhash64(F.lit(1), *fields), 32).cast("integer")
     return F.xxhash64(*fields), check
 
@@ -105,7 +114,7 @@ def _needs_event_id(deployment: Deployment) -> bool:
 
 
 def _look_up(directory: Directory, kind: pa.DataType, items: pa.Array, hashes: pa.Array) -> pa.Array:
-    """A lost shard must not stop events from reaching the log."""
+    """Asks the shards for the items' attributes. A lost shard must not stop events from reaching the log."""
     listed = pa.nulls(len(items), kind["listed"].type)
     was_looked_up = True
     owners = hashes.to_numpy() % len(directory)
@@ -130,6 +139,7 @@ def _stage(
     partition: int,
     rows: pa.Table,
 ) -> bool:
+    """Leaves a task's events at the shards that own their ids. Returns False if that could not be done."""
     if _WAS_LOOKED_UP in rows.column_names and not pc.all(rows[_WAS_LOOKED_UP], min_count=0).as_py():
         return False
     events = as_events(rows, deployment)

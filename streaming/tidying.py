@@ -88,7 +88,7 @@ class Tidier:
                         destination.files().delete_file(merged.name)
 
     def _has_all(self, table: str, files: list[dict[str, Any]]) -> bool:
-        """A batch job may have rewritten one, and the merged file would bring its old rows back."""
+        """Says whether the table still has the files. If a job rewrote one, a merge would undo that."""
         return {file["path"] for file in files} <= set(self._lake.files(table)["path"].to_pylist())
 
     def _on_executor(
@@ -99,7 +99,10 @@ class Tidier:
 
 
 def worth_merging(neighbours: list[Chunk]) -> Iterator[Chunk]:
-    """A file waits until those after it are as large together, so a row is rewritten only a few times."""
+    """Yields the chunks of small files to merge.
+
+    A file waits until those after it are as large together, so a row is rewritten only a few times.
+    """
     for is_small, group in groupby(neighbours, _is_small):
         stretch = list(group) if is_small else []
         first = 0
@@ -110,7 +113,10 @@ def worth_merging(neighbours: list[Chunk]) -> Iterator[Chunk]:
 
 
 def _is_small(piece: Chunk) -> bool:
-    """A merged file may grow once more. A backlog's files are left alone, as there is no time to spare."""
+    """Says whether to merge a piece.
+
+    A merged file may grow once more. A backlog's files are left alone, as there is no time to spare.
+    """
     return piece.size < CHUNK_BYTES // 2 if piece.files == 1 else piece.has_small_files
 
 
@@ -125,6 +131,6 @@ def _removals(files: list[dict[str, Any]]) -> list[RemoveAction]:
 
 
 def _additions(merged: DataFile | None, files: list[dict[str, Any]]) -> list[AddAction]:
-    """With the earliest of their times, by which `status` tells when the log began."""
+    """Adds the merged file with the earliest of the old times, by which `status` tells when the log began."""
     written = min(file["modification_time"] for file in files)
     return [AddAction(merged.name, merged.size, {}, written, False, merged.statistics)] if merged else []

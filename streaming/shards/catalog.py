@@ -1,4 +1,4 @@
-"""A shard's part of the catalog, in which tasks look up the items of new events."""
+"""Holds a shard's part of the catalog, in which tasks look up the items of new events."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,7 +16,7 @@ class Catalog:
         self._parts.append(attributes)
 
     def look_up(self, items: pa.Array) -> pa.Array | None:
-        """A struct for each, which is null if it is not listed. None if no item is."""
+        """Returns a struct for each item, null if it is not listed. An empty catalog returns None."""
         if not self._parts:
             return None
         if self._parts[1:]:

@@ -1,6 +1,7 @@
 """Decides which of a shard's new deliveries count, and keeps the verdicts on those that do not.
 
-A shard gets all deliveries of some event ids, and all claims of some groups under limits.
+A shard gets all deliveries of some event ids, and all claims of some groups under limits. It keeps its
+verdicts until a batch run has stored its own, since expiry and recounts must leave out the same deliveries.
 """
 
 from collections.abc import Iterator, Sequence
@@ -21,7 +22,7 @@ from hitparade.streaming.state.runs import Fingerprints
 
 COPY = -1
 DISPLACES = -2
-"""In place of a rule's number. The second is for a copy that is dated before the one that has counted."""
+"""These stand for a rule's number in a verdict. The second marks a copy dated before the one that counted."""
 
 VERDICTS = pa.schema(
     {
@@ -38,10 +39,12 @@ _LARGEST_PIECE = 100_000
 
 
 class Judged(NamedTuple):
+    """Tells the driver how many deliveries a shard had in a tick, and how many of them displace a copy."""
+
     deliveries: int
     displacing: int
     hours: set[Instant]
-    """In which the new events lie, if there are limits."""
+    """The new events lie in these hours. It is empty if there are no limits."""
 
 
 def ids_of(events: pa.Table) -> Fingerprints:
@@ -56,7 +59,7 @@ class Judge:
         self.counts = LimitCounts([rule.limit for rule in self._rules])
         self._verdicts = [VERDICTS.empty_table()]
         self.events: pa.Table | None = None
-        """Those of the tick under way that are no copies."""
+        """Holds the events of the tick under way that are not copies."""
         self._displaces = np.zeros(0, bool)
 
     def drop_copies(self, parts: Sequence[pa.Table]) -> Judged:
@@ -74,7 +77,7 @@ class Judge:
         return Judged(len(events), len(displaces), set(hours))
 
     def counted(self, over: Sequence[pa.Table]) -> pa.Table | None:
-        """The tick's events, given the claims that are `over`.
+        """Returns the tick's events, without their values on the charts where their claims are `over`.
 
         One that displaces a copy is left out. Only the log knows that copy, so a recount settles it.
         """
@@ -93,14 +96,14 @@ class Judge:
         return events.filter(~self._displaces) if self._displaces.any() else events
 
     def verdicts(self, up_to: int) -> Iterator[pa.Table]:
-        pieces = list(self._verdicts)  # a tick may merge them meanwhile
+        pieces = list(self._verdicts)  # A tick may merge them meanwhile.
         return (part.filter(pc.field("position") <= up_to) for part in pieces)
 
     def verdict_count(self) -> int:
         return sum(map(len, self._verdicts))
 
     def forget_verdicts(self, up_to: int) -> None:
-        """Once a batch run has stored its own."""
+        """Drops the verdicts up to that position, once a batch run has stored its own."""
         self._verdicts = [
             pa.concat_tables(self._verdicts).filter(pc.field("position") > up_to).combine_chunks()
         ]

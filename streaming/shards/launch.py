@@ -28,7 +28,7 @@ _ENVIRONMENT = {
 
 
 def start_shards(spark: SparkSession, deployment: Deployment) -> Shards:
-    """They end when the connections that it returns are closed."""
+    """Starts the shards, and returns the connections to them. They end when those are closed."""
     context = spark.sparkContext
     credentials = new_credentials()
     count = deployment.stream.shards or context.defaultParallelism
@@ -46,10 +46,10 @@ def start_shards(spark: SparkSession, deployment: Deployment) -> Shards:
 
 
 def _start(driver: str, credentials: bytes, _number: int) -> ShardAddress:
-    """It listens only on the address by which this machine reaches the driver."""
+    """Starts one shard, which listens only on the address by which this machine reaches the driver."""
     family, *_, address = socket.getaddrinfo(driver, 9, type=socket.SOCK_DGRAM)[0]
     with socket.socket(family, socket.SOCK_DGRAM) as route:
-        route.connect(address)  # which sends nothing
+        route.connect(address)  # This sends nothing.
         host = route.getsockname()[0]
     process = subprocess.Popen(
         [sys.executable, "-m", "hitparade.streaming.shards.server"],

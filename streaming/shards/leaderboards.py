@@ -33,19 +33,21 @@ _SAMPLES_PER_PART = 200
 
 @dataclass(frozen=True)
 class LeaderboardOrder:
+    """Tells the shards which leaderboards to bring up to date, and what Redis has of them."""
+
     url: str
     stored_periods: Mapping[StoredPeriod, int]
-    """For each, a tick whose entries Redis has. 0 if that is unknown."""
+    """Gives each period a tick whose entries Redis has, or 0 if that is unknown."""
     leaderboards: Sequence[LeaderboardKeys]
-    """Those that Redis has."""
+    """These are the leaderboards that Redis has."""
     are_foreign: bool
-    """Whether another job wrote them, so that they may have items which this stream never counted."""
+    """Says whether another job wrote them, so that they may have items which this stream never counted."""
     hidden: Set[str]
     restated: Set[str]
 
 
 def update_leaderboards(stores: Stores, order: LeaderboardOrder, shard: int, shards: int) -> int:
-    """Returns how many entries differed from those in Redis."""
+    """Writes the shard's changed entries, and returns how many differed from those in Redis."""
     changed = 0
     with connect(order.url) as client:
         for period, step in order.stored_periods.items():
@@ -118,6 +120,7 @@ def _write(
 def _new_leaderboard(
     deployment_name: str, period: StoredPeriod, store: ScoreStore, rows: Numbers
 ) -> LeaderboardKeys:
+    """Plans the keys of a leaderboard, which is cut into parts at the quantiles of a sample."""
     assert store.chart.every_item
     parts = parts_for(len(rows), store.chart.every_item)
     (segment,) = store.named(store.segment_of(rows[:1]))
@@ -129,6 +132,7 @@ def _new_leaderboard(
 
 
 def _remove_strangers(client: Any, leaderboard: LeaderboardKeys, store: ScoreStore, alive: Numbers) -> int:
+    """Removes the items that Redis has and the shard does not, and returns how many there were."""
     if sum(client.hlen(leaderboard.items(part)) - 1 for part in leaderboard.parts) == len(alive):
         return 0
     fields = (

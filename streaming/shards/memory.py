@@ -13,9 +13,9 @@ _CONTROL_GROUP = Path("/sys/fs/cgroup")
 
 
 def require_memory(control_group: Path = _CONTROL_GROUP) -> None:
-    """A small shard carries on, since it is not what has filled the machine."""
+    """Raises an error if memory is short. A small shard carries on, since it has not filled the machine."""
     free = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):  # no control group, or "max"
+    with suppress(OSError, ValueError):  # There may be no control group, or its limit may be "max".
         limit = int((control_group / "memory.max").read_text())
         usage = dict(line.split() for line in (control_group / "memory.stat").read_text().splitlines())
         free = min(free, limit - int(usage["anon"]) - int(usage["shmem"]))

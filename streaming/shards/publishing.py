@@ -28,28 +28,33 @@ _MOST_PARTS = 16  # Each part may take a pass over all rows.
 
 @dataclass(frozen=True)
 class PublishOrder:
+    """Tells the shards what to publish in one tick."""
+
     live: Publication
     cold: Publication
-    """The same version, with a longer life."""
+    """Cold boards are written with this. It has the version of `live`, and a longer life."""
     hot: Sequence[Segment] | None
-    """None if every segment is."""
+    """This is None if every segment is hot."""
     is_complete: bool
-    """Whether it must write every board that lists something, and name them."""
+    """Says whether a shard must write every board that lists something, and return their keys."""
     lost: Sequence[Segment]
+    """Redis lacks boards of these segments, so they are due at once."""
     hidden: Set[str]
     restated: Set[str]
-    """The items that were hidden or restored since the last publication."""
+    """These items were hidden or restored since the last publication."""
 
 
 @dataclass
 class PublishOutcome:
+    """Counts the boards that a shard sent to Redis, and those of which Redis had a later version."""
+
     boards: int = 0
     superseded: int = 0
     keys: set[str] = field(default_factory=set)
 
 
 def publish_boards(stores: Stores, order: PublishOrder, shard: int, shards: int) -> PublishOutcome:
-    """Hot segments come first."""
+    """Publishes the shard's hot segments, and then the cold ones that are due."""
     deployment = stores.deployment
     as_of = stores.moment.as_of
     outcome = PublishOutcome()

@@ -1,7 +1,7 @@
-"""A shard's side of a recount, which Spark feeds while ticks carry on.
+"""Holds a shard's side of a recount, which Spark feeds while ticks carry on.
 
-It is of one moment and one position of the log. What the ticks do meanwhile is noted, and at the end is
-done to the recounted rows too. Only then do those replace the live ones.
+A recount is of one moment and one position of the log. What the ticks do meanwhile is noted, and at the end
+is done to the recounted rows too. Only then do those replace the live ones.
 """
 
 from collections.abc import Set
@@ -20,7 +20,7 @@ from hitparade.streaming.state.stores import Stores
 
 
 class Recount:
-    """It covers all items of the `whole_charts`, and some items of the others."""
+    """Collects the new totals of all items of the `whole_charts`, and of some `items` of the others."""
 
     def __init__(self, deployment: Deployment, moment: Moment, position: int, whole_charts: Set[str]) -> None:
         self.position = position
@@ -30,8 +30,9 @@ class Recount:
         self.stores = Stores(replace(deployment, charts=exact), moment)
         self.items = pa.array([], pa.string())
         self.waiting: list[pa.Table] = []
-        """Its events that are dated after its moment."""
+        """Holds the recounted events that are dated after the recount's moment."""
         self.meanwhile: list[Moment | tuple[Target, Changes]] = []
+        """Holds, in order, the moves of time and the changes that ticks have made since the recount began."""
 
     def covers(self, target: Target, changes: Changes) -> Numbers:
         return (
@@ -39,7 +40,7 @@ class Recount:
         )
 
     def finish(self, live: Stores, waiting: list[pa.Table]) -> list[pa.Table]:
-        """Returns the events that wait from now on."""
+        """Replaces the live rows, and returns the events that still wait for their time."""
         while self.meanwhile:
             if isinstance(done := self.meanwhile.pop(0), Moment):
                 self.stores.move(done)
@@ -47,10 +48,11 @@ class Recount:
                 self.stores[done[0]].add(done[1].take(rows).trimmed())
         live.replace_charts(self.stores, self._whole_charts)
         live.replace_items(self.stores, self.items, self._charts.keys() - self._whole_charts)
-        self.stores = live  # so that its own are freed, while `covers` is still asked
+        self.stores = live  # This frees its own stores. `covers` is still asked later.
         return [*self.waiting, *map(self._uncovered, waiting)]
 
     def _uncovered(self, events: pa.Table) -> pa.Table:
+        """Takes from waiting events the values that the recount has too, so that none counts twice."""
         is_early = events["position"].to_numpy() <= self.position
         is_listed = is_early & np.asarray(pc.is_in(events["item_id"], self.items))
         for name, chart in self._charts.items():

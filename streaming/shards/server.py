@@ -1,4 +1,4 @@
-"""A shard's process. It reads its host and credentials from standard input, and prints its port.
+"""Runs a shard's process. It reads its host and credentials from standard input, and prints its port.
 
 It ends with the driver's connection, so no state outlives a stream, however that ends.
 """
@@ -61,8 +61,8 @@ class _Server:
 
 def main() -> None:
     host, credentials = pickle.load(sys.stdin.buffer)
-    pa.set_cpu_count(1)  # the other cores have shards of their own
-    sys.setswitchinterval(0.0005)  # a thread that receives needs its turn for every 16 kB
+    pa.set_cpu_count(1)  # The other cores have shards of their own.
+    sys.setswitchinterval(0.0005)  # A thread that receives needs its turn for every 16 kB.
     gc.freeze()
     server = _Server(tls_context(credentials, is_server=True))
     family = socket.AF_INET6 if ":" in host else socket.AF_INET

@@ -1,10 +1,10 @@
-"""One shard of the stream's state. The driver takes all shards through the phases of a tick together:
+"""Holds one shard of the stream's state. The driver takes all shards through the phases of a tick together:
 
     drop_copies   by event id: on the deliveries that Spark's tasks have left here
     claim, limit  by group: where there are limits
     spread        turns what counts into changes, and sends them to the shards of their segments
     apply         by segment: moves time, and adds the changes
-    publish
+    publish       ranks the segments that are due, and writes their boards to Redis
 
 A tick's tasks only leave things here, so one that dies or runs twice does no harm. A background task adds to
 the totals. If one runs twice, the count of its messages shows it, and the stream starts again from the lake.
@@ -39,6 +39,8 @@ _ABANDONED_S = 3600  # After this, what the tasks of an uncommitted append have 
 
 
 class Shard:
+    """Answers the calls of the driver, of tasks and of other shards. Each connection has its own thread."""
+
     def __init__(self, deployment: Deployment, number: int, directory: Directory) -> None:
         self._deployment = deployment
         self._number = number
@@ -48,13 +50,16 @@ class Shard:
         self._catalog = Catalog()
         self._stores = Stores(deployment, Moment(0, {}, ()))
         self._waiting: list[pa.Table] = []
-        """Events that count once time has reached their `ts`."""
+        """Holds the events that count once time has reached their `ts`."""
         self._staged: dict[str, tuple[float, dict[object, pa.Table]]] = {}
         self._mail: defaultdict[str, list[Any]] = defaultdict(list)
         self._fed = Counter[str]()
         self._recount: Recount | None = None
         self._recounted: dict[Rolling, list[Recount]] = {}
-        """Since the events that will leave that window began to be added up. They brought their own."""
+        """Holds the recounts that have ended since a window's oldest step began to be added up.
+
+        They brought the leaving sums of their own items, so those are not taken a second time.
+        """
         self._lock = Lock()
         self._feed_lock = Lock()
         self._catalog_lock = Lock()
@@ -75,7 +80,7 @@ class Shard:
         return list(self._judge.verdicts(up_to))
 
     def feed(self, token: str, operation: str, *arguments: object) -> None:
-        """Counted, since a task that runs twice would add its rows twice."""
+        """Takes one message of a feed, and counts it, since a task that runs twice adds its rows twice."""
         with self._feed_lock:
             if token in self._fed:
                 self._fed[token] += 1
@@ -137,6 +142,7 @@ class Shard:
             self._judge.counts.keep(blocks)
 
     def drop_copies(self, tokens: Iterable[str], unused: Iterable[str]) -> Judged:
+        """Judges the deliveries that were left under `tokens`, and discards any still under `unused`."""
         parts = [part for token in tokens for part in self._staged.pop(token, (0, {}))[1].values()]
         for token, (since, _) in list(self._staged.items()):
             if token in unused or time.monotonic() > since + _ABANDONED_S:
@@ -145,11 +151,13 @@ class Shard:
             return self._judge.drop_copies(parts)
 
     def claim(self) -> None:
+        """Sends each event's claims on limits to the shards that count their groups."""
         if (events := self._judge.events) is not None:
             for shard, claims in claims_for_shards(events, self._deployment, self._shard_count):
                 self._send(shard, "claims", (self._number, claims))
 
     def limit(self) -> None:
+        """Judges the claims that have come, and tells their senders which are over."""
         if letters := self._mail.pop("claims", None):
             claims = pa.concat_tables(own for _, own in letters).combine_chunks()
             senders = np.repeat([sender for sender, _ in letters], [len(own) for _, own in letters])
@@ -161,7 +169,7 @@ class Shard:
                 )
 
     def spread(self, moment: Moment) -> int:
-        """Returns how many verdicts it keeps."""
+        """Sends the changes of due events to their shards, and returns how many verdicts it keeps."""
         new = self._judge.counted(self._mail.pop("over", []))
         if parts := self._waiting + ([] if new is None else [new]):
             events = pa.concat_tables(parts, promote_options="default")
@@ -177,7 +185,7 @@ class Shard:
         return self._judge.verdict_count()
 
     def apply(self, moment: Moment, step: int) -> int:
-        """Returns the fewest keys that the standings of its rows could have."""
+        """Moves time, and adds the changes. Returns the fewest keys that its rows' standings could have."""
         with self._lock:
             self._stores.step = step
             self._stores.move(moment)

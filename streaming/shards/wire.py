@@ -1,6 +1,7 @@
-"""Calls to a shard: pickles over TLS.
+"""Carries calls to a shard, as pickles over TLS.
 
-Each stream makes one certificate, and both ends must show it. So nothing is read from anyone else.
+Each stream makes one certificate for itself, and both ends must show it. So nothing is unpickled that comes
+from anyone else.
 """
 
 import pickle
@@ -30,7 +31,7 @@ _KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
 
 
 class ShardLostError(HitparadeError):
-    """Takes the cause."""
+    """A shard cannot be reached, or its state can no longer be trusted. The argument gives the cause."""
 
     def __str__(self) -> str:
         return (
@@ -40,7 +41,7 @@ class ShardLostError(HitparadeError):
 
 
 def new_credentials() -> bytes:
-    """A private key and its certificate."""
+    """Returns a new private key and its certificate, as PEM."""
     key = ec.generate_private_key(ec.SECP256R1())
     name = x509.Name.from_rfc4514_string("CN=hitparade")
     lifetime = datetime(2000, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
@@ -50,7 +51,7 @@ def new_credentials() -> bytes:
     return private + builder.sign(key, hashes.SHA256()).public_bytes(pem)
 
 
-@lru_cache(2)  # a worker runs one task after another
+@lru_cache(2)  # A worker runs one task after another.
 def tls_context(credentials: bytes, *, is_server: bool) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER if is_server else ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = False
@@ -90,7 +91,7 @@ class Channel:
 
 @dataclass(frozen=True, repr=False)
 class Directory:
-    """All that it takes to reach the shards."""
+    """Holds all that it takes to reach the shards."""
 
     addresses: Sequence[ShardAddress]
     credentials: bytes
@@ -100,7 +101,7 @@ class Directory:
 
 
 class Shards:
-    """Connections for one thread. A shard's own error is raised here."""
+    """Holds one thread's connections to the shards. An error in a shard is raised here."""
 
     def __init__(self, directory: Directory) -> None:
         self.directory = directory
@@ -111,7 +112,7 @@ class Shards:
         return self._call([shard], operation, arguments)[0]
 
     def call_all(self, operation: str, *arguments: object) -> list[Any]:
-        """They work on it at the same time."""
+        """Calls every shard, and returns their replies. They work at the same time."""
         return self._call(range(len(self.directory)), operation, arguments)
 
     def close(self) -> None:
@@ -140,7 +141,7 @@ _idle: list[Shards] = []
 
 @contextmanager
 def reaching_shards(directory: Directory) -> Iterator[Shards]:
-    """For tasks. A worker keeps its connections for the next, since a handshake outlasts a call."""
+    """Lends connections to a task. A worker keeps them for the next, since a handshake outlasts a call."""
     shards = _idle.pop() if _idle else Shards(directory)
     if shards.directory != directory:
         shards.close()

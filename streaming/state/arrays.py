@@ -1,4 +1,4 @@
-"""Growing columns, and hash tables that are searched for a whole array of keys at once."""
+"""Provides growing columns, and hash tables that are searched for a whole array of keys at once."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -19,32 +19,32 @@ _CHUNK = 500_000
 
 
 def chunks(size: int) -> Iterator[Numbers]:
-    """All row numbers, a few at a time. A pass over all at once would need several times their memory."""
+    """Yields all row numbers, a few at a time. A pass over all at once would need far more memory."""
     return (np.arange(first, min(first + _CHUNK, size)) for first in range(0, size, _CHUNK))
 
 
 def run_starts(in_order: Numbers) -> Numbers:
-    """The index at which each different value begins."""
+    """Returns the index at which each different value of a sorted array begins."""
     is_first = np.ones(len(in_order), bool)
     is_first[1:] = in_order[1:] != in_order[:-1]
     return np.flatnonzero(is_first)
 
 
 def distinct(pieces: Sequence[Numbers]) -> Numbers:
-    """In order."""
+    """Returns the different numbers among the pieces, in order."""
     numbers = np.sort(np.concatenate(pieces))
     return numbers.take(run_starts(numbers))
 
 
 def marked(numbers: Numbers, size: int) -> Numbers:
-    """For each number below `size`, whether it is among these."""
+    """Says for each number below `size` whether it is among these."""
     is_among = np.zeros(size, bool)
     is_among[numbers] = True
     return is_among
 
 
 def grown(array: Numbers, size: int) -> Numbers:
-    """With room for that many. The system gives memory to the zeros at its end only once they are written."""
+    """Returns the array with room for that many. The zeros at its end take memory only once written."""
     if size <= len(array):
         return array
     longer = np.zeros(max(size, 2 * len(array)), array.dtype)
@@ -53,7 +53,7 @@ def grown(array: Numbers, size: int) -> Numbers:
 
 
 class GrowingColumns:
-    """Arrays of one length. One that was never written is zero throughout, and takes no memory."""
+    """Holds named arrays of one length. One that was never written is all zeros, and takes no memory."""
 
     def __init__(self) -> None:
         self.size = 0
@@ -83,7 +83,7 @@ class GrowingColumns:
         return values.astype(np.int64) if values.dtype == np.int32 else values
 
     def add(self, name: str, rows: Numbers, values: Numbers) -> None:
-        """No row may come twice. Whole numbers take 32 bits each, until one of the column needs more."""
+        """Adds values to rows, none of which may come twice. Integers take 32 bits until one needs more."""
         column = self.writable(name, np.int32 if values.dtype == np.int64 else values.dtype)
         sums = column.take(rows) + values
         if column.dtype == np.int32 and np.abs(sums).max(initial=0) > np.iinfo(np.int32).max:
@@ -100,19 +100,27 @@ class GrowingColumns:
 
 
 class KeyIndex:
-    """Numbers 64-bit keys from zero up, in the order in which they were added."""
+    """Gives 64-bit keys the numbers from zero up, in the order in which they were added.
+
+    It is a hash table with open addressing. Each round of a search probes one slot for every key that is
+    still sought, so Python loops over the rounds and not over the keys.
+    """
 
     def __init__(self) -> None:
         self.size = 0
         self._keys = np.zeros(1, np.int64)
-        self._slots = np.zeros(16, np.int32)  # a key's number plus one, so that zero is free
+        # A slot holds a key's number plus one, so that zero means free.
+        self._slots = np.zeros(16, np.int32)
 
     @property
     def keys(self) -> Numbers:
         return self._keys[: self.size]
 
     def find(self, keys: Numbers, are_same: Callable[[Numbers, Numbers], Numbers] | None = None) -> Numbers:
-        """Where keys are only hashes, `are_same` takes indexes into `keys` and numbers, and decides."""
+        """Returns the number of each key, or `ABSENT`.
+
+        Where keys are only hashes, `are_same` decides. It takes indexes into `keys`, and the numbers found.
+        """
         found = np.full(len(keys), ABSENT)
         sought = np.arange(len(keys))
         slots = self._first_slots(keys)
@@ -133,7 +141,7 @@ class KeyIndex:
         return found
 
     def add(self, keys: Numbers) -> Numbers:
-        """Of keys that it lacks."""
+        """Adds keys that it lacks, and returns their numbers."""
         numbers = np.arange(self.size, self.size + len(keys))
         self._keys = grown(self._keys, self.size + len(keys))
         self._keys[numbers] = keys
@@ -147,6 +155,7 @@ class KeyIndex:
         return numbers
 
     def _place(self, numbers: Numbers) -> None:
+        """Gives each number a free slot. Of several that write to one slot, all but the last try again."""
         slots = self._first_slots(self._keys.take(numbers))
         marks = (numbers + 1).astype(np.int32)
         tries = 0
@@ -164,12 +173,12 @@ class KeyIndex:
         return np.asarray((mixed >> np.uint64(65 - len(self._slots).bit_length())).view(np.int64))
 
     def _next(self, slots: Numbers, tries: int) -> Numbers:
-        """Growing strides reach every slot, and keep the longest search short."""
+        """Returns the slots to try next. Growing strides reach every slot, and keep searches short."""
         return np.asarray((slots + tries) & (len(self._slots) - 1))
 
 
 class Names:
-    """Numbers texts or bytes. A hash only finds one: its content decides."""
+    """Gives texts or bytes the numbers from zero up. A hash only finds a name: its content decides."""
 
     def __init__(self, kind: pa.DataType) -> None:
         self._kind = kind
@@ -189,7 +198,7 @@ class Names:
         return self._find(names.cast(self._kind), hashes_of(names))
 
     def numbers(self, names: pa.Array) -> Numbers:
-        """Adds those that it lacks. No name may come twice."""
+        """Returns the number of each name, and adds those that it lacks. No name may come twice."""
         hashes = hashes_of(names)
         names = names.cast(self._kind)
         numbers = self._find(names, hashes)
@@ -217,5 +226,5 @@ class Names:
 
 
 def hashes_of(names: pa.Array) -> Numbers:
-    """Python's own, whose key differs in each process. So no sender can choose names that collide."""
+    """Returns Python's own hashes. Their key differs in each process, so no sender can choose collisions."""
     return np.fromiter(map(hash, names.to_numpy(zero_copy_only=False)), np.int64, len(names))

@@ -1,4 +1,4 @@
-"""What some events, or rows of the standings, bring to one store: a row for each segment and item."""
+"""Holds changes: what some events, or rows of the standings, bring to the segments and items of a store."""
 
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -28,14 +28,14 @@ def segment_values(name: bytes) -> tuple[str, ...]:
 
 
 def owners(chart: str, segments: Sequence[bytes], shards: int) -> Numbers:
-    """The shard that holds each segment. All shards and all tasks must agree on it."""
+    """Returns the shard that holds each segment. All shards and all tasks must agree on it."""
     seed = zlib.crc32(chart.encode())
     hashes = np.array([zlib.crc32(segment, seed) for segment in segments], np.uint32)
     return np.asarray((hashes * np.uint32(0x9E3779B1) >> 16) % shards)
 
 
 def precedence(chart: Chart, columns: Mapping[str, Numbers]) -> list[Numbers]:
-    """Of two events, the one that is greater in the first of these that differs sets the score."""
+    """Returns the keys that decide which of two events sets the score: the greater in the first to differ."""
     if chart.measure == "last":
         return [columns[SET_AT], columns[EVENT_ID]]
     sign = 1 if chart.measure == "max" else -1
@@ -44,7 +44,10 @@ def precedence(chart: Chart, columns: Mapping[str, Numbers]) -> list[Numbers]:
 
 @dataclass(frozen=True)
 class Changes:
-    """A column that is zero throughout may be absent. Several may be one array, so none is written to."""
+    """Holds rows whose `segment_of` and `item_of` are indexes into `segments` and `items`.
+
+    A column that is zero throughout may be absent. Several may be one array, so none is ever written to.
+    """
 
     segments: pa.Array
     items: pa.Array
@@ -70,17 +73,20 @@ class Changes:
         )
 
     def trimmed(self) -> "Changes":
-        """Without the segments and items that no row has."""
+        """Drops the segments and items that no row has."""
         segments, segment_of = _used(self.segments, self.segment_of)
         items, item_of = _used(self.items, self.item_of)
         return Changes(segments, items, segment_of, item_of, self.columns)
 
     def among(self, items: pa.Array) -> Numbers:
-        """Whether each row is of one of these items."""
+        """Says whether each row is of one of these items."""
         return np.asarray(pc.is_in(self.items, items)).take(self.item_of)
 
     def for_shards(self, chart: Chart, shards: int) -> Iterator[tuple[int, "Changes"]]:
-        """Each key once, in every segment that it counts in. Rows are merged before a rollup doubles them."""
+        """Yields each shard's changes, with each key once in every segment that it counts in.
+
+        Rows are merged first, since each rollup doubles them.
+        """
         changes = self._merged(chart)
         for name in chart.rollup:
             changes = changes._rolled_up(chart, chart.by.index(name))
@@ -89,7 +95,10 @@ class Changes:
             yield int(shard), changes.take(np.flatnonzero(owner_of == shard)).trimmed()
 
     def _mapped(self, new_column: Callable[[str], Numbers]) -> dict[str, Numbers]:
-        """Columns that are one array stay so. New events add the same to every window that does not fade."""
+        """Makes each column anew, once for all that are one array.
+
+        That is common, since new events add the same to every window that does not fade.
+        """
         names = {id(values): name for name, values in self.columns.items()}
         made = {array: new_column(name) for array, name in names.items()}
         return {name: made[id(values)] for name, values in self.columns.items()}
@@ -140,7 +149,7 @@ def _used(names: pa.Array, indexes: Numbers) -> tuple[pa.Array, Numbers]:
 
 
 def _winners(keys: Numbers, rows: Numbers, precedences: Sequence[Numbers]) -> Numbers:
-    """`rows` are in the order of their keys."""
+    """Returns the row that sets the score of each key. `rows` are in the order of their keys."""
     for values in precedences:
         starts = run_starts(keys.take(rows))
         own = values.take(rows)

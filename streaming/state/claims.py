@@ -1,4 +1,4 @@
-"""The claims of events on the limits that they are subject to."""
+"""Works out the claims of events: one for each event and limit that it is subject to."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ _SCRAMBLE = np.int64(-0x61C8864680B583EB)
 
 
 def source_columns(limit: Limit) -> tuple[str, str]:
-    """The hash and the check of an event's `per` values. Limits over the same fields share them."""
+    """Names the hash and the check of an event's `per` values. Limits over the same fields share them."""
     name = short_hash(" ".join(limit.per), 12)
     return f"_tap_source_{name}", f"_tap_source_check_{name}"
 
@@ -26,7 +26,7 @@ def condition_column(limit: Limit) -> str:
 def claims_for_shards(
     events: pa.Table, deployment: Deployment, shards: int
 ) -> Iterator[tuple[int, pa.Table]]:
-    """Each has the `row` of its event. One shard judges all the claims of a group."""
+    """Yields each shard's claims, with the `row` of their events. One shard judges all claims of a group."""
     known = {name: events[name].to_numpy() for name in ("time", "position", "sequence")}
     parts = []
     for number, (chart, _, limit) in enumerate(rules(deployment)):
@@ -43,6 +43,7 @@ def claims_for_shards(
 
 
 def split(rows: pa.Table, by_hash: str, shards: int) -> Iterator[tuple[int, pa.Table]]:
+    """Divides rows among the shards by a column of hashes."""
     owners = rows[by_hash].to_numpy() % shards
     for shard in np.flatnonzero(np.bincount(owners)):
         yield int(shard), rows.filter(owners == shard)

@@ -1,8 +1,9 @@
-"""The few rows of each segment that could be on its board, so that ranking it does not cost all its rows.
+"""Keeps the few rows of each segment that could be on its board, so that ranking does not cost all rows.
 
-Each segment has a cut, and its contenders are all its rows above that. A row rises only when it is changed,
-and is looked at then. So a board is exact as long as enough contenders are above the cut to fill it. When
-refunds or expiry leave too few, they are chosen again from all rows.
+Each segment has a cut, which lies at about one and a half times the length of its board. Its contenders are
+all its rows above that. A row rises only when it is changed, and is looked at then. So a board is exact as
+long as enough contenders are above the cut to fill it. When refunds or expiry leave too few, they are chosen
+again from all rows, in the same tick.
 """
 
 from collections import defaultdict
@@ -24,6 +25,8 @@ _MOST_UNSORTED = 2_000_000
 
 
 class SegmentRows(Protocol):
+    """This is what contenders need of their store."""
+
     def __len__(self) -> int: ...
     def segment_count(self) -> int: ...
     def segment_of(self, rows: Numbers) -> Numbers: ...
@@ -31,10 +34,12 @@ class SegmentRows(Protocol):
 
 
 class Contenders:
-    """`score` gives what rows cannot pass without a change. With a `length` of zero there are no cuts.
+    """Keeps the contenders of one window, for all segments of a store.
 
-    A hidden row fills no segment on a board, unless it `counts_hidden`. It stays, ready to be restored.
-    Inside, a contender is one number: its segment, and then its row.
+    `score` gives what rows cannot pass without a change. With a `length` of zero there are no cuts. A hidden
+    row fills no place on a board, unless `counts_hidden` is set. It stays, ready to be restored.
+
+    Inside, a contender is the one number `segment << 32 | row`, so that a sort groups them by segment.
     """
 
     def __init__(
@@ -55,7 +60,7 @@ class Contenders:
         self._choose_anew(np.arange(rows.segment_count()))
 
     def consider(self, rows: Numbers, segments: Numbers) -> None:
-        """For rows that may have risen."""
+        """Takes in those of the changed rows that are above their cuts."""
         self._newcomers.append((segments << 32 | rows)[self._score(rows) > self._cuts_now().take(segments)])
         if sum(map(len, self._newcomers)) > _MOST_NEWCOMERS or len(self._newcomers) > _MOST_PIECES**2:
             self._keep(np.sort(np.concatenate(self._newcomers)))
@@ -67,11 +72,11 @@ class Contenders:
         self._cuts[has_cut] = change(self._cuts[has_cut])
 
     def mend(self) -> None:
-        """After many rows have sunk, one pass over all rows serves every segment that needs it."""
+        """Checks every segment after many rows have sunk, so that one pass over all rows serves them all."""
         self.of(np.flatnonzero(self._cuts > NO_SCORE))
 
     def of(self, segments: Numbers) -> Numbers:
-        """Their rows, by segment."""
+        """Returns the contenders of these segments, by segment. Too few are chosen again from all rows."""
         members = self._withdraw(segments)
         scores = self._score(members & LOW_HALF)
         cuts = self._cuts_now()
@@ -89,6 +94,7 @@ class Contenders:
         return self._cuts
 
     def _withdraw(self, segments: Numbers) -> Numbers:
+        """Removes and returns the contenders of these segments, in order. `_keep` puts them back."""
         newcomers = np.concatenate([_NOBODY, *self._newcomers])
         is_theirs = marked(segments, self._rows.segment_count()).take(newcomers >> 32)
         self._newcomers = [newcomers[~is_theirs]]
@@ -123,6 +129,7 @@ class Contenders:
         return np.asarray(members[scores > cuts.take(segments)])
 
     def _choose_anew(self, segments: Numbers) -> None:
+        """Chooses from all rows of these segments. The cuts rise on the way, so few rows are sorted."""
         self._withdraw(segments)
         cuts = self._cuts_now()
         is_wanted = marked(segments, self._rows.segment_count())

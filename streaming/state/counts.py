@@ -1,6 +1,9 @@
-"""How many events each group of a limit has had. A new one is judged against all that arrived before it.
+"""Counts the events of each group of a limit, at 22 bytes a group.
 
-Counts are kept by block: some whole periods, an hour at least.
+A tick cannot wait for a batch run's verdicts. So it judges a new event against all that arrived before it, on
+either side of the batch boundary. A batch run goes by `ts` instead, and corrects any difference.
+
+Counts are kept by block: some whole periods, an hour at least. `remembering.LimitBlocks` chooses the blocks.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -25,7 +28,7 @@ def block_length(limit: Limit) -> Duration:
 
 
 class LimitCounts:
-    """A claim is a row with `hash` and `check` of its group, `rule`, `time`, `position` and `sequence`."""
+    """Judges claims. Each has its group's `hash` and `check`, and `rule`, `time`, `position`, `sequence`."""
 
     def __init__(self, limits: Sequence[Limit]) -> None:
         self._lengths = np.array([block_length(limit) for limit in limits], np.int64)
@@ -44,7 +47,7 @@ class LimitCounts:
                 self._blocks[block].add(groups.take(order.take(rows)), np.full(len(rows), sign))
 
     def judge(self, claims: pa.Table) -> Numbers:
-        """Counts them, and returns the rows that are over. In a block that is not kept, only these count."""
+        """Counts claims, and returns the rows that are over. In a block not kept, only these count."""
         groups = _groups(claims)
         order, starts = groups.grouped(
             *(claims[name].to_numpy() for name in ("position", "time", "sequence"))
@@ -60,7 +63,7 @@ class LimitCounts:
         return np.asarray(order[np.arange(len(order)) >= np.repeat(starts + room, sizes)])
 
     def _by_block(self, claims: pa.Table, rows: Numbers) -> Iterator[tuple[Block, Numbers]]:
-        """Indexes into `rows`, for each kept block that has some."""
+        """Yields the kept blocks that the rows may lie in, each with indexes into `rows`."""
         lengths = self._lengths.take(claims["rule"].to_numpy().take(rows))
         times = claims["time"].to_numpy().take(rows)
         first = times.min()

@@ -1,4 +1,4 @@
-"""Events as the shards take them, and the changes that they make.
+"""Turns events, and rows of the standings, into the changes that they make to the stores.
 
 Spark has evaluated the charts' SQL by then. So an event is a row with its `item_id`, `time`, `position` and
 `sequence`, the text of each dimension, and a value for each chart that it counts on.
@@ -25,7 +25,7 @@ _Addressed = Iterator[tuple[Target, Changes]]
 
 
 def value_column(chart: Chart) -> str:
-    """Two charts' names may differ only in case, which a column's cannot."""
+    """Names the chart's column in hex, since two charts may differ only in case, and two columns may not."""
     return f"_tap_value_{chart.name.encode().hex()}"
 
 
@@ -34,7 +34,7 @@ def dimension_column(name: str) -> str:
 
 
 def without_values(events: pa.Table, is_out: Numbers, charts: Iterable[Chart]) -> pa.Table:
-    """Those events no longer count on these charts."""
+    """Blanks the values of the events that `is_out` marks, so that they do not count on these charts."""
     for name in map(value_column, charts if is_out.any() else ()):
         values = pc.if_else(is_out, None, events[name])
         events = events.set_column(events.column_names.index(name), name, values)
@@ -44,7 +44,10 @@ def without_values(events: pa.Table, is_out: Numbers, charts: Iterable[Chart]) -
 def changes_of_events(
     events: pa.Table, deployment: Deployment, moment: Moment, *, beyond_standings: bool = False
 ) -> _Addressed:
-    """Of events dated before the moment. Standings lack only the past periods and what is about to leave."""
+    """Yields the changes of events that are dated before the moment, each with its store.
+
+    With `beyond_standings`, it yields only what standings lack: past periods, and what is about to leave.
+    """
     for chart in deployment.charts.values():
         dimensions = [dimension_column(name) for name in chart.by]
         has_board = (

@@ -1,4 +1,4 @@
-"""The event ids that arrived lately, each with the earliest `ts` that it has come with.
+"""Remembers the event ids that arrived lately, each with the earliest `ts` that it has come with.
 
 They are kept in generations, each from some position of the log on, so that the oldest can go at once.
 """
@@ -24,9 +24,9 @@ class Arrivals(NamedTuple):
 
 class Copies(NamedTuple):
     is_beaten: Numbers
-    """By an earlier copy, which counts in its place."""
+    """Says for each row whether an earlier copy counts in its place."""
     displaces: Numbers
-    """The rows that are dated before a copy which has counted."""
+    """These rows are dated before a copy that has counted."""
     displaced_times: Numbers
 
 
@@ -35,7 +35,7 @@ class RecentIds:
         self._generations: dict[int, Runs] = {}
 
     def keep(self, starts: Sequence[int]) -> None:
-        """`starts` has the first position of each generation, in order. Earlier ones are forgotten."""
+        """Keeps the generations that begin at these positions, which are in order, and forgets the others."""
         old = self._generations
         self._generations = {start: old.get(start) or Runs(np.minimum, _NEVER) for start in starts}
         for start in starts[:-1]:
@@ -50,12 +50,13 @@ class RecentIds:
             self._generations[starts[number]].add(ids.take(rows), times.take(rows))
 
     def judge(self, arrivals: Arrivals) -> Copies:
-        """Remembers them too. One that is held for review beats no other, and is not remembered."""
+        """Finds the copies, and remembers the ids. One held for review beats none, and is not kept."""
         order, starts = arrivals.ids.grouped(arrivals.times, arrivals.positions, arrivals.sequences)
         ids = arrivals.ids.take(order)
         times = arrivals.times.take(order)
         may_win = ~arrivals.is_held.take(order)
         earliest = np.minimum.reduce([runs.find(ids) for runs in self._generations.values()])
+        # `ahead` counts the earlier copies in this tick that could beat each delivery.
         ahead = np.cumsum(may_win) - may_win
         ahead -= np.repeat(ahead.take(starts), np.diff(starts, append=len(order)))
         is_beaten = (ahead > 0) | (earliest <= times)

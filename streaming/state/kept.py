@@ -1,4 +1,7 @@
-"""What boards keep between two publications, so that one costs its changes and not all rows."""
+"""Defines the protocols between a store and what it keeps from one publication of a window to the next.
+
+That is a `Ranking` or a `Shortlist`. With it, a publication costs the changed rows and not all rows.
+"""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple, Protocol
@@ -10,15 +13,17 @@ from hitparade.ranking.totals import Numbers, Totals
 
 
 class Scored(NamedTuple):
+    """Holds some rows of a store with all that it takes to score them."""
+
     rows: Numbers
     totals: Totals
     segments: Numbers
-    """For each row, an index into the segments that were asked for."""
+    """Holds, for each row, an index into the segments that were asked for."""
     markets: Mapping[str, Numbers]
 
 
 class Sums(Protocol):
-    """What they need of their store."""
+    """This is what a ranking or a shortlist needs of its store."""
 
     def __len__(self) -> int: ...
     def segment_count(self) -> int: ...
@@ -33,7 +38,7 @@ class Sums(Protocol):
 
 
 class Kept(Protocol):
-    """Of one window. Its store drops it if scores change in any other way than row by row, or by fading."""
+    """This is kept for one window. Its store drops it if scores change, except row by row or by fading."""
 
     def note_change(self, rows: Numbers, segments: Numbers) -> bool:
-        """False if it is no longer worth keeping."""
+        """Notes the rows that have changed. Returns False if it is no longer worth keeping."""

@@ -1,4 +1,4 @@
-"""The time that the state is at, and what follows from it for each window."""
+"""Holds the time that the state is at, and what follows from it for each window."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,16 +16,16 @@ class Target(NamedTuple):
     chart: str
     window: str | None = None
     start: Instant | None = None
-    """Of the period or the step. None for all time, and for the whole of a rolling window."""
+    """This is where the period or the step starts. It is None for all time, and a whole rolling window."""
 
 
 def has_periods(chart: Chart) -> bool:
-    """Whether it keeps one score for each item and period, rather than the terms of all its windows."""
+    """Says whether a chart keeps one score for each item and period, and not the terms of its windows."""
     return bool(chart.every_item) or not chart.is_summed
 
 
 def subtracted_spans(deployment: Deployment) -> set[Rolling]:
-    """The rolling windows from which events leave while others stay, in sums."""
+    """Returns the rolling windows of sums from which some events leave while others stay."""
     kinds = (w.kind for chart in deployment.charts.values() if not has_periods(chart) for w in chart.windows)
     return {kind for kind in kinds if isinstance(kind, Rolling) and kind.length > kind.step}
 
@@ -34,12 +34,12 @@ def subtracted_spans(deployment: Deployment) -> set[Rolling]:
 class Moment:
     as_of: Instant
     leaving: Mapping[Rolling, Instant]
-    """For a rolling window, the time before which its events are also added up apart, ready to leave it."""
+    """Gives, for a rolling window, the time before which events are also summed apart, ready to leave it."""
     periods: Sequence[Period]
-    """Of the charts that keep every item, the open ones and the past ones that are kept."""
+    """These are the open periods and the kept past ones, of the charts with `every_item`."""
 
     def open_target(self, chart: Chart, window: Window) -> Target:
-        """The store that has the window's boards."""
+        """Names the store that has the window's boards."""
         if not has_periods(chart):
             return Target(chart.name)
         is_rolling = isinstance(window.kind, Rolling)

@@ -1,8 +1,8 @@
-"""The boards of a window of exact sums, kept in order. Publishing one sorts only the rows that have changed.
+"""Keeps the boards of a window of exact sums in order. Publishing one sorts only the changed rows.
 
-Each segment keeps the start of its ranking, a little longer than its board. Its floor is the last entry
-that it has kept, and an unchanged row cannot pass that. If refunds, expiry or hiding leave too few
-entries above the floor, the segment is ranked again from all its rows.
+Each segment keeps the start of its ranking, a little longer than its board. Its floor is the last entry that
+it has kept, and an unchanged row cannot pass that. If refunds, expiry or hiding leave too few entries above
+the floor, the segment is ranked again from all its rows, in the same tick.
 """
 
 from collections.abc import Iterator, Sequence
@@ -31,7 +31,7 @@ class _ExactScores(NamedTuple):
     rows: Numbers
     billions: Numbers
     millionths: Numbers
-    """Of the score, less its billions."""
+    """Holds what is left of the score without its billions, in millionths."""
 
     def take(self, chosen: Numbers) -> "_ExactScores":
         return _ExactScores(*(column.take(chosen) for column in self))
@@ -42,11 +42,11 @@ class _ExactScores(NamedTuple):
 
 class _Ranked(NamedTuple):
     scored: _ExactScores
-    """By segment and rank."""
+    """These are in order of segment and rank."""
     items: pa.Array
     item_of: Numbers
     counts: Numbers
-    """For each segment."""
+    """Holds the number of entries of each segment."""
 
 
 class Ranking:
@@ -56,19 +56,19 @@ class Ranking:
         self._length = length
         self._rows: dict[int, Numbers] = {}
         self._changed: list[Numbers] = []
-        """Each is one number: a segment, and then a row."""
+        """Holds the changed rows, each as `segment << 32 | row`."""
         self._floors = GrowingColumns()
-        """A score of zero, where the segment has kept all that it can list."""
+        """Holds each segment's floor. Its score is zero where the segment has kept all that it can list."""
         self._floors.grow(store.segment_count())
-        self._floor("billions")[:] = _ABOVE_ALL  # nothing is known yet of the rows that these have
+        self._floor("billions")[:] = _ABOVE_ALL  # Nothing is known yet of these segments' rows.
 
     def note_change(self, rows: Numbers, segments: Numbers) -> bool:
-        """False once so many have changed that starting again is quicker."""
+        """Notes changed rows. Returns False once so many have changed that starting again is quicker."""
         self._changed.append(segments << 32 | rows)
         return sum(map(len, self._changed)) <= max(len(self._store) // 4, _FEWEST_TO_FORGET)
 
     def boards(self, numbers: Numbers) -> Iterator[Rendered]:
-        """Of the segments with these numbers, which are in order."""
+        """Returns the boards of the segments with these numbers, which are in order."""
         self._floors.grow(self._store.segment_count())
         changed = self._take_changes(numbers)
         order = self._rank(numbers, [self._above_floors(changed)], changed)
@@ -88,7 +88,7 @@ class Ranking:
         return distinct([changed[is_theirs]]) & LOW_HALF
 
     def _rank_anew(self, numbers: Numbers) -> None:
-        """The floors rise as it goes, so that most rows are never sorted."""
+        """Ranks segments from all their rows. The floors rise on the way, so most rows are never sorted."""
         self._floor("billions")[numbers] = self._floor("millionths")[numbers] = 0
         self._rows |= dict.fromkeys(numbers.tolist(), _NO_ROWS)
         found = []
@@ -102,7 +102,7 @@ class Ranking:
     def _rank(
         self, numbers: Numbers, entrants: Sequence[_ExactScores], changed: Numbers = _NO_ROWS
     ) -> _Ranked:
-        """Moves the changed rows to where they now belong, and keeps the result."""
+        """Takes the `changed` rows out of the kept order, merges the `entrants` in, and keeps the result."""
         kept = np.concatenate([_NO_ROWS, *(self._rows.get(n, _NO_ROWS) for n in numbers.tolist())])
         kept = self._store.without(kept.astype(np.int64), changed)
         both = _ExactScores(*map(np.concatenate, zip(self._scored(kept), *entrants, strict=True)))
@@ -125,6 +125,7 @@ class Ranking:
             self._floor(name)[last.segments] = getattr(last, name)
 
     def _above_floors(self, rows: Numbers) -> _ExactScores:
+        """Scores the shown rows, and returns those that rank no lower than their floors. Ids settle a tie."""
         scored = self._scored(rows[self._store.is_shown(rows)])
         billions, millionths = (
             self._floor(name).take(scored.segments) for name in ("billions", "millionths")
@@ -153,7 +154,7 @@ class Ranking:
 
 
 def _sort_keys(scored: _ExactScores, items: pa.Array) -> pa.Array:
-    """Bytes that sort by segment, then from the highest score down, then by id. No score is negative."""
+    """Returns bytes that sort by segment, from the highest score down, and by id. No score is negative."""
     numbers = np.empty(len(items), _ORDER)
     numbers["segment"] = scored.segments
     numbers["billions"] = ~scored.billions
@@ -163,7 +164,7 @@ def _sort_keys(scored: _ExactScores, items: pa.Array) -> pa.Array:
 
 
 def _merging(scored: _ExactScores, items: pa.Array, in_order: int) -> Numbers:
-    """The order of entries of which the first so many are `in_order` already."""
+    """Returns the order of entries of which the first so many are `in_order` already."""
     if in_order == len(items):
         return np.arange(in_order)
     new = _ExactScores(*(column[in_order:] for column in scored))

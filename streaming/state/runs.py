@@ -1,7 +1,7 @@
-"""A number for each of many fingerprints, at 22 bytes each: sorted runs that are merged as they pile up.
+"""Keeps a number for each of many fingerprints, at 22 bytes each, in sorted runs that merge as they pile up.
 
-A fingerprint is a hash of 64 bits and a check of 32. Among 50 million, a new one equals another by chance
-once in 10^21 times.
+A fingerprint stands in for an event id, or for a group of a limit. It is a hash of 64 bits and a check of 32.
+Among 50 million, a new one equals another by chance once in 10^21 times.
 """
 
 from functools import cached_property
@@ -11,7 +11,7 @@ import numpy as np
 
 from hitparade.ranking.totals import Numbers
 
-_LONGEST_RUN = 4_000_000  # a merge of this many holds up a tick for a fifth of a second
+_LONGEST_RUN = 4_000_000  # A merge of this many holds up a tick for a fifth of a second.
 
 
 class Fingerprints(NamedTuple):
@@ -22,13 +22,13 @@ class Fingerprints(NamedTuple):
         return Fingerprints(self.hashes.take(rows), self.checks.take(rows))
 
     def starts(self) -> Numbers:
-        """Of fingerprints in order, the index at which each different one begins."""
+        """Returns the index at which each different fingerprint begins. They must be in order."""
         is_first = np.ones(len(self.hashes), bool)
         is_first[1:] = (self.hashes[1:] != self.hashes[:-1]) | (self.checks[1:] != self.checks[:-1])
         return np.flatnonzero(is_first)
 
     def grouped(self, *order: Numbers) -> tuple[Numbers, Numbers]:
-        """The rows by hash, with equal fingerprints in that `order`; and where each group of them starts."""
+        """Returns the rows by hash, with equal fingerprints in that `order`, and where each group starts."""
         rows = np.argsort(self.hashes)
         hashes = self.hashes.take(rows)
         is_repeated = np.zeros(len(rows), bool)
@@ -41,7 +41,7 @@ class Fingerprints(NamedTuple):
 
 
 class _SortedRun:
-    """Its filter has a bit for each start of a hash. Most fingerprints that it lacks need no search."""
+    """Holds fingerprints in order. A bit for each start of a hash spares most absent ones the search."""
 
     def __init__(self, prints: Fingerprints, numbers: Numbers) -> None:
         self.prints = prints
@@ -52,7 +52,7 @@ class _SortedRun:
         return len(self.numbers)
 
     def find(self, sought: Fingerprints) -> tuple[Numbers, Numbers]:
-        """The rows of `sought` that it has, and their numbers."""
+        """Returns the rows of `sought` that it has, and their numbers."""
         hashes, checks = self.prints
         starts = self._starts(sought)
         rows = np.flatnonzero(self._filter.take(starts >> 3) >> (starts & 7).astype(np.uint8) & 1)
@@ -72,7 +72,7 @@ class _SortedRun:
 
 
 class Runs:
-    """The numbers of one fingerprint are put together by `combine`, which `nothing` leaves as they are."""
+    """Maps fingerprints to numbers. `combine` joins the numbers of one, and `nothing` is its identity."""
 
     def __init__(self, combine: np.ufunc, nothing: int) -> None:
         self._combine = combine
@@ -80,7 +80,7 @@ class Runs:
         self._runs: list[_SortedRun] = []
 
     def find(self, sought: Fingerprints) -> Numbers:
-        """It is quickest if they are in order."""
+        """Returns each fingerprint's number, or `nothing`. It is quickest if they are in order."""
         found = np.full(len(sought.hashes), self._nothing)
         for run in self._runs:
             rows, numbers = run.find(sought)
@@ -88,7 +88,7 @@ class Runs:
         return found
 
     def add(self, prints: Fingerprints, numbers: Numbers) -> None:
-        """They must be in order."""
+        """Adds numbers for these fingerprints, which must be in order."""
         if not len(numbers):
             return
         self._runs.append(self._combined(prints, numbers))
@@ -96,7 +96,7 @@ class Runs:
             pass
 
     def settle(self) -> None:
-        """For when no more will come: fewer runs make a search quicker."""
+        """Merges the runs when no more will come, since fewer make a search quicker."""
         while self._runs[1:] and self._merge_last():
             pass
 
@@ -105,7 +105,7 @@ class Runs:
         if len(older) + len(newer) > _LONGEST_RUN:
             return False
         both = Fingerprints(*map(np.concatenate, zip(older.prints, newer.prints, strict=True)))
-        order = np.argsort(both.hashes, kind="stable")  # which merges what is sorted already
+        order = np.argsort(both.hashes, kind="stable")  # This merges what is sorted already.
         numbers = np.concatenate([older.numbers, newer.numbers])
         self._runs[-2:] = [self._combined(both.take(order), numbers.take(order))]
         return True

@@ -1,7 +1,8 @@
-"""When each segment is due to be published, if it is not hot.
+"""Decides when each segment is due to be published, if it is not hot.
 
-A changed segment has one turn in every stretch of `wait`, and any segment one in every stretch of `sweep`.
-The turns of different segments are spread evenly, so each tick has about the same share of them.
+A changed segment has one turn in every stretch of `wait`. Any segment has one in every stretch of `sweep`, so
+that its scores fade and its time moves. The turns of different segments are spread evenly, so each tick has
+about the same share of them.
 """
 
 import numpy as np
@@ -21,7 +22,7 @@ _COLUMNS: dict[str, type] = {
 
 
 class Schedule:
-    """Its columns are among those of the segments. A new segment has never been published, so it is due."""
+    """Keeps its columns among those of the segments. A new segment has never been published, so it is due."""
 
     def __init__(self, by_segment: GrowingColumns) -> None:
         self._by_segment = by_segment
@@ -35,7 +36,7 @@ class Schedule:
         self._column("is_published")[segments] = False
 
     def note_publication(self, segments: Numbers, as_of: Instant, *, is_hot: bool = False) -> None:
-        """A hot board goes stale sooner than a sweep comes, so it is due as soon as it cools."""
+        """Notes a publication. A hot board goes stale before a sweep, so it is due as soon as it cools."""
         self._column("was_hot")[segments] = is_hot
         self._column("is_changed")[segments] = False
         self._column("is_published")[segments] = True
@@ -44,7 +45,7 @@ class Schedule:
     def continue_from(
         self, old: "Schedule", segments: Numbers, old_segments: Numbers, as_of: Instant
     ) -> None:
-        """For segments that a new store takes over, and whose boards change by that."""
+        """Carries over the schedule of segments that a new store takes over. Their boards change by that."""
         for name in _COLUMNS:
             self._column(name)[segments] = old._column(name).take(old_segments)
         self.note_change(segments, as_of)

@@ -1,4 +1,4 @@
-"""One score for each item in one period: of a `max`, `min` or `last` chart, or of one with `every_item`."""
+"""Stores one score for each item in one period, for `max`, `min` and `last` charts and for `every_item`."""
 
 from collections.abc import Iterator, Sequence
 
@@ -22,7 +22,7 @@ _STEP = "_step"
 
 class ScoreStore(Store):
     step = 0
-    """The number of the tick under way. Each row notes the last that changed it."""
+    """This is the number of the tick under way. Each row notes the last tick that changed it."""
 
     def add(self, changes: Changes) -> None:
         rows = self._rows_for(changes)
@@ -76,6 +76,7 @@ class ScoreStore(Store):
         return [self.columns.take(limb, rows) for limb in LIMBS]
 
     def _merits(self, rows: Numbers) -> Numbers:
+        """Returns numbers of which the greater ranks higher, or `NO_SCORE` for a row that is not listed."""
         scores = limbs.approximately(self._limbs(rows))
         is_listed = scores > 0 if self.chart.is_summed else self.is_alive(rows)
         return np.where(is_listed, -scores if self.chart.measure == "min" else scores, NO_SCORE)
@@ -87,6 +88,7 @@ class ScoreStore(Store):
         return {name: self.columns.take(name, rows) for name in names}
 
     def _is_beaten(self, rows: Numbers, new: dict[str, Numbers]) -> Numbers:
+        """Says for each row whether the new event sets its score, in place of any that it holds."""
         is_beaten = ~self.is_alive(rows)
         open_ones = np.flatnonzero(~is_beaten)
         old = self._exported(rows)

@@ -1,8 +1,9 @@
-"""The items that could be on the hot boards of a velocity window soon. Far more than those have `min_events`.
+"""Keeps the items that could soon be on the hot boards of a velocity window.
 
-An item is left off if it would stay below its segment's cut even in a market that is a tenth quieter. Without
-an event it only sinks from there. So a board is exact while its market is not that much quieter, and its last
-score is above the cut. Otherwise the segment's shortlist is made again from its contenders.
+The contenders of such a window are all items with `min_events`, which are far more. An item is left off the
+shortlist if it would stay below its segment's cut even in a market that is a tenth quieter. Without an event
+it only sinks from there. So a board is exact while its market is not that much quieter, and its last score is
+above the cut. Otherwise the segment's shortlist is made again from its contenders.
 """
 
 import numpy as np
@@ -17,12 +18,12 @@ from hitparade.ranking.totals import Numbers
 from hitparade.streaming.state.arrays import distinct
 from hitparade.streaming.state.kept import Scored, Sums
 
-_CUT = 0.8  # of the last score
+_CUT = 0.8  # The cut is this share of the board's last score.
 # The market of an item with this share of it is at least (0.95 - 0.02) / 1.03 of what it was.
 _LEAST_NOW = 0.95
 _LARGEST_SHARE = 0.02
 _MOST_USUAL = 1.03
-_MOST_CHANGES = 100_000  # past this many, as under a backlog, starting again is quicker
+_MOST_CHANGES = 100_000  # Past this many, as under a backlog, starting again is quicker.
 
 
 class Shortlist:
@@ -34,7 +35,7 @@ class Shortlist:
         self._segments = self._rows = np.zeros(0, np.int64)
         self._changed: list[Numbers] = []
         self._cuts = self._now = self._usual = np.zeros(0)
-        """For each segment: its cut, and the two rates of its market when that was set."""
+        """These hold each segment's cut, and the two rates of its market when the cut was set."""
 
     def note_change(self, rows: Numbers, segments: Numbers) -> bool:
         if len(own := rows[np.isin(segments, self._segments, kind="table")]):
@@ -42,6 +43,7 @@ class Shortlist:
         return sum(map(len, self._changed)) <= _MOST_CHANGES
 
     def rows(self, store: Sums, numbers: Numbers) -> Numbers:
+        """Returns the shortlist of these segments, and makes it again for those where it no longer holds."""
         rows = distinct([self._rows, *self._changed])
         self._changed = []
         scored = store.scored(
@@ -68,7 +70,7 @@ class Shortlist:
         return np.asarray(rows)
 
     def _carried(self, by_segment: Numbers, numbers: Numbers) -> Numbers:
-        """Values for the segments that were kept, in the order of those that are asked for now."""
+        """Rearranges the kept segments' values for those that are asked for. A new one gets infinity."""
         _, new, old = np.intersect1d(numbers, self._segments, assume_unique=True, return_indices=True)
         values = np.full(len(numbers), np.inf)
         values[new] = by_segment.take(old)
@@ -79,7 +81,7 @@ class Shortlist:
         return np.where(store.is_shown(scored.rows), scores(scored.totals, self._window, rest), 0.0)
 
     def _rates(self, scored: Scored, segments: int) -> tuple[Numbers, Numbers]:
-        """The market is the first over the second."""
+        """Returns each segment's current and usual rate. Its market factor is the first over the second."""
         rest = usual_rest(scored.totals, scored.segments, scored.markets, self._window)
         if rest is None:
             return np.ones(segments), np.ones(segments)
@@ -98,7 +100,7 @@ class Shortlist:
     def _chosen(self, scored: Scored, cuts: Numbers, now: Numbers, usual: Numbers) -> Numbers:
         velocity = self._velocity
         fast, slow, events, *_ = (scored.totals.term(term.column) for term in terms_of(self._window))
-        with np.errstate(invalid="ignore"):  # a segment that is new has no market yet
+        with np.errstate(invalid="ignore"):  # A segment that is new has no market yet.
             quietest = (now * (_LEAST_NOW - _LARGEST_SHARE) / (usual * _MOST_USUAL)).take(scored.segments)
         is_large = hourly_rate(events, velocity.fast) > _LARGEST_SHARE * now.take(scored.segments)
         may_rise = (velocities(fast, slow, quietest, velocity) > cuts.take(scored.segments)) | is_large

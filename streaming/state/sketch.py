@@ -1,4 +1,4 @@
-"""The heaviest items of each segment, in bounded memory: Space-Saving, for weights of either sign.
+"""Keeps the heaviest items of each segment in bounded memory, by Space-Saving for weights of either sign.
 
 A segment holds what it has seen of each item since it last took the item in. In each window, its floor bounds
 the sum of any item that it does not hold. An item comes in with that floor as its slack, and so is off by no
@@ -70,9 +70,12 @@ class SketchStore(SumStore):
             self.by_segment.pop(_slack_column(window))
 
     def tidy(self) -> None:
-        """Its capacity bounds it, and a segment must keep its floors."""
+        """Does nothing, since the capacity bounds the rows, and a segment must keep its floors."""
 
 
 def _slack_column(window: Window) -> str:
-    """Among the segments' columns it is the floor. By starting as a faded term does, it fades with that."""
+    """Names the column of a row's slack, and of a segment's floor.
+
+    The name begins with that of the window's term, so `SumStore.move` rescales it with a faded one.
+    """
     return f"{terms_of(window)[0].column}_slack"

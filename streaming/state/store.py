@@ -1,4 +1,4 @@
-"""What all stores have: a row for each segment and item, and a note of when each segment changed."""
+"""Defines what all stores have: a row for each segment and item, and a note of when each segment changed."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -30,6 +30,8 @@ _FEWEST_TO_TIDY = 50_000
 
 
 class Store(ABC):
+    """Numbers its segments and items, and finds a row by the key `segment << 32 | item`."""
+
     def __init__(self, chart: Chart, moment: Moment) -> None:
         self.chart = chart
         self.moment = moment
@@ -42,38 +44,38 @@ class Store(ABC):
         self._hidden = np.zeros(0, np.int64)
         self._tidied_at = 0
         self._contenders: dict[str, Contenders] = {}
-        """Chosen when a board is first ranked."""
+        """These are chosen when a board is first ranked."""
         self._kept: dict[str, Kept] = {}
-        """By window."""
+        """Holds a ranking or a shortlist, by the name of its window."""
         self._marks = np.zeros(0, bool)
-        """One for each row, and all false between two calls."""
+        """This is scratch space with a flag for each row. All are false between two calls."""
 
     def __len__(self) -> int:
         return self._index.size
 
     @abstractmethod
     def add(self, changes: Changes) -> None:
-        """No key may come twice in them."""
+        """Adds changes, in which no key may come twice."""
 
     @abstractmethod
     def is_alive(self, rows: Numbers) -> Numbers:
-        """Whether each holds anything."""
+        """Says whether each row holds anything."""
 
     @abstractmethod
     def boards(
         self, numbers: Numbers, segments: Sequence[Segment], window: Window, deployment: Deployment
     ) -> Iterator[Rendered]:
-        """Of these segments, whose `numbers` are in order."""
+        """Returns the boards of these segments, whose `numbers` are in order."""
 
     def hot_boards(
         self, numbers: Numbers, segments: Sequence[Segment], window: Window, deployment: Deployment
     ) -> Iterator[Rendered]:
-        """The same, for segments that the next tick will ask for again."""
+        """Does what `boards` does, for segments that the next tick will ask for again."""
         return self.boards(numbers, segments, window, deployment)
 
     @abstractmethod
     def _exported(self, rows: Numbers) -> dict[str, Numbers]:
-        """Their columns, as `add` takes them."""
+        """Returns the columns of these rows, as `add` takes them."""
 
     def move(self, moment: Moment) -> None:
         self.moment = moment
@@ -117,14 +119,14 @@ class Store(ABC):
         ]
 
     def labels(self, rows: Numbers) -> pa.Array:
-        """The rows' items, as numbers into a dictionary."""
+        """Returns the rows' items, as numbers into a dictionary."""
         return pa.DictionaryArray.from_arrays(self.item_of(rows), self.items.values, safe=False)
 
     def rows_of(self, items: pa.Array) -> Numbers:
         return self._rows_of_numbers(self.items.find(items))
 
     def rows_in(self, numbers: Numbers) -> Iterator[Numbers]:
-        """All the rows of these segments, a few at a time."""
+        """Yields all the rows of these segments, a few at a time."""
         is_wanted = marked(numbers, self.segment_count())
         for rows in chunks(len(self)):
             yield np.flatnonzero(is_wanted.take(self._index.keys[rows[0] : rows[-1] + 1] >> 32)) + rows[0]
@@ -137,7 +139,7 @@ class Store(ABC):
         return np.asarray(rest)
 
     def hide(self, items: pa.Array) -> None:
-        """It holds until the next rows are added."""
+        """Sets the items that no board lists. It has to be called again once rows have been added."""
         old = self._hidden
         self._hidden = self.items.find(items)
         if self._kept and len(rows := self._rows_of_numbers(np.setxor1d(old, self._hidden))):
@@ -183,7 +185,7 @@ class Store(ABC):
                 del self._kept[name]
 
     def _keep(self, rows: Numbers) -> None:
-        """Numbers everything anew. A segment with no rows stays until its empty boards are published."""
+        """Keeps only these rows, under new numbers. An empty segment stays until its boards are published."""
         segment_of = self.segment_of(rows)
         item_of = self.item_of(rows)
         segments = np.unique(np.concatenate([segment_of, self.schedule.unpublished()]))

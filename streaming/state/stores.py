@@ -1,4 +1,4 @@
-"""All the stores of one shard, at one moment."""
+"""Holds all the stores of one shard, at one moment."""
 
 from collections.abc import Collection, Iterator
 
@@ -33,7 +33,7 @@ class Stores:
         return iter(list(self._stores))
 
     def open_ones(self) -> Iterator[tuple[Store, list[Window]]]:
-        """Those that have boards, each with its windows."""
+        """Yields the stores that have boards, each with its windows."""
         windows: dict[Target, list[Window]] = {}
         for chart in self.deployment.charts.values():
             for window in chart.windows:

@@ -1,6 +1,10 @@
-"""The terms of a `sum` or `mean` chart, for all its windows.
+"""Stores the terms of a `sum` or `mean` chart, for all its windows.
 
-A faded term is stored as of the store's origin, so time can pass without a pass over the rows.
+A faded term is stored as of the store's origin, so time can pass without a pass over the rows. A later event
+is stored with a weight that doubles every half-life, and the origin moves before that can overflow.
+
+The term of a rolling window has a second column, with the sum of the events in its oldest step. That is
+subtracted when the step leaves (see `streaming.expiry`).
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -27,13 +31,13 @@ from hitparade.streaming.state.ranking import Ranking
 from hitparade.streaming.state.shortlist import Shortlist
 from hitparade.streaming.state.store import Store
 
-_MOST_HALF_LIVES = 400  # from the origin; a double reaches 2^1023
+_MOST_HALF_LIVES = 400  # The origin moves after so many, since a double ends at 2^1023.
 _FAINTEST = np.finfo(np.float64).smallest_subnormal
 _NO_LABELS = pa.table({})
 
 
 def stored_as(term: Term, chart: Chart) -> Term:
-    """Where every value is 1, the faded count is the faded sum."""
+    """Returns the term that is stored for this one. If every value is 1, a faded count is the faded sum."""
     return FadedSum(term.half_life) if isinstance(term, FadedSum) and chart.value == ONE else term
 
 
@@ -106,14 +110,14 @@ class SumStore(Store):
         return self._listed(shortlist.rows(self, numbers), numbers, segments, window, deployment)
 
     def sums(self, rows: Numbers, window: Window) -> list[Numbers]:
-        """The limbs of a window that does not fade."""
+        """Returns the limbs of the rows' sums in a window that does not fade."""
         return [self.columns.take(term.column, rows) for term in terms_of(window)]
 
     def contenders(self, numbers: Numbers, window: Window) -> Numbers:
         return self._contenders_of(window).of(numbers)
 
     def scored(self, rows: Numbers, numbers: Numbers, window: Window) -> Scored:
-        """With the busiest items of the segments, since a market leaves those out."""
+        """Returns the totals of these rows and of the segments' busiest items, which a market leaves out."""
         if names := market_terms(window):
             rows = distinct([rows, *(self._busiest(name).of(numbers) for name in names)])
         terms = self._terms_of(window)
@@ -148,7 +152,7 @@ class SumStore(Store):
             self.columns.add(name, rows, values)
             if name in self._markets:
                 self._add_to_market(name, segments, values)
-        if not self._terms.keys().isdisjoint(changes.columns):  # what is about to leave changes no board yet
+        if not self._terms.keys().isdisjoint(changes.columns):  # What is about to leave changes no board yet.
             self._note_change(rows)
 
     def _add_to_market(self, name: str, segments: Numbers, values: Numbers) -> None:
@@ -199,7 +203,7 @@ class SumStore(Store):
         return [*terms_of(window), *([count_term(window)] if self.chart.measure == "mean" else [])]
 
     def _scale(self, name: str) -> float:
-        """What the stored values of a faded column are multiplied by, to give those of now."""
+        """Returns the factor that turns the stored values of a faded column into their current values."""
         return self._faded[name].fade(self._origin, self.moment.as_of)
 
     def _now(self, name: str, rows: Numbers) -> Numbers:
@@ -236,7 +240,7 @@ class SumStore(Store):
         return self._contenders[name]
 
     def _activity(self, name: str, rows: Numbers) -> Numbers:
-        """A logarithm, since the faintest count still decides which item is the busiest."""
+        """Returns the logarithm of a count, since even the faintest decides which item is the busiest."""
         counts = self._now(name, rows)
         has_events = counts > 0
         for other in self._markets - {name}:

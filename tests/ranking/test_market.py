@@ -1,4 +1,4 @@
-"""The market of a velocity window, on each path, held to the formula in plain Python."""
+"""Holds the market of a velocity window, on each path, to the formula in plain Python."""
 
 import math
 from dataclasses import replace

@@ -15,7 +15,7 @@ WINDOW = Window("all", AllTime())
 
 
 def limbs_of(millionths):
-    """With the sign on each limb, as the events' values have it."""
+    """Puts the sign on each limb, as the events' values have it."""
     sign = -1 if millionths < 0 else 1
     units, fraction = divmod(abs(millionths), MILLION)
     billions, units = divmod(units, 10**9)

@@ -1,4 +1,4 @@
-"""One engine under every kind of chart: a tick's cost, what it remembers, and its corrections."""
+"""Tests one engine under every kind of chart: a tick's cost, what it remembers, and its corrections."""
 
 import time
 from contextlib import closing

@@ -1,4 +1,4 @@
-"""A deployment past `max_keys`: heat decides how soon a board is published, and nothing else."""
+"""Past `max_keys`, heat decides how soon a board is published, and nothing else."""
 
 import time
 from dataclasses import replace

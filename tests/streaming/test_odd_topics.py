@@ -1,4 +1,4 @@
-"""Timestamps in the wrong unit, transactions, and partitions that were cut back."""
+"""Tests timestamps in the wrong unit, transactions, and partitions that were cut back."""
 
 import json
 import time
@@ -26,7 +26,7 @@ def producer(site, **options):
 
 
 def put(site, sender, item, timestamp=None):
-    """Without an id, so that only the offsets can keep it from counting twice."""
+    """Leaves out the id, so that only the offsets can keep it from counting twice."""
     message = json.dumps(sale(None, item, 1)).encode()
     sender.send(f"{site.name}.events", message, timestamp_ms=timestamp).get()
 

@@ -19,7 +19,7 @@ from support.topics import append
 
 
 def produce(site, events):
-    """Without ids, so that only the offsets can keep a message from counting twice."""
+    """Leaves out the ids, so that only the offsets can keep a message from counting twice."""
     site.broker.ensure_topics()
     with site.broker.producer() as send:
         send((event["item_id"], json.dumps(event | {"event_id": None}).encode()) for event in events)

@@ -1,4 +1,4 @@
-"""A shard's process: who may talk to it, when it ends, and what it says when memory runs out."""
+"""Tests a shard's process: who may talk to it, when it ends, and what it says when memory runs out."""
 
 import socket
 from contextlib import closing

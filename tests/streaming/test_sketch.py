@@ -1,4 +1,4 @@
-"""A chart with a sketch, in the speed layer."""
+"""Tests a chart with a sketch in the speed layer."""
 
 import random
 from collections import Counter

@@ -1,4 +1,4 @@
-"""The shards' arrays, held to plain Python and to ranking every row."""
+"""Holds the shards' arrays to plain Python, and to ranking every row."""
 
 import json
 from collections import Counter, defaultdict
@@ -111,7 +111,7 @@ def parsed(boards, segments):
 
 
 def ranked_whole(replay, window, shop, hidden):
-    """Every item's terms from its events, with no contenders."""
+    """Works from every item's events, with no contenders."""
     terms = {}
     events = replay.events if shop == "all" else replay.events[replay.events[:, 1] == int(shop)]
     items, _, values, times = events.T

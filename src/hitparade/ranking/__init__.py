@@ -1,1 +1,33 @@
-"""The chart functions: clean, aggregate, combine, score, rank. They know no store."""
+"""This package holds the arithmetic of charts, from events to boards. It reads no store and no clock.
+
+Standings are the running totals of every chart and item. A mark says how far they reach: it is a time, and a
+position in the event log. A segment is a chart with a value for each dimension, and a board is the ranked
+list of one segment in one window. A "pick" chart is one whose measure is `max`, `min` or `last`.
+
+These modules decide which events count, and for how much:
+
+    expressions    checks and evaluates the SQL of a deployment
+    catalog        gives events the attributes of their items
+    duplicates     finds the deliveries that repeat an event
+    limits         finds the deliveries that are over a limit
+
+These keep the standings, on Spark's DataFrames:
+
+    terms          defines the running sums that each kind of window needs
+    limbs          holds an exact sum as three integers
+    aggregate      adds events to standings
+    standings      takes the whole step from one batch boundary to the next
+    sealed_counts  completes the standings of events that retention has removed
+
+These turn standings into boards. Those after `segments` work on arrays, so the stream shares them:
+
+    rank           is the Spark job that ranks standings
+    entries        works out every item's score, for leaderboards
+    segments       rolls rows up, and gives each segment a key
+    totals         holds terms in arrays, and adds them up by key
+    score, market  define the score of each kind of window
+    listing        chooses the entries of a board
+    rendering      sorts them, and writes the board as JSON
+
+`columns`, `narrowing` and `pinning` are helpers for all of them.
+"""

@@ -1,8 +1,8 @@
-"""Aggregate and combine: events into standings, and standings forward in time.
+"""Adds events to standings, and moves standings forward in time.
 
-Standings are kept by chart, item and the finest dimensions. A `sum` or `mean` chart has one row
-with a column for each term. A `max`, `min` or `last` chart keeps its winning event for each window,
-and for each step of a rolling window, since a maximum cannot be subtracted.
+Standings are kept by chart, item and the finest dimensions. A `sum` or `mean` chart has one row with a column
+for each term. A `max`, `min` or `last` chart keeps its winning event for each window, and for each step of a
+rolling window, since a maximum cannot be subtracted.
 """
 
 from functools import reduce
@@ -36,6 +36,7 @@ def sum_charts(deployment: Deployment) -> list[Chart]:
 
 
 def pick_charts(deployment: Deployment) -> list[Chart]:
+    """Returns the `max`, `min` and `last` charts, on which one event sets an item's score."""
     return [chart for chart in deployment.charts.values() if not chart.is_summed]
 
 
@@ -44,7 +45,7 @@ def key_columns(deployment: Deployment) -> list[str]:
 
 
 def affects(deployment: Deployment, old: Mark | None, new: Mark) -> Column:
-    """Whether an event enters or leaves some window between the marks. Delta can skip files by it."""
+    """Holds for an event that enters or leaves some window between the marks. Delta can skip files by it."""
     if old is None:
         return covered_by(new)
     enters = (F.col("log_position") > old.position) | (F.col("ts") >= at(old.as_of))
@@ -55,7 +56,7 @@ def affects(deployment: Deployment, old: Mark | None, new: Mark) -> Column:
 def combine(
     standings: DataFrame | None, events: DataFrame, deployment: Deployment, old: Mark | None, new: Mark
 ) -> DataFrame:
-    """The standings at `new`, from those at `old` and the events that `affects` selects."""
+    """Returns the standings at `new`, given those at `old` and the events that `affects` selects."""
     parts = []
     if sum_charts(deployment):
         parts.append(_add_up(sum_parts(standings, events, deployment, old, new), deployment))
@@ -65,7 +66,7 @@ def combine(
 
 
 def failures(events: DataFrame, deployment: Deployment) -> DataFrame:
-    """A row for each event and chart where the chart's expressions fail, with the reason."""
+    """Returns a row, with the reason, for each event and chart where the chart's expressions fail."""
     reasons = {
         name: F.when(attempt(chart, events.sparkSession).isNull(), _failure_reason(chart))
         for name, chart in deployment.charts.items()
@@ -80,7 +81,11 @@ def _failure_reason(chart: Chart) -> str:
 
 
 def winner(deployment: Deployment) -> Column:
-    """Aggregates the rows of a `max`, `min` or `last` chart to a struct of the one that sets the score."""
+    """Aggregates the rows of a `max`, `min` or `last` chart to a struct of the one that sets the score.
+
+    Of equal values under `max` or `min`, the earliest wins. Under `last` the latest event wins. Any tie that
+    is left goes to the greater event id.
+    """
 
     def measuring(measure: str) -> Column:
         return on_charts(chart.name for chart in pick_charts(deployment) if chart.measure == measure)
@@ -93,7 +98,7 @@ def winner(deployment: Deployment) -> Column:
 
 
 def contributions(events: DataFrame, charts: list[Chart], deployment: Deployment) -> DataFrame:
-    """A row for each event and chart that it counts on: its key, and its `_value`."""
+    """Returns a row for each event and chart that it counts on, with the key and the `_value`."""
     values = {chart.name: F.when(~is_limited(chart), value_on(chart, events)) for chart in charts}
     kept = ["item_id", "ts", "event_id", "log_position"]
     rows = events.select(*kept, *deployment.dimensions, stacked(values, "chart", "_value"))
@@ -106,6 +111,7 @@ def contributions(events: DataFrame, charts: list[Chart], deployment: Deployment
 
 
 def dimension_text(name: str, deployment: Deployment) -> Column:
+    """Spells an event's value of a dimension as boards name it. A missing value becomes `all`."""
     is_decimal = deployment.fields[name].type == "decimal"
     return F.coalesce(plain_digits(F.col(name)) if is_decimal else F.col(name).cast("string"), F.lit(ALL))
 
@@ -115,7 +121,7 @@ def _dimension(name: str, charts: list[Chart], deployment: Deployment) -> Column
 
 
 def sum_changes(events: DataFrame, deployment: Deployment, old: Mark | None, new: Mark) -> DataFrame:
-    """A row for each event and `sum` chart: its key, and what it does to each term between the marks."""
+    """Returns a row for each event and summed chart, with its change to each term between the marks."""
     users = charts_by_term(deployment)
     terms = deployment_terms(deployment)
     weights = {term: f"_weight{term.column}" for term in (term.weighed_as for term in terms)}
@@ -134,7 +140,7 @@ def sum_changes(events: DataFrame, deployment: Deployment, old: Mark | None, new
 def sum_parts(
     standings: DataFrame | None, events: DataFrame, deployment: Deployment, old: Mark | None, new: Mark
 ) -> DataFrame:
-    """Rows that add up, by key, to the standings of the `sum` charts at `new`."""
+    """Returns rows that add up, by key, to the standings of the summed charts at `new`."""
     rows = sum_changes(events, deployment, old, new)
     if standings is None or old is None:
         return rows

@@ -11,7 +11,7 @@ from hitparade.schemas.events import SQL_TYPES
 
 
 def charted_attributes(catalog: DataFrame, deployment: Deployment) -> DataFrame:
-    """`item_id` and each attribute that a chart uses, null where the catalog lacks the column."""
+    """Selects `item_id` and each attribute that a chart uses, as null where the catalog lacks the column."""
     stored = {name.lower() for name in catalog.columns}
     values = (
         (F.col(name) if name.lower() in stored else F.lit(None))
@@ -30,7 +30,7 @@ def with_catalog(events: DataFrame, catalog: DataFrame, deployment: Deployment) 
 
 
 def attribute_values(listed: Mapping[str, Column], deployment: Deployment) -> dict[str, Column]:
-    """What the charts read, of an event's own values and the `listed` ones of its item."""
+    """Chooses, for each attribute, between an event's own value and the `listed` one of its item."""
     return {
         name: F.coalesce(other, name) if name in deployment.catalog_overrides else F.coalesce(name, other)
         for name, other in listed.items()

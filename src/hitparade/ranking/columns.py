@@ -1,4 +1,4 @@
-"""Column expressions that several chart functions share."""
+"""Holds the small Spark expressions that several modules share."""
 
 import operator
 from collections.abc import Callable, Iterable, Mapping
@@ -14,7 +14,7 @@ Constant = Callable[[int], Column]
 
 
 def varying(number: int) -> Column:
-    """A constant that differs from step to step. For rows that have `ts`.
+    """Returns a constant that may differ from one job to the next. The rows must have `ts`.
 
     Spark writes a plain literal into the code that it generates, so each recount would compile that code anew
     and run it unoptimised. An array is passed by reference, and a column as its index prevents folding.
@@ -27,7 +27,7 @@ def at(instant: Instant, constant: Constant = F.lit) -> Column:
 
 
 def between(start: Instant | None, end: Instant, constant: Constant = F.lit) -> Column:
-    """Whether `ts` is at or after `start`, and before `end`. Delta can skip files only by literals."""
+    """Holds where `ts` is at or after `start`, and before `end`. Delta can skip files only by literals."""
     before_end = F.col("ts") < at(end, constant)
     return before_end if start is None else (F.col("ts") >= at(start, constant)) & before_end
 
@@ -47,12 +47,12 @@ def on_charts(names: Iterable[str]) -> Column:
 
 
 def switch(cases: Iterable[tuple[Column, Column | int | str]]) -> Column:
-    """The value of the first case whose condition holds, or else null."""
+    """Returns the value of the first case whose condition holds, or else null."""
     return reduce(lambda chain, case: chain.when(*case), cases, F.when(F.lit(False), None))
 
 
 def stacked(columns: Mapping[str, Column], name: str, value: str) -> Column:
-    """A row for each of the columns, holding its name and its value."""
+    """Turns each row into one row for each of the columns, holding that column's name and value."""
     pairs = [part for key, column in columns.items() for part in (F.lit(key), column)]
     return F.stack(F.lit(len(columns)), *pairs).alias(name, value)
 
@@ -63,10 +63,10 @@ def union(frames: Iterable[DataFrame], *columns: str) -> DataFrame:
 
 
 def id_table(spark: SparkSession, name: str, ids: Iterable[str]) -> DataFrame:
-    """To join with. As literals, each id would cost a call to the JVM."""
+    """Returns the ids as a small table to join with. As literals, each would cost a call to the JVM."""
     return F.broadcast(spark.createDataFrame(pa.table({name: pa.array(ids, pa.string())})))
 
 
 def plain_digits(decimal: Column) -> Column:
-    """A decimal of six places as text, without the zeros at its end."""
+    """Spells a decimal of six places as text, without the zeros at its end."""
     return F.rtrim(F.rtrim(decimal.cast("string"), F.lit("0")), F.lit("."))

@@ -1,7 +1,9 @@
 """Finds the deliveries that repeat an event. Of those with one id, the earliest `ts` counts.
 
-A copy that is held for review beats no other until it is approved. So an approval can only add
-duplicates, and a delivery that is known to be one stays one.
+A delivery is one row of the log. The one that counts beats its copies, which are the losers or duplicates.
+
+A copy that is held for review beats no other until it is approved. So an approval can only add duplicates,
+and a delivery that is known to be one stays one.
 """
 
 from collections.abc import Iterable
@@ -17,6 +19,7 @@ from hitparade.schemas.events import HELD
 
 DELIVERY = ["log_position", "log_sequence"]
 REVISED = ["ts", "item_id", "log_position"]
+"""These columns find the deliveries of a revised event in the log."""
 
 _MOST_RANGES = 32
 _NARROWEST_SPAN = 600 * SECOND
@@ -25,12 +28,12 @@ _NARROWEST_SPAN = 600 * SECOND
 def find_duplicates(
     arrived: DataFrame, earlier: DataFrame | None = None, known_duplicates: DataFrame | None = None
 ) -> DataFrame:
-    """The new losers, pinned, among `arrived` and those of `earlier` that share an id with them.
+    """Returns the new losers, pinned, among `arrived` and those of `earlier` that share an id with them.
 
     Only hashes of the ids are shuffled. An equal hash makes a suspect; the ids decide.
     """
     deliveries = arrived if earlier is None else arrived.unionByName(_appends_with_suspects(earlier, arrived))
-    # Shuffled first: nearly all hashes differ, so counting them before the shuffle would gain nothing.
+    # The shuffle comes first. Nearly all hashes differ, so counting them before it would gain nothing.
     counts = deliveries.select(id_hash()).repartition(HASH).groupBy(HASH).count()
     suspects = pin(counts.where(F.col("count") > 1).select(HASH))
     found = losers(deliveries, broadcast_if_few(suspects), known_duplicates)
@@ -39,7 +42,7 @@ def find_duplicates(
 
 
 def losers(deliveries: DataFrame, suspects: DataFrame, known_duplicates: DataFrame | None) -> DataFrame:
-    """The new ones, pinned, among the deliveries whose id has a suspect's hash."""
+    """Returns the new losers, pinned, among the deliveries whose id has a suspect's hash."""
     held = [HELD] if HELD in deliveries.columns else []
     hashed = deliveries.select("event_id", "item_id", "ts", *DELIVERY, id_hash(), *held)
     ordered = hashed.join(suspects, HASH, "left_semi").withColumn("_is_beaten", is_beaten(hashed, HASH))
@@ -48,7 +51,7 @@ def losers(deliveries: DataFrame, suspects: DataFrame, known_duplicates: DataFra
 
 
 def is_beaten(deliveries: DataFrame, *grouping: str) -> Column:
-    """Whether an earlier copy counts in its place. `grouping` only spares a shuffle."""
+    """Holds for a delivery if an earlier copy counts in its place. `grouping` only spares a shuffle."""
     is_held = F.coalesce(HELD, F.lit(False)) if HELD in deliveries.columns else F.lit(False)
     copies = Window.partitionBy(*grouping, "event_id").orderBy("ts", *DELIVERY)
     return F.coalesce(
@@ -57,7 +60,7 @@ def is_beaten(deliveries: DataFrame, *grouping: str) -> Column:
 
 
 def duplicates_after_review(log: DataFrame, revised: DataFrame, known_duplicates: DataFrame) -> DataFrame:
-    """The new losers, pinned, among all copies of the `revised` events that a moderator has decided on."""
+    """Returns the new losers, pinned, among the copies of the `revised` events that were moderated."""
     decided = broadcast_if_few(revised.where("is_moderated").select(REVISED))
     # A decision on an event names every copy of it, however far apart they are.
     return find_duplicates(log.join(decided, REVISED, "left_semi"), None, known_duplicates)
@@ -83,12 +86,12 @@ def without(deliveries: DataFrame, duplicates: DataFrame) -> DataFrame:
 
 
 def dated_near(events: DataFrame, distance: Duration) -> Column:
-    """Holds for every `ts` within `distance` of one of the events. Ranges, so that Delta can skip files."""
+    """Holds for every `ts` within `distance` of one of the events, in ranges by which Delta skips files."""
     return within((first - distance, last + distance + 1) for first, last in time_spans(events, distance))
 
 
 def time_spans(events: DataFrame, width: Duration) -> list[tuple[Instant, Instant]]:
-    """The first and the last `ts` in each stretch of that width, or of ten minutes if that is longer."""
+    """Returns the first and the last `ts` in each stretch of that width, or of ten minutes at least."""
     time = F.unix_micros("ts")
     period = period_start(max(width, _NARROWEST_SPAN))
     return [

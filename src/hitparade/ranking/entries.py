@@ -1,7 +1,7 @@
-"""Every item's score, for the charts that keep them all. The deployment here has only such charts.
+"""Works out every item's score, for the charts with `every_item`. The deployment here has only those.
 
-A leaderboard is the board of one segment in one period. A part is what an event, or a row of the standings,
-brings to an item on a leaderboard, and parts merge in any order.
+A leaderboard lists all items of one segment in one period. A part is what an event, or a row of the
+standings, brings to an item on a leaderboard, and parts merge in any order.
 """
 
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ _NOTHING = {"_value": SCORE, "ts": "timestamp", "event_id": "string"}
 def read_leaderboard(
     key: bytes, periods: Sequence[Period], deployment: Deployment
 ) -> tuple[Period, Segment] | None:
-    """None if it is of no such period."""
+    """Returns the period and the segment that a key names, or None if it is of none of these periods."""
     segment_key, _, label = key.rpartition(SEPARATOR)
     segment = segment_of(segment_key, deployment)
     for period in periods:
@@ -40,7 +40,7 @@ def read_leaderboard(
 
 
 def of_events(events: DataFrame, periods: Sequence[Period], deployment: Deployment) -> DataFrame:
-    """The parts of counted events."""
+    """Returns the parts that counted events bring to these periods."""
     groups: dict[tuple[str, str], list[Period]] = {}
     for period in periods:
         groups.setdefault((period.chart, period.window), []).append(period)
@@ -53,7 +53,7 @@ def of_events(events: DataFrame, periods: Sequence[Period], deployment: Deployme
 
 
 def of_standings(standings: Standings, periods: Sequence[Period], deployment: Deployment) -> DataFrame:
-    """Their parts, in those of the periods that were open at their time."""
+    """Returns the parts that the standings bring to those periods that were open at their time."""
     parts = []
     for window in deployment.windows.values():
         start = window.start(standings.mark.as_of)
@@ -78,7 +78,7 @@ def of_standings(standings: Standings, periods: Sequence[Period], deployment: De
 def of_ended(
     log: DataFrame, excluded: Excluded, mark: Mark, periods: Sequence[Period], deployment: Deployment
 ) -> list[DataFrame]:
-    """The parts at `mark` of the periods that had ended by then, if there are any. Standings lack those."""
+    """Returns the parts, read from the log, of any periods that had ended by `mark`. Standings lack those."""
     if not (ended := [period for period in periods if has_ended(period, mark)]):
         return []
     events = counted_events(log, excluded, deployment, covered_by(mark) & dated_in(ended))
@@ -94,7 +94,7 @@ def dated_in(periods: Sequence[Period]) -> Column:
 
 
 def merge(parts: DataFrame, deployment: Deployment) -> DataFrame:
-    """A part for each entry."""
+    """Merges the parts of each item on each leaderboard into one."""
     merged = []
     if charts := sum_charts(deployment):
         entries = parts.where(on_charts(chart.name for chart in charts)).groupBy(*_KEY)

@@ -1,4 +1,4 @@
-"""The SQL in a deployment: refuses what cannot work, and contains what fails on a single event."""
+"""Checks and evaluates the SQL of a deployment. An expression that fails on one event stops no job."""
 
 import re
 from typing import Any
@@ -13,9 +13,9 @@ from hitparade.core.errors import InputError, unknown
 from hitparade.schemas.events import HELD, SQL_TYPES
 
 IS_VOID = "_is_void"
-"""A column that the log has once any event is voided."""
+"""The log has this column once any event is voided."""
 
-VALUE = "decimal(28,6)"  # Spark adds ten digits for a sum
+VALUE = "decimal(28,6)"  # Spark adds ten digits for a sum.
 _CLOCK_NODES = {
     *("CurrentDate", "CurrentTime", "CurrentTimestamp", "LocalTimestamp", "Now"),
     *("CurrentUser", "CurrentDatabase", "CurrentCatalog"),
@@ -27,6 +27,7 @@ _CLOCK_LITERAL = re.compile(
 
 
 def check_expressions(spark: SparkSession, deployment: Deployment) -> None:
+    """Refuses an expression that does not compile, has the wrong type, or needs more than its one event."""
     fields = [
         F.lit(None).cast(SQL_TYPES[field.type]).alias(name) for name, field in deployment.fields.items()
     ]
@@ -69,7 +70,7 @@ def _explain(error: PySparkException, events: DataFrame) -> str:
 
 
 def value_on(chart: Chart, events: DataFrame) -> Column:
-    """What each event would add to the chart, limits aside; null if it is not one of the chart's."""
+    """Returns what each event would add to the chart, limits aside, or null if it is not on the chart."""
     value = attempt(chart, events.sparkSession)["value"]
     for flag in (flag for flag in (IS_VOID, HELD) if flag in events.columns):
         value = F.when(~F.coalesce(flag, F.lit(False)), value)
@@ -77,22 +78,22 @@ def value_on(chart: Chart, events: DataFrame) -> Column:
 
 
 def needs_review(review: Expression, spark: SparkSession) -> Column:
-    """An event on which the condition fails is held too."""
+    """Holds for the events to hold for review, which include any on which the condition fails."""
     return F.coalesce(_null_if_failing(F.coalesce(F.expr(review.sql), F.lit(False)), spark), F.lit(True))
 
 
 def attempt(chart: Chart, spark: SparkSession) -> Column:
-    """A struct whose `value` is what the event adds to the chart; null where an expression fails."""
+    """Returns a struct whose `value` is what the event adds to the chart, or null if an expression fails."""
     number = F.expr(chart.value.sql)
     # NaN and infinity cast to null without an error.
     value = F.coalesce(number.cast(VALUE), F.when(number.isNotNull(), F.raise_error("not finite")))
     result = F.struct(F.when(F.expr(chart.where.sql), value).alias("value"))
-    # Under a condition, or Spark lifts what two charts have in common out of both guards.
+    # The condition always holds. Without it, Spark lifts what two charts have in common out of both guards.
     return F.when(F.col("log_position") > 0, _null_if_failing(result, spark))
 
 
 def _null_if_failing(column: Column, spark: SparkSession) -> Column:
-    """Spark's `try_` functions cover a few operators. TryEval, which they are built on, covers any."""
+    """Turns any error into null. Spark's `try_` functions cover few operators, and TryEval covers all."""
     sql: Any = spark._jvm.org.apache.spark.sql  # type: ignore[union-attr]
     guarded = sql.catalyst.expressions.TryEval(sql.classic.ExpressionUtils.expression(column._jc))
     return Column(sql.classic.ExpressionUtils.column(guarded))

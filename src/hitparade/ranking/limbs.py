@@ -1,7 +1,10 @@
-"""An exact amount as three longs: its millionths, its units below a billion, and its billions.
+"""Holds an exact amount as three 64-bit integers, its limbs: millionths, units and billions.
 
-Each is summed by itself, with no carry. Spark adds a decimal of more than 18 digits through
-BigDecimal, many times slower than three longs. A long holds nine billion of the largest `units`.
+For example, 2,000,000,005.25 is 250,000 millionths, 5 units and 2 billions.
+
+Spark adds a decimal of more than 18 digits through BigDecimal, many times slower than three longs. Each limb
+is summed by itself, with no carry, so one total has many spellings until `carried` settles on one. An event's
+units are below a billion, so a long holds the sum of nine billion of the largest.
 """
 
 from collections.abc import Iterable, Sequence
@@ -23,7 +26,10 @@ _BILLION = 10**9
 
 
 def split(value: Column, rough: Column) -> dict[str, Column]:
-    """`rough` is the decimal `value` as a double. Below a billion, that has all of its six places."""
+    """Returns the limbs of the decimal `value`, by name.
+
+    `rough` is the same value as a double. Below a billion that has all six places, and is quicker to split.
+    """
     is_small = F.abs(rough) < _BILLION
     whole = rough.cast("long")
     small = (F.rint((rough - whole) * _MILLION).cast("long"), whole, F.lit(0))
@@ -35,7 +41,7 @@ def split(value: Column, rough: Column) -> dict[str, Column]:
 
 
 def of_decimals(values: pa.Array) -> list[NDArray[np.int64]]:
-    """The limbs of decimals of six places, which have no nulls."""
+    """Returns the limbs of an array of decimals of six places, which must have no nulls."""
     low, high = np.frombuffer(values.buffers()[1], np.int64).reshape(-1, 2)[values.offset :][: len(values)].T
     units = low // _MILLION
     limbs = [low - units * _MILLION, units, np.zeros(len(values), np.int64)]
@@ -46,20 +52,21 @@ def of_decimals(values: pa.Array) -> list[NDArray[np.int64]]:
 
 
 def joined(columns: Iterable[str]) -> Column:
-    """The decimal that the sums of the limbs make."""
+    """Returns the decimal that these three columns of limbs make."""
     millionths, units, billions = (F.coalesce(name, F.lit(0)).cast("decimal(19,0)") for name in columns)
     return (millionths * F.lit(Decimal("0.000001")) + units + billions * F.lit(Decimal(_BILLION))).cast(SCORE)
 
 
 def approximately(limbs: Sequence[NDArray[np.int64]]) -> NDArray[np.float64]:
-    """Equal amounts give equal doubles, and a greater amount never gives a smaller one."""
-    if not (limbs[0].any() or limbs[2].any()):  # as with counts
+    """Returns the amounts as doubles. Equal amounts give equal ones, and a greater never gives a smaller."""
+    if not (limbs[0].any() or limbs[2].any()):  # Counts have only units.
         return limbs[1].astype(np.float64)
     millionths, units, billions = carried(limbs)
     return (billions * float(_BILLION) + units) + millionths / _MILLION
 
 
 def exactly(limbs: Sequence[NDArray[np.int64]]) -> pa.Array:
+    """Returns the amounts as decimals of six places."""
     millionths, units, billions = carried(limbs)
     total = _decimals(units * _MILLION + millionths)
     if billions.any():
@@ -68,10 +75,10 @@ def exactly(limbs: Sequence[NDArray[np.int64]]) -> pa.Array:
 
 
 def divided(limbs: Sequence[NDArray[np.int64]], counts: NDArray[np.int64]) -> list[NDArray[np.int64]]:
-    """The limbs of the quotients, to six places. Halves are rounded away from zero.
+    """Returns the limbs of the quotients, to six places. Halves are rounded away from zero.
 
-    Arrow's division and rounding of wide decimals lose digits, so this is long division. It brings down
-    three digits at a time, which keeps every step within a long for up to 9 * 10^15 events.
+    Arrow's division and rounding of wide decimals lose digits, so this is long division. It brings down three
+    digits at a time, which keeps every step within a long for up to 9 * 10^15 events.
     """
     millionths, units, billions = carried(limbs)
     whole_billions, remainder = np.divmod(billions, counts)
@@ -86,7 +93,7 @@ def divided(limbs: Sequence[NDArray[np.int64]], counts: NDArray[np.int64]) -> li
 
 
 def carried(limbs: Sequence[NDArray[np.int64]]) -> tuple[NDArray[np.int64], ...]:
-    """The one spelling of each amount in which only the billions can be negative."""
+    """Carries between the limbs, to give the one spelling in which only the billions can be negative."""
     millionths, units, billions = limbs
     carry = millionths // _MILLION
     units = units + carry

@@ -1,7 +1,13 @@
-"""Limits: which deliveries are over one, and so do not count on its chart.
+"""Finds the deliveries that are over a limit, and so do not count on its chart.
 
-A verdict depends on other events, so it is found once and kept, as a duplicate is. A late event can push
-a counted one over a limit, and a voided one can let the next back in.
+A limit lets a group have only so many events in each period. A group is the events of one period that agree
+in the limit's `per` fields, and the first of them by `ts` count. A claim is one event's demand on one limit,
+and a verdict says that a delivery is over one.
+
+A verdict depends on other events, so it is found once and kept, as a duplicate is. A late event can push a
+counted one over a limit, and a voided one can let the next back in. So a batch run judges again each period
+in which an event has arrived or changed, stores the verdicts that differ, and corrects the sums by them. A
+limit of `24h` therefore has each run read that day's events.
 """
 
 from collections.abc import Callable, Mapping
@@ -24,10 +30,12 @@ VERDICT = [*DELIVERY, "chart", "limit_number"]
 LIMITED = ["ts", *VERDICT, "item_id"]
 
 Reach: TypeAlias = Mapping[Duration, Column]
-"""For each length of period, a condition on `ts` that holds in whole periods."""
+"""Gives, for each length of period, a condition on `ts` that selects the whole periods to judge."""
 
 
 class Rule(NamedTuple):
+    """This is one limit of one chart, with its number on that chart, counted from 1."""
+
     chart: Chart
     number: int
     limit: Limit
@@ -39,6 +47,7 @@ def rules(deployment: Deployment) -> list[Rule]:
 
 
 def of_rule(deployment: Deployment, what: Callable[[Rule], int | str]) -> Column:
+    """Returns `what` of each row's rule. The column `RULE` holds an index into `rules`."""
     return F.lit([what(rule) for rule in rules(deployment)])[F.col(RULE)]
 
 
@@ -50,7 +59,10 @@ def meets_condition(limit: Limit, chart: Chart, events: DataFrame) -> Column:
 def claims(
     events: DataFrame, deployment: Deployment, reach: Reach | None, *, keys: bool = False
 ) -> DataFrame:
-    """A row for each event and limit that it is subject to, with the hash of its group, or also its key."""
+    """Returns a row for each event and limit that it is subject to.
+
+    The row has the hash of the event's group, and with `keys` also the values that the hash stands for.
+    """
     charts = {chart.name: chart for chart in deployment.charts.values() if chart.limits}
     flags = {name: f"_is_on_{number}" for number, name in enumerate(charts)}
     flagged = events.withColumns(
@@ -78,9 +90,10 @@ def rejudge(
     touched: DataFrame | None,
     deployment: Deployment,
 ) -> DataFrame | None:
-    """The verdicts that differ from the `known` ones, pinned, with `is_over`. None if there are no limits.
+    """Returns the verdicts that differ from the `known` ones, pinned, or None if there are no limits.
 
-    It judges the periods in which the `touched` events lie, or else the whole log.
+    It judges the periods in which the `touched` events lie, or else the whole log. In the result, `is_over`
+    is false for a delivery that is let back in.
     """
     if not deployment.has_limits:
         return None
@@ -102,6 +115,7 @@ def rejudge(
 
 
 def after_verdicts(known: DataFrame | None, verdicts: DataFrame | None) -> DataFrame | None:
+    """Returns the deliveries that are over a limit once the result of `rejudge` is applied to `known`."""
     if verdicts is None:
         return known
     over = verdicts.where("is_over").select(LIMITED)
@@ -127,7 +141,7 @@ def is_limited(chart: Chart) -> Column:
 
 
 def _flag(chart: Chart) -> str:
-    """Two charts' names may differ only in case, which a column's cannot."""
+    """Names the chart's column in hex, since two charts may differ only in case, and two columns may not."""
     return f"_is_over_{chart.name.encode().hex()}"
 
 
@@ -140,7 +154,7 @@ def _periods_of(touched: DataFrame | None, deployment: Deployment) -> Reach:
 
 
 def _over_limits(events: DataFrame, deployment: Deployment, reach: Reach, pins: Pins) -> DataFrame:
-    """Only hashes are shuffled to find the crowded groups. Within those, the keys decide."""
+    """Returns the claims that are over. Hashes find the crowded groups, and within those the keys decide."""
     allowed = of_rule(deployment, lambda rule: rule.limit.events)
     sizes = claims(events, deployment, reach).select(HASH, RULE).repartition(HASH).groupBy(HASH, RULE).count()
     crowded = broadcast_if_few(pins.add(sizes.where(F.col("count") > allowed).select(HASH)))

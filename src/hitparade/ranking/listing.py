@@ -17,9 +17,9 @@ from hitparade.ranking.segments import SegmentedRows
 from hitparade.ranking.totals import Numbers, Totals
 
 Hidden: TypeAlias = Collection[str]
-"""Items that no board lists. They still count towards the market of a velocity."""
+"""These are items that no board lists. They still count towards the market of a velocity."""
 
-SMALLEST = 5e-7  # that rounds to a score above zero
+SMALLEST = 5e-7  # Anything smaller rounds to a score of zero.
 
 _Scores = TypeVar("_Scores", float, Numbers)
 
@@ -29,9 +29,10 @@ def board_columns(deployment: Deployment) -> list[str]:
 
 
 def rendered_schema(deployment: Deployment) -> str:
-    """A row for each board, with its entries in `_top` as JSON: [[1,"item","12.5"],...].
+    """Returns the schema of rendered boards, which have one row each.
 
-    On a velocity board, `_counts` has their sums of the last 24 hours: ["40",...].
+    `_top` has the entries as JSON: [[1,"item","12.5"],...]. On a velocity board, `_counts` has their sums of
+    the last 24 hours: ["40",...].
     """
     return ", ".join(f"`{name}` string" for name in (*board_columns(deployment), "_top", "_counts"))
 
@@ -44,7 +45,7 @@ def list_sums(
     window: Window,
     deployment: Deployment,
 ) -> Iterator[Rendered]:
-    """The boards of segments of `sum` and `mean` charts. `markets` has the `market_sums` of the segments."""
+    """Yields the boards of `sum` and `mean` charts. `markets` has the `market_sums` of the segments."""
     charts = [deployment.charts[segment.chart] for segment in segmented.segments]
     lengths = _lengths(segmented.segments, window, deployment)
     is_mean = np.array([chart.measure == "mean" for chart in charts])
@@ -69,7 +70,10 @@ def list_sums(
 def list_picks(
     entries: pa.Table, segments: Sequence[Segment], window: Window, deployment: Deployment
 ) -> Iterator[Rendered]:
-    """For items that have one score each. `entries` has `segment`, `item_id`, `score` and `set_at`."""
+    """Renders boards whose items have one score each.
+
+    `entries` has the columns `segment`, `item_id`, `score` and `set_at`.
+    """
     charts = [deployment.charts[segment.chart] for segment in segments]
     numbers = entries["segment"].to_numpy()
     lowest_first = np.array([chart.measure == "min" for chart in charts], bool).take(numbers)
@@ -79,7 +83,7 @@ def list_picks(
 
 
 def _near_the_top(doubles: Numbers, segmented: SegmentedRows, lengths: Numbers) -> Numbers:
-    """Only what could be listed is made exact, and sorted."""
+    """Returns the rows that could be listed, so that only those are made exact and sorted."""
     floors = np.where(lengths, SMALLEST, np.inf)
     listable = np.flatnonzero(doubles > floors.take(segmented.numbers))
     doubles = doubles.take(listable)
@@ -93,7 +97,7 @@ def _near_the_top(doubles: Numbers, segmented: SegmentedRows, lengths: Numbers) 
 def _day_sums(
     listed: Totals, numbers: Numbers, segments: Sequence[Segment], deployment: Deployment
 ) -> pa.Array:
-    """Null where the chart has no such window."""
+    """Returns each row's sum of the last 24 hours, or null where its chart has no such window."""
     sums = pa.nulls(len(listed), EXACT)
     for day in {chart.last_day for chart in deployment.charts.values() if chart.last_day}:
         owners = {chart.name for chart in deployment.charts.values() if chart.last_day == day}
@@ -103,13 +107,13 @@ def _day_sums(
 
 
 def just_below(score: _Scores) -> _Scores:
-    """By more than a double can be off from the exact score."""
+    """Lowers a score by more than a double can be off from the exact score."""
     lowered: _Scores = score - abs(score) * 1e-12 - 2e-6
     return lowered
 
 
 def _lengths(segments: Sequence[Segment], window: Window, deployment: Deployment) -> Numbers:
-    """Zero where the chart lacks the window."""
+    """Returns the length of each segment's board, or zero where its chart lacks the window."""
     charts = deployment.charts.values()
     by_chart = {chart.name: chart.length(window) * (window in chart.windows) for chart in charts}
     return np.array([by_chart[segment.chart] for segment in segments], np.int64)

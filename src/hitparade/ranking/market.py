@@ -1,7 +1,8 @@
-"""The market of a velocity window: how busy the rest of an item's board is, now and usually.
+"""Measures the market of a velocity window: how busy the rest of an item's board is, now and usually.
 
-It is measured in events, so that no amount can move it. The rest lacks the busiest other item at each
-half-life, so that no single item can move it either.
+The market is measured in events, so that no amount can move it. "Now" is their number faded by the fast
+half-life, and "usually" by the slow one. The rest of the board leaves out the item itself, and the busiest
+other item at each half-life, so that no single item can move it either.
 """
 
 from collections.abc import Iterable, Mapping
@@ -20,14 +21,14 @@ _NOBODY = -1
 
 
 class Rest(NamedTuple):
-    """For each row, the decayed number of events on the rest of its board."""
+    """Holds, for each row, the faded number of events on the rest of its board."""
 
     fast: Numbers
     slow: Numbers
 
 
 def market_terms(window: Window) -> list[str]:
-    """The columns of the fast and the slow count, if the window is compared with its market."""
+    """Returns the columns of the fast and the slow count, if the window is compared with its market."""
     match window.kind:
         case Velocity(fast=fast, slow=slow, market=True):
             return [FadedSum(half_life, of_ones=True).column for half_life in (fast, slow)]
@@ -36,7 +37,7 @@ def market_terms(window: Window) -> list[str]:
 
 
 def market_sums(totals: Totals, segments: Numbers, windows: Iterable[Window]) -> dict[str, Numbers]:
-    """Each of the `market_terms`, added up by segment. `segments` has the number of each row's."""
+    """Adds up each of the `market_terms` by segment. `segments` has the number of each row's segment."""
     names = {name for window in windows for name in market_terms(window)}
     return {name: np.bincount(segments, totals.term(name)) for name in names}
 
@@ -44,7 +45,10 @@ def market_sums(totals: Totals, segments: Numbers, windows: Iterable[Window]) ->
 def rest_of_board(
     totals: Totals, segments: Numbers, sums: Mapping[str, Numbers], window: Window
 ) -> Rest | None:
-    """`totals` may be any part of the segments that holds their busiest rows. The `sums` are of all rows."""
+    """Returns the rest of the board for each row, or None if the window has no market.
+
+    `totals` may be any part of the segments that holds their busiest rows. The `sums` are of all rows.
+    """
     if not (names := market_terms(window)):
         return None
     rows = np.arange(len(totals))
@@ -56,7 +60,7 @@ def rest_of_board(
 
     def remainder(name: str) -> Numbers:
         own = totals.term(name)
-        or_zero = np.append(own, 0.0)  # which `_NOBODY` selects
+        or_zero = np.append(own, 0.0)  # `_NOBODY` selects this zero.
         return np.asarray(
             np.maximum(sums[name].take(segments) - own - or_zero[by_fast] - or_zero[by_slow], 0.0)
         )
@@ -65,7 +69,7 @@ def rest_of_board(
 
 
 def usual_rest(totals: Totals, segments: Numbers, sums: Mapping[str, Numbers], window: Window) -> Rest | None:
-    """For each segment, and not each row: the rest of the board for an item that has no events."""
+    """Returns, for each segment, the rest of the board as an item with no events would have it."""
     if not (names := market_terms(window)):
         return None
     size = len(sums[names[0]])
@@ -79,7 +83,7 @@ def usual_rest(totals: Totals, segments: Numbers, sums: Mapping[str, Numbers], w
 
 
 def _leaders(totals: Totals, segments: Numbers, names: list[str]) -> list[tuple[Numbers, Numbers]]:
-    """For each term, the row of every segment with the highest count, and the row with the next."""
+    """Returns, for each term, the row of every segment with the highest count, and the row with the next."""
     # An item's fast count can fade to zero while its slow one still matters.
     has_events = np.logical_or.reduce([totals.term(name) > 0 for name in names])
     leaders = []
@@ -92,7 +96,7 @@ def _leaders(totals: Totals, segments: Numbers, names: list[str]) -> list[tuple[
 
 
 def _highest(counts: Numbers, segments: Numbers, totals: Totals) -> Numbers:
-    """A row for each segment. Of equals it takes the lower id, and it never takes a negative count."""
+    """Returns each segment's row with the highest count that is not negative. The lower id wins a tie."""
     highest = np.zeros(segments.max(initial=-1) + 1)
     np.maximum.at(highest, segments, counts)
     equals = np.flatnonzero(counts >= highest.take(segments) * _EQUAL)

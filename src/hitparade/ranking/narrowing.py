@@ -1,4 +1,4 @@
-"""Deployments cut down to what one job needs. Their terms have the same columns as the whole one's."""
+"""Cuts a deployment down to what one job needs. The terms that are left keep their columns."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -11,7 +11,7 @@ EVER = Window("_ever", AllTime())
 
 
 def with_windows(deployment: Deployment, choose: Callable[[Chart], Iterable[Window]]) -> Deployment:
-    """A chart that is left with no window goes, and so does a dimension that no chart is left with."""
+    """Gives each chart the chosen windows. A chart with none goes, and so does a dimension with no chart."""
     charts = (replace(chart, windows=tuple(choose(chart))) for chart in deployment.charts.values())
     kept = {chart.name: chart for chart in charts if chart.windows}
     windows = {window.name: window for chart in kept.values() for window in chart.windows}
@@ -31,7 +31,7 @@ def only_window(deployment: Deployment, window: Window) -> Deployment:
 
 
 def unbounded(deployment: Deployment) -> Deployment:
-    """The windows that no event ever leaves. Every chart has all-time: a later definition may want it."""
+    """Keeps the windows that no event ever leaves. Every chart gets all-time, for a later definition."""
     return with_windows(
         deployment, lambda chart: [EVER, *(w for w in chart.windows if isinstance(w.kind, Fading))]
     )

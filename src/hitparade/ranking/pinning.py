@@ -12,17 +12,17 @@ _FEW_ROWS = 3_000_000
 
 
 def pin(frame: DataFrame) -> DataFrame:
-    """Unlike a cache, this stops a plan from growing with every step."""
+    """Computes the rows and keeps them. Unlike a cache, this stops a plan from growing with every step."""
     return frame.localCheckpoint(eager=True, storageLevel=StorageLevel.MEMORY_AND_DISK_DESER)
 
 
 def release(pinned: DataFrame) -> None:
-    """Left alone, the rows would stay until the driver next collects garbage."""
+    """Frees pinned rows, which would otherwise stay until the driver next collects garbage."""
     pinned._jdf.queryExecution().analyzed().rdd().unpersist(False)
 
 
 class Pins(ExitStack):
-    """Pinned frames that are released together."""
+    """Releases several pinned frames together, at the end of a `with` block."""
 
     def add(self, frame: DataFrame) -> DataFrame:
         return self.adopt(pin(frame))
@@ -33,9 +33,12 @@ class Pins(ExitStack):
 
 
 def is_worth_broadcasting(frame: DataFrame, rows: int | None = None) -> bool:
-    """Spark's estimates are far off after a join or a pin, and it would shuffle the large side in vain."""
+    """Says whether the frame has few rows.
+
+    Spark's estimates are far off after a join or a pin, and it would shuffle the large side in vain.
+    """
     if rows is None and frame.sparkSession.conf.get(SMALL_JOB, "false") == "true":
-        return False  # counting would cost more than it saves
+        return False  # Counting would cost more than it saves.
     return (frame.count() if rows is None else rows) <= _FEW_ROWS
 
 

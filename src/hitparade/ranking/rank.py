@@ -1,7 +1,7 @@
-"""Rank: standings into rendered boards.
+"""Ranks standings into rendered boards.
 
-Spark brings each segment's rows to one executor, which ranks them as arrays. A window function would
-shuffle and sort a row for every item and window, and most of those are never listed.
+Spark brings each segment's rows to one executor, which ranks them as arrays. A window function would shuffle
+and sort a row for every item and window, and most of those are never listed.
 """
 
 from collections.abc import Collection, Iterable, Iterator
@@ -33,7 +33,7 @@ def rank(
     segments: Collection[Segment] | None = None,
     hidden: Hidden = (),
 ) -> DataFrame:
-    """A row for each board that lists something, of those segments or of all: see `rendered_schema`."""
+    """Returns a row of `rendered_schema` for each board that lists something, of those segments or of all."""
     parts = []
     for charts, ranking in ((sum_charts(deployment), _rank_sums), (pick_charts(deployment), _rank_picks)):
         if charts:
@@ -49,7 +49,7 @@ def _rank_sums(rows: DataFrame, deployment: Deployment, hidden: Hidden) -> DataF
 
 
 def by_segment(rows: DataFrame, deployment: Deployment) -> DataFrame:
-    """Rolled-up rows as `fold` takes them, with each segment whole in one partition."""
+    """Arranges rolled-up rows as `fold` takes them, with each segment whole in one partition."""
     terms = [term.column for term in deployment_terms(deployment)]
     shuffled = rows.select(*LABELS, *terms).repartition(SEGMENT)
     numbers = (F.coalesce(term, F.lit(0)).alias(term) for term in terms)
@@ -57,7 +57,7 @@ def by_segment(rows: DataFrame, deployment: Deployment) -> DataFrame:
 
 
 def entries(boards: DataFrame, deployment: Deployment) -> DataFrame:
-    """A row for each entry of the rendered boards: its board's columns, `rank`, `item_id` and `score`."""
+    """Returns a row for each entry of the boards, with its board's columns, `rank`, `item_id` and `score`."""
     entry = F.explode(F.from_json("_top", "array<array<string>>")).alias("_entry")
     return boards.select(*board_columns(deployment), entry).select(
         *board_columns(deployment),

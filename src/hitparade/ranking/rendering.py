@@ -1,7 +1,7 @@
 """Puts the entries of boards in order, and writes each board as the text that Redis holds.
 
-Arrow sorts texts and decimals by comparing them, which took most of a tick. So entries are sorted as whole
-numbers, and each different score is spelled once.
+Arrow sorts texts and decimals by comparing them, which would take most of a tick. So entries are sorted as
+whole numbers, and each different score is spelled once.
 """
 
 import json
@@ -20,17 +20,17 @@ _BOARDS_PER_BATCH = 100
 
 
 class Rendered(NamedTuple):
-    """Some boards that list something."""
+    """Holds the text of some boards that list something, with the number of each one's segment."""
 
     segments: Numbers
     tops: pa.Array
-    """JSON: [[1,"item","12.5"],...]."""
+    """Each is a board's entries as JSON: [[1,"item","12.5"],...]."""
     counts: pa.Array
-    """On a velocity board, the entries' sums of the last 24 hours: ["40",...]."""
+    """On a velocity board, these are the entries' sums of the last 24 hours: ["40",...]."""
 
 
 class Entries(NamedTuple):
-    """By segment and rank, each as an index into the items and one into the exact scores."""
+    """Holds entries in order of segment and rank, each as an index into `items` and one into `scores`."""
 
     items: pa.Array
     item_of: Numbers
@@ -41,7 +41,10 @@ class Entries(NamedTuple):
 def render(
     entries: pa.Table, lengths: Numbers, lowest_first: Numbers | None = None, times: Numbers | None = None
 ) -> Iterator[Rendered]:
-    """`entries` has `item_id`, `score`, perhaps `count`, and `segment`: an index into `lengths`."""
+    """Sorts entries, and yields their boards.
+
+    `entries` has `item_id`, `score`, perhaps `count`, and `segment`, which is an index into `lengths`.
+    """
     if not len(entries):
         return iter(())
     segments = entries["segment"].to_numpy()
@@ -58,7 +61,10 @@ def ranked(
     lowest_first: Numbers | None = None,
     times: Numbers | None = None,
 ) -> Entries:
-    """Of equal scores, the lower of the `times` comes first, and then the lower id. There must be some."""
+    """Sorts entries, of which there must be some, by segment and then from the best score down.
+
+    Of equal scores, the lower of the `times` comes first, and then the lower id.
+    """
     scores, score_ranks = _in_order(scores)
     merits = len(scores) - 1 - score_ranks
     if lowest_first is not None:
@@ -71,7 +77,14 @@ def ranked(
 def as_boards(
     entries: Entries, counts: Numbers, lengths: Numbers, sums: pa.Array | None = None
 ) -> Iterator[Rendered]:
-    """Each segment has `counts` of the entries, and lists up to `lengths`. `sums` go with the items."""
+    """Yields the boards' text. Each segment has `counts` of the entries, and lists up to `lengths`.
+
+    No text is joined entry by entry. All the pieces that a board can be made of lie in one array: what comes
+    before an item at each rank, what comes after it for each score, the items, and the closing bracket.
+    Arrow's `take` copies pieces end to end, so its buffer is the boards' text, and only has to be cut.
+
+    `sums` has the count of each of the items.
+    """
     lengths = np.minimum(counts, lengths)
     starts = np.cumsum(counts) - counts
     numerals = pa.array(np.arange(lengths.max(initial=1)) + 1).cast(pa.string())
@@ -98,7 +111,7 @@ def as_boards(
 
 
 def _in_order(column: pa.Array) -> tuple[pa.Array, Numbers]:
-    """The different values from the lowest up, and each row's index into them."""
+    """Returns the different values from the lowest up, and each row's index into them."""
     encoded = pc.dictionary_encode(column)
     different = encoded.dictionary
     order = pc.sort_indices(different).to_numpy()
@@ -108,7 +121,7 @@ def _in_order(column: pa.Array) -> tuple[pa.Array, Numbers]:
 
 
 def _sorting(keys: Sequence[Numbers], texts: pa.Array) -> Numbers:
-    """The order by these numbers from zero up, and then by the texts' bytes."""
+    """Returns the order by these keys, none of which is negative, and then by the texts' bytes."""
     order = np.arange(len(texts))
     tied = np.arange(len(texts))
     groups = np.zeros(len(texts), np.int64)
@@ -138,7 +151,7 @@ def _sorting(keys: Sequence[Numbers], texts: pa.Array) -> Numbers:
 
 
 def _bytes_at(content: Numbers, offsets: Numbers, rows: Numbers, depth: int, count: int) -> Numbers:
-    """That many bytes of each text as a number, and in its last three bits how many of them the text has."""
+    """Packs `count` bytes of each text into a number, whose last three bits say how many the text has."""
     ends = offsets.take(rows + 1)
     starts = np.minimum(offsets.take(rows) + depth, ends)
     present = np.minimum(ends - starts, count).astype(np.uint64)

@@ -1,4 +1,19 @@
-"""Score: the totals of a chart into a number for each window. A sum of zero or less is not listed."""
+"""Defines the score of an item in each kind of window. A sum of zero or less is not listed.
+
+In an all-time, rolling, calendar or season window, the score is the exact sum of the values of the item's
+events. On a `mean` chart it is that sum divided by the number of events.
+
+In a decay window, the score is the sum of the values, each halved for every half-life of its age. It counts
+as zero below `min_score`.
+
+In a velocity window, the score says how far the item's current rate is above what is expected of it:
+
+    expected = usual rate * market factor
+    score = (current rate - expected) / sqrt(expected + floor)
+
+The current rate comes from the sum that fades by the fast half-life, and the usual rate from the slow one.
+The score counts as zero below `min_score`, or if the item's faded number of events is below `min_events`.
+"""
 
 import math
 
@@ -12,12 +27,12 @@ from hitparade.ranking.market import Rest
 from hitparade.ranking.terms import count_term, terms_of
 from hitparade.ranking.totals import Numbers, Totals
 
-_ROUNDING = 1e-9  # two events of this very instant must pass `min_events: 2`
-_LARGEST = 1e31  # that a decimal of 38 digits and six places holds
+_ROUNDING = 1e-9  # Two events of this very instant must pass `min_events: 2`.
+_LARGEST = 1e31  # A decimal of 38 digits and six places holds this much.
 
 
 def scores(totals: Totals, window: Window, rest: Rest | None = None) -> Numbers:
-    """As doubles. A velocity that is compared with its market needs the `rest` of each row's board."""
+    """Returns the scores as doubles. A velocity with a market needs the `rest` of each row's board."""
     terms = _terms(totals, window)
     match window.kind:
         case Decay(min_score=min_score):
@@ -30,33 +45,33 @@ def scores(totals: Totals, window: Window, rest: Rest | None = None) -> Numbers:
 
 
 def exact_scores(totals: Totals, window: Window, doubles: Numbers) -> pa.Array:
-    """As decimals of six places. `doubles` are the `scores` of the same rows."""
+    """Returns the scores as decimals of six places. `doubles` are the `scores` of the same rows."""
     if isinstance(window.kind, Decay | Velocity):
         return pa.array(np.minimum(doubles, _LARGEST)).cast(limbs.EXACT)
     return limbs.exactly(_terms(totals, window))
 
 
 def event_counts(totals: Totals, window: Window) -> Numbers:
-    """Of a `mean` chart."""
+    """Returns the number of each row's events in the window. Only a `mean` chart keeps it."""
     return totals.term(count_term(window).column)
 
 
 def exact_means(totals: Totals, window: Window) -> pa.Array:
-    """Of rows that have events. Halves are rounded away from zero, as values are."""
+    """Returns the means of rows that have events. Halves are rounded away from zero, as in values."""
     return limbs.exactly(limbs.divided(_terms(totals, window), event_counts(totals, window)))
 
 
 def ceilings(totals: Totals, window: Window) -> Numbers:
-    """Scores that the items cannot pass until an event of theirs enters or leaves."""
+    """Returns scores that the items cannot pass until an event of theirs enters or leaves."""
     if not isinstance(window.kind, Velocity):
         return scores(totals, window)
     fast, _, events, *_ = _terms(totals, window)
-    best = hourly_rate(fast, window.kind.fast) / math.sqrt(window.kind.floor)  # with nothing expected
+    best = hourly_rate(fast, window.kind.fast) / math.sqrt(window.kind.floor)  # Nothing is expected.
     return np.where(_may_trend(best, events, window.kind), best, 0.0)
 
 
 def market_factor(rest: Rest | None, velocity: Velocity) -> Numbers | float:
-    """How many times busier than usual the rest of the board is."""
+    """Returns how many times busier than usual the rest of the board is."""
     if rest is None:
         return 1.0
     now, usual = market_rates(rest, velocity)
@@ -71,6 +86,7 @@ def market_rates(rest: Rest, velocity: Velocity) -> tuple[Numbers, Numbers]:
 
 
 def hourly_rate(faded_sum: Numbers, half_life: Duration) -> Numbers:
+    """Returns the steady amount an hour that would keep a faded sum at this level."""
     return np.asarray(np.maximum(faded_sum, 0.0) * (math.log(2) * HOUR / half_life))
 
 
@@ -79,7 +95,7 @@ def _terms(totals: Totals, window: Window) -> list[Numbers]:
 
 
 def velocities(fast: Numbers, slow: Numbers, market: Numbers | float, velocity: Velocity) -> Numbers:
-    """How many standard deviations the item's rate is above what its past and the market predict."""
+    """Returns how many standard deviations each item's rate is above what its past and the market predict."""
     expected = hourly_rate(slow, velocity.slow) * market
     return np.asarray((hourly_rate(fast, velocity.fast) - expected) / np.sqrt(expected + velocity.floor))
 

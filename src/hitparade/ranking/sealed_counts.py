@@ -1,4 +1,7 @@
-"""The market's slow count for sealed events, where the seal was made without it."""
+"""Estimates the market's slow count for sealed events, where the seal was made without it.
+
+Events are sealed when retention removes them from the log, and only their standings are kept.
+"""
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -10,7 +13,7 @@ from hitparade.ranking.terms import FadedSum
 
 
 def with_slow_counts(sealed: DataFrame, deployment: Deployment) -> DataFrame:
-    """Without it, an item's usual rate would hold the sealed events while the market's did not.
+    """Fills in the count, or an item's usual rate would hold the sealed events while the market's did not.
 
     A chart that sums ones has the count already, as its slow sum. Any other gets the count that a steady
     stream of events at its fast rate would give, since a sum of amounts says nothing of their number.

@@ -1,4 +1,8 @@
-"""Rollups: a row of the standings counts in several segments, and each segment has a key."""
+"""Rolls the rows of standings up into segments, and gives each segment a key.
+
+A segment is a chart with a value for each dimension. If the chart rolls a dimension up, a row counts both
+under its own value and under `all`.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -16,11 +20,11 @@ from hitparade.ranking.columns import on_charts
 
 SEGMENT = "_segment"
 
-SEPARATOR = b"\xff"  # no UTF-8 text holds this byte
+SEPARATOR = b"\xff"  # No UTF-8 text holds this byte.
 
 
 def rolled_up(standings: DataFrame, charts: list[Chart], deployment: Deployment) -> DataFrame:
-    """The rows of these charts, once for each segment that they count in, with its key."""
+    """Returns the rows of these charts, once for each segment that they count in, with that segment's key."""
     rows = standings.where(on_charts(chart.name for chart in charts))
     key = [F.col("chart").cast("binary")]
     for name in deployment.dimensions:
@@ -44,7 +48,7 @@ def segment_of(key: bytes, deployment: Deployment) -> Segment:
 
 
 def dimension_values(segment: Segment, deployment: Deployment) -> dict[str, str | None]:
-    """For every dimension of the deployment; None where the chart lacks it."""
+    """Returns the segment's value of every dimension of the deployment, or None where its chart lacks it."""
     own = zip(deployment.charts[segment.chart].by, segment.values, strict=True)
     return dict.fromkeys(deployment.dimensions) | dict(own)
 
@@ -59,11 +63,11 @@ def among(rows: DataFrame, segments: Collection[Segment], deployment: Deployment
 
 @dataclass(frozen=True)
 class SegmentedRows:
-    """Which segment each of some rows is in."""
+    """Says which segment each of some rows is in."""
 
     segments: list[Segment]
     numbers: NDArray[np.int32]
-    """For each row, an index into `segments`."""
+    """Holds an index into `segments` for each row."""
 
     @classmethod
     def from_keys(cls, keys: pa.ChunkedArray, deployment: Deployment) -> "SegmentedRows":
@@ -72,11 +76,12 @@ class SegmentedRows:
         return cls(segments, encoded.indices.to_numpy())
 
     def rows(self) -> list[NDArray[np.intp]]:
-        """Of each segment, in their order."""
+        """Returns the rows of each segment, in the order of `segments`."""
         return rows_by_segment(self.numbers, len(self.segments))
 
 
 def rows_by_segment(numbers: NDArray[np.int32], segments: int) -> list[NDArray[np.intp]]:
-    order = np.argsort(numbers.astype(np.min_scalar_type(segments)), kind="stable")  # by radix, up to 16 bits
+    # NumPy sorts numbers of up to 16 bits by radix.
+    order = np.argsort(numbers.astype(np.min_scalar_type(segments)), kind="stable")
     ends = np.cumsum(np.bincount(numbers, minlength=segments)).tolist()
     return [order[start:end] for start, end in pairwise([0, *ends])]

@@ -1,4 +1,8 @@
-"""Moves standings from one mark to the next. Batch runs call this, and `rank` its first step."""
+"""Takes standings from one batch boundary to the next. The `rank` command is such a step from nothing.
+
+A boundary is a mark: a time and a position in the log. A time alone could not say whether a late event has
+been counted. Batch runs and the stream's recounts both count with these functions, so they agree.
+"""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -24,15 +28,17 @@ from hitparade.schemas.marks import Mark
 
 
 class Excluded(NamedTuple):
-    """The `ts`, position and sequence of deliveries that are known not to count."""
+    """Holds the `ts`, position and sequence of the deliveries that are known not to count."""
 
     duplicates: DataFrame
     limited: DataFrame | None
-    """With the chart, and its limit that the delivery is over. None if no chart has one."""
+    """Each row also names the chart and the limit that it is over. It is None if no chart has a limit."""
 
 
 @dataclass(frozen=True)
 class Standings:
+    """Holds the totals at a mark, and the deliveries that were left out of them."""
+
     mark: Mark
     rows: DataFrame
     duplicates: DataFrame
@@ -45,11 +51,13 @@ class Standings:
 
 @dataclass(frozen=True)
 class Advance:
+    """Holds the result of one step: the new standings, and what the step found out on its way."""
+
     standings: Standings
     found: DataFrame | None
-    """The duplicates that this step added, pinned; None if the log did not grow."""
+    """These are the duplicates that the step added, pinned. It is None if the log did not grow."""
     verdicts: DataFrame | None = None
-    """Those on limits that this step added or changed, pinned."""
+    """These are the verdicts on limits that the step added or changed, pinned."""
 
     def release(self) -> None:
         for pinned in (self.found, self.verdicts):
@@ -67,17 +75,19 @@ def advance(
     sealed: Standings | None,
     revised: DataFrame | None = None,
 ) -> Advance:
-    """The standings at `mark`, which is at or after the old one in both time and position.
+    """Returns the standings at `mark`, which is at or after the old one in both time and position.
 
-    Three kinds of event separate the marks: those appended since, however old their `ts`; those
-    that were in the log but dated after the old time; and those that a rolling window has let go.
-    Only these are read, so the cost does not grow with history.
+    Three kinds of event separate the marks: those appended since, however old their `ts`; those that were in
+    the log but dated after the old time; and those that a rolling window has let go. Only these are read, so
+    the cost does not grow with history.
 
-    New deliveries are compared with all from the position `remembered_from` on, with those that
-    arrived lately, and with those dated near them. A new one may win, being dated earlier than a copy
-    that has already counted. Taking that copy back out is not possible for a maximum, so its item is
-    recomputed from the log. So are the items of `revised` events, which read otherwise than they did;
-    those need a new position. An approved event is compared with its copies only now.
+    New deliveries are compared with all from the position `remembered_from` on, with those that arrived
+    lately, and with those dated near them. A new one may win, being dated earlier than a copy that has
+    already counted. Taking that copy back out is not possible for a maximum, so its item is recomputed from
+    the log.
+
+    So are the items of `revised` events, which were voided or approved, or whose attributes have changed.
+    Those need a new position. An approved event is compared with its copies only at this step.
 
     Limits are judged again in each period that has changed.
     """
@@ -117,7 +127,7 @@ def advance(
 
 
 def all_duplicates(log: DataFrame, sealed: Standings | None) -> DataFrame:
-    """Pinned. They include the copies of events that have been sealed."""
+    """Returns every duplicate in the log, pinned. They include the copies of events that have been sealed."""
     found = find_duplicates(log)
     if sealed is None:
         return found
@@ -135,7 +145,7 @@ def all_excluded(log: DataFrame, duplicates: DataFrame, deployment: Deployment, 
 def recount(
     log: DataFrame, excluded: Excluded, mark: Mark, deployment: Deployment, sealed: Standings | None = None
 ) -> DataFrame:
-    """The rows of the standings, from the log and the `sealed` standings of the events that left it."""
+    """Returns the rows of the standings, from the log and the `sealed` standings of events that left it."""
     return _step(sealed, log, excluded, mark, deployment)
 
 
@@ -152,13 +162,16 @@ def recount_items(
 def recompute_items(
     standings: Standings, items: DataFrame, log: DataFrame, deployment: Deployment, sealed: Standings | None
 ) -> Standings:
-    """Every correction comes down to this: the rows of some items are made again from the log."""
+    """Makes the rows of some items again from the log. Every correction comes down to this."""
     recomputed = recount_items(standings, items, log, deployment, sealed)
     return replace(standings, rows=standings.rows.join(items, "item_id", "left_anti").unionByName(recomputed))
 
 
 def counted_events(log: DataFrame, excluded: Excluded, deployment: Deployment, chosen: Column) -> DataFrame:
-    """As `contributions` takes them. `chosen` is a condition on `ts` and `log_position`."""
+    """Returns the events that count, as `contributions` takes them.
+
+    `chosen` selects them, by a condition on `ts` and `log_position`.
+    """
     events = without(log.where(chosen), excluded.duplicates.where(chosen))
     return with_verdicts(events, excluded.limited, deployment, chosen)
 
@@ -174,7 +187,10 @@ def _step(
 def _rejudged(
     old: Standings, flipped: DataFrame, limited: DataFrame | None, log: DataFrame, deployment: Deployment
 ) -> Standings:
-    """With its sums as if the new verdicts had always held. Most runs have some, so this reads no history."""
+    """Corrects the old sums as if the new verdicts had always held.
+
+    Most runs have such verdicts, so this reads only the events near them, and not their items' history.
+    """
     if not sum_charts(deployment) or flipped.isEmpty():
         return old
     near = dated_near(flipped, 0)
@@ -190,7 +206,7 @@ def _rejudged(
 def new_duplicates(
     old: Mark, known: DataFrame, log: DataFrame, deployment: Deployment, remembered_from: int
 ) -> DataFrame:
-    """The duplicates that the deliveries after `old` reveal, pinned."""
+    """Returns the duplicates that the deliveries after `old` reveal, pinned."""
     is_new = F.col("log_position") > old.position
     is_neighbour = may_be_copy(log.where(is_new), old, remembered_from, deployment)
     return find_duplicates(log.where(is_new), log.where(~is_new & is_neighbour), known)
@@ -205,5 +221,5 @@ def may_be_copy(arrived: DataFrame, old: Mark, remembered_from: int, deployment:
 
 
 def arrived_lately(mark: Mark, deployment: Deployment) -> Column:
-    """Measured from the last arrival, not from now: a pause must not let a copy through."""
+    """Holds within `stream.dedupe` of the last arrival. By the clock, a pause would let a copy through."""
     return F.col("arrived_at") >= at(mark.last_arrival - deployment.stream.dedupe)

@@ -1,7 +1,8 @@
-"""The running numbers that a `sum` or `mean` chart keeps for each item: all that its windows need.
+"""Defines terms: the running sums that a `sum` or `mean` chart keeps for each item, to score its windows.
 
-Every term is linear in the events. That is what lets standings be added to, expired from and
-rolled up in any order.
+Every term is linear in the events. That is what lets standings be added to, expired from and rolled up in any
+order. Both kinds of term have the same methods. Between two marks, the new total is the `carried` old one,
+plus each event's `factor` times its `weight`.
 """
 
 import math
@@ -25,7 +26,7 @@ EVENTS = "_events"
 
 @dataclass(frozen=True)
 class SpanSum:
-    """One limb of the exact sum of the values in a window, or the number of its events."""
+    """This term is one limb of the exact sum of the values in a window, or the number of its events."""
 
     span: Span
     limb: str
@@ -36,11 +37,11 @@ class SpanSum:
 
     @property
     def weighed_as(self) -> "SpanSum":
-        """The limbs of a span share a weight."""
+        """Returns the term whose weight this one uses. The limbs of a span share one."""
         return SpanSum(self.span, LIMBS[0])
 
     def expired(self, old: Mark, new: Mark) -> tuple[Instant, Instant] | None:
-        """The times whose events must be subtracted to get from `old` to `new`."""
+        """Returns the times whose events must be subtracted to get from `old` to `new`."""
         start = self.span.start(old.as_of)
         next_start = self.span.start(new.as_of)
         if start is None or next_start is None or start == next_start or self.starts_afresh(old, new):
@@ -55,7 +56,7 @@ class SpanSum:
         return F.lit(1) if self.limb == EVENTS else F.col(self.limb)
 
     def weight(self, old: Mark | None, new: Mark) -> Column:
-        """What an event's `factor` is multiplied by, to give its change to the term between the marks."""
+        """Gives 1 for an event that enters the sum between the marks, -1 for one that leaves, or else 0."""
         counts = between(self.span.start(new.as_of), new.as_of, varying)
         if old is None or self.starts_afresh(old, new):
             return counts.cast("long")
@@ -66,13 +67,14 @@ class SpanSum:
         return total != 0
 
     def starts_afresh(self, old: Mark, new: Mark) -> bool:
+        """Says whether all that the window held at `old` has left it by `new`."""
         start = self.span.start(new.as_of)
         return start is not None and start >= old.as_of
 
 
 @dataclass(frozen=True)
 class FadedSum:
-    """The sum of the values, or of ones, each halved for every half-life before the standings' time."""
+    """This term is the sum of the values, or of ones, each halved for every half-life of its age."""
 
     half_life: Duration
     of_ones: bool = False
@@ -110,6 +112,7 @@ Term: TypeAlias = SpanSum | FadedSum
 
 
 def covered_by(mark: Mark | None, constant: Constant = F.lit) -> Column:
+    """Holds for the events that standings at this mark have counted."""
     if mark is None:
         return F.lit(False)
     return (F.col("log_position") <= constant(mark.position)) & between(None, mark.as_of, constant)

@@ -1,4 +1,4 @@
-"""Terms by key, in an executor's memory: the arrays that scoring and ranking work on."""
+"""Holds terms by key in an executor's memory, as the arrays that scoring and ranking work on."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,8 +18,10 @@ _ROWS_TO_BUFFER = 1_000_000
 
 @dataclass(frozen=True)
 class Totals:
+    """Holds a row for each key. The key is in `labels`, and each term is an array."""
+
     hashes: NDArray[np.int64]
-    """Of the labels. They only bring equal keys together: the labels decide."""
+    """These are hashes of the labels. They only bring equal keys together: the labels decide."""
     labels: pa.Table
     terms: Mapping[str, Numbers]
     """A term that is zero throughout may be absent."""
@@ -48,13 +50,13 @@ class Totals:
 
 
 def as_texts(items: pa.ChunkedArray) -> pa.Array:
-    """The speed layer's items are numbers into a dictionary, so that only the chosen ones become text."""
+    """Returns items as texts. The stream keeps them as numbers into a dictionary until they are chosen."""
     column = items.combine_chunks()
     return (column.dictionary_decode() if pa.types.is_dictionary(column.type) else column).cast(pa.string())
 
 
 def add_up(parts: Sequence[Totals], *, in_order: bool = True) -> Totals:
-    """A row for each key, in hash order. It is quickest if told whether each part is `in_order` too."""
+    """Adds the parts up to a row for each key, in hash order. Say whether each is `in_order`, for speed."""
     hashes = np.concatenate([part.hashes for part in parts])
     labels = pa.concat_tables(part.labels for part in parts).combine_chunks()
     order = np.argsort(hashes, kind="stable" if in_order else None)
@@ -77,7 +79,7 @@ def add_up(parts: Sequence[Totals], *, in_order: bool = True) -> Totals:
 
 
 def _order_by_labels(hashes: NDArray[np.int64], labels: pa.Table) -> tuple[Numbers, Numbers]:
-    """The slow way, for when two keys share a hash."""
+    """Sorts by the labels too. This is slow, and is needed only when two keys share a hash."""
     keys = labels.add_column(0, HASH, pa.array(hashes))
     order = pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names])
     columns = keys.take(order).columns
