@@ -4,13 +4,15 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.core.clock import HOUR
+from hitparade.lake.reading import ReadableLake
 from hitparade.lake.reconciliations import Account
-from hitparade.lake.tables import Lake
 from hitparade.ranking.columns import between
 from hitparade.schemas.marks import Mark
 
 
-def account_for(events: DataFrame, found: DataFrame | None, lake: Lake, after: int, mark: Mark) -> Account:
+def account_for(
+    events: DataFrame, found: DataFrame | None, lake: ReadableLake, after: int, mark: Mark
+) -> Account:
     """`events` is the log up to the mark, and `found` the duplicates that the run adds."""
     is_new = F.col("log_position") > after
     is_recent = between(mark.as_of - HOUR, mark.as_of)

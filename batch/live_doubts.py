@@ -13,7 +13,7 @@ from hitparade.config.windows import Decay
 from hitparade.config.windows import Window as ChartWindow
 from hitparade.core.clock import HOUR
 from hitparade.lake.arrivals import forgotten_up_to, remembered_from
-from hitparade.lake.tables import Lake
+from hitparade.lake.reading import ReadableLake
 from hitparade.ranking.aggregate import contributions
 from hitparade.ranking.columns import between, id_table
 from hitparade.ranking.duplicates import DELIVERY, dated_near, without
@@ -44,7 +44,7 @@ def find_doubts(
     found: DataFrame | None,
     boundary: Mark | None,
     items: Collection[str],
-    lake: Lake,
+    lake: ReadableLake,
 ) -> list[Doubt]:
     """`exact` is at the tick's mark, and `found` has the duplicates that its `boundary` did not know."""
     deployment = lake.deployment
@@ -66,7 +66,9 @@ def find_doubts(
         ]
 
 
-def _copies(events: DataFrame, found: DataFrame, boundary: Mark | None, tick: Mark, lake: Lake) -> DataFrame:
+def _copies(
+    events: DataFrame, found: DataFrame, boundary: Mark | None, tick: Mark, lake: ReadableLake
+) -> DataFrame:
     """The deliveries of each event whose copies came too far apart for a tick, or out of order.
 
     Ticks take some seconds to replace the copy that has counted with a new one that is dated before it.

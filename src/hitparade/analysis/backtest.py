@@ -16,7 +16,7 @@ from hitparade.config.model import ALL, Chart, Deployment
 from hitparade.config.windows import Fading, Window
 from hitparade.core.clock import Instant
 from hitparade.lake.catalog import current_revision
-from hitparade.lake.log import EventLog
+from hitparade.lake.log import read_head
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.revisions import read_log
@@ -142,7 +142,7 @@ def compare(
     spark: SparkSession, lake: ReadOnlyLake, plan: Definitions, as_of: Instant, depth: int | None
 ) -> Iterator[Comparison]:
     """With a `depth`, as if no board were longer."""
-    mark = EventLog(spark, lake).head().at(as_of)
+    mark = read_head(spark, lake).at(as_of)
     names = plan.dimensions()
     key = ["chart", "window", *names, "item_id"]
     sides = []

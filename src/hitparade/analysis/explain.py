@@ -15,11 +15,11 @@ from hitparade.core.clock import Instant
 from hitparade.lake.arrivals import remembered_from
 from hitparade.lake.catalog import current_revision
 from hitparade.lake.moderation import read_moderation
+from hitparade.lake.reading import ReadableLake
 from hitparade.lake.revisions import read_log
 from hitparade.lake.runs import find_boundary, read_runs
 from hitparade.lake.sealed import read_sealed
 from hitparade.lake.standings import read_standings
-from hitparade.lake.tables import Lake
 from hitparade.ranking.narrowing import only_window
 from hitparade.ranking.pinning import pin, release
 from hitparade.ranking.rank import rank
@@ -77,7 +77,13 @@ def one_board(deployment: Deployment, chart: Chart, window: Window) -> Deploymen
 
 
 def explain(
-    spark: SparkSession, lake: Lake, segment: Segment, window: Window, item: str, mark: Mark, most: int
+    spark: SparkSession,
+    lake: ReadableLake,
+    segment: Segment,
+    window: Window,
+    item: str,
+    mark: Mark,
+    most: int,
 ) -> Explanation:
     """`most` is how many deliveries to keep of each verdict."""
     deployment = one_board(lake.deployment, lake.deployment.charts[segment.chart], window)

@@ -12,7 +12,7 @@ from hitparade.core.formatting import digits
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.runs import Run, read_runs
-from hitparade.lake.sql import sql_name, sql_text, sql_time
+from hitparade.lake.sql import sql_among, sql_name, sql_text, sql_time
 from hitparade.schemas.tables import columns
 from hitparade.serving.board import Board, Entry
 
@@ -64,13 +64,10 @@ def is_restated(lake: ReadOnlyLake, board: Board, as_of: Instant) -> bool:
         where = f"as_of = {sql_time(as_of)} AND {on_board} AND {condition}"
         return any(lake.query(table, f"SELECT item_id FROM {table} WHERE {where} LIMIT 1"))
 
-    return lake.has("restatements") and (
-        has_rows("restatements", "true")
-        or (
-            "revision" in (field.name for field in lake.open("snapshots").schema().fields)
-            and has_rows("snapshots", "revision > 1")
-        )
-    )
+    if not lake.has("restatements"):
+        return False
+    has_revisions = "revision" in lake.columns("snapshots")
+    return has_rows("restatements", "true") or (has_revisions and has_rows("snapshots", "revision > 1"))
 
 
 def listings(
@@ -85,7 +82,7 @@ def listings(
     conditions = [
         f"as_of >= {sql_time(first)} AND as_of <= {sql_time(last)}",
         " OR ".join(holds(selection, stored) for selection in boards),
-        *([] if item is None else [f"item_id IN ({', '.join(map(sql_text, {item, *hidden}))})"]),
+        *([] if item is None else [sql_among("item_id", {item, *hidden})]),
     ]
     pairs = [f"{selection.chart} {window}" for selection in boards for window in selection.windows]
     order = [f"""array_position([{", ".join(map(sql_text, pairs))}], chart || ' ' || "window")"""]
@@ -120,8 +117,7 @@ def _closed_up(found: Iterator[Listing], hidden: Set[str]) -> Iterator[Listing]:
 def stored_dimensions(lake: ReadOnlyLake, table: str = "snapshots") -> dict[str, str]:
     """By their names in lower case. They include those that the deployment has since lost."""
     fixed = {column.name for column in columns(table, lake.deployment)} - {*lake.deployment.dimensions}
-    names = (field.name for field in lake.open(table).schema().fields)
-    return {name.lower(): name for name in names if name not in fixed}
+    return {key: name for key, name in lake.columns(table).items() if name not in fixed}
 
 
 def holds(selection: Selection, stored: Mapping[str, str]) -> str:
@@ -129,10 +125,7 @@ def holds(selection: Selection, stored: Mapping[str, str]) -> str:
     wanted = {name.lower(): value for name, value in selection.dimensions.items()}
     if any(value not in (None, ALL) for name, value in wanted.items() if name not in stored):
         return "false"
-    parts = [
-        f"chart = {sql_text(selection.chart)}",
-        f'"window" IN ({", ".join(map(sql_text, selection.windows))})',
-    ]
+    parts = [f"chart = {sql_text(selection.chart)}", sql_among(sql_name("window"), selection.windows)]
     for key, name in stored.items():
         if (value := wanted.get(key, ALL)) is not None:
             or_null = f" OR {sql_name(name)} IS NULL" if value == ALL else ""

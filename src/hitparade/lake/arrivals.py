@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hitparade.core.clock import Instant
-from hitparade.lake.tables import Lake
+from hitparade.lake.reading import ReadableLake
 from hitparade.schemas.marks import Mark
 
 _BEYOND_TICKS = 1.25
@@ -28,7 +28,7 @@ class _Files(NamedTuple):
     arrived_before: NDArray[np.int64]
 
 
-def remembered_from(lake: Lake, old: Mark | None) -> int:
+def remembered_from(lake: ReadableLake, old: Mark | None) -> int:
     """The position from which deliveries are compared with those after `old`, whatever their `ts`."""
     if old is None:
         return 0
@@ -36,7 +36,7 @@ def remembered_from(lake: Lake, old: Mark | None) -> int:
     return positions_back(lake, old.position, [count])[0]
 
 
-def forgotten_up_to(lake: Lake, position: int) -> int:
+def forgotten_up_to(lake: ReadableLake, position: int) -> int:
     """The last position whose ids a tick at `position` may have forgotten, or 0.
 
     A file of merged appends is taken whole, so it may be later than it need be.
@@ -47,7 +47,7 @@ def forgotten_up_to(lake: Lake, position: int) -> int:
     return min(_reached(lasts[is_begun], sizes[is_begun], [count])[0], position)
 
 
-def positions_back(lake: Lake, position: int, counts: Iterable[int]) -> list[int]:
+def positions_back(lake: ReadableLake, position: int, counts: Iterable[int]) -> list[int]:
     """For each count, the latest position from which that many events or more arrived, up to `position`.
 
     It is 0 if the log has fewer. A file of merged appends is taken whole, so it may be earlier than needed.
@@ -58,32 +58,32 @@ def positions_back(lake: Lake, position: int, counts: Iterable[int]) -> list[int
     return _reached(firsts[is_begun], np.where(lasts <= position, sizes, 0)[is_begun], counts)
 
 
-def events_between(lake: Lake, after: int, up_to: int) -> int:
+def events_between(lake: ReadableLake, after: int, up_to: int) -> int:
     """A file of merged appends is taken whole, so there may be fewer."""
     firsts, lasts, sizes, *_ = _files(lake)
     return int(sizes[(lasts > after) & (firsts <= up_to)].sum())
 
 
-def events_ahead_of(lake: Lake, mark: Mark) -> int:
+def events_ahead_of(lake: ReadableLake, mark: Mark) -> int:
     """At most this many were in the log by the mark's position, and are dated at or after its time."""
     files = _files(lake)
     return int(files.sizes[(files.firsts <= mark.position) & (files.dated_before > mark.as_of)].sum())
 
 
-def events_dated(lake: Lake, start: Instant, end: Instant) -> int:
+def events_dated(lake: ReadableLake, start: Instant, end: Instant) -> int:
     """About this many are dated between the times: a file counts if its latest event is."""
     files = _files(lake)
     return int(files.sizes[(start < files.dated_before) & (files.dated_before <= end)].sum())
 
 
-def earlier_mark(lake: Lake, mark: Mark, position: int) -> Mark:
+def earlier_mark(lake: ReadableLake, mark: Mark, position: int) -> Mark:
     """At that position, with a time by which all its events had arrived."""
     files = _files(lake)
     arrival = int(files.arrived_before[files.firsts <= position].max(initial=0))
     return Mark(mark.as_of, position, min(arrival, mark.last_arrival))
 
 
-def stretches(lake: Lake, after: int, up_to: int, size: int) -> list[tuple[int, int]]:
+def stretches(lake: ReadableLake, after: int, up_to: int, size: int) -> list[tuple[int, int]]:
     """Cuts the log between two positions into stretches of about `size` events: the end and events of each.
 
     An append is never cut, so a stretch may be far larger.
@@ -100,7 +100,7 @@ def stretches(lake: Lake, after: int, up_to: int, size: int) -> list[tuple[int, 
     return [*found[:-1], (up_to, found[-1][1])]
 
 
-def _files(lake: Lake) -> _Files:
+def _files(lake: ReadableLake) -> _Files:
     files = lake.files("events")
 
     def column(name: str, unknown: int) -> NDArray[np.int64]:

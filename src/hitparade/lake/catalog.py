@@ -2,34 +2,29 @@
 
 from collections.abc import Iterator
 
-import pyarrow as pa
-from deltalake import QueryBuilder
-
 from hitparade.config.catalog import used_attributes
 from hitparade.lake.moderation import read_moderation
-from hitparade.lake.tables import Lake
+from hitparade.lake.reading import ReadableLake
 from hitparade.schemas.marks import Revision
 
 
-def listed_attributes(lake: Lake) -> list[str]:
+def listed_attributes(lake: ReadableLake) -> list[str]:
     """Those that some chart uses."""
     if not lake.identity("catalog"):
         return []
-    stored = {field.name.lower() for field in lake.open("catalog").schema().fields}
+    stored = set(lake.columns("catalog"))
     used = used_attributes(lake.deployment)
     return [name for name in used if stored.intersection(map(str.lower, lake.stored_names(name)))]
 
 
-def current_revision(lake: Lake) -> Revision:
+def current_revision(lake: ReadableLake) -> Revision:
     version = lake.open("catalog").version() if listed_attributes(lake) else 0
     return Revision(version, read_moderation(lake).last_void)
 
 
-def item_names(lake: Lake) -> Iterator[dict[str, str]]:
+def item_names(lake: ReadableLake) -> Iterator[dict[str, str]]:
     """A few thousand at a time."""
     query = "SELECT item_id, name FROM catalog WHERE name IS NOT NULL"
-    for batch in pa.RecordBatchReader.from_stream(
-        QueryBuilder().register("catalog", lake.open("catalog")).execute(query)
-    ):
+    for batch in lake.scan_columns("catalog", query):
         if len(batch):
             yield dict(zip(batch["item_id"].to_pylist(), batch["name"].to_pylist(), strict=True))

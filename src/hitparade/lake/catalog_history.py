@@ -8,6 +8,7 @@ from pyspark.sql import functions as F
 
 from hitparade.config.catalog import NAME
 from hitparade.lake.frames import delta_writer, read_table
+from hitparade.lake.reading import ReadableLake
 from hitparade.lake.tables import HISTORY_SINCE, Lake
 from hitparade.ranking.catalog import charted_attributes
 
@@ -35,12 +36,12 @@ def record_replaced(lake: Lake, stored: DataFrame, rows: DataFrame) -> None:
     writer.save(lake.path(_TABLE))
 
 
-def is_remembered(lake: Lake, version: int) -> bool:
+def is_remembered(lake: ReadableLake, version: int) -> bool:
     """Release 0.1.0 kept no history."""
     return not version or version >= int(lake.open(_TABLE).metadata().configuration[HISTORY_SINCE])
 
 
-def attributes_at(spark: SparkSession, lake: Lake, version: int) -> DataFrame:
+def attributes_at(spark: SparkSession, lake: ReadableLake, version: int) -> DataFrame:
     """Those that the charts use. The catalog is read first, so the history is never behind it."""
     current = read_table(spark, lake, "catalog", lake.open("catalog").version())
     later = read_table(spark, lake, _TABLE).where(F.col("replaced_version") >= version)

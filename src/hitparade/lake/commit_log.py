@@ -16,6 +16,7 @@ from pyarrow.fs import FileInfo, FileSelector
 from hitparade.core.clock import DAY, Instant, now
 from hitparade.core.folders import files_of
 from hitparade.lake.kept import NO_UPKEEP, latest_note, noted
+from hitparade.lake.reading import ReadableLake
 from hitparade.lake.tables import Lake
 
 STREAMED_TABLES = ("events", "quarantine")
@@ -31,7 +32,7 @@ _REMOVALS = "_removals"
 _LONGEST_SPARED = 7 * DAY  # the most that `retention.versions` can be
 
 
-def last_checkpoint(lake: Lake, table: str) -> int:
+def last_checkpoint(lake: ReadableLake, table: str) -> int:
     """Its version, or 0."""
     with suppress(FileNotFoundError, ValueError):
         return int(json.loads(_read(files_of(lake.folder / table), "_delta_log/_last_checkpoint"))["version"])
@@ -67,7 +68,7 @@ def cut_log(lake: Lake, table: str, version: int) -> None:
     _delete(files, _before_checkpoint(files, version))
 
 
-def removed_since(lake: Lake, table: str, since: Instant) -> set[str]:
+def removed_since(lake: ReadableLake, table: str, since: Instant) -> set[str]:
     """The files that left the table after that time. For a holder of the `tidy` lock."""
     files = files_of(lake.folder / table)
     removals = dict(_removals(files, _listed(files, "_delta_log")))

@@ -11,7 +11,7 @@ from hitparade.lake.moderation import FIELDS, read_moderation
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.runs import find_boundary, read_runs
 from hitparade.lake.seals import ORPHANS, read_seal, whole_since
-from hitparade.lake.sql import sql_instant, sql_name, sql_text, sql_time
+from hitparade.lake.sql import sql_among, sql_instant, sql_name, sql_text, sql_time
 from hitparade.lake.withdrawals import in_effect_sql
 from hitparade.schemas.marks import Mark
 from hitparade.schemas.tables import ALL_TIME_SUM
@@ -22,7 +22,7 @@ _TS = sql_instant("ts")
 _YEAR_TWO = -62_104_060_800_000_000
 
 
-class _Start(NamedTuple):
+class _Baseline(NamedTuple):
     """Standings to start from."""
 
     table: str
@@ -79,9 +79,10 @@ def _tally(lake: ReadOnlyLake, ids: Collection[str], as_of: Instant, since: Inst
     start = _start(lake)
     tally = _Tally(Counter(), Counter())
     lake.reopen("events")  # after the runs, so that the log is not behind the boundary
-    wanted = _among("item_id", ids)
+    wanted = sql_among("item_id", ids)
     if start:
-        stored = {field.name for field in lake.reopen(start.table, start.version).schema().fields}
+        lake.reopen(start.table, start.version)
+        stored = lake.columns(start.table).values()
         limbs = ", ".join(name if name in stored else f"0 AS {name}" for name in ALL_TIME_SUM)
         query = (
             f"SELECT item_id, {limbs} FROM {start.table} WHERE chart = {sql_text(chart.name)} AND {wanted}"
@@ -89,7 +90,7 @@ def _tally(lake: ReadOnlyLake, ids: Collection[str], as_of: Instant, since: Inst
         for row in lake.scan(start.table, query):
             millionths, units, billions = (row[name] or 0 for name in ALL_TIME_SUM)
             tally.values[row["item_id"]] += millionths // 10**6 + units + billions * 10**9
-    logged = {field.name.lower(): field.name for field in lake.open("events").schema().fields}
+    logged = lake.columns("events")
     names = [name.lower() for name in lake.stored_names(amount.name)]
     if columns := [sql_name(logged[name]) for name in names if name in logged]:
         query = _corrections(lake, start, wanted, f"coalesce({', '.join(columns)})", as_of, since)
@@ -101,18 +102,25 @@ def _tally(lake: ReadOnlyLake, ids: Collection[str], as_of: Instant, since: Inst
     return tally
 
 
-def _start(lake: ReadOnlyLake) -> _Start | None:
+def _start(lake: ReadOnlyLake) -> _Baseline | None:
     if boundary := find_boundary(read_runs(lake), lake.deployment.definition):
         assert boundary.standings_version is not None
         known = f"definition = '{boundary.definition}' AND chart IS NULL AND found_at <= {boundary.found_at}"
-        return _Start("standings", boundary.standings_version, boundary.mark, known, boundary.revision.voids)
+        return _Baseline(
+            "standings", boundary.standings_version, boundary.mark, known, boundary.revision.voids
+        )
     if seal := read_seal(lake):
-        return _Start("sealed", seal.version, seal.mark, f"definition = '{ORPHANS}'")
+        return _Baseline("sealed", seal.version, seal.mark, f"definition = '{ORPHANS}'")
     return None
 
 
 def _corrections(
-    lake: ReadOnlyLake, start: _Start | None, wanted: str, amount: str, as_of: Instant, since: Instant | None
+    lake: ReadOnlyLake,
+    start: _Baseline | None,
+    wanted: str,
+    amount: str,
+    as_of: Instant,
+    since: Instant | None,
 ) -> str:
     """By item and hour, of the deliveries that matter: what `counts` now, and what the start `counted`."""
     covered = (
@@ -121,7 +129,7 @@ def _corrections(
     moderation = read_moderation(lake)
     is_boundary = start is not None and start.table == "standings"
     void_now, void_then = (
-        " OR ".join(_among(field, moderation.barred(field, up_to)) for field in FIELDS["void"])
+        " OR ".join(sql_among(field, moderation.barred(field, up_to)) for field in FIELDS["void"])
         for up_to in (None, start.voids if start else 0)
     )
     matters = f"NOT {covered}"
@@ -180,7 +188,3 @@ def _appends_with_copies(lake: ReadOnlyLake, boundary: Mark, chosen: str, read_a
         ) earlier ON arrived.event_id = earlier.event_id
     """
     return [row["log_position"] for row in lake.scan("events", query)]
-
-
-def _among(column: str, ids: Collection[str]) -> str:
-    return f"{column} IN ({', '.join(map(sql_text, ids))})" if ids else "false"

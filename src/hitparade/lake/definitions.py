@@ -9,12 +9,13 @@ from hitparade.config.loader import parse_deployment
 from hitparade.config.model import Deployment
 from hitparade.core.clock import now
 from hitparade.core.errors import HitparadeError, InputError
+from hitparade.lake.reading import ReadableLake
 from hitparade.lake.tables import Lake
 
 _LOCK = "definitions"
 
 
-def propose_generation(lake: Lake) -> int:
+def propose_generation(lake: ReadableLake) -> int:
     """A time and not a count, so that two lakes never share one."""
     generation, definition = _current(lake)
     if definition == lake.deployment.definition:
@@ -44,7 +45,7 @@ def start_generation(lake: Lake, above: int = 0) -> None:
         _record(lake, _after(max(above, _current(lake)[0])), lake.deployment.definition)
 
 
-def require_generation(lake: Lake, generation: int) -> None:
+def require_generation(lake: ReadableLake, generation: int) -> None:
     if _current(lake)[0] != generation:
         raise HitparadeError(
             f"Another job has published {lake.deployment.name} under a changed definition, or has started "
@@ -52,7 +53,7 @@ def require_generation(lake: Lake, generation: int) -> None:
         )
 
 
-def require_not_superseded(lake: Lake) -> None:
+def require_not_superseded(lake: ReadableLake) -> None:
     published = _published(lake)
     is_ours = [lake.deployment.is_known_as(definition) for _, definition in published]
     if any(is_ours) and not is_ours[-1]:
@@ -62,20 +63,20 @@ def require_not_superseded(lake: Lake) -> None:
         )
 
 
-def current_definition(lake: Lake) -> str:
+def current_definition(lake: ReadableLake) -> str:
     return _current(lake)[1]
 
 
-def generations(lake: Lake) -> set[int]:
+def generations(lake: ReadableLake) -> set[int]:
     return {generation for generation, _ in _published(lake)}
 
 
-def described_definitions(lake: Lake) -> dict[str, Deployment]:
+def described_definitions(lake: ReadableLake) -> dict[str, Deployment]:
     """By hash, the latest last. Release 0.1.0 described none."""
     return {name: parse_deployment(text) for name, text in _descriptions(lake).items()}
 
 
-def latest_description(lake: Lake) -> Deployment | None:
+def latest_description(lake: ReadableLake) -> Deployment | None:
     """Of the current definition, or before anything was published, of the last job's."""
     texts = _descriptions(lake)
     text = texts.get(current_definition(lake) or next(reversed(texts), ""))
@@ -103,11 +104,11 @@ def _record(lake: Lake, generation: int, definition: str) -> None:
     lake.add_rows("definitions", [row | {"description": lake.deployment.description}])
 
 
-def _rows(lake: Lake) -> list[dict[str, Any]]:
+def _rows(lake: ReadableLake) -> list[dict[str, Any]]:
     return [{"number": None, "description": None} | row for row in lake.rows("definitions")]
 
 
-def _descriptions(lake: Lake) -> dict[str, str]:
+def _descriptions(lake: ReadableLake) -> dict[str, str]:
     texts: dict[str, str] = {}
     for row in sorted((row for row in _rows(lake) if row["description"]), key=lambda row: row["number"]):
         texts.pop(row["definition"], None)
@@ -115,9 +116,9 @@ def _descriptions(lake: Lake) -> dict[str, str]:
     return texts
 
 
-def _published(lake: Lake) -> list[tuple[int, str]]:
+def _published(lake: ReadableLake) -> list[tuple[int, str]]:
     return sorted((row["generation"], row["definition"]) for row in _rows(lake) if row["generation"])
 
 
-def _current(lake: Lake) -> tuple[int, str]:
+def _current(lake: ReadableLake) -> tuple[int, str]:
     return max(_published(lake), default=(0, ""))

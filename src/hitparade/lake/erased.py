@@ -7,7 +7,6 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.config.model import ALL
-from hitparade.lake.erased_rejects import names_erased as names_erased
 from hitparade.lake.mentions import (
     IS_MENTION,
     flag_mentions,
@@ -19,7 +18,7 @@ from hitparade.lake.mentions import (
 )
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.people import ERASABLE, FOREVER, Erased, erased_in
-from hitparade.lake.tables import Lake
+from hitparade.lake.reading import ReadableLake
 from hitparade.ranking.columns import any_of
 from hitparade.schemas.events import ID_ESCAPES
 
@@ -41,7 +40,7 @@ def flag_erased(rows: DataFrame, erased: Erased) -> DataFrame:
     return rows
 
 
-def storable(rows: DataFrame, lake: Lake) -> DataFrame:
+def storable(rows: DataFrame, lake: ReadableLake) -> DataFrame:
     """Events, or rows of the catalog, as they may be stored. For a caller that holds their table's lock."""
     if not (erased := read_moderation(lake).erased):
         return rows
@@ -49,7 +48,7 @@ def storable(rows: DataFrame, lake: Lake) -> DataFrame:
     return flagged.where(~F.col(IS_ERASED)).drop(IS_ERASED)
 
 
-def reached_events(log: DataFrame, erasing: Erased, lake: Lake) -> DataFrame:
+def reached_events(log: DataFrame, erasing: Erased, lake: ReadableLake) -> DataFrame:
     """Those that leave, which have `IS_ERASED`, and those that get a stand-in."""
     flagged = flag_erased(flag_mentions(log, erasing, lake), erasing)
     return flagged.where(F.col(IS_ERASED) | F.col(IS_MENTION))
@@ -65,7 +64,9 @@ def is_theirs(columns: Collection[str], erasing: Erased) -> Column:
     return any_of(_names(name, erasing[name]) for name in ERASABLE if name in columns and name in erasing)
 
 
-def board_mentions(columns: Collection[str], erasing: Erased, lake: Lake) -> dict[str, tuple[Column, Column]]:
+def board_mentions(
+    columns: Collection[str], erasing: Erased, lake: ReadableLake
+) -> dict[str, tuple[Column, Column]]:
     """For each column of such rows that may name an erased person: whether it does, and its stand-in."""
     return {
         name: (_names(name, hashes), stand_in_for(F.col(name), field))
@@ -74,14 +75,14 @@ def board_mentions(columns: Collection[str], erasing: Erased, lake: Lake) -> dic
     }
 
 
-def reached_standings(rows: DataFrame, erasing: Erased, lake: Lake) -> DataFrame:
+def reached_standings(rows: DataFrame, erasing: Erased, lake: ReadableLake) -> DataFrame:
     """The rows that `standings_after` changes or leaves out."""
     changes = _standings_changes(rows, erasing, lake)
     is_changed = any_of(~F.col(name).eqNullSafe(value) for name, value in changes.items())
     return rows.where(is_theirs(rows.columns, erasing) | is_changed)
 
 
-def standings_after(rows: DataFrame, erasing: Erased, lake: Lake) -> DataFrame:
+def standings_after(rows: DataFrame, erasing: Erased, lake: ReadableLake) -> DataFrame:
     """Sealed standings, as the erasure leaves them."""
     if not erasing:
         return rows
@@ -95,7 +96,7 @@ def _names(column: str, hashes: Collection[str]) -> Column:
     return F.coalesce(F.expr(has_hash(column, hashes)) & ~is_rollup, F.lit(False))
 
 
-def _standings_changes(rows: DataFrame, erasing: Erased, lake: Lake) -> dict[str, Column]:
+def _standings_changes(rows: DataFrame, erasing: Erased, lake: ReadableLake) -> dict[str, Column]:
     changes = {
         name: F.when(is_named, stand_in).otherwise(F.col(name))
         for name, (is_named, stand_in) in board_mentions(rows.columns, erasing, lake).items()

@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from hitparade.config.model import Deployment, Field
 from hitparade.lake.moderation import Moderation, read_moderation
 from hitparade.lake.people import ERASABLE, erased_in, mentioning_fields
-from hitparade.lake.tables import Lake
+from hitparade.lake.reading import ReadableLake
 from hitparade.ranking.columns import any_of
 from hitparade.schemas.events import SPACES
 
@@ -21,7 +21,7 @@ _SHORT_NUMBER = r"^\s*\d{1,5}\s*$"
 _AVRO_BYTES_SEARCHED = 20_000
 
 
-def without_erased_rejects(rejects: DataFrame, lake: Lake) -> DataFrame:
+def without_erased_rejects(rejects: DataFrame, lake: ReadableLake) -> DataFrame:
     if not (moderation := read_moderation(lake)).kept_out:
         return rejects
     return rejects.where(~names_erased(rejects, moderation, lake.deployment))

@@ -3,18 +3,19 @@
 from collections.abc import Iterable
 
 import pyarrow as pa
-from deltalake import DeltaTable, Field, Schema
+from deltalake import Field, Schema
 from deltalake.transaction import AddAction
 
 from hitparade.core.clock import now
 from hitparade.lake.data_files import DataFile, Destination
 from hitparade.lake.kept import NO_UPKEEP, noted
+from hitparade.lake.reading import ReadableLake
 from hitparade.lake.tables import Lake
 
 
-def file_destination(lake: Lake, table: str) -> Destination:
+def file_destination(lake: ReadableLake, table: str) -> Destination:
     """For the deployment's columns. Those that the table has keep their spelling."""
-    stored = {name.lower(): name for name in lake.ask(table, _column_names)}
+    stored = lake.columns(table)
     wanted = pa.schema(_schema(lake, table).to_arrow())
     columns = [column.with_name(stored.get(column.name.lower(), column.name)) for column in wanted]
     return Destination.of(lake.folder / table, pa.schema(columns))
@@ -31,14 +32,10 @@ def additions(lake: Lake, table: str, files: Iterable[DataFile]) -> list[AddActi
     return actions
 
 
-def _missing_columns(lake: Lake, table: str) -> list[Field]:
-    stored = {name.lower() for name in lake.ask(table, _column_names)}
+def _missing_columns(lake: ReadableLake, table: str) -> list[Field]:
+    stored = lake.columns(table)
     return [field for field in _schema(lake, table).fields if field.name.lower() not in stored]
 
 
-def _column_names(table: DeltaTable) -> list[str]:
-    return [field.name for field in table.schema().fields]
-
-
-def _schema(lake: Lake, table: str) -> Schema:
+def _schema(lake: ReadableLake, table: str) -> Schema:
     return Schema.from_json(lake.schema_json(table))

@@ -8,13 +8,14 @@ import re
 from collections.abc import Collection, Iterable
 
 import pyarrow as pa
-from deltalake import QueryBuilder, write_deltalake
+from deltalake import write_deltalake
 
 from hitparade.core.clock import Instant
 from hitparade.lake.head import noted_head
 from hitparade.lake.loads import read_loads
+from hitparade.lake.reading import ReadableLake
 from hitparade.lake.seals import read_seal
-from hitparade.lake.sql import sql_instant, sql_name, sql_text, sql_time
+from hitparade.lake.sql import sql_among, sql_instant, sql_name, sql_time
 from hitparade.lake.tables import Lake
 from hitparade.lake.withdrawals import in_effect_sql
 
@@ -28,11 +29,13 @@ def row_id(digest: str, line: int) -> str:
     return f"file:{digest}:{line:012}"
 
 
-def noted_rows(lake: Lake, first: Instant, last: Instant, sources: Collection[str]) -> pa.Table:
+def noted_rows(lake: ReadableLake, first: Instant, last: Instant, sources: Collection[str]) -> pa.Table:
     """All rows of the files that have one between those times, or an unreadable one from these sources."""
-    is_near = f"instant BETWEEN {first} AND {last} OR (instant IS NULL AND {_among('log_source', sources)})"
-    digests = _select(lake, f"SELECT DISTINCT digest FROM file_rows WHERE {is_near}")["digest"].to_pylist()
-    return _select(lake, f"SELECT * FROM file_rows WHERE {_among('digest', digests)}")
+    is_unreadable = f"instant IS NULL AND {sql_among('log_source', sources)}"
+    is_near = f"instant BETWEEN {first} AND {last} OR ({is_unreadable})"
+    near = lake.query("file_rows", f"SELECT DISTINCT digest FROM file_rows WHERE {is_near}")
+    digests = [row["digest"] for row in near]
+    return _select(lake, "file_rows", f"SELECT * FROM file_rows WHERE {sql_among('digest', digests)}")
 
 
 def note_rows(lake: Lake, parts: Iterable[pa.Table]) -> None:
@@ -45,7 +48,7 @@ def note_rows(lake: Lake, parts: Iterable[pa.Table]) -> None:
 
 def forget_files(lake: Lake, digests: Collection[str]) -> None:
     if digests:
-        _forget(lake, _among("digest", digests))
+        _forget(lake, sql_among("digest", digests))
 
 
 def forget_rows(lake: Lake, event_ids: Iterable[str]) -> None:
@@ -63,30 +66,30 @@ def forget_sealed_rows(lake: Lake) -> None:
         return
     is_old = f"instant < {seal.mark.as_of}"
     sealed = [load.digest for load in read_loads(lake) if load.is_sealed(seal)]
-    _forget(lake, is_old if has_read_kafka(lake) else f"{is_old} AND {_among('digest', sealed)}")
+    _forget(lake, is_old if has_read_kafka(lake) else f"{is_old} AND {sql_among('digest', sealed)}")
 
 
-def has_read_kafka(lake: Lake) -> bool:
+def has_read_kafka(lake: ReadableLake) -> bool:
     """True also if the log no longer tells."""
     head = noted_head(lake)
     return head is None or any(head.offsets.values())
 
 
-def logged_digests(lake: Lake, first: Instant, last: Instant) -> set[str]:
+def logged_digests(lake: ReadableLake, first: Instant, last: Instant) -> set[str]:
     """Of the files whose rows gave their ids to events between those times."""
-    found = _select(lake, f"SELECT DISTINCT {_DIGEST} AS digest FROM {_logged(lake, first, last)}")
+    found = _select(lake, "events", f"SELECT DISTINCT {_DIGEST} AS digest FROM {_logged(lake, first, last)}")
     return set(found["digest"].to_pylist())
 
 
-def logged_lines(lake: Lake, digests: Collection[str], first: Instant, last: Instant) -> pa.Table:
+def logged_lines(lake: ReadableLake, digests: Collection[str], first: Instant, last: Instant) -> pa.Table:
     """The `digest` and `line` of those files' events between those times."""
-    rows = f"{_logged(lake, first, last)} AND {_among(_DIGEST, digests)}"
-    return _select(lake, f"SELECT {_DIGEST} AS digest, {_LINE} AS line FROM {rows}")
+    rows = f"{_logged(lake, first, last)} AND {sql_among(_DIGEST, digests)}"
+    return _select(lake, "events", f"SELECT {_DIGEST} AS digest, {_LINE} AS line FROM {rows}")
 
 
-def logged_rows(lake: Lake, digests: Collection[str]) -> pa.Table:
+def logged_rows(lake: ReadableLake, digests: Collection[str]) -> pa.Table:
     """Those files' events: `_digest`, `_line`, `_instant`, `log_source`, and each stored field as text."""
-    stored = {field.name.lower(): field.name for field in lake.open("events").schema().fields}
+    stored = lake.columns("events")
     texts = [
         f"CAST({sql_name(stored[name.lower()])} AS VARCHAR) AS {sql_name(name)}"
         for name in lake.deployment.fields
@@ -95,17 +98,18 @@ def logged_rows(lake: Lake, digests: Collection[str]) -> pa.Table:
     origin = [f"{_DIGEST} AS _digest", f"{_LINE} AS _line", f"{sql_instant('ts')} AS _instant", "log_source"]
     return _select(
         lake,
+        "events",
         f"""
         SELECT {", ".join(origin + texts)} FROM (
             SELECT *, row_number() OVER (PARTITION BY event_id ORDER BY ts, log_position) AS _copy
             FROM {in_effect_sql(lake, "events")}
-            WHERE event_id ~ '{_ROW_ID}' AND {_among(_DIGEST, digests)}
+            WHERE event_id ~ '{_ROW_ID}' AND {sql_among(_DIGEST, digests)}
         ) WHERE _copy = 1
         """,
     )
 
 
-def _logged(lake: Lake, first: Instant, last: Instant) -> str:
+def _logged(lake: ReadableLake, first: Instant, last: Instant) -> str:
     is_between = f"ts BETWEEN {sql_time(first)} AND {sql_time(last)}"
     return f"{in_effect_sql(lake, 'events')} WHERE {is_between} AND event_id ~ '{_ROW_ID}'"
 
@@ -116,15 +120,8 @@ def _forget(lake: Lake, condition: str) -> None:
             lake.open("file_rows").delete(condition)
 
 
-def _among(column: str, texts: Collection[str]) -> str:
-    return f"{column} IN ({', '.join(map(sql_text, texts))})" if texts else "false"
-
-
-def _select(lake: Lake, sql: str) -> pa.Table:
-    builder = QueryBuilder()
-    for table in ("events", "withdrawals", "file_rows"):
-        builder.register(table, lake.open(table))
-    rows = pa.RecordBatchReader.from_stream(builder.execute(sql)).read_all()
+def _select(lake: ReadableLake, table: str, sql: str) -> pa.Table:
+    rows = lake.scan_columns(table, sql, "withdrawals").read_all()
     # Few of Arrow's functions take the views in which the engine returns text.
     plain = [x.with_type(pa.large_string()) if pa.types.is_string_view(x.type) else x for x in rows.schema]
     return rows.cast(pa.schema(plain))

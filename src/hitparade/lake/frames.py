@@ -7,21 +7,27 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from hitparade.core.clock import Instant, to_datetime
+from hitparade.lake.reading import ReadableLake
 from hitparade.lake.tables import Lake
 from hitparade.schemas.events import SQL_TYPES
 
 
-def read_table(spark: SparkSession, lake: Lake, table: str, version: int | None = None) -> DataFrame:
-    """With nulls for the fields that the deployment has gained since the last write."""
+def read_stored(spark: SparkSession, lake: ReadableLake, table: str, version: int | None = None) -> DataFrame:
+    """Reads a table with exactly the columns that it has stored."""
     reader = spark.read.format("delta")
-    frame = (reader if version is None else reader.option("versionAsOf", version)).load(lake.path(table))
+    return (reader if version is None else reader.option("versionAsOf", version)).load(lake.path(table))
+
+
+def read_table(spark: SparkSession, lake: ReadableLake, table: str, version: int | None = None) -> DataFrame:
+    """With nulls for the fields that the deployment has gained since the last write."""
+    frame = read_stored(spark, lake, table, version)
     stored = {name.lower() for name in frame.columns}
     added = [field for field in _schema(lake, table) if field.name.lower() not in stored]
     frame = frame.select("*", *(F.lit(None).cast(field.dataType).alias(field.name) for field in added))
     return _with_history(frame, lake) if table in ("events", "catalog", "catalog_history") else frame
 
 
-def _with_history(frame: DataFrame, lake: Lake) -> DataFrame:
+def _with_history(frame: DataFrame, lake: ReadableLake) -> DataFrame:
     """A renamed field takes the values that were stored under its former names."""
     stored = {name.lower() for name in frame.columns}
     for name in lake.former_names:
@@ -41,7 +47,7 @@ def delta_writer(frame: DataFrame) -> DataFrameWriter:
     return frame.write.format("delta").option("mergeSchema", True)
 
 
-def as_rows_of(frame: DataFrame, lake: Lake, table: str) -> DataFrame:
+def as_rows_of(frame: DataFrame, lake: ReadableLake, table: str) -> DataFrame:
     """With the table's columns, in its order, and null in those that the frame lacks."""
     return frame.to(_schema(lake, table))
 
@@ -50,5 +56,5 @@ def sql_time(instant: Instant) -> str:
     return f"TIMESTAMP '{to_datetime(instant).isoformat()}'"
 
 
-def _schema(lake: Lake, table: str) -> StructType:
+def _schema(lake: ReadableLake, table: str) -> StructType:
     return StructType.fromJson(json.loads(lake.schema_json(table)))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 from deltalake import DeltaTable
 
 from hitparade.core.clock import Instant
-from hitparade.lake.tables import Lake
+from hitparade.lake.reading import ReadableLake
 from hitparade.schemas.marks import Mark
 
 TRANSACTION = "hitparade.log"
@@ -29,11 +29,11 @@ def position_in(events: DeltaTable) -> int:
     return events.transaction_version(TRANSACTION) or 0
 
 
-def last_position(lake: Lake) -> int:
+def last_position(lake: ReadableLake) -> int:
     return lake.ask("events", position_in)
 
 
-def noted_head(lake: Lake) -> Head | None:
+def noted_head(lake: ReadableLake) -> Head | None:
     """None if another tool has dropped the commit from Delta's log."""
     if not last_position(lake):
         return Head()

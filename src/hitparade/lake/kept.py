@@ -15,7 +15,8 @@ from cachetools import LRUCache, cached
 from deltalake import CommitProperties, DeltaTable, PostCommitHookProperties, Transaction
 from deltalake.transaction import AddAction, RemoveAction
 
-from hitparade.core.folders import Folder, files_of, storage_options
+from hitparade.core.folders import Folder, files_of
+from hitparade.lake.opening import open_table
 
 Answer = TypeVar("Answer")
 Question: TypeAlias = Callable[[DeltaTable], Answer]
@@ -102,7 +103,7 @@ class KeptTable:
         if opened and self._is_stored(opened[0]):
             opened[1].update_incremental()
             return opened[1]
-        return DeltaTable(str(self._folder), storage_options=storage_options(self._folder))
+        return open_table(self._folder)
 
     def _is_latest(self, commit: _Commit) -> bool:
         """In this order, since a log is shortened from its oldest commit on."""

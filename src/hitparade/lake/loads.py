@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
 from hitparade.core.clock import Instant
+from hitparade.lake.reading import ReadableLake
 from hitparade.lake.seals import Seal
-from hitparade.lake.sql import sql_instant, sql_text
+from hitparade.lake.sql import sql_among, sql_instant
 from hitparade.lake.tables import Lake
 from hitparade.lake.withdrawals import read_withdrawals
 
@@ -39,7 +40,7 @@ class Load:
         return self.log_position <= seal.mark.position and self.first_ts < seal.mark.as_of
 
 
-def read_loads(lake: Lake) -> list[Load]:
+def read_loads(lake: ReadableLake) -> list[Load]:
     """In order, less those that were taken back. Times are instants, as a stray one may fit no datetime."""
     times = ", ".join(f"{sql_instant(name)} AS {name}" for name in ("first_ts", "last_ts"))
     rows = lake.query("loads", f"SELECT * EXCEPT (first_ts, last_ts), {times} FROM loads")
@@ -78,6 +79,6 @@ def delete_withdrawn_loads(lake: Lake) -> None:
     gone: dict[int, list[str]] = {}
     for row in stored:
         if (row["log_position"], row["log_source"]) not in kept:
-            gone.setdefault(row["log_position"], []).append(sql_text(row["log_source"]))
+            gone.setdefault(row["log_position"], []).append(row["log_source"])
     for position, sources in gone.items():
-        lake.open("loads").delete(f"log_position = {position} AND log_source IN ({', '.join(sources)})")
+        lake.open("loads").delete(f"log_position = {position} AND {sql_among('log_source', sources)}")

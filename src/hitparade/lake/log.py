@@ -26,6 +26,7 @@ from hitparade.lake.erased_rejects import without_erased_rejects
 from hitparade.lake.file_commits import additions
 from hitparade.lake.frames import read_table, table_writer
 from hitparade.lake.head import TRANSACTION, Head, last_position, noted_head, position_in
+from hitparade.lake.reading import ReadableLake
 from hitparade.lake.tables import Lake
 from hitparade.lake.withdrawals import close_withdrawals, open_withdrawal, read_withdrawals
 
@@ -46,7 +47,7 @@ class EventLog:
         return read_table(self._spark, self.lake, "events")
 
     def head(self) -> Head:
-        return noted_head(self.lake) or self._head_from_rows(last_position(self.lake))
+        return read_head(self._spark, self.lake)
 
     def append(self, deliveries: Deliveries) -> Head:
         """For deliveries from files."""
@@ -188,16 +189,19 @@ class EventLog:
             quarantine.delete(F.col("log_position") >= position)
             quarantine.update(F.col("replayed_in") >= position, {"replayed_in": F.lit(None)})
 
-    def _head_from_rows(self, position: int) -> Head:
-        """Another tool may drop a commit, and its note. The transaction version and the rows stay."""
-        columns = ["log_source", "log_offset", "log_position", "arrived_at"]
-        rejects = read_table(self._spark, self.lake, "quarantine").select(columns)
-        rows = self.read().select(columns).union(rejects).where(F.col("log_position") <= position)
-        ends = (
-            rows.groupBy("log_source").agg(F.max("log_offset"), F.max(F.unix_micros("arrived_at"))).collect()
-        )
-        return Head(
-            position=position,
-            last_arrival=max((arrival for _, _, arrival in ends), default=0),
-            offsets={source: offset + 1 for source, offset, _ in ends if source.startswith("kafka:")},
-        )
+
+def read_head(spark: SparkSession, lake: ReadableLake) -> Head:
+    return noted_head(lake) or _head_from_rows(spark, lake, last_position(lake))
+
+
+def _head_from_rows(spark: SparkSession, lake: ReadableLake, position: int) -> Head:
+    """Another tool may drop a commit, and its note. The transaction version and the rows stay."""
+    columns = ["log_source", "log_offset", "log_position", "arrived_at"]
+    events, rejects = (read_table(spark, lake, table).select(columns) for table in ("events", "quarantine"))
+    rows = events.union(rejects).where(F.col("log_position") <= position)
+    ends = rows.groupBy("log_source").agg(F.max("log_offset"), F.max(F.unix_micros("arrived_at"))).collect()
+    return Head(
+        position=position,
+        last_arrival=max((arrival for _, _, arrival in ends), default=0),
+        offsets={source: offset + 1 for source, offset, _ in ends if source.startswith("kafka:")},
+    )

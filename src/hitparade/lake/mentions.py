@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 
 from hitparade.config.model import Field
 from hitparade.lake.people import FOREVER, STAND_IN, STAND_IN_DIGITS, Erased, erased_in, mentioning_fields
-from hitparade.lake.tables import Lake
+from hitparade.lake.reading import ReadableLake
 from hitparade.schemas.events import ID_ESCAPES
 
 IS_MENTION = "_is_mention"
@@ -33,18 +33,18 @@ def stand_in_for(value: Column, field: Field) -> Column:
     return stand_in_text(value)
 
 
-def mentioning_columns(columns: Iterable[str], lake: Lake) -> dict[str, Field]:
+def mentioning_columns(columns: Iterable[str], lake: ReadableLake) -> dict[str, Field]:
     """Those of a table's columns that may name a person, each with its field."""
     fields = {n.lower(): f for f in mentioning_fields(lake.deployment) for n in lake.stored_names(f.name)}
     return {name: fields[name.lower()] for name in columns if name.lower() in fields}
 
 
-def with_stand_ins(rows: DataFrame, erased: Erased, lake: Lake) -> DataFrame:
+def with_stand_ins(rows: DataFrame, erased: Erased, lake: ReadableLake) -> DataFrame:
     """For events, or for rows of the catalog."""
     return flag_mentions(rows, erased, lake).drop(IS_MENTION)
 
 
-def flag_mentions(rows: DataFrame, erased: Erased, lake: Lake) -> DataFrame:
+def flag_mentions(rows: DataFrame, erased: Erased, lake: ReadableLake) -> DataFrame:
     """With the stand-ins, and with `IS_MENTION` to tell the rows that got one."""
     time = F.unix_micros("ts") if "ts" in rows.columns else F.lit(FOREVER)
     types = dict(rows.dtypes)

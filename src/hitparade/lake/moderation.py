@@ -20,6 +20,7 @@ from hitparade.lake.people import (
     person_hashes,
     without_ids,
 )
+from hitparade.lake.reading import ReadableLake
 from hitparade.lake.tables import Lake
 from hitparade.schemas.events import CLOCK_SKEW, LONGEST_KEY
 
@@ -127,7 +128,7 @@ def hashed_field(field: str) -> str:
     return f"sha256({field})"
 
 
-def read_moderation(lake: Lake) -> Moderation:
+def read_moderation(lake: ReadableLake) -> Moderation:
     return _read(lake, identity) if (identity := lake.identity("moderation")) else Moderation()
 
 
@@ -154,7 +155,7 @@ def record_erasure(lake: Lake, action: str, hashes: Mapping[str, Collection[str]
 
 
 def _subjects(
-    lake: Lake, moderation: Moderation, action: str, field: str, ids: Iterable[str]
+    lake: ReadableLake, moderation: Moderation, action: str, field: str, ids: Iterable[str]
 ) -> list[tuple[str, str]]:
     """The field and id of each row of a decision. An erased person is named by their hashes."""
     kept_out = moderation.kept_out
@@ -190,6 +191,6 @@ def _record(lake: Lake, action: str, subjects: Iterable[tuple[str, str]], who: s
 
 
 @cached(LRUCache(4), key=lambda _, identity: identity, lock=Lock())
-def _read(lake: Lake, identity: str) -> Moderation:
+def _read(lake: ReadableLake, identity: str) -> Moderation:
     rows = (row | {"decided_at": to_instant(row["decided_at"])} for row in lake.rows("moderation"))
     return Moderation(sorted(Decision._make(row[name] for name in Decision._fields) for row in rows))

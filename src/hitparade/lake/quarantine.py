@@ -1,10 +1,12 @@
 """What waits in the quarantine. Reading it needs no Spark."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from hitparade.core.clock import Instant
 from hitparade.lake.head import last_position
-from hitparade.lake.tables import Lake
+from hitparade.lake.reading import ReadableLake
+from hitparade.lake.sql import sql_instant
 
 EXAMPLE_LENGTH = 1000
 
@@ -22,9 +24,9 @@ class Rejects:
     example_offset: int
 
 
-def rejects_by_reason(lake: Lake) -> list[Rejects]:
+def rejects_by_reason(lake: ReadableLake) -> list[Rejects]:
     """The commonest first."""
-    arrival = "arrow_cast(arrived_at, 'Int64')"
+    arrival = sql_instant("arrived_at")
     latest = "ORDER BY log_position, log_source, log_offset"
     rows = lake.query(
         "quarantine",
@@ -39,27 +41,27 @@ def rejects_by_reason(lake: Lake) -> list[Rejects]:
     return sorted((Rejects(**row) for row in rows), key=lambda each: (-each.count, each.reason))
 
 
-def rejects_by_position(lake: Lake, reason: str) -> dict[int, int]:
+def rejects_by_position(lake: ReadableLake, reason: str) -> dict[int, int]:
     """How many each append left whose reason holds the text, in the order of the log."""
     rows = lake.query(
         "quarantine",
         f"SELECT log_position, reason, count(*) AS n FROM quarantine WHERE {waiting(lake)} "
         "GROUP BY log_position, reason ORDER BY log_position",
     )
-    counts: dict[int, int] = {}
+    counts: Counter[int] = Counter()
     for row in rows:
         if reason in row["reason"]:
-            counts[row["log_position"]] = counts.get(row["log_position"], 0) + row["n"]
+            counts[row["log_position"]] += row["n"]
     return counts
 
 
-def waiting(lake: Lake) -> str:
+def waiting(lake: ReadableLake) -> str:
     """An SQL condition. The quarantine is written before the log, so a position beyond its end is void."""
     position = last_position(lake)
     return f"log_position <= {position} AND (replayed_in IS NULL OR replayed_in > {position})"
 
 
-def has_replayed_rows(lake: Lake) -> bool:
+def has_replayed_rows(lake: ReadableLake) -> bool:
     """Only a replay that was killed at its very end leaves any."""
     sql = f"SELECT 1 FROM quarantine WHERE replayed_in <= {last_position(lake)} LIMIT 1"
     return bool(lake.query("quarantine", sql))

@@ -1,20 +1,14 @@
 """The lake as an analyst opens it: nothing is created, locked or written, so read access is enough."""
 
-from collections.abc import Iterator
-from typing import Any
-
-from deltalake import DeltaTable, QueryBuilder
+from deltalake import DeltaTable
 
 from hitparade.config.model import Deployment
 from hitparade.core.errors import HitparadeError, InputError
-from hitparade.core.folders import Folder, storage_options
+from hitparade.core.folders import Folder
 from hitparade.lake.kept import Answer, Question
+from hitparade.lake.opening import open_table
+from hitparade.lake.reading import ReadableLake
 from hitparade.lake.tables import Lake
-from hitparade.schemas.formats import TABLE_FORMAT, require_readable
-from hitparade.schemas.tables import DECLARED_TYPE
-
-# A row's other columns are then decoded only if it passes the filter.
-_SETTINGS = {"datafusion.execution.parquet.pushdown_filters": "true"}
 
 
 def existing_lake(folder: Folder, deployment: Deployment) -> Lake:
@@ -24,9 +18,10 @@ def existing_lake(folder: Folder, deployment: Deployment) -> Lake:
 
 
 class ReadOnlyLake(Lake):
+    """Reads each table at the version that it first saw, so that all its answers agree."""
+
     def __init__(self, folder: Folder, deployment: Deployment) -> None:
-        self.folder = folder
-        self.deployment = deployment
+        ReadableLake.__init__(self, folder, deployment)
         self._opened: dict[str, DeltaTable] = {}
         if not self.has("events"):
             raise HitparadeError(
@@ -35,12 +30,8 @@ class ReadOnlyLake(Lake):
             )
 
     def open(self, table: str) -> DeltaTable:
-        """At one version, however often it is asked for."""
         if table not in self._opened:
-            opened = super().open(table)
-            found = opened.metadata().configuration.get("hitparade.format")
-            require_readable(f"The table {self.path(table)}", found, TABLE_FORMAT)
-            self._opened[table] = opened
+            self._opened[table] = super().open(table)
         return self._opened[table]
 
     def ask(self, table: str, question: Question[Answer]) -> Answer:
@@ -48,28 +39,8 @@ class ReadOnlyLake(Lake):
 
     def reopen(self, table: str, version: int | None = None) -> DeltaTable:
         """At that version from now on, or at the latest."""
-        self.open(table)
-        self._opened[table] = DeltaTable(self.path(table), version, storage_options(self.folder))
+        self._opened[table] = open_table(self.folder / table, version)
         return self._opened[table]
-
-    def query(self, table: str, sql: str) -> list[dict[str, Any]]:
-        return list(self.scan(table, sql))
-
-    def scan(self, table: str, sql: str, *others: str) -> Iterator[dict[str, Any]]:
-        builder = QueryBuilder(_SETTINGS)
-        for name in (table, *filter(self.has, others)):
-            builder.register(name, self.open(name))
-        result = builder.execute(sql)
-        # Not through PyArrow, which imports pandas to convert a time.
-        for batch in result:
-            names = batch.column_names
-            for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
-                yield dict(zip(names, row, strict=True))
-
-    def logged_fields(self) -> dict[str, str]:
-        """The declared type of each field in the event log, by its name in lower case."""
-        types = {f.name.lower(): f.metadata.get(DECLARED_TYPE) for f in self.open("events").schema().fields}
-        return {"ts": "timestamp"} | {name: kind for name, kind in types.items() if kind}
 
     def require_types(self, deployment: Deployment) -> None:
         logged = self.logged_fields()

@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Any, Literal, TypeAlias
 
 from hitparade.core.clock import now, to_datetime
+from hitparade.lake.reading import ReadableLake
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark
 
@@ -84,6 +85,6 @@ def record_reconciliation(lake: Lake, reconciliation: Reconciliation) -> None:
     lake.add_rows("reconciliations", [row], replacing=f"run = {run}" if live else None)
 
 
-def read_reconciliations(lake: Lake) -> list[dict[str, Any]]:
+def read_reconciliations(lake: ReadableLake) -> list[dict[str, Any]]:
     """Oldest first."""
     return sorted(lake.rows("reconciliations"), key=lambda row: row["finished_at"])

@@ -17,7 +17,7 @@ def held_events(lake: ReadOnlyLake, most: int) -> tuple[int, list[dict[str, Any]
 
     Of an event's copies it shows the earliest, since that is the one which an approval would count.
     """
-    stored = {field.name.lower(): field.name for field in lake.open("events").schema().fields}
+    stored = lake.columns("events")
     if HELD not in stored:
         return 0, []
     moderation = read_moderation(lake)

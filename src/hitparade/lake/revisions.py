@@ -7,11 +7,11 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from hitparade.lake.erased import IS_ERASED, flag_erased, reached_events, reached_standings
-from hitparade.lake.frames import read_table
+from hitparade.lake.frames import read_stored, read_table
 from hitparade.lake.mentions import with_stand_ins
 from hitparade.lake.moderation import FIELDS, read_moderation
+from hitparade.lake.reading import ReadableLake
 from hitparade.lake.seals import read_seal
-from hitparade.lake.tables import Lake
 from hitparade.lake.withdrawals import ORIGIN, read_withdrawals
 from hitparade.ranking.catalog import charted_attributes, with_catalog
 from hitparade.ranking.columns import any_of, at, id_table
@@ -21,7 +21,7 @@ from hitparade.schemas.marks import Revision
 
 
 def read_log(
-    spark: SparkSession, lake: Lake, revision: Revision, boundary: Revision | None = None
+    spark: SparkSession, lake: ReadableLake, revision: Revision, boundary: Revision | None = None
 ) -> DataFrame:
     """A reader that follows decisions ahead of its `boundary` names it: a withdrawal needs a batch run."""
     log = in_effect(read_table(spark, lake, "events"), lake, (boundary or revision).voids)
@@ -48,7 +48,7 @@ def read_log(
     return log.withColumn(IS_VOID, any_of(F.col(flag).isNotNull() for flag in flags)).drop(*flags)
 
 
-def in_effect(rows: DataFrame, lake: Lake, up_to: int | None = None) -> DataFrame:
+def in_effect(rows: DataFrame, lake: ReadableLake, up_to: int | None = None) -> DataFrame:
     """Events or rejects, less those that withdrawals leave out: now, or after that decision."""
     withdrawals = read_withdrawals(lake)
     if unmade := withdrawals.unmade(up_to):
@@ -60,13 +60,13 @@ def in_effect(rows: DataFrame, lake: Lake, up_to: int | None = None) -> DataFram
     return rows
 
 
-def withdrawn_by(spark: SparkSession, lake: Lake, positions: Collection[int]) -> DataFrame:
+def withdrawn_by(spark: SparkSession, lake: ReadableLake, positions: Collection[int]) -> DataFrame:
     return (
         read_table(spark, lake, "withdrawals").where(F.col("withdrawal").isin(list(positions))).select(ORIGIN)
     )
 
 
-def revised_events(spark: SparkSession, lake: Lake, old: Revision, new: Revision) -> DataFrame:
+def revised_events(spark: SparkSession, lake: ReadableLake, old: Revision, new: Revision) -> DataFrame:
     """The deliveries that may read otherwise now. `is_moderated` tells a void from an attribute."""
     log = read_table(spark, lake, "events")
     moderation = read_moderation(lake)
@@ -93,7 +93,7 @@ def revised_events(spark: SparkSession, lake: Lake, old: Revision, new: Revision
         reached = reached_events(log, erasing, lake)
         found = found.union(reached.select("ts", "item_id", "log_position", IS_ERASED))
     if erasing and (seal := read_seal(lake)):  # an item may have only sealed events
-        sealed = spark.read.format("delta").option("versionAsOf", seal.version).load(lake.path("sealed"))
+        sealed = read_stored(spark, lake, "sealed", seal.version)
         items = reached_standings(sealed, erasing, lake)
         found = found.union(
             items.select(at(seal.mark.as_of), "item_id", F.lit(seal.mark.position).cast("long"), F.lit(False))
@@ -107,7 +107,7 @@ def revised_events(spark: SparkSession, lake: Lake, old: Revision, new: Revision
     return found
 
 
-def catalog_at(spark: SparkSession, lake: Lake, revision: Revision) -> DataFrame:
+def catalog_at(spark: SparkSession, lake: ReadableLake, revision: Revision) -> DataFrame:
     if not revision.catalog:
         return id_table(spark, "item_id", [])
     return read_table(spark, lake, "catalog", revision.catalog)

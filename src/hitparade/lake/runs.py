@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from hitparade.config.windows import Window
 from hitparade.core.clock import Instant, now, to_datetime, to_instant
+from hitparade.lake.reading import ReadableLake
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark, Revision
 
@@ -39,7 +40,7 @@ class Run:
         )
 
 
-def read_runs(lake: Lake) -> list[Run]:
+def read_runs(lake: ReadableLake) -> list[Run]:
     runs: list[Run] = []
     closed_under = Revision()
     for row in sorted(lake.rows("runs"), key=lambda row: -row["run"]):
@@ -122,5 +123,5 @@ def record_expiry(lake: Lake, before: Instant) -> None:
         lake.add_rows("runs", rows, replacing="run > 0")
 
 
-def next_run_number(lake: Lake) -> int:
+def next_run_number(lake: ReadableLake) -> int:
     return max((run.number for run in read_runs(lake)), default=0) + 1

@@ -7,10 +7,10 @@ from hitparade.config.model import Deployment
 from hitparade.config.windows import AllTime
 from hitparade.core.clock import Instant
 from hitparade.lake.erased import standings_after
-from hitparade.lake.frames import read_table
+from hitparade.lake.frames import read_stored, read_table
 from hitparade.lake.moderation import read_moderation
+from hitparade.lake.reading import ReadableLake
 from hitparade.lake.seals import ORPHANS, Seal, read_seal, require_countable
-from hitparade.lake.tables import Lake
 from hitparade.ranking.aggregate import PICK_COLUMNS, key_columns, pick_charts
 from hitparade.ranking.columns import on_charts, switch
 from hitparade.ranking.duplicates import DELIVERY
@@ -21,12 +21,14 @@ from hitparade.ranking.standings import Standings
 from hitparade.ranking.terms import SpanSum, deployment_terms
 
 
-def read_sealed(spark: SparkSession, lake: Lake, deployment: Deployment, as_of: Instant) -> Standings | None:
+def read_sealed(
+    spark: SparkSession, lake: ReadableLake, deployment: Deployment, as_of: Instant
+) -> Standings | None:
     """For boards of any deployment at that time, which it may refuse. None if the log is whole."""
     if (seal := read_seal(lake)) is None:
         return None
     require_countable(seal, deployment, as_of)
-    stored = spark.read.format("delta").option("versionAsOf", seal.version).load(lake.path("sealed"))
+    stored = read_stored(spark, lake, "sealed", seal.version)
     stored = standings_after(stored, read_moderation(lake).erasing(), lake)
     exclusions = read_table(spark, lake, "exclusions")
     orphans = exclusions.where(F.col("definition") == ORPHANS).select("ts", *DELIVERY)

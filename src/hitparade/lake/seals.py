@@ -9,6 +9,7 @@ from hitparade.config.spelling import FIRST_SPELLING, SPELLING
 from hitparade.core.clock import Instant, format_instant, to_datetime, to_instant
 from hitparade.core.console import warn
 from hitparade.core.errors import InputError
+from hitparade.lake.reading import ReadableLake
 from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark
 
@@ -29,14 +30,14 @@ def counting(chart: Chart) -> str:
     return SPELLING.counting(chart)
 
 
-def read_seal(lake: Lake) -> Seal | None:
+def read_seal(lake: ReadableLake) -> Seal | None:
     if not (row := max(lake.rows("seals"), key=lambda row: row["sealed_version"], default=None)):
         return None
     mark = Mark(to_instant(row["as_of"]), row["log_position"], to_instant(row["last_arrival"]))
     return Seal(mark, row["sealed_version"], json.loads(row["charts"]))
 
 
-def whole_since(lake: Lake) -> Instant | None:
+def whole_since(lake: ReadableLake) -> Instant | None:
     """The time from which the log has every event; None if it has them all."""
     return seal.mark.as_of if (seal := read_seal(lake)) else None
 
@@ -61,7 +62,7 @@ def respell_seal(lake: Lake) -> None:
             record_seal(lake, replace(seal, charts=charts))
 
 
-def warn_of_sealed(lake: Lake) -> None:
+def warn_of_sealed(lake: ReadableLake) -> None:
     if seal := read_seal(lake):
         warn(f"the events before {format_instant(seal.mark.as_of)} are sealed, and stay counted as they were")
 

@@ -1,10 +1,16 @@
 """Literals for the `deltalake` package. It takes no query parameters, and escapes only by doubling."""
 
+from collections.abc import Collection
+
 from hitparade.core.clock import Instant, to_datetime
 
 
 def sql_text(value: str) -> str:
     return "'" + value.replace("'", "''") + "'"
+
+
+def sql_among(column: str, texts: Collection[str]) -> str:
+    return f"{column} IN ({', '.join(map(sql_text, texts))})" if texts else "false"
 
 
 def sql_name(column: str) -> str:

@@ -11,7 +11,9 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from hitparade.lake.data_files import Destination
-from hitparade.lake.frames import read_table, table_writer
+from hitparade.lake.frames import read_stored, read_table, table_writer
+from hitparade.lake.opening import open_table
+from hitparade.lake.reading import ReadableLake
 from hitparade.lake.runs import Run
 from hitparade.lake.tables import Lake
 from hitparade.ranking.duplicates import DELIVERY
@@ -19,24 +21,24 @@ from hitparade.ranking.limits import LIMITED
 from hitparade.ranking.standings import Standings
 
 
-def read_standings(spark: SparkSession, lake: Lake, run: Run) -> Standings:
+def read_standings(spark: SparkSession, lake: ReadableLake, run: Run) -> Standings:
     assert run.standings_version is not None
     rows = read_standings_rows(spark, lake, run.standings_version)
     return Standings(run.mark, rows, read_duplicates(spark, lake, run), _read_limited(spark, lake, run))
 
 
-def read_duplicates(spark: SparkSession, lake: Lake, run: Run, after: int = 0) -> DataFrame:
+def read_duplicates(spark: SparkSession, lake: ReadableLake, run: Run, after: int = 0) -> DataFrame:
     """Those known to that run, but not to the one that reached the position `after`."""
     exclusions = read_table(spark, lake, "exclusions")
     return exclusions.where(_is_known_to(run, after) & F.col("chart").isNull()).select("ts", *DELIVERY)
 
 
-def read_verdicts(spark: SparkSession, lake: Lake, run: Run, after: int = 0) -> DataFrame:
+def read_verdicts(spark: SparkSession, lake: ReadableLake, run: Run, after: int = 0) -> DataFrame:
     """On limits: those that runs after the position `after` added or changed, up to that run."""
     return read_table(spark, lake, "limited").where(_is_known_to(run, after))
 
 
-def _read_limited(spark: SparkSession, lake: Lake, run: Run) -> DataFrame | None:
+def _read_limited(spark: SparkSession, lake: ReadableLake, run: Run) -> DataFrame | None:
     if not lake.deployment.has_limits:
         return None
     verdicts = read_verdicts(spark, lake, run)
@@ -46,14 +48,14 @@ def _read_limited(spark: SparkSession, lake: Lake, run: Run) -> DataFrame | None
     return balance.where(F.col("_balance") > 0).select(LIMITED)
 
 
-def read_standings_rows(spark: SparkSession, lake: Lake, version: int) -> DataFrame:
-    return spark.read.format("delta").option("versionAsOf", version).load(lake.path("standings"))
+def read_standings_rows(spark: SparkSession, lake: ReadableLake, version: int) -> DataFrame:
+    return read_stored(spark, lake, "standings", version)
 
 
-def standings_files(lake: Lake, run: Run) -> tuple[Destination, list[str]]:
+def standings_files(lake: ReadableLake, run: Run) -> tuple[Destination, list[str]]:
     """Where that run's rows are, for a task to read them without Spark."""
     assert run.standings_version is not None
-    (table := lake.open("standings")).load_as_version(run.standings_version)
+    table = open_table(lake.folder / "standings", run.standings_version)
     names = map(unquote, table.get_add_actions().column("path").to_pylist())
     return Destination.of(lake.folder / "standings", pa.schema(table.schema().to_arrow())), list(names)
 

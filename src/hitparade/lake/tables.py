@@ -1,29 +1,25 @@
-"""Creating, opening and locking tables, and the few rows that the driver reads and writes itself.
-
-This goes through the `deltalake` package, which takes milliseconds where a Spark job takes seconds.
-"""
+"""Creates and locks the lake's tables, and writes the few rows that need no Spark job."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from deltalake import DeltaTable, QueryBuilder, Schema, write_deltalake
+from deltalake import DeltaTable, Schema, write_deltalake
 from filelock import FileLock, Timeout
 
 from hitparade.config.model import Deployment
 from hitparade.core.console import note
 from hitparade.core.errors import HitparadeError, InputError
-from hitparade.core.folders import Folder, S3Folder, has_table, location_of, storage_options, work_folder
+from hitparade.core.folders import Folder, S3Folder, storage_options, work_folder
 from hitparade.lake.claim import claim_bucket
-from hitparade.lake.kept import Answer, KeptTable, Question, kept_table, latest_note
-from hitparade.lake.renames import former_names
-from hitparade.schemas.formats import TABLE_FORMAT, require_readable
-from hitparade.schemas.tables import DECLARED_TYPE, INDEXED_EVENT_COLUMNS, TABLES, schema_json
+from hitparade.lake.kept import KeptTable, kept_table
+from hitparade.lake.opening import FORMAT_PROPERTY
+from hitparade.lake.reading import ReadableLake
+from hitparade.schemas.formats import TABLE_FORMAT
+from hitparade.schemas.tables import INDEXED_EVENT_COLUMNS, TABLES, schema_json
 
-_FORMAT_PROPERTY = "hitparade.format"
 HISTORY_SINCE = "hitparade.since"
 """A property of `catalog_history`: the first version of the catalog that it can give back."""
 
@@ -41,24 +37,11 @@ _INDEXED_COLUMNS = {
 }
 
 
-def _size(table: DeltaTable) -> int:
-    return sum(table.get_add_actions().column("size_bytes").to_pylist())
-
-
-def _files(table: DeltaTable) -> pa.Table:
-    return pa.table(table.get_add_actions(flatten=True))
-
-
-def _identity(table: DeltaTable) -> str:
-    return f"{table.metadata().id}:{table.version()}" if table.version() else ""
-
-
-class Lake:
+class Lake(ReadableLake):
     """Opening it creates the tables that are missing, and refuses those it cannot use."""
 
     def __init__(self, folder: Folder, deployment: Deployment) -> None:
-        self.folder = folder
-        self.deployment = deployment
+        super().__init__(folder, deployment)
         (self.work / "locks").mkdir(parents=True, exist_ok=True)
         with self.lock("create"):
             if isinstance(folder, S3Folder):
@@ -72,40 +55,6 @@ class Lake:
     @property
     def work(self) -> Path:
         return work_folder(self.folder)
-
-    @cached_property
-    def id(self) -> str:
-        """It stays the same when the lake is moved, copied or restored."""
-        return str(self.open("definitions").metadata().id)
-
-    @property
-    def location(self) -> str:
-        return location_of(self.folder)
-
-    @cached_property
-    def former_names(self) -> dict[str, list[str]]:
-        """By field, the earlier fields whose stored values are its history."""
-        stored = {field.name: field.metadata for field in self.open("events").schema().fields}
-        return former_names(stored, self.deployment)
-
-    def stored_names(self, field: str) -> list[str]:
-        """The columns that may hold a field's value, the first of which wins."""
-        return [field, *self.former_names.get(field, ())]
-
-    def schema_json(self, table: str) -> str:
-        """The columns that writers give it, for this deployment."""
-        return schema_json(table, self.deployment, self.former_names if table == "events" else None)
-
-    def path(self, table: str) -> str:
-        return str(self.folder / table)
-
-    def size(self, table: str) -> int:
-        """The bytes of its data files."""
-        return self.ask(table, _size)
-
-    def files(self, table: str) -> pa.Table:
-        """Its data files, with their statistics in columns such as `min.ts`."""
-        return self.ask(table, _files)
 
     @contextmanager
     def lock(self, name: str, holder: str | None = None, *, wait: bool = True) -> Iterator[None]:
@@ -137,29 +86,8 @@ class Lake:
         except HitparadeError:
             return True
 
-    def open(self, table: str) -> DeltaTable:
-        return DeltaTable(self.path(table), storage_options=storage_options(self.folder))
-
     def kept(self, table: str) -> KeptTable:
         return kept_table(self.folder / table)
-
-    def ask(self, table: str, question: Question[Answer]) -> Answer:
-        """It takes no time while the table stays the same."""
-        return self.kept(table).ask(question)
-
-    def has(self, table: str) -> bool:
-        return has_table(self.folder / table)
-
-    def identity(self, table: str) -> str:
-        """Changes with the table's content. Empty if nothing was ever written to it."""
-        return self.ask(table, _identity) if self.has(table) else ""
-
-    def rows(self, table: str) -> list[dict[str, Any]]:
-        return self.query(table, f"SELECT * FROM {table}")
-
-    def query(self, table: str, sql: str) -> list[dict[str, Any]]:
-        result = QueryBuilder().register(table, self.open(table)).execute(sql)
-        return list(pa.RecordBatchReader.from_stream(result).read_all().to_pylist())
 
     def add_rows(self, table: str, rows: list[dict[str, Any]], replacing: str | None = None) -> None:
         """With `replacing`, an SQL condition, the rows that meet it leave in the same commit."""
@@ -173,15 +101,10 @@ class Lake:
         else:
             write_deltalake(opened, data, mode="append", schema_mode="merge")
 
-    def last_note(self, table: str) -> str | None:
-        """The `userMetadata` of the latest commit that has any."""
-        return self.ask(table, latest_note)[1]
-
     def _create_or_check(self, table: str) -> None:
         if DeltaTable.is_deltatable(self.path(table), storage_options(self.folder)):
-            properties = (opened := self.open(table)).metadata().configuration
-            require_readable(f"The table {self.path(table)}", properties.get(_FORMAT_PROPERTY), TABLE_FORMAT)
-            if table in READ_AT_A_VERSION and properties.get(_SHORTENS_LOG) != "false":
+            opened = self.open(table)
+            if table in READ_AT_A_VERSION and opened.metadata().configuration.get(_SHORTENS_LOG) != "false":
                 opened.alter.set_table_properties({_SHORTENS_LOG: "false"})
             return
         self._create(table)
@@ -190,7 +113,7 @@ class Lake:
             self.add_rows(table, [row | {"description": self.deployment.description}])
 
     def _create(self, table: str) -> None:
-        properties = {_FORMAT_PROPERTY: str(TABLE_FORMAT)}
+        properties = {FORMAT_PROPERTY: str(TABLE_FORMAT)}
         if table in _INDEXED_COLUMNS:
             properties["delta.dataSkippingNumIndexedCols"] = str(_INDEXED_COLUMNS[table])
         if table in READ_AT_A_VERSION:
@@ -211,9 +134,9 @@ class Lake:
         return Schema.from_json(schema_json(table, self.deployment))
 
     def _check_field_types(self) -> None:
-        stored = {f.name.lower(): f.metadata.get(DECLARED_TYPE) for f in self.open("events").schema().fields}
+        stored = self.logged_fields()
         for name, field in self.deployment.fields.items():
-            if (was := stored.get(name.lower()) or field.type) == field.type:
+            if (was := stored.get(name.lower(), field.type)) == field.type:
                 continue
             with self.lock("log"):
                 if not self.size("events"):  # a first try that stored nothing settles nothing

@@ -10,6 +10,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from hitparade.lake.moderation import read_moderation, record_decision
+from hitparade.lake.reading import ReadableLake
 from hitparade.lake.tables import Lake
 from hitparade.schemas.events import LONGEST_KEY
 
@@ -35,7 +36,7 @@ class Withdrawals:
         return sorted(self.decisions.keys() - set(self.made(up_to)))
 
 
-def read_withdrawals(lake: Lake) -> Withdrawals:
+def read_withdrawals(lake: ReadableLake) -> Withdrawals:
     if not lake.has("withdrawals") or not lake.size("withdrawals"):
         return Withdrawals({})
     rows = lake.query("withdrawals", "SELECT DISTINCT withdrawal FROM withdrawals")
@@ -43,7 +44,7 @@ def read_withdrawals(lake: Lake) -> Withdrawals:
     return Withdrawals({row["withdrawal"]: decided.get(row["withdrawal"]) for row in rows})
 
 
-def replacing_decisions(lake: Lake) -> set[int | None]:
+def replacing_decisions(lake: ReadableLake) -> set[int | None]:
     """Of the unfinished withdrawals that put other events in place."""
     if not (decisions := read_withdrawals(lake).decisions):
         return set()
@@ -65,7 +66,7 @@ def close_withdrawals(lake: Lake, positions: Collection[int]) -> None:
         lake.open("withdrawals").delete(f"withdrawal IN ({_listed(positions)})")
 
 
-def in_effect_sql(lake: Lake, table: str, up_to: int | None = None) -> str:
+def in_effect_sql(lake: ReadableLake, table: str, up_to: int | None = None) -> str:
     """Stands for `events` or `quarantine` after FROM, in a query that can also read `withdrawals`."""
     withdrawals = read_withdrawals(lake)
     if not withdrawals.decisions:
