@@ -7,6 +7,7 @@ from hitparade.core.clock import HOUR
 from hitparade.lake.reading import ReadableLake
 from hitparade.lake.reconciliations import Account
 from hitparade.ranking.columns import between
+from hitparade.ranking.reasons import arrived_after
 from hitparade.schemas.marks import Mark
 
 
@@ -14,7 +15,7 @@ def account_for(
     events: DataFrame, found: DataFrame | None, lake: ReadableLake, after: int, mark: Mark
 ) -> Account:
     """`events` is the log up to the mark, and `found` the duplicates that the run adds."""
-    is_new = F.col("log_position") > after
+    is_new = arrived_after(after)
     is_recent = between(mark.as_of - HOUR, mark.as_of)
     counts = events.where(is_new | is_recent).agg(F.count_if(is_new), F.count_if(is_recent))
     ((deliveries, last_hour),) = counts.collect()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hitparade.batch.live_doubts import Doubt
 from hitparade.config.model import ALL, Chart
 from hitparade.config.windows import Decay, Fading, Velocity, Window
-from hitparade.lake.reconciliations import UNEXPLAINED
+from hitparade.lake.reconciliations import MODERATION, SKETCH, UNEXPLAINED
 from hitparade.serving.board import Entry
 
 _ROUNDING = 2e-6
@@ -46,7 +46,7 @@ def causes_of(board: WrongBoard, doubts: Iterable[Doubt], moderated: Moderated) 
             causes.update(reach if is_enough else [UNEXPLAINED])
         return causes
     if moderated.hidden and len(board.live) < len(board.exact):
-        return {"moderation"}
+        return {MODERATION}
     if isinstance(board.window.kind, Fading):  # Rounding may swap two items at the last place.
         return set()
     return {cause for item in gaps for cause in _reach(board, item, own, moderated)} or {UNEXPLAINED}
@@ -82,11 +82,11 @@ def _reach(board: WrongBoard, item: str, doubts: Iterable[Doubt], moderated: Mod
     kind = board.window.kind
     is_linear = board.chart.measure == "sum" and not isinstance(kind, Velocity)
     moves_with_others = isinstance(kind, Velocity) and kind.market
-    reach: dict[str, float] = {"sketch": board.max_error} if board.max_error else {}
+    reach: dict[str, float] = {SKETCH: board.max_error} if board.max_error else {}
     for doubt in doubts:
         if doubt.item_id == item or moves_with_others:
             amount = (doubt.amounts[board.window.name] or 0) if is_linear else math.inf
             reach[doubt.cause] = reach.get(doubt.cause, 0) + amount
     if item in moderated.restored:
-        reach["moderation"] = math.inf
+        reach[MODERATION] = math.inf
     return reach

@@ -14,11 +14,13 @@ from hitparade.config.windows import Window as ChartWindow
 from hitparade.core.clock import HOUR
 from hitparade.lake.arrivals import forgotten_up_to, remembered_from
 from hitparade.lake.reading import ReadableLake
+from hitparade.lake.reconciliations import DUPLICATES, LIMITS
 from hitparade.ranking.aggregate import contributions
 from hitparade.ranking.columns import between, id_table
 from hitparade.ranking.duplicates import DELIVERY, dated_near, without
 from hitparade.ranking.limits import claims, rules
 from hitparade.ranking.pinning import Pins
+from hitparade.ranking.reasons import arrived_after
 from hitparade.ranking.standings import Standings, may_be_copy
 from hitparade.ranking.terms import covered_by
 from hitparade.ranking.totals import HASH
@@ -52,10 +54,10 @@ def find_doubts(
     found = exact.duplicates.limit(0) if found is None else found
     with Pins() as pins:
         copies = pins.add(_copies(events, found, boundary, exact.mark, lake))
-        doubtful = copies.select(*DELIVERY, "ts", F.lit("duplicates").alias("_cause"))
+        doubtful = copies.select(*DELIVERY, "ts", F.lit(DUPLICATES).alias("_cause"))
         if exact.limited is not None:
             limited = _in_unsettled_groups(events, exact, copies, boundary, deployment)
-            doubtful = doubtful.union(limited.select(*DELIVERY, "ts", F.lit("limits")))
+            doubtful = doubtful.union(limited.select(*DELIVERY, "ts", F.lit(LIMITS)))
         doubtful = pins.add(doubtful.distinct())
         counted = events.where(covered_by(exact.mark) & dated_near(doubtful, 0))
         return [
@@ -95,7 +97,7 @@ def _in_unsettled_groups(
 ) -> DataFrame:
     """The deliveries of each group under a limit in which the order of arrival is not that of `ts`."""
     assert exact.limited is not None
-    arrived = events.where(F.col("log_position") > (boundary.position if boundary else 0))
+    arrived = events.where(arrived_after(boundary.position if boundary else 0))
     is_near = dated_near(arrived, max(rule.limit.every for rule in rules(deployment)))
     near = without(events.where(is_near), without(exact.duplicates.where(is_near), copies))
     over = exact.limited.where(is_near).select(DELIVERY).union(copies.select(DELIVERY))
@@ -118,7 +120,7 @@ def _weighed(
     cause: str, events: DataFrame, items: Collection[str], mark: Mark, deployment: Deployment
 ) -> Iterable[Doubt]:
     charts = [
-        replace(chart, limits=()) for chart in deployment.charts.values() if chart.limits or cause != "limits"
+        replace(chart, limits=()) for chart in deployment.charts.values() if chart.limits or cause != LIMITS
     ]
     asked = id_table(events.sparkSession, "item_id", items).withColumn("_asked", F.col("item_id"))
     rows = contributions(events, charts, deployment).join(asked, "item_id", "left")

@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from hitparade.analysis.scoring import Scoring, take_apart
-from hitparade.analysis.verdicts import COUNTED, Group, judge
+from hitparade.analysis.verdicts import Group, judge
 from hitparade.config.model import Chart, Deployment, Segment
 from hitparade.config.windows import Window
 from hitparade.core.clock import Instant
@@ -23,6 +23,7 @@ from hitparade.lake.standings import read_standings
 from hitparade.ranking.narrowing import only_window
 from hitparade.ranking.pinning import pin, release
 from hitparade.ranking.rank import rank
+from hitparade.ranking.reasons import COUNTED
 from hitparade.ranking.segments import among, rolled_up
 from hitparade.ranking.standings import advance
 from hitparade.schemas.marks import Mark

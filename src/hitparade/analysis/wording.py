@@ -11,6 +11,7 @@ from hitparade.config.windows import Decay, Fading, Velocity, Window
 from hitparade.core.clock import HOUR, format_instant
 from hitparade.core.console import counted, printable
 from hitparade.core.formatting import aligned, digits, exact_json, seconds, title
+from hitparade.ranking.reasons import Reason
 from hitparade.serving.board import Entry
 
 _VELOCITY_TERMS = {
@@ -136,18 +137,18 @@ def _verdict(verdict: str, found: Explanation, chart: Chart, window: Window) -> 
     value = f"`{_sql(chart.value.sql)}`"
     where = f"`{_sql(chart.where.sql)}`"
     start = format_instant(window.start(found.mark.as_of) or 0)
-    reasons = {
-        "arrived_later": "arrived after this board was made",
-        "duplicate": "a duplicate of an earlier one",
-        "voided": "voided by a moderator",
-        "held": "held for review",
-        "limit": "over one of the chart's limits",
-        "failed_expression": f"{value}{'' if where == '`true`' else f' or {where}'} fails",
-        "where": f"{where} does not hold",
-        "null_value": f"{value} is null",
-        "other_place": f"another {' or '.join(chart.by)}",
-        "before_window": f"before the window, which starts at {start}",
-        "after_window": f"not before {format_instant(found.mark.as_of)}",
+    reasons: dict[str, str] = {
+        Reason.ARRIVED_LATER: "arrived after this board was made",
+        Reason.DUPLICATE: "a duplicate of an earlier one",
+        Reason.VOIDED: "voided by a moderator",
+        Reason.HELD: "held for review",
+        Reason.LIMIT: "over one of the chart's limits",
+        Reason.FAILED_EXPRESSION: f"{value}{'' if where == '`true`' else f' or {where}'} fails",
+        Reason.WHERE: f"{where} does not hold",
+        Reason.NULL_VALUE: f"{value} is null",
+        Reason.OTHER_SEGMENT: f"another {' or '.join(chart.by)}",
+        Reason.BEFORE_WINDOW: f"before the window, which starts at {start}",
+        Reason.AFTER_WINDOW: f"not before {format_instant(found.mark.as_of)}",
     }
     return f"left out: {reasons[verdict]}" if verdict in reasons else verdict
 

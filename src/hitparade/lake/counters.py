@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hitparade.core.clock import DAY, HOUR, Instant, format_instant
 from hitparade.core.errors import CounterOverflowError, InputError, ParameterError
 from hitparade.lake.arrivals import remembered_from
-from hitparade.lake.moderation import FIELDS, read_moderation
+from hitparade.lake.moderation import Moderation, read_moderation
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.runs import find_boundary, read_runs
 from hitparade.lake.seals import ORPHANS, read_seal, whole_since
@@ -128,10 +128,9 @@ def _corrections(
     )
     moderation = read_moderation(lake)
     is_boundary = start is not None and start.table == "standings"
-    void_now, void_then = (
-        " OR ".join(sql_among(field, moderation.barred(field, up_to)) for field in FIELDS["void"])
-        for up_to in (None, start.voids if start else 0)
-    )
+    last_known = start.voids if start else 0
+    void_now = _is_void(moderation, None)
+    void_then = _is_void(moderation, last_known)
     matters = f"NOT {covered}"
     known = start.duplicates if start else "false"
     if start and is_boundary:
@@ -155,7 +154,7 @@ def _corrections(
         WITH near AS (
             SELECT event_id, item_id, user_id, ts, log_position, log_sequence, {covered} AS is_covered,
                 CAST({amount} AS DECIMAL(38, 0)) AS amount
-            FROM {in_effect_sql(lake, "events", start.voids if start else 0)} WHERE {matters}
+            FROM {in_effect_sql(lake, "events", last_known)} WHERE {matters}
         ), copies AS (
             SELECT * FROM near WHERE event_id IN (SELECT event_id FROM near WHERE {wanted})
         ), judged AS (
@@ -172,6 +171,10 @@ def _corrections(
             sum(CASE WHEN is_covered AND ({void_then}) IS NOT TRUE THEN amount END) AS counted
         FROM judged WHERE {wanted} GROUP BY 1, 2
     """
+
+
+def _is_void(moderation: Moderation, up_to: int | None) -> str:
+    return " OR ".join(sql_among(field, ids) for field, ids in moderation.voided(up_to).items())
 
 
 def _appends_with_copies(lake: ReadOnlyLake, boundary: Mark, chosen: str, read_anyway: str) -> list[int]:

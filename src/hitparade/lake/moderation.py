@@ -82,6 +82,10 @@ class Moderation:
         latest = {each.id: each.action for each in taken if each.action not in ("approve", "refuse")}
         return frozenset(name for name, action in latest.items() if action in ("hide", "void"))
 
+    def voided(self, up_to: int | None = None) -> dict[str, frozenset[str]]:
+        """Returns the void ids by field. An event is void if any of its fields holds one of them."""
+        return {field: self.barred(field, up_to) for field in FIELDS["void"]}
+
     def approved(self, up_to: int | None = None) -> Mapping[str, Instant]:
         """When each event was last approved. A copy that arrives after that may say anything, so it waits."""
         taken = (d for d in self.decisions if d.action == "approve")

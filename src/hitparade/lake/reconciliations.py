@@ -12,8 +12,13 @@ from hitparade.schemas.marks import Mark
 Kind: TypeAlias = Literal["hourly", "nightly", "backfill", "correction"]
 Outcome: TypeAlias = Literal["passed", "warned", "forced", "blocked"]
 
+# These are the causes for which a live board may differ from the exact one, as `live_cause` names them.
+DUPLICATES = "duplicates"
+LIMITS = "limits"
+MODERATION = "moderation"
+SKETCH = "sketch"
 UNEXPLAINED = "unexplained"
-"""Among the causes of a difference, that the others are too small for it, or that there are none."""
+"""This cause is given when no other applies, or when the others are too small for the difference."""
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,7 @@ def held_events(lake: ReadOnlyLake, most: int) -> tuple[int, list[dict[str, Any]
     moderation = read_moderation(lake)
     approved = moderation.approved()
     refused = {each.id: each.decided_at for each in moderation.decisions if each.action == "refuse"}
-    void = moderation.barred("event_id")
-    users = moderation.barred("user_id")
+    voided = moderation.voided()
     total = 0
     oldest = list[dict[str, Any]]()
     for event in lake.scan("events", _earliest_copies(lake, stored)):
@@ -34,7 +33,8 @@ def held_events(lake: ReadOnlyLake, most: int) -> tuple[int, list[dict[str, Any]
         is_refused = event.pop("_last_held") <= refused.get(name, 0)
         has_approved_copy = event.pop("_first_arrived") <= approved_at
         event[HAS_COUNTED_COPY] |= has_approved_copy
-        if not (is_approved or is_refused or name in void or event["user_id"] in users):
+        is_void = any(event[field] in ids for field, ids in voided.items())
+        if not (is_approved or is_refused or is_void):
             total += 1
             if total <= most:
                 oldest.append(event)

@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from hitparade.lake.erased import IS_ERASED, flag_erased, reached_events, reached_standings
 from hitparade.lake.frames import read_stored, read_table
 from hitparade.lake.mentions import with_stand_ins
-from hitparade.lake.moderation import FIELDS, read_moderation
+from hitparade.lake.moderation import read_moderation
 from hitparade.lake.reading import ReadableLake
 from hitparade.lake.seals import read_seal
 from hitparade.lake.withdrawals import ORIGIN, read_withdrawals
@@ -38,8 +38,8 @@ def read_log(
         is_approved = F.coalesce(F.unix_micros("arrived_at") <= F.col("_at"), F.lit(False))
         log = log.join(F.broadcast(approved), "event_id", "left")
         log = log.withColumn(HELD, F.col(HELD) & ~is_approved).drop("_at")
-    for field in FIELDS["void"]:
-        if ids := moderation.barred(field, revision.voids):
+    for field, ids in moderation.voided(revision.voids).items():
+        if ids:
             flags.append(flag := f"_void_{field}")
             log = log.join(id_table(spark, field, ids).withColumn(flag, F.lit(True)), field, "left")
     if erasing:
@@ -76,8 +76,9 @@ def revised_events(spark: SparkSession, lake: ReadableLake, old: Revision, new: 
         return events.select("ts", "item_id", "log_position", F.lit(is_moderated).alias("is_moderated"))
 
     found = among(log.select("item_id").limit(0), is_moderated=False)
-    for field in FIELDS["void"]:
-        if ids := moderation.barred(field, old.voids) ^ moderation.barred(field, new.voids):
+    was_void = moderation.voided(old.voids)
+    for field, void in moderation.voided(new.voids).items():
+        if ids := void ^ was_void[field]:
             found = found.union(among(id_table(spark, field, ids), is_moderated=True))
     if approved := dict(
         moderation.approved(old.voids).items() ^ moderation.approved(new.voids).items()

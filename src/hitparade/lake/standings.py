@@ -18,6 +18,7 @@ from hitparade.lake.runs import Run
 from hitparade.lake.tables import Lake
 from hitparade.ranking.duplicates import DELIVERY
 from hitparade.ranking.limits import LIMITED
+from hitparade.ranking.reasons import Reason
 from hitparade.ranking.standings import Standings
 
 
@@ -70,7 +71,7 @@ def write_exclusions(
     duplicates: DataFrame, failures: DataFrame, lake: Lake, after: int, position: int
 ) -> None:
     """Stores what a run found in the log between two positions."""
-    repeated = duplicates.select("ts", *DELIVERY, F.lit("duplicate").alias("reason"))
+    repeated = duplicates.select("ts", *DELIVERY, F.lit(Reason.DUPLICATE.value).alias("reason"))
     write_findings(
         failures.unionByName(repeated, allowMissingColumns=True), lake, "exclusions", after, position
     )
