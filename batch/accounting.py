@@ -1,4 +1,4 @@
-"""Says of every row and message between two log positions whether it counted, and if not, why."""
+"""Counts the rows and messages between two log positions as counted, duplicate or quarantined."""
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -19,7 +19,8 @@ def account_for(
     is_recent = between(mark.as_of - HOUR, mark.as_of)
     counts = events.where(is_new | is_recent).agg(F.count_if(is_new), F.count_if(is_recent))
     ((deliveries, last_hour),) = counts.collect()
-    duplicates = displaced = 0
+    duplicates = 0
+    displaced = 0
     if found is not None:
         ((duplicates, displaced),) = found.agg(F.count_if(is_new), F.count_if(~is_new)).collect()
     positions = f"log_position BETWEEN {after + 1} AND {mark.position}"

@@ -21,14 +21,14 @@ class WrongBoard:
     live: Sequence[Entry]
     exact: Sequence[Entry]
     items: Set[str]
-    """Those that only one of the two lists, or whose scores differ."""
+    """These are the items that only one of the two boards lists, or whose scores differ."""
     max_error: float = 0
-    """What the live board says of itself, if it is from a sketch."""
+    """This is the error that the live board states for itself, if it comes from a sketch."""
 
 
 @dataclass(frozen=True)
 class Moderated:
-    """The items that were hidden or restored around the time of the tick, or after it."""
+    """Holds the items that were hidden or restored around the time of the tick, or after it."""
 
     hidden: Set[str] = frozenset()
     restored: Set[str] = frozenset()
@@ -37,7 +37,7 @@ class Moderated:
 def causes_of(board: WrongBoard, doubts: Iterable[Doubt], moderated: Moderated) -> set[str]:
     own = [doubt for doubt in doubts if _is_on(board, doubt)]
     gaps = {item: _gap(board, item, len(moderated.hidden)) for item in board.items}
-    # An item with no gap has only taken or lost a place that another's error decided.
+    # An item with no gap has only taken or lost a rank that another's error decided.
     if moved := {item: gap for item, gap in gaps.items() if gap > _ROUNDING}:
         causes: set[str] = set()
         for item, gap in moved.items():
@@ -47,22 +47,22 @@ def causes_of(board: WrongBoard, doubts: Iterable[Doubt], moderated: Moderated) 
         return causes
     if moderated.hidden and len(board.live) < len(board.exact):
         return {MODERATION}
-    if isinstance(board.window.kind, Fading):  # Rounding may swap two items at the last place.
+    if isinstance(board.window.kind, Fading):  # Rounding may swap two items at the last rank.
         return set()
     return {cause for item in gaps for cause in _reach(board, item, own, moderated)} or {UNEXPLAINED}
 
 
 def _is_on(board: WrongBoard, doubt: Doubt) -> bool:
-    place = zip(board.chart.by, board.values, strict=True)
+    segment = zip(board.chart.by, board.values, strict=True)
     return (
         doubt.chart == board.chart.name
         and doubt.amounts[board.window.name] is not None
-        and all(value in (ALL, doubt.dimensions[name]) for name, value in place)
+        and all(value in (ALL, doubt.dimensions[name]) for name, value in segment)
     )
 
 
 def _gap(board: WrongBoard, item: str, taken_off: int) -> float:
-    """The least by which the item's two scores differ."""
+    """Returns the least amount by which the item's live and exact scores differ."""
     live, exact = ({entry.item_id: float(entry.score) for entry in x} for x in (board.live, board.exact))
     if item in live and item in exact:
         # Two long scores may differ only in digits that a double lacks.
@@ -78,7 +78,7 @@ def _gap(board: WrongBoard, item: str, taken_off: int) -> float:
 
 
 def _reach(board: WrongBoard, item: str, doubts: Iterable[Doubt], moderated: Moderated) -> dict[str, float]:
-    """How far each cause can have moved the item's score."""
+    """Returns how far each cause can have moved the item's score."""
     kind = board.window.kind
     is_linear = board.chart.measure == "sum" and not isinstance(kind, Velocity)
     moves_with_others = isinstance(kind, Velocity) and kind.market

@@ -1,4 +1,4 @@
-"""The events on which ticks and a batch run may rightly disagree, and how far each can move a score."""
+"""Finds the events on which ticks and a batch run may rightly disagree, and how far they move a score."""
 
 import math
 from collections.abc import Collection, Iterable
@@ -37,7 +37,7 @@ class Doubt(NamedTuple):
     item_id: str | None
     """None stands for all the items that were not asked about."""
     amounts: dict[str, float | None]
-    """By window, the sum of the events' values without their signs. None if it holds none of them."""
+    """Holds, by window, the sum of the events' absolute values, or None if the window has none of them."""
 
 
 def find_doubts(
@@ -71,7 +71,7 @@ def find_doubts(
 def _copies(
     events: DataFrame, found: DataFrame, boundary: Mark | None, tick: Mark, lake: ReadableLake
 ) -> DataFrame:
-    """The deliveries of each event whose copies came too far apart for a tick, or out of order.
+    """Returns the deliveries of each event whose copies came too far apart for a tick, or out of order.
 
     Ticks take some seconds to replace the copy that has counted with a new one that is dated before it.
     """
@@ -85,7 +85,7 @@ def _copies(
     first_position = F.min("log_position").over(same)
     is_long_after = F.max(arrival).over(same) - F.min(arrival).over(same) > deployment.stream.dedupe
     is_forgotten = is_long_after & (first_position <= forgotten_up_to(lake, tick.position))
-    is_alone = F.count("*").over(same) == 1  # an audit found it
+    is_alone = F.count("*").over(same) == 1  # An audit found it.
     is_displaced = F.min_by("log_position", F.struct("ts", *DELIVERY)).over(same) > first_position
     copies = events.where(is_near).join(ids, "event_id", "left_semi")
     judged = copies.withColumn("_is_doubtful", is_forgotten | is_alone | is_displaced)
@@ -95,7 +95,7 @@ def _copies(
 def _in_unsettled_groups(
     events: DataFrame, exact: Standings, copies: DataFrame, boundary: Mark | None, deployment: Deployment
 ) -> DataFrame:
-    """The deliveries of each group under a limit in which the order of arrival is not that of `ts`."""
+    """Returns the deliveries of each group under a limit that did not arrive in the order of `ts`."""
     assert exact.limited is not None
     arrived = events.where(arrived_after(boundary.position if boundary else 0))
     is_near = dated_near(arrived, max(rule.limit.every for rule in rules(deployment)))

@@ -1,4 +1,4 @@
-"""How wrong the live boards were: a sample of one tick, against exact boards of its time and position."""
+"""Measures how wrong a sample of one tick's boards was, against exact boards of its time and position."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,11 +24,11 @@ from hitparade.serving.sample import LiveSample
 
 @dataclass(frozen=True)
 class Difference:
-    """Between two versions of a board."""
+    """Describes how a live board differs from the exact one."""
 
     length: int
     rank_errors: list[int]
-    """For each item that both list."""
+    """Holds the difference in rank for each item that both boards list."""
     score_error: float
     wrong_items: set[str]
 
@@ -43,7 +43,8 @@ def compare(live: Sequence[Entry], exact: Sequence[Entry], window: Window) -> Di
         ranks.append(abs(ours[item].rank - theirs[item].rank))
         gap = float(abs(a - b))
         size = float(max(abs(a), abs(b)))
-        if gap > (2e-6 + size * 1e-9 if isinstance(window.kind, Fading) else 0):  # doubles round
+        rounding = 2e-6 + size * 1e-9 if isinstance(window.kind, Fading) else 0
+        if gap > rounding:
             errors[item] = gap / size
     return Difference(max(len(live), len(exact)), ranks, max(errors.values(), default=0.0), set(errors))
 
@@ -51,7 +52,7 @@ def compare(live: Sequence[Entry], exact: Sequence[Entry], window: Window) -> Di
 def measure_live_error(
     job: Job, sample: LiveSample, old: Standings | None, run: Advance, revision: Revision
 ) -> LiveError | None:
-    """`run` began with the old standings. None for a tick from before those."""
+    """Returns the error, or None for a tick from before the `old` standings with which `run` began."""
     new = run.standings
     found = run.found
     moderation = read_moderation(job.lake)
@@ -75,7 +76,8 @@ def measure_live_error(
             chart = deployment.charts[segment.chart]
             window = deployment.windows[name]
             right = exact[segment, name]
-            differences.append(difference := compare(live, right, window))
+            difference = compare(live, right, window)
+            differences.append(difference)
             if items := difference.wrong_items:
                 error = sample.max_errors[segment, name]
                 wrong.append(WrongBoard(chart, window, segment.values, live, right, items, error))
@@ -109,9 +111,9 @@ def _exact_boards(
 
 def _moderated_since(moderation: Moderation, time: Instant) -> Moderated:
     recent = [each for each in moderation.decisions if each.decided_at >= time]
-    return Moderated(
-        *({each.id for each in recent if each.action == action} for action in ("hide", "restore"))
-    )
+    hidden = {each.id for each in recent if each.action == "hide"}
+    restored = {each.id for each in recent if each.action == "restore"}
+    return Moderated(hidden, restored)
 
 
 def _reaches(mark: Mark, start: Mark) -> bool:

@@ -1,1 +1,1 @@
-"""Answers to analysts' questions. Nothing here writes to the lake or to Redis."""
+"""Answers analysts' questions. Nothing here writes to the lake or to Redis."""

@@ -1,4 +1,4 @@
-"""How the boards would differ under another definition.
+"""Finds how the boards would differ under another definition.
 
 Both sides are recounted from the same events, less the same duplicates, so only the definitions differ.
 """
@@ -26,7 +26,7 @@ from hitparade.ranking.aggregate import failures
 from hitparade.ranking.columns import any_of, between
 from hitparade.ranking.duplicates import without
 from hitparade.ranking.narrowing import with_windows
-from hitparade.ranking.pinning import Pins, pin, release
+from hitparade.ranking.pinning import Pins
 from hitparade.ranking.rank import entries, rank
 from hitparade.ranking.standings import all_duplicates, all_excluded, recount
 from hitparade.runtime.spark.session import use_deployment
@@ -44,7 +44,7 @@ class RankChange(NamedTuple):
 
 
 class WindowSummary(NamedTuple):
-    """Of one chart and window. The last four count entries."""
+    """Counts the boards of one chart and window, and the entries that differ on them."""
 
     chart: str
     window: str
@@ -54,12 +54,12 @@ class WindowSummary(NamedTuple):
     left: int = 0
     moved: int = 0
     rescored: int = 0
-    """With the same rank."""
+    """These entries have another score but the same rank."""
 
 
 @dataclass(frozen=True)
 class Definitions:
-    """The two definitions, cut down to the charts and windows in which they differ."""
+    """Holds the two definitions, cut down to the charts and windows in which they differ."""
 
     current: Deployment
     other: Deployment
@@ -77,33 +77,35 @@ class Definitions:
 
         return cls(without_those_of(current, other), without_those_of(other, current))
 
+    @property
+    def charts(self) -> list[Chart]:
+        return [*self.current.charts.values(), *self.other.charts.values()]
+
     def starts_from(self, seal: Seal) -> bool:
-        """Whether the sealed standings serve both sides alike. They lack another half-life's sums."""
-        charts = [*self.current.charts.values(), *self.other.charts.values()]
+        """Tells whether the sealed standings serve both sides. They lack another half-life's sums."""
         fades = any(isinstance(window.kind, Fading) for window in self.other.windows.values())
-        return not fades and all(seal.charts.get(chart.name) == counting(chart) for chart in charts)
+        return not fades and all(seal.charts.get(chart.name) == counting(chart) for chart in self.charts)
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
-        charts = [*self.current.charts.values(), *self.other.charts.values()]
-        return list(dict.fromkeys((chart.name, window.name) for chart in charts for window in chart.windows))
+        return list(
+            dict.fromkeys((chart.name, window.name) for chart in self.charts for window in chart.windows)
+        )
 
     def dimensions(self, chart: str | None = None) -> list[str]:
-        """Those that the chart, or any chart, has on either side. Names match whatever their case."""
-        charts = [*self.current.charts.values(), *self.other.charts.values()]
-        spelling = {name.lower(): name for each in reversed(charts) for name in each.by}
-        return list(
-            dict.fromkeys(spelling[d.lower()] for c in charts if chart in (None, c.name) for d in c.by)
-        )
+        """Returns the dimensions that the chart, or any chart, has on either side. Case is ignored."""
+        spelling = {name.lower(): name for each in reversed(self.charts) for name in each.by}
+        chosen = (each for each in self.charts if chart in (None, each.name))
+        return list(dict.fromkeys(spelling[name.lower()] for each in chosen for name in each.by))
 
 
 @dataclass(frozen=True)
 class Comparison:
     plan: Definitions
     rows: DataFrame
-    """One for each board and item that either side lists."""
+    """There is a row for each board and item that either side lists."""
     failed: list[tuple[str, str, int]]
-    """The chart, the reason and the number of the events on which the other definition fails."""
+    """Lists the chart, the reason and the number of the events on which the other definition fails."""
 
     def summaries(self) -> list[WindowSummary]:
         is_new = F.isnull("rank")
@@ -121,7 +123,7 @@ class Comparison:
         return [found.get(pair, WindowSummary(*pair)) for pair in self.plan.pairs]
 
     def changes(self) -> Iterator[RankChange]:
-        """The broadest boards first, and on each the highest entries. They reach the driver part by part."""
+        """Yields the broadest boards first, and the highest entries. They reach the driver part by part."""
         names = self.plan.dimensions()
         pairs = F.lit([" ".join(pair) for pair in self.plan.pairs])
         ordered = self.rows.where("_differs").orderBy(
@@ -141,7 +143,7 @@ class Comparison:
 def compare(
     spark: SparkSession, lake: ReadOnlyLake, plan: Definitions, as_of: Instant, depth: int | None
 ) -> Iterator[Comparison]:
-    """With a `depth`, as if no board were longer."""
+    """Recounts the boards under both definitions. With a `depth`, it compares only that many ranks."""
     mark = read_head(spark, lake).at(as_of)
     names = plan.dimensions()
     key = ["chart", "window", *names, "item_id"]
@@ -157,36 +159,27 @@ def compare(
             view = ReadOnlyLake(lake.folder, deployment)
             log = read_log(spark, view, current_revision(view))
             log = log.where(F.col("log_position") <= mark.position)
-            sealed = read_sealed(
-                spark, lake, deployment if uses_seal else replace(deployment, charts={}), as_of
-            )
+            sealed_for = deployment if uses_seal else replace(deployment, charts={})
+            sealed = read_sealed(spark, lake, sealed_for, as_of)
             if found is None:
-                cleanup.callback(release, found := all_duplicates(log, sealed))
-            standings = recount(
-                log,
-                all_excluded(log, found, deployment, cleanup),
-                mark,
-                deployment,
-                sealed if uses_seal else None,
-            )
+                found = cleanup.adopt(all_duplicates(log, sealed))
+            excluded = all_excluded(log, found, deployment, cleanup)
+            standings = recount(log, excluded, mark, deployment, sealed if uses_seal else None)
             listed = entries(rank(standings, deployment, hidden=read_moderation(lake).hidden), deployment)
             own = {name.lower() for name in deployment.dimensions}
             # A chart that lacks a dimension counts all of its values, so its board is compared with `all`.
             segments = {d: F.coalesce(d, F.lit(ALL)) if d.lower() in own else F.lit(ALL) for d in names}
             listed = listed.withColumns(segments).select(*key, "rank", "score")
-            # Pinned, since the other side may set another time zone.
-            cleanup.callback(release, side := pin(listed.where(F.col("rank") <= depth) if depth else listed))
-            sides.append(side)
+            # It is pinned, since the other side may set another time zone.
+            sides.append(cleanup.add(listed.where(F.col("rank") <= depth) if depth else listed))
             if deployment is plan.other:
                 starts = {window.start(as_of) for window in deployment.windows.values()}
                 counted = without(log.where(any_of(between(start, as_of) for start in starts)), found)
-                failed = sorted(
-                    map(tuple, failures(counted, deployment).groupBy("chart", "reason").count().collect())
-                )
+                by_reason = failures(counted, deployment).groupBy("chart", "reason").count()
+                failed = sorted(map(tuple, by_reason.collect()))
         current = sides[0] if plan.current.charts else sides[0].limit(0)
         other = sides[-1] if plan.other.charts else sides[-1].limit(0)
         rows = current.join(other.toDF(*key, "_other_rank", "_other_score"), key, "full")
-        is_same = F.col("rank").eqNullSafe(F.col("_other_rank")) & F.col("score").eqNullSafe(
-            F.col("_other_score")
-        )
-        yield Comparison(plan, rows.withColumn("_differs", ~is_same), failed)
+        has_same_rank = F.col("rank").eqNullSafe(F.col("_other_rank"))
+        has_same_score = F.col("score").eqNullSafe(F.col("_other_score"))
+        yield Comparison(plan, rows.withColumn("_differs", ~(has_same_rank & has_same_score)), failed)

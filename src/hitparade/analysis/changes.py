@@ -1,4 +1,4 @@
-"""The scores that differ between an earlier run's snapshot and the latest. It needs no Spark."""
+"""Finds the scores that differ between an earlier run's snapshot and the latest, without Spark."""
 
 import math
 from collections.abc import Iterator
@@ -20,13 +20,13 @@ class ChangedScore(NamedTuple):
     values: tuple[str, ...]
     item_id: str
     score: Decimal | None
-    """None if the board no longer lists it."""
+    """This is None if the board no longer lists the item."""
 
 
 def changed_scores(
     lake: ReadOnlyLake, chart: Chart, window: Window, since: Run | None, latest: Run, *, ignores_decay: bool
 ) -> Iterator[ChangedScore]:
-    """Where it cannot know what the earlier export held, it gives the score again."""
+    """Yields the changed scores, and also those of which it cannot know what the earlier export held."""
     moderation = read_moderation(lake)
     key = [f"d{number}" for number in range(len(chart.by))] + ["item_id"]
     moderated = {
@@ -72,8 +72,9 @@ def changed_scores(
     )
     for row in lake.scan("snapshots", query, "restatements"):
         item = row["item_id"]
-        is_hidden = row["item_id"] in moderation.hidden
-        if (row["differs"] or item in moderated or is_hidden) and (row["was_listed"] or not is_hidden):
-            yield ChangedScore(
-                tuple(row[name] for name in key[:-1]), item, None if is_hidden else row["score"]
-            )
+        values = tuple(row[name] for name in key[:-1])
+        if item in moderation.hidden:
+            if row["was_listed"]:
+                yield ChangedScore(values, item, None)
+        elif row["differs"] or item in moderated:
+            yield ChangedScore(values, item, row["score"])

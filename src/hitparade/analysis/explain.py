@@ -1,10 +1,9 @@
-"""Why an item is where it is on a board, or absent. The board is computed again, by the jobs' own steps."""
+"""Explains an item's rank on a board, or its absence, by computing the board with the jobs' own steps."""
 
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from decimal import Context, Decimal
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from hitparade.analysis.scoring import Scoring, take_apart
@@ -21,7 +20,7 @@ from hitparade.lake.runs import find_boundary, read_runs
 from hitparade.lake.sealed import read_sealed
 from hitparade.lake.standings import read_standings
 from hitparade.ranking.narrowing import only_window
-from hitparade.ranking.pinning import pin, release
+from hitparade.ranking.pinning import Pins
 from hitparade.ranking.rank import rank
 from hitparade.ranking.reasons import COUNTED
 from hitparade.ranking.segments import among, rolled_up
@@ -40,7 +39,7 @@ class Explanation:
     scoring: Scoring
     events: list[Group]
     sealed_before: Instant | None
-    """Set if the score may include events that retention has removed: those before this time."""
+    """If the score may include events that retention has removed, they are those before this time."""
 
     @property
     def entry(self) -> Entry | None:
@@ -59,7 +58,7 @@ class Explanation:
 
     @property
     def above(self) -> Entry | None:
-        """The entry to pass next: the last one, for an item that only the board's length keeps out."""
+        """Returns the entry to pass next. For an item that only lacks room, that is the last one."""
         if entry := self.entry:
             return self.board.entries[entry.rank - 2] if entry.rank > 1 else None
         return self.board.entries[-1] if self.absent_because == "board_full" else None
@@ -86,7 +85,7 @@ def explain(
     mark: Mark,
     most: int,
 ) -> Explanation:
-    """`most` is how many deliveries to keep of each verdict."""
+    """Explains the item on one board at the mark, and keeps the `most` recent deliveries of each verdict."""
     deployment = one_board(lake.deployment, lake.deployment.charts[segment.chart], window)
     chart = deployment.charts[segment.chart]
     hidden = read_moderation(lake).hidden
@@ -95,16 +94,11 @@ def explain(
     old = read_standings(spark, lake, boundary) if boundary and is_behind else None
     log = read_log(spark, lake, boundary.revision if boundary and is_behind else current_revision(lake))
     sealed = read_sealed(spark, lake, deployment, mark.as_of)
-    with ExitStack() as cleanup:
-
-        def pinned(frame: DataFrame) -> DataFrame:
-            cleanup.callback(release, frame := pin(frame))
-            return frame
-
+    with Pins() as pins:
         first = remembered_from(lake, old.mark if old else None)
         step = advance(old, log, mark, deployment, remembered_from=first, sealed=sealed)
-        cleanup.callback(step.release)
-        rows = pinned(among(rolled_up(step.standings.rows, [chart], deployment), [segment], deployment))
+        pins.callback(step.release)
+        rows = pins.add(among(rolled_up(step.standings.rows, [chart], deployment), [segment], deployment))
         # With no dimensions, these rows make one board.
         flat = replace(deployment, charts={chart.name: replace(chart, by=(), rollup=())})
         entries = [
@@ -112,14 +106,11 @@ def explain(
         ]
         scoring = take_apart(rows, item, deployment)
         scoring = replace(scoring, obstacle="hidden") if item in hidden else scoring
-        own = pinned(log.where(F.col("item_id") == item))
+        own = pins.add(log.where(F.col("item_id") == item))
         events = judge(own, step.standings.excluded, segment, mark, deployment, most)
     board = Board(chart.name, window.name, dict(zip(chart.by, segment.values, strict=True)), entries)
     if listed := next((entry for entry in entries if entry.item_id == item), None):
-        scoring = replace(
-            scoring, score=Decimal(listed.score)
-        )  # floats added in another order may round apart
-    has_sealed = sealed is not None and window.start(mark.as_of) is None
-    return Explanation(
-        item, mark, board, scoring, events, sealed.mark.as_of if sealed and has_sealed else None
-    )
+        # The board's own score is shown, since floats that are added in another order may round apart.
+        scoring = replace(scoring, score=Decimal(listed.score))
+    sealed_before = sealed.mark.as_of if sealed and window.start(mark.as_of) is None else None
+    return Explanation(item, mark, board, scoring, events, sealed_before)

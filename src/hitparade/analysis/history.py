@@ -1,4 +1,4 @@
-"""An item's career on each board: its ranks, its peak and its time on the chart."""
+"""Follows an item's career on each board: its ranks, its peak and its time on the chart."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,13 +14,13 @@ from hitparade.lake.runs import read_runs, snapshot_times
 @dataclass(frozen=True)
 class Career:
     listings: Sequence[Listing]
-    """Of one item on one board, oldest first."""
+    """These are the listings of one item on one board, oldest first."""
     following: Mapping[Instant, Instant | None]
-    """For the time of each of the window's snapshots, that of the next."""
+    """Maps the time of each of the window's snapshots to that of the next."""
 
     @property
     def peak(self) -> Listing:
-        """When it first had its best rank."""
+        """Returns the listing in which the item first had its best rank."""
         return min(self.listings, key=lambda listing: listing.rank)
 
     @property
@@ -30,7 +30,7 @@ class Career:
         return sum(end - start for start, end in ends if end is not None)
 
     def steps(self) -> list[tuple[Instant, Listing | None]]:
-        """The listings, and None for each snapshot in which it dropped off the board."""
+        """Returns the listings, and None for each snapshot in which the item dropped off the board."""
         steps: dict[Instant, Listing | None] = {}
         for listing in self.listings:
             steps[listing.as_of] = listing

@@ -1,4 +1,4 @@
-"""An item's score taken apart, whether or not a board lists it."""
+"""Takes an item's score apart, whether or not a board lists it."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -34,12 +34,12 @@ from hitparade.ranking.totals import Numbers, Totals, fold
 @dataclass(frozen=True)
 class Scoring:
     score: Decimal | None
-    """None if no event sets one."""
+    """This is None if no event sets a score."""
     obstacle: str | None = None
-    """What keeps it off a board of any length: no_events, not_above_zero, min_score, min_events or hidden."""
+    """This keeps the item off any board: no_events, not_above_zero, min_score, min_events or hidden."""
     terms: dict[str, float] = field(default_factory=dict)
     set_by: tuple[str, Instant] | None = None
-    """The id and time of the event that sets a `max`, `min` or `last` score."""
+    """Holds the id and time of the event that sets a `max`, `min` or `last` score."""
 
 
 def take_apart(rows: DataFrame, item: str, deployment: Deployment) -> Scoring:
@@ -105,9 +105,10 @@ def _own_totals(rows: DataFrame, item: str, terms: Iterable[Term]) -> Totals:
 
 
 def _rest(rows: DataFrame, item: str, deployment: Deployment) -> Rest:
-    """An executor finds it, as it does for a board, since a segment may have millions of items."""
+    """Sums up the rest of the board on an executor, since a segment may have millions of items."""
     (window,) = deployment.windows.values()
-    blank = rows.limit(1).select(SEGMENT, F.lit(item).alias("item_id"))  # the item may have no row of its own
+    # The item may have no row of its own.
+    blank = rows.limit(1).select(SEGMENT, F.lit(item).alias("item_id"))
     segment = by_segment(rows.unionByName(blank, allowMissingColumns=True), deployment)
     found = segment.mapInArrow(partial(_rest_of_item, item, window), "fast double, slow double").collect()
     return Rest(*(np.array([count]) for count in (found[0] if found else (0.0, 0.0))))

@@ -19,16 +19,16 @@ from hitparade.serving.board import Board, Entry
 
 @dataclass(frozen=True)
 class Selection:
-    """Some boards of one chart."""
+    """Selects some boards of one chart."""
 
     chart: str
     windows: Sequence[str]
     dimensions: Mapping[str, str | None]
-    """Has each of the chart's. None stands for any value."""
+    """Gives a value for each of the chart's dimensions. None stands for any value."""
 
 
 class Listing(NamedTuple):
-    """An item on a board in a snapshot."""
+    """Describes one item on one board in one snapshot."""
 
     chart: str
     window: str
@@ -42,7 +42,7 @@ class Listing(NamedTuple):
 
 
 def last_run(lake: ReadOnlyLake, window: str, at: Instant) -> Run | None:
-    """The one that left the window's last snapshot at or before that time."""
+    """Returns the run that left the window's last snapshot at or before that time."""
     own = lake.deployment.windows[window]
     runs = (run for run in read_runs(lake) if run.has_boards_of(own) and run.mark.as_of <= at)
     return max(runs, key=lambda run: (run.mark.as_of, run.number), default=None)
@@ -56,7 +56,7 @@ def board_at(
 
 
 def is_restated(lake: ReadOnlyLake, board: Board, as_of: Instant) -> bool:
-    """Whether a later run has changed what was first stored."""
+    """Tells whether a later run has changed the board since it was first stored."""
     selection = Selection(board.chart, [board.window], board.dimensions)
 
     def has_rows(table: str, condition: str) -> bool:
@@ -73,7 +73,7 @@ def is_restated(lake: ReadOnlyLake, board: Board, as_of: Instant) -> bool:
 def listings(
     lake: ReadOnlyLake, boards: Sequence[Selection], first: Instant, last: Instant, item: str | None = None
 ) -> Iterator[Listing]:
-    """In the order of `boards` and their windows, then with rollups first, then by time and rank.
+    """Yields listings in the order of `boards` and their windows, then rollups first, then by time and rank.
 
     Items that are hidden now are left out, and the ranks close up.
     """
@@ -115,13 +115,16 @@ def _closed_up(found: Iterator[Listing], hidden: Set[str]) -> Iterator[Listing]:
 
 
 def stored_dimensions(lake: ReadOnlyLake, table: str = "snapshots") -> dict[str, str]:
-    """By their names in lower case. They include those that the deployment has since lost."""
+    """Returns the table's dimensions by their names in lower case, with any that the deployment has lost."""
     fixed = {column.name for column in columns(table, lake.deployment)} - {*lake.deployment.dimensions}
     return {key: name for key, name in lake.columns(table).items() if name not in fixed}
 
 
 def holds(selection: Selection, stored: Mapping[str, str]) -> str:
-    """A chart that lacked a dimension counted all of its values, so null is the same board as `all`."""
+    """Returns an SQL condition for the rows of the selected boards.
+
+    A chart that lacked a dimension counted all of its values, so null is the same board as `all`.
+    """
     wanted = {name.lower(): value for name, value in selection.dimensions.items()}
     if any(value not in (None, ALL) for name, value in wanted.items() if name not in stored):
         return "false"

@@ -1,4 +1,4 @@
-"""What one board makes of each delivery of one item."""
+"""Groups the deliveries of one item by whether they count on one board, and by why they do not."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -26,7 +26,7 @@ class Delivery:
     event_id: str
     value: Decimal | None
     fields: Mapping[str, Any]
-    """Those that the chart uses."""
+    """Holds the values of the fields that the chart uses."""
     source: str
     offset: int
 
@@ -53,7 +53,11 @@ def judge(
         verdict(board_grounds(marked, chart, chart.windows[0], mark))["reason"].alias("_verdict"),
         attempt(chart, events.sparkSession)["value"].alias("_value"),
         F.unix_micros("ts").alias("_time"),
-        *("event_id", "log_source", "log_offset", *DELIVERY, *used),
+        "event_id",
+        "log_source",
+        "log_offset",
+        *DELIVERY,
+        *used,
     ).withColumns(
         {
             "_age": F.row_number().over(alike.orderBy(*map(F.desc, ["_time", "event_id", *DELIVERY]))),
@@ -76,7 +80,7 @@ def _used_fields(chart: Chart, deployment: Deployment) -> list[str]:
 
 
 def _in_segment(events: DataFrame, segment: Segment, deployment: Deployment) -> DataFrame:
-    """The deliveries whose dimensions put them in the segment, whatever their value."""
+    """Returns the deliveries whose dimensions put them in the segment, whatever their value."""
     chart = replace(deployment.charts[segment.chart], where=ALWAYS, value=ONE, limits=())
     # A contribution keeps the id but not the sequence, and copies share an id.
     keyed = contributions(events.withColumn("event_id", F.col("log_sequence")), [chart], deployment)

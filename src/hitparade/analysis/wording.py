@@ -1,4 +1,4 @@
-"""An explanation as text for people, or as a record for programs."""
+"""Words an explanation as text for people, or as a record for programs."""
 
 from dataclasses import asdict
 from decimal import Decimal
@@ -37,8 +37,12 @@ def as_record(found: Explanation) -> dict[str, Any]:
     board = found.board
     set_by = found.scoring.set_by
     return {
-        **{"chart": board.chart, "window": board.window, "dimensions": board.dimensions},
-        **{"item_id": found.item, "as_of": seconds(found.mark.as_of), "log_position": found.mark.position},
+        "chart": board.chart,
+        "window": board.window,
+        "dimensions": board.dimensions,
+        "item_id": found.item,
+        "as_of": seconds(found.mark.as_of),
+        "log_position": found.mark.position,
         "rank": found.entry and found.entry.rank,
         "score": found.scoring.score,
         "absent_because": found.absent_because,

@@ -1,4 +1,4 @@
-"""What a deployment makes of a sample, by the functions that the stream and the batch runs use."""
+"""Finds what a deployment makes of a sample, with the functions that the stream and the batch runs use."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ _MOST_NAMES = 2000
 class Example:
     source: str
     offset: int
-    """In a file, the number of the line or row."""
+    """In a file, this is the number of the line or row."""
     raw: str
 
 
@@ -43,7 +43,7 @@ class AbsentField:
     """The sample has the name, but never a value under it."""
     nearest: str | None
     charts: list[str]
-    """Those that use it."""
+    """These are the charts that use the field."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def survey(rows: DataFrame, deployment: Deployment, columns: Collection[str] = (
     rows = pin(rows)
     try:
         with receive(rows, deployment) as deliveries:
-            # Not a constant, which Spark would fold into the guards around the charts' expressions.
+            # This avoids a constant, which Spark would fold into the guards around the charts' expressions.
             log = deliveries.events.withColumn("log_position", F.least(F.col("log_sequence") + 1, F.lit(1)))
             repeats = find_duplicates(log)
             duplicates = repeats.count()

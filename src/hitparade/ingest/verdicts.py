@@ -1,4 +1,4 @@
-"""How many events count on each chart, and why the others do not."""
+"""Counts the events of a sample that count on each chart, and says why the others do not."""
 
 from dataclasses import dataclass
 
@@ -21,11 +21,11 @@ _EXAMPLE_LENGTH = 300
 @dataclass(frozen=True)
 class LeftOut:
     reason: str
-    """`where false`, `null value`, `failed expression` or `missing dimension`."""
+    """This is the label that `check` prints, such as `where false`."""
     detail: str
     count: int
     example: str
-    """The first such event's values of the fields that the chart uses, as JSON."""
+    """Holds, as JSON, the first such event's values of the fields that the chart uses."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class ChartVerdict:
     counted: int
     left_out: list[LeftOut]
     only_under_all: dict[str, int]
-    """Of those counted, how many have no value for each dimension."""
+    """Tells how many of the counted events have no value for each dimension."""
 
 
 def judge(events: DataFrame, deployment: Deployment) -> list[ChartVerdict]:

@@ -1,1 +1,1 @@
-"""The Delta tables of one deployment."""
+"""Reads and writes the Delta tables of one deployment, which together are called its lake."""

@@ -1,4 +1,4 @@
-"""How far back in the log some number of events reaches. Delta's statistics tell, so no row is read."""
+"""Estimates where events lie in the log from Delta's statistics of its files, without reading a row."""
 
 import math
 from collections.abc import Iterable
@@ -18,18 +18,18 @@ _NEVER = 2**62
 
 
 class _Files(NamedTuple):
-    """For each file of the log."""
+    """Holds one entry in each array for each file of the log."""
 
     firsts: NDArray[np.int64]
     lasts: NDArray[np.int64]
-    """Its first and its last position."""
+    """`firsts` and `lasts` hold the first and the last log position in each file."""
     sizes: NDArray[np.int64]
     dated_before: NDArray[np.int64]
     arrived_before: NDArray[np.int64]
 
 
 def remembered_from(lake: ReadableLake, old: Mark | None) -> int:
-    """The position from which deliveries are compared with those after `old`, whatever their `ts`."""
+    """Returns the position from which deliveries are compared with those after `old`, whatever their `ts`."""
     if old is None:
         return 0
     count = math.ceil(lake.deployment.stream.dedupe_events * _BEYOND_TICKS)
@@ -37,7 +37,7 @@ def remembered_from(lake: ReadableLake, old: Mark | None) -> int:
 
 
 def forgotten_up_to(lake: ReadableLake, position: int) -> int:
-    """The last position whose ids a tick at `position` may have forgotten, or 0.
+    """Returns the last position whose ids a tick at `position` may have forgotten, or 0.
 
     A file of merged appends is taken whole, so it may be later than it need be.
     """
@@ -48,7 +48,7 @@ def forgotten_up_to(lake: ReadableLake, position: int) -> int:
 
 
 def positions_back(lake: ReadableLake, position: int, counts: Iterable[int]) -> list[int]:
-    """For each count, the latest position from which that many events or more arrived, up to `position`.
+    """Returns for each count the latest position from which at least that many arrived, up to `position`.
 
     It is 0 if the log has fewer. A file of merged appends is taken whole, so it may be earlier than needed.
     One that goes on past `position` is not counted, since it may hold few events before that.
@@ -59,45 +59,49 @@ def positions_back(lake: ReadableLake, position: int, counts: Iterable[int]) -> 
 
 
 def events_between(lake: ReadableLake, after: int, up_to: int) -> int:
-    """A file of merged appends is taken whole, so there may be fewer."""
+    """Counts the events between two positions. A merged file is taken whole, so it may count too many."""
     firsts, lasts, sizes, *_ = _files(lake)
     return int(sizes[(lasts > after) & (firsts <= up_to)].sum())
 
 
 def events_ahead_of(lake: ReadableLake, mark: Mark) -> int:
-    """At most this many were in the log by the mark's position, and are dated at or after its time."""
+    """Returns an upper bound on the events up to the mark's position that are dated at or after its time."""
     files = _files(lake)
     return int(files.sizes[(files.firsts <= mark.position) & (files.dated_before > mark.as_of)].sum())
 
 
 def events_dated(lake: ReadableLake, start: Instant, end: Instant) -> int:
-    """About this many are dated between the times: a file counts if its latest event is."""
+    """Estimates how many events are dated between the times. A file counts if its latest event does."""
     files = _files(lake)
     return int(files.sizes[(start < files.dated_before) & (files.dated_before <= end)].sum())
 
 
 def earlier_mark(lake: ReadableLake, mark: Mark, position: int) -> Mark:
-    """At that position, with a time by which all its events had arrived."""
+    """Moves the mark back to that position, with a time by which all events up to there had arrived."""
     files = _files(lake)
     arrival = int(files.arrived_before[files.firsts <= position].max(initial=0))
     return Mark(mark.as_of, position, min(arrival, mark.last_arrival))
 
 
 def stretches(lake: ReadableLake, after: int, up_to: int, size: int) -> list[tuple[int, int]]:
-    """Cuts the log between two positions into stretches of about `size` events: the end and events of each.
+    """Cuts the log between two positions into stretches of about `size` events, each as (end, events).
 
     An append is never cut, so a stretch may be far larger.
     """
     firsts, lasts, sizes, *_ = _files(lake)
     is_inside = (lasts > after) & (firsts <= up_to)
     ends, files = np.unique(np.minimum(lasts[is_inside], up_to), return_inverse=True)
-    found = [(after, 0)]
-    for end, events in zip(
-        ends.tolist(), np.bincount(files, sizes[is_inside]).astype(int).tolist(), strict=True
-    ):
-        so_far = found.pop()[1] if not found[-1][1] or found[-1][1] + events <= size else 0
-        found.append((end, so_far + events))
-    return [*found[:-1], (up_to, found[-1][1])]
+    counts = np.bincount(files, sizes[is_inside]).astype(int)
+    found = []
+    last_end = after
+    so_far = 0
+    for end, events in zip(ends.tolist(), counts.tolist(), strict=True):
+        if so_far and so_far + events > size:
+            found.append((last_end, so_far))
+            so_far = 0
+        last_end = end
+        so_far += events
+    return [*found, (up_to, so_far)]
 
 
 def _files(lake: ReadableLake) -> _Files:
@@ -109,12 +113,12 @@ def _files(lake: ReadableLake) -> _Files:
         return np.asarray(files[name].cast("int64").fill_null(unknown))
 
     counts = (column(name, 0) for name in ("min.log_position", "max.log_position", "num_records"))
-    # Delta keeps milliseconds.
+    # Delta keeps only milliseconds, so a file's latest time is rounded up.
     return _Files(*counts, *(column(name, _NEVER) + 1000 for name in ("max.ts", "max.arrived_at")))
 
 
 def _reached(positions: NDArray[np.int64], sizes: NDArray[np.int64], counts: Iterable[int]) -> list[int]:
-    """Going back from the latest file, the position of the one that makes each count full, or else 0."""
+    """Counts back from the latest file, and returns the position at which each count is reached, or 0."""
     order = np.argsort(-positions)
     arrived = np.cumsum(sizes[order])
     reached = np.append(positions[order], 0)

@@ -1,4 +1,4 @@
-"""What the catalog holds. Reading this much needs no Spark."""
+"""Reads the catalog of items without Spark."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from hitparade.schemas.marks import Revision
 
 
 def listed_attributes(lake: ReadableLake) -> list[str]:
-    """Those that some chart uses."""
+    """Returns the attributes that the catalog has and that some chart uses."""
     if not lake.identity("catalog"):
         return []
     stored = set(lake.columns("catalog"))
@@ -23,7 +23,7 @@ def current_revision(lake: ReadableLake) -> Revision:
 
 
 def item_names(lake: ReadableLake) -> Iterator[dict[str, str]]:
-    """A few thousand at a time."""
+    """Yields the items' names by id, a few thousand at a time."""
     query = "SELECT item_id, name FROM catalog WHERE name IS NOT NULL"
     for batch in lake.scan_columns("catalog", query):
         if len(batch):

@@ -1,4 +1,4 @@
-"""The catalog as it was, for the periods that closed under it.
+"""Keeps the catalog's earlier values, for the periods that closed under them.
 
 Delta's old versions would not do: each is a whole copy, and an erasure has to delete them.
 """
@@ -16,7 +16,7 @@ _TABLE = "catalog_history"
 
 
 def record_replaced(lake: Lake, stored: DataFrame, rows: DataFrame) -> None:
-    """Before `rows` replace the `stored` catalog. Values are kept as text, since a type may change."""
+    """Saves the values that `rows` are about to replace. They are kept as text, since a type may change."""
     version = lake.open("catalog").version()
     names = {name.lower(): name for name in (*stored.columns, *rows.columns) if name not in ("item_id", NAME)}
     if not (version and names):
@@ -27,22 +27,28 @@ def record_replaced(lake: Lake, stored: DataFrame, rows: DataFrame) -> None:
         return [(F.col(n) if key in has else F.lit(None)).cast("string").alias(n) for key, n in names.items()]
 
     old, new = (catalog.select("item_id", *attributes(catalog)) for catalog in (stored, rows))
-    changed = old.union(new).groupBy(old.columns).agg(F.count("*").alias("_versions"))
-    changed = changed.where(F.col("_versions") == 1).select("item_id").distinct()
-    replaced = changed.join(old, "item_id", "left").withColumn(
-        "replaced_version", F.lit(version).cast("long")
-    )
+    replaced = changed_items(old, new).distinct().join(old, "item_id", "left")
+    replaced = replaced.withColumn("replaced_version", F.lit(version).cast("long"))
     writer = delta_writer(replaced).mode("overwrite").option("replaceWhere", f"replaced_version = {version}")
     writer.save(lake.path(_TABLE))
 
 
+def changed_items(old: DataFrame, new: DataFrame) -> DataFrame:
+    """Returns the `item_id` of each row that only one of two catalogs with the same columns has."""
+    counted = old.union(new).groupBy(old.columns).agg(F.count("*").alias("_versions"))
+    return counted.where(F.col("_versions") == 1).select("item_id")
+
+
 def is_remembered(lake: ReadableLake, version: int) -> bool:
-    """Release 0.1.0 kept no history."""
+    """Tells whether that version of the catalog can be restored. Release 0.1.0 kept no history."""
     return not version or version >= int(lake.open(_TABLE).metadata().configuration[HISTORY_SINCE])
 
 
 def attributes_at(spark: SparkSession, lake: ReadableLake, version: int) -> DataFrame:
-    """Those that the charts use. The catalog is read first, so the history is never behind it."""
+    """Returns the attributes that the charts use, as that version of the catalog had them.
+
+    The catalog is read first, so the history is never behind it.
+    """
     current = read_table(spark, lake, "catalog", lake.open("catalog").version())
     later = read_table(spark, lake, _TABLE).where(F.col("replaced_version") >= version)
     place = F.row_number().over(Window.partitionBy("item_id").orderBy("replaced_version"))

@@ -29,18 +29,18 @@ PROPERTIES = {
 }
 
 _REMOVALS = "_removals"
-_LONGEST_SPARED = 7 * DAY  # the most that `retention.versions` can be
+_LONGEST_SPARED = 7 * DAY  # `retention.versions` cannot be longer.
 
 
 def last_checkpoint(lake: ReadableLake, table: str) -> int:
-    """Its version, or 0."""
+    """Returns the version of the table's last checkpoint, or 0."""
     with suppress(FileNotFoundError, ValueError):
         return int(json.loads(_read(files_of(lake.folder / table), "_delta_log/_last_checkpoint"))["version"])
     return 0
 
 
 def shorten_log(lake: Lake, table: str) -> None:
-    """Writes a checkpoint if one is due, and deletes old commits. For a holder of the `tidy` lock."""
+    """Writes a checkpoint if one is due, and deletes old commits. The caller holds the `tidy` lock."""
     if (opened := lake.open(table)).version() < CHECKPOINT_EVERY:
         return
     if not PROPERTIES.items() <= opened.metadata().configuration.items():
@@ -53,7 +53,7 @@ def shorten_log(lake: Lake, table: str) -> None:
     if opened.version() - last_checkpoint(lake, table) >= CHECKPOINT_EVERY:
         opened.create_checkpoint()
     files = files_of(lake.folder / table)
-    (noted_in, _) = latest_note(opened)
+    noted_in, _ = latest_note(opened)
     old = _before_checkpoint(files, min(opened.version() - KEPT_VERSIONS, noted_in))
     if removals := dict(_removals(files, old)):
         with files.open_output_stream(f"{_REMOVALS}/{_version(old[-1]):020}.json") as stream:
@@ -63,13 +63,13 @@ def shorten_log(lake: Lake, table: str) -> None:
 
 
 def cut_log(lake: Lake, table: str, version: int) -> None:
-    """Up to the last checkpoint that the version can be read from. For a caller that has just vacuumed."""
+    """Deletes the commits that the version can be read without. The caller has just vacuumed."""
     files = files_of(lake.folder / table)
     _delete(files, _before_checkpoint(files, version))
 
 
 def removed_since(lake: ReadableLake, table: str, since: Instant) -> set[str]:
-    """The files that left the table after that time. For a holder of the `tidy` lock."""
+    """Returns the files that left the table after that time. The caller holds the `tidy` lock."""
     files = files_of(lake.folder / table)
     removals = dict(_removals(files, _listed(files, "_delta_log")))
     for each in _listed(files, _REMOVALS):
@@ -78,7 +78,7 @@ def removed_since(lake: ReadableLake, table: str, since: Instant) -> set[str]:
 
 
 def _before_checkpoint(files: Any, version: int) -> list[FileInfo]:
-    """The oldest first."""
+    """Lists the log's files from before the last checkpoint at or below that version, oldest first."""
     numbered = sorted((each for each in _listed(files, "_delta_log") if _version(each) >= 0), key=_version)
     checkpoints = (_version(each) for each in numbered if ".checkpoint." in each.base_name)
     first = max((each for each in checkpoints if each <= version), default=0)

@@ -1,4 +1,4 @@
-"""Counters from the lake, with no JVM: the boundary's sum, and what the log has added to it or taken back."""
+"""Reads counters without Spark, as the last batch run's sums plus what the log has changed since."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -23,24 +23,24 @@ _YEAR_TWO = -62_104_060_800_000_000
 
 
 class _Baseline(NamedTuple):
-    """Standings to start from."""
+    """Names the stored sums that a count starts from: the last batch run's, or else the sealed ones."""
 
     table: str
     version: int
     mark: Mark
     duplicates: str
-    """A condition on `exclusions`."""
+    """This SQL condition on `exclusions` selects the duplicates that those sums leave out."""
     voids: int = 0
 
 
 class _Tally(NamedTuple):
     values: Counter[str]
     changes: Counter[Instant]
-    """By hour, from the time asked for."""
+    """Holds the change in each hour. It is complete only from the time that was asked for."""
 
 
 def counter_values(lake: ReadOnlyLake, ids: Collection[str], as_of: Instant) -> dict[str, int | None]:
-    """None for one that is hidden."""
+    """Returns each counter's value, or None for one that is hidden."""
     values = _tally(lake, ids, as_of, None).values
     hidden = read_moderation(lake).hidden
     return {each: None if each in hidden else values[each] for each in ids}
@@ -49,7 +49,7 @@ def counter_values(lake: ReadOnlyLake, ids: Collection[str], as_of: Instant) -> 
 def counter_hours(
     lake: ReadOnlyLake, item: str, first: Instant | None, last: Instant | None, as_of: Instant
 ) -> list[tuple[Instant, int, int]]:
-    """The start, closing value and change of each hour that holds a time from `first` to `last`."""
+    """Returns the start, closing value and change of each hour that holds a time from `first` to `last`."""
     last = min(as_of, as_of if last is None else last) // HOUR * HOUR
     whole_from = -(-(whole_since(lake) or _YEAR_TWO) // HOUR) * HOUR
     first = max(last - DAY + HOUR, whole_from) if first is None else first // HOUR * HOUR
@@ -63,7 +63,8 @@ def counter_hours(
     value = values[item] - sum(n for hour, n in changes.items() if hour >= first)
     hours = []
     for hour in range(first, last + 1, HOUR):
-        hours.append((hour, value := value + changes[hour], changes[hour]))
+        value += changes[hour]
+        hours.append((hour, value, changes[hour]))
         if not -(2**63) <= value < 2**63:
             raise CounterOverflowError(
                 f"the counter '{item}' had overflowed in the hour from {format_instant(hour)}: "
@@ -75,10 +76,10 @@ def counter_hours(
 def _tally(lake: ReadOnlyLake, ids: Collection[str], as_of: Instant, since: Instant | None) -> _Tally:
     if not (counters := lake.deployment.counters):
         raise InputError(f"{lake.deployment.name} has no chart of counters")
-    (chart, _, amount) = counters
+    chart, _, amount = counters
     start = _start(lake)
     tally = _Tally(Counter(), Counter())
-    lake.reopen("events")  # after the runs, so that the log is not behind the boundary
+    lake.reopen("events")  # The runs were read first, so the log is not behind the batch boundary.
     wanted = sql_among("item_id", ids)
     if start:
         lake.reopen(start.table, start.version)
@@ -122,7 +123,7 @@ def _corrections(
     as_of: Instant,
     since: Instant | None,
 ) -> str:
-    """By item and hour, of the deliveries that matter: what `counts` now, and what the start `counted`."""
+    """Returns a query for what `counts` and what the baseline had `counted`, by item and hour."""
     covered = (
         f"(log_position <= {start.mark.position} AND ts < {sql_time(start.mark.as_of)})" if start else "false"
     )
@@ -137,10 +138,8 @@ def _corrections(
         # Copies are looked for where an hourly run looks.
         (row,) = lake.query("events", f"SELECT min({_TS}) AS ts FROM events WHERE {matters} AND {wanted}")
         times = [time for time in (since, row["ts"]) if time is not None]
-        dated = (
-            max(min(times, default=as_of), _YEAR_TWO + lake.deployment.batch.dedupe)
-            - lake.deployment.batch.dedupe
-        )
+        dedupe = lake.deployment.batch.dedupe
+        dated = max(min(times, default=as_of) - dedupe, _YEAR_TWO)
         arrived = start.mark.last_arrival - lake.deployment.stream.dedupe
         matters = f"log_position > {start.mark.position} OR arrived_at >= {sql_time(arrived)}"
         dated_from = sql_time(min(dated, start.mark.as_of))
@@ -178,7 +177,7 @@ def _is_void(moderation: Moderation, up_to: int | None) -> str:
 
 
 def _appends_with_copies(lake: ReadOnlyLake, boundary: Mark, chosen: str, read_anyway: str) -> list[int]:
-    """The positions of the remembered copies of the `chosen` deliveries since the boundary.
+    """Returns the positions of the remembered copies of the `chosen` deliveries since the batch boundary.
 
     Of the millions that are remembered, only the ids are compared.
     """

@@ -21,7 +21,7 @@ from hitparade.core.folders import Folder, location_of, storage_options
 _INDEXED = ("ts", "log_position", "arrived_at")
 _RISING = ("ts", "log_sequence", "log_offset")
 _SELDOM_REPEATED = (*_RISING, "event_id", "item_id", "user_id", "raw", "message")
-_ROW_GROUP_BYTES = 48_000_000  # in memory, which comes to about the 16 MB on disk that a Spark task reads
+_ROW_GROUP_BYTES = 48_000_000  # This much in memory is about the 16 MB on disk that a Spark task reads.
 _S3_VARIABLES = ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "SESSION_TOKEN", "REGION", "ENDPOINT_URL")
 _EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001
 
@@ -30,12 +30,12 @@ class DataFile(NamedTuple):
     name: str
     size: int
     statistics: str
-    """As Delta's log holds them."""
+    """These are in JSON, as Delta's log holds them."""
 
 
 @dataclass(frozen=True)
 class Destination:
-    """It carries the bucket's credentials, which only the driver may have."""
+    """Tells a task where a table's files go. It carries the credentials, which only the driver may have."""
 
     location: str
     schema: pa.Schema
@@ -53,7 +53,7 @@ class Destination:
     def files(self) -> Any:
         if self.s3_options is None:
             return SubTreeFileSystem(self.location, LocalFileSystem())
-        from hitparade.core.storage import files_at  # only here, so that a worker starts sooner
+        from hitparade.core.storage import files_at  # A late import lets a worker start sooner.
 
         return files_at(self.location, self.s3_options)
 
@@ -67,7 +67,8 @@ class FileWriter(ExitStack):
         self._schema = destination.schema
         self._name = f"part-{uuid.uuid4()}.snappy.parquet"
         self._waiting: list[pa.Table] = []
-        self._waiting_bytes = self._count = 0
+        self._waiting_bytes = 0
+        self._count = 0
         self._stream: Any = None
         self._parquet: Any = None
         self._ends: dict[str, list[int]] = {name: [] for name in _INDEXED if name in self._schema.names}
@@ -141,7 +142,7 @@ class FileWriter(ExitStack):
 
 
 def read_files(table: Destination, names: Iterable[str]) -> Iterator[pa.RecordBatch]:
-    """In that order, each with the columns that it was written with."""
+    """Yields the files' rows in that order, each file's with the columns that it was written with."""
     files = table.files()
     for name in names:
         try:

@@ -1,4 +1,4 @@
-"""The definitions that a lake has had. One is current, and a job under any earlier one is refused.
+"""Records the definitions that a lake has had. One is current, and a job under an earlier one is refused.
 
 A definition takes over with a new generation, and its boards replace those of all earlier generations.
 """
@@ -16,7 +16,7 @@ _LOCK = "definitions"
 
 
 def propose_generation(lake: ReadableLake) -> int:
-    """A time and not a count, so that two lakes never share one."""
+    """Returns the generation for this definition. It is a time, so that two lakes never share one."""
     generation, definition = _current(lake)
     if definition == lake.deployment.definition:
         return generation
@@ -40,7 +40,7 @@ def claim_generation(lake: Lake, proposed: int | None = None) -> int:
 
 
 def start_generation(lake: Lake, above: int = 0) -> None:
-    """Whatever the lake and Redis hold. A stream that is running stops."""
+    """Starts a new generation, whatever the lake and Redis hold. A stream that is running stops."""
     with lake.lock(_LOCK):
         _record(lake, _after(max(above, _current(lake)[0])), lake.deployment.definition)
 
@@ -72,12 +72,12 @@ def generations(lake: ReadableLake) -> set[int]:
 
 
 def described_definitions(lake: ReadableLake) -> dict[str, Deployment]:
-    """By hash, the latest last. Release 0.1.0 described none."""
+    """Returns the deployments by their hashes, the latest last. Release 0.1.0 described none."""
     return {name: parse_deployment(text) for name, text in _descriptions(lake).items()}
 
 
 def latest_description(lake: ReadableLake) -> Deployment | None:
-    """Of the current definition, or before anything was published, of the last job's."""
+    """Returns the current definition's deployment, or the last job's if nothing has been published."""
     texts = _descriptions(lake)
     text = texts.get(current_definition(lake) or next(reversed(texts), ""))
     return parse_deployment(text) if text else None

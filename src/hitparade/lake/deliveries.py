@@ -21,8 +21,8 @@ class Deliveries:
     rejects: DataFrame
     arrival: Instant
     count: int
-    """Of the readable ones."""
+    """This counts only the rows that could be read."""
     rejected: Counter[str]
     sources: Mapping[str, SourceSummary]
     held: int = 0
-    """For review."""
+    """This many of the events are held for review."""

@@ -41,7 +41,7 @@ def flag_erased(rows: DataFrame, erased: Erased) -> DataFrame:
 
 
 def storable(rows: DataFrame, lake: ReadableLake) -> DataFrame:
-    """Events, or rows of the catalog, as they may be stored. For a caller that holds their table's lock."""
+    """Removes erased people from events or catalog rows. The caller holds the lock of their table."""
     if not (erased := read_moderation(lake).erased):
         return rows
     flagged = flag_erased(with_stand_ins(rows, erased, lake), erased)
@@ -49,25 +49,25 @@ def storable(rows: DataFrame, lake: ReadableLake) -> DataFrame:
 
 
 def reached_events(log: DataFrame, erasing: Erased, lake: ReadableLake) -> DataFrame:
-    """Those that leave, which have `IS_ERASED`, and those that get a stand-in."""
+    """Returns the events that an erasure deletes, which have `IS_ERASED`, and those that get a stand-in."""
     flagged = flag_erased(flag_mentions(log, erasing, lake), erasing)
     return flagged.where(F.col(IS_ERASED) | F.col(IS_MENTION))
 
 
 def has_hash(column: str, hashes: Collection[str]) -> str:
-    """An SQL condition. A hash has only hexadecimal digits."""
+    """Returns an SQL condition. A hash has only hexadecimal digits, so it needs no escaping."""
     return f"sha2(CAST(`{column}` AS STRING), 256) IN ({', '.join(map(repr, sorted(hashes)))})"
 
 
 def is_theirs(columns: Collection[str], erasing: Erased) -> Column:
-    """Whether a row of totals or of a board is of an erased item, or is on an erased user's own board."""
+    """Tells whether a row of totals or of a board is of an erased item, or on an erased user's own board."""
     return any_of(_names(name, erasing[name]) for name in ERASABLE if name in columns and name in erasing)
 
 
 def board_mentions(
     columns: Collection[str], erasing: Erased, lake: ReadableLake
 ) -> dict[str, tuple[Column, Column]]:
-    """For each column of such rows that may name an erased person: whether it does, and its stand-in."""
+    """Maps each column that may name an erased person to a condition for that, and to the stand-in."""
     return {
         name: (_names(name, hashes), stand_in_for(F.col(name), field))
         for name, field in mentioning_columns(columns, lake).items()
@@ -76,14 +76,14 @@ def board_mentions(
 
 
 def reached_standings(rows: DataFrame, erasing: Erased, lake: ReadableLake) -> DataFrame:
-    """The rows that `standings_after` changes or leaves out."""
+    """Returns the rows that `standings_after` changes or leaves out."""
     changes = _standings_changes(rows, erasing, lake)
     is_changed = any_of(~F.col(name).eqNullSafe(value) for name, value in changes.items())
     return rows.where(is_theirs(rows.columns, erasing) | is_changed)
 
 
 def standings_after(rows: DataFrame, erasing: Erased, lake: ReadableLake) -> DataFrame:
-    """Sealed standings, as the erasure leaves them."""
+    """Returns sealed standings as the erasure leaves them."""
     if not erasing:
         return rows
     kept = rows.where(~is_theirs(rows.columns, erasing))

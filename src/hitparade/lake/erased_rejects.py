@@ -13,7 +13,7 @@ from hitparade.lake.reading import ReadableLake
 from hitparade.ranking.columns import any_of
 from hitparade.schemas.events import SPACES
 
-# Possessive and bounded, since Java's patterns recurse and a reject may be long.
+# These are possessive and bounded, since Java's patterns recurse and a reject may be long.
 _JSON_VALUE = r'("[^"\\]*+(?:\\.[^"\\]*+){0,1024}+"|-?\d++)'
 _SIBLINGS = r"(?:[^{}]*+\{[^{}]*+\}){0,20}?[^{}]{0,5000}?"
 _CELL_ENDS = (r'[,;\t|"]', r"""[\s,;|"':=&{}\[\]()<>]""")
@@ -28,7 +28,7 @@ def without_erased_rejects(rejects: DataFrame, lake: ReadableLake) -> DataFrame:
 
 
 def names_erased(rejects: DataFrame, moderation: Moderation, deployment: Deployment) -> Column:
-    """Whether a reject names a person who is kept out, as far as its text shows."""
+    """Tells whether a reject names a person who is kept out, as far as its text shows."""
     binary = F.when(F.col("reason").endswith("(raw is in base64)"), F.unbase64("raw"))
     cells = [F.col("cells")] if "cells" in rejects.columns else []
     text = F.make_valid_utf8(F.coalesce(*cells, binary.cast("string"), F.col("raw"), F.lit("")))
@@ -42,7 +42,7 @@ def names_erased(rejects: DataFrame, moderation: Moderation, deployment: Deploym
 
 
 def has_erased_key(key: Column, moderation: Moderation) -> Column:
-    """Of a Kafka record. A dead letter keeps the key, which is often a user's id."""
+    """Tells whether a Kafka record's key is an erased id. A dead letter keeps the key, so it matters."""
     if not (hashes := {each for until in moderation.kept_out.values() for each in until}):
         return F.lit(False)
     is_theirs = has_any(F.array(F.make_valid_utf8(key.cast("string"))), hashes)
@@ -50,7 +50,7 @@ def has_erased_key(key: Column, moderation: Moderation) -> Column:
 
 
 def has_any(values: Column, hashes: Collection[str], *, is_label: bool = False) -> Column:
-    """Whether one of an array's texts, once it is trimmed, has one of the hashes."""
+    """Tells whether one of an array's texts, once it is trimmed, has one of the hashes."""
 
     def hash_of(value: Column) -> Column:
         trimmed = F.btrim(F.coalesce(value, F.lit("")), F.lit(SPACES))
@@ -62,12 +62,12 @@ def has_any(values: Column, hashes: Collection[str], *, is_label: bool = False) 
 def _key_pattern(key: str) -> str:
     """A dotted key is written so, or stands inside its parent: `id` alone could be any object's."""
     flat = rf'"\s*+{re.escape(key)}\s*+"'
-    (*parents, last) = map(re.escape, key.split("."))
+    *parents, last = map(re.escape, key.split("."))
     return rf'{flat}|"{parents[-1]}"\s*+:\s*+"?\{{{_SIBLINGS}"{last}"' if parents else flat
 
 
 def _json_values(text: Column, field: Field) -> Column:
-    """The field's values in JSON, even if that is cut off or inside a string."""
+    """Finds the field's values in JSON, even if that is cut off or inside a string."""
     pattern = rf"(?iu)(?:{'|'.join(map(_key_pattern, field.keys))})\s*+:\s*+{_JSON_VALUE}"
     found = (
         F.regexp_extract_all(each, F.lit(pattern), 1)

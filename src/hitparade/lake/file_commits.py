@@ -1,4 +1,4 @@
-"""Commits files that executors have written to the log or the quarantine, for a holder of the `log` lock."""
+"""Commits files that executors have written to the log or the quarantine. Callers hold the `log` lock."""
 
 from collections.abc import Iterable
 
@@ -14,7 +14,7 @@ from hitparade.lake.tables import Lake
 
 
 def file_destination(lake: ReadableLake, table: str) -> Destination:
-    """For the deployment's columns. Those that the table has keep their spelling."""
+    """Returns where to write files with the deployment's columns. Stored columns keep their spelling."""
     stored = lake.columns(table)
     wanted = pa.schema(_schema(lake, table).to_arrow())
     columns = [column.with_name(stored.get(column.name.lower(), column.name)) for column in wanted]
@@ -22,7 +22,7 @@ def file_destination(lake: ReadableLake, table: str) -> Destination:
 
 
 def additions(lake: Lake, table: str, files: Iterable[DataFile]) -> list[AddAction]:
-    """First gives the table the columns that the deployment has gained."""
+    """Returns the actions that add the files, after giving the table any columns that it lacks."""
     actions = [AddAction(file.name, file.size, {}, now() // 1000, True, file.statistics) for file in files]
     if actions and (missing := _missing_columns(lake, table)):
         commit = noted(lake.last_note(table))

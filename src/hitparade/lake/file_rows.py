@@ -1,4 +1,4 @@
-"""What the lake knows of files' rows that have no id, so that a later file's copy of one is recognised.
+"""Remembers the rows of files that have no id, so that a later file's copy of one is recognised.
 
 `load` and `send` note a fingerprint of each in `file_rows` before they store it. The log is asked about the
 files that have no such note, and about those that may not have reached it.
@@ -25,12 +25,12 @@ _LINE = "CAST(substr(event_id, 27) AS BIGINT)"
 
 
 def row_id(digest: str, line: int) -> str:
-    """The id of an event that has none of its own."""
+    """Returns the id of an event that has none of its own."""
     return f"file:{digest}:{line:012}"
 
 
 def noted_rows(lake: ReadableLake, first: Instant, last: Instant, sources: Collection[str]) -> pa.Table:
-    """All rows of the files that have one between those times, or an unreadable one from these sources."""
+    """Returns all rows of the files that have one between those times, or an unreadable one in `sources`."""
     is_unreadable = f"instant IS NULL AND {sql_among('log_source', sources)}"
     is_near = f"instant BETWEEN {first} AND {last} OR ({is_unreadable})"
     near = lake.query("file_rows", f"SELECT DISTINCT digest FROM file_rows WHERE {is_near}")
@@ -52,7 +52,7 @@ def forget_files(lake: Lake, digests: Collection[str]) -> None:
 
 
 def forget_rows(lake: Lake, event_ids: Iterable[str]) -> None:
-    """For an erasure: whoever can guess a row could test it against its fingerprint."""
+    """Deletes erased events' fingerprints, since whoever can guess a row could test it against them."""
     lines: dict[str, list[str]] = {}
     for match in filter(None, (re.match(_ROW_ID, each) for each in event_ids)):
         lines.setdefault(match[1], []).append(str(int(match[2])))
@@ -61,7 +61,7 @@ def forget_rows(lake: Lake, event_ids: Iterable[str]) -> None:
 
 
 def forget_sealed_rows(lake: Lake) -> None:
-    """Their fingerprints are of no more use, since any row of a sealed time is taken for a possible copy."""
+    """Deletes sealed rows' fingerprints. Any row of a sealed time is taken for a possible copy anyway."""
     if not (seal := read_seal(lake)):
         return
     is_old = f"instant < {seal.mark.as_of}"
@@ -70,25 +70,25 @@ def forget_sealed_rows(lake: Lake) -> None:
 
 
 def has_read_kafka(lake: ReadableLake) -> bool:
-    """True also if the log no longer tells."""
+    """Tells whether any event came from Kafka. It assumes so if the log no longer tells."""
     head = noted_head(lake)
     return head is None or any(head.offsets.values())
 
 
 def logged_digests(lake: ReadableLake, first: Instant, last: Instant) -> set[str]:
-    """Of the files whose rows gave their ids to events between those times."""
+    """Returns the digests of the files whose rows gave their ids to events between those times."""
     found = _select(lake, "events", f"SELECT DISTINCT {_DIGEST} AS digest FROM {_logged(lake, first, last)}")
     return set(found["digest"].to_pylist())
 
 
 def logged_lines(lake: ReadableLake, digests: Collection[str], first: Instant, last: Instant) -> pa.Table:
-    """The `digest` and `line` of those files' events between those times."""
+    """Returns the `digest` and `line` of those files' events between those times."""
     rows = f"{_logged(lake, first, last)} AND {sql_among(_DIGEST, digests)}"
     return _select(lake, "events", f"SELECT {_DIGEST} AS digest, {_LINE} AS line FROM {rows}")
 
 
 def logged_rows(lake: ReadableLake, digests: Collection[str]) -> pa.Table:
-    """Those files' events: `_digest`, `_line`, `_instant`, `log_source`, and each stored field as text."""
+    """Returns those files' events: `_digest`, `_line`, `_instant`, `log_source`, and each field as text."""
     stored = lake.columns("events")
     texts = [
         f"CAST({sql_name(stored[name.lower()])} AS VARCHAR) AS {sql_name(name)}"

@@ -1,4 +1,4 @@
-"""Delta tables as Spark DataFrames."""
+"""Reads and writes the lake's tables with Spark. `reading.py` reads them without it."""
 
 import json
 
@@ -19,7 +19,7 @@ def read_stored(spark: SparkSession, lake: ReadableLake, table: str, version: in
 
 
 def read_table(spark: SparkSession, lake: ReadableLake, table: str, version: int | None = None) -> DataFrame:
-    """With nulls for the fields that the deployment has gained since the last write."""
+    """Reads a table as the deployment sees it, with nulls for the fields gained since the last write."""
     frame = read_stored(spark, lake, table, version)
     stored = {name.lower() for name in frame.columns}
     added = [field for field in _schema(lake, table) if field.name.lower() not in stored]
@@ -48,7 +48,7 @@ def delta_writer(frame: DataFrame) -> DataFrameWriter:
 
 
 def as_rows_of(frame: DataFrame, lake: ReadableLake, table: str) -> DataFrame:
-    """With the table's columns, in its order, and null in those that the frame lacks."""
+    """Gives the frame the table's columns, in their order, with nulls in those that it lacks."""
     return frame.to(_schema(lake, table))
 
 

@@ -1,4 +1,4 @@
-"""The end of the event log, as its last commit notes it. Reading it needs no Spark."""
+"""Reads the end of the event log from the note in its last commit, without Spark."""
 
 import json
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ class Head:
     position: int = 0
     last_arrival: Instant = 0
     offsets: Mapping[str, int] = field(default_factory=dict)
-    """The next offset to read, by the `log_source` of a Kafka partition."""
+    """Holds the next offset to read, by the `log_source` of a Kafka partition."""
     topic_ids: Mapping[str, str] = field(default_factory=dict)
 
     def at(self, as_of: Instant) -> Mark:
@@ -34,7 +34,7 @@ def last_position(lake: ReadableLake) -> int:
 
 
 def noted_head(lake: ReadableLake) -> Head | None:
-    """None if another tool has dropped the commit from Delta's log."""
+    """Returns the head, or None if another tool has dropped its commit from Delta's log."""
     if not last_position(lake):
         return Head()
     if not (note := lake.last_note("events")):

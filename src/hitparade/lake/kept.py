@@ -1,4 +1,4 @@
-"""Delta tables that stay open, for what is asked of them on every tick.
+"""Keeps Delta tables open, for the questions that are asked of them on every tick.
 
 Opening a table reads its checkpoint and every later commit. A kept one looks at two file names instead: as
 long as its last commit is still there, and the next one is not, every earlier answer holds.
@@ -32,7 +32,7 @@ class _Commit(NamedTuple):
 
 
 def latest_note(table: DeltaTable) -> tuple[int, str | None]:
-    """The version and the `userMetadata` of the latest commit that has any."""
+    """Returns the version and the `userMetadata` of the latest commit that has any."""
     for depth in (1, None):
         for commit in table.history(depth):
             if commit.get("userMetadata"):
@@ -41,13 +41,13 @@ def latest_note(table: DeltaTable) -> tuple[int, str | None]:
 
 
 def noted(note: str | None, transactions: list[Transaction] | None = None) -> CommitProperties:
-    """For a writer that holds the table's lock, and so has no commit to wait out."""
+    """Returns the properties of a commit with that note. It never retries, as its writer holds the lock."""
     metadata = {"userMetadata": note} if note else None
     return CommitProperties(metadata, max_commit_retries=0, app_transactions=transactions)
 
 
 class KeptTable:
-    """Any thread may use it."""
+    """Holds one table open, and remembers the answers for its latest version. Any thread may use it."""
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
@@ -67,7 +67,7 @@ class KeptTable:
 
     @contextmanager
     def handle(self) -> Iterator[DeltaTable]:
-        """At the latest version, and for this thread alone."""
+        """Lends the table at its latest version, to this thread alone."""
         with self._lock:
             if self._opened is None or not self._is_latest(self._opened[0]):
                 table = self._updated()
@@ -106,7 +106,7 @@ class KeptTable:
         return open_table(self._folder)
 
     def _is_latest(self, commit: _Commit) -> bool:
-        """In this order, since a log is shortened from its oldest commit on."""
+        """Looks for the next commit first, since a log is shortened from its oldest commit on."""
         return self._commit(commit.version + 1).stamp is None and self._is_stored(commit)
 
     def _is_stored(self, commit: _Commit) -> bool:

@@ -1,4 +1,4 @@
-"""The record of loaded files. Reading it needs no Spark."""
+"""Keeps the record of loaded files, without Spark."""
 
 import json
 from collections.abc import Iterable
@@ -16,32 +16,35 @@ _DIGEST_LISTS = ("extends", "repeats")
 
 @dataclass(frozen=True)
 class Load:
-    """One file of a `load`."""
+    """Describes one file of a `load`."""
 
     log_position: int
     log_source: str
     digest: str
     first_ts: Instant | None
-    """None if no row could be read."""
+    """This is None if no row could be read."""
     last_ts: Instant | None
     extends: tuple[str, ...] = ()
-    """The digests of the earlier files that it holds whole. Their rows were not stored again."""
+    """These are the digests of the earlier files that it holds whole. Their rows were not stored again."""
     repeats: tuple[str, ...] = ()
-    """The digests of the earlier files that brought any of its rows."""
+    """These are the digests of the earlier files that brought any of its rows."""
 
     @property
     def path(self) -> str:
         return self.log_source.removeprefix("file:")
 
     def is_sealed(self, seal: Seal | None) -> bool:
-        """Whether retention has sealed any of its events."""
+        """Tells whether retention has sealed any of its events."""
         if seal is None or self.first_ts is None:
             return False
         return self.log_position <= seal.mark.position and self.first_ts < seal.mark.as_of
 
 
 def read_loads(lake: ReadableLake) -> list[Load]:
-    """In order, less those that were taken back. Times are instants, as a stray one may fit no datetime."""
+    """Returns the loads in order, less those that were taken back.
+
+    Times are read as instants, since a stray one may fit no datetime.
+    """
     times = ", ".join(f"{sql_instant(name)} AS {name}" for name in ("first_ts", "last_ts"))
     rows = lake.query("loads", f"SELECT * EXCEPT (first_ts, last_ts), {times} FROM loads")
     for row in rows:
@@ -58,14 +61,13 @@ def read_loads(lake: ReadableLake) -> list[Load]:
 
 
 def record_loads(lake: Lake, loads: Iterable[Load]) -> None:
-    if rows := [
-        asdict(load) | {name: json.dumps(getattr(load, name)) for name in _DIGEST_LISTS} for load in loads
-    ]:
+    rows = [asdict(x) | {name: json.dumps(getattr(x, name)) for name in _DIGEST_LISTS} for x in loads]
+    if rows:
         lake.add_rows("loads", rows)
 
 
 def with_versions(digests: Iterable[str], loads: list[Load]) -> list[Load]:
-    """The loads of these files, and of the shorter versions that hold their first rows."""
+    """Returns the loads of these files, and of the shorter versions that hold their first rows."""
     wanted = set(digests)
     while more := {x for load in loads if load.digest in wanted for x in load.extends} - wanted:
         wanted |= more
@@ -73,7 +75,7 @@ def with_versions(digests: Iterable[str], loads: list[Load]) -> list[Load]:
 
 
 def delete_withdrawn_loads(lake: Lake) -> None:
-    """For a caller that holds the batch lock, so that no withdrawal is being prepared."""
+    """Deletes the loads that were taken back. The caller holds the batch lock, so none is being prepared."""
     stored = lake.query("loads", "SELECT log_position, log_source FROM loads")
     kept = {(load.log_position, load.log_source) for load in read_loads(lake)}
     gone: dict[int, list[str]] = {}

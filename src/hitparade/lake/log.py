@@ -1,4 +1,4 @@
-"""The event log and its quarantine.
+"""Appends to the event log and to its quarantine, which holds the rows that could not be read.
 
 An append is one Delta commit. Its rows get the next position, and the same commit records how far
 Kafka has been read. So the events and the offsets cannot disagree, whenever a writer dies.
@@ -33,7 +33,7 @@ from hitparade.lake.withdrawals import close_withdrawals, open_withdrawal, read_
 __all__ = ["REJECT", "TRANSACTION", "EventLog", "Head"]
 
 REJECT = ["log_position", "log_source", "log_offset"]
-"""Tells the rows of the quarantine apart."""
+"""These columns tell the rows of the quarantine apart."""
 
 _ROWS_PER_FILE = 500_000
 
@@ -50,7 +50,7 @@ class EventLog:
         return read_head(self._spark, self.lake)
 
     def append(self, deliveries: Deliveries) -> Head:
-        """For deliveries from files."""
+        """Appends deliveries that came from files."""
         with self.lake.lock("log"):
             old = self.head()
             position = old.position + 1
@@ -62,7 +62,7 @@ class EventLog:
             return new
 
     def append_files(self, head: Head, events: Sequence[DataFile], rejects: Sequence[DataFile]) -> None:
-        """For a caller that has held the `log` lock since it chose the position which those files hold."""
+        """Commits written files. The caller has held the `log` lock since it chose their position."""
         self._undo_uncommitted(head.position)
         try:
             self._quarantine_files(rejects, head.position)
@@ -158,7 +158,7 @@ class EventLog:
         )
 
     def _quarantine(self, deliveries: Deliveries, position: int) -> None:
-        """Comes before the commit that moves the offsets, so that no reject is lost."""
+        """Stores the rejects. This precedes the commit that moves the offsets, so that none is lost."""
         if deliveries.rejected:
             rejects = deliveries.rejects.withColumn("log_position", F.lit(position).cast("long"))
             rejects = without_erased_rejects(rejects, self.lake)

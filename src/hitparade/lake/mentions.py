@@ -27,25 +27,25 @@ def stand_in_text(value: Column) -> Column:
 
 
 def stand_in_for(value: Column, field: Field) -> Column:
-    """As text. An integer gets one below zero, where ids seldom are."""
+    """Returns the stand-in as text. An integer gets one below zero, where ids seldom are."""
     if field.type == "integer":
         return F.concat(F.lit("-"), F.conv(F.substring(hashed(value), 1, STAND_IN_DIGITS), 16, 10))
     return stand_in_text(value)
 
 
 def mentioning_columns(columns: Iterable[str], lake: ReadableLake) -> dict[str, Field]:
-    """Those of a table's columns that may name a person, each with its field."""
+    """Returns those of a table's columns that may name a person, each with its field."""
     fields = {n.lower(): f for f in mentioning_fields(lake.deployment) for n in lake.stored_names(f.name)}
     return {name: fields[name.lower()] for name in columns if name.lower() in fields}
 
 
 def with_stand_ins(rows: DataFrame, erased: Erased, lake: ReadableLake) -> DataFrame:
-    """For events, or for rows of the catalog."""
+    """Replaces the erased people whom events or rows of the catalog mention."""
     return flag_mentions(rows, erased, lake).drop(IS_MENTION)
 
 
 def flag_mentions(rows: DataFrame, erased: Erased, lake: ReadableLake) -> DataFrame:
-    """With the stand-ins, and with `IS_MENTION` to tell the rows that got one."""
+    """Puts in the stand-ins, and adds `IS_MENTION` to tell the rows that got one."""
     time = F.unix_micros("ts") if "ts" in rows.columns else F.lit(FOREVER)
     types = dict(rows.dtypes)
     flagged = rows.withColumn(IS_MENTION, F.lit(False))

@@ -1,4 +1,4 @@
-"""Moderators' decisions. They are kept apart from the log, so they outlast any rebuild or replay of it."""
+"""Stores moderators' decisions. They are kept apart from the log, so they outlast any rebuild of it."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -32,11 +32,11 @@ FIELDS = {
     "approve": ("event_id",),
     "refuse": ("event_id",),
 }
-"""That each action can name."""
+"""These are the fields that each action can name."""
 
 ERASE = "erase"
 ERASED = "erased"
-"""The decisions with which an erasure begins and ends. They name `sha256(FIELD)`."""
+"""An erasure begins and ends with these two decisions. They name `sha256(FIELD)`."""
 
 LIFTS = ("unvoid", "restore")
 """On an erased person, these also let their later events in."""
@@ -45,7 +45,7 @@ MOST_IDS = 10_000
 
 
 class Decision(NamedTuple):
-    """On one id."""
+    """Holds a decision on one id. A decision on several ids has one of these for each."""
 
     decision: int
     decided_at: Instant
@@ -77,7 +77,7 @@ class Moderation:
         return frozenset(each.id for each in later if each.field == "item_id")
 
     def barred(self, field: str, up_to: int | None = None) -> frozenset[str]:
-        """The ids that are hidden or void: now, or after that decision."""
+        """Returns the ids that are hidden or void, at present or just after the decision `up_to`."""
         taken = (d for d in self.decisions if d.field == field and (up_to is None or d.decision <= up_to))
         latest = {each.id: each.action for each in taken if each.action not in ("approve", "refuse")}
         return frozenset(name for name, action in latest.items() if action in ("hide", "void"))
@@ -87,7 +87,7 @@ class Moderation:
         return {field: self.barred(field, up_to) for field in FIELDS["void"]}
 
     def approved(self, up_to: int | None = None) -> Mapping[str, Instant]:
-        """When each event was last approved. A copy that arrives after that may say anything, so it waits."""
+        """Returns when each event was last approved. A later copy may say anything, so it is held again."""
         taken = (d for d in self.decisions if d.action == "approve")
         return {each.id: each.decided_at for each in taken if up_to is None or each.decision <= up_to}
 
@@ -98,7 +98,7 @@ class Moderation:
 
     @cached_property
     def kept_out(self) -> Erased:
-        """Of those, the people of whom nothing may be stored."""
+        """Returns the erased people of whom nothing may be stored, since no decision has let them back."""
         found = {
             field: {each: FOREVER for each, time in until.items() if time == FOREVER}
             for field, until in self.erased.items()
@@ -106,7 +106,7 @@ class Moderation:
         return {field: until for field, until in found.items() if until}
 
     def erasing(self, up_to: int | None = None) -> Erased:
-        """Of the erased, the ones that may still be in the lake: now, or after that decision."""
+        """Returns the erasures that are unfinished, at present or just after the decision `up_to`."""
         taken = (d for d in self.decisions if d.action in (ERASE, ERASED))
         latest = {(d.field, d.id): d for d in taken if up_to is None or d.decision <= up_to}
         return _erasures(each for each in latest.values() if each.action == ERASE)
@@ -121,7 +121,8 @@ def _erasures(decisions: Iterable[Decision]) -> Erased:
         if each.action == ERASE and field == "event_id":
             found.setdefault(field, {})[each.id] = each.decided_at + CLOCK_SKEW
         elif each.action == ERASE:
-            found.setdefault(field, {})[each.id], last_possible[key] = FOREVER, each.decided_at + CLOCK_SKEW
+            found.setdefault(field, {})[each.id] = FOREVER
+            last_possible[key] = each.decided_at + CLOCK_SKEW
         elif each.action in LIFTS and key in last_possible:
             # The events that were erased stay out, however often they are sent again.
             found[field][each.id] = min(last_possible.pop(key), each.decided_at)
@@ -137,7 +138,7 @@ def read_moderation(lake: ReadableLake) -> Moderation:
 
 
 def record_decision(lake: Lake, action: str, field: str, ids: Collection[str], who: str, why: str) -> int:
-    """Returns its number. `ids` are as an event's would be read."""
+    """Stores a decision and returns its number. The `ids` are spelled as the event log would hold them."""
     if not 0 < len(ids) <= MOST_IDS:
         raise ParameterError(f"a decision takes from 1 to {MOST_IDS:,} ids", field)
     for name, text in {"who": who, "why": why}.items():
@@ -152,7 +153,7 @@ def record_decision(lake: Lake, action: str, field: str, ids: Collection[str], w
 
 
 def record_erasure(lake: Lake, action: str, hashes: Mapping[str, Collection[str]], who: str) -> None:
-    """`hashes` are by field."""
+    """Records the beginning or the end of an erasure. `hashes` holds the hashed ids by field."""
     if subjects := [(hashed_field(field), each) for field, own in hashes.items() for each in own]:
         with lake.lock("moderation"):
             _record(lake, action, subjects, who, "erasure")
@@ -161,7 +162,7 @@ def record_erasure(lake: Lake, action: str, hashes: Mapping[str, Collection[str]
 def _subjects(
     lake: ReadableLake, moderation: Moderation, action: str, field: str, ids: Iterable[str]
 ) -> list[tuple[str, str]]:
-    """The field and id of each row of a decision. An erased person is named by their hashes."""
+    """Returns the field and id of each row of a decision. An erased person is named by their hashes."""
     kept_out = moderation.kept_out
     if field == "event_id":
         return [(field, logged_event_id(each, kept_out, lake.deployment)) for each in ids]
@@ -183,8 +184,9 @@ def _subjects(
 
 
 def _record(lake: Lake, action: str, subjects: Iterable[tuple[str, str]], who: str, why: str) -> int:
+    number = read_moderation(lake).last + 1
     decided = {
-        "decision": (number := read_moderation(lake).last + 1),
+        "decision": number,
         "decided_at": to_datetime(now()),
         "action": action,
         "who": who.strip(),

@@ -1,4 +1,4 @@
-"""What the lake keeps of an erased person: a hash to know the id by, and a stand-in to write in its place."""
+"""Makes what the lake keeps of an erased person: a hash of the id, and a stand-in to write in its place."""
 
 import hashlib
 import re
@@ -10,18 +10,18 @@ from hitparade.config.model import Deployment, Field
 from hitparade.core.clock import Instant
 
 Erased: TypeAlias = Mapping[str, Mapping[str, Instant]]
-"""For each field, the hashes of erased ids, and the latest `ts` of the events that each erasure reaches."""
+"""Maps each field to the hashes of its erased ids, and each hash to the latest `ts` that is erased."""
 
 ERASABLE = ("user_id", "item_id")
 FOREVER: Instant = 2**63 - 1
 
 LABEL = "label"
-"""Takes the place of a field for user ids in lower case, which is how a label holds them."""
+"""This takes the place of a field for user ids in lower case, which is how a label holds them."""
 
 STAND_IN = "erased-"
 STAND_IN_DIGITS = 15
 
-_LONGEST_ID_IN_TEXT = 24  # words and marks; a UUID has 9
+_LONGEST_ID_IN_TEXT = 24  # This counts words and marks, of which a UUID has 9.
 
 
 def id_hash(text: str) -> str:
@@ -29,13 +29,13 @@ def id_hash(text: str) -> str:
 
 
 def id_hashes(ids: Iterable[str]) -> list[str]:
-    """Also of each decomposed, as a reject may spell it."""
+    """Hashes each id, and also its decomposed Unicode form, as a reject may spell it so."""
     forms = (form for each in ids for form in (each, unicodedata.normalize("NFD", each)))
     return [id_hash(form) for form in dict.fromkeys(forms)]
 
 
 def person_hashes(field: str, ids: Iterable[str], deployment: Deployment) -> dict[str, list[str]]:
-    """By field. Where items are people, a person is erased both as a user and as an item."""
+    """Returns the hashes by field. Where items are people, a person is erased as a user and as an item."""
     ids = list(ids)
     hashes = dict.fromkeys(ERASABLE if "item_id" in deployment.people else (field,), id_hashes(ids))
     if "user_id" in hashes and (lowered := [each.lower() for each in ids if each != each.lower()]):
@@ -44,12 +44,12 @@ def person_hashes(field: str, ids: Iterable[str], deployment: Deployment) -> dic
 
 
 def mentioning_fields(deployment: Deployment) -> list[Field]:
-    """Those in which an event or an item names a person whose own it is not."""
+    """Returns the fields in which an event or an item may name some other person."""
     return [deployment.fields[name] for name in deployment.people if name != "item_id"]
 
 
 def erased_in(field: Field, erased: Erased) -> Mapping[str, Instant]:
-    """The erased people whom a field that holds a person may name."""
+    """Returns the erased people whom that field may name."""
     if field.name == "item_id":
         return erased.get("item_id", {})
     lowered = erased.get(LABEL, {}) if field.type == "label" else {}
@@ -61,7 +61,7 @@ def stand_in(text: str) -> str:
 
 
 def without_ids(text: str, hashes: Container[str]) -> str:
-    """Free text, with a stand-in for each run of whole words that is one of the ids."""
+    """Puts a stand-in for each run of whole words in free text that is one of the ids."""
     words = re.findall(r"[^\W_]+|.", text, re.DOTALL)
     kept = []
     first = 0
@@ -74,7 +74,7 @@ def without_ids(text: str, hashes: Container[str]) -> str:
 
 
 def logged_event_id(event_id: str, erased: Erased, deployment: Deployment) -> str:
-    """An id that is made of `unique` fields, with a stand-in for each part that is an erased person."""
+    """Puts a stand-in for each erased person in an event id that is made of the `unique` fields."""
     parts = event_id.split(":")
     if len(parts) != len(deployment.unique):
         return event_id

@@ -8,7 +8,7 @@ from hitparade.lake.frames import sql_time
 
 CHUNK_BYTES = 64_000_000
 FEWEST_FILES = 4
-"""That are worth merging."""
+"""Fewer files than this are not worth merging."""
 
 _ORDER = {
     "events": "log_position",
@@ -23,7 +23,7 @@ CHUNKED_TABLES = tuple(_ORDER)
 
 @dataclass(frozen=True)
 class Chunk:
-    """The files whose rows lie from `start` to before `end`, in the column that the table grows by."""
+    """Stands for the files whose rows lie from `start` to before `end` in the table's growing column."""
 
     table: str
     start: int
@@ -52,13 +52,13 @@ class Chunk:
 
 
 def pieces(table: str, files: Iterable[dict[str, Any]]) -> list[Chunk]:
-    """The smallest chunks that share no file, in order."""
+    """Returns the smallest chunks that share no file, in order."""
     spans = []
     for file in files:
         low = file.get(f"min.{_ORDER[table]}")
         high = file.get(f"max.{_ORDER[table]}")
         if low is not None and high is not None:
-            step = 1000 if _ORDER[table] == "as_of" else 1  # Delta keeps milliseconds
+            step = 1000 if _ORDER[table] == "as_of" else 1  # Delta keeps milliseconds.
             spans.append((low, high + step, file["size_bytes"]))
     found: list[Chunk] = []
     for start, end, size in sorted(spans):

@@ -1,4 +1,4 @@
-"""What waits in the quarantine. Reading it needs no Spark."""
+"""Reads the rejects that wait in the quarantine, without Spark."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ EXAMPLE_LENGTH = 1000
 
 @dataclass(frozen=True)
 class Rejects:
-    """Those with one reason. The example is the latest of them, cut to `EXAMPLE_LENGTH` characters."""
+    """Sums up the rejects with one reason. The example is the latest, cut to `EXAMPLE_LENGTH` characters."""
 
     reason: str
     count: int
@@ -25,7 +25,7 @@ class Rejects:
 
 
 def rejects_by_reason(lake: ReadableLake) -> list[Rejects]:
-    """The commonest first."""
+    """Groups the waiting rejects by their reason, the commonest first."""
     arrival = sql_instant("arrived_at")
     latest = "ORDER BY log_position, log_source, log_offset"
     rows = lake.query(
@@ -42,7 +42,7 @@ def rejects_by_reason(lake: ReadableLake) -> list[Rejects]:
 
 
 def rejects_by_position(lake: ReadableLake, reason: str) -> dict[int, int]:
-    """How many each append left whose reason holds the text, in the order of the log."""
+    """Counts the rejects whose reason holds the text, for each append, in the order of the log."""
     rows = lake.query(
         "quarantine",
         f"SELECT log_position, reason, count(*) AS n FROM quarantine WHERE {waiting(lake)} "
@@ -56,7 +56,10 @@ def rejects_by_position(lake: ReadableLake, reason: str) -> dict[int, int]:
 
 
 def waiting(lake: ReadableLake) -> str:
-    """An SQL condition. The quarantine is written before the log, so a position beyond its end is void."""
+    """Returns an SQL condition for the rejects that wait.
+
+    The quarantine is written before the log, so a position beyond the log's end is void.
+    """
     position = last_position(lake)
     return f"log_position <= {position} AND (replayed_in IS NULL OR replayed_in > {position})"
 

@@ -1,4 +1,4 @@
-"""The lake as an analyst opens it: nothing is created, locked or written, so read access is enough."""
+"""Opens the lake as an analyst does: nothing is created, locked or written, so read access is enough."""
 
 from deltalake import DeltaTable
 
@@ -12,7 +12,7 @@ from hitparade.lake.tables import Lake
 
 
 def existing_lake(folder: Folder, deployment: Deployment) -> Lake:
-    """For writing. It refuses a mistaken -c or home, where `Lake` would create tables."""
+    """Opens a lake for writing. It refuses a mistaken -c or home, where `Lake` would create tables."""
     ReadOnlyLake(folder, deployment)
     return Lake(folder, deployment)
 
@@ -38,7 +38,7 @@ class ReadOnlyLake(Lake):
         return question(self.open(table))
 
     def reopen(self, table: str, version: int | None = None) -> DeltaTable:
-        """At that version from now on, or at the latest."""
+        """Reads the table at that version from here on, or else at the one that is latest at this moment."""
         self._opened[table] = open_table(self.folder / table, version)
         return self._opened[table]
 

@@ -1,4 +1,4 @@
-"""The row that each batch run leaves in `reconciliations`. schemas/tables.py says what its columns mean."""
+"""Stores the row that each batch run leaves in `reconciliations`. schemas/tables.py explains its columns."""
 
 from dataclasses import asdict, dataclass
 from decimal import Decimal
@@ -60,7 +60,7 @@ class LiveError:
 
 @dataclass
 class Reconciliation:
-    """Filled in as the run goes."""
+    """Holds the parts of a run's row, which the run fills in as it goes."""
 
     kind: Kind
     mark: Mark
@@ -91,5 +91,5 @@ def record_reconciliation(lake: Lake, reconciliation: Reconciliation) -> None:
 
 
 def read_reconciliations(lake: ReadableLake) -> list[dict[str, Any]]:
-    """Oldest first."""
+    """Returns the rows, oldest first."""
     return sorted(lake.rows("reconciliations"), key=lambda row: row["finished_at"])

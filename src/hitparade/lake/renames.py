@@ -11,7 +11,7 @@ _WIDENINGS = {("integer", "decimal"), ("string", "label")}
 
 
 def former_names(stored: Mapping[str, Mapping[str, Any]], deployment: Deployment) -> dict[str, list[str]]:
-    """By field, the latest first. `stored` has the metadata of each column of the event log.
+    """Returns each field's former names, the latest first. `stored` has the metadata of the log's columns.
 
     A field's first append stores them with its column, so later changes to `columns` do not matter.
     """

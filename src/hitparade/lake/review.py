@@ -1,4 +1,4 @@
-"""The queue of events that are held for review. Reading it needs no Spark."""
+"""Reads the queue of events that are held for review, without Spark."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,11 +9,11 @@ from hitparade.lake.sql import sql_instant, sql_name
 from hitparade.schemas.events import HELD
 
 HAS_COUNTED_COPY = "_has_counted_copy"
-"""Whether approving the event would replace a copy that counts now."""
+"""This column tells whether approving the event would replace a copy that counts."""
 
 
 def held_events(lake: ReadOnlyLake, most: int) -> tuple[int, list[dict[str, Any]]]:
-    """How many await a decision, and the fields of the oldest.
+    """Returns how many events await a decision, and the fields of the oldest.
 
     Of an event's copies it shows the earliest, since that is the one which an approval would count.
     """
@@ -25,7 +25,7 @@ def held_events(lake: ReadOnlyLake, most: int) -> tuple[int, list[dict[str, Any]
     refused = {each.id: each.decided_at for each in moderation.decisions if each.action == "refuse"}
     voided = moderation.voided()
     total = 0
-    oldest = list[dict[str, Any]]()
+    oldest = []
     for event in lake.scan("events", _earliest_copies(lake, stored)):
         name = event["event_id"]
         approved_at = approved.get(name, 0)
@@ -42,7 +42,7 @@ def held_events(lake: ReadOnlyLake, most: int) -> tuple[int, list[dict[str, Any]
 
 
 def _earliest_copies(lake: ReadOnlyLake, stored: Mapping[str, str]) -> str:
-    """A query for those that met the review condition, with the arrival times that decisions are held to."""
+    """Returns a query for the held events, with the arrival times that decisions are compared with."""
     names = [name for name in lake.deployment.fields if name.lower() in stored]
     columns = {name: sql_name(stored[name.lower()]) for name in names} | {"ts": sql_instant("ts")}
     arrived = sql_instant("arrived_at")

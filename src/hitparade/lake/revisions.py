@@ -1,4 +1,4 @@
-"""The log as the charts read it: with the catalog's attributes, and with voided and held events marked."""
+"""Reads the log as the charts see it: with the catalog's attributes, and void and held events marked."""
 
 from collections.abc import Collection
 
@@ -6,6 +6,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from hitparade.lake.catalog_history import changed_items
 from hitparade.lake.erased import IS_ERASED, flag_erased, reached_events, reached_standings
 from hitparade.lake.frames import read_stored, read_table
 from hitparade.lake.mentions import with_stand_ins
@@ -23,7 +24,10 @@ from hitparade.schemas.marks import Revision
 def read_log(
     spark: SparkSession, lake: ReadableLake, revision: Revision, boundary: Revision | None = None
 ) -> DataFrame:
-    """A reader that follows decisions ahead of its `boundary` names it: a withdrawal needs a batch run."""
+    """Reads the log under the catalog and the decisions of that revision.
+
+    A reader that is ahead of the batch `boundary` names it, since a withdrawal waits for a batch run.
+    """
     log = in_effect(read_table(spark, lake, "events"), lake, (boundary or revision).voids)
     if erasing := read_moderation(lake).erasing(revision.voids):
         log = with_stand_ins(log, erasing, lake)
@@ -40,7 +44,8 @@ def read_log(
         log = log.withColumn(HELD, F.col(HELD) & ~is_approved).drop("_at")
     for field, ids in moderation.voided(revision.voids).items():
         if ids:
-            flags.append(flag := f"_void_{field}")
+            flag = f"_void_{field}"
+            flags.append(flag)
             log = log.join(id_table(spark, field, ids).withColumn(flag, F.lit(True)), field, "left")
     if erasing:
         flags.append(IS_ERASED)
@@ -49,25 +54,26 @@ def read_log(
 
 
 def in_effect(rows: DataFrame, lake: ReadableLake, up_to: int | None = None) -> DataFrame:
-    """Events or rejects, less those that withdrawals leave out: now, or after that decision."""
+    """Drops the events or rejects that withdrawals leave out, at present or just after decision `up_to`."""
     withdrawals = read_withdrawals(lake)
     if unmade := withdrawals.unmade(up_to):
         rows = rows.where(~F.col("log_position").isin(unmade))
     if made := withdrawals.made(up_to):
-        rows = rows.join(withdrawn_by(rows.sparkSession, lake, made), ORIGIN, "left_anti").select(
-            rows.columns
-        )
+        withdrawn = withdrawn_by(rows.sparkSession, lake, made)
+        rows = rows.join(withdrawn, ORIGIN, "left_anti").select(rows.columns)
     return rows
 
 
 def withdrawn_by(spark: SparkSession, lake: ReadableLake, positions: Collection[int]) -> DataFrame:
-    return (
-        read_table(spark, lake, "withdrawals").where(F.col("withdrawal").isin(list(positions))).select(ORIGIN)
-    )
+    listed = read_table(spark, lake, "withdrawals")
+    return listed.where(F.col("withdrawal").isin(list(positions))).select(ORIGIN)
 
 
 def revised_events(spark: SparkSession, lake: ReadableLake, old: Revision, new: Revision) -> DataFrame:
-    """The deliveries that may read otherwise now. `is_moderated` tells a void from an attribute."""
+    """Returns the deliveries that the revisions may read differently.
+
+    `is_moderated` tells a moderator's decision from a changed attribute.
+    """
     log = read_table(spark, lake, "events")
     moderation = read_moderation(lake)
 
@@ -80,20 +86,19 @@ def revised_events(spark: SparkSession, lake: ReadableLake, old: Revision, new: 
     for field, void in moderation.voided(new.voids).items():
         if ids := void ^ was_void[field]:
             found = found.union(among(id_table(spark, field, ids), is_moderated=True))
-    if approved := dict(
-        moderation.approved(old.voids).items() ^ moderation.approved(new.voids).items()
-    ).keys():
+    approvals = moderation.approved(old.voids).items() ^ moderation.approved(new.voids).items()
+    if approved := {event_id for event_id, _ in approvals}:
         found = found.union(among(id_table(spark, "event_id", approved), is_moderated=True))
     withdrawals = read_withdrawals(lake)
     if made := set(withdrawals.made(new.voids)) - set(withdrawals.made(old.voids)):
-        # With all other copies, since one of those may count in their place.
+        # All other copies are included, since one of those may count in their place.
         taken = log.join(withdrawn_by(spark, lake, made), ORIGIN, "left_semi").select("event_id")
         replacements = log.where(F.col("log_position").isin(list(made))).select("event_id")
         found = found.union(among(taken.union(replacements), is_moderated=True))
     if erasing := moderation.erasing(new.voids):
         reached = reached_events(log, erasing, lake)
         found = found.union(reached.select("ts", "item_id", "log_position", IS_ERASED))
-    if erasing and (seal := read_seal(lake)):  # an item may have only sealed events
+    if erasing and (seal := read_seal(lake)):  # An item may have only sealed events.
         sealed = read_stored(spark, lake, "sealed", seal.version)
         items = reached_standings(sealed, erasing, lake)
         found = found.union(
@@ -101,10 +106,7 @@ def revised_events(spark: SparkSession, lake: ReadableLake, old: Revision, new: 
         )
     if old.catalog != new.catalog:
         before, after = (charted_attributes(catalog_at(spark, lake, x), lake.deployment) for x in (old, new))
-        changed = before.union(after).groupBy(before.columns).agg(F.count("*").alias("_versions"))
-        found = found.union(
-            among(changed.where(F.col("_versions") == 1).select("item_id"), is_moderated=False)
-        )
+        found = found.union(among(changed_items(before, after), is_moderated=False))
     return found
 
 

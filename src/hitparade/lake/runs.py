@@ -1,4 +1,4 @@
-"""The record of batch runs. A run has happened once its row is here."""
+"""Keeps the record of batch runs. A run has happened once its row is here."""
 
 from dataclasses import dataclass, field
 
@@ -15,19 +15,19 @@ class Run:
     mark: Mark
     definition: str
     standings_version: int | None
-    """None for a backfill, which leaves only a snapshot."""
+    """This is None for a backfill, which leaves only a snapshot."""
     window: str | None = None
-    """Set if its snapshot has only this window, whose period ended at `as_of`."""
+    """This is set if the run's snapshot has only this window, whose period ended at `as_of`."""
     has_repairs: bool = False
     has_expired: bool = False
     finished_at: Instant = field(default=0, compare=False)
     revision: Revision = field(default_factory=Revision)
     corrected_at: int | None = None
-    """Set if it only corrected the last run: the position under which its verdicts are stored."""
+    """If the run only corrected the last one, this is the position under which its verdicts are stored."""
     redefines_finals: bool = False
-    """Whether the final boards that it wrote replace those of another definition or catalog."""
+    """Tells whether the final boards that it wrote replace those of another definition or catalog."""
     is_spent: bool = field(default=False, compare=False)
-    """Whether no run may continue from its standings."""
+    """If this is set, no run may continue from its standings."""
 
     @property
     def found_at(self) -> int:
@@ -68,7 +68,7 @@ def read_runs(lake: ReadableLake) -> list[Run]:
 
 
 def snapshot_times(runs: list[Run], window: Window) -> list[Instant]:
-    """In order. A snapshot of empty boards has no rows, so only its run tells that it was taken."""
+    """Returns the window's snapshot times in order. Only its run tells of a snapshot of empty boards."""
     return sorted({run.mark.as_of for run in runs if run.has_boards_of(window)})
 
 
@@ -77,7 +77,10 @@ def latest_full_run(runs: list[Run]) -> Run | None:
 
 
 def defined_since(runs: list[Run], definition: str) -> Instant:
-    """The `as_of` of the last full run under another definition, or else of the first. There must be one."""
+    """Returns the `as_of` of the last full run under another definition, or else of the first full run.
+
+    At least one of the runs must be a full one.
+    """
     full = [run for run in runs if run.standings_version is not None]
     return next((run for run in reversed(full) if run.definition != definition), full[0]).mark.as_of
 
@@ -88,7 +91,7 @@ def is_backfill(runs: list[Run], as_of: Instant) -> bool:
 
 
 def find_boundary(runs: list[Run], definition: str) -> Run | None:
-    """The run whose standings the next step starts from. Those of another definition are of no use."""
+    """Returns the batch boundary: the last full run, if the next step can start from its standings."""
     latest = latest_full_run(runs)
     return latest if latest and latest.definition == definition and not latest.is_spent else None
 
@@ -115,7 +118,7 @@ def record_run(lake: Lake, run: Run) -> None:
 
 
 def record_expiry(lake: Lake, before: Instant) -> None:
-    """Without it, a snapshot whose rows are gone would read as one of empty boards."""
+    """Marks the runs whose snapshots retention has removed, which would otherwise read as empty boards."""
     rows = lake.rows("runs")
     if due := [row for row in rows if to_instant(row["as_of"]) < before and not row["has_expired"]]:
         for row in due:

@@ -1,4 +1,4 @@
-"""The standings of the events that retention has removed. Every recount starts from them."""
+"""Reads the standings of the events that retention has removed. Every recount starts from them."""
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -24,7 +24,7 @@ from hitparade.ranking.terms import SpanSum, deployment_terms
 def read_sealed(
     spark: SparkSession, lake: ReadableLake, deployment: Deployment, as_of: Instant
 ) -> Standings | None:
-    """For boards of any deployment at that time, which it may refuse. None if the log is whole."""
+    """Returns the sealed standings, or None if the log is whole. It refuses boards that they cannot serve."""
     if (seal := read_seal(lake)) is None:
         return None
     require_countable(seal, deployment, as_of)

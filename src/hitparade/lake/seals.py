@@ -1,4 +1,4 @@
-"""The record of which events retention has folded into sealed standings, and so may remove from the log."""
+"""Records which events retention has folded into sealed standings, and so may remove from the log."""
 
 import json
 from collections.abc import Mapping
@@ -14,16 +14,16 @@ from hitparade.lake.tables import Lake
 from hitparade.schemas.marks import Mark
 
 ORPHANS = "sealed"
-"""In `exclusions`, the `definition` of the copies that stay in the log after their event has left it."""
+"""In `exclusions`, this is the `definition` of the copies that stay in the log after their event left."""
 
 
 @dataclass(frozen=True)
 class Seal:
     mark: Mark
     version: int
-    """Of the table `sealed`."""
+    """This is the version of the table `sealed` that holds the standings."""
     charts: Mapping[str, str]
-    """The `counting` of each."""
+    """Maps each chart to its `counting`, a hash of how it counted the sealed events."""
 
 
 def counting(chart: Chart) -> str:
@@ -38,7 +38,7 @@ def read_seal(lake: ReadableLake) -> Seal | None:
 
 
 def whole_since(lake: ReadableLake) -> Instant | None:
-    """The time from which the log has every event; None if it has them all."""
+    """Returns the time from which the log has every event, or None if it has them all."""
     return seal.mark.as_of if (seal := read_seal(lake)) else None
 
 
@@ -54,7 +54,7 @@ def record_seal(lake: Lake, seal: Seal) -> None:
 
 
 def respell_seal(lake: Lake) -> None:
-    """Release 0.1.0 hashed a chart's SQL with its spaces, which from here on may change."""
+    """Brings the seal's hashes to the present spelling. Release 0.1.0 hashed SQL with its spaces."""
     if seal := read_seal(lake):
         respelled = {FIRST_SPELLING.counting(c): counting(c) for c in lake.deployment.charts.values()}
         charts = {name: respelled.get(stored, stored) for name, stored in seal.charts.items()}

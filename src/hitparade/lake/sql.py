@@ -1,4 +1,4 @@
-"""Literals for the `deltalake` package. It takes no query parameters, and escapes only by doubling."""
+"""Writes SQL for the `deltalake` package, which takes no query parameters and escapes only by doubling."""
 
 from collections.abc import Collection
 
@@ -22,5 +22,5 @@ def sql_time(instant: Instant) -> str:
 
 
 def sql_instant(time: str) -> str:
-    """Whole microseconds. The engine's own functions on times fail outside the years 1677 to 2262."""
+    """Converts a time to microseconds. DataFusion's time functions fail outside the years 1677 to 2262."""
     return f"arrow_cast({time}, 'Int64')"

@@ -1,4 +1,4 @@
-"""The standings that a batch run leaves, and the events that it found not to count.
+"""Stores the standings that a batch run leaves, and the events that it found not to count.
 
 Both are written before the run is recorded, and read through that record. What a killed run has
 written is therefore never seen, and the next run replaces it.
@@ -29,13 +29,13 @@ def read_standings(spark: SparkSession, lake: ReadableLake, run: Run) -> Standin
 
 
 def read_duplicates(spark: SparkSession, lake: ReadableLake, run: Run, after: int = 0) -> DataFrame:
-    """Those known to that run, but not to the one that reached the position `after`."""
+    """Returns the duplicates that the run knows, less those of the run that reached the position `after`."""
     exclusions = read_table(spark, lake, "exclusions")
     return exclusions.where(_is_known_to(run, after) & F.col("chart").isNull()).select("ts", *DELIVERY)
 
 
 def read_verdicts(spark: SparkSession, lake: ReadableLake, run: Run, after: int = 0) -> DataFrame:
-    """On limits: those that runs after the position `after` added or changed, up to that run."""
+    """Returns the verdicts on limits that runs after the position `after` made, up to that run."""
     return read_table(spark, lake, "limited").where(_is_known_to(run, after))
 
 
@@ -54,7 +54,7 @@ def read_standings_rows(spark: SparkSession, lake: ReadableLake, version: int) -
 
 
 def standings_files(lake: ReadableLake, run: Run) -> tuple[Destination, list[str]]:
-    """Where that run's rows are, for a task to read them without Spark."""
+    """Returns the place and the names of the run's files, for a task to read them without Spark."""
     assert run.standings_version is not None
     table = open_table(lake.folder / "standings", run.standings_version)
     names = map(unquote, table.get_add_actions().column("path").to_pylist())
@@ -62,7 +62,7 @@ def standings_files(lake: ReadableLake, run: Run) -> tuple[Destination, list[str
 
 
 def write_standings(rows: DataFrame, lake: Lake) -> int:
-    """Returns the Delta version that holds them."""
+    """Replaces the stored standings, and returns the Delta version that holds them."""
     rows.write.format("delta").mode("overwrite").option("overwriteSchema", True).save(lake.path("standings"))
     return lake.open("standings").version()
 

@@ -21,7 +21,7 @@ from hitparade.schemas.formats import TABLE_FORMAT
 from hitparade.schemas.tables import INDEXED_EVENT_COLUMNS, TABLES, schema_json
 
 HISTORY_SINCE = "hitparade.since"
-"""A property of `catalog_history`: the first version of the catalog that it can give back."""
+"""This property of `catalog_history` is the first version of the catalog that it can give back."""
 
 READ_AT_A_VERSION = ("catalog", "standings", "sealed")
 """A run names a version of these, and reads it however old it is. So Delta must not shorten their logs."""
@@ -38,14 +38,14 @@ _INDEXED_COLUMNS = {
 
 
 class Lake(ReadableLake):
-    """Opening it creates the tables that are missing, and refuses those it cannot use."""
+    """Adds writing to the reader. Opening it creates missing tables, and refuses those it cannot use."""
 
     def __init__(self, folder: Folder, deployment: Deployment) -> None:
         super().__init__(folder, deployment)
         (self.work / "locks").mkdir(parents=True, exist_ok=True)
         with self.lock("create"):
             if isinstance(folder, S3Folder):
-                if self.has("events"):  # says so, if the bucket cannot be read
+                if self.has("events"):  # This raises a plain error if the bucket cannot be read.
                     self._create_or_check("events")
                 claim_bucket(folder)
             for table in TABLES:
@@ -108,7 +108,7 @@ class Lake(ReadableLake):
                 opened.alter.set_table_properties({_SHORTENS_LOG: "false"})
             return
         self._create(table)
-        if table == "definitions":  # So that another deployment's file is told from this one at once.
+        if table == "definitions":  # This row lets another deployment's file be refused at once.
             row = {"generation": 0, "definition": self.deployment.definition, "number": 1}
             self.add_rows(table, [row | {"description": self.deployment.description}])
 
@@ -139,7 +139,7 @@ class Lake(ReadableLake):
             if (was := stored.get(name.lower(), field.type)) == field.type:
                 continue
             with self.lock("log"):
-                if not self.size("events"):  # a first try that stored nothing settles nothing
+                if not self.size("events"):  # A first try that stored nothing settles nothing.
                     self._create("events")
                     return
             raise InputError(

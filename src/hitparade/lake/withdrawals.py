@@ -1,4 +1,4 @@
-"""Withdrawals: deliveries that are taken back, and the append that replaces them. This needs no Spark.
+"""Keeps track of withdrawals, which take deliveries back and may replace them. It needs no Spark.
 
 A withdrawal is known by the log position of its append, which is empty if nothing replaces the deliveries.
 The table `withdrawals` lists the deliveries, and one decision in `moderation` makes the swap. Under an
@@ -17,18 +17,18 @@ from hitparade.schemas.events import LONGEST_KEY
 UNLOAD = "unload"
 
 ORIGIN = ["log_position", "log_source", "log_offset"]
-"""Names a delivery or a reject. With a null offset, it names a row of `loads`."""
+"""These columns name a delivery or a reject. With a null offset, they name a row of `loads`."""
 
 
 @dataclass(frozen=True)
 class Withdrawals:
-    """Those that are not finished."""
+    """Holds the withdrawals that are not finished."""
 
     decisions: Mapping[int, int | None]
-    """By position. It is None while the withdrawal is prepared, and stays None if that command died."""
+    """Maps each position to its decision, which is None during preparation and if that command died."""
 
     def made(self, up_to: int | None = None) -> list[int]:
-        """Those that hold now, or after that decision."""
+        """Returns the positions of those in effect, at present or just after the decision `up_to`."""
         decided = {position: number for position, number in self.decisions.items() if number}
         return sorted(position for position, number in decided.items() if up_to is None or number <= up_to)
 
@@ -45,7 +45,7 @@ def read_withdrawals(lake: ReadableLake) -> Withdrawals:
 
 
 def replacing_decisions(lake: ReadableLake) -> set[int | None]:
-    """Of the unfinished withdrawals that put other events in place."""
+    """Returns the decisions of the unfinished withdrawals that put other events in place."""
     if not (decisions := read_withdrawals(lake).decisions):
         return set()
     query = f"SELECT DISTINCT log_position FROM events WHERE log_position IN ({_listed(decisions)})"
@@ -53,7 +53,7 @@ def replacing_decisions(lake: ReadableLake) -> set[int | None]:
 
 
 def open_withdrawal(lake: Lake, position: int) -> None:
-    """From now on, readers leave out the append at that position."""
+    """Makes readers leave out the append at that position, until the withdrawal is decided."""
     lake.add_rows("withdrawals", [{"withdrawal": position}])
 
 
