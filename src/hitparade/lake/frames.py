@@ -43,7 +43,7 @@ def table_writer(frame: DataFrame, lake: Lake, table: str) -> DataFrameWriter:
 
 
 def delta_writer(frame: DataFrame) -> DataFrameWriter:
-    """Unlike `table_writer`, it keeps the columns that the deployment has lost."""
+    """Returns a writer that, unlike `table_writer`, keeps the columns that the deployment has lost."""
     return frame.write.format("delta").option("mergeSchema", True)
 
 

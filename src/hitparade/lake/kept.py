@@ -84,7 +84,7 @@ class KeptTable:
         transactions: list[Transaction] | None = None,
         answers: Mapping[Question[Any], object] | None = None,
     ) -> None:
-        """`answers` are those that the writer knows for the new version, which saves reading it back."""
+        """Commits the actions. The `answers` that the writer knows save reading the new version back."""
         with self.handle() as table:
             version = table.version() + 1
             table.create_write_transaction(

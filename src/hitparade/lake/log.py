@@ -195,7 +195,7 @@ def read_head(spark: SparkSession, lake: ReadableLake) -> Head:
 
 
 def _head_from_rows(spark: SparkSession, lake: ReadableLake, position: int) -> Head:
-    """Another tool may drop a commit, and its note. The transaction version and the rows stay."""
+    """Works the head out from the rows, for a log whose last commit another tool has dropped."""
     columns = ["log_source", "log_offset", "log_position", "arrived_at"]
     events, rejects = (read_table(spark, lake, table).select(columns) for table in ("events", "quarantine"))
     rows = events.union(rejects).where(F.col("log_position") <= position)

@@ -65,6 +65,6 @@ def waiting(lake: ReadableLake) -> str:
 
 
 def has_replayed_rows(lake: ReadableLake) -> bool:
-    """Only a replay that was killed at its very end leaves any."""
+    """Tells whether replayed rejects are still stored, as after a replay that was killed at its very end."""
     sql = f"SELECT 1 FROM quarantine WHERE replayed_in <= {last_position(lake)} LIMIT 1"
     return bool(lake.query("quarantine", sql))
