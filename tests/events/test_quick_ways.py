@@ -9,7 +9,7 @@ import pytest
 from hitparade.events import cutting, messages
 from hitparade.events.columns import read_column
 from hitparade.events.messages import message_texts
-from hitparade.events.times import read_time
+from hitparade.events.times.reading import read_time
 from hitparade.events.values import as_decimal, as_integer
 from support.odd_messages import (
     BROKEN,

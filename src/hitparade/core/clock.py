@@ -1,4 +1,4 @@
-"""Instants and durations, both as whole microseconds, so that window edges are exact."""
+"""Counts instants and durations in whole microseconds, so that window edges are exact."""
 
 import re
 import time
@@ -38,17 +38,20 @@ def to_datetime(instant: Instant) -> datetime:
 
 
 def format_instant(instant: Instant) -> str:
-    """ISO 8601 in UTC, to the second."""
+    """Returns ISO 8601 in UTC, to the second."""
     return to_datetime(instant).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def epoch_seconds(instant: Instant) -> str:
-    """With as many decimals as it takes to be exact."""
+    """Returns the seconds since 1970, with as many decimals as it takes to be exact."""
     return f"{Decimal(instant) / SECOND:f}"
 
 
 def parse_instant(text: str, zone: tzinfo) -> Instant:
-    """An ISO 8601 time; without an offset it is local to `zone`."""
+    """Reads a time in an option or a setting. Without an offset, it is local to `zone`.
+
+    It takes ISO 8601 alone, since a slip has to be refused: `events.times` would read 2025 as epoch seconds.
+    """
     try:
         moment = datetime.fromisoformat(text.strip())
     except ValueError:
@@ -57,7 +60,7 @@ def parse_instant(text: str, zone: tzinfo) -> Instant:
 
 
 def format_duration(duration: Duration) -> str:
-    """To the second, as in 3h 20m."""
+    """Returns the duration to the second, as in 3h 20m."""
     parts = []
     left = max(duration, 0)
     for unit in "dhms":

@@ -1,6 +1,6 @@
 """Steps on Arrow arrays that its library lacks, or is slow at."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -44,6 +44,11 @@ def gathered(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Table]
             waiting = []
     if any(map(len, waiting)):
         yield pa.Table.from_batches(waiting)
+
+
+def with_columns(batch: pa.RecordBatch, columns: Mapping[str, pa.Array]) -> pa.RecordBatch:
+    """Returns the batch with these columns in place of those that have their names."""
+    return pa.record_batch([columns.get(name, batch[name]) for name in batch.column_names], batch.schema)
 
 
 def has_values(array: pa.Array) -> bool:

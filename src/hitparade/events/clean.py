@@ -12,8 +12,8 @@ from hitparade.config.model import REQUIRED_FIELDS, Deployment, Field
 from hitparade.core.clock import Instant
 from hitparade.events.arrays import NO_TEXT, by_spelling, has_values, one_by_one, spliced
 from hitparade.events.columns import ARROW_TYPES, read_column, trimmed
-from hitparade.events.time_columns import TIMESTAMP
-from hitparade.events.times import has_year_last
+from hitparade.events.times.columns import TIMESTAMP
+from hitparade.events.times.spellings import has_year_last
 from hitparade.events.values import NO_VALUE
 from hitparade.schemas.events import CLOCK_SKEW, ID_ESCAPES, LONGEST_KEY
 

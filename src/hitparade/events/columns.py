@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from hitparade.config.model import Deployment, FieldType
 from hitparade.events import values
 from hitparade.events.arrays import NO_TEXT, Spelling, by_spelling, bytes_of, has_values, matching, one_by_one
-from hitparade.events.time_columns import TIMESTAMP, read_times
+from hitparade.events.times.columns import TIMESTAMP, read_times
 from hitparade.schemas.events import SPACES
 
 DECIMAL = pa.decimal128(25, 6)

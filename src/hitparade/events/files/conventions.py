@@ -1,8 +1,9 @@
-"""Works out how a file writes dates and numbers, and rewrites them the standard way.
+"""Decides what a file's times and numbers leave open, such as whether 1/12 is in January.
 
 The deployment's settings decide; without them, the file's own evidence does. Nothing is guessed.
 """
 
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,40 +12,22 @@ import pyarrow.compute as pc
 
 from hitparade.config.model import Deployment
 from hitparade.core.errors import InputError
-from hitparade.events.files.amounts import Amounts
-from hitparade.events.files.times import NumberTimes, respelled
-from hitparade.schemas.events import DATE_ORDER_EVIDENCE, YEAR_LAST, DateOrder, year_first_rewrites
+from hitparade.events.arrays import with_columns
+from hitparade.events.files.amounts import MARK_EVIDENCE, Amounts, with_decimal_point
+from hitparade.events.times.columns import with_number_dates, with_year_first, without_written_out
+from hitparade.events.times.spellings import NUMBER_DATES, ORDER_EVIDENCE, YEAR_LAST, DateOrder
 
-_MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}  # the decimal mark, and the one between thousands
+MOST = 0.75
+"""This share of a column shows its kind, so that a row of totals or a bad cell does not decide."""
 
-
-def _number(pattern: str) -> str:
-    return rf"^\s*[-+]?(?:{pattern})\s*$"
-
-
-def _grouped(mark: str) -> str:
-    decimal, thousands = _MARKS[mark]
-    return _number(rf"[1-9]\d{{0,2}}(?:(?:{thousands}|[ '\x{{a0}}\x{{202f}}])\d{{3}})+(?:{decimal}\d+)?")
-
-
-def _proof(mark: str) -> str:
-    """Numbers that can be read in one way only: 2,5 or 0,125 or 1234,567 or 1.234,567 or 1.234.567."""
-    decimal, thousands = _MARKS[mark]
-    fractions = rf"\d*{decimal}(?:\d\d?|\d{{4,}})|(?:0?|\d{{4,}}){decimal}\d+"
-    return _number(rf"{fractions}|\d{{1,3}}(?:{thousands}\d{{3}})+(?:{decimal}\d+|{thousands}\d{{3}})")
-
-
-_DATE_SIGNS: Mapping[str, str] = {str(order): sign for order, sign in DATE_ORDER_EVIDENCE.items()}
-_NUMBER_SIGNS = {
-    "point": _proof("point"),
-    "comma": _proof("comma"),
-    "unclear point": _number(r"[1-9]\d{0,2}\.\d{3}"),
-    "unclear comma": _number(r"[1-9]\d{0,2},\d{3}"),
-}
+_ROUNDED_ID = r"^\d[.,]\d{1,14}E\+\d\d$"
 
 
 class Conventions:
-    """Call `observe` on every batch of a file, then `standardise` on each."""
+    """Gathers the evidence of one file. Call `observe` on all its batches, and then `standardise` on each.
+
+    Both take the file's separator. A file that has none, such as JSON, writes numbers in one way only.
+    """
 
     def __init__(self, path: Path, deployment: Deployment, amounts: Mapping[str, Amounts]) -> None:
         self._path = path
@@ -54,62 +37,88 @@ class Conventions:
             f.name: amounts[f.name] for f in deployment.fields.values() if f.type in ("integer", "decimal")
         }
         self._examples: dict[str, str] = {}
-        self._number_times = NumberTimes(path, deployment.time_numbers)
-        self._has_respelled = False
+        """Holds the first value that showed each sign, such as "day-first" or "comma"."""
+        self._number_dates = Counter[str]()
+        self._times = 0
+        self._has_written_out = False
 
     @property
     def rewrites_dates(self) -> bool:
-        return "year last" in self._examples or self._has_respelled or self._number_times.rewrites
+        has_number_dates = self._deployment.time_numbers in NUMBER_DATES
+        return "year last" in self._examples or self._has_written_out or has_number_dates
 
     def observe(self, batch: pa.RecordBatch, separator: str | None) -> pa.RecordBatch:
-        """Returns it with all respelled that needs no evidence."""
-        if "ts" in self._deployment.fields:
-            if (times := respelled(given := batch["ts"])) is not given:
-                batch = batch.set_column(batch.column_names.index("ts"), "ts", times)
-                self._has_respelled = True
-            self._number_times.observe(times)
-            self._look_for({"year last": YEAR_LAST}, times)
-        if "year last" in self._examples:
-            self._look_for(_DATE_SIGNS, batch["ts"])
-        for name, amounts in self._numbers.items() if separator else ():
-            batch = batch.set_column(batch.column_names.index(name), name, amounts.plain(batch[name]))
-            self._look_for(_NUMBER_SIGNS, batch[name].unique())
-        for name in self._ids if separator else ():
-            self._require_whole_ids(batch[name], self._deployment.fields[name].source)
-        return batch
+        """Notes the batch's evidence, and returns it with the rewrites that need none."""
+        columns = {"ts": self._observe_times(batch["ts"])} if "ts" in self._deployment.fields else {}
+        if separator:
+            for name, amounts in self._numbers.items():
+                columns[name] = amounts.plain(batch[name])
+                distinct = columns[name].unique()
+                for sign, pattern in MARK_EVIDENCE.items():
+                    self._look_for(sign, pattern, distinct)
+            for name in self._ids:
+                self._require_whole_ids(batch[name], self._deployment.fields[name].source)
+        return with_columns(batch, columns)
 
     def standardise(self, batch: pa.RecordBatch, separator: str | None) -> pa.RecordBatch:
-        columns = dict(zip(batch.column_names, batch.columns, strict=True))
-        if "ts" in columns:
-            columns["ts"] = self._number_times.standardise(columns["ts"])
-        for pattern, replacement in (
-            year_first_rewrites(self._date_order()) if "year last" in self._examples else ()
-        ):
-            columns["ts"] = pc.replace_substring_regex(columns["ts"], pattern, replacement)
+        """Rewrites the batch so that the cleaner needs no evidence. It refuses a file that stays unclear."""
+        columns = {}
+        if "ts" in self._deployment.fields:
+            columns["ts"] = with_number_dates(batch["ts"], self._time_numbers())
+        if "year last" in self._examples:
+            columns["ts"] = with_year_first(columns["ts"], self._date_order())
         if separator:
             mark = self._decimal_mark(separator)
-            columns |= {name: _standard_numbers(columns[name], mark) for name in self._numbers}
-        return pa.record_batch(columns, schema=batch.schema)
+            columns |= {name: with_decimal_point(batch[name], mark) for name in self._numbers}
+        return with_columns(batch, columns)
 
-    def _look_for(self, signs: Mapping[str, str], values: pa.Array) -> None:
-        for sign in signs.keys() - self._examples.keys():
-            if len(matches := values.filter(pc.match_substring_regex(values, signs[sign]))):
-                self._examples[sign] = matches[0].as_py().strip()
+    def _observe_times(self, given: pa.Array) -> pa.Array:
+        times = without_written_out(given)
+        self._has_written_out |= times is not given
+        self._times += len(times)
+        if not self._deployment.time_numbers:
+            for kind, pattern in NUMBER_DATES.items():
+                self._number_dates[kind] += self._count(kind, pattern, times)
+        self._look_for("year last", YEAR_LAST, times)
+        if "year last" in self._examples:
+            for order, pattern in ORDER_EVIDENCE.items():
+                self._look_for(order, pattern, times)
+        return times
+
+    def _look_for(self, sign: str, pattern: str, values: pa.Array) -> None:
+        if sign not in self._examples:
+            self._count(sign, pattern, values)
+
+    def _count(self, sign: str, pattern: str, values: pa.Array) -> int:
+        """Counts the values that match, and keeps the first as the sign's example."""
+        if len(matches := values.filter(pc.match_substring_regex(values, pattern))):
+            self._examples.setdefault(sign, matches[0].as_py().strip())
+        return len(matches)
 
     def _require_whole_ids(self, ids: pa.Array, column: str) -> None:
-        """Different ids would count as one."""
-        if not pc.match_substring(ids, "E+").true_count:
-            return
-        if len(rounded := ids.filter(pc.match_substring_regex(ids, r"^\d[.,]\d{1,14}E\+\d\d$"))):
+        """Refuses ids that a spreadsheet has rounded, since different ones would count as one."""
+        if pc.match_substring(ids, "E+").true_count and self._count("rounded id", _ROUNDED_ID, ids):
             raise InputError(
-                f"{self._path}: a spreadsheet has rounded the ids in {column}, such as '{rounded[0]}'. "
+                f"{self._path}: a spreadsheet has rounded the ids in {column}, "
+                f"such as '{self._examples['rounded id']}'. "
                 "Use the file as it was before, or import that column as text."
             )
 
+    def _time_numbers(self) -> str | None:
+        for kind, count in self._number_dates.items():
+            if count >= MOST * self._times > 0:
+                raise InputError(
+                    f"{self._path}: times such as '{self._examples[kind]}' look like dates, not like epoch "
+                    f"seconds. Add `time_numbers: {kind}` or `time_numbers: epoch` to the deployment."
+                )
+        return self._deployment.time_numbers
+
     def _date_order(self) -> DateOrder:
-        shown = [order for order in DATE_ORDER_EVIDENCE if order in self._examples]
-        if order := self._deployment.date_order or (shown[0] if len(shown) == 1 else None):
-            return order
+        if self._deployment.date_order:
+            return self._deployment.date_order
+        shown = [order for order in ORDER_EVIDENCE if order in self._examples]
+        if len(shown) == 1:
+            return shown[0]
         if shown:
             problem = f"it has both '{self._examples[shown[0]]}' and '{self._examples[shown[1]]}'"
         else:
@@ -120,26 +129,21 @@ class Conventions:
         )
 
     def _decimal_mark(self, separator: str) -> str:
-        usual, other = ("comma", "point") if separator == ";" else ("point", "comma")
-        seen = self._examples
         if self._deployment.decimal_mark:
             return self._deployment.decimal_mark
-        shown = {mark for mark in _MARKS if mark in seen}
-        if separator == ";" and "unclear comma" in seen:
+        usual = "comma" if separator == ";" else "point"
+        other = "point" if separator == ";" else "comma"
+        shown = self._examples.keys() & {usual, other}
+        if separator == ";" and "unclear comma" in self._examples:
             shown.add("comma")
         if shown == {usual}:
             return usual
         # An odd cell must not turn every 1.250 of a file into 1250.
-        mark, doubted = (other, usual) if shown == {other} else (usual, other)
-        if (example := seen.get(f"unclear {doubted}")) is None:
+        mark = other if shown == {other} else usual
+        doubted = usual if shown == {other} else other
+        if (example := self._examples.get(f"unclear {doubted}")) is None:
             return mark
         raise InputError(
             f"{self._path}: it is unclear whether the {doubted} in '{example}' marks decimals or thousands. "
             "Add `decimal_mark: point` or `decimal_mark: comma` to the deployment."
         )
-
-
-def _standard_numbers(values: pa.Array, mark: str) -> pa.Array:
-    ungrouped = pc.replace_substring_regex(values, rf"[^-\d{_MARKS[mark][0]}]", "")
-    values = pc.if_else(pc.match_substring_regex(values, _grouped(mark)), ungrouped, values)
-    return pc.replace_substring(values, ",", ".") if mark == "comma" else values

@@ -5,17 +5,22 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-import pyarrow as pa
-
 from hitparade.config.model import BUILT_IN_FIELDS
 from hitparade.config.read_fields import RESERVED
 from hitparade.core.errors import InputError
-from hitparade.events.files.times import LOOKS, respelled
-from hitparade.schemas.events import DATE_ORDER_EVIDENCE, YEAR_LAST
+from hitparade.events.files.conventions import MOST
+from hitparade.events.times.spellings import (
+    NUMBER_DATES,
+    ORDER_EVIDENCE,
+    YEAR_FIRST,
+    YEAR_LAST,
+    from_written_out,
+)
+from hitparade.events.values import NO_VALUE
 
 _Sample = Mapping[str, list[str]]
 
-# In order of preference, for a column's words joined by _.
+# These match a column's words joined by _, in order of preference.
 _NAMES = {
     "ts": ["ts|timestamp", "(.*_)?(time|timestamp|datetime|date|at|when|day)", ".*(time|date).*"],
     "item_id": [
@@ -27,7 +32,6 @@ _NAMES = {
     "user_id": ["(.*_)?(user|customer|account|viewer)(_?id)?"],
     "type": ["type|event_type|action"],
 }
-_DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?(\D.*)?|\d\d?[/.]\d\d?[/.](\d\d|\d{4})(\D.*)?"
 _VALUES = "revenue|amount|total|value|quantity|units|count|price|score|points"
 _MOST_LABELS = 300
 _MOST_DIMENSIONS = 2
@@ -43,6 +47,7 @@ windows:
 def draft(path: Path, sample: _Sample, rows: int, encoding: str | None = None) -> str:
     sample = {name: values for name, values in sample.items() if values}
     columns = _built_in(path, sample)
+    times = sample[columns["ts"]]
     types = dict[str, str]()
     others = [name for name in sample if name not in columns.values()]
     for source in others:
@@ -58,8 +63,8 @@ def draft(path: Path, sample: _Sample, rows: int, encoding: str | None = None) -
         f"name: {_quoted(title)}",
         "timezone: UTC  # of calendar windows, and of times with no offset",
         *([f"encoding: {_quoted(encoding)}"] if encoding else []),
-        *_date_order(respelled(pa.array(sample[columns["ts"]])).to_pylist()),
-        *(f"time_numbers: {name}" for name, look in LOOKS.items() if _mostly(look, sample[columns["ts"]])),
+        *_date_order(list(map(from_written_out, times))),
+        *(f"time_numbers: {name}" for name, look in NUMBER_DATES.items() if _mostly(look, times)),
         *_section("fields", types.items()),
         *_section("columns", ((name, _quoted(source)) for name, source in columns.items() if name != source)),
         "",
@@ -77,13 +82,12 @@ def _built_in(path: Path, sample: _Sample) -> dict[str, str]:
     def choose(field: str, fits: Callable[[list[str]], bool], patterns: Iterable[str]) -> None:
         free = [name for name, values in sample.items() if name not in found.values() and fits(values)]
         for pattern in (field, *patterns):
-            if field not in found and (
-                named := [name for name in free if re.fullmatch(pattern, _words(name))]
-            ):
-                found[field] = named[0]
+            for name in free:
+                if re.fullmatch(pattern, _words(name)):
+                    found.setdefault(field, name)
 
     def are_dates(values: list[str]) -> bool:
-        return _mostly(_DATE, respelled(pa.array(values)).to_pylist())
+        return _mostly(f"{YEAR_FIRST}|{YEAR_LAST}", list(map(from_written_out, values)))
 
     choose("ts", lambda values: are_dates(values) or _mostly(r"\d{5,17}([.,]\d+)?", values), _NAMES["ts"])
     choose("ts", are_dates, [".*"])
@@ -99,10 +103,9 @@ def _built_in(path: Path, sample: _Sample) -> dict[str, str]:
 
 
 def _type(source: str, values: list[str]) -> str:
-    given = [value for value in values if value.lower() not in ("na", "null")] or values
-    is_code = re.fullmatch(r"(.*_)?(id|no|code|zip)", _words(source)) or any(
-        re.match(r"0\d", v) for v in given
-    )
+    given = [value for value in values if value.lower() not in NO_VALUE] or values
+    has_leading_zero = any(re.match(r"0\d", value) for value in given)
+    is_code = has_leading_zero or re.fullmatch(r"(.*_)?(id|no|code|zip)", _words(source))
     if _mostly("(?i)true|false|yes|no", given):
         return "boolean"
     if not is_code and _mostly(r"[-+]?[\d.,' ]*\d", given):
@@ -113,15 +116,14 @@ def _type(source: str, values: list[str]) -> str:
 def _date_order(times: list[str]) -> list[str]:
     if not _mostly(YEAR_LAST, times):
         return []
-    shown = [order for order, sign in DATE_ORDER_EVIDENCE.items() if any(re.match(sign, t) for t in times)]
+    shown = [order for order, sign in ORDER_EVIDENCE.items() if any(re.match(sign, t) for t in times)]
     if len(shown) == 1:
         return [f"date_order: {shown[0]}"]
     return ["# date_order: day-first  # or month-first: the sample does not show which, so choose one"]
 
 
 def _mostly(pattern: str, values: list[str]) -> bool:
-    """A row of totals or a bad cell does not decide."""
-    return sum(bool(re.fullmatch(pattern, value[:200])) for value in values) >= 0.75 * len(values)
+    return sum(bool(re.fullmatch(pattern, value[:200])) for value in values) >= MOST * len(values)
 
 
 def _words(source: str) -> str:

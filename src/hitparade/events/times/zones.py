@@ -1,4 +1,4 @@
-"""The offsets and zone names that may follow a time of day. They are those that Java knows."""
+"""Reads the offsets and zone names that may follow a time of day. They are those that Java knows."""
 
 import re
 from datetime import UTC, timedelta, timezone, tzinfo
@@ -45,7 +45,7 @@ _SHORT_NAMES = {
 
 
 def zone_of(deployment: Deployment) -> tzinfo:
-    """That of its times with no offset. Spark reads the name as Java does, and windows must agree."""
+    """Returns the zone of times with no offset. It reads the name as Java does, to agree with Spark."""
     return read_zone(deployment.timezone) or deployment.zone
 
 
@@ -63,5 +63,5 @@ def read_zone(text: str) -> tzinfo | None:
 
 @cache
 def _regions() -> set[str]:
-    """A sender's text is looked up here, and never as a path on disk."""
+    """Lists the known zones, so that a sender's text is never looked up as a path on disk."""
     return available_timezones() - _UNKNOWN_TO_JAVA

@@ -1,4 +1,4 @@
-"""Reads a column of times. Arrow reads the spellings that programs write, and `times` the others."""
+"""Reads and rewrites columns of times. Arrow only speeds up the usual cases, and adds no spelling."""
 
 from datetime import datetime, timedelta, tzinfo
 from functools import partial
@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from hitparade.config.model import Deployment
 from hitparade.core.clock import MINUTE, SECOND
 from hitparade.events.arrays import Spelling, by_spelling, matching, one_by_one
-from hitparade.events.times import MICROSECONDS_FROM, MILLISECONDS_FROM, read_time
-from hitparade.events.zones import zone_of
+from hitparade.events.times import spellings
+from hitparade.events.times.reading import MICROSECONDS_FROM, MILLISECONDS_FROM, read_time
+from hitparade.events.times.zones import zone_of
 
 TIMESTAMP = pa.timestamp("us", "UTC")
 
-# Only dates that exist, since Arrow fails a whole array for one that does not. Since 1980, clocks have
-# changed only on whole minutes.
+# These match only dates that exist, since Arrow fails a whole array for one that does not. They start in
+# 1980, after which clocks have changed only on whole minutes.
 _YEAR = r"(?:19[89]\d|20\d\d)"
 _LEAP_YEAR = r"(?:19(?:8[048]|9[26])|20(?:[02468][048]|[13579][26]))"
 _DAY = r"(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
@@ -29,23 +30,49 @@ _has_offset = matching(_DATE + _CLOCK + _OFFSET)
 _is_local = matching(f"{_DATE}(?:{_CLOCK})?")
 _is_seconds_with_fraction = matching(r"\d{1,10}\.\d{1,9}")
 _EPOCH = datetime.fromisoformat("1970-01-01")
-_LONGEST_EPOCH = pa.scalar(17, pa.int32())  # digits
+_MOST_EPOCH_DIGITS = pa.scalar(17, pa.int32())
 
 
 def read_times(texts: pa.Array, deployment: Deployment) -> pa.Array:
+    """Returns what `read_time` gives for each trimmed text, as timestamps."""
     zone = zone_of(deployment)
-    spellings: list[Spelling] = [
+    usual: list[Spelling] = [
         (_is_whole_number, _from_whole_numbers),
         (_has_offset, _from_iso),
         (_is_local, partial(_from_local, zone=zone)),
         (_is_seconds_with_fraction, _from_seconds),
     ]
     odd = one_by_one(partial(read_time, zone=zone, date_order=deployment.date_order), pa.int64())
-    return by_spelling(texts, spellings, odd).view(TIMESTAMP)
+    return by_spelling(texts, usual, odd).view(TIMESTAMP)
+
+
+def without_written_out(texts: pa.Array) -> pa.Array:
+    """Applies `from_written_out` to each text. It returns the very same array if that changes none."""
+    if not pc.match_substring_regex(texts, spellings.MAY_BE_WRITTEN_OUT).true_count:
+        return texts
+    rewritten = one_by_one(spellings.from_written_out, pa.string())(texts)
+    return texts if rewritten.equals(texts) else rewritten
+
+
+def with_year_first(texts: pa.Array, order: spellings.DateOrder) -> pa.Array:
+    return _rewritten(texts, spellings.TO_YEAR_FIRST[order])
+
+
+def with_number_dates(texts: pa.Array, time_numbers: str | None) -> pa.Array:
+    """Rewrites bare numbers as dates, if the deployment's `time_numbers` says that they are."""
+    if time_numbers == "spreadsheet":
+        return one_by_one(spellings.from_spreadsheet_days, pa.string())(texts)
+    return _rewritten(texts, spellings.FROM_YYYYMMDD) if time_numbers == "yyyymmdd" else texts
+
+
+def _rewritten(texts: pa.Array, rewrites: spellings.Rewrites) -> pa.Array:
+    for pattern, replacement in rewrites:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    return texts
 
 
 def _is_whole_number(texts: pa.Array) -> pa.Array:
-    return pc.and_(pc.ascii_is_decimal(texts), pc.less_equal(pc.binary_length(texts), _LONGEST_EPOCH))
+    return pc.and_(pc.ascii_is_decimal(texts), pc.less_equal(pc.binary_length(texts), _MOST_EPOCH_DIGITS))
 
 
 def _from_whole_numbers(texts: pa.Array) -> pa.Array:
@@ -56,7 +83,7 @@ def _from_whole_numbers(texts: pa.Array) -> pa.Array:
 
 def _from_seconds(texts: pa.Array) -> pa.Array:
     micros = pc.multiply(texts.cast(pa.decimal128(19, 9)), pa.scalar(SECOND, pa.decimal128(7)))
-    return micros.cast(pa.int64(), safe=False)  # which drops the fraction
+    return micros.cast(pa.int64(), safe=False)  # The cast drops the fraction.
 
 
 def _from_iso(texts: pa.Array) -> pa.Array:
@@ -64,7 +91,7 @@ def _from_iso(texts: pa.Array) -> pa.Array:
 
 
 def _from_local(texts: pa.Array, zone: tzinfo) -> pa.Array:
-    """The offsets are Python's, so that all spellings go by one version of the time zone database."""
+    """Takes the offsets from Python, so that all spellings go by one version of the time zone database."""
     local = _numbers(texts.cast(pa.timestamp("ns"))) // 1000
     minutes = pa.array(local // MINUTE).dictionary_encode()
     offsets = [zone.utcoffset(_EPOCH + timedelta(minutes=each)) for each in minutes.dictionary.to_pylist()]
@@ -72,11 +99,11 @@ def _from_local(texts: pa.Array, zone: tzinfo) -> pa.Array:
 
 
 def _numbers(array: pa.Array) -> NDArray[np.int64]:
-    """Zero for a null."""
+    """Returns the array's 64-bit values, with zero for a null."""
     numbers = array.view(pa.int64())
     return np.asarray(numbers.fill_null(0) if numbers.null_count else numbers)
 
 
 def _beside(texts: pa.Array, numbers: NDArray[np.int64]) -> pa.Array:
-    """Null where the text is."""
+    """Returns the numbers as an array that is null where the text is."""
     return pa.array(numbers, mask=np.asarray(texts.is_null()) if texts.null_count else None)
