@@ -2,8 +2,10 @@
 
 import base64
 import json
+import ssl
 
 import pytest
+import trustme
 
 from hitparade.core.errors import InputError, UnavailableError
 from hitparade.events.avro import registry
@@ -77,6 +79,41 @@ def test_a_registry_that_hangs_up_is_unavailable(server):
     server.verify_request = lambda *_: False
     with pytest.raises(UnavailableError, match="does not answer: "):
         Registry(server.url).find(1)
+
+
+def test_an_answer_over_the_limit_is_not_used(server, monkeypatch):
+    server.register(1, SALE)
+    monkeypatch.setattr(registry, "_LARGEST_ANSWER", 20)
+    with pytest.raises(UnavailableError, match="does not answer as a registry does"):
+        Registry(server.url).find(1)
+
+
+def test_a_proxy_in_the_environment_is_not_used(server, monkeypatch):
+    with serve_registry() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "")
+        Registry(server.url).find(1)
+    assert proxy.requests == []
+    assert len(server.requests) == 1
+
+
+def test_a_certificate_must_come_from_an_authority_of_the_system(server, monkeypatch, tmp_path):
+    authority = trustme.CA()
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+
+    def accept():
+        connection, address = server.socket.accept()
+        return context.wrap_socket(connection, server_side=True), address
+
+    server.get_request = accept
+    url = server.url.replace("http:", "https:")
+    with pytest.raises(UnavailableError, match="certificate verify failed"):
+        Registry(url).find(1)
+    assert server.requests == []
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    assert Registry(url).find(1) == "the registry has no schema 1"
 
 
 def test_a_user_and_password_come_from_the_environment(server, monkeypatch):

@@ -1,14 +1,12 @@
-"""Writers' schemas from a Confluent-style registry. Only the driver asks, so only it needs credentials."""
+"""Fetches writers' schemas from a Confluent-style registry. Only the driver asks, and needs credentials."""
 
-import base64
 import json
 import os
 import re
+import ssl
 import time
-from contextlib import closing
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from hitparade.core.errors import InputError, UnavailableError
 from hitparade.events.avro.decoder import Schema
@@ -17,7 +15,7 @@ _TIMEOUT_S = 5
 _PAUSES_S = (0, 0.5, 2)
 _LARGEST_ANSWER = 10_000_000
 _MOST_REFERENCES = 200
-# No such subject, version or schema. Any other 404 comes from a wrong URL, and is no fault of a message.
+# These codes deny a subject, a version or a schema. Any other 404 comes from a wrong URL, not from a message.
 _NOT_REGISTERED = (40401, 40402, 40403)
 _CREDENTIALS = "HITPARADE_REGISTRY_USER and HITPARADE_REGISTRY_PASSWORD, or HITPARADE_REGISTRY_TOKEN"
 
@@ -25,12 +23,14 @@ _CREDENTIALS = "HITPARADE_REGISTRY_USER and HITPARADE_REGISTRY_PASSWORD, or HITP
 class Registry:
     def __init__(self, url: str) -> None:
         self._url = url
-        self._headers = {"Accept": "application/json", **_authorization()}
+        self._login = _login()
+        # A compressed answer could unpack to any size.
+        self._headers = {"Accept": "application/json", "Accept-Encoding": "identity", **_bearer_header()}
         self.known: dict[int, Schema] = {}
         """An id keeps its schema for good. A missing one may yet appear, so it is asked for again."""
 
     def find(self, schema_id: int) -> Schema | str:
-        """The schema, or why it has none to give. UnavailableError if the registry cannot say."""
+        """Returns the schema, or why there is none. Raises UnavailableError if the registry cannot say."""
         if schema_id not in self.known:
             answer = self._get(f"/schemas/ids/{schema_id}")
             if answer is None:
@@ -44,7 +44,7 @@ class Registry:
         return self.known[schema_id]
 
     def _definitions(self, answer: dict[str, Any], seen: set[str]) -> list[Any]:
-        """Those that it refers to, then its own."""
+        """Returns the definitions that the answer refers to, and then its own."""
         definitions = []
         for reference in answer.get("references") or ():
             subject, version = (quote(str(reference[key]), safe="") for key in ("subject", "version"))
@@ -59,12 +59,13 @@ class Registry:
         return [*definitions, json.loads(answer["schema"])]
 
     def _get(self, path: str) -> dict[str, Any] | None:
+        """Returns the answer, or None if the registry says that it has no such schema."""
         for pause in _PAUSES_S:
             time.sleep(pause)
             try:
                 status, answer = self._request(path)
-            except (OSError, HTTPException) as error:
-                problem = f"does not answer: {getattr(error, 'strerror', None) or type(error).__name__}"
+            except ConnectionError as error:
+                problem = f"does not answer: {error}"
                 continue
             if status == 200 and isinstance(answer.get("schema"), str):
                 return answer
@@ -82,30 +83,49 @@ class Registry:
         )
 
     def _request(self, path: str) -> tuple[int, dict[str, Any]]:
-        """It follows no redirect, which would hand the credentials to another server."""
-        url = urlsplit(self._url)
-        connect = HTTPSConnection if url.scheme == "https" else HTTPConnection
-        with closing(connect(url.netloc, timeout=_TIMEOUT_S)) as connection:
-            connection.request("GET", url.path + path, headers=self._headers)
-            with connection.getresponse() as response:
-                status = response.status
-                body = response.read(_LARGEST_ANSWER)
+        """Returns the status and the JSON object of the answer, or raises ConnectionError."""
+        import httpx  # Executors import this module too, and never ask.
+
+        body = bytearray()
+        try:
+            with httpx.stream(
+                "GET",
+                self._url + path,
+                headers=self._headers,
+                auth=self._login,
+                timeout=_TIMEOUT_S,
+                verify=ssl.create_default_context(),  # By itself, httpx ignores the system's authorities.
+                follow_redirects=False,  # Neither another server nor a proxy may see the credentials.
+                trust_env=False,
+            ) as response:
+                for chunk in response.iter_raw():
+                    body += chunk
+                    if len(body) > _LARGEST_ANSWER:
+                        return response.status_code, {}
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            # A later error may quote the server, and the server may repeat the credentials.
+            is_unsent = isinstance(error, httpx.ConnectError)
+            raise ConnectionError(str(error) if is_unsent else type(error).__name__) from None
         try:
             answer = json.loads(body)
         except (ValueError, RecursionError):
             answer = None
-        return status, answer if isinstance(answer, dict) else {}
+        return response.status_code, answer if isinstance(answer, dict) else {}
 
 
-def _authorization() -> dict[str, str]:
-    user, password, token = (
-        os.environ.get(f"HITPARADE_REGISTRY_{name}", "").strip("\r\n")
-        for name in ("USER", "PASSWORD", "TOKEN")
-    )
-    if token:
-        if not re.fullmatch(r"[!-~]+", token):  # the HTTP client's own refusal would print it
-            raise InputError("HITPARADE_REGISTRY_TOKEN has a space or another character that no token has")
-        return {"Authorization": f"Bearer {token}"}
-    if user:
-        return {"Authorization": f"Basic {base64.b64encode(os.fsencode(f'{user}:{password}')).decode()}"}
-    return {}
+def _setting(name: str) -> str:
+    return os.environ.get(f"HITPARADE_REGISTRY_{name}", "").strip("\r\n")
+
+
+def _login() -> tuple[bytes, bytes] | None:
+    """Returns the user and the password, unless a token takes their place."""
+    if _setting("TOKEN") or not _setting("USER"):
+        return None
+    return os.fsencode(_setting("USER")), os.fsencode(_setting("PASSWORD"))
+
+
+def _bearer_header() -> dict[str, str]:
+    token = _setting("TOKEN")
+    if not re.fullmatch(r"[!-~]*", token):  # The HTTP client's own refusal would print it.
+        raise InputError("HITPARADE_REGISTRY_TOKEN has a space or another character that no token has")
+    return {"Authorization": f"Bearer {token}"} if token else {}
