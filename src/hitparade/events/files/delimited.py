@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from hitparade.config.model import Deployment, column_key
+from hitparade.config.model import Deployment
 from hitparade.events.files.header import HEADER_WITHIN_LINES, Header, lacking, no_header
 from hitparade.events.files.records import split_records
 from hitparade.events.files.rows import Findings, Row, unreadable
@@ -13,8 +13,7 @@ SEPARATORS = ",;\t|"
 
 
 def read_delimited(source: SourceFile, deployment: Deployment, findings: Findings) -> Iterator[Row]:
-    with source.open_text(newline="") as file:
-        start = list(islice(file, HEADER_WITHIN_LINES))
+    start = first_lines(source)
     if len(start) < HEADER_WITHIN_LINES and not "".join(start).strip():
         return
     last_line, separator, names = _find_header(start, source, deployment)
@@ -30,20 +29,25 @@ def read_delimited(source: SourceFile, deployment: Deployment, findings: Finding
                 yield unreadable(number, raw, "a quote opens and does not close", deployment)
             elif not "".join(cells).strip():
                 continue
-            elif column_key(cells[0]) in header.keys and not lacking(cells, deployment):
-                header = Header(cells, source, deployment)  # of files joined end to end
+            elif header.is_replaced_by(cells):
+                header = Header(cells, source, deployment)
                 findings.fields.update(header.positions)
             elif len(cells) < header.width and raw == text:
                 yield unreadable(number, raw, "the last line is cut off", deployment)
             elif "".join(cells[header.width :]).strip():
                 yield unreadable(number, raw, "more cells than the header has", deployment)
             else:
-                cells += [""] * (max(header.width - len(cells), 0) + 1)
-                yield (number, raw, None, *header.pick(cells))
+                yield header.row(number, raw, cells)
+
+
+def first_lines(source: SourceFile) -> list[str]:
+    """Returns the lines among which the header must be."""
+    with source.open_text(newline="") as file:
+        return list(islice(file, HEADER_WITHIN_LINES))
 
 
 def _find_header(lines: list[str], source: SourceFile, deployment: Deployment) -> tuple[int, str, list[str]]:
-    """The header's last line, its separator and its cells."""
+    """Returns the header's last line, its separator and its cells."""
     others = []
     for separator in sorted(SEPARATORS, key=lambda mark: -"".join(lines[:20]).count(mark)):
         for number, text, cells in split_records(lines, separator):

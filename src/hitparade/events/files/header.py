@@ -1,32 +1,44 @@
-"""The header of a table: the first row that names the item and time columns."""
+"""Finds the header of a table, which is the first row that names the item and time columns."""
 
 from collections.abc import Iterable
 from operator import itemgetter
 
 from hitparade.config.model import Deployment, column_key
 from hitparade.core.errors import InputError
-from hitparade.events.files.rows import missing_columns
+from hitparade.events.files.rows import Row, missing_columns
 from hitparade.events.files.source import SourceFile
 
 HEADER_WITHIN_LINES = 1000
 
 
 class Header:
+    """Knows which cell of a row holds each field."""
+
     def __init__(self, cells: list[str], source: SourceFile, deployment: Deployment) -> None:
         keys = [column_key(cell) for cell in cells]
+        self._deployment = deployment
         self.width = len(cells)
-        self.keys = set(keys) - {""}
+        self._keys = set(keys) - {""}
         self.positions = dict[str, int]()
         for name, field in deployment.fields.items():
             if key := next((key for key in field.keys if key in keys), None):
                 if keys.count(key) > 1:
                     raise InputError(f"{source.path}: two columns are named '{key}'; rename or remove one")
                 self.positions[name] = keys.index(key)
-        # Each row gets one empty cell more, which stands in for the columns that the file lacks.
-        self.pick = itemgetter(*(self.positions.get(name, -1) for name in deployment.fields))
+        self._pick = itemgetter(*(self.positions.get(name, -1) for name in deployment.fields))
+
+    def is_replaced_by(self, cells: list[str]) -> bool:
+        """Tells whether a row is another header, as in files that were joined end to end."""
+        return column_key(cells[0]) in self._keys and not lacking(cells, self._deployment)
+
+    def row(self, number: int, raw: str, cells: list[str]) -> Row:
+        """Pads `cells`. One empty cell more at the end stands in for the columns that the file lacks."""
+        cells += [""] * (max(self.width - len(cells), 0) + 1)
+        return (number, raw, None, *self._pick(cells))
 
 
 def lacking(cells: list[str], deployment: Deployment) -> list[str]:
+    """Returns the required fields that no cell names. A header lacks none."""
     keys = set(map(column_key, cells))
     return [name for name in deployment.required_fields if keys.isdisjoint(deployment.fields[name].keys)]
 

@@ -1,4 +1,9 @@
-"""Splits delimited text into records. A stray quote costs its own line at most, never the lines after it."""
+"""Splits delimited text into records. A stray quote costs its own line at most, never the lines after it.
+
+The csv module reads each record that has a quote, and this module recovers from what it refuses. Neither it
+nor pyarrow.csv can read a whole file: in both, a quote that never closes takes the lines after it, and
+`"Weird Al" Yankovic` loses its quotes. pyarrow.csv also refuses a short row.
+"""
 
 import csv
 import re
@@ -11,7 +16,7 @@ _LONGEST_CELL = 10_000_000
 def split_records(
     lines: Iterable[str], separator: str, width: int | None = None
 ) -> Iterator[tuple[int, str, list[str] | None]]:
-    """Each record's first line number, text and cells. It has no cells if a quote in it stays open."""
+    """Yields each record's first line number, text and cells. It has no cells if a quote stays open."""
     csv.field_size_limit(_LONGEST_CELL)
     unread = iter(lines)
     put_back = deque[str]()
@@ -49,7 +54,7 @@ def _strict_cells(lines: Iterator[str], separator: str) -> list[str] | None:
 
 
 def _lenient_cells(line: str, separator: str) -> list[str] | None:
-    """Quotes around a whole cell are removed; any others are text, as in: "Weird Al" Yankovic."""
+    """Removes the quotes around a whole cell. Any others are text, as in: "Weird Al" Yankovic."""
     mark = re.escape(separator)
     cells = []
     for quoted, plain in re.findall(rf'(?: *"((?:[^"]|"")*+)" *|([^{mark}]*)){mark}', line + separator):

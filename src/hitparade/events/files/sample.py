@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from hitparade.config.loader import load_deployment
 from hitparade.config.model import DEFAULT_ENCODING, Field, column_key
 from hitparade.core.errors import InputError
-from hitparade.events.files.delimited import SEPARATORS
+from hitparade.events.files.delimited import SEPARATORS, first_lines
 from hitparade.events.files.header import HEADER_WITHIN_LINES
 from hitparade.events.files.json_text import json_records
 from hitparade.events.files.names import value_paths
@@ -35,17 +35,16 @@ def read_sample(argument: str, encoding: str = DEFAULT_ENCODING) -> tuple[Path, 
             raise InputError(
                 f"{path}: a sample needs from 2 to {_MOST_COLUMNS} named columns, and has {len(names)}"
             )
-        own = ["item_id", *(f"column_{number}" for number in range(1, len(names)))]
-        fields = {
-            n: Field(n, "string", name, (column_key(name),)) for n, name in zip(own, names, strict=True)
-        }
+        keys = ["item_id", *(f"column_{number}" for number in range(1, len(names)))]
+        sources = dict(zip(keys, names, strict=True))
+        fields = {key: Field(key, "string", name, (column_key(name),)) for key, name in sources.items()}
         everything = replace(load_deployment("counters"), fields=fields, sheets=sheets)
         if (batch := next(read_rows(source, everything, Findings()), None)) is None:
             raise InputError(f"{path}: the file has no rows")
     batch = batch.slice(0, _ROWS)
     values = {
-        name: [v.strip() for v in batch[n].to_pylist() if v and v.strip()]
-        for n, name in zip(own, names, strict=True)
+        name: [text.strip() for text in batch[key].to_pylist() if text and text.strip()]
+        for key, name in sources.items()
     }
     return path, values, len(batch)
 
@@ -57,13 +56,11 @@ def _columns(source: SourceFile) -> tuple[list[str], tuple[str, ...]]:
             return single_valued(pq.ParquetFile(file).schema_arrow), ()
     if source.kind == "workbook":
         with opened(source) as sheets:
-            title, rows = max(
-                ((each.title, first_rows(each)) for each in sheets), key=lambda pair: len(pair[1])
-            )
-        return _header(rows), (title.strip(),)
+            starts = {sheet.title.strip(): first_rows(sheet) for sheet in sheets}
+            title = max(starts, key=lambda title: len(starts[title]))
+        return _header(starts[title]), (title,)
     if source.kind == "delimited":
-        with source.open_text(newline="") as text:
-            lines = list(islice(text, HEADER_WITHIN_LINES))
+        lines = first_lines(source)
         tables = ([cells for *_, cells in split_records(lines, mark) if cells] for mark in SEPARATORS)
         return _header(max(tables, key=lambda rows: sum(map(len, rows)))), ()
     records = islice(json_records(source), HEADER_WITHIN_LINES)

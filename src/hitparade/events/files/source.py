@@ -1,21 +1,21 @@
 """Finds the files behind a user's arguments, and opens them as bytes or as text."""
 
-import codecs
 import gzip
 import hashlib
 import io
+import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
-from typing import IO, Literal, TextIO, cast
+from typing import IO, Literal, TextIO, TypeAlias, cast
 
 from hitparade.config.model import DEFAULT_ENCODING
 from hitparade.core.errors import InputError
 
-Kind = Literal["parquet", "json lines", "json values", "delimited", "workbook"]
+Kind: TypeAlias = Literal["parquet", "json lines", "json values", "delimited", "workbook"]
 
 _SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".gz", ""}
 _CHUNK = 1 << 20
@@ -28,14 +28,8 @@ _UNSUPPORTED = {
     b"Obj\x01": "an Avro container; convert it to JSON Lines or Parquet",
     b"BZh91AY": "compressed with bzip2; use gzip or no compression",
 }
-# UTF-32's little-endian mark begins with UTF-16's.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_MARKED_ENCODINGS = ("utf-8-sig", "utf-16", "utf-32")
+"""`json.detect_encoding` gives these for a byte-order mark. Its other answers are guesses."""
 
 
 def find_files(arguments: Iterable[str | Path]) -> tuple[list[Path], list[Path]]:
@@ -87,9 +81,8 @@ class SourceFile:
             for signature, problem in _UNSUPPORTED.items():
                 if start.startswith(signature):
                     raise InputError(f"{path}: the file is {problem}")
-            encoding = next(
-                (name for mark, name in _BYTE_ORDER_MARKS.items() if start.startswith(mark)), encoding
-            )
+            if (marked := json.detect_encoding(start)) in _MARKED_ENCODINGS:
+                encoding = marked
             kind = _kind(path, start, encoding)
             has_lines = kind in ("delimited", "json lines")
             unbroken = 0

@@ -10,7 +10,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import IO, Any
 
-from hitparade.config.model import Deployment, column_key
+from hitparade.config.model import Deployment
 from hitparade.core.console import note
 from hitparade.core.errors import InputError, unknown
 from hitparade.events.files.header import HEADER_WITHIN_LINES, Header, lacking, no_header
@@ -22,6 +22,7 @@ LARGEST_WORKBOOK = 1_000_000_000
 """In bytes, unpacked."""
 
 _CHUNK = 1 << 20
+_FORMULA_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!)")
 _UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>|/>)(?:<v ?/>|<v></v>)?</c>')
 
 
@@ -33,12 +34,14 @@ def read_workbook(source: SourceFile, deployment: Deployment, findings: Findings
             header = None
             for number, values in enumerate(_values(sheet), start=index * MOST_ROWS + 1):
                 cells = _texts(values)
-                may_head = header is None or (cells and column_key(cells[0]) in header.keys)
-                if may_head and not lacking(cells, deployment):
+                if not cells:
+                    continue
+                is_header = header.is_replaced_by(cells) if header else not lacking(cells, deployment)
+                if is_header:
                     header = Header(cells, source, deployment)
                     findings.first_columns = cells
                     findings.fields.update(header.positions)
-                elif header and cells:
+                elif header:
                     yield _row(number, values, cells, header, deployment)
 
 
@@ -139,20 +142,21 @@ def _text(value: object) -> str:
         return format(Decimal(f"{value:.15g}"), "f")
     if isinstance(value, bool):
         return str(value).lower()
-    return "" if value is None else f"{value}" if not isinstance(value, timedelta) else f"a duration, {value}"
+    if isinstance(value, timedelta):
+        return f"a duration, {value}"
+    return "" if value is None else str(value)
 
 
 def _row(
     number: int, values: tuple[object, ...], cells: list[str], header: Header, deployment: Deployment
 ) -> Row:
     raw = "\t".join(cells)
-    cells += [""] * (max(header.width - len(cells), 0) + 1)
     for name, position in header.positions.items():
-        if re.fullmatch(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!)", cells[position]):
-            return unreadable(
-                number, raw, f"{deployment.fields[name].source} holds a formula's error", deployment
-            )
-        is_number = deployment.fields[name].type in ("integer", "decimal")
-        if is_number and re.fullmatch(r"-?\d+\.\d+", cells[position]) and isinstance(values[position], float):
+        field = deployment.fields[name]
+        text = cells[position] if position < len(cells) else ""
+        if _FORMULA_ERROR.fullmatch(text):
+            return unreadable(number, raw, f"{field.source} holds a formula's error", deployment)
+        is_number = field.type in ("integer", "decimal")
+        if is_number and re.fullmatch(r"-?\d+\.\d+", text) and isinstance(values[position], float):
             cells[position] += "e0"  # so that no decimal mark of the text cells applies to it
-    return (number, raw, None, *header.pick(cells))
+    return header.row(number, raw, cells)
