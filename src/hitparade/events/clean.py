@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hitparade.config.model import REQUIRED_FIELDS, Deployment, Field
-from hitparade.core.clock import Instant
+from hitparade.core.clock import YEARS, Instant
 from hitparade.events.arrays import NO_TEXT, by_spelling, has_values, one_by_one, spliced
 from hitparade.events.columns import ARROW_TYPES, read_column, trimmed
 from hitparade.events.times.columns import TIMESTAMP
@@ -26,7 +26,7 @@ EXPECTED = {
     "timestamp": "a time",
 }
 
-_YEAR_ONE = pa.scalar(-62_135_596_800_000_000, TIMESTAMP)  # Python's readers of the log fail before it
+_YEAR_ONE = pa.scalar(YEARS.start, TIMESTAMP)  # Python's readers of the log fail before it.
 _LONGEST_KEY = pa.scalar(LONGEST_KEY, pa.int32())
 _NO_VALUE = pa.array(NO_VALUE)
 _USED_UP = ("_problem", "_fallback_id")

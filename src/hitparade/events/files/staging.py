@@ -79,6 +79,9 @@ class Staged:
         changed.replace(self.path)
         self.rows = rows
 
+    def drop(self, is_unwanted: Callable[[pa.RecordBatch], pa.Array]) -> None:
+        self.rewrite(lambda batch: batch.filter(pc.invert(is_unwanted(batch))))
+
 
 @contextmanager
 def stage(

@@ -5,13 +5,18 @@ Rows are paired one to one, so of three equal rows in a file whose last version 
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from hitparade.core.clock import MINUTE, Instant
+
+Choice: TypeAlias = Literal["skip", "keep"] | None
+"""This says what to do with rows that may be old. None refuses them."""
+
+HOW_TO_CHOOSE = "If they are the same events, add `--overlap skip`. If they are others, add `--overlap keep`."
 
 _NO_TIME = np.iinfo(np.int64).min
 _ODD = (np.int64(0x5851F42D4C957F2D), np.int64(0x2545F4914F6CDD1D))
@@ -89,9 +94,9 @@ def compare(new: FileRows, whole: FileRows, old: FileRows, *, is_same_path: bool
     else:
         is_version = len(in_old) == len(old) == len(whole) >= _FEWEST_TO_TELL
         is_unclear = not is_version and _is_alike(whole, old, len(in_old))
-    return Overlap(
-        "unclear" if is_unclear else "same events" if is_version else "other events", in_new, in_old
-    )
+    if is_unclear:
+        return Overlap("unclear", in_new, in_old)
+    return Overlap("same events" if is_version else "other events", in_new, in_old)
 
 
 def _is_changed(
@@ -102,8 +107,8 @@ def _is_changed(
     lost = np.delete(old.is_dated, in_old)
     if not (added.any() and lost.any()):
         return False
-    (first, last) = whole.span
-    (old_first, old_last) = old.span
+    first, last = whole.span
+    old_first, old_last = old.span
     if not len(in_old):
         return max(first, old_first) < min(last, old_last) or whole.span == old.span
     has_lost_rows = np.delete(old.within(first, last), in_old).any()

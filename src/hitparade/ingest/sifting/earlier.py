@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hitparade.core.clock import MINUTE
-from hitparade.ingest.fingerprints import YEARS, fields_hash, hashes
-from hitparade.ingest.overlaps import FileRows
+from hitparade.core.clock import MINUTE, YEARS
+from hitparade.ingest.sifting.fingerprints import fields_hash, hashes
+from hitparade.ingest.sifting.overlaps import FileRows
 from hitparade.lake.file_rows import logged_digests, logged_lines, logged_rows, noted_rows
 from hitparade.lake.loads import Load, read_loads
 from hitparade.lake.tables import Lake

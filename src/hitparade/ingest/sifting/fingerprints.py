@@ -14,18 +14,18 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hitparade.config.model import Deployment, Field, column_key
+from hitparade.core.clock import YEARS
+from hitparade.events.arrays import one_by_one
 from hitparade.events.columns import read_column, trimmed
 from hitparade.events.values import as_value
 from hitparade.schemas.events import SPACES
-
-YEARS = range(-62_135_596_800_000_000, 253_402_300_800_000_000)  # 1 to 9999
 
 
 def lacks_id(rows: pa.RecordBatch, deployment: Deployment) -> pa.Array:
     """Whether each staged row will get its id from its place in the file."""
 
     def is_blank(name: str) -> pa.Array:
-        return pc.equal(pc.utf8_trim(rows[name], SPACES), "").fill_null(True)
+        return trimmed(rows[name]).is_null()
 
     if not deployment.unique:
         return is_blank("event_id")
@@ -34,22 +34,21 @@ def lacks_id(rows: pa.RecordBatch, deployment: Deployment) -> pa.Array:
 
 def instants(times: pa.Array, deployment: Deployment) -> pa.Array:
     """Null where the text is no time."""
-    texts = trimmed(times.combine_chunks() if isinstance(times, pa.ChunkedArray) else times)
-    read = read_column(texts, "timestamp", deployment).view(pa.int64())
+    read = read_column(trimmed(times), "timestamp", deployment).view(pa.int64())
     return pc.if_else(pc.and_(pc.greater_equal(read, YEARS.start), pc.less(read, YEARS.stop)), read, None)
 
 
 def hashes(rows: pa.RecordBatch | pa.Table, deployment: Deployment) -> dict[str, pa.Array]:
     """`item_hash`, and `row_hash` of all fields but the time. An empty field adds nothing to it."""
     parts = {
-        name: _mapped(rows[name], partial(_value_hash, field)).fill_null(0).to_numpy()
+        name: _hashed(rows[name], partial(_value_hash, field))
         for name, field in deployment.fields.items()
         if name in rows.column_names and name not in ("event_id", "ts")
     }
     total: NDArray[np.int64] = reduce(np.add, parts.values())
     if "_problem" in rows.column_names:  # a broken line has no fields
         broken = pc.if_else(rows["_problem"].is_valid(), rows["_raw"], None)
-        total = total + _mapped(broken, lambda text: _hash(text.strip())).fill_null(0).to_numpy()
+        total = total + _hashed(broken, lambda text: _hash(text.strip()))
     return {"item_hash": pa.array(parts["item_id"]), "row_hash": pa.array(total)}
 
 
@@ -68,7 +67,7 @@ def _hash(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
-def _mapped(texts: pa.Array | pa.ChunkedArray, read: Callable[[str], int | None]) -> pa.Array:
-    """Reads each distinct text once."""
-    encoded = (texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts).dictionary_encode()
-    return pa.array(map(read, encoded.dictionary.to_pylist()), pa.int64()).take(encoded.indices)
+def _hashed(texts: pa.Array | pa.ChunkedArray, hash_of: Callable[[str], int | None]) -> NDArray[np.int64]:
+    """Returns the hash of each text, or zero where there is none."""
+    whole = texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
+    return np.asarray(one_by_one(hash_of, pa.int64())(whole).fill_null(0))
