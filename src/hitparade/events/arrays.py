@@ -13,7 +13,7 @@ NO_TEXT = pa.scalar(None, pa.string())
 _RARE = 200
 
 Step: TypeAlias = Callable[[pa.Array], pa.Array]
-Spelling: TypeAlias = tuple[Step, Step]
+QuickWay: TypeAlias = tuple[Step, Step]
 """Which texts are spelled in this way, and how to read an array of those."""
 
 
@@ -85,7 +85,7 @@ def one_by_one(read: Callable[[str], object], kind: pa.DataType) -> Step:
     return read_all
 
 
-def by_spelling(texts: pa.Array, spellings: Sequence[Spelling], otherwise: Step) -> pa.Array:
+def by_spelling(texts: pa.Array, spellings: Sequence[QuickWay], otherwise: Step) -> pa.Array:
     """Reads each text by the first spelling that it has. Nulls stay null."""
     if not spellings:
         return otherwise(texts)

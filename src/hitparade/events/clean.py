@@ -31,7 +31,7 @@ _LONGEST_KEY = pa.scalar(LONGEST_KEY, pa.int32())
 _NO_VALUE = pa.array(NO_VALUE)
 _USED_UP = ("_problem", "_fallback_id")
 
-Columns: TypeAlias = dict[str, pa.Array]
+_FieldColumns: TypeAlias = dict[str, pa.Array]
 _Problem: TypeAlias = tuple[pa.Array, str]
 """Which rows have it, and the reason that they get."""
 
@@ -67,7 +67,7 @@ def clean(rows: pa.RecordBatch, deployment: Deployment, arrival: Instant) -> pa.
     return pa.record_batch(cleaned | {name: rows[name] for name in others})
 
 
-def typed(rows: pa.RecordBatch, deployment: Deployment) -> Columns:
+def typed(rows: pa.RecordBatch, deployment: Deployment) -> _FieldColumns:
     """Each field in its type, and `_reason`: the row's `_problem`, or else that of its first wrong field."""
     columns = {}
     reasons = rows["_problem"]
@@ -114,7 +114,7 @@ def _may_be_long(texts: pa.Array) -> bool:
     return texts.nbytes > LONGEST_KEY and (pc.max(pc.binary_length(texts)).as_py() or 0) > LONGEST_KEY
 
 
-def _unique_ids(columns: Columns, deployment: Deployment) -> pa.Array:
+def _unique_ids(columns: _FieldColumns, deployment: Deployment) -> pa.Array:
     """Null where a part is missing."""
     parts = [columns[name] for name in deployment.unique]
     for mark, escape in ID_ESCAPES:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from hitparade.config.model import Deployment, FieldType
 from hitparade.events import values
-from hitparade.events.arrays import NO_TEXT, Spelling, by_spelling, bytes_of, has_values, matching, one_by_one
+from hitparade.events.arrays import NO_TEXT, QuickWay, by_spelling, bytes_of, has_values, matching, one_by_one
 from hitparade.events.times.columns import TIMESTAMP, read_times
 from hitparade.schemas.events import SPACES
 
@@ -71,8 +71,8 @@ def _rounded(texts: pa.Array) -> pa.Array:
 
 _odd_strings = one_by_one(values.as_string, pa.string())
 _odd_labels = one_by_one(values.as_label, pa.string())
-_INTEGERS: list[Spelling] = [(matching(r"-?\d{1,18}"), partial(pc.cast, target_type=pa.int64()))]
-_DECIMALS: list[Spelling] = [
+_INTEGERS: list[QuickWay] = [(matching(r"-?\d{1,18}"), partial(pc.cast, target_type=pa.int64()))]
+_DECIMALS: list[QuickWay] = [
     (matching(r"-?\d{1,19}(\.\d{1,6})?"), partial(pc.cast, target_type=DECIMAL)),
     (matching(r"-?\d{1,18}\.\d{7,19}"), _rounded),
 ]

@@ -17,12 +17,12 @@ RECORDS_AT_ONCE = 2000
 
 _Record: TypeAlias = dict[str, Any]
 _NOTHING: _Record = {}
-_NOT_AN_OBJECT = "not a JSON object"
+NOT_AN_OBJECT = "not a JSON object"
 
 
 def field_texts(values: Sequence[object], deployment: Deployment) -> tuple[dict[str, pa.Array], set[str]]:
     """`_problem` and a column for each field; and the fields that some record has a key for."""
-    problems = [None if type(value) is dict else _NOT_AN_OBJECT for value in values]
+    problems = [None if type(value) is dict else NOT_AN_OBJECT for value in values]
     found: dict[str, list[pa.Array]] = {}
     wanted = {key for field in deployment.fields.values() for key in field.keys}
     for key, column in _columns(_as_records(values), "", wanted, deployment.nested_paths):
@@ -72,7 +72,7 @@ def _texts(values: list[object], problems: list[str | None]) -> pa.Array:
         except UnicodeEncodeError:
             problems[row] = "half of a Unicode surrogate pair"
         except RecursionError:
-            problems[row] = _NOT_AN_OBJECT
+            problems[row] = NOT_AN_OBJECT
     return pa.array(texts, pa.string())
 
 

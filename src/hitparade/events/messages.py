@@ -16,7 +16,8 @@ from hitparade.events.decoding import decode
 from hitparade.events.json_fields import RECORDS_AT_ONCE, field_texts
 
 EMPTY_MESSAGE = "an empty message"
-NOT_UTF8 = "not UTF-8 (raw is in base64)"
+IN_BASE64 = "(raw is in base64)"
+"""A reason ends in this if its message is not text."""
 
 
 def message_texts(values: pa.Array, deployment: Deployment) -> dict[str, pa.Array]:
@@ -43,7 +44,7 @@ def _as_text(values: pa.Array) -> tuple[pa.Array, pa.Array]:
     is_broken[np.asarray(not_ascii)] = list(map(_is_broken, values.take(not_ascii).to_pylist()))
     encoded = pa.array(map(base64.b64encode, values.filter(is_broken).to_pylist()), pa.binary())
     raw = spliced(values, is_broken, encoded).view(pa.string())
-    return raw, pc.if_else(is_broken, NOT_UTF8, NO_TEXT)
+    return raw, pc.if_else(is_broken, f"not UTF-8 {IN_BASE64}", NO_TEXT)
 
 
 def _is_broken(value: bytes) -> bool:

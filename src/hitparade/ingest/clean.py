@@ -14,7 +14,9 @@ from hitparade.events import clean as cleaner
 from hitparade.ranking.expressions import needs_review
 from hitparade.schemas.events import HELD
 
-_ORIGIN = ["log_sequence", "log_source", "log_offset"]
+LOCATION = ["log_source", "log_offset"]
+"""These columns name a row's file and line, or its partition and offset."""
+_ORIGIN = ["log_sequence", *LOCATION]
 
 
 def clean(rows: DataFrame, deployment: Deployment, arrival: Instant) -> DataFrame:

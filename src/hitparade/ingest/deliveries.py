@@ -9,9 +9,9 @@ from pyspark.sql import functions as F
 
 from hitparade.config.model import Deployment
 from hitparade.core.clock import now
-from hitparade.ingest.clean import clean
+from hitparade.ingest.clean import LOCATION, clean
 from hitparade.lake.deliveries import Deliveries, SourceSummary
-from hitparade.ranking.pinning import pin, release
+from hitparade.ranking.pinning import Pins
 from hitparade.schemas.events import HELD
 
 
@@ -19,8 +19,8 @@ from hitparade.schemas.events import HELD
 def receive(rows: DataFrame, deployment: Deployment) -> Iterator[Deliveries]:
     """Cleans the rows once, however often the result is read."""
     arrival = now()
-    cleaned = pin(clean(rows, deployment, arrival))
-    try:
+    with Pins() as pins:
+        cleaned = pins.add(clean(rows, deployment, arrival))
         is_readable = F.col("_reason").isNull()
         groups = cleaned.groupBy("log_source", "_reason").agg(
             F.count("*").alias("rows"),
@@ -33,11 +33,10 @@ def receive(rows: DataFrame, deployment: Deployment) -> Iterator[Deliveries]:
         for group in groups.collect():
             by_reason[group["_reason"] or ""] += group["rows"]
             by_source.setdefault(group["log_source"], []).append(group)
-        origin = ["arrived_at", "log_source", "log_offset"]
         yield Deliveries(
             events=cleaned.where(is_readable).drop("_reason", "_raw"),
             rejects=cleaned.where(~is_readable).select(
-                F.col("_reason").alias("reason"), F.col("_raw").alias("raw"), *origin
+                F.col("_reason").alias("reason"), F.col("_raw").alias("raw"), "arrived_at", *LOCATION
             ),
             arrival=arrival,
             count=by_reason.pop("", 0),
@@ -45,8 +44,6 @@ def receive(rows: DataFrame, deployment: Deployment) -> Iterator[Deliveries]:
             sources={name: _summarise(groups) for name, groups in by_source.items()},
             held=sum(group["held"] for groups in by_source.values() for group in groups),
         )
-    finally:
-        release(cleaned)
 
 
 def _summarise(groups: list[Row]) -> SourceSummary:

@@ -20,16 +20,17 @@ from pyspark.sql import functions as F
 from hitparade.config.kafka import AvroSettings
 from hitparade.config.model import Deployment
 from hitparade.core.errors import InputError
-from hitparade.events.avro.decoder import Decoder, Schema, UndecodableError
+from hitparade.events.avro.decoder import AvroSchema, Decoder, UndecodableError
 from hitparade.events.avro.registry import Registry
 from hitparade.events.json_fields import RECORDS_AT_ONCE, field_texts
-from hitparade.ingest.from_kafka import EMPTY_MESSAGE, origin, with_texts
-from hitparade.ranking.pinning import pin, release
+from hitparade.events.messages import EMPTY_MESSAGE, IN_BASE64
+from hitparade.ingest.from_kafka import origin, with_texts
+from hitparade.ranking.pinning import Pins
 
 MOST_NEW_IDS = 1000
 """Looked up for one append, the commonest first. Noise on a topic could hold a million."""
 
-Writers: TypeAlias = Schema | Mapping[int, Schema | str]
+Writers: TypeAlias = AvroSchema | Mapping[int, AvroSchema | str]
 """The schema of every message, or for each id its schema or why it has none."""
 
 _NOT_LOOKED_UP = "among too many new schema ids at once"
@@ -44,17 +45,16 @@ class AvroReader:
         self._deployment = deployment
         self._is_framed = settings.is_framed
         file = settings.schema_file
-        url = settings.registry
-        self._schemas = _read_schema(file) if file else Registry(str(url))
+        self._schemas = _read_schema(file) if file else Registry(str(settings.registry))
 
     @property
     def writers(self) -> Writers | None:
         """Unless they come from a registry."""
-        return self._schemas if isinstance(self._schemas, Schema) else None
+        return self._schemas if isinstance(self._schemas, AvroSchema) else None
 
     def registered(self, new_ids: Counter[int] | None = None) -> Writers | None:
         """What the registry has said, after it is asked about `new_ids`. None if there is no registry."""
-        if isinstance(self._schemas, Schema):
+        if isinstance(self._schemas, AvroSchema):
             return None
         commonest = sorted((new_ids or {}).items(), key=lambda pair: (-pair[1], pair[0]))[:MOST_NEW_IDS]
         return {number: self._schemas.find(number) for number, _ in commonest} | self._schemas.known
@@ -62,27 +62,25 @@ class AvroReader:
     @contextmanager
     def rows(self, records: DataFrame) -> Iterator[DataFrame]:
         messages = records.select(F.col("value").alias("_message"), *origin())
-        if isinstance(self._schemas, Schema):
+        if isinstance(self._schemas, AvroSchema):
             yield self._decoded(messages, self._schemas)
             return
-        messages = pin(messages)  # for two passes, with one read of Kafka
-        try:
+        with Pins() as pins:
+            messages = pins.add(messages)  # Two passes share one read of Kafka.
             yield self._decoded(messages, _find_writers(messages, self._schemas))
-        finally:
-            release(messages)
 
     def _decoded(self, messages: DataFrame, writers: Writers) -> DataFrame:
         decode = partial(with_avro_texts, self._deployment, writers, self._is_framed)
         return with_texts(messages, decode, self._deployment)
 
 
-def _read_schema(path: Path) -> Schema:
+def _read_schema(path: Path) -> AvroSchema:
     try:
         with path.open("rb") as file:
             content = file.read(_LARGEST_SCHEMA + 1)
         if len(content) > _LARGEST_SCHEMA:
             raise InputError(f"kafka.schema: {path} is over 10 MB")
-        return Schema.parse([json.loads(content)])
+        return AvroSchema.parse([json.loads(content)])
     except OSError as error:
         raise InputError(f"kafka.schema: cannot read {path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
@@ -105,7 +103,7 @@ def unknown_ids(reasons: pa.ChunkedArray, messages: pa.ChunkedArray) -> list[int
     return [int.from_bytes(message[1:_FRAME]) for message in unread.to_pylist()]
 
 
-class _Messages:
+class _RecordReader:
     def __init__(self, writers: Writers, is_framed: bool) -> None:
         self._writers = writers
         self._is_framed = is_framed
@@ -122,13 +120,13 @@ class _Messages:
             problem = str(error)
         except RecursionError:
             problem = "nested too deeply"
-        return None, base64.b64encode(message).decode(), f"{problem} (raw is in base64)"
+        return None, base64.b64encode(message).decode(), f"{problem} {IN_BASE64}"
 
     def _record(self, message: bytes) -> object:
         has_frame = len(message) >= _FRAME and message[0] == 0 and message[1] < 0x80
         if self._is_framed and not has_frame:
             raise UndecodableError("no zero byte and schema id at the start")
-        number = 0 if isinstance(self._writers, Schema) else int.from_bytes(message[1:_FRAME])
+        number = 0 if isinstance(self._writers, AvroSchema) else int.from_bytes(message[1:_FRAME])
         decoder = self._decoders.get(number) or self._new_decoder(number)
         try:
             record = decoder.decode(message, _FRAME if self._is_framed else 0)
@@ -144,8 +142,8 @@ class _Messages:
         return record
 
     def _new_decoder(self, number: int) -> Decoder:
-        schema = self._writers if isinstance(self._writers, Schema) else self._writers.get(number)
-        if not isinstance(schema, Schema):
+        schema = self._writers if isinstance(self._writers, AvroSchema) else self._writers.get(number)
+        if not isinstance(schema, AvroSchema):
             raise UndecodableError(schema or _NOT_LOOKED_UP)
         self._decoders[number] = Decoder(schema)
         return self._decoders[number]
@@ -154,7 +152,7 @@ class _Messages:
 def with_avro_texts(
     deployment: Deployment, writers: Writers, is_framed: bool, batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
-    reader = _Messages(writers, is_framed)
+    reader = _RecordReader(writers, is_framed)
     for batch in batches:
         messages = batch["_message"].to_pylist()
         origins = batch.drop_columns("_message")
@@ -168,7 +166,8 @@ def with_avro_texts(
 
 
 def _parts(messages: list[bytes | None]) -> Iterator[tuple[int, int]]:
-    first = size = 0
+    first = 0
+    size = 0
     for end, message in enumerate(messages, start=1):
         size += len(message or b"")
         if size >= _BYTES_AT_ONCE or end - first == RECORDS_AT_ONCE or end == len(messages):

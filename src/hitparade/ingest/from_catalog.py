@@ -40,9 +40,8 @@ def receive_catalog(spark: SparkSession, staged: Staged, deployment: Deployment)
     too_long = F.when(F.length(NAME) > LONGEST_KEY, f"name is longer than {LONGEST_KEY:,} characters")
     rows = typed(read_staged(spark, staged), catalog).withColumn("_reason", F.coalesce("_reason", too_long))
     rejects = rows.where(F.col("_reason").isNotNull())
-    for source, line, reason in (
-        rejects.orderBy("log_sequence").select("log_source", "log_offset", "_reason").take(1)
-    ):
+    if first := rejects.orderBy("log_sequence").select("log_source", "log_offset", "_reason").take(1):
+        source, line, reason = first[0]
         raise InputError(
             f"{source.removeprefix('file:')}:{line}: {reason}. "
             f"{counted(rejects.count(), 'row')} of the catalog cannot be read, so none of it is used."

@@ -11,6 +11,7 @@ from hitparade.config.model import Deployment, column_key
 from hitparade.core.console import counted, note, warn
 from hitparade.core.errors import InputError
 from hitparade.events.files.staging import Staged, check_columns
+from hitparade.ingest.clean import LOCATION
 from hitparade.ingest.deliveries import receive
 from hitparade.ingest.sifting import Sifted
 from hitparade.lake.deliveries import Deliveries
@@ -25,7 +26,7 @@ def receive_files(spark: SparkSession, staged: Staged, deployment: Deployment) -
     with receive(rows, deployment) as deliveries:
         reasons = "".join(f"\n  {count:>9,}  {why}" for why, count in deliveries.rejected.most_common())
         if reasons:
-            example = deliveries.rejects.orderBy("log_source", "log_offset").take(1)[0]
+            example = deliveries.rejects.orderBy(LOCATION).take(1)[0]
             location = f"{example['log_source'].removeprefix('file:')}:{example['log_offset']}"
             reasons += f"\n  The first is {location}: {example['raw'][:120]}"
         is_whole = staged.rows == staged.numbered and not staged.skipped
@@ -45,8 +46,9 @@ def receive_files(spark: SparkSession, staged: Staged, deployment: Deployment) -
 def as_loads(deliveries: Deliveries, staged: Staged, sifted: Sifted, position: int) -> Iterator[Load]:
     for name, source in sorted(deliveries.sources.items()):
         digest = staged.digests[name]
-        earlier = sifted.extends.get(digest, ()), sifted.repeats.get(digest, ())
-        yield Load(position, name, digest, source.first_ts, source.last_ts, *earlier)
+        extends = sifted.extends.get(digest, ())
+        repeats = sifted.repeats.get(digest, ())
+        yield Load(position, name, digest, source.first_ts, source.last_ts, extends, repeats)
 
 
 def report_load(deliveries: Deliveries, deployment: Deployment) -> None:
@@ -62,21 +64,21 @@ def read_staged(spark: SparkSession, *staged: Staged) -> DataFrame:
 
 def _for_replay(rejects: DataFrame, rows: DataFrame, staged: Staged, deployment: Deployment) -> DataFrame:
     """Adds `digest` and `cells`. Unless it is JSON, a row's text means nothing without its file."""
-    location = ["log_source", "log_offset"]
     fields = deployment.fields.values()
     unread = sorted(set(map(column_key, staged.columns)) - {key for field in fields for key in field.keys})
     texts = F.create_map(*(part for field in fields for part in (F.lit(field.source), F.col(field.name))))
     cells = F.to_json(F.struct(texts.alias("read"), F.lit(unread).cast("array<string>").alias("unread")))
     # A replay makes the id from the digest and the line. A row may have the id of an earlier version's.
-    digest, line = (F.split_part("_fallback_id", F.lit(":"), F.lit(part)) for part in (2, 3))
+    digest = F.split_part("_fallback_id", F.lit(":"), F.lit(2))
+    line = F.split_part("_fallback_id", F.lit(":"), F.lit(3))
     of_id = F.when(line.cast("long") == F.col("log_offset"), digest)
     own = F.create_map(*(F.lit(part) for pair in staged.digests.items() for part in pair))
-    found = rows.join(rejects.select(location), location, "left_semi").select(
-        *location,
+    found = rows.join(rejects.select(LOCATION), LOCATION, "left_semi").select(
+        *LOCATION,
         F.coalesce(of_id, own[F.col("log_source")]).alias("digest"),
         F.when(F.col("_problem").isNull() & ~F.col("_raw_is_message"), cells).alias("cells"),
     )
-    return rejects.join(found, location, "left")
+    return rejects.join(found, LOCATION, "left")
 
 
 def _charted(events: DataFrame, deployment: Deployment) -> DataFrame:

@@ -13,8 +13,8 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StringType, StructField, StructType
 
 from hitparade.config.model import Deployment
-from hitparade.events.messages import EMPTY_MESSAGE as EMPTY_MESSAGE
 from hitparade.events.messages import message_texts
+from hitparade.ingest.clean import LOCATION
 from hitparade.ranking.pinning import broadcast_if_few
 
 
@@ -33,10 +33,9 @@ def origin() -> list[Column]:
 
 def with_records(rejects: DataFrame, records: DataFrame) -> DataFrame:
     """Adds to each reject the `key`, `value` and `timestamp` of its record."""
-    location = ["log_source", "log_offset"]
     records = records.select(*origin()[:2], "key", "value", "timestamp")
-    found = records.join(broadcast_if_few(rejects.select(location)), location, "left_semi")
-    return rejects.join(found, location, "left")
+    found = records.join(broadcast_if_few(rejects.select(LOCATION)), LOCATION, "left_semi")
+    return rejects.join(found, LOCATION, "left")
 
 
 def message_rows(records: DataFrame, deployment: Deployment) -> DataFrame:

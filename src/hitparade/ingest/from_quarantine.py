@@ -16,11 +16,13 @@ from hitparade.config.model import Deployment
 from hitparade.core.console import warn
 from hitparade.core.errors import InputError
 from hitparade.events.files.staging import Staged, stage
+from hitparade.events.json_fields import NOT_AN_OBJECT
+from hitparade.events.messages import IN_BASE64
+from hitparade.ingest.clean import LOCATION
 from hitparade.ingest.from_files import read_staged
 from hitparade.ingest.from_kafka import message_rows
 from hitparade.ingest.messages import MessageReader
 
-_IN_BASE64 = "(raw is in base64)"
 _CELLS = "read map<string, string>, unread array<string>"
 
 
@@ -28,8 +30,8 @@ def message_bytes() -> Column:
     """Of a reject from Kafka. Null if `raw` is JSON already, which any deployment can read."""
     reason = F.col("reason")
     raw = F.col("raw")
-    as_text = F.when(reason == "not a JSON object", raw.cast("binary"))
-    restored = F.when(reason.endswith(_IN_BASE64), F.unbase64(raw)).otherwise(as_text)
+    as_text = F.when(reason == NOT_AN_OBJECT, raw.cast("binary"))
+    restored = F.when(reason.endswith(IN_BASE64), F.unbase64(raw)).otherwise(as_text)
     return F.when(F.col("log_source").startswith("kafka:"), F.coalesce("message", restored))
 
 
@@ -50,7 +52,7 @@ def reject_rows(
         messages = stack.enter_context(read_messages(_as_records(rejects, message_bytes())))
         for rows in (messages, message_rows(_as_records(rest, _json(deployment)), deployment)):
             parts.append(rows.select(F.col("log_offset").alias("log_sequence"), *_texts(deployment)))
-        origins = rejects.select("log_sequence", "log_source", "log_offset", _fallback_id().alias("_id"))
+        origins = rejects.select("log_sequence", *LOCATION, _fallback_id().alias("_id"))
         rows = reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), parts)
         yield rows.join(origins, "log_sequence").withColumnRenamed("_id", "_fallback_id")
 
@@ -72,11 +74,10 @@ def _stage_files(rejects: DataFrame, deployment: Deployment, within: Path, stack
 
 
 def _from_files(rejects: DataFrame, rows: DataFrame, deployment: Deployment) -> DataFrame:
-    location = ["log_source", "log_offset"]
-    rows = rows.select(*location, F.col("_fallback_id").alias("_file_id"), *_texts(deployment))
+    rows = rows.select(*LOCATION, F.col("_fallback_id").alias("_file_id"), *_texts(deployment))
     # The id holds the file's digest, so the rows of a file that has changed match no reject.
-    known = rejects.select(*location, "log_sequence", _file_id().alias("_file_id"))
-    return known.join(rows, [*location, "_file_id"]).select("log_sequence", *_texts(deployment))
+    known = rejects.select(*LOCATION, "log_sequence", _file_id().alias("_file_id"))
+    return known.join(rows, [*LOCATION, "_file_id"]).select("log_sequence", *_texts(deployment))
 
 
 def _json(deployment: Deployment) -> Column:
@@ -106,5 +107,5 @@ def _file_id() -> Column:
 
 
 def _fallback_id() -> Column:
-    location = F.lpad(F.col("log_offset").cast("string"), 16, "0")
-    return F.coalesce(_file_id(), F.concat_ws(":", "log_source", location, F.unix_millis("arrived_at")))
+    offset = F.lpad(F.col("log_offset").cast("string"), 16, "0")
+    return F.coalesce(_file_id(), F.concat_ws(":", "log_source", offset, F.unix_millis("arrived_at")))

@@ -36,25 +36,25 @@ def receive_again(
             raise _gone(f"{counted(missing, 'message')} of the span: compaction may have removed them")
         with message_reader(deployment)(records) as rows, receive(rows, deployment) as deliveries:
             if not deliveries.count:
-                ((reason, _),) = deliveries.rejected.most_common(1)
+                reason, _ = deliveries.rejected.most_common(1)[0]
                 raise InputError(f"No message of the span can be read under this deployment: {reason}")
             rejects = deliveries.rejects
             if deployment.kafka.avro:  # `raw` may be what a wrong schema made of the message
                 rejects = with_records(rejects, records).withColumnRenamed("value", "message")
             arrivals = wanted.select(*KAFKA_ORIGIN, "arrived_at")
-            events, rejects = (
-                x.drop("arrived_at").join(arrivals, KAFKA_ORIGIN) for x in (deliveries.events, rejects)
+            yield replace(
+                deliveries,
+                events=deliveries.events.drop("arrived_at").join(arrivals, KAFKA_ORIGIN),
+                rejects=rejects.drop("arrived_at").join(arrivals, KAFKA_ORIGIN),
             )
-            yield replace(deliveries, events=events, rejects=rejects)
 
 
 def _records(wanted: DataFrame, head: Head, broker: Broker) -> DataFrame:
     """In the order of their first arrival, which decides between copies of an event."""
     partitions = {partition.log_source: partition for partition in broker.existing_partitions()}
     spans: dict[Partition, range] = {}
-    for source, first, last in (
-        wanted.groupBy("log_source").agg(F.min("log_offset"), F.max("log_offset")).collect()
-    ):
+    bounds = wanted.groupBy("log_source").agg(F.min("log_offset"), F.max("log_offset"))
+    for source, first, last in bounds.collect():
         if not (partition := partitions.get(source)):
             raise _gone(f"{source.removeprefix('kafka:')}, or `kafka.topics` no longer names it")
         name = f"{partition.topic} partition {partition.number}"

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from hitparade.events.avro.decoder import Decoder, Schema, UndecodableError
+from hitparade.events.avro.decoder import AvroSchema, Decoder, UndecodableError
 from support.avro import encode, logical, record
 
 MOMENT = datetime(2025, 1, 1, 12, 0, 0, 123000, UTC)
@@ -60,7 +60,7 @@ def long(number):
 
 
 def decode(schema, message):
-    return Decoder(Schema.parse([schema])).decode(message)
+    return Decoder(AvroSchema.parse([schema])).decode(message)
 
 
 @pytest.mark.parametrize(("schema", "value", "expected"), SPELLED, ids=range(len(SPELLED)))
@@ -106,7 +106,7 @@ def test_a_damaged_message_raises_nothing_else():
     chance = random.Random(1)
     refused = 0
     for schema, value, _ in SPELLED:
-        decoder = Decoder(Schema.parse([schema]))
+        decoder = Decoder(AvroSchema.parse([schema]))
         whole = encode(schema, value)
         for _ in range(200):
             at = chance.randrange(len(whole))
@@ -130,4 +130,4 @@ def test_a_damaged_message_raises_nothing_else():
 )
 def test_an_invalid_schema_is_refused(schema):
     with pytest.raises(ValueError, match=r"^\w+: "):
-        Schema.parse([schema])
+        AvroSchema.parse([schema])

@@ -28,12 +28,12 @@ class UndecodableError(Exception):
 
 
 @dataclass(frozen=True)
-class Schema:
+class AvroSchema:
     root: Any
     named: Mapping[str, Any]
 
     @classmethod
-    def parse(cls, definitions: Sequence[Any]) -> "Schema":
+    def parse(cls, definitions: Sequence[Any]) -> "AvroSchema":
         """The last definition is the schema, and may use the types of the others. ValueError if invalid."""
         named: dict[str, Any] = {}
         try:
@@ -48,7 +48,7 @@ class Schema:
 
 
 class Decoder:
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: AvroSchema) -> None:
         self._named = schema.named
         self._records = dict[str, _Reader]()
         self._values_left = 0

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from hitparade.core.errors import InputError, UnavailableError
-from hitparade.events.avro.decoder import Schema
+from hitparade.events.avro.decoder import AvroSchema
 
 _TIMEOUT_S = 5
 _PAUSES_S = (0, 0.5, 2)
@@ -26,10 +26,10 @@ class Registry:
         self._login = _login()
         # A compressed answer could unpack to any size.
         self._headers = {"Accept": "application/json", "Accept-Encoding": "identity", **_bearer_header()}
-        self.known: dict[int, Schema] = {}
+        self.known: dict[int, AvroSchema] = {}
         """An id keeps its schema for good. A missing one may yet appear, so it is asked for again."""
 
-    def find(self, schema_id: int) -> Schema | str:
+    def find(self, schema_id: int) -> AvroSchema | str:
         """Returns the schema, or why there is none. Raises UnavailableError if the registry cannot say."""
         if schema_id not in self.known:
             answer = self._get(f"/schemas/ids/{schema_id}")
@@ -38,7 +38,7 @@ class Registry:
             if (kind := answer.get("schemaType") or "AVRO") != "AVRO":
                 return f"schema {schema_id} is {kind!a:.20}, not Avro"
             try:
-                self.known[schema_id] = Schema.parse(self._definitions(answer, set()))
+                self.known[schema_id] = AvroSchema.parse(self._definitions(answer, set()))
             except (ValueError, KeyError, TypeError, RecursionError) as error:
                 return f"schema {schema_id} cannot be used: {error}"
         return self.known[schema_id]

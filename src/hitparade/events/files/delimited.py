@@ -6,13 +6,13 @@ from itertools import islice
 from hitparade.config.model import Deployment
 from hitparade.events.files.header import HEADER_WITHIN_LINES, Header, lacking, no_header
 from hitparade.events.files.records import split_records
-from hitparade.events.files.rows import Findings, Row, unreadable
+from hitparade.events.files.rows import Findings, TextRow, unreadable
 from hitparade.events.files.source import SourceFile
 
 SEPARATORS = ",;\t|"
 
 
-def read_delimited(source: SourceFile, deployment: Deployment, findings: Findings) -> Iterator[Row]:
+def read_delimited(source: SourceFile, deployment: Deployment, findings: Findings) -> Iterator[TextRow]:
     start = first_lines(source)
     if len(start) < HEADER_WITHIN_LINES and not "".join(start).strip():
         return

@@ -5,7 +5,7 @@ from operator import itemgetter
 
 from hitparade.config.model import Deployment, column_key
 from hitparade.core.errors import InputError
-from hitparade.events.files.rows import Row, missing_columns
+from hitparade.events.files.rows import TextRow, missing_columns
 from hitparade.events.files.source import SourceFile
 
 HEADER_WITHIN_LINES = 1000
@@ -31,7 +31,7 @@ class Header:
         """Tells whether a row is another header, as in files that were joined end to end."""
         return column_key(cells[0]) in self._keys and not lacking(cells, self._deployment)
 
-    def row(self, number: int, raw: str, cells: list[str]) -> Row:
+    def row(self, number: int, raw: str, cells: list[str]) -> TextRow:
         """Pads `cells`. One empty cell more at the end stands in for the columns that the file lacks."""
         cells += [""] * (max(self.width - len(cells), 0) + 1)
         return (number, raw, None, *self._pick(cells))

@@ -42,7 +42,8 @@ def _likeness(field: Field, name: str) -> tuple[float, float]:
 
 def _ratio(one: str, other: str) -> float:
     """`user_id` is not like `order_id`, so an `id` that both end in does not count."""
-    one, other = (re.sub(r"[\W_]", "", text.lower()) for text in (one, other))
+    one = re.sub(r"[\W_]", "", one.lower())
+    other = re.sub(r"[\W_]", "", other.lower())
     if one != other:
         one = one.removesuffix("id") or one
         other = other.removesuffix("id") or other

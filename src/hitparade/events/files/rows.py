@@ -15,7 +15,7 @@ from hitparade.events.files.source import SourceFile
 BATCH_ROWS = 50_000
 _BATCH_CHARACTERS = 64_000_000
 
-Row: TypeAlias = Sequence[str | int | None]
+TextRow: TypeAlias = Sequence[str | int | None]
 """Its line or row number, its raw text, why it cannot be read (or None), then each field's text."""
 
 
@@ -33,18 +33,18 @@ def row_schema(deployment: Deployment) -> pa.Schema:
     return pa.schema([("log_offset", pa.int64()), *text])
 
 
-def unreadable(number: int, raw: str, problem: str, deployment: Deployment) -> Row:
+def unreadable(number: int, raw: str, problem: str, deployment: Deployment) -> TextRow:
     return (number, raw, problem, *[None] * len(deployment.fields))
 
 
-def in_batches(rows: Iterable[Row], deployment: Deployment) -> Iterator[pa.RecordBatch]:
+def in_batches(rows: Iterable[TextRow], deployment: Deployment) -> Iterator[pa.RecordBatch]:
     schema = row_schema(deployment)
     remaining = iter(rows)
     while batch := list(_next_batch(remaining)):
         yield pa.record_batch(list(zip(*batch, strict=True)), schema=schema)
 
 
-def _next_batch(rows: Iterator[Row]) -> Iterator[Row]:
+def _next_batch(rows: Iterator[TextRow]) -> Iterator[TextRow]:
     """It ends early if the rows are long, since a small packed file can hold gigabytes of them."""
     characters = 0
     for row in islice(rows, BATCH_ROWS):

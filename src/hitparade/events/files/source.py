@@ -15,7 +15,7 @@ from typing import IO, Literal, TextIO, TypeAlias, cast
 from hitparade.config.model import DEFAULT_ENCODING
 from hitparade.core.errors import InputError
 
-Kind: TypeAlias = Literal["parquet", "json lines", "json values", "delimited", "workbook"]
+FileKind: TypeAlias = Literal["parquet", "json lines", "json values", "delimited", "workbook"]
 
 _SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".gz", ""}
 _CHUNK = 1 << 20
@@ -68,7 +68,7 @@ def _is_visible(file: Path, folder: Path) -> bool:
 @dataclass(frozen=True)
 class SourceFile:
     path: Path
-    kind: Kind
+    kind: FileKind
     encoding: str
     digest: str
     """Of the content after decompression, so that a renamed or gzipped copy is the same file."""
@@ -126,7 +126,7 @@ def _open_bytes(path: Path) -> IO[bytes]:
     return cast(IO[bytes], gzip.open(path)) if is_gzipped else path.open("rb")
 
 
-def _kind(path: Path, start: bytes, encoding: str) -> Kind:
+def _kind(path: Path, start: bytes, encoding: str) -> FileKind:
     if start.startswith(b"PAR1"):
         return "parquet"
     if start.startswith(b"PK\x03\x04"):

@@ -30,7 +30,7 @@ from hitparade.events.files.source import SourceFile, find_files, source_name
 from hitparade.events.files.totals import without_totals
 from hitparade.events.files.workbook import read_workbook
 
-_SIGNS = {"item_id": r"\S", "ts": r"\d"}
+_SIGNS_OF_A_VALUE = {"item_id": r"\S", "ts": r"\d"}
 _ADDED_COLUMNS = [
     ("log_source", pa.string()),
     ("log_sequence", pa.int64()),
@@ -157,7 +157,8 @@ def _standard_batches(
     name = source_name(path)
     # The evidence for a date order may be on the last line, so the rows wait on disk until then.
     with tempfile.TemporaryFile(dir=staged.path.parent) as spool:
-        rows = totals = 0
+        rows = 0
+        totals = 0
         with pa.ipc.new_stream(spool, row_schema(deployment)) as waiting:
             for read in read_rows(source, deployment, findings):
                 batch = without_totals(read) if findings.separator else read
@@ -184,7 +185,9 @@ def _standard_batches(
             columns = [*conventions.standardise(batch, findings.separator).columns, *added]
             yield pa.record_batch(columns, schema=pa.schema([*batch.schema, *_ADDED_COLUMNS]))
             staged.rows += len(batch)
-            is_given = (pc.match_substring_regex(batch[n], _SIGNS[n]) for n in deployment.required_fields)
+            is_given = (
+                pc.match_substring_regex(batch[n], _SIGNS_OF_A_VALUE[n]) for n in deployment.required_fields
+            )
             staged.complete_rows += reduce(pc.and_, is_given).true_count
 
 

@@ -14,7 +14,7 @@ from hitparade.config.model import Deployment
 from hitparade.core.console import note
 from hitparade.core.errors import InputError, unknown
 from hitparade.events.files.header import HEADER_WITHIN_LINES, Header, lacking, no_header
-from hitparade.events.files.rows import Findings, Row, unreadable
+from hitparade.events.files.rows import Findings, TextRow, unreadable
 from hitparade.events.files.source import SourceFile
 from hitparade.events.files.workbook_parts import LARGEST_ROW, MOST_ROWS, BoundedArchive, TooLarge
 
@@ -26,7 +26,7 @@ _FORMULA_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!)")
 _UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>|/>)(?:<v ?/>|<v></v>)?</c>')
 
 
-def read_workbook(source: SourceFile, deployment: Deployment, findings: Findings) -> Iterator[Row]:
+def read_workbook(source: SourceFile, deployment: Deployment, findings: Findings) -> Iterator[TextRow]:
     findings.separator = ","  # a number may also be stored as text
     with opened(source) as sheets:
         for index, sheet in enumerate(_with_events(sheets, source, deployment)):
@@ -149,7 +149,7 @@ def _text(value: object) -> str:
 
 def _row(
     number: int, values: tuple[object, ...], cells: list[str], header: Header, deployment: Deployment
-) -> Row:
+) -> TextRow:
     raw = "\t".join(cells)
     for name, position in header.positions.items():
         field = deployment.fields[name]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hitparade.config.model import Deployment
 from hitparade.core.clock import MINUTE, SECOND
-from hitparade.events.arrays import Spelling, by_spelling, matching, one_by_one
+from hitparade.events.arrays import QuickWay, by_spelling, matching, one_by_one
 from hitparade.events.times import spellings
 from hitparade.events.times.reading import MICROSECONDS_FROM, MILLISECONDS_FROM, read_time
 from hitparade.events.times.zones import zone_of
@@ -36,7 +36,7 @@ _MOST_EPOCH_DIGITS = pa.scalar(17, pa.int32())
 def read_times(texts: pa.Array, deployment: Deployment) -> pa.Array:
     """Returns what `read_time` gives for each trimmed text, as timestamps."""
     zone = zone_of(deployment)
-    usual: list[Spelling] = [
+    usual: list[QuickWay] = [
         (_is_whole_number, _from_whole_numbers),
         (_has_offset, _from_iso),
         (_is_local, partial(_from_local, zone=zone)),
