@@ -1,1 +1,1 @@
-"""The one cleaner of events. It works on Arrow batches, and needs no Spark."""
+"""This is the one cleaner of events. It works on Arrow batches, and needs no Spark."""

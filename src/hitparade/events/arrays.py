@@ -1,4 +1,4 @@
-"""Steps on Arrow arrays that its library lacks, or is slow at."""
+"""Holds the steps on Arrow arrays that its library lacks, or is slow at."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias
@@ -14,11 +14,11 @@ _RARE = 200
 
 Step: TypeAlias = Callable[[pa.Array], pa.Array]
 QuickWay: TypeAlias = tuple[Step, Step]
-"""Which texts are spelled in this way, and how to read an array of those."""
+"""Pairs a test for one spelling with a step that reads a whole array of texts in that spelling."""
 
 
 def offsets_of(texts: pa.Array) -> NDArray[np.int32]:
-    """Where each value starts in `bytes_of`, and where the last one ends."""
+    """Returns where each value starts in `bytes_of`, and where the last one ends."""
     if not len(texts):
         return np.zeros(1, np.int32)
     offsets: NDArray[np.int32] = np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1, 4 * texts.offset)
@@ -26,7 +26,7 @@ def offsets_of(texts: pa.Array) -> NDArray[np.int32]:
 
 
 def bytes_of(texts: pa.Array) -> NDArray[np.uint8]:
-    """All values end to end, without a copy. A null may have left bytes among them."""
+    """Returns all values end to end, without a copy. A null may have left bytes among them."""
     _, offsets, data = texts.buffers()
     if not len(texts) or data is None:
         return np.zeros(0, np.uint8)
@@ -35,7 +35,7 @@ def bytes_of(texts: pa.Array) -> NDArray[np.uint8]:
 
 
 def gathered(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
-    """Tables of at least that many rows but for the last, for work to which Spark's batches are too small."""
+    """Joins Spark's small batches into tables of at least that many rows. The last may have fewer."""
     waiting: list[pa.RecordBatch] = []
     for batch in batches:
         waiting.append(batch)
@@ -56,9 +56,9 @@ def has_values(array: pa.Array) -> bool:
 
 
 def spliced(array: pa.Array, is_replaced: pa.Array, replacements: pa.Array) -> pa.Array:
-    """As Arrow's `replace_with_mask`, which takes several times as long on text."""
+    """Does the work of Arrow's `replace_with_mask`, which takes several times as long on text."""
     rows = np.flatnonzero(is_replaced)
-    if len(rows) * _RARE < len(array):  # the runs between them are copied whole
+    if len(rows) * _RARE < len(array):  # The runs between them are copied whole.
         pieces = []
         start = 0
         for number, row in enumerate(rows.tolist()):
@@ -76,7 +76,7 @@ def matching(pattern: str) -> Step:
 
 
 def one_by_one(read: Callable[[str], object], kind: pa.DataType) -> Step:
-    """Calls Python once for each distinct text."""
+    """Returns a step that calls `read` once for each distinct text."""
 
     def read_all(texts: pa.Array) -> pa.Array:
         coded = texts.dictionary_encode()

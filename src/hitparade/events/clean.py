@@ -1,4 +1,4 @@
-"""Text in, typed events out, with a reason on each row that cannot be read."""
+"""Turns rows of text into typed events, with a reason on each row that cannot be read."""
 
 import hashlib
 import json
@@ -33,7 +33,7 @@ _USED_UP = ("_problem", "_fallback_id")
 
 _FieldColumns: TypeAlias = dict[str, pa.Array]
 _Problem: TypeAlias = tuple[pa.Array, str]
-"""Which rows have it, and the reason that they get."""
+"""Holds which rows have the problem, and the reason that they get."""
 
 
 def typed_schema(deployment: Deployment) -> pa.Schema:
@@ -47,7 +47,7 @@ def clean_schema(deployment: Deployment) -> pa.Schema:
 
 
 def clean(rows: pa.RecordBatch, deployment: Deployment, arrival: Instant) -> pa.RecordBatch:
-    """The columns of `clean_schema`, and then any others of `rows`, unchanged.
+    """Returns the columns of `clean_schema`, and then any others of `rows`, unchanged.
 
     `rows` has `_raw`, `_problem`, `_fallback_id` and the text of each field. `_raw` is kept only beside a
     reason.
@@ -68,7 +68,7 @@ def clean(rows: pa.RecordBatch, deployment: Deployment, arrival: Instant) -> pa.
 
 
 def typed(rows: pa.RecordBatch, deployment: Deployment) -> _FieldColumns:
-    """Each field in its type, and `_reason`: the row's `_problem`, or else that of its first wrong field."""
+    """Returns each field in its type, and `_reason`: the row's `_problem`, or else its first wrong field."""
     columns = {}
     reasons = rows["_problem"]
     for name, field in deployment.fields.items():
@@ -80,7 +80,7 @@ def typed(rows: pa.RecordBatch, deployment: Deployment) -> _FieldColumns:
 
 
 def source_of(reason: str, deployment: Deployment) -> str:
-    """The column that a reason is about, unless it is a row's `_problem`."""
+    """Returns the column that a reason is about. The reason must not be a row's `_problem`."""
     if reason in (_TOO_LATE, _TOO_EARLY):
         return deployment.fields["ts"].source
     sources = (field.source for field in deployment.fields.values())
@@ -110,12 +110,12 @@ def _problems(field: Field, texts: pa.Array, values: pa.Array, deployment: Deplo
 
 
 def _may_be_long(texts: pa.Array) -> bool:
-    """Bytes are quicker to count than characters."""
+    """Counts bytes, which is quicker than counting characters."""
     return texts.nbytes > LONGEST_KEY and (pc.max(pc.binary_length(texts)).as_py() or 0) > LONGEST_KEY
 
 
 def _unique_ids(columns: _FieldColumns, deployment: Deployment) -> pa.Array:
-    """Null where a part is missing."""
+    """Joins the `unique` fields into ids. An id is null where a part is missing."""
     parts = [columns[name] for name in deployment.unique]
     for mark, escape in ID_ESCAPES:
         parts = [pc.replace_substring(part, mark, escape) for part in parts]
@@ -128,7 +128,7 @@ def _unique_ids(columns: _FieldColumns, deployment: Deployment) -> pa.Array:
 
 
 def _raw_of_rejects(rows: pa.RecordBatch, reasons: pa.Array, deployment: Deployment) -> pa.Array:
-    """A row that came with no `_raw`, as a file's may, gets its fields in JSON."""
+    """Returns the text of each reject. One that came with none, as a file's may, gets its fields in JSON."""
     nothing = pa.nulls(len(rows), pa.string())
     if not has_values(reasons):
         return nothing

@@ -28,7 +28,7 @@ _TRUTH_WORDS = pa.array(values.BOOLEANS.keys())
 
 
 def trimmed(texts: pa.Array) -> pa.Array:
-    """An empty text becomes null."""
+    """Trims each text. An empty one becomes null."""
     if not has_values(texts):
         return texts
     # As signed numbers, the bytes of every character in SPACES are at most that of a space.
@@ -39,7 +39,7 @@ def trimmed(texts: pa.Array) -> pa.Array:
 
 
 def read_column(texts: pa.Array, kind: FieldType, deployment: Deployment) -> pa.Array:
-    """Null where a trimmed text is no value of the type."""
+    """Returns the values, with null where a trimmed text is no value of the type."""
     if not has_values(texts):
         return pa.nulls(len(texts), ARROW_TYPES[kind])
     match kind:

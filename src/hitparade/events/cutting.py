@@ -13,17 +13,17 @@ from hitparade.events.arrays import by_spelling, bytes_of, offsets_of, one_by_on
 from hitparade.events.shapes import Shape, shape_of
 
 FEWEST_OF_A_SHAPE = 250
-"""Fewer messages are decoded sooner than their pattern is compiled."""
+"""With fewer messages than this, decoding them takes less time than compiling their pattern."""
 
 _MOST_MISSES = 4
-_LONGEST = 4000  # bytes, too few for an integer that Python refuses to read
+_LONGEST = 4000  # So few bytes cannot hold an integer that Python refuses to read.
 _QUOTE, _COLON, _BACKSLASH, _START_OF_NULL = b'":\\n'
 
 _Rows = NDArray[np.signedinteger[Any]]
 
 
 def cut_fields(messages: pa.Array, deployment: Deployment) -> tuple[dict[str, pa.Array], NDArray[np.bool_]]:
-    """The text of each field, and which messages were cut. The texts of the others are null."""
+    """Returns the text of each field, and which messages were cut. The others' texts are null."""
     cutter = _Cutter(messages)
     is_cut = np.zeros(len(messages), bool)
     is_open = (cutter.key_counts > 0) & (np.diff(cutter.offsets) <= _LONGEST)
@@ -52,20 +52,20 @@ class _Cutter:
         self._colons = colons[self._bytes[colons - 1] == _QUOTE]
         self._first_colons = np.searchsorted(self._colons, self.offsets)
         self.key_counts = np.diff(self._first_colons)
-        """Too high for a message with `":` in a string, which keeps it from being tried with its shape."""
+        """A string with `":` in it raises the count, so its message is not tried with its shape."""
         self._spans: dict[str, tuple[NDArray[np.int32], NDArray[np.bool_]]] = {}
-        """For a field: its start and end in each message, and which messages have it."""
+        """Holds for each field its start and end in each message, and which messages have it."""
 
     def cut(self, rows: _Rows, shape: Shape) -> _Rows:
         """Notes where the fields are in those of the rows that have the shape, and returns those."""
-        if len(rows) > 0.8 * len(self._messages):  # a look at the others costs less than a copy of these
+        if len(rows) > 0.8 * len(self._messages):  # A look at the others costs less than a copy of these.
             has_shape = np.asarray(pc.match_substring_regex(self._messages, shape.pattern))[rows]
         else:
             has_shape = np.asarray(pc.match_substring_regex(self._messages.take(rows), shape.pattern))
         rows = np.compress(has_shape, rows)
         first = self._first_colons[rows]
         for name, slots in shape.slots.items():
-            for key, after, before in reversed(slots):  # the best comes last, and overwrites
+            for key, after, before in reversed(slots):  # The best comes last, and overwrites.
                 starts = self._colons[first + key] + after
                 ends = self.offsets[rows + 1] if key + 1 == shape.keys else self._colons[first + (key + 1)]
                 self._note(name, rows, starts, ends - before)

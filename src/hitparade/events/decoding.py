@@ -18,7 +18,7 @@ _STEPS = {"[": 1, "{": 1, "]": -1, "}": -1}
 
 
 def decode(text: str) -> object:
-    """None if it is not JSON."""
+    """Returns None if the text is not JSON."""
     if len(text) > _DEEPEST and is_deeper(text, _DEEPEST):
         return None
     try:
@@ -31,7 +31,7 @@ def decode(text: str) -> object:
 
 
 def is_deeper(text: str, levels: int) -> bool:
-    """It goes by the text, since a repeated key can hide a value from the decoded object."""
+    """Counts brackets in the text, since a repeated key can hide a value from the decoded object."""
     if text.count("{") + text.count("[") <= levels:
         return False
     return max(accumulate(map(_STEPS.__getitem__, _NOT_BRACKETS.sub("", text))), default=0) > levels

@@ -13,7 +13,7 @@ from hitparade.config.model import Deployment, column_key
 from hitparade.events.decoding import decode
 
 RECORDS_AT_ONCE = 2000
-"""Each column is a pass over the records, so they should fit the processor's cache."""
+"""This many records fit the processor's cache, which matters since each column is a pass over them."""
 
 _Record: TypeAlias = dict[str, Any]
 _NOTHING: _Record = {}
@@ -21,7 +21,7 @@ NOT_AN_OBJECT = "not a JSON object"
 
 
 def field_texts(values: Sequence[object], deployment: Deployment) -> tuple[dict[str, pa.Array], set[str]]:
-    """`_problem` and a column for each field; and the fields that some record has a key for."""
+    """Returns `_problem` and a column for each field, and then the fields that some record has a key for."""
     problems = [None if type(value) is dict else NOT_AN_OBJECT for value in values]
     found: dict[str, list[pa.Array]] = {}
     wanted = {key for field in deployment.fields.values() for key in field.keys}
@@ -45,22 +45,22 @@ def _as_records(values: Sequence[object]) -> list[_Record]:
 def _columns(
     records: list[_Record], prefix: str, wanted: set[str], nested: Sequence[str]
 ) -> Iterator[tuple[str, list[object]]]:
-    """The values under each wanted key. A key with a dot in it comes before the nested one of that path."""
+    """Yields the values under each wanted key. A key with a dot comes before the nested one of its path."""
     paths = {key: prefix + column_key(key) for key in set[str]().union(*records)}
     paths = {key: path for key, path in paths.items() if path in wanted or path in nested}
-    if len(set(paths.values())) < len(paths):  # a key has several spellings
+    if len(set(paths.values())) < len(paths):  # A key has several spellings.
         records = [{paths[key]: value for key, value in r.items() if key in paths} for r in records]
         paths = {path: path for path in paths.values()}
     columns = {path: list(map(dict.get, records, repeat(key))) for key, path in paths.items()}
     yield from ((path, column) for path, column in columns.items() if path in wanted)
     for path in nested:
-        if path in columns:  # an envelope may hold its object as a string
+        if path in columns:  # An envelope may hold its object as a string.
             objects = [decode(value) if type(value) is str else value for value in columns[path]]
             yield from _columns(_as_records(objects), f"{path}.", wanted, nested)
 
 
 def _texts(values: list[object], problems: list[str | None]) -> pa.Array:
-    """Notes in `problems` the values that have no text."""
+    """Returns the values as text, and notes in `problems` those that have none."""
     with suppress(UnicodeEncodeError, pa.ArrowTypeError):
         return pa.array(values, pa.string())
     with suppress(UnicodeEncodeError, RecursionError):

@@ -21,7 +21,7 @@ IN_BASE64 = "(raw is in base64)"
 
 
 def message_texts(values: pa.Array, deployment: Deployment) -> dict[str, pa.Array]:
-    """`_raw`, `_problem` and the text of each field, for an array of bytes."""
+    """Returns `_raw`, `_problem` and the text of each field, for an array of bytes."""
     if values.null_count:
         values = spliced(values, values.is_null(), pa.repeat(pa.scalar(b"", values.type), values.null_count))
     raw, problems = _as_text(values)
@@ -33,7 +33,7 @@ def message_texts(values: pa.Array, deployment: Deployment) -> dict[str, pa.Arra
 
 
 def _as_text(values: pa.Array) -> tuple[pa.Array, pa.Array]:
-    """The messages, in base64 where they are not UTF-8, and that problem."""
+    """Returns the messages as text, and a problem for each that is in base64 because it is not UTF-8."""
     try:
         return values.cast(pa.string()), pa.nulls(len(values), pa.string())
     except pa.ArrowInvalid:

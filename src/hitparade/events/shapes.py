@@ -1,4 +1,4 @@
-"""The shape of a JSON message: all of its text but the values. A producer writes a few, over and over.
+"""Finds the shape of a JSON message, which is all of its text but the values. A producer repeats a few.
 
 `{"id":"a","ts":1}` has the shape `{"id":` _ `,"ts":` _ `}`. A regular expression tells which messages have a
 shape and are valid JSON. In those, each value is at a known distance from the ends of the keys around it.
@@ -18,9 +18,9 @@ from hitparade.events.json_fields import field_texts
 
 _KEY_END = b'":'
 
-_DEEPEST = 32  # far from the limit of `decode`, which a list in the place of a value could cross
+_DEEPEST = 32  # A list in the place of a value must not take a message past the limit of `decode`.
 
-# Values that read as they are written, but for escapes. So half a surrogate pair is left out, and so is -0.
+# These match values that read as they are written, but for escapes. So -0 and half a surrogate pair do not.
 _HEX = "[0-9a-fA-F]"
 _CODE = rf"(?:[0-9a-cA-CefEF]{_HEX}|[dD][0-7]|[dD][89abAB]{_HEX}{_HEX}\\u[dD][c-fC-F]){_HEX}{_HEX}"
 _STRING = rf'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u{_CODE})*"'
@@ -36,10 +36,10 @@ _SPACED_COLON = re.compile(r'"\s+:')
 
 
 class Slot(NamedTuple):
-    """Where a value is, counted from the colons of the message's keys."""
+    """Says where a value is, counted from the colons of the message's keys."""
 
     key: int
-    """How many keys come before its own."""
+    """This many keys come before its own."""
     after: int
     """It starts this many bytes after its own colon."""
     before: int
@@ -48,14 +48,14 @@ class Slot(NamedTuple):
 
 class Shape(NamedTuple):
     pattern: str
-    """For RE2, on bytes."""
+    """RE2 matches this against a message's bytes."""
     keys: int
     slots: Mapping[str, list[Slot]]
-    """Those that may hold each field. The first that is not null counts."""
+    """Lists the slots that may hold each field. The first that is not null counts."""
 
 
 def shape_of(message: str, deployment: Deployment) -> Shape | None:
-    """None if its fields are not plain values."""
+    """Returns None if the message's fields are not plain values."""
     if type(decode(message)) is not dict or _SPACED_COLON.search(message) or is_deeper(message, _DEEPEST):
         return None
     frame = []
@@ -68,14 +68,14 @@ def shape_of(message: str, deployment: Deployment) -> Shape | None:
             keys.append(member[1])
             end = member.end()
         colons += member.end() > member.end(1)
-    if colons != message.count(_KEY_END.decode()):  # some string only looks like the end of a key
+    if colons != message.count(_KEY_END.decode()):  # Some string only looks like the end of a key.
         return None
     return _shape((*frame, message[end:]), keys, deployment)
 
 
 @cached(LRUCache(256), lambda frame, _, deployment: (frame, *deployment.fields.values()), Lock())
 def _shape(frame: tuple[str, ...], keys: list[str], deployment: Deployment) -> Shape | None:
-    """`frame` is the text around the values, and `keys` has the key of each value."""
+    """Builds a shape from `frame`, the text around the values, and from the key of each value."""
     if (holders := _holders(frame, deployment)) is None:
         return None
     pieces = [piece.encode() for piece in frame]
@@ -95,7 +95,7 @@ def _shape(frame: tuple[str, ...], keys: list[str], deployment: Deployment) -> S
 
 
 def _holders(frame: tuple[str, ...], deployment: Deployment) -> dict[str, list[int]] | None:
-    """The numbers of the values that each field reads, best first.
+    """Returns the numbers of the values that each field reads, best first.
 
     The rules for keys stay in `field_texts` alone: it is given messages whose values are their own numbers.
     Once a field has shown one, that value is null in the field's next message.
@@ -122,7 +122,7 @@ def _filled(frame: tuple[str, ...], nulls: list[int]) -> str:
 
 
 def _may_hold_object(key: str, deployment: Deployment) -> bool:
-    """An envelope may hold its object as a string, which has to be decoded."""
+    """Tells whether the key is an envelope's, which may hold its object as a string that needs decoding."""
     return any(f".{path}".endswith(f".{column_key(json.loads(key))}") for path in deployment.nested_paths)
 
 

@@ -7,12 +7,12 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from hitparade.config.model import FieldType
 
 NO_VALUE = ("na", "null")
-"""In numbers and booleans, in any case."""
+"""In a number or a boolean, these words mean that it is missing, in any letter case."""
 
 BOOLEANS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 _NUMBER = re.compile(r"[+-]?(\d{1,40}\.?\d{0,60}|\.\d{1,60})([eE][+-]?\d\d?)?", re.ASCII)
-_EXACT = Context(prec=100)  # the most digits that _NUMBER takes
+_EXACT = Context(prec=100)  # _NUMBER takes no more digits than this.
 
 
 def as_string(text: str) -> str:
@@ -24,7 +24,7 @@ def as_label(text: str) -> str:
 
 
 def as_units(text: str, precision: int, scale: int) -> int | None:
-    """A number rounded to `scale` places, in units of the last. None if it is no number, or does not fit."""
+    """Returns the number in units of its `scale`th decimal, or None if it is no number or does not fit."""
     if not _NUMBER.fullmatch(text):
         return None
     units = int(Decimal(text).scaleb(scale, _EXACT).to_integral_value(ROUND_HALF_UP))
@@ -44,7 +44,7 @@ def as_decimal(text: str) -> Decimal | None:
 
 
 def as_value(text: str, kind: FieldType) -> str | None:
-    """One spelling for all texts that the type reads alike. None is no value, and a wrong one stays."""
+    """Spells alike all texts that the type reads alike. A missing value gives None, and a wrong one stays."""
     if kind in ("string", "label"):
         return (as_label(text) if kind == "label" else as_string(text)) or None
     if not text or text.lower() in NO_VALUE:

@@ -34,7 +34,7 @@ def clean(rows: DataFrame, deployment: Deployment, arrival: Instant) -> DataFram
 
 
 def typed(rows: DataFrame, deployment: Deployment) -> DataFrame:
-    """For rows that are not events: each field in its type, and a `_reason` where one cannot be read."""
+    """Types rows that are not events, and adds a `_reason` where a field cannot be read."""
 
     def step(batch: pa.RecordBatch) -> pa.RecordBatch:
         return pa.record_batch(cleaner.typed(batch, deployment) | {name: batch[name] for name in _ORIGIN})

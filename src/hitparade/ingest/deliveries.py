@@ -1,4 +1,4 @@
-"""Cleaned rows, held on the executors, with the few figures about them that the driver needs."""
+"""Holds cleaned rows on the executors, with the few figures about them that the driver needs."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Avro messages into rows of text. The driver finds the writers' schemas, and executors decode.
+"""Turns Avro messages into rows of text. The driver finds the writers' schemas, and executors decode.
 
 `_raw` is the whole record as JSON, which `load` can read, or the message in base64 if it does not decode.
 """
@@ -28,14 +28,14 @@ from hitparade.ingest.from_kafka import origin, with_texts
 from hitparade.ranking.pinning import Pins
 
 MOST_NEW_IDS = 1000
-"""Looked up for one append, the commonest first. Noise on a topic could hold a million."""
+"""One append looks up this many ids, the commonest first. Noise on a topic could hold a million."""
 
 Writers: TypeAlias = AvroSchema | Mapping[int, AvroSchema | str]
-"""The schema of every message, or for each id its schema or why it has none."""
+"""This is the schema of every message, or for each id its schema or why it has none."""
 
 _NOT_LOOKED_UP = "among too many new schema ids at once"
 _FRAME = 5
-_BYTES_AT_ONCE = 500_000  # a decoded record can be hundreds of times the size of its message
+_BYTES_AT_ONCE = 500_000  # A decoded record can be hundreds of times the size of its message.
 _LARGEST_SCHEMA = 10_000_000
 _to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
@@ -49,11 +49,11 @@ class AvroReader:
 
     @property
     def writers(self) -> Writers | None:
-        """Unless they come from a registry."""
+        """Returns the schema file's schema, or None if the schemas come from a registry."""
         return self._schemas if isinstance(self._schemas, AvroSchema) else None
 
     def registered(self, new_ids: Counter[int] | None = None) -> Writers | None:
-        """What the registry has said, after it is asked about `new_ids`. None if there is no registry."""
+        """Asks the registry about `new_ids`, and returns all that it has said. With none, it returns None."""
         if isinstance(self._schemas, AvroSchema):
             return None
         commonest = sorted((new_ids or {}).items(), key=lambda pair: (-pair[1], pair[0]))[:MOST_NEW_IDS]
@@ -98,7 +98,7 @@ def _find_writers(messages: DataFrame, registry: Registry) -> Writers:
 
 
 def unknown_ids(reasons: pa.ChunkedArray, messages: pa.ChunkedArray) -> list[int]:
-    """The schema id of each message that was rejected because nobody has asked the registry about it."""
+    """Returns the schema id of each message that was rejected because nobody has looked that id up."""
     unread = messages.filter(pc.starts_with(reasons, _NOT_LOOKED_UP))
     return [int.from_bytes(message[1:_FRAME]) for message in unread.to_pylist()]
 
@@ -110,7 +110,7 @@ class _RecordReader:
         self._decoders: dict[int, Decoder] = {}
 
     def read(self, message: bytes | None) -> tuple[object, str, str | None]:
-        """Its record, its raw text, and why it cannot be read."""
+        """Returns the message's record, its raw text, and why it cannot be read."""
         if not message:
             return None, "", EMPTY_MESSAGE
         try:

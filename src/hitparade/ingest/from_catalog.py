@@ -1,4 +1,4 @@
-"""A catalog file into typed rows. It is read as event files are, and taken whole or not at all."""
+"""Turns a catalog file into typed rows. It is read as event files are, and taken whole or not at all."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,7 +35,7 @@ def stage_catalog(file: str, deployment: Deployment, within: Path | None = None)
 
 @contextmanager
 def receive_catalog(spark: SparkSession, staged: Staged, deployment: Deployment) -> Iterator[DataFrame]:
-    """A row for each item, with the columns that the file has. Of an item's rows, the last wins."""
+    """Yields a row for each item, with the columns that the file has. Of an item's rows, the last wins."""
     catalog = as_catalog(deployment)
     too_long = F.when(F.length(NAME) > LONGEST_KEY, f"name is longer than {LONGEST_KEY:,} characters")
     rows = typed(read_staged(spark, staged), catalog).withColumn("_reason", F.coalesce("_reason", too_long))

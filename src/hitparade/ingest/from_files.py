@@ -1,4 +1,4 @@
-"""Files into deliveries."""
+"""Turns staged files into deliveries."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Kafka records into rows of text, as `clean` takes them.
+"""Turns Kafka records into rows of text, as `clean` takes them.
 
 Executors parse them in Python, as files are parsed. Spark's parser is slower, and would take a number with a
 fraction through a double.
@@ -39,7 +39,7 @@ def with_records(rejects: DataFrame, records: DataFrame) -> DataFrame:
 
 
 def message_rows(records: DataFrame, deployment: Deployment) -> DataFrame:
-    """For messages in JSON."""
+    """Returns the rows of text of messages in JSON."""
     return with_texts(records.select("value", *origin()), partial(_with_fields, deployment), deployment)
 
 
@@ -48,7 +48,7 @@ def with_texts(
     parse: Callable[[Iterator[pa.RecordBatch]], Iterator[pa.RecordBatch]],
     deployment: Deployment,
 ) -> DataFrame:
-    """`parse` gives `_raw`, `_problem`, the columns of `origin` and the text of each field, in that order."""
+    """Runs `parse`, which gives `_raw`, `_problem`, the columns of `origin` and the fields, in that order."""
     kept = [rows.schema[name] for name in ("log_source", "log_offset", "log_sequence", "_sent")]
     texts = [StructField(name, StringType()) for name in ("_raw", "_problem", *deployment.fields)]
     schema = StructType([*texts[:2], *kept, *texts[2:]])

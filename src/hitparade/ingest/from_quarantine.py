@@ -1,4 +1,4 @@
-"""Rejects into rows of text again, as `clean` takes them, under today's deployment.
+"""Turns rejects into rows of text again, as `clean` takes them, under today's deployment.
 
 A row is read from its file if that is unchanged, since only the whole file shows its header and how it writes
 dates and numbers. All else is read from what the quarantine holds.
@@ -27,7 +27,7 @@ _CELLS = "read map<string, string>, unread array<string>"
 
 
 def message_bytes() -> Column:
-    """Of a reject from Kafka. Null if `raw` is JSON already, which any deployment can read."""
+    """Returns the bytes of a reject from Kafka, or null if `raw` is JSON, which any deployment can read."""
     reason = F.col("reason")
     raw = F.col("raw")
     as_text = F.when(reason == NOT_AN_OBJECT, raw.cast("binary"))
@@ -39,7 +39,7 @@ def message_bytes() -> Column:
 def reject_rows(
     rejects: DataFrame, deployment: Deployment, read_messages: MessageReader, within: Path
 ) -> Iterator[DataFrame]:
-    """`rejects` are pinned, and numbered in `log_sequence`. One that cannot be read again gets no row.
+    """Yields a row for each reject that can be read again. They are pinned and numbered in `log_sequence`.
 
     `within` is a folder that the executors can read.
     """
@@ -81,7 +81,7 @@ def _from_files(rejects: DataFrame, rows: DataFrame, deployment: Deployment) -> 
 
 
 def _json(deployment: Deployment) -> Column:
-    """Null if the quarantine lacks a part of the row: it would pass for an event with an empty field."""
+    """Returns the row as JSON, or null if a part of it was not kept and would pass for an empty field."""
     cells = F.from_json("cells", _CELLS)
     keys = [k for field in deployment.fields.values() for k in field.keys]
     is_whole = ~F.arrays_overlap(cells["unread"], F.lit(keys))
@@ -91,7 +91,7 @@ def _json(deployment: Deployment) -> Column:
 
 
 def _as_records(rejects: DataFrame, value: Column) -> DataFrame:
-    """A reject's number passes through the reader as the offset."""
+    """Dresses rejects as Kafka records. A reject's number passes through the reader as the offset."""
     return rejects.where(value.isNotNull()).select(
         value.alias("value"),
         F.lit("").alias("topic"),
@@ -102,7 +102,7 @@ def _as_records(rejects: DataFrame, value: Column) -> DataFrame:
 
 
 def _file_id() -> Column:
-    """As `load` makes it, so that a row counts once if its file is also loaded again."""
+    """Makes the id as `load` does, so that a row counts once if its file is also loaded again."""
     return F.concat(F.lit("file:"), "digest", F.lit(":"), F.lpad(F.col("log_offset").cast("string"), 12, "0"))
 
 

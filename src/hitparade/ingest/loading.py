@@ -20,7 +20,7 @@ def load_files(spark: SparkSession, staged: Staged, lake: Lake, sifted: Sifted |
         progress(f"Loading {counted(staged.rows, 'row')}"),
         receive_files(spark, staged, lake.deployment) as deliveries,
     ):
-        # First, so that a longer version is recognised even if this command dies after the append.
+        # This comes first, so that a longer version is recognised even if the command dies after the append.
         note_rows(lake, sifted.take_rows())
         head = EventLog(spark, lake).append(deliveries)
     record_loads(lake, as_loads(deliveries, staged, sifted, head.position))

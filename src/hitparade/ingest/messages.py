@@ -17,7 +17,7 @@ MessageReader: TypeAlias = Callable[[DataFrame], AbstractContextManager[DataFram
 
 
 def message_reader(deployment: Deployment) -> MessageReader:
-    """Needs no running Spark, and refuses a schema file that cannot be used."""
+    """Returns the reader. It needs no running Spark, and refuses a schema file that cannot be used."""
     if avro := avro_reader(deployment):
         return avro.rows
     return lambda records: nullcontext(message_rows(records, deployment))

@@ -19,7 +19,7 @@ from hitparade.lake.tables import Lake
 from hitparade.ranking.pinning import Pins
 
 REJECTS_AT_ONCE = 200_000
-"""For one append, which a stream has to wait for. The rejects of one position are never split."""
+"""One append takes this many, since a stream has to wait for it. Those of one position are never split."""
 
 
 @dataclass
@@ -27,11 +27,11 @@ class Replayed:
     events: int = 0
     unreadable: Counter[str] = field(default_factory=Counter)
     lacking_file: int = 0
-    """Rows that cannot be read again without their file, which is gone, changed or refused."""
+    """This many rows cannot be read again without their file, which is gone, changed or refused."""
 
 
 def replay(spark: SparkSession, lake: Lake, reason: str, read_messages: MessageReader) -> Replayed:
-    """Takes the rejects whose reason holds the text."""
+    """Replays the rejects whose reason contains the text `reason`."""
     log = EventLog(spark, lake)
     outcome = Replayed()
     with lake.lock("replay", "Another replay"):
@@ -71,13 +71,13 @@ def _spans(counts: Mapping[int, int]) -> Iterator[tuple[int, int]]:
 
 
 def _numbered(spark: SparkSession, lake: Lake, is_wanted: Column) -> DataFrame:
-    """In the order of their arrival, which decides between copies of an event."""
+    """Numbers the rejects in the order of their arrival, which decides between copies of an event."""
     rejects = in_effect(read_table(spark, lake, "quarantine"), lake).where(is_wanted).where(waiting(lake))
     return rejects.orderBy(*REJECT).withColumn("log_sequence", F.monotonically_increasing_id())
 
 
 def _changes(cleaned: DataFrame, rejects: DataFrame) -> DataFrame:
-    """As `append_replayed` takes them. A file's row keeps its text, and a message its bytes."""
+    """Returns the changed verdicts for `append_replayed`. A row keeps its text, and a message its bytes."""
     judged = rejects.join(cleaned.select("log_sequence", "_reason", "_raw"), "log_sequence")
     changed = judged.where(~F.col("_reason").eqNullSafe(F.col("reason")))
     return changed.select(
@@ -85,4 +85,4 @@ def _changes(cleaned: DataFrame, rejects: DataFrame) -> DataFrame:
         F.col("_reason").alias("reason"),
         F.coalesce(F.when(message_bytes().isNotNull(), F.col("_raw")), "raw").alias("raw"),
         message_bytes().alias("message"),
-    ).dropDuplicates(REJECT)  # the log may hold a file that was named twice in one load
+    ).dropDuplicates(REJECT)  # The log may hold a file that was named twice in one load.

@@ -26,7 +26,7 @@ KAFKA_ORIGIN = ["log_source", "log_offset"]
 def receive_again(
     wanted: DataFrame, head: Head, broker: Broker, deployment: Deployment
 ) -> Iterator[Deliveries]:
-    """`wanted` has the position, source, offset and arrival of each message. Kafka must hold them all.
+    """Reads the messages whose position, source, offset and arrival are in `wanted`, or else refuses.
 
     Each keeps its time of arrival. So the same span can be read a third time, and an approval still holds.
     """
@@ -39,7 +39,7 @@ def receive_again(
                 reason, _ = deliveries.rejected.most_common(1)[0]
                 raise InputError(f"No message of the span can be read under this deployment: {reason}")
             rejects = deliveries.rejects
-            if deployment.kafka.avro:  # `raw` may be what a wrong schema made of the message
+            if deployment.kafka.avro:  # `raw` may be what a wrong schema made of the message.
                 rejects = with_records(rejects, records).withColumnRenamed("value", "message")
             arrivals = wanted.select(*KAFKA_ORIGIN, "arrived_at")
             yield replace(
@@ -50,7 +50,7 @@ def receive_again(
 
 
 def _records(wanted: DataFrame, head: Head, broker: Broker) -> DataFrame:
-    """In the order of their first arrival, which decides between copies of an event."""
+    """Returns the records in the order of their first arrival, which decides between copies of an event."""
     partitions = {partition.log_source: partition for partition in broker.existing_partitions()}
     spans: dict[Partition, range] = {}
     bounds = wanted.groupBy("log_source").agg(F.min("log_offset"), F.max("log_offset"))

@@ -1,4 +1,4 @@
-"""A few rows of text from the topics or from files. Taking them leaves no trace in Kafka."""
+"""Takes a few rows from the topics or from files. It leaves no trace in Kafka."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ def shares(sizes: Mapping[_Key, int], total: int) -> dict[_Key, int]:
 
 
 def latest_offsets(broker: Broker, size: int) -> dict[Partition, range]:
-    """Those of the last `size` messages. Compaction and transactions leave some offsets without one."""
+    """Returns the offsets of the last `size` messages. Compaction and transactions leave some empty."""
     existing = broker.topics()
     for topic in broker.settings.topics:
         if topic not in existing:
@@ -41,11 +41,11 @@ def latest_offsets(broker: Broker, size: int) -> dict[Partition, range]:
 
 
 def read_records(spark: SparkSession, broker: Broker, offsets: Mapping[Partition, range]) -> DataFrame:
-    return read_spans(spark, broker, offsets, may_expire=True)  # messages may expire while Spark starts
+    return read_spans(spark, broker, offsets, may_expire=True)  # Messages may expire while Spark starts.
 
 
 def first_rows(staged: Staged, size: int) -> Path:
-    """A Parquet file beside the staged one, with `size` rows from the beginnings of its files."""
+    """Writes a Parquet file beside the staged one, with `size` rows from the beginnings of its files."""
     sizes: Counter[str] = Counter()
     for batch in staged.batches():
         sizes.update(batch["log_source"].to_pylist())

@@ -32,7 +32,7 @@ _RECORDS = pa.schema(
 def read_spans(
     spark: SparkSession, broker: Broker, spans: Mapping[Partition, range], *, may_expire: bool = False
 ) -> DataFrame:
-    """It reads them once at the start, to learn whether Spark's source can."""
+    """Returns the records. It reads them once at the start, to learn whether Spark's source can."""
     assigned: dict[str, list[int]] = {}
     for partition in spans:
         assigned.setdefault(partition.topic, []).append(partition.number)
@@ -53,7 +53,7 @@ def read_spans(
 
 
 def is_overflow(error: Exception) -> bool:
-    """A JVM that has thrown it often leaves out the message."""
+    """Recognises the failure on a large timestamp. A JVM that has thrown it often leaves out the message."""
     text = f"{type(error).__name__}: {error}"
     return "long overflow" in text or "ArithmeticException" in text
 
@@ -61,7 +61,7 @@ def is_overflow(error: Exception) -> bool:
 def read_in_python(
     spark: SparkSession, broker: Broker, spans: Mapping[Partition, range], *, may_expire: bool = False
 ) -> DataFrame:
-    """It has the columns of Spark's source. A timestamp that is too large for those counts as nanoseconds."""
+    """Returns the columns of Spark's source. A timestamp too large for those counts as nanoseconds."""
     read = partial(_read, SpanReader.of(broker, may_expire=may_expire), list(spans.items()))
     tasks = spark.range(len(spans), numPartitions=max(len(spans), 1))
     records = tasks.mapInArrow(read, from_arrow_schema(_RECORDS))

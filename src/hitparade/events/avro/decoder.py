@@ -24,7 +24,7 @@ _FREE_VALUES = 250
 
 
 class UndecodableError(Exception):
-    """Its text holds nothing from the message, so that equal faults are counted together."""
+    """Says what is wrong without quoting the message, so that equal faults are counted together."""
 
 
 @dataclass(frozen=True)
@@ -34,15 +34,15 @@ class AvroSchema:
 
     @classmethod
     def parse(cls, definitions: Sequence[Any]) -> "AvroSchema":
-        """The last definition is the schema, and may use the types of the others. ValueError if invalid."""
+        """Parses the last definition, which may use the types of the others. Raises ValueError if invalid."""
         named: dict[str, Any] = {}
         try:
-            json.dumps(definitions, ensure_ascii=False).encode()  # no name may hold half a surrogate pair
+            json.dumps(definitions, ensure_ascii=False).encode()  # No name may hold half a surrogate pair.
             # Defaults play no part in reading, and registries hold many schemas with wrong ones.
             parsed = [parse_schema(each, named, _ignore_default_error=True) for each in definitions]
             schema = cls(parsed[-1], named)
             Decoder(schema)
-        except Exception as error:  # fastavro lets KeyError, TypeError and others through
+        except Exception as error:  # fastavro lets KeyError, TypeError and others through.
             raise ValueError(f"{type(error).__name__}: {str(error)[:200]}") from None
         return schema
 
@@ -96,7 +96,7 @@ class Decoder:
                 record[name], at = read_field(data, at)
             return record, at
 
-        self._records[schema["name"]] = read  # before its fields, which may refer to it
+        self._records[schema["name"]] = read  # Its fields may refer to it.
         fields += [(str(field["name"]), self._reader(field["type"])) for field in schema["fields"]]
         return read
 
@@ -107,7 +107,7 @@ class Decoder:
                 count, at = _long(data, at)
                 if not count:
                     return items, at
-                if count < 0:  # the block's size in bytes follows
+                if count < 0:  # The block's size in bytes follows.
                     _, at = _long(data, at)
                 self._spend(abs(count))
                 for _ in range(abs(count)):
@@ -145,7 +145,7 @@ def _bytes(data: bytes, at: int) -> tuple[bytes, int]:
 
 def _string(data: bytes, at: int) -> tuple[str, int]:
     size = data[at]
-    if not size & 0x81 and (end := at + 1 + (size >> 1)) <= len(data):  # the usual case: up to 63 bytes
+    if not size & 0x81 and (end := at + 1 + (size >> 1)) <= len(data):  # Most strings have up to 63 bytes.
         return data[at + 1 : end].decode(), end
     content, at = _bytes(data, at)
     return content.decode(), at

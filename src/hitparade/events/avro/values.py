@@ -26,7 +26,7 @@ def double_text(number: float) -> str:
 
 
 def float_text(number: float) -> str:
-    """The shortest digits that give these 32 bits: 19.99, and not 19.989999771118164."""
+    """Returns the shortest digits that give these 32 bits: 19.99, and not 19.989999771118164."""
     return double_text(float(str(np.float32(number))))
 
 
@@ -38,7 +38,7 @@ def bytes_text(content: bytes) -> str:
 
 
 def spelling(schema: Mapping[str, Any]) -> Callable[[Any], str] | None:
-    """For the schema's logical type. As the specification asks, an unknown one is ignored."""
+    """Returns how to spell the schema's logical type. As the specification asks, it ignores unknown ones."""
     match schema["type"], str(schema.get("logicalType")).split("-"):
         case "bytes" | "fixed", ["decimal"] if 0 <= (scale := schema.get("scale") or 0) <= _LARGEST_SCALE:
             return partial(_decimal, scale)
@@ -56,7 +56,7 @@ def spelling(schema: Mapping[str, Any]) -> Callable[[Any], str] | None:
 
 
 def _decimal(scale: int, content: bytes) -> str:
-    if len(content) > _MOST_DECIMAL_BYTES:  # the time to print a number grows with the square of its length
+    if len(content) > _MOST_DECIMAL_BYTES:  # The time to print a number grows with the square of its length.
         return _out_of_range(base64.b64encode(content).decode())
     unscaled = int.from_bytes(content, signed=True)
     if not scale:

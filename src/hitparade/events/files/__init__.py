@@ -1,1 +1,1 @@
-"""Reads files as people save them into rows of text. Spark gives the text its types."""
+"""Reads files, as people save them, into rows of text. The cleaner gives the text its types."""

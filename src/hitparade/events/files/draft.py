@@ -1,4 +1,4 @@
-"""A first deployment file, guessed from a sample's column names and values."""
+"""Guesses a first deployment file from a sample's column names and values."""
 
 import json
 import re

@@ -53,7 +53,7 @@ def json_records(source: SourceFile) -> Iterator[tuple[int, str, object]]:
 
 
 def _elements(file: TextIO, source: SourceFile) -> Iterator[tuple[int, str, object]]:
-    """The values of one or more arrays, or values that simply follow each other."""
+    """Yields the values of one or more arrays, or values that simply follow each other."""
     text = ""
     position = 0
     number = 0

@@ -9,7 +9,7 @@ from hitparade.events.files.staging import Staged
 
 
 def staged_messages(staged: Staged, deployment: Deployment) -> Iterator[tuple[str | None, str]]:
-    """Each row's key and JSON text. A row that cannot be read goes as it is, for the quarantine."""
+    """Yields each row's key and JSON text. A row that cannot be read goes as it is, for the quarantine."""
     for batch in staged.batches():
         for row in batch.to_pylist():
             yield (row["item_id"] or "").strip() or None, _message(row, deployment)

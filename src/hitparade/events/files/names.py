@@ -1,4 +1,4 @@
-"""The names that a source gives its columns, and which of them a field may have meant."""
+"""Lists the names that a source gives its columns, and finds the one that a field may have meant."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,7 @@ _TIME_WORDS = re.compile(r"time|date|(?:^|[._ ])(?:at|when)$", re.IGNORECASE)
 
 
 def value_paths(value: object, prefix: str = "") -> Iterator[str]:
-    """The dotted paths in a JSON object, also inside a string that holds one."""
+    """Yields the dotted paths in a JSON object, also inside a string that holds one."""
     if isinstance(value, str) and value.lstrip("\ufeff \t\r\n").startswith("{"):
         value = decode(value.lstrip("\ufeff"))
     if isinstance(value, dict) and prefix.count(".") < _DEEPEST:
@@ -25,7 +25,7 @@ def value_paths(value: object, prefix: str = "") -> Iterator[str]:
 
 
 def nearest_name(field: Field, names: Iterable[str], deployment: Deployment) -> str | None:
-    """Among those that no field reads."""
+    """Returns the name that is most like the field's, among those that no field reads."""
     taken = {key for each in deployment.fields.values() for key in each.keys}
     free = sorted(name for name in names if column_key(name) not in taken)
     best = max(free, key=lambda name: _likeness(field, name), default=None)
@@ -33,15 +33,15 @@ def nearest_name(field: Field, names: Iterable[str], deployment: Deployment) -> 
 
 
 def _likeness(field: Field, name: str) -> tuple[float, float]:
-    """Of the last parts, since a value is often only nested elsewhere; then of the whole paths."""
+    """Compares the last parts, since a value is often only nested elsewhere, and then the whole paths."""
     last = max(_ratio(key.rpartition(".")[2], name.rpartition(".")[2]) for key in field.keys)
-    if field.type == "timestamp" and _TIME_WORDS.search(name):  # two letters resemble little
+    if field.type == "timestamp" and _TIME_WORDS.search(name):  # Two letters resemble little.
         last = max(last, _ALIKE)
     return last, _ratio(field.source, name)
 
 
 def _ratio(one: str, other: str) -> float:
-    """`user_id` is not like `order_id`, so an `id` that both end in does not count."""
+    """Compares two names without an `id` that both end in, since `user_id` is not like `order_id`."""
     one = re.sub(r"[\W_]", "", one.lower())
     other = re.sub(r"[\W_]", "", other.lower())
     if one != other:

@@ -16,7 +16,7 @@ from hitparade.events.files.source import SourceFile
 
 def read_parquet(source: SourceFile, deployment: Deployment, findings: Findings) -> Iterator[pa.RecordBatch]:
     with source.open_bytes() as file, tempfile.TemporaryFile() as unpacked:
-        if hasattr(file, "mtime"):  # gzipped, where every seek backwards would start again
+        if hasattr(file, "mtime"):  # In a gzipped file, every seek backwards would start again.
             shutil.copyfileobj(file, unpacked)
             file = unpacked
         parquet = pq.ParquetFile(file, coerce_int96_timestamp_unit="us")
@@ -65,7 +65,7 @@ def _text(table: pa.Table, path: str, in_utc: bool, source: SourceFile) -> pa.Ar
 
 
 def _float_text(column: pa.Array) -> pa.Array:
-    """pandas stores a missing number as NaN, and a column of ids with a gap as floats."""
+    """Undoes pandas' habits: it stores a missing number as NaN, and a column of ids with a gap as floats."""
     is_whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**63))
     whole = pc.if_else(is_whole, column, None).cast(pa.int64(), safe=False).cast(pa.string())
     return pc.coalesce(whole, pc.if_else(pc.is_nan(column), None, column).cast(pa.string()))

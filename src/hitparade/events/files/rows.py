@@ -1,4 +1,4 @@
-"""The shape that every reader gives: a text column for each field, and where each row came from."""
+"""Defines the rows that every reader gives: a text column for each field, and where each row came from."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -16,12 +16,12 @@ BATCH_ROWS = 50_000
 _BATCH_CHARACTERS = 64_000_000
 
 TextRow: TypeAlias = Sequence[str | int | None]
-"""Its line or row number, its raw text, why it cannot be read (or None), then each field's text."""
+"""Holds a row's number, its raw text, why it cannot be read (or None), and then each field's text."""
 
 
 @dataclass
 class Findings:
-    """What a reader learns about a file on the way."""
+    """Holds what a reader learns about a file on the way."""
 
     fields: set[str] = field(default_factory=set)
     first_columns: list[str] = field(default_factory=list)
@@ -45,7 +45,7 @@ def in_batches(rows: Iterable[TextRow], deployment: Deployment) -> Iterator[pa.R
 
 
 def _next_batch(rows: Iterator[TextRow]) -> Iterator[TextRow]:
-    """It ends early if the rows are long, since a small packed file can hold gigabytes of them."""
+    """Ends the batch early if the rows are long, since a small packed file can hold gigabytes of them."""
     characters = 0
     for row in islice(rows, BATCH_ROWS):
         yield row

@@ -1,4 +1,4 @@
-"""The first rows of a file that no deployment describes yet."""
+"""Reads the first rows of a file that no deployment describes yet."""
 
 from dataclasses import replace
 from itertools import islice
@@ -25,7 +25,7 @@ _ROWS = 10_000
 
 
 def read_sample(argument: str, encoding: str = DEFAULT_ENCODING) -> tuple[Path, dict[str, list[str]], int]:
-    """The file, the values that each column has, and the number of rows."""
+    """Returns the file, the values that each column has, and the number of rows."""
     path = find_files([argument])[0][0]
     with explained(path):
         source = SourceFile.inspect(path, encoding)
@@ -50,7 +50,7 @@ def read_sample(argument: str, encoding: str = DEFAULT_ENCODING) -> tuple[Path, 
 
 
 def _columns(source: SourceFile) -> tuple[list[str], tuple[str, ...]]:
-    """And for a workbook, the sheet that has the most rows."""
+    """Returns the names of the columns and, for a workbook, the sheet that has the most rows."""
     if source.kind == "parquet":
         with source.open_bytes() as file:
             return single_valued(pq.ParquetFile(file).schema_arrow), ()
@@ -68,7 +68,7 @@ def _columns(source: SourceFile) -> tuple[list[str], tuple[str, ...]]:
 
 
 def _header(rows: list[list[str]]) -> list[str]:
-    """The fullest row in which no cell starts with a digit. A title has fewer cells."""
+    """Returns the fullest row in which no cell starts with a digit. A title has fewer cells."""
     named = (row for row in rows if not any(cell.strip()[:1].isdigit() for cell in row))
     best = max(named, key=_filled, default=[])
     return best if _filled(best) > 1 else max(rows, key=_filled, default=[])

@@ -33,7 +33,7 @@ _MARKED_ENCODINGS = ("utf-8-sig", "utf-16", "utf-32")
 
 
 def find_files(arguments: Iterable[str | Path]) -> tuple[list[Path], list[Path]]:
-    """The files to read, and those in folders that are passed over for their names."""
+    """Returns the files to read, and those in folders that are passed over for their names."""
     files: list[Path] = []
     passed_over: list[Path] = []
     for path in map(Path, arguments):
@@ -56,7 +56,7 @@ def find_files(arguments: Iterable[str | Path]) -> tuple[list[Path], list[Path]]
 
 
 def source_name(path: Path) -> str:
-    """As `log_source` spells it."""
+    """Returns the file's name as `log_source` spells it."""
     return f"file:{path.absolute()}".encode(errors="replace").decode()
 
 
@@ -71,7 +71,7 @@ class SourceFile:
     kind: FileKind
     encoding: str
     digest: str
-    """Of the content after decompression, so that a renamed or gzipped copy is the same file."""
+    """This is a hash of the unpacked content, so that a renamed or gzipped copy is the same file."""
 
     @classmethod
     def inspect(cls, path: Path, encoding: str = DEFAULT_ENCODING) -> "SourceFile":
@@ -114,7 +114,7 @@ class SourceFile:
         return io.TextIOWrapper(self.open_bytes(), self.encoding, errors, newline)
 
     def _first_misfit(self) -> int:
-        """Python's error gives a place in its buffer, and the user needs a line."""
+        """Finds the first line that does not fit the encoding. Python's error does not say which it is."""
         with self._text("replace", "") as marked, self._text("ignore", "") as dropped:
             lines = enumerate(zip_longest(marked, dropped), start=1)
             return next(number for number, (one, other) in lines if one != other)
@@ -141,7 +141,7 @@ def _kind(path: Path, start: bytes, encoding: str) -> FileKind:
     ]
     if re.match(r"\[\s*(\{|\]|$)", text):
         return "json values"
-    # By any line and not the first: a log may begin with a banner, or with a line that is cut off.
+    # Any line may decide, since a log may begin with a banner, or with a line that is cut off.
     if any(re.fullmatch(r'\{\s*".*\}', line) for line in lines):
         return "json lines"
     if text.startswith("{"):

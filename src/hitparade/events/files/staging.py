@@ -30,7 +30,7 @@ from hitparade.events.files.source import SourceFile, find_files, source_name
 from hitparade.events.files.totals import without_totals
 from hitparade.events.files.workbook import read_workbook
 
-_SIGNS_OF_A_VALUE = {"item_id": r"\S", "ts": r"\d"}
+_VALUE_SIGNS = {"item_id": r"\S", "ts": r"\d"}
 _ADDED_COLUMNS = [
     ("log_source", pa.string()),
     ("log_sequence", pa.int64()),
@@ -44,19 +44,19 @@ class Staged:
     path: Path
     rows: int = 0
     numbered: int = 0
-    """The rows that were read. `log_sequence` counts them, also after some were taken out."""
+    """This many rows were read. `log_sequence` counts them, also after some were taken out."""
     complete_rows: int = 0
-    """Those with some text for the item, and a digit in the time."""
+    """This many rows have some text for the item, and a digit in the time."""
     fields: set[str] = field(default_factory=set)
     columns: set[str] = field(default_factory=set)
-    """The names in each file's header or first record."""
+    """These are the names in each file's header or first record."""
     digests: dict[str, str] = field(default_factory=dict)
-    """By `log_source`."""
+    """Holds the digest of each file, by its `log_source`."""
     unwanted: Collection[str] = ()
     skipped: list[Path] = field(default_factory=list)
-    """The files whose digest is unwanted, or is that of a file named before."""
+    """These files have a digest that is unwanted, or that a file named before them has."""
     from_catalog: Collection[str] = ()
-    """The fields that the events need not have."""
+    """The catalog gives these fields, so the events need not have them."""
     amounts: Mapping[str, Amounts] = field(default_factory=lambda: defaultdict(Amounts))
 
     @property
@@ -90,7 +90,7 @@ def stage(
     within: Path | None = None,
     unwanted: Collection[str] = (),
 ) -> Iterator[Staged]:
-    """`within` is a folder that the executors can read; by default, the system's temporary one."""
+    """Stages the files in `within`, which the executors must be able to read, or in a temporary folder."""
     files, passed_over = find_files(arguments)
     if passed_over:
         warn(f"passed over {counted(len(passed_over), 'file')} of other kinds, such as {passed_over[0]}")
@@ -122,7 +122,7 @@ def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, EOFError, zlib.error, pa.ArrowException, UnicodeError) as error:
-        if getattr(error, "errno", None) == errno.ENOSPC:  # no fault of the file
+        if getattr(error, "errno", None) == errno.ENOSPC:  # A full disk is no fault of the file.
             raise
         raise InputError(
             f"{path}: cannot read the file: {getattr(error, 'strerror', None) or error}"
@@ -185,9 +185,8 @@ def _standard_batches(
             columns = [*conventions.standardise(batch, findings.separator).columns, *added]
             yield pa.record_batch(columns, schema=pa.schema([*batch.schema, *_ADDED_COLUMNS]))
             staged.rows += len(batch)
-            is_given = (
-                pc.match_substring_regex(batch[n], _SIGNS_OF_A_VALUE[n]) for n in deployment.required_fields
-            )
+            required = deployment.required_fields
+            is_given = (pc.match_substring_regex(batch[name], _VALUE_SIGNS[name]) for name in required)
             staged.complete_rows += reduce(pc.and_, is_given).true_count
 
 

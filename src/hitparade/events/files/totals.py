@@ -1,4 +1,4 @@
-"""Rows of totals, as spreadsheets and reports put them below their data."""
+"""Drops the rows of totals that spreadsheets and reports put below their data."""
 
 import pyarrow as pa
 import pyarrow.compute as pc

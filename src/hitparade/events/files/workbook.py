@@ -19,7 +19,7 @@ from hitparade.events.files.source import SourceFile
 from hitparade.events.files.workbook_parts import LARGEST_ROW, MOST_ROWS, BoundedArchive, TooLarge
 
 LARGEST_WORKBOOK = 1_000_000_000
-"""In bytes, unpacked."""
+"""A workbook may unpack to this many bytes."""
 
 _CHUNK = 1 << 20
 _FORMULA_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!)")
@@ -27,7 +27,7 @@ _UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>|/
 
 
 def read_workbook(source: SourceFile, deployment: Deployment, findings: Findings) -> Iterator[TextRow]:
-    findings.separator = ","  # a number may also be stored as text
+    findings.separator = ","  # A number may also be stored as text.
     with opened(source) as sheets:
         for index, sheet in enumerate(_with_events(sheets, source, deployment)):
             _require_values(sheet, source)
@@ -47,11 +47,11 @@ def read_workbook(source: SourceFile, deployment: Deployment, findings: Findings
 
 @contextmanager
 def opened(source: SourceFile) -> Iterator[list[Any]]:
-    """Yields its sheets."""
+    """Opens the workbook, and yields its sheets."""
     from openpyxl.reader.excel import ExcelReader
 
     with source.open_bytes() as file, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")  # of styles and extensions that it drops
+        warnings.filterwarnings("ignore", module="openpyxl")  # It warns of styles that it drops.
         try:
             _require_workbook(file, source)
             reader = ExcelReader(file, read_only=True, data_only=True, keep_links=False)
@@ -62,7 +62,7 @@ def opened(source: SourceFile) -> Iterator[list[Any]]:
             raise
         except TooLarge as error:
             raise InputError(f"{source.path}: {error}. Remove that, or save the events as CSV.") from None
-        except Exception as error:  # openpyxl lets through whatever a damaged part causes
+        except Exception as error:  # openpyxl lets through whatever a damaged part causes.
             raise InputError(f"{source.path}: cannot read the workbook: {str(error)[:200]}") from None
 
 
@@ -103,7 +103,7 @@ def _with_events(sheets: list[Any], source: SourceFile, deployment: Deployment) 
 
 
 def _require_values(sheet: Any, source: SourceFile) -> None:
-    """A program that writes formulas leaves out their values, which would read as empty cells."""
+    """Refuses formulas that a program wrote with no values, since they would read as empty cells."""
     with sheet._get_source() as part:
         text = b""
         while chunk := part.read(_CHUNK):
@@ -115,8 +115,8 @@ def _require_values(sheet: Any, source: SourceFile) -> None:
 
 
 def _values(sheet: Any) -> Iterator[tuple[object, ...]]:
-    """A shared text is stored once and shown by any number of cells, so the text is measured again here."""
-    sheet.reset_dimensions()  # some programs state too few rows
+    """Yields each row, and measures it again: a text that is stored once may show in any number of cells."""
+    sheet.reset_dimensions()  # Some programs state too few rows.
     total = 0
     for number, values in enumerate(islice(sheet.iter_rows(values_only=True), MOST_ROWS), start=1):
         size = len(values) + sum(len(value) for value in values if isinstance(value, str))
@@ -136,9 +136,9 @@ def _texts(values: tuple[object, ...]) -> list[str]:
 
 
 def _text(value: object) -> str:
-    if isinstance(value, float) and abs(value) >= 1e15:  # as a CSV would have it, so a rounded id is refused
+    if isinstance(value, float) and abs(value) >= 1e15:  # As in CSV, a rounded id is then refused.
         return f"{value:.14E}"
-    if isinstance(value, float):  # a spreadsheet has 15 digits, and the rest is noise
+    if isinstance(value, float):  # A spreadsheet has 15 digits, and the rest is noise.
         return format(Decimal(f"{value:.15g}"), "f")
     if isinstance(value, bool):
         return str(value).lower()
@@ -158,5 +158,5 @@ def _row(
             return unreadable(number, raw, f"{field.source} holds a formula's error", deployment)
         is_number = field.type in ("integer", "decimal")
         if is_number and re.fullmatch(r"-?\d+\.\d+", text) and isinstance(values[position], float):
-            cells[position] += "e0"  # so that no decimal mark of the text cells applies to it
+            cells[position] += "e0"  # Then the decimal mark of the text cells does not apply to it.
     return header.row(number, raw, cells)

@@ -9,7 +9,7 @@ from typing import IO, Any, NamedTuple, NoReturn
 from xml.parsers import expat
 
 MOST_ROWS = 1 << 20
-"""Of a sheet, in Excel."""
+"""Excel allows a sheet this many rows."""
 LARGEST_ROW = 10_000_000
 
 _MB = 1_000_000
@@ -21,11 +21,11 @@ _MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 
 
 class TooLarge(Exception):
-    """It is no ValueError, which openpyxl would replace with a message of its own."""
+    """Says which limit a part is over. openpyxl would replace a ValueError with a message of its own."""
 
 
 class _Records(NamedTuple):
-    """The elements of a part that are read one at a time."""
+    """Describes the elements of a part that are read one at a time."""
 
     tag: str
     one: str
@@ -39,7 +39,7 @@ _RECORDS_BY_ROOT = {f"{_MAIN} worksheet": _ROWS, f"{_MAIN} sst": _SHARED_TEXTS}
 
 
 class BoundedArchive(zipfile.ZipFile):
-    """Only a part that is opened is measured, so pictures and pivot caches may be of any size."""
+    """Measures only the parts that are opened, so pictures and pivot caches may be of any size."""
 
     def __init__(self, file: IO[bytes]) -> None:
         super().__init__(file)
@@ -76,14 +76,14 @@ class _Meter:
 
     def measure(self, part: IO[bytes]) -> None:
         position = 0
-        with suppress(expat.ExpatError):  # a picture is no XML, and openpyxl reports a damaged part
+        with suppress(expat.ExpatError):  # A picture is no XML, and openpyxl reports a damaged part.
             while chunk := part.read(_CHUNK):
                 self._parser.Parse(chunk)
                 position += len(chunk)
                 self._check(position)
 
     def _on_document_type(self, *_: object) -> None:
-        """Its entities could multiply the text, and no spreadsheet program writes one."""
+        """Refuses it, since its entities could multiply the text and no spreadsheet program writes one."""
         self._refuse("there is a document type declaration")
 
     def _on_root(self, tag: str, _: object) -> None:
@@ -116,7 +116,7 @@ class _Meter:
 
     def _check(self, position: int) -> None:
         unfinished = self._record_size(position) if self._open_records else 0
-        if position - self._parser.CurrentByteIndex > LARGEST_ROW:  # the parser waits for its end
+        if position - self._parser.CurrentByteIndex > LARGEST_ROW:  # The parser holds a tag until its end.
             self._refuse(f"a tag or a comment takes over {LARGEST_ROW // _MB} MB")
         if self._records > self._kind.most:
             self._refuse(f"there are over {self._kind.most:,} {self._kind.many}")

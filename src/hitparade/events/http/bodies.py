@@ -11,7 +11,7 @@ import msgspec
 LARGEST_BODY = 5_000_000
 LONGEST_BATCH = 10_000
 DEEPEST = 32
-"""Levels of objects and arrays in an event, its own included."""
+"""An event may have this many levels of objects and arrays, its own included."""
 
 TOO_DEEP = f"nested more than {DEEPEST} levels deep"
 
@@ -21,7 +21,7 @@ _SYNTAX = json.JSONDecoder(parse_float=len, parse_int=len)
 
 _SPACES = b" \t\r\n"
 _GAP = re.compile(r"[ \t\r\n]*")
-_MOST_COMMAS = 50 * LONGEST_BATCH  # msgspec would list millions of tiny entries before they are counted
+_MOST_COMMAS = 50 * LONGEST_BATCH  # msgspec would list millions of tiny entries before they are counted.
 
 
 class BodyError(Exception):
@@ -77,7 +77,7 @@ def _check_syntax(text: str) -> None:
 
 
 def _entries(text: str) -> list[bytes]:
-    """One entry at a time, to say what is wrong or to stop at the limit."""
+    """Reads one entry at a time, to say what is wrong or to stop at the limit."""
     position = _after_gap(text, 0)
     if not text.startswith("[", position):
         _check_syntax(text)
@@ -85,7 +85,7 @@ def _entries(text: str) -> list[bytes]:
             raise BodyError(422, "the body is an object: send an array here, or one event to POST /v1/events")
         raise BodyError(422, "the body must be a JSON array of events")
     entries: list[bytes] = []
-    with suppress(json.JSONDecodeError, RecursionError):  # the check below says what is wrong
+    with suppress(json.JSONDecodeError, RecursionError):  # The check below says what is wrong.
         while not entries or text.startswith(",", position):
             start = _after_gap(text, position + 1)
             _, end = _SYNTAX.raw_decode(text, start)

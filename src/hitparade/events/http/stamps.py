@@ -17,7 +17,7 @@ _LARGEST_CACHED = 4096
 
 
 class _Ids:
-    """A count of microseconds that never steps back, and a random name for the process."""
+    """Makes ids of a count of microseconds that never steps back, and a random name for the process."""
 
     def __init__(self) -> None:
         self.restart()
@@ -49,7 +49,7 @@ class Stamps:
         self._cached_members = lru_cache(_KEY_SETS_KEPT)(self._members)
 
     def onto(self, message: bytes, texts: Mapping[str, str]) -> bytes:
-        """`message` is an object with some key. `texts` are by field, and need no escapes."""
+        """Adds `texts`, which are by field and need no escapes, to a JSON object that has some key."""
         record = decode(message.decode())
         assert isinstance(record, dict)
         members = (self._cached_members if len(message) <= _LARGEST_CACHED else self._members)(tuple(record))
@@ -57,6 +57,6 @@ class Stamps:
         return message[:-1] + added.encode() + b"}"
 
     def _members(self, keys: tuple[str, ...]) -> dict[str, str]:
-        """A key that is there with a blank value is repeated as it is spelled: the last value counts."""
+        """Returns each field's key. One that is there but blank keeps its spelling, to be overridden."""
         spellings = {column_key(key): key for key in keys}
         return {field.name: json.dumps(spellings.get(field.keys[0], field.source)) for field in self._fields}

@@ -6,29 +6,22 @@ whether they are old, the files are refused before anything is stored, and `--ov
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hitparade.config.model import Deployment
-from hitparade.core.clock import MINUTE, Instant, format_instant
-from hitparade.core.console import counted, note
-from hitparade.core.errors import InputError
 from hitparade.core.folders import Folder, has_table
 from hitparade.events.files.staging import Staged
 from hitparade.ingest.sifting.earlier import Earlier, split_by
 from hitparade.ingest.sifting.fingerprints import fields_hash, hashes, instants, lacks_id
-from hitparade.ingest.sifting.overlaps import Choice, FileRows, Overlap, compare
+from hitparade.ingest.sifting.overlaps import Choice, FileRows
 from hitparade.ingest.sifting.pairing import drop_paired, pair_with_earlier
 from hitparade.ingest.sifting.sealed import sift_sealed
-from hitparade.lake.file_rows import has_read_kafka, row_id
 from hitparade.lake.loads import read_loads
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.people import ERASABLE, Erased, id_hash
 from hitparade.lake.read_only import ReadOnlyLake
-from hitparade.lake.seals import read_seal
 from hitparade.lake.tables import Lake
 from hitparade.schemas.events import SPACES
 
@@ -37,24 +30,24 @@ __all__ = ["Choice", "Sifted", "has_rows_without_ids", "loaded_digests", "sift"]
 
 @dataclass
 class Sifted:
-    """What the lake has to remember of the files, once they are stored."""
+    """Holds what the lake has to remember of the files, once they are stored."""
 
     rows: list[pa.Table] = field(default_factory=list)
-    """The fingerprints of their new rows."""
+    """These are the fingerprints of their new rows."""
     extends: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """By digest, the earlier files that each holds whole."""
+    """Lists by digest the earlier files that each holds whole."""
     repeats: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """By digest, the earlier files that brought any of its rows."""
+    """Lists by digest the earlier files that brought any of its rows."""
 
     def take_rows(self) -> list[pa.Table]:
-        """Gives them once, so that a retry does not note them twice."""
+        """Hands out the fingerprints once, so that a retry does not note them twice."""
         rows = self.rows
         self.rows = []
         return rows
 
 
 def loaded_digests(tables: Folder, deployment: Deployment) -> set[str]:
-    """Of the files in the log, if there is one yet."""
+    """Returns the digests of the files in the log, if there is one yet."""
     if not has_table(tables / "loads"):
         return set()
     return {load.digest for load in read_loads(ReadOnlyLake(tables, deployment))}
@@ -67,7 +60,7 @@ def sift(
     choice: Choice,
     replaced: Collection[str] | None = None,
 ) -> Sifted:
-    """With no lake, the files are compared only with each other.
+    """Takes the old rows out of `staged`. With no lake, the files are compared only with each other.
 
     `replaced` is given for a replacement: the digests of the loads that are about to be taken back.
     """
@@ -105,7 +98,7 @@ def has_rows_without_ids(staged: Staged, deployment: Deployment) -> bool:
 
 
 def _fingerprints(staged: Staged, deployment: Deployment, kept_out: Erased) -> Iterator[pa.Table]:
-    """An erased person's rows get none, since whoever can guess a row could test it against one."""
+    """Leaves out an erased person's rows, since whoever can guess a row could test it against its hash."""
     if not has_rows_without_ids(staged, deployment):
         return
     fields = fields_hash(deployment.fields.values())
@@ -135,7 +128,7 @@ def _not_of(people: Erased, rows: pa.RecordBatch) -> pa.RecordBatch:
 
 
 def _sift_loaded(staged: Staged, lake: Lake, replaced: Collection[str]) -> None:
-    """Another command may have loaded a file while this one read it."""
+    """Drops the files that another command has loaded while this one read them."""
     loaded = {load.digest for load in read_loads(lake)}.difference(replaced)
     if sources := [source for source, digest in staged.digests.items() if digest in loaded]:
         staged.drop(lambda batch: pc.is_in(batch["log_source"], pa.array(sources)))

@@ -1,4 +1,4 @@
-"""The earlier files that staged ones are compared with: those that the lake knows, and those named before."""
+"""Gathers the files that staged ones are compared with: those that the lake knows, and those named before."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
@@ -22,7 +22,7 @@ _COLUMNS = pa.schema(
 
 
 class Earlier:
-    """It knows only the files that have rows near the times of the `staged` ones."""
+    """Holds only the earlier files that have rows near the times of the `staged` ones."""
 
     def __init__(
         self, lake: Lake | None, staged: Mapping[str, FileRows], replaced: Collection[str] | None
@@ -33,7 +33,7 @@ class Earlier:
         self._stored = {load.digest for load in self._loads}
         self._rows: dict[str, pa.Table] = {}
         self._versions: dict[str, list[str]] = {}
-        """By source, the digests of a file's versions."""
+        """Lists by source the digests of a file's versions."""
         self._joined: dict[tuple[str, ...], FileRows] = {}
         spans = [rows.span for rows in staged.values() if rows.is_dated.any()] or [(0, 0)]
         self._first = max(min(first for first, _ in spans) - MINUTE, YEARS[0])
@@ -57,7 +57,7 @@ class Earlier:
         return FileRows(self._rows[digest]) if digest in self._rows else None
 
     def files(self, source: str, but: str) -> Iterator[tuple[str, FileRows]]:
-        """Each with the rows of all its versions but one. That of `source` comes first."""
+        """Yields each file with the rows of its versions, less the digest `but`. `source` comes first."""
         for other in sorted(self._versions, key=lambda other: other != source):
             if digests := tuple(digest for digest in self._versions[other] if digest != but):
                 if digests not in self._joined:
@@ -68,7 +68,7 @@ class Earlier:
         return next((load for load in reversed(self._loads) if load.log_source == source), None)
 
     def held_whole(self, pairs: list[pa.Table], but: str) -> tuple[str, ...]:
-        """The digests of the files whose readable rows all have a partner."""
+        """Returns the digests of the files whose readable rows all have a partner."""
         counts = Counter[str]()
         for part in pairs:
             counts.update({digest: len(rows) for digest, rows in split_by(part, "digest").items()})
@@ -76,7 +76,7 @@ class Earlier:
         return tuple(sorted(digest for digest in counts if digest != but and counts[digest] >= sizes[digest]))
 
     def are_stored(self, rows: pa.Table) -> pa.Array:
-        """Whether each row, by its `digest` and `line`, is known to be in the lake and will stay there."""
+        """Tells whether each row, by its `digest` and `line`, is known to be in the lake for good."""
         digests = rows["digest"].cast(pa.string())
         lines = np.asarray(rows["line"])
         is_stored = np.array(pc.is_in(digests, pa.array(self._stored, pa.string())))
@@ -101,7 +101,7 @@ class Earlier:
 
 
 def split_by(rows: pa.Table, column: str) -> dict[str, pa.Table]:
-    """By the text in that column, in the order of first appearance."""
+    """Splits the rows by the text in that column, in the order of first appearance."""
     if not len(rows):
         return {}
     encoded = rows[column].dictionary_encode().unify_dictionaries().combine_chunks()
@@ -118,7 +118,7 @@ def _fingerprints(rows: pa.Table) -> pa.Table:
 
 
 def _of_events(events: pa.Table, lake: Lake) -> pa.Table:
-    """A field that none of them has may have been declared since, so it does not count as read."""
+    """Makes fingerprints of logged events. A field that none has may be newer, so it counts as unread."""
     filled = {name for name in events.column_names if events[name].null_count < len(events)}
     read = [field for name, field in lake.deployment.fields.items() if name in filled or name == "ts"]
     return pa.table(

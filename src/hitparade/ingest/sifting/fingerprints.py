@@ -1,4 +1,4 @@
-"""Fingerprints of rows that have no id: when each happened, and hashes of what it says.
+"""Makes fingerprints of rows that have no id: when each happened, and hashes of what it says.
 
 They are made of the values as the cleaner reads them, so a file that was saved with other quotes, separators
 or spellings has the same ones. They need no Spark, since `send` has none.
@@ -22,7 +22,7 @@ from hitparade.schemas.events import SPACES
 
 
 def lacks_id(rows: pa.RecordBatch, deployment: Deployment) -> pa.Array:
-    """Whether each staged row will get its id from its place in the file."""
+    """Tells whether each staged row will get its id from its position in the file."""
 
     def is_blank(name: str) -> pa.Array:
         return trimmed(rows[name]).is_null()
@@ -33,27 +33,27 @@ def lacks_id(rows: pa.RecordBatch, deployment: Deployment) -> pa.Array:
 
 
 def instants(times: pa.Array, deployment: Deployment) -> pa.Array:
-    """Null where the text is no time."""
+    """Returns the instants, with null where the text is no time of the years 1 to 9999."""
     read = read_column(trimmed(times), "timestamp", deployment).view(pa.int64())
     return pc.if_else(pc.and_(pc.greater_equal(read, YEARS.start), pc.less(read, YEARS.stop)), read, None)
 
 
 def hashes(rows: pa.RecordBatch | pa.Table, deployment: Deployment) -> dict[str, pa.Array]:
-    """`item_hash`, and `row_hash` of all fields but the time. An empty field adds nothing to it."""
+    """Returns `item_hash`, and `row_hash` of all fields but the time. An empty field adds nothing to it."""
     parts = {
         name: _hashed(rows[name], partial(_value_hash, field))
         for name, field in deployment.fields.items()
         if name in rows.column_names and name not in ("event_id", "ts")
     }
     total: NDArray[np.int64] = reduce(np.add, parts.values())
-    if "_problem" in rows.column_names:  # a broken line has no fields
+    if "_problem" in rows.column_names:  # A broken line has no fields.
         broken = pc.if_else(rows["_problem"].is_valid(), rows["_raw"], None)
         total = total + _hashed(broken, lambda text: _hash(text.strip()))
     return {"item_hash": pa.array(parts["item_id"]), "row_hash": pa.array(total)}
 
 
 def fields_hash(fields: Iterable[Field]) -> int:
-    """Two files' `row_hash` can be compared only if they were read into the same fields."""
+    """Hashes which fields were read. Two files' `row_hash` can be compared only if those are the same."""
     read = sorted(f"{field.type} {column_key(field.source)}" for field in fields if field.name != "event_id")
     return _hash("\n".join(read))
 

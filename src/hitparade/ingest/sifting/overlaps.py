@@ -20,7 +20,7 @@ HOW_TO_CHOOSE = "If they are the same events, add `--overlap skip`. If they are 
 
 _NO_TIME = np.iinfo(np.int64).min
 _ODD = (np.int64(0x5851F42D4C957F2D), np.int64(0x2545F4914F6CDD1D))
-"""Large odd numbers, which spread a time and a count over all bits of a key."""
+"""These large odd numbers spread a time and a count over all bits of a key."""
 
 _FEWEST_TO_TELL = 3
 """Fewer equal rows than this are as likely chance."""
@@ -28,7 +28,7 @@ _FEWEST_TO_TELL = 3
 
 @dataclass
 class FileRows:
-    """The fingerprints of a file, or of all versions of one. `table` has the columns of `file_rows`."""
+    """Holds the fingerprints of a file, or of all its versions. `table` has the columns of `file_rows`."""
 
     table: pa.Table
     _keys: dict[tuple[str, int], NDArray[np.int64]] = field(default_factory=dict)
@@ -46,7 +46,7 @@ class FileRows:
 
     @cached_property
     def span(self) -> tuple[Instant, Instant]:
-        """The first and the last time. With no time, it ends before it starts."""
+        """Returns the first and the last time. With no time, the span ends before it starts."""
         times = self.times[self.is_dated]
         return (int(times.min()), int(times.max())) if len(times) else (1, 0)
 
@@ -62,7 +62,7 @@ class FileRows:
         return (self.times >= first) & (self.times <= last)
 
     def keys(self, column: str, precision: int) -> NDArray[np.int64]:
-        """One for each row. Equal rows are numbered, so no two keys are equal."""
+        """Returns a key for each row. Equal rows are numbered, so no two keys are equal."""
         if (column, precision) not in self._keys:
             plain = np.asarray(self.table[column]) + self.times // precision * _ODD[0]
             order = np.argsort(plain, kind="stable")
@@ -75,13 +75,13 @@ class FileRows:
 class Overlap(NamedTuple):
     verdict: Literal["same events", "other events", "unclear"]
     new: NDArray[np.intp]
-    """The places of the equal rows in the new file."""
+    """These are the positions of the equal rows in the new file."""
     old: NDArray[np.intp]
-    """The places of their partners."""
+    """These are the positions of their partners in the old file."""
 
 
 def compare(new: FileRows, whole: FileRows, old: FileRows, *, is_same_path: bool) -> Overlap:
-    """`new` is what no other file has accounted for, of the file that has the rows `whole`."""
+    """Compares a file with `old`. Of its rows `whole`, `new` are those that no other file accounts for."""
     column = "row_hash" if old.fields == whole.fields else "item_hash"
     # A spreadsheet drops the seconds when it saves a file.
     precision = MINUTE if whole.lacks_seconds or old.lacks_seconds else 1
@@ -102,7 +102,7 @@ def compare(new: FileRows, whole: FileRows, old: FileRows, *, is_same_path: bool
 def _is_changed(
     new: FileRows, whole: FileRows, old: FileRows, in_new: NDArray[np.intp], in_old: NDArray[np.intp]
 ) -> bool:
-    """Whether a row that looks new may be an old one, edited. An export that grows or rolls on has none."""
+    """Tells whether a row that looks new may be an old one, edited. An export that rolls on has none."""
     added = np.delete(new.is_dated, in_new)
     lost = np.delete(old.is_dated, in_old)
     if not (added.any() and lost.any()):
@@ -116,7 +116,7 @@ def _is_changed(
 
 
 def _is_alike(whole: FileRows, old: FileRows, shared: int) -> bool:
-    """Two shops may have some equal rows, but not nearly all of a file, or of the time that both cover."""
+    """Tells whether they share too much for two shops: nearly all of a file, or of the time both cover."""
     if shared >= 0.9 * min(len(whole), len(old)):
         return True
     in_both = max(old.within(*whole.span).sum(), whole.within(*old.span).sum())

@@ -16,7 +16,7 @@ from hitparade.lake.file_rows import row_id
 def pair_with_earlier(
     source: str, digest: str, whole: FileRows, earlier: Earlier, choice: Choice
 ) -> tuple[FileRows, list[pa.Table]]:
-    """The new rows, and the `log_sequence` of the others with their partner's `digest` and `line`."""
+    """Returns the new rows, and the `log_sequence` of the others with their partner's `digest` and `line`."""
     rest = whole
     pairs = []
 
@@ -25,7 +25,7 @@ def pair_with_earlier(
         pairs.append(partners.append_column("log_sequence", rest.table["log_sequence"].take(overlap.new)))
         return FileRows(rest.table.take(np.delete(np.arange(len(rest)), overlap.new)))
 
-    if own := earlier.own_rows(digest):  # it was sent before, or its load died
+    if own := earlier.own_rows(digest):  # It was sent before, or its load died.
         _, in_new, in_old = np.intersect1d(whole.table["line"], own.table["line"], return_indices=True)
         rest = take(Overlap("same events", in_new, in_old), own)
     first, last = whole.span
@@ -58,7 +58,7 @@ def _refusal(source: str, other: str, shared: int, earlier: Earlier) -> InputErr
 
 
 def drop_paired(staged: Staged, pairs: pa.Table, earlier: Earlier) -> None:
-    """A row whose partner may never have reached the log stays, under that partner's id."""
+    """Drops the paired rows. One whose partner may never have reached the log stays, under that one's id."""
     is_stored = earlier.are_stored(pairs)
     is_dropped = np.zeros(staged.numbered, bool)
     is_dropped[np.asarray(pairs["log_sequence"].filter(is_stored))] = True

@@ -17,7 +17,7 @@ from hitparade.lake.tables import Lake
 
 
 def sift_sealed(staged: Staged, lake: Lake, choice: Choice) -> None:
-    """The log no longer has those events, so nothing could tell a copy from a new one."""
+    """Refuses or drops such rows. The log no longer has those events, so nothing could tell a copy."""
     if choice == "keep" or not (spans := _sealed_spans(lake)):
         return
 
@@ -45,7 +45,7 @@ def sift_sealed(staged: Staged, lake: Lake, choice: Choice) -> None:
 
 
 def _sealed_spans(lake: Lake) -> list[tuple[Instant, Instant]]:
-    """The first and last times of sealed events. Those from Kafka may have had any time."""
+    """Returns the first and last times of sealed events. Those from Kafka may have had any time."""
     if not (seal := read_seal(lake)):
         return []
     end = seal.mark.as_of - 1
