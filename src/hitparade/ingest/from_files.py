@@ -26,7 +26,7 @@ def receive_files(spark: SparkSession, staged: Staged, deployment: Deployment) -
     with receive(rows, deployment) as deliveries:
         reasons = "".join(f"\n  {count:>9,}  {why}" for why, count in deliveries.rejected.most_common())
         if reasons:
-            example = deliveries.rejects.orderBy(LOCATION).take(1)[0]
+            example = deliveries.rejects.orderBy(*LOCATION).take(1)[0]
             location = f"{example['log_source'].removeprefix('file:')}:{example['log_offset']}"
             reasons += f"\n  The first is {location}: {example['raw'][:120]}"
         is_whole = staged.rows == staged.numbered and not staged.skipped
