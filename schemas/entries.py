@@ -1,4 +1,4 @@
-"""How Redis spells an item's entry on a leaderboard: its order, a space, and its score.
+"""Defines how Redis spells an item's entry on a leaderboard: its order, a space, and its score.
 
 With a space and the item after it, it is a member of a sorted set. All members have the score zero, so Redis
 sorts them by their bytes: a double could hold neither 64 bits nor a time beside them.
@@ -11,7 +11,7 @@ and `~`. Below zero it is 50 plus that number, its digits, and `!`. A `min` char
 from decimal import Decimal
 
 UNLISTED = "- "
-"""In place of the order of a sum below zero, which has no rank."""
+"""This stands in place of the order of a sum below zero, which has no rank."""
 
 HIDDEN = f"{UNLISTED}hidden"
 
@@ -25,7 +25,7 @@ def as_member(entry: str, item: str) -> str:
 
 
 def read_member(member: str) -> tuple[str, str]:
-    """Its item, and the digits of its score."""
+    """Returns the member's item, and the digits of its score."""
     _, score, item = member.split(" ", 2)
     return item, score
 
@@ -35,5 +35,5 @@ def score_of(entry: str) -> Decimal:
 
 
 def tie_of(member: str) -> str:
-    """The start that all members with its score share, and no others."""
+    """Returns the prefix that all members with its score share, and no others."""
     return member[: member.index("~" if member < "5" else "!") + 1]

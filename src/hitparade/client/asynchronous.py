@@ -1,67 +1,46 @@
-"""The client for asyncio."""
+"""Defines the client for asyncio."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
-from os import PathLike
-from typing import Self, TypeVar
+from typing import Self
 
-from hitparade.client import questions
+from hitparade.client.base import MEMORY, BaseClient, listed, public_board
 from hitparade.client.counters import from_redis, read_ids
-from hitparade.client.lake import CounterLake
-from hitparade.client.leaderboards import Questions
 from hitparade.client.results import Board, Chart, Counter, CounterHour, Leaderboard, PlayerRank, Rank
 from hitparade.client.sources import AsyncSource
 from hitparade.core.errors import UnavailableError
 from hitparade.serving.absence import UndefinedBoardError
-from hitparade.serving.links import AsyncLink, Plan
-
-_Result = TypeVar("_Result")
+from hitparade.serving.links import AsyncLink
 
 
-class AsyncClient:
-    """As `Client`, for the tasks of one event loop. Reads at the same moment share a round trip."""
-
-    def __init__(
-        self,
-        name: str,
-        url: str | None = None,
-        *,
-        read_url: str | None = None,
-        timeout: float = 1,
-        deployment: str | PathLike[str] | None = None,
-    ) -> None:
-        urls = questions.redis_urls(url, read_url)
-        self._source = AsyncSource(AsyncLink, name, *urls, timeout, questions.MEMORY)
-        self._lake = CounterLake(name, deployment)
+class AsyncClient(BaseClient[AsyncSource]):
+    """Does what `Client` does, for the tasks of one event loop. Simultaneous reads share a round trip."""
 
     async def charts(self) -> list[Chart]:
-        return await self._source.ask(lambda: questions.charts(self._source.memory))
+        return await self._source.ask(self._charts)
 
     async def top(self, chart: str, window: str, /, k: int | None = 100, **dimensions: object) -> Board:
         try:
             return await self._top(chart, window, k, dimensions)
-        except UndefinedBoardError:  # the read has brought a new manifest, which says what is wrong
+        except UndefinedBoardError:  # The read has brought a new manifest, which says what is wrong.
             return await self._top(chart, window, k, dimensions)
 
     async def ranks(self, item_id: str, /, **dimensions: object) -> list[Rank]:
-        keys = self._source.keys
-        memory = self._source.memory
-        boards, ranks = await self._source.ask(lambda: questions.ranks(keys, memory, item_id, dimensions))
-        for board in boards:
-            self._source.report(board)
-        return ranks
+        return await self._source.ask(lambda: self._ranks(item_id, dimensions))
 
     async def leaders(
         self, chart: str, window: str, /, k: int = 100, *, season: str | None = None, **dimensions: object
     ) -> Leaderboard:
-        return await self._ask(lambda board: board.leaders(k), chart, window, season, dimensions)
+        plan = self._on_leaderboard(lambda on: on.leaders(k), chart, window, season, dimensions)
+        return await self._source.ask(plan)
 
     async def rank(
         self, chart: str, window: str, player: str, /, *, season: str | None = None, **dimensions: object
     ) -> PlayerRank | None:
-        return await self._ask(lambda board: board.rank(player), chart, window, season, dimensions)
+        plan = self._on_leaderboard(lambda on: on.rank(player), chart, window, season, dimensions)
+        return await self._source.ask(plan)
 
     async def around(
         self,
@@ -74,7 +53,8 @@ class AsyncClient:
         season: str | None = None,
         **dimensions: object,
     ) -> Leaderboard | None:
-        return await self._ask(lambda board: board.around(player, w), chart, window, season, dimensions)
+        plan = self._on_leaderboard(lambda on: on.around(player, w), chart, window, season, dimensions)
+        return await self._source.ask(plan)
 
     async def friends(
         self,
@@ -87,14 +67,15 @@ class AsyncClient:
         season: str | None = None,
         **dimensions: object,
     ) -> Leaderboard:
-        others = questions.listed(friends)
-        return await self._ask(lambda board: board.friends(player, others), chart, window, season, dimensions)
+        others = listed(friends)
+        plan = self._on_leaderboard(lambda on: on.friends(player, others), chart, window, season, dimensions)
+        return await self._source.ask(plan)
 
     async def counter(self, counter_id: str, /) -> Counter:
         return (await self.counters([counter_id]))[0]
 
     async def counters(self, ids: Iterable[str], /) -> list[Counter]:
-        wanted = read_ids(questions.listed(ids))
+        wanted = read_ids(listed(ids))
         found = {}
         with suppress(UnavailableError):
             found = await self._source.ask(lambda: from_redis(self._source.leaderboards, wanted))
@@ -117,20 +98,8 @@ class AsyncClient:
         await self.close()
 
     async def _top(self, chart: str, window: str, k: int | None, given: Mapping[str, object]) -> Board:
-        source = self._source
-        where = await source.ask(lambda: questions.address(source.keys, source.memory, chart, window, given))
-        return questions.board(where, await source.read(where), k)
+        where = await self._source.ask(lambda: self._address(chart, window, given))
+        return public_board(where, await self._source.read(where), k)
 
-    async def _ask(
-        self,
-        question: Callable[[Questions], Plan[_Result]],
-        chart: str,
-        window: str,
-        season: str | None,
-        given: Mapping[str, object],
-    ) -> _Result:
-        source = self._source
-        asked = (chart, window, season, given)
-        return await source.ask(
-            lambda: questions.of_leaderboard(source.leaderboards, source.memory, asked, question)
-        )
+    def _open_source(self, name: str, url: str, read_url: str | None, timeout: float) -> AsyncSource:
+        return AsyncSource(AsyncLink, name, url, read_url, timeout, MEMORY)

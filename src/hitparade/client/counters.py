@@ -1,4 +1,4 @@
-"""Counters from Redis. What it cannot vouch for is left for the lake, and never taken for zero."""
+"""Reads counters. One that Redis cannot vouch for is read from the lake, and never taken for zero."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -10,7 +10,7 @@ from hitparade.core.errors import CounterOverflowError, ParameterError, Unavaila
 from hitparade.schemas.entries import HIDDEN, score_of
 from hitparade.serving.addresses import read_id
 from hitparade.serving.leaderboards.reads import LeaderboardFinder, MovedError, PublishedBuild, read_entries
-from hitparade.serving.links import Plan
+from hitparade.serving.plans import Plan
 
 if TYPE_CHECKING:
     from hitparade.lake.read_only import ReadOnlyLake
@@ -21,7 +21,7 @@ MOST_COUNTERS = 1000
 class Count(NamedTuple):
     id: str
     value: int | None
-    """None if a moderator has hidden it. It may be past 64 bits."""
+    """It is None if a moderator has hidden the counter, and may not fit in 64 bits."""
     as_of: Instant
     is_stale: bool
     source: str
@@ -38,13 +38,14 @@ class Count(NamedTuple):
 
 
 def read_ids(ids: Iterable[str]) -> list[str]:
-    if not 0 < len(found := [read_id(each, "id") for each in ids]) <= MOST_COUNTERS:
+    found = [read_id(each, "id") for each in ids]
+    if not 0 < len(found) <= MOST_COUNTERS:
         raise ParameterError(f"give from 1 to {MOST_COUNTERS:,} ids", "id")
     return found
 
 
 def from_redis(leaderboards: LeaderboardFinder, ids: Sequence[str]) -> Plan[dict[str, Count]]:
-    """Those that Redis can vouch for."""
+    """Returns the counters that Redis can vouch for."""
     found: dict[str, Count] = {}
 
     def attempt(published: PublishedBuild) -> Plan[None]:
@@ -66,8 +67,9 @@ def from_redis(leaderboards: LeaderboardFinder, ids: Sequence[str]) -> Plan[dict
 
 
 def from_lake(lake: "ReadOnlyLake", ids: Iterable[str], found: Mapping[str, Count]) -> dict[str, Count]:
-    """The rest."""
-    from hitparade.lake.counters import counter_values  # a reader that never needs it loads no Delta
+    """Returns `found`, and the other counters from the lake."""
+    from hitparade.lake.counters import counter_values  # Only a reader that needs Delta loads it.
 
-    values = counter_values(lake, set(ids) - found.keys(), as_of := now())
+    as_of = now()
+    values = counter_values(lake, set(ids) - found.keys(), as_of)
     return {item: Count(item, value, as_of, False, "lake") for item, value in values.items()} | dict(found)

@@ -1,4 +1,4 @@
-"""The client's way to the lake, for counters."""
+"""Reads counters and their history from the lake, for the clients."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -48,17 +48,18 @@ class CounterLake:
         from hitparade.lake.definitions import current_definition
         from hitparade.lake.read_only import ReadOnlyLake
 
-        lacking = (
-            f"Redis cannot answer this. To read it from the lake, give the client the file of {self._name}"
+        lacking = UnavailableError(
+            "Redis cannot answer this. To read it from the lake, "
+            f"give the client the file of {self._name} as `deployment`."
         )
         if self._deployment is None and self._name in presets():
             self._deployment = load_deployment(self._name)
         if (deployment := self._deployment) is None:
-            raise UnavailableError(f"{lacking} as `deployment`.")
+            raise lacking
         try:
             lake = ReadOnlyLake(self._home.tables(self._name), deployment)
             if not self._is_given and not deployment.is_known_as(current_definition(lake)):
-                raise UnavailableError(f"{lacking} as `deployment`.")
+                raise lacking
             yield lake
         except (InputError, CounterOverflowError):
             raise

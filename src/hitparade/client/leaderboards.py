@@ -1,12 +1,13 @@
-"""The questions on a board that keeps every item. The clients, the service and the command share them."""
+"""Answers questions about a leaderboard, for the clients, the service and the commands."""
 
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from decimal import Decimal
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
 from hitparade.client.results import Leaderboard, Player, PlayerRank
-from hitparade.core.clock import to_datetime
+from hitparade.core.clock import Instant, to_datetime
 from hitparade.core.errors import ParameterError, UnavailableError, UnknownNameError
 from hitparade.schemas.entries import as_member, is_listed, read_member, tie_of
 from hitparade.serving.absence import UndefinedBoardError
@@ -24,7 +25,7 @@ from hitparade.serving.leaderboards.reads import (
     rank_of,
     read_entries,
 )
-from hitparade.serving.links import Plan, one
+from hitparade.serving.plans import Plan, one
 
 MOST_LEADERS = 10_000
 MOST_BESIDE = 500
@@ -34,22 +35,28 @@ _Result = TypeVar("_Result")
 
 
 class _View(NamedTuple):
+    """Holds what one attempt at a question reads from."""
+
     published: PublishedBuild
-    stored_period: StoredPeriod | None
-    """None before the first season."""
+    period: StoredPeriod | None
+    """It is None before the first season."""
     leaderboard: LeaderboardKeys | None
     shares_ranks: bool
 
+    @property
+    def is_being_written(self) -> bool:
+        return self.leaderboard is not None and self.leaderboard.token in self.published.writing
+
     def is_exact(self, member: str) -> bool:
-        """On a Cluster, a move between parts is two writes. A rank in the first part counts no other."""
-        leaderboard = self.leaderboard
-        return not (
-            leaderboard and leaderboard.token in self.published.writing and leaderboard.part_of_member(member)
-        )
+        """On a Cluster, a move between parts is two writes. A rank in the first part counts no other part."""
+        return not (self.leaderboard and self.is_being_written and self.leaderboard.part_of_member(member))
 
 
 class Questions:
-    """About one board. `season` is a season's name, a period's first day, or `previous`."""
+    """Makes the plans that ask about one leaderboard.
+
+    `season` is a season's name, a period's first day, or `previous`.
+    """
 
     def __init__(self, leaderboards: LeaderboardFinder, where: Address, season: str | None) -> None:
         self._leaderboards = leaderboards
@@ -72,9 +79,9 @@ class Questions:
         item = read_id(player, "player")
 
         def attempt(view: _View) -> Plan[PlayerRank | None]:
-            if not (leaderboard := view.leaderboard) or not (
-                members := (yield from _members(leaderboard, [item]))
-            ):
+            leaderboard = view.leaderboard
+            members = yield from _members(leaderboard, [item])
+            if not (leaderboard and members):
                 return None
             bound = tie_of(members[0]) if view.shares_ranks else members[0]
             sizes, (before, is_there) = yield from measure(
@@ -90,7 +97,7 @@ class Questions:
                 score=Decimal(read_member(members[0])[1]),
                 total=total,
                 percentile=10**6 * (total - rank + 1) // total / 10**4,
-                season=view.stored_period and view.stored_period.name,
+                season=view.period and view.period.name,
                 as_of=to_datetime(stamp.as_of),
                 stale=stamp.is_stale,
             )
@@ -102,12 +109,13 @@ class Questions:
         _require_within("w", w, 0, MOST_BESIDE)
 
         def attempt(view: _View) -> Plan[Leaderboard | None]:
-            if not (leaderboard := view.leaderboard) or not (
-                members := (yield from _members(leaderboard, [item]))
-            ):
+            leaderboard = view.leaderboard
+            members = yield from _members(leaderboard, [item])
+            if not (leaderboard and members):
                 return None
             member = members[0]
-            own = leaderboard.part_of_member(members[0])
+            own = leaderboard.part_of_member(member)
+            # The adjacent parts nearly always have enough members, so they are asked first.
             for parts in (leaderboard.parts[max(own - 1, 0) : own + 2], leaderboard.parts):
                 up, down = beside(leaderboard, member, w, parts)
                 sizes, (before, is_there, *near) = yield from measure(
@@ -116,7 +124,8 @@ class Questions:
                 above = once_each(list(chain(*near[: len(up)])), member)[:w]
                 below = once_each(list(chain(*near[len(up) :])), member, *above)[:w]
                 lacks_above = len(above) < w and any(sizes[: parts.start])
-                if not (lacks_above or (len(below) < w and any(sizes[parts.stop :]))):
+                lacks_below = len(below) < w and any(sizes[parts.stop :])
+                if not (lacks_above or lacks_below):
                     break
             is_exact = _require_there(is_there, view)
             members = [*reversed(above), member, *below]
@@ -124,24 +133,22 @@ class Questions:
             first_tie = first
             if view.shares_ranks:
                 tie = tie_of(members[0])
-                tied_from = rank_of(
-                    leaderboard, tie, sizes, (yield from one(*counting_before(leaderboard, tie)))
-                )
-                first_tie = min(first, tied_from)
+                before_tie = yield from one(*counting_before(leaderboard, tie))
+                first_tie = min(first, rank_of(leaderboard, tie, sizes, before_tie))
             return self._board(view, members, sum(sizes), max(first, 1), max(first_tie, 1), is_exact=is_exact)
 
         return self._ask(attempt)
 
     def friends(self, player: str, friends: Iterable[str]) -> Plan[Leaderboard]:
-        """Ranked among themselves. Those who are not on the board are left out."""
-        others = {read_id(friend, "friend") for friend in friends} - {item := read_id(player, "player")}
+        """Ranks the player and the friends among themselves. Those who are not on the board are left out."""
+        others = {read_id(friend, "friend") for friend in friends}
+        item = read_id(player, "player")
+        others.discard(item)
         if len(others) > MOST_FRIENDS:
             raise ParameterError(f"give {MOST_FRIENDS:,} friends at most", "friend")
 
         def attempt(view: _View) -> Plan[Leaderboard]:
-            members = (
-                sorted((yield from _members(view.leaderboard, [item, *others]))) if view.leaderboard else []
-            )
+            members = sorted((yield from _members(view.leaderboard, [item, *others])))
             return self._board(view._replace(leaderboard=None), members, len(members))
 
         return self._ask(attempt)
@@ -156,33 +163,25 @@ class Questions:
                 )
             if tuple(charts[where.chart]["by"]) != where.by:
                 raise UndefinedBoardError(f"{where.chart} is not published as the deployment now defines it.")
-            stored_period = self._stored_period(published.build.of_window(where.chart, where.window))
-            leaderboard = (
-                (yield from self._leaderboards.find(stored_period, where.values)) if stored_period else None
-            )
+            period = self._pick_period(published.build.of_window(where.chart, where.window))
+            leaderboard = (yield from self._leaderboards.find(period, where.values)) if period else None
             if leaderboard is None:
                 yield from self._leaderboards.require_defined(where)
-            return (
-                yield from attempt(
-                    _View(published, stored_period, leaderboard, charts[where.chart]["shares_ranks"])
-                )
-            )
+            view = _View(published, period, leaderboard, charts[where.chart]["shares_ranks"])
+            return (yield from attempt(view))
 
         try:
             return (yield from self._leaderboards.settled(on_board))
         except (ParameterError, UnavailableError):
-            yield from self._leaderboards.require_defined(self._where)  # if it is not, that is the cause
+            # If the board is no longer defined, that is the better explanation.
+            yield from self._leaderboards.require_defined(self._where)
             raise
 
-    def _stored_period(self, stored_periods: Sequence[StoredPeriod]) -> StoredPeriod | None:
+    def _pick_period(self, periods: Sequence[StoredPeriod]) -> StoredPeriod | None:
         if self._season is None:
-            return stored_periods[0] if stored_periods else None
-        named = {"previous": stored_periods[1]} if len(stored_periods) > 1 else {}
-        named |= {
-            stored_period.name: stored_period
-            for stored_period in reversed(stored_periods)
-            if stored_period.name
-        }
+            return periods[0] if periods else None
+        named = {"previous": periods[1]} if len(periods) > 1 else {}
+        named |= {period.name: period for period in reversed(periods) if period.name}
         if self._season not in named:
             raise UnknownNameError("season", self._season, named)
         return named[self._season]
@@ -197,23 +196,19 @@ class Questions:
         *,
         is_exact: bool = True,
     ) -> Leaderboard:
-        """`first` is the place of the first member, and `first_tie` that of the first with its score."""
+        """Ranks the members. `first` is the first one's position, and `first_tie` is where its tie begins."""
         top = list[Player]()
         tie = members and tie_of(members[0])
         rank = first_tie
-        for place, member in enumerate(members, start=first):
+        for position, member in enumerate(members, start=first):
             if not view.shares_ranks or not member.startswith(str(tie)):
                 tie = tie_of(member)
-                rank = place
+                rank = position
             item, score = read_member(member)
             top.append(Player(rank, item, Decimal(score)))
         where = self._where
-        stored_period = view.stored_period
+        period = view.period
         stamp = view.published.stamp
-        start, end = (
-            None if time is None else to_datetime(time)
-            for time in (stored_period[3:5] if stored_period else (None, None))
-        )
         return Leaderboard(
             chart=where.chart,
             window=where.window,
@@ -221,17 +216,25 @@ class Questions:
             top=top,
             total=total,
             exact=is_exact and all(map(view.is_exact, members[-1:])),
-            season=stored_period and stored_period.name,
-            period_start=start,
-            period_end=end,
+            season=period and period.name,
+            period_start=_moment(period.start if period else None),
+            period_end=_moment(period.end if period else None),
             as_of=to_datetime(stamp.as_of),
             layer=stamp.layer,
             stale=stamp.is_stale,
         )
 
 
-def _members(leaderboard: LeaderboardKeys, items: Sequence[str]) -> Plan[list[str]]:
-    if len(entries := (yield from read_entries(leaderboard, items))) < len(items):
+def _moment(time: Instant | None) -> datetime | None:
+    return None if time is None else to_datetime(time)
+
+
+def _members(leaderboard: LeaderboardKeys | None, items: Sequence[str]) -> Plan[list[str]]:
+    """Returns the members of those items that have a rank."""
+    if leaderboard is None:
+        return []
+    entries = yield from read_entries(leaderboard, items)
+    if len(entries) < len(items):
         raise MovedError
     return [as_member(entry, item) for item, entry in entries.items() if entry and is_listed(entry)]
 
@@ -242,7 +245,7 @@ def _holds(leaderboard: LeaderboardKeys, member: str) -> tuple[str, ...]:
 
 def _require_there(is_there: int, view: _View) -> bool:
     """On a Cluster, an item's entry lags its member until the write ends. Elsewhere a retry finds both."""
-    if not (is_there or (view.leaderboard and view.leaderboard.token in view.published.writing)):
+    if not (is_there or view.is_being_written):
         raise MovedError
     return bool(is_there)
 

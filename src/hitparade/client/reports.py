@@ -4,8 +4,9 @@ from threading import Lock
 
 from hitparade.client.memory import Memory
 from hitparade.serving.addresses import Address
+from hitparade.serving.heat import report_reads
 from hitparade.serving.keys import Keys
-from hitparade.serving.links import Plan, one
+from hitparade.serving.plans import Plan
 
 REPORT_EVERY_S = 1
 
@@ -13,7 +14,7 @@ _MOST_DOUBTFUL = 1000
 
 
 class Reports:
-    """Only segments that have a board are reported, so made-up dimension values cannot grow Redis."""
+    """Holds the reads since the last report. Threads may share it."""
 
     def __init__(self, keys: Keys, memory: Memory) -> None:
         self._keys = keys
@@ -31,19 +32,8 @@ class Reports:
 
     def send(self) -> Plan[None]:
         with self._lock:
-            read = self._sure
+            sure = self._sure
             doubtful = self._doubtful
             self._sure = set()
             self._doubtful = set()
-        charts = self._memory.manifest.charts if self._memory.manifest else {}
-        siblings = [
-            (sibling, each.key)
-            for each in doubtful
-            if each.chart in charts
-            for sibling in self._keys.boards(each.chart, charts[each.chart]["windows"], each.values)
-        ]
-        if siblings:
-            exists = yield from one("SMISMEMBER", self._keys.index, *(sibling for sibling, _ in siblings))
-            read |= {key for (_, key), known in zip(siblings, exists, strict=True) if known}
-        if read:
-            yield from one("SADD", self._keys.reads, *read)
+        yield from report_reads(self._keys, self._memory.manifest, doubtful, sure)

@@ -1,4 +1,4 @@
-"""What the clients return."""
+"""Defines what the clients return."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,12 +14,12 @@ class Entry:
     item_id: str
     score: Decimal
     movement: Movement | None
-    """Since the snapshot `compared_with`. None below the depth that snapshots keep."""
+    """It is measured since the snapshot `compared_with`, and is None below the depth that snapshots keep."""
     previous_rank: int | None
     count_24h: Decimal | None
-    """On a velocity board of a chart that has a rolling window of 24 hours: its score there."""
+    """On a velocity board, this is the item's score in the chart's rolling window of 24 hours, if any."""
     name: str | None = None
-    """From the catalog."""
+    """It comes from the catalog."""
 
 
 @dataclass(frozen=True)
@@ -29,16 +29,16 @@ class Board:
     dimensions: Mapping[str, str]
     top: Sequence[Entry]
     total: int
-    """Its entries, before `k` cut them."""
+    """Counts the entries before `k` cut them."""
     as_of: datetime
     generated_at: datetime
     layer: str
-    """`live` or `exact`."""
+    """It is `live` or `exact`."""
     stale: bool
     version: str
     compared_with: datetime | None
     max_error: Decimal | None = None
-    """Set on an approximate board: by how much a score may be off."""
+    """An approximate board says here by how much a score may be off."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Chart:
     by: Sequence[str]
     rollup: Sequence[str]
     windows: Mapping[str, int]
-    """The longest that each window's boards get."""
+    """Holds the most entries that a board of each window can have."""
 
 
 @dataclass(frozen=True)
@@ -69,14 +69,14 @@ class Player:
 
 @dataclass(frozen=True)
 class Leaderboard:
-    """Some of the players on a board that keeps every item, in order."""
+    """Holds some of the players on a board that keeps every item, in order."""
 
     chart: str
     window: str
     dimensions: Mapping[str, str]
     top: Sequence[Player]
     total: int
-    """The players on the board, or the friends that are on it."""
+    """Counts the players on the board, or the friends that are on it."""
     exact: bool
     season: str | None
     period_start: datetime | None
@@ -90,11 +90,11 @@ class Leaderboard:
 class PlayerRank:
     rank: int
     exact: bool
-    """False only on a Cluster, below the board's first key, while a tick is moving players."""
+    """It is false only on a Cluster, below the board's first key, while a tick is moving players."""
     score: Decimal
     total: int
     percentile: float
-    """The share of the players at this rank or behind it, from 0 to 100."""
+    """This is the share of the players at this rank or behind it, from 0 to 100."""
     season: str | None
     as_of: datetime
     stale: bool
@@ -107,12 +107,12 @@ class Counter:
     as_of: datetime
     stale: bool
     source: str
-    """`redis`, or `lake` if it was read through."""
+    """It is `redis`, or `lake` if Redis could not vouch for the value."""
 
 
 @dataclass(frozen=True)
 class CounterHour:
     hour: datetime
     value: int
-    """At the hour's end, or now if it is still open."""
+    """This is the value at the hour's end, or the current one if the hour is still open."""
     change: int

@@ -1,4 +1,4 @@
-"""Boards from Redis, or from memory while it is down. Reads count towards heat."""
+"""Gets boards from Redis, or from memory while it is down, and reports the reads to the stream."""
 
 import asyncio
 from collections.abc import Callable
@@ -13,13 +13,12 @@ from hitparade.serving.absence import HiddenItemsLostError
 from hitparade.serving.addresses import Address
 from hitparade.serving.keys import Keys
 from hitparade.serving.leaderboards.reads import LeaderboardFinder
-from hitparade.serving.links import AsyncLink, Link, Plan
+from hitparade.serving.links import AsyncLink, Link
+from hitparade.serving.plans import BOARDS_PER_ROUND_TRIP, Plan
 
 _Result = TypeVar("_Result")
 _Kind = TypeVar("_Kind", Link, AsyncLink)
 _Fetch: TypeAlias = Callable[[], Plan[dict[Address, Fetched | HitparadeError]]]
-
-_BOARDS_PER_ROUND_TRIP = 200
 
 
 class _Source(Generic[_Kind]):
@@ -33,13 +32,17 @@ class _Source(Generic[_Kind]):
         self._replica: _Kind | None = kind(read_url, timeout, replicas=True) if read_url else None
         self._reports = Reports(self.keys, self.memory)
 
+    def _links(self) -> list[_Kind]:
+        return [self._replica, self.primary] if self._replica else [self.primary]
+
     def _fetching_plans(self, addresses: list[Address]) -> tuple[_Fetch, _Fetch]:
+        """Returns the makers of the plan for the primary and of that for a replica."""
         return lambda: self.memory.fetch(addresses), lambda: self.memory.fetch(addresses, insists=True)
 
 
 def _unwrapped(outcome: Fetched | HitparadeError) -> Fetched:
     if isinstance(outcome, HitparadeError):
-        raise type(outcome)(*outcome.args)  # a copy, since many callers may share it
+        raise type(outcome)(*outcome.args)  # It raises a copy, since many callers may share the error.
     return outcome
 
 
@@ -50,6 +53,7 @@ class BoardSource(_Source[Link]):
     def ask(
         self, plan: Callable[[], Plan[_Result]], on_replica: Callable[[], Plan[_Result]] | None = None
     ) -> _Result:
+        """Runs a plan on the replica, if there is one, and on the primary if that fails."""
         if self._replica:
             with suppress(UnavailableError):
                 return self._replica.run((on_replica or plan)())
@@ -75,12 +79,12 @@ class BoardSource(_Source[Link]):
         if timer := self._timer:
             timer.cancel()
             self._send_reports()
-        for link in filter(None, (self._replica, self.primary)):
+        for link in self._links():
             link.close()
 
     def _send_reports(self) -> None:
         self._timer = None
-        with suppress(UnavailableError):  # also a user who may only read
+        with suppress(UnavailableError):  # A user who may only read is refused too.
             self.primary.run(self._reports.send())
 
 
@@ -102,12 +106,13 @@ class AsyncSource(_Source[AsyncLink]):
     async def read(self, address: Address) -> Fetched:
         future = asyncio.get_running_loop().create_future()
         if self._waiting is None:
-            self._waiting, self._fetching = {}, asyncio.create_task(self._fetch_waiting())
+            self._waiting = {}
+            self._fetching = asyncio.create_task(self._fetch_waiting())
         self._waiting.setdefault(address, []).append(future)
         return _unwrapped(await future)
 
     async def hidden(self) -> frozenset[str]:
-        """While Redis is down, they are those that it last told of."""
+        """Returns the hidden items. While Redis is down, they are those that it last told of."""
         try:
             await self.ask(self.memory.read_hidden)
         except HiddenItemsLostError:
@@ -124,13 +129,13 @@ class AsyncSource(_Source[AsyncLink]):
         if self._reporting:
             self._reporting.cancel()
             await self._send_reports(0)
-        for link in filter(None, (self._replica, self.primary)):
+        for link in self._links():
             await link.close()
 
     async def _fetch_waiting(self) -> None:
         waiting = self._waiting
         while waiting:
-            taken = {address: waiting.pop(address) for address in list(waiting)[:_BOARDS_PER_ROUND_TRIP]}
+            taken = {address: waiting.pop(address) for address in list(waiting)[:BOARDS_PER_ROUND_TRIP]}
             for address, outcome in (await self._fetch(list(taken))).items():
                 self.report(address)
                 for future in taken[address]:
@@ -143,12 +148,12 @@ class AsyncSource(_Source[AsyncLink]):
             return await self.ask(*self._fetching_plans(addresses))
         except HitparadeError as error:
             failure = error
-        except Exception as error:  # raised here, it would leave the readers waiting
+        except Exception as error:  # If it were raised here, it would leave the readers waiting.
             failure = HitparadeError(f"Redis holds something that is not a board: {error!r}")
         return {address: self.memory.recall(address, failure) for address in addresses}
 
     async def _send_reports(self, delay: float) -> None:
         await asyncio.sleep(delay)
         self._reporting = None
-        with suppress(UnavailableError):  # also a user who may only read
+        with suppress(UnavailableError):  # A user who may only read is refused too.
             await self.primary.run(self._reports.send())

@@ -1,1 +1,1 @@
-"""What `hitparade status` finds out. Nothing here starts Spark or changes anything."""
+"""Finds out what `hitparade status` reports. Nothing here starts Spark or changes anything."""

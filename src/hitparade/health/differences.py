@@ -8,7 +8,7 @@ from hitparade.lake.reconciliations import UNEXPLAINED
 
 
 def unexplained_differences(reconciliations: Sequence[Mapping[str, Any]]) -> Iterator[str]:
-    """They come oldest first. A later run that finds none ends the problem."""
+    """Yields the problems in these rows, which come oldest first. A later clean run ends a problem."""
     runs = [row for row in reconciliations if row["run"] and row["kind"] in ("hourly", "nightly")]
     audits = [row for row in runs if row["kind"] == "nightly"]
     if runs and UNEXPLAINED in (runs[-1]["live_cause"] or ""):

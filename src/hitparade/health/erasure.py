@@ -1,4 +1,4 @@
-"""Whether an erasure has stopped before its end."""
+"""Finds an erasure that has stopped before its end."""
 
 from hitparade.core.clock import format_instant
 from hitparade.lake.moderation import ERASE, hashed_field, read_moderation
@@ -6,7 +6,7 @@ from hitparade.lake.tables import Lake
 
 
 def unfinished_erasure(lake: Lake) -> str | None:
-    """The problem, and what to run."""
+    """Returns the problem and what to run, or None if every erasure has finished."""
     moderation = read_moderation(lake)
     unfinished = {(hashed_field(field), each) for field, own in moderation.erasing().items() for each in own}
     if not unfinished:

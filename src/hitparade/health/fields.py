@@ -19,7 +19,10 @@ _UNLIKELY = 1e-6
 
 
 def stopped_fields(lake: ReadOnlyLake) -> Iterator[str]:
-    """It reads the latest appends, and ever fewer of the earlier ones."""
+    """Yields a problem for each such field.
+
+    It reads the latest appends, and ever fewer of the earlier ones.
+    """
     deployment = lake.deployment
     logged = {f.name.lower(): f.name for f in lake.open("events").schema().fields}
     exempt = {*REQUIRED_FIELDS, *listed_attributes(lake)}
@@ -62,7 +65,7 @@ def _sampled_positions(lake: ReadOnlyLake) -> str:
 
 
 def _stopped_since(rows: list[dict[str, Any]], count: str, *, by_type: bool) -> Instant | None:
-    """When the first append that was found without the field arrived, if that is no chance.
+    """Returns when the first sampled append without the field arrived, unless chance can explain its lack.
 
     An event is compared with earlier ones of its type: an install has no price, though a purchase has.
     """

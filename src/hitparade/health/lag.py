@@ -1,4 +1,4 @@
-"""How far the event log is behind Kafka."""
+"""Measures how far the event log is behind Kafka."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class OpenTransaction(NamedTuple):
 class Lag(NamedTuple):
     messages: int
     age: Duration
-    """Of the first unread message, by Kafka's timestamp."""
+    """This is the age of the first unread message, by Kafka's timestamp."""
     transactions: tuple[OpenTransaction, ...] = ()
 
     def problems(self) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""How far the log and the batch runs have come."""
+"""Reads how far the event log and the batch runs have come."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,14 +19,14 @@ _RUNS_SHOWN = 5
 @dataclass(frozen=True)
 class Progress:
     head: Head | None
-    """None if nothing was appended for so long that Delta has dropped the commit."""
+    """It is None if nothing was appended for so long that Delta has dropped the commit."""
     boundary: Run | None
     first_write: Instant | None
-    """Of the events that wait for a first batch run."""
+    """Until a first batch run, this is when the oldest file of events was written."""
     last_runs: list[dict[str, Any]]
-    """Rows of `reconciliations`, the latest first."""
+    """Holds rows of the table `reconciliations`, the latest first."""
     problems: list[str]
-    """Those that the lake alone shows."""
+    """Holds the problems that the lake alone shows."""
 
 
 def read_progress(lake: ReadOnlyLake) -> Progress:

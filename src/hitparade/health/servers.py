@@ -1,13 +1,14 @@
-"""Whether the servers answer, and what was last published."""
+"""Finds out whether the servers answer, and what was last published."""
 
 import socket
-from typing import NamedTuple, cast
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from hitparade.core.errors import UnavailableError
-from hitparade.serving.board import Stamp
+from hitparade.serving.board import LAYERS, Stamp
 from hitparade.serving.connection import connect
 from hitparade.serving.keys import Keys
+from hitparade.serving.plans import round_trip
 from hitparade.serving.refusals import RefusedError
 
 _CONNECT_WITHIN_S = 0.3
@@ -23,28 +24,25 @@ def kafka_listens(servers: str) -> bool:
 
 
 def last_publications(url: str, keys: Keys) -> dict[str, LastPublication] | None:
-    """By layer. None if Redis is down."""
+    """Returns each layer's last publication, or None if Redis is down."""
     if url.startswith(("redis://", "rediss://")) and not _listens(url):
         return None
     try:
         with connect(url) as client:
-            found = {
-                layer: cast(dict[str, str], client.hgetall(keys.last_publication(layer)))
-                for layer in ("live", "exact")
-            }
-    except RefusedError:  # it is up, and `redis_problems` says what it refuses
+            hashes = round_trip(client, [("HGETALL", keys.last_publication(layer)) for layer in LAYERS])
+    except RefusedError:  # It is up, and `redis_problems` says what it refuses.
         return {}
     except UnavailableError:
         return None
     return {
         layer: LastPublication(int(fields["boards"]), Stamp.from_fields(fields))
-        for layer, fields in found.items()
+        for layer, fields in zip(LAYERS, hashes, strict=True)
         if fields
     }
 
 
 def _listens(url: str) -> bool:
-    """Clients take seconds to give up on a server; a status should not."""
+    """Tries a plain connection, since the clients take seconds to give up on a server."""
     try:
         address = urlsplit(url)
         port = address.port or (6379 if address.scheme else 9092)

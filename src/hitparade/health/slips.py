@@ -35,7 +35,7 @@ _REDEFINE = "run `hitparade batch hourly --redefine`"
 
 
 def find_slips(redis_url: str | None, keys: Keys, folder: Folder, lake: ReadOnlyLake | None) -> list[str]:
-    """What a job that ran now would be refused for."""
+    """Returns the reasons for which a job would be refused at this moment."""
     found = []
 
     def attempt(check: Callable[..., None], *arguments: object) -> None:
@@ -55,7 +55,7 @@ def find_slips(redis_url: str | None, keys: Keys, folder: Folder, lake: ReadOnly
 
 
 def require_own_redis(client: Any, keys: Keys, folder: Folder, lake: Lake | None) -> None:
-    """`lake` is None if the folder has none yet."""
+    """Refuses a Redis that has another lake's boards. `lake` is None if the folder has none yet."""
     owner = read_owner(client, keys)
     ours = location_of(folder)
     if owner and (lake is None or owner.id != lake.id or _is_original(owner, ours)):
@@ -67,12 +67,12 @@ def require_own_redis(client: Any, keys: Keys, folder: Folder, lake: Lake | None
 
 
 def _is_original(owner: Owner, ours: str) -> bool:
-    """A copy of a lake has its id. One that was moved has left nothing behind."""
+    """Says whether ours is a copy, which has the same id. A lake that was moved has left nothing behind."""
     return owner.location not in ("", ours) and ("://" in owner.location or Path(owner.location).exists())
 
 
 def require_nothing_ahead(client: Any | None, keys: Keys, lake: Lake | None) -> None:
-    """What a job with a fast clock has left would outrank all that comes before its time."""
+    """Refuses to go on after a job with a fast clock, whose work outranks all that comes before its time."""
     times = [stamp.as_of for stamp in published_stamps(client, keys)] if client else []
     if lake:
         head = noted_head(lake)
@@ -96,7 +96,8 @@ def require_fitting_file(lake: ReadOnlyLake) -> None:
         kept = _declared(lake.deployment) | {old.lower() for x in lake.former_names.values() for old in x}
         if known:
             _require_history(lake, known, logged, had - kept)
-        if (had and kept and had.isdisjoint(kept)) or (known and _is_unrelated(lake.deployment, known, kept)):
+        shares_no_field = had and kept and had.isdisjoint(kept)
+        if shares_no_field or (known and _is_unrelated(lake.deployment, known, kept)):
             charts = f"the charts {', '.join(known.charts)} and " if known else ""
             raise InputError(
                 f"{lake.folder} belongs to another deployment named {lake.deployment.name}, with {charts}"

@@ -1,4 +1,4 @@
-"""What keeps Redis from holding the boards, and what it has lost of them."""
+"""Finds what keeps Redis from holding the boards, and what it has lost of them."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,6 +8,7 @@ from redis import ResponseError
 from hitparade.config.model import Deployment
 from hitparade.core.errors import HitparadeError
 from hitparade.serving.absence import lost
+from hitparade.serving.board import LAYERS
 from hitparade.serving.connection import connect, named
 from hitparade.serving.fitness import primaries, require_functions, require_no_eviction
 from hitparade.serving.keys import Keys
@@ -18,7 +19,7 @@ _LOOKS = 3
 
 
 def redis_problems(url: str, deployment: Deployment, *, has_run: bool) -> list[str]:
-    """Each says what to run. With `has_run`, the lake has a batch run, so Redis should have boards."""
+    """Returns problems that say what to run. `has_run` says that a batch run should have left boards."""
     checks: list[Callable[[Any], None]] = [
         lambda client: require_no_eviction(client, named(url)),
         require_functions,
@@ -37,9 +38,7 @@ def redis_problems(url: str, deployment: Deployment, *, has_run: bool) -> list[s
 def _require_everything(client: Any, deployment: Deployment, has_run: bool) -> None:
     keys = Keys(deployment.name)
     if not client.exists(keys.manifest):
-        if has_run or client.exists(
-            keys.index, keys.last_publication("live"), keys.last_publication("exact")
-        ):
+        if has_run or client.exists(keys.index, *map(keys.last_publication, LAYERS)):
             raise lost("the boards")
         return
     reader = BoardReader(client, deployment.name)
@@ -57,5 +56,5 @@ def _require_everything(client: Any, deployment: Deployment, has_run: bool) -> N
 def _has_library(server: Any) -> bool:
     try:
         return bool(server.function_list("hitparade"))
-    except ResponseError:  # no writer needs this command
+    except ResponseError:  # No writer needs this command, so the user may be denied it.
         return True

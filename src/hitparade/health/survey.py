@@ -1,4 +1,4 @@
-"""The state of a deployment, and what in it needs attention."""
+"""Surveys the state of a deployment, and says what in it needs attention."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from hitparade.health.lag import Lag
     from hitparade.health.progress import Progress
 
-_RUN_TAKES = 30 * MINUTE  # `batch.fresh_for` counts from a run's end, and its `as_of` is earlier
+_RUN_TAKES = 30 * MINUTE  # `batch.fresh_for` counts from a run's end, and its `as_of` is earlier.
 
 
 @dataclass(frozen=True)
@@ -25,14 +25,14 @@ class Health:
     deployment: Deployment
     redis_url: str | None
     published: dict[str, LastPublication] | None
-    """None if Redis is down."""
+    """It is None if Redis is down."""
     kafka: str | None
     kafka_up: bool
     lag: "Lag | None"
     progress: "Progress | None"
-    """None if there are no tables yet, or they cannot be read."""
+    """It is None if there are no tables yet, or if they cannot be read."""
     refusal: str | None
-    """Why they cannot."""
+    """Says why the tables cannot be read."""
     slips: list[str]
     redis_problems: list[str]
 

@@ -1,1 +1,1 @@
-"""Published boards in Redis. docs/redis.md is the contract that this package keeps."""
+"""Writes and reads all that is in Redis. docs/redis.md is the contract that this package keeps."""

@@ -1,8 +1,9 @@
-"""Why a board has no key: it never had an entry, it is no longer defined, or Redis has lost it."""
+"""Finds why a board has no key: it never had an entry, it is no longer defined, or Redis has lost it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from hitparade.core.errors import UnavailableError
+from hitparade.serving.addresses import Address
 from hitparade.serving.keys import Keys
 from hitparade.serving.manifest import EMPTY, Manifest
 from hitparade.serving.plans import Plan
@@ -15,7 +16,7 @@ class LostError(UnavailableError):
 
 
 class HiddenItemsLostError(LostError):
-    """Any board may list a hidden item, also one that a reader remembers."""
+    """Redis has lost the list of hidden items, so any board may show one, even a remembered board."""
 
 
 class UndefinedBoardError(UnavailableError):
@@ -38,9 +39,9 @@ def require_hidden_items(stored: str | None, *, are_expected: bool) -> None:
         raise HiddenItemsLostError(*lost("the list of hidden items").args)
 
 
-def require_defined(manifest: Manifest, chart: str, window: str, dimensions: Mapping[str, str]) -> None:
-    is_described = manifest.describes(chart, window, list(dimensions.values()))
-    if not is_described or manifest.charts[chart]["by"] != list(dimensions):
+def require_defined(manifest: Manifest, address: Address) -> None:
+    _, chart, window, by, values = address
+    if not manifest.describes(chart, window, values) or manifest.charts[chart]["by"] != list(by):
         raise UndefinedBoardError(
             f"{chart} {window} is not published as the deployment now defines it: it is no longer defined, "
             "or it is new. For a new one, run `hitparade batch hourly`, or start `hitparade stream` again."
@@ -48,7 +49,7 @@ def require_defined(manifest: Manifest, chart: str, window: str, dimensions: Map
 
 
 def find_lost(keys: Keys, manifest: Manifest, absent: Sequence[str]) -> Plan[dict[str, UnavailableError]]:
-    """Takes boards that the manifest defines and that had no key. Those that it leaves out are empty."""
+    """Returns an error for each lost board among those that had no key. The others are empty."""
     suspects = yield from _suspects(keys, manifest, absent)
     if not suspects:
         return {}

@@ -13,6 +13,8 @@ from hitparade.serving.manifest import ChartShape, Manifest
 
 
 class Address(NamedTuple):
+    """Names one board. `by` has its chart's dimensions, and `values` has the value of each."""
+
     key: str
     chart: str
     window: str
@@ -25,8 +27,9 @@ class Address(NamedTuple):
 
 
 def read_id(text: str, name: str = "item_id") -> str:
-    """As an event's is read."""
-    if not 0 < len(cleaned := unicodedata.normalize("NFC", text.strip(SPACES))) <= LONGEST_KEY:
+    """Cleans an id as an event's is cleaned, and refuses one that is empty or too long."""
+    cleaned = unicodedata.normalize("NFC", text.strip(SPACES))
+    if not 0 < len(cleaned) <= LONGEST_KEY:
         raise ParameterError(f"{name} must have from 1 to {LONGEST_KEY:,} characters", name)
     return cleaned
 
@@ -53,7 +56,7 @@ def find_address(
 
 
 def addresses_with(keys: Keys, manifest: Manifest, given: Mapping[str, str]) -> list[Address]:
-    """In every chart that has a board for just these values."""
+    """Returns the boards for just these values, in every chart and window that has one."""
     _require_among(given, manifest.dimensions)
     named = {name: value for name, text in given.items() if (value := _value(name, text, manifest)) != ALL}
     return [

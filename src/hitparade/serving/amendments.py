@@ -28,7 +28,7 @@ def publish_amendments(lake: Lake, url: str) -> None:
 
 
 def try_publishing(lake: Lake, home: Home) -> None:
-    """For a command whose work is stored by now."""
+    """Publishes the amendments, and only warns if Redis is down, since the lake has them already."""
     try:
         if home.address("redis"):
             publish_amendments(lake, home.redis_url)

@@ -1,26 +1,27 @@
 """Writes the order of each board in its last two snapshots."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
-from itertools import islice
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from hitparade.config.model import Deployment
-from hitparade.core.errors import UnavailableError
 from hitparade.serving.baselines import Baselines
+from hitparade.serving.board import compact_json
 from hitparade.serving.connection import connect, load_functions
 from hitparade.serving.index import BoardIndex
 from hitparade.serving.keys import Keys
 from hitparade.serving.manifest import Manifest
-from hitparade.serving.writer import BOARDS_PER_ROUND_TRIP, key_of
+from hitparade.serving.plans import Command, in_batches
+from hitparade.serving.wire import write_all
+from hitparade.serving.writer import write_on_executors
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, Row
 
 
 def read_baselines(url: str, deployment: Deployment) -> dict[str, Baselines]:
-    """By window; those of another definition count as none."""
+    """Returns the baselines by window. Those of another definition count as none."""
     with connect(url) as client:
         stored = cast(dict[str, str], client.hgetall(Keys(deployment.name).snapshot_times))
     found = {window: Baselines.parse(stored.get(window)) for window in deployment.windows}
@@ -30,38 +31,28 @@ def read_baselines(url: str, deployment: Deployment) -> dict[str, Baselines]:
 def write_baseline(
     rendered: "DataFrame", windows: Sequence[str], time: str, deployment: Deployment, url: str
 ) -> None:
-    """`rendered` has all of that snapshot's boards in these windows."""
+    """Writes the snapshot of that time. `rendered` has all of its boards in these windows."""
     keys = Keys(deployment.name)
-    manifest = Manifest.of(deployment)
     depth = deployment.batch.snapshot_top
 
-    def write_partition(rows: Iterable["Row"]) -> Iterator[str | UnavailableError]:
-        rows = iter(rows)
-        try:
-            with connect(url) as client:
-                index = BoardIndex(client, keys)
-                while chunk := {key_of(r, keys, manifest): r for r in islice(rows, BOARDS_PER_ROUND_TRIP)}:
-                    index.announce(chunk.keys() - index.holds(list(chunk)))
-                    pipeline = client.pipeline(transaction=False)
-                    for key, row in chunk.items():
-                        items = [entry[1] for entry in json.loads(row["_top"])[:depth]]
-                        order = json.dumps(items, ensure_ascii=False, separators=(",", ":"))
-                        pipeline.hset(keys.snapshots(key), time, order)
-                    pipeline.execute()
-                    yield from chunk
-        except UnavailableError as error:
-            yield error  # raised here, it would reach the driver as a page of Java
+    def order_of(row: "Row") -> str:
+        return compact_json([entry[1] for entry in json.loads(row["_top"])[:depth]])
 
-    written = set(rendered.rdd.mapPartitions(write_partition).collect())
-    for outcome in written:
-        if isinstance(outcome, UnavailableError):
-            raise outcome
+    def write(boards: Iterator[tuple[str, "Row"]]) -> Iterator[str]:
+        with connect(url) as client:
+            index = BoardIndex(client, keys)
+            for batch in in_batches(boards):
+                rows = dict(batch)
+                index.announce(rows.keys() - index.holds(list(rows)))
+                write_all(client, [("HSET", keys.snapshots(key), time, order_of(row)) for key, row in batch])
+                yield from rows
+
+    written = write_on_executors(rendered, keys, Manifest.of(deployment), write)
     with connect(url) as client:
-        pipeline = client.pipeline(transaction=False)
-        for key in BoardIndex(client, keys).known().difference(written):
-            if keys.parse_board(key)[1] in windows:  # a restatement may have emptied it
-                pipeline.hdel(keys.snapshots(key), time)
-        pipeline.execute()
+        # A restatement may have emptied a board that the snapshot had before.
+        others = BoardIndex(client, keys).known().difference(written)
+        emptied = (key for key in others if keys.parse_board(key)[1] in windows)
+        write_all(client, (("HDEL", keys.snapshots(key), time) for key in emptied))
 
 
 def adopt_baselines(baselines: Mapping[str, Baselines], deployment: Deployment, url: str) -> None:
@@ -69,12 +60,10 @@ def adopt_baselines(baselines: Mapping[str, Baselines], deployment: Deployment, 
     keys = Keys(deployment.name)
     with connect(url) as client:
         load_functions(client)
-        pipeline = client.pipeline(transaction=False)
+        commands = list[Command]()
         for key in BoardIndex(client, keys).known():
             kept = baselines.get(keys.parse_board(key)[1], Baselines()).times
-            pipeline.fcall("hitparade_keep", 1, keys.snapshots(key), *kept)
-        pipeline.execute()
-        texts = {
-            window: json.dumps(asdict(each), separators=(",", ":")) for window, each in baselines.items()
-        }
-        client.hset(keys.snapshot_times, items=[part for pair in texts.items() for part in pair])
+            commands.append(("FCALL", "hitparade_keep", 1, keys.snapshots(key), *kept))
+        write_all(client, commands)
+        texts: dict[Any, str] = {window: compact_json(asdict(each)) for window, each in baselines.items()}
+        client.hset(keys.snapshot_times, mapping=texts)

@@ -1,4 +1,4 @@
-"""A board as readers see it."""
+"""Defines a board as the commands see it, and the stamp that every published board carries."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -7,22 +7,24 @@ from decimal import Decimal
 from typing import Literal, NamedTuple
 
 from hitparade.core.clock import SECOND, Duration, Instant, epoch_seconds, now, this_second, to_datetime
-from hitparade.schemas.formats import REDIS_FORMAT
+from hitparade.schemas.formats import REDIS_FORMAT, require_readable
 from hitparade.schemas.marks import Mark
 
 Layer = Literal["live", "exact"]
+
+LAYERS: tuple[Layer, ...] = ("live", "exact")
 
 
 class Entry(NamedTuple):
     rank: int
     item_id: str
     score: str
-    """Decimal digits: a float would change them."""
+    """It is kept as decimal digits, since a float would change them."""
 
 
 @dataclass(frozen=True)
 class Stamp:
-    """Which layer made a board, from what, and until when to trust it."""
+    """Says which layer made a board, from what, and until when to trust it."""
 
     version: str
     layer: str
@@ -65,9 +67,9 @@ class Board:
     dimensions: Mapping[str, str]
     entries: Sequence[Entry]
     stamp: Stamp | None = None
-    """None for a board that was never published, such as those of `rank`."""
+    """It is None for a board that was never published, such as those of `hitparade rank`."""
     max_error: str | None = None
-    """Set on a board from a sketch: by how much a score may be off."""
+    """A board that comes from a sketch says here by how much a score may be off."""
     names: Mapping[str, str] = field(default_factory=dict)
 
     def cut(self, k: int | None) -> "Board":
@@ -75,13 +77,27 @@ class Board:
 
 
 def boundary_of(version: str) -> int:
-    """The number of the batch run that it builds on, or 0."""
+    """Returns the number of the batch run that the version builds on, or 0 if there was none."""
     return int(version.split("-")[3])
 
 
-def generation_of(version: str) -> str:
-    """A later definition has a greater one."""
-    return version.partition("-")[0]
+def position_of(version: str) -> int:
+    """Returns how far into the event log the version reaches."""
+    return int(version.split("-")[2])
+
+
+def is_same_generation(version: str, other: str) -> bool:
+    """Says whether two versions were made under the same definition of the charts."""
+    return version.partition("-")[0] == other.partition("-")[0]
+
+
+def require_format(key: str, found: str | int | None) -> None:
+    """Refuses a hash whose field `format` is missing, or is that of a later release."""
+    require_readable(f"{key} in Redis", found, REDIS_FORMAT)
+
+
+def compact_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def parse_entries(top: str) -> list[Entry]:

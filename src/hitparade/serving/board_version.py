@@ -1,4 +1,4 @@
-"""One version of a board, with the snapshot that its movement is measured against."""
+"""Decodes one version of a board, with the snapshot that its movement is measured against."""
 
 import base64
 import hashlib
@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
 from hitparade.serving.baselines import Baselines
-from hitparade.serving.board import Stamp
-from hitparade.serving.hiding import compact_json, without_hidden
+from hitparade.serving.board import Stamp, compact_json, require_format
+from hitparade.serving.hiding import without_hidden
 
 Movement: TypeAlias = Literal["up", "down", "same", "new"]
 
@@ -21,13 +21,13 @@ class Line(NamedTuple):
     item_id: str
     score: str
     movement: Movement | None
-    """None below the depth that snapshots keep, where it cannot be known."""
+    """It is None below the depth that snapshots keep, where movement cannot be known."""
     previous_rank: int | None
     count_24h: str | None
     name: str | None
 
 
-def movement(rank: int, previous: int | None, depth: int | None = None) -> Movement | None:
+def _movement(rank: int, previous: int | None, depth: int | None) -> Movement | None:
     if previous is None:
         return None if depth and rank > depth else "new"
     return "same" if rank == previous else "up" if rank < previous else "down"
@@ -35,7 +35,7 @@ def movement(rank: int, previous: int | None, depth: int | None = None) -> Movem
 
 @dataclass(frozen=True)
 class BoardVersion:
-    """It keeps the texts that Redis holds: parsed, they would take ten times the memory."""
+    """Holds a board as the texts that Redis has, since parsed ones would take ten times the memory."""
 
     stamp: Stamp
     top: str = "[]"
@@ -48,32 +48,41 @@ class BoardVersion:
     names: str = "{}"
 
     @classmethod
-    def of(
-        cls, board: Mapping[str, str], snapshots: Mapping[str, str], baselines: Baselines
+    def decode(
+        cls, key: str, fields: Mapping[str, str], snapshots: Mapping[str, str], baselines: Baselines
     ) -> "BoardVersion":
-        stamp = Stamp.from_fields(board)
+        """Takes the board's hash, the hash of its snapshots, and the baselines of its window."""
+        require_format(key, fields.get("format"))
+        stamp = Stamp.from_fields(fields)
         time = baselines.time_for(stamp)
-        texts = board.get("top", "[]"), board.get("counts_24h", "[]"), snapshots.get(time or "", "[]")
-        return cls(stamp, *texts, time, baselines.depth, baselines.run, board.get("max_error") or None)
+        return cls(
+            stamp,
+            top=fields.get("top", "[]"),
+            counts=fields.get("counts_24h", "[]"),
+            baseline=snapshots.get(time or "", "[]"),
+            compared_with=time,
+            depth=baselines.depth,
+            run=baselines.run,
+            max_error=fields.get("max_error") or None,
+        )
 
     def without(self, hidden: Set[str]) -> "BoardVersion":
-        """They leave the snapshot too, so that closing up does not look like movement."""
+        """Takes the items off the snapshot too, so that closing up does not look like movement."""
         if not hidden:
             return self
         top, counts = without_hidden(self.top, self.counts, hidden)
         earlier = json.loads(self.baseline)
         if top == self.top and hidden.isdisjoint(earlier):
             return self
-        return replace(
-            self, top=top, counts=counts, baseline=compact_json([x for x in earlier if x not in hidden])
-        )
+        baseline = compact_json([item for item in earlier if item not in hidden])
+        return replace(self, top=top, counts=counts, baseline=baseline)
 
     def items(self) -> list[str]:
         return [entry[1] for entry in json.loads(self.top)]
 
     @cached_property
     def tag(self) -> str:
-        """Equal in every process that reads the same."""
+        """Identifies the content, and is the same in every process that reads it."""
         identity = self.stamp.version, self.stamp.generated_at, self.compared_with, self.run
         return hashlib.sha256(f"{identity}{self.top}{self.baseline}{self.names}".encode()).hexdigest()[:16]
 
@@ -93,11 +102,8 @@ class BoardVersion:
         for rank, item, score, *_ in json.loads(self.top)[start:stop]:
             previous = before.get(item)
             count = counts[rank - 1] if rank <= len(counts) else None
-            lines.append(
-                Line(
-                    rank, item, score, movement(rank, previous, self.depth), previous, count, names.get(item)
-                )
-            )
+            movement = _movement(rank, previous, self.depth)
+            lines.append(Line(rank, item, score, movement, previous, count, names.get(item)))
         return lines
 
     def find(self, item_id: str) -> Line | None:

@@ -1,4 +1,4 @@
-"""Whether a Redis can hold the boards: it takes writes, runs functions, and evicts no key of ours.
+"""Checks that a Redis can hold the boards: it takes writes, runs functions, and evicts no key of ours.
 
 Nothing here changes Redis.
 """
@@ -16,7 +16,7 @@ _PROBES = {("FUNCTION", "LOAD", ""): "library metadata", ("FCALL", "hitparade_no
 
 
 def primaries(client: Any) -> Iterator[tuple[str, Any]]:
-    """Yields a client for each, after the words that name it within a Cluster."""
+    """Yields the words that name each primary within a Cluster, and a client for it."""
     if not isinstance(client, RedisCluster):
         yield "", client
         return
@@ -25,7 +25,7 @@ def primaries(client: Any) -> Iterator[tuple[str, Any]]:
 
 
 def require_functions(client: Any) -> None:
-    """It also raises if Redis is full, or is a replica."""
+    """Raises if Redis cannot load or call functions, which is also so if it is full or is a replica."""
     for _, server in primaries(client):
         for command, expected in _PROBES.items():
             try:
@@ -39,9 +39,10 @@ def require_no_eviction(client: Any, name: str) -> None:
     """The `volatile-` policies take only keys that expire, which no board does."""
     for where, server in primaries(client):
         memory = {}
-        with suppress(ResponseError):  # a user who may not ask; readers still notice each loss
+        with suppress(ResponseError):  # The user may not be allowed to ask. Readers still notice each loss.
             memory = server.info("memory")
-        if memory.get("maxmemory") and (policy := memory.get("maxmemory_policy", "")).startswith("allkeys"):
+        policy = memory.get("maxmemory_policy", "")
+        if memory.get("maxmemory") and policy.startswith("allkeys"):
             raise RefusedError(
                 f"{name} evicts keys{where}, so it would lose boards: its policy is {policy}. "
                 "Run `redis-cli CONFIG SET maxmemory-policy noeviction`, and put that in its configuration."

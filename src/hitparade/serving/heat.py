@@ -1,21 +1,47 @@
-"""Which boards are published, and which of them are being read."""
+"""Tracks heat, which is how lately a board was read. The stream publishes hot boards first."""
 
+from collections.abc import Iterable
 from typing import cast
 
 from redis import Redis
 
 from hitparade.config.model import Deployment, Segment
 from hitparade.core.clock import SECOND, now
+from hitparade.serving.addresses import Address
 from hitparade.serving.connection import connect
 from hitparade.serving.index import BoardIndex
 from hitparade.serving.keys import Keys
 from hitparade.serving.manifest import Manifest
+from hitparade.serving.plans import Plan, one
 
 _MOST_REPORTS = 100_000
 
 
+def report_reads(
+    keys: Keys, manifest: Manifest | None, doubtful: Iterable[Address], sure: Iterable[str] = ()
+) -> Plan[None]:
+    """Reports reads to the stream. `sure` has the keys of boards that are known to exist.
+
+    A doubtful board is reported only if its segment has a board in some window, so that made-up dimension
+    values cannot grow Redis.
+    """
+    charts = manifest.charts if manifest else {}
+    siblings = [
+        (sibling, address.key)
+        for address in doubtful
+        if address.chart in charts
+        for sibling in keys.boards(address.chart, charts[address.chart]["windows"], address.values)
+    ]
+    read = set(sure)
+    if siblings:
+        exists = yield from one("SMISMEMBER", keys.index, *(sibling for sibling, _ in siblings))
+        read |= {key for (_, key), is_there in zip(siblings, exists, strict=True) if is_there}
+    if read:
+        yield from one("SADD", keys.reads, *read)
+
+
 def hot_segments(url: str, deployment: Deployment) -> list[Segment]:
-    """The pinned segments, then those read lately, latest first, as far as the budget of boards goes."""
+    """Returns the pinned segments, then those that were read last, as far as the budget of boards goes."""
     keys = Keys(deployment.name)
     settings = deployment.stream
     with connect(url) as client:
@@ -25,23 +51,23 @@ def hot_segments(url: str, deployment: Deployment) -> list[Segment]:
     segments = dict.fromkeys(settings.pinned)
     budget = settings.max_hot_boards
     for segment in _segments(read, deployment):
-        if (
-            segment not in segments
-            and (budget := budget - len(deployment.charts[segment.chart].windows)) >= 0
-        ):
+        if segment not in segments:
+            budget -= len(deployment.charts[segment.chart].windows)
+            if budget < 0:
+                break
             segments[segment] = None
     return list(segments)
 
 
 def lost_segments(url: str, deployment: Deployment, cursor: int) -> tuple[int, list[Segment]]:
-    """Those of which Redis has lost a board, among the next few; and the cursor that follows."""
+    """Looks at the next few boards, and returns the next cursor and the segments that have lost one."""
     with connect(url) as client:
         cursor, lost = BoardIndex(client, Keys(deployment.name)).some_lost_boards(cursor)
     return cursor, _segments(lost, deployment)
 
 
 def last_live_version(url: str, deployment: Deployment) -> str | None:
-    """None if Redis has lost that, the index or the manifest."""
+    """Returns None if Redis has lost that version, the index or the manifest."""
     keys = Keys(deployment.name)
     with connect(url) as client:
         if BoardIndex(client, keys).is_lost() or not client.exists(keys.manifest):

@@ -3,20 +3,17 @@
 import hashlib
 import json
 from collections.abc import Iterable, Set
-from itertools import islice
 from typing import Any
 
+from hitparade.serving.board import compact_json
 from hitparade.serving.connection import load_functions
 from hitparade.serving.index import BoardIndex
 from hitparade.serving.keys import Keys
 from hitparade.serving.manifest import MODERATED
+from hitparade.serving.plans import in_batches, round_trip
+from hitparade.serving.wire import write_all
 
-_BOARDS_PER_ROUND_TRIP = 200
-_MOST_SEARCHED = 20  # for more items, fetching a board is quicker than searching it for each
-
-
-def compact_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+_MOST_SEARCHED = 20  # With more items, fetching a board is quicker than searching it for each.
 
 
 def without_hidden(top: str, counts: str, hidden: Set[str]) -> tuple[str, str]:
@@ -34,10 +31,16 @@ def read_hidden(client: Any, keys: Keys) -> frozenset[str]:
 
 
 def publish_hidden(client: Any, keys: Keys, hidden: frozenset[str], *, has_decisions: bool) -> None:
-    """Readers are told first. `taken_off` follows once the boards are done, so that a rerun finishes them."""
+    """Tells readers of the hidden items, and then takes them off the boards.
+
+    The field `taken_off` is set last, so that a rerun finishes the boards.
+    """
     told, taken_off = client.hmget(keys.amendments, "hidden", "taken_off")
     listed = compact_json(sorted(hidden))
-    if listed == told == taken_off or not (told or has_decisions or client.hexists(keys.manifest, MODERATED)):
+    if listed == told == taken_off:
+        return
+    was_moderated = told or has_decisions or client.hexists(keys.manifest, MODERATED)
+    if not was_moderated:
         return
     tag = hashlib.sha256(listed.encode()).hexdigest()[:16]
     done = hidden.intersection(json.loads(taken_off or "[]"))
@@ -58,16 +61,13 @@ def note_hidden(client: Any, keys: Keys, hidden: Set[str]) -> None:
 
 def take_off(client: Any, board_keys: Iterable[str], hidden: Set[str]) -> None:
     texts = list(map(compact_json, hidden)) if len(hidden) <= _MOST_SEARCHED else []
-    remaining = iter(board_keys if hidden else ())
-    while chunk := list(islice(remaining, _BOARDS_PER_ROUND_TRIP)):
-        while chunk:  # again, for those that another writer has changed meanwhile
-            pipeline = client.pipeline(transaction=False)
-            swapped = []
-            for key in chunk:
-                pipeline.fcall("hitparade_holding", 1, key, *texts)
-            for key, fields in zip(chunk, pipeline.execute(), strict=True):
+    for batch in in_batches(board_keys if hidden else ()):
+        while batch:  # A swap fails if another writer has changed the board meanwhile, and is tried again.
+            holding = round_trip(client, [("FCALL", "hitparade_holding", 1, key, *texts) for key in batch])
+            swaps = {}
+            for key, fields in zip(batch, holding, strict=True):
                 top, counts = fields or (None, None)
                 if top and (shown := without_hidden(top, counts or "[]", hidden))[0] != top:
-                    pipeline.fcall("hitparade_swap", 1, key, top, *shown)
-                    swapped.append(key)
-            chunk = [key for key, is_done in zip(swapped, pipeline.execute(), strict=True) if not is_done]
+                    swaps[key] = ("FCALL", "hitparade_swap", 1, key, top, *shown)
+            are_done = write_all(client, swaps.values())
+            batch = [key for key, is_done in zip(swaps, are_done, strict=True) if not is_done]

@@ -1,4 +1,4 @@
-"""The index of boards. It is what tells a lost board from one that never had an entry.
+"""Keeps the index of boards, which tells a lost board from one that never had an entry.
 
 A board joins the index after it is written, and is noted as pending before. So a member without a key
 is lost, and a writer that dies leaves no board that later ones overlook. A lost index is made again
@@ -10,7 +10,8 @@ from typing import Any
 
 from hitparade.serving.keys import Keys
 from hitparade.serving.manifest import EMPTY, Manifest
-from hitparade.serving.wire import send, whole_command
+from hitparade.serving.plans import Command, in_batches, round_trip
+from hitparade.serving.wire import pack, send, write_all
 
 _KEYS_PER_COMMAND = 10_000
 _KEYS_PER_LOOK = 2000
@@ -29,13 +30,11 @@ class BoardIndex:
         return set(self._client.sscan_iter(self._keys.index, count=_KEYS_PER_COMMAND))
 
     def holds(self, boards: Sequence[str]) -> set[str]:
-        (flags,) = send(
-            self._client, [whole_command(self._keys.index, "SMISMEMBER", self._keys.index, *boards)]
-        )
+        (flags,) = send(self._client, [pack("SMISMEMBER", self._keys.index, *boards)])
         return {key for key, is_member in zip(boards, flags, strict=True) if is_member}
 
     def known(self) -> set[str]:
-        """Every board that may have a key, even if the index is lost."""
+        """Returns every board that may have a key, even if the index is lost."""
         # The pending ones are read first, so that one which joins the index meanwhile is not missed.
         found: set[str] = self._client.smembers(self._keys.pending) | self.members()
         if self.is_lost():
@@ -43,24 +42,22 @@ class BoardIndex:
         return found
 
     def lost_boards(self, manifest: Manifest) -> list[str]:
-        members = list(self.members())
-        missing = []
-        for start in range(0, len(members), _KEYS_PER_COMMAND):
-            missing += self._missing(members[start : start + _KEYS_PER_COMMAND])
+        batches = in_batches(self.members(), _KEYS_PER_COMMAND)
+        missing = (key for batch in batches for key in self._missing(batch))
         return sorted(key for key in missing if manifest.describes(*self._keys.parse_board(key)))
 
     def some_lost_boards(self, cursor: int) -> tuple[int, list[str]]:
-        """Of the next few members. A cursor of zero begins a round, and ends it."""
+        """Returns the next cursor and the lost boards among a few members. A round begins and ends at 0."""
         cursor, members = self._client.sscan(self._keys.index, cursor, count=_KEYS_PER_LOOK)
         return cursor, self._missing(members) if members else []
 
     def announce(self, boards: Collection[str]) -> None:
-        """Call it before the first write of these boards."""
+        """Notes boards as pending. A writer calls it before it first writes them."""
         if boards:
             self._client.sadd(self._keys.pending, *boards)
 
     def add(self, written: Set[str], *, are_all: bool) -> None:
-        """Unless they `are_all` of the boards, they cannot stand in for a lost index and stay pending."""
+        """Indexes written boards. If the index is lost, they stay pending unless they are all of them."""
         is_lost = self.is_lost()
         if not written or (is_lost and not are_all):
             return
@@ -71,21 +68,16 @@ class BoardIndex:
         self._client.hdel(self._keys.manifest, EMPTY)
 
     def remove(self, boards: Collection[str]) -> None:
-        """Their keys go too."""
+        """Takes boards out of the index, and deletes their keys."""
         keys = self._keys
-        pipeline = self._client.pipeline(transaction=False)
+        commands = list[Command]()
         for key in boards:
-            pipeline.delete(key)
-            pipeline.delete(keys.snapshots(key))
-            pipeline.srem(keys.index, key)
-            pipeline.srem(keys.pending, key)
-            pipeline.zrem(keys.heat, key)
-        pipeline.execute()
+            commands += [("DEL", key), ("DEL", keys.snapshots(key))]
+            commands += [("SREM", keys.index, key), ("SREM", keys.pending, key), ("ZREM", keys.heat, key)]
+        write_all(self._client, commands)
 
     def _missing(self, boards: Sequence[str]) -> list[str]:
         if self._client.exists(*boards) == len(boards):
             return []
-        pipeline = self._client.pipeline(transaction=False)
-        for key in boards:
-            pipeline.exists(key)
-        return [key for key, exists in zip(boards, pipeline.execute(), strict=True) if not exists]
+        exists = round_trip(self._client, [("EXISTS", key) for key in boards])
+        return [key for key, is_there in zip(boards, exists, strict=True) if not is_there]

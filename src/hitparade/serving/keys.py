@@ -1,4 +1,4 @@
-"""The key grammar."""
+"""Spells the names of a deployment's keys in Redis."""
 
 import re
 from collections.abc import Iterable
@@ -26,13 +26,13 @@ class Keys:
         return [f"{start}{_quoted(window)}{end}}}" for window in windows]
 
     def parse_board(self, key: str) -> tuple[str, str, list[str]]:
-        """Takes any text, since readers report keys."""
+        """Returns the chart, the window and the values. It takes any text, since readers report keys."""
         chart, _, rest = key.removeprefix(f"{self.deployment}:board:{{")[:-1].partition(":")
         window, *values = map(unquote, rest.split(":"))
         return chart, window, values
 
     def snapshots(self, board_key: str) -> str:
-        """With the board's hash tag."""
+        """The key has the board's hash tag, so a Cluster keeps both on one node."""
         return f"{self.deployment}:snapshots:{board_key[board_key.index('{') :]}"
 
     def pinned(self, board_key: str, tag: str) -> str:
@@ -69,7 +69,7 @@ class Keys:
 
     @property
     def any_board(self) -> str:
-        """A pattern for SCAN."""
+        """This is a pattern for SCAN."""
         return f"{self.deployment}:board:*"
 
     @property
@@ -79,6 +79,10 @@ class Keys:
     @property
     def heat(self) -> str:
         return f"{self.deployment}:heat"
+
+    @property
+    def owner(self) -> str:
+        return f"{self.deployment}:lake"
 
     def last_publication(self, layer: str) -> str:
         return f"{self.deployment}:last:{layer}"

@@ -1,24 +1,20 @@
-"""Runs plans on Redis, blocking or not."""
+"""Runs a long-lived reader's plans on Redis, with or without blocking."""
 
 import asyncio
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from threading import Lock
 from typing import Any, TypeVar
 
-from redis import Redis, ResponseError
-from redis.asyncio import Redis as AsyncRedis
-from redis.asyncio import RedisCluster as AsyncCluster
-from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
+from redis import Redis
 from redis.exceptions import TimeoutError as RedisTimeoutError
 
 from hitparade.core.errors import UnavailableError
-from hitparade.serving import connection
-from hitparade.serving.plans import Command, Plan, as_pipeline, one, run_plan
+from hitparade.serving.connection import explained, from_url, open_async_client, open_client
+from hitparade.serving.plans import Command, Plan, one, round_trip, run_plan
 
-__all__ = ["AsyncLink", "Command", "Link", "Plan", "one"]
+__all__ = ["AsyncLink", "Link", "Plan", "one"]
 
 _Result = TypeVar("_Result")
 
@@ -27,7 +23,7 @@ _REST_S = 1
 
 class _Link:
     def __init__(self, url: str, timeout: float, *, replicas: bool = False) -> None:
-        connection.from_url(Redis, url, {})  # refuses a bad URL now; it opens no connection
+        from_url(Redis, url, {})  # This refuses a bad URL at once, and opens no connection.
         self._url = url
         self._timeout = timeout
         self._replicas = replicas
@@ -41,7 +37,7 @@ class _Link:
         if (started := time.monotonic()) < self._resting_until:
             raise UnavailableError(self._failure)
         try:
-            with connection.explained(self._url):
+            with explained(self._url):
                 yield
         except UnavailableError as error:
             if time.monotonic() - started > self._timeout / 2:
@@ -66,8 +62,8 @@ class Link(_Link):
         with self._attempt():
             with self._opening:
                 if self._client is None:
-                    self._client = connection.open_client(self._url, self._timeout, replicas=self._replicas)
-            return as_pipeline(self._client, commands).execute()
+                    self._client = open_client(self._url, self._timeout, replicas=self._replicas)
+            return round_trip(self._client, commands)
 
 
 class AsyncLink(_Link):
@@ -90,21 +86,10 @@ class AsyncLink(_Link):
 
     async def _execute(self, commands: Sequence[Command]) -> Any:
         try:
-            async with asyncio.timeout(2 * self._timeout):  # a Cluster's client tries node after node
+            async with asyncio.timeout(2 * self._timeout):  # A Cluster's client tries node after node.
                 if self._client is None:
-                    opened = await self._open()
-                    self._client = self._client or opened  # another task may have been quicker
-                return await as_pipeline(self._client, commands).execute()
+                    opened = await open_async_client(self._url, self._timeout, replicas=self._replicas)
+                    self._client = self._client or opened  # Another task may have been quicker.
+                return await round_trip(self._client, commands)
         except TimeoutError:
             raise RedisTimeoutError("timed out") from None
-
-    async def _open(self) -> Any:
-        """Returns a client that has no connection yet."""
-        options = connection.client_options(self._timeout) | {"max_connections": 10_000}
-        options["retry"] = Retry(NoBackoff(), retries=1)
-        async with connection.from_url(AsyncRedis, self._url, options) as probe:
-            with suppress(ResponseError):  # a proxy
-                if connection.says_cluster(await probe.execute_command("HELLO")):
-                    options |= connection.cluster_options(self._replicas)
-                    return connection.from_url(AsyncCluster, self._url, options)
-        return connection.from_url(AsyncRedis, self._url, options)

@@ -1,7 +1,7 @@
-"""The manifest: which charts, windows and dimensions are published."""
+"""Defines the manifest, which tells readers what charts, windows and dimensions are published."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypedDict
 
@@ -9,10 +9,10 @@ from hitparade.config.interface import interface_hash
 from hitparade.config.model import ALL, Deployment, FieldType
 
 EMPTY = "empty"
-"""The field that is there while no board has a key, and so the index has none either."""
+"""This field is set while no board has a key, and so the index has none either."""
 
 MODERATED = "moderated"
-"""The field that is there once an item has been hidden, so that a loss of their list shows."""
+"""This field is set once an item has been hidden, so that a loss of the list of hidden items shows."""
 
 
 class ChartShape(TypedDict):
@@ -20,7 +20,7 @@ class ChartShape(TypedDict):
     by: list[str]
     rollup: list[str]
     windows: dict[str, int]
-    """The longest that each window's boards get."""
+    """Holds the most entries that a board of each window can have."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Manifest:
     definition: str
     charts: Mapping[str, ChartShape]
     types: Mapping[str, FieldType] = field(default_factory=dict)
-    """Of the dimensions, so that a reader can clean a value as an event's is cleaned."""
+    """Holds each dimension's type, so that a reader can clean a value as an event's is cleaned."""
     interface: str = ""
     """With `definition`, it tells a running service which file is published."""
 
@@ -60,13 +60,13 @@ class Manifest:
     def dimensions(self) -> list[str]:
         return list(dict.fromkeys(name for chart in self.charts.values() for name in chart["by"]))
 
-    def describes(self, chart: str, window: str, values: list[str]) -> bool:
+    def describes(self, chart: str, window: str, values: Sequence[str]) -> bool:
         shape = self.charts.get(chart)
         if shape is None or window not in shape["windows"] or len(values) != len(shape["by"]):
             return False
         return all(name in shape["rollup"] for name, v in zip(shape["by"], values, strict=True) if v == ALL)
 
-    def reading_order(self, chart: str, window: str, values: list[str]) -> tuple[object, ...]:
-        """Charts and windows as the deployment lists them, and rollups first."""
+    def reading_order(self, chart: str, window: str, values: Sequence[str]) -> tuple[object, ...]:
+        """Returns a sort key that orders charts and windows as the deployment does, with rollups first."""
         windows = list(self.charts[chart]["windows"])
         return list(self.charts).index(chart), windows.index(window), [(v != ALL, v) for v in values]

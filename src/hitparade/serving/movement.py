@@ -44,7 +44,7 @@ def publish_snapshots(spark: SparkSession, lake: Lake, url: str, latest: DataFra
 
 
 def restore_snapshots(spark: SparkSession, lake: Lake, url: str, boundary: Run) -> None:
-    """For when Redis was emptied, or the batch run died before it published them."""
+    """Publishes the snapshots if Redis was emptied, or if the batch run died before it published them."""
     is_behind = any(each.run < boundary.number for each in read_baselines(url, lake.deployment).values())
     if is_behind and not lake.is_locked("seam"):
         publish_snapshots(spark, lake, url)

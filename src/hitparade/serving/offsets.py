@@ -1,4 +1,4 @@
-"""How far into Kafka the published boards reach. With it, a service that has no lake can measure lag."""
+"""Notes how far into Kafka the published boards reach, so that a service with no lake can measure lag."""
 
 import json
 from collections.abc import Mapping

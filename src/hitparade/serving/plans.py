@@ -1,11 +1,17 @@
-"""A plan is a generator: it yields the commands of one round trip, and is sent their replies.
+"""Asks Redis for many things in one round trip.
 
-So what to ask Redis and what to make of the answers is written once, for every reader.
+A plan is a generator that yields the commands of one round trip, and is sent their replies. So what to ask
+Redis and what to make of the answers is written once, for blocking and asynchronous readers alike.
 """
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
 from typing import Any, TypeAlias, TypeVar
 
+BOARDS_PER_ROUND_TRIP = 200
+
+_Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 Command: TypeAlias = tuple[str | int, ...]
 Plan: TypeAlias = Generator[Sequence[Command], list[Any], _Result]
@@ -16,14 +22,26 @@ def one(*command: str | int) -> Plan[Any]:
     return reply
 
 
-def as_pipeline(client: Any, commands: Sequence[Command]) -> Any:
+def in_batches(items: Iterable[_Item], size: int = BOARDS_PER_ROUND_TRIP) -> Iterator[list[_Item]]:
+    """Does the work of `itertools.batched`, which Python 3.11 lacks."""
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def round_trip(client: Any, commands: Iterable[Command]) -> Any:
+    """Returns the decoded replies to the commands. With an asynchronous client, await the result."""
     pipeline = client.pipeline(transaction=False)
     for command in commands:
         pipeline.execute_command(*command)
-    return pipeline
+    return pipeline.execute()
 
 
-def run_plan(plan: Plan[_Result], round_trip: Callable[[Sequence[Command]], list[Any]]) -> _Result:
+def run_on(client: Any, plan: Plan[_Result]) -> _Result:
+    return run_plan(plan, partial(round_trip, client))
+
+
+def run_plan(plan: Plan[_Result], execute: Callable[[Sequence[Command]], list[Any]]) -> _Result:
     replies: Any = None
     while True:
         try:
@@ -31,4 +49,4 @@ def run_plan(plan: Plan[_Result], round_trip: Callable[[Sequence[Command]], list
         except StopIteration as end:
             result: _Result = end.value
             return result
-        replies = round_trip(commands)
+        replies = execute(commands)

@@ -32,7 +32,7 @@ class RefusedError(UnavailableError):
 
 
 def explain(name: str, error: Exception) -> UnavailableError:
-    """`name` begins the sentence."""
+    """Words a failure for the user. `name` names the server, and begins the sentence."""
     text = str(error).split("caused error: ")[-1].partition(", with args beginning")[0]
     cause = text[:200].rstrip(".")
     if isinstance(error, AuthenticationError):

@@ -1,33 +1,50 @@
-"""Sends Redis commands that hiredis or Arrow has packed, several times as fast as redis-py packs them."""
+"""Sends batches of writes. hiredis or Arrow packs them, several times as fast as redis-py does."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, cast
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import hiredis
 from redis import RedisCluster, RedisError
 
+from hitparade.serving.plans import Command, in_batches
+
 _MULTI = hiredis.pack_command(("MULTI",))
 _EXEC = hiredis.pack_command(("EXEC",))
+_COMMANDS_PER_ROUND_TRIP = 2000
 
 
-class Command(NamedTuple):
+class PackedCommand(NamedTuple):
     key: str
+    """It decides which node of a Cluster gets the command."""
     packed: bytes
 
 
-def whole_command(key: str, *words: str | bytes | int) -> Command:
-    return Command(key, hiredis.pack_command(cast(Any, words)))
+def pack(*words: Any) -> PackedCommand:
+    """Packs a command that has one key. The words are texts, bytes or integers."""
+    key = words[3] if words[0] == "FCALL" else words[1]
+    return PackedCommand(key, hiredis.pack_command(words))
 
 
-def command(key: str, start: tuple[str | int, ...], count: int, arguments: memoryview) -> Command:
-    """The words of `start`, followed by `count` packed arguments."""
-    words = hiredis.pack_command(cast(Any, start)).partition(b"\n")[2]
-    return Command(key, b"".join((b"*%d\r\n" % (len(start) + count), words, arguments)))
+def pack_with(key: str, start: tuple[Any, ...], count: int, arguments: memoryview) -> PackedCommand:
+    """Packs the words of `start`, and appends `count` arguments that are packed already."""
+    words = hiredis.pack_command(start).partition(b"\n")[2]
+    return PackedCommand(key, b"".join((b"*%d\r\n" % (len(start) + count), words, arguments)))
 
 
-def send(client: Any, commands: Sequence[Command], *, is_atomic: bool = False) -> list[Any]:
-    """Returns their replies. The commands must be repeatable, and only a single server can be atomic."""
+def write_all(client: Any, commands: Iterable[Command]) -> list[Any]:
+    """Packs any number of commands, sends them in batches as `send` does, and returns their replies."""
+    replies = []
+    for batch in in_batches(commands, _COMMANDS_PER_ROUND_TRIP):
+        replies += send(client, [pack(*command) for command in batch])
+    return replies
+
+
+def send(client: Any, commands: Sequence[PackedCommand], *, is_atomic: bool = False) -> list[Any]:
+    """Sends the commands in one round trip, and returns their replies, whose texts may be bytes.
+
+    The commands must be repeatable. Only a single server can run them atomically.
+    """
     try:
         if isinstance(client, RedisCluster):
             return _send_to_nodes(client, commands)
@@ -42,7 +59,7 @@ def send(client: Any, commands: Sequence[Command], *, is_atomic: bool = False) -
         return list(pipeline.execute())
 
 
-def _send_to_nodes(client: Any, commands: Sequence[Command]) -> list[Any]:
+def _send_to_nodes(client: Any, commands: Sequence[PackedCommand]) -> list[Any]:
     by_node: dict[str, list[int]] = defaultdict(list)
     replies: dict[int, Any] = {}
     for number, each in enumerate(commands):
@@ -59,7 +76,7 @@ def _exchange(server: Any, commands: Sequence[bytes]) -> list[Any]:
         connection.send_packed_command([b"".join(commands)])
         return [connection.read_response(disable_decoding=True) for _ in commands]
     except BaseException:
-        connection.disconnect()  # its next user would get the replies that are still to come
+        connection.disconnect()  # Its next user would get the replies that are still to come.
         raise
     finally:
         server.connection_pool.release(connection)
@@ -73,7 +90,7 @@ def _raising(replies: list[Any]) -> list[Any]:
     return replies
 
 
-def _unpacked(commands: Sequence[Command]) -> Iterator[list[bytes]]:
+def _unpacked(commands: Sequence[PackedCommand]) -> Iterator[list[bytes]]:
     reader = hiredis.Reader()
     for each in commands:
         reader.feed(each.packed)

@@ -1,1 +1,1 @@
-"""Leaderboards: the boards in Redis that hold every item, for the charts that have `every_item`."""
+"""Keeps leaderboards, which are the boards in Redis that hold every item of a chart with `every_item`."""

@@ -15,32 +15,31 @@ from hitparade.serving.leaderboards.frames import ENTRY, write_entries
 from hitparade.serving.leaderboards.layout import LeaderboardKeys, StoredPeriod, leaderboard_name
 from hitparade.serving.leaderboards.store import LeaderboardStore
 
-MOST_PARTS = 32  # a rank takes a count from each
+MOST_PARTS = 32  # Finding a rank takes a count from each part.
 
 _SAMPLES_PER_PART = 200
 
 
 def build_stored_periods(
-    entries: DataFrame, stored_periods: Sequence[StoredPeriod], deployment: Deployment, url: str
+    entries: DataFrame, periods: Sequence[StoredPeriod], deployment: Deployment, url: str
 ) -> None:
     with Pins() as pins, connect(url) as client:
         entries = pins.add(entries.where(F.col(ENTRY).isNotNull()))
         store = LeaderboardStore(client, deployment.name)
-        tokens = {stored_period.period: stored_period.token for stored_period in stored_periods}
+        tokens = {stored.period: stored.token for stored in periods}
         leaderboards = {}
         splits = {}
-        for key, size in entries.groupBy(LEADERBOARD).count().collect():
-            if found := read_leaderboard(key := bytes(key), list(tokens), deployment):
+        for column, size in entries.groupBy(LEADERBOARD).count().collect():
+            key = bytes(column)
+            if found := read_leaderboard(key, list(tokens), deployment):
                 period, segment = found
-                leaderboards[key] = LeaderboardKeys(
-                    deployment.name, tokens[period], leaderboard_name(segment.values)
-                )
+                name = leaderboard_name(segment.values)
+                leaderboards[key] = LeaderboardKeys(deployment.name, tokens[period], name)
                 options = deployment.charts[segment.chart].every_item
                 if options and (parts := parts_for(size, options)) > 1:
                     splits[key] = size, parts
-        leaderboards |= {
-            key: leaderboards[key]._replace(cuts=cuts) for key, cuts in _cuts(entries, splits).items()
-        }
+        for key, cuts in _cuts(entries, splits).items():
+            leaderboards[key] = leaderboards[key]._replace(cuts=cuts)
         load_functions(client)
         store.open_stored_periods(tokens.values())
         store.create(leaderboards.values())
@@ -50,7 +49,7 @@ def build_stored_periods(
 
 
 def parts_for(size: int, options: EveryItem) -> int:
-    """Into how many parts a leaderboard with that many entries is split."""
+    """Returns into how many parts a leaderboard with that many entries is split."""
     return max(1, min(-(-size // options.per_key), MOST_PARTS))
 
 
@@ -61,7 +60,7 @@ def cuts_of(members: list[str], parts: int) -> tuple[str, ...]:
 
 
 def _cuts(entries: DataFrame, splits: Mapping[bytes, tuple[int, int]]) -> dict[bytes, tuple[str, ...]]:
-    """`splits` has each one's size and parts."""
+    """Samples the members of each leaderboard to find its cuts. `splits` has its size and number of parts."""
     if not splits:
         return {}
     strides = {key: max(size // parts // _SAMPLES_PER_PART, 1) for key, (size, parts) in splits.items()}

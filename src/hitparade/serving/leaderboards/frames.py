@@ -23,7 +23,7 @@ ENTRY = "_entry"
 
 
 def spell_entries(merged: DataFrame, deployment: Deployment, hidden: Collection[str]) -> DataFrame:
-    """Each merged part's leaderboard, item and entry. The entry is null if the item has none."""
+    """Returns each row's leaderboard, item and entry. The entry is null if the item has none."""
     set_at = F.coalesce(F.unix_micros("ts"), F.lit(0)).alias("set_at")
     rows = merged.select("chart", LEADERBOARD, "item_id", F.col("_value").cast(SCORE), set_at)
     spell = partial(_spell, dict(deployment.charts), pa.array(list(hidden), pa.string()))
@@ -34,9 +34,8 @@ def write_entries(
     entries: DataFrame, leaderboards: Mapping[bytes, LeaderboardKeys], url: str, *, is_new: bool
 ) -> int:
     """Returns how many of them differed from what Redis held. Those of other leaderboards are skipped."""
-    outcomes = entries.mapInArrow(
-        partial(_write, leaderboards, url, is_new), "changed long, trouble string"
-    ).collect()
+    write = partial(_write, leaderboards, url, is_new)
+    outcomes = entries.mapInArrow(write, "changed long, trouble string").collect()
     for _, trouble in outcomes:
         if trouble:
             raise UnavailableError(trouble)
@@ -74,5 +73,5 @@ def _write(
                     is_new=is_new,
                 )
     except UnavailableError as error:
-        trouble = str(error)  # raised here, it would reach the driver as a page of Java
+        trouble = str(error)  # If it were raised here, it would reach the driver as a page of Java.
     yield pa.record_batch({"changed": [changed], "trouble": [trouble]})

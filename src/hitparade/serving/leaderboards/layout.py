@@ -1,4 +1,4 @@
-"""The keys and values of the leaderboards. A reader needs nothing else of this package."""
+"""Defines the keys and values that leaderboards have in Redis."""
 
 import json
 import zlib
@@ -13,13 +13,13 @@ from hitparade.config.periods import Period
 from hitparade.core.clock import Instant
 
 COUNT = ""
-"""The field of an items hash that says how many fields it has, so that a loss shows. No item has this id."""
+"""This field of an items hash counts its fields, so that a loss shows. No item has this id."""
 
 END = "~"
-"""The last member of every sorted set, so that a loss shows. The others start with a digit."""
+"""This is the last member of every sorted set, so that a loss shows. The others start with a digit."""
 
 FORMAT = "format"
-"""The field of an index that is no leaderboard. Without it, Redis has lost the index."""
+"""This field of an index names no leaderboard. If it is missing, Redis has lost the index."""
 
 _PERIODS = "shelves"  # This name, like `ladder` in the keys, is part of the stored format.
 
@@ -29,17 +29,17 @@ def head_key(deployment: str) -> str:
 
 
 def tokens_key(deployment: str) -> str:
-    """Every token that may have keys."""
+    """Names the set of all tokens that may have keys."""
     return f"{deployment}:ladders:tokens"
 
 
 def token_of(deployment: str, key: str) -> str:
-    """Of a key of a leaderboard's part."""
+    """Returns the token in the key of a leaderboard's part."""
     return key.removeprefix(f"{deployment}:ladder:{{").partition(":")[0]
 
 
 def index_key(deployment: str, token: str) -> str:
-    """The cuts of each leaderboard, by its name."""
+    """Names the hash that has the cuts of each leaderboard, by its name."""
     return f"{deployment}:ladders:{token}"
 
 
@@ -52,7 +52,10 @@ def leaderboard_values(name: str) -> tuple[str, ...]:
 
 
 class LeaderboardKeys(NamedTuple):
-    """Part n has the members from cut n - 1 up to cut n, and the entries of the items whose hash is n."""
+    """Names the keys of one leaderboard, which its cuts split into parts.
+
+    Part n has the members from cut n - 1 up to cut n, and the entries of the items whose hash is n.
+    """
 
     deployment: str
     token: str
@@ -77,7 +80,7 @@ class LeaderboardKeys(NamedTuple):
 
 
 class StoredPeriod(NamedTuple):
-    """A period, with the token in the keys of its leaderboards. Each build gives it a new token."""
+    """Holds a period and the token in the keys of its leaderboards. Each build gives it a new token."""
 
     chart: str
     window: str
@@ -98,26 +101,24 @@ class ChartLayout(TypedDict):
 
 @dataclass(frozen=True)
 class Build:
+    """Describes one whole set of leaderboards. Readers switch from one build to the next at once."""
+
     basis: str
     """A writer may carry on with a build only if it starts from the same."""
     decision: int
-    """The last moderator's decision that it shows."""
+    """This is the number of the last moderator's decision that it shows."""
     charts: Mapping[str, ChartLayout]
     counters: tuple[str, str] | None
-    """Their chart and window."""
+    """Names the chart and the window that serve as counters."""
     stored_periods: tuple[StoredPeriod, ...]
-    """The latest of a window comes first."""
+    """Each window's latest period comes first."""
 
     @property
     def tokens(self) -> set[str]:
-        return {stored_period.token for stored_period in self.stored_periods}
+        return {each.token for each in self.stored_periods}
 
     def of_window(self, chart: str, window: str) -> list[StoredPeriod]:
-        return [
-            stored_period
-            for stored_period in self.stored_periods
-            if (stored_period.chart, stored_period.window) == (chart, window)
-        ]
+        return [each for each in self.stored_periods if (each.chart, each.window) == (chart, window)]
 
     def to_json(self) -> str:
         fields = asdict(self)
@@ -128,9 +129,6 @@ class Build:
 @lru_cache(16)
 def parse_build(text: str) -> Build:
     fields = json.loads(text)
-    stored_periods = tuple(
-        StoredPeriod(*(stored_period[name] for name in StoredPeriod._fields))
-        for stored_period in fields[_PERIODS]
-    )
+    periods = tuple(StoredPeriod(*(each[name] for name in StoredPeriod._fields)) for each in fields[_PERIODS])
     counters = fields["counters"] and tuple(fields["counters"])
-    return Build(fields["basis"], fields["decision"], fields["charts"], counters, stored_periods)
+    return Build(fields["basis"], fields["decision"], fields["charts"], counters, periods)

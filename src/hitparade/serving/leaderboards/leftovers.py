@@ -15,7 +15,7 @@ def remove_leftovers(lake: Lake, url: str) -> None:
         if not client.exists(tokens_key(lake.deployment.name)):
             return
         if (owner := read_owner(client, Keys(lake.deployment.name))) and owner.id != lake.id:
-            return  # this lake's locks say nothing of another's jobs
+            return  # This lake's locks say nothing of another lake's jobs.
         with lake.lock(LOCK):
             store = LeaderboardStore(client, lake.deployment.name)
             if (head := store.head()).next and _has_died(head.next_run, lake):
@@ -25,7 +25,10 @@ def remove_leftovers(lake: Lake, url: str) -> None:
 
 
 def _has_died(run: str, lake: Lake) -> bool:
-    """A batch run holds this lock until it is recorded. A recorded one has left its build for the stream."""
+    """Says whether the batch run with this label ended without being recorded.
+
+    A run holds the lock until it is recorded, and a recorded one has left its build for the stream.
+    """
     if lake.is_locked("seam"):
         return False
     last = latest_full_run(read_runs(lake))

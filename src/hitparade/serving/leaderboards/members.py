@@ -23,16 +23,10 @@ class Parts:
     """Numbers the parts of some leaderboards in one sequence. A row's owner is its leaderboard's index."""
 
     def __init__(self, leaderboards: Sequence[LeaderboardKeys]) -> None:
-        self.item_keys = [
-            leaderboard.items(part) for leaderboard in leaderboards for part in leaderboard.parts
-        ]
-        self.order_keys = [
-            leaderboard.order(part) for leaderboard in leaderboards for part in leaderboard.parts
-        ]
-        self._cuts = {
-            owner: leaderboard.cuts for owner, leaderboard in enumerate(leaderboards) if leaderboard.cuts
-        }
-        self._counts = np.array([len(leaderboard.parts) for leaderboard in leaderboards], np.int64)
+        self.item_keys = [board.items(part) for board in leaderboards for part in board.parts]
+        self.order_keys = [board.order(part) for board in leaderboards for part in board.parts]
+        self._cuts = {owner: board.cuts for owner, board in enumerate(leaderboards) if board.cuts}
+        self._counts = np.array([len(board.parts) for board in leaderboards], np.int64)
         self._first = np.cumsum(self._counts) - self._counts
 
     def of_items(self, owners: Numbers, items: pa.Array) -> Numbers:
@@ -42,7 +36,7 @@ class Parts:
         return self._first[owners] + hashes % self._counts[owners]
 
     def of_members(self, owners: Numbers, members: pa.Array) -> Numbers:
-        """`owners` is sorted."""
+        """Returns the number of each member's part. `owners` must be sorted."""
         numbers = self._first[owners]
         for owner, cuts in self._cuts.items():
             start, end = np.searchsorted(owners, [owner, owner + 1]).tolist()
@@ -52,7 +46,7 @@ class Parts:
 
 
 def members_of(entries: pa.Array, items: pa.Array) -> pa.Array:
-    """All three are binary. An entry that is null leaves only the item."""
+    """Joins binary entries and items into binary members. A null entry leaves only the item."""
     return pc.binary_join_element_wise(entries, items, b" ", null_handling="replace")
 
 
@@ -61,8 +55,9 @@ def are_listed(entries: pa.Array) -> Flags:
 
 
 def rough_order(members: pa.Array) -> Numbers:
-    """The indices that nearly sort them. It compares eight bytes as one number, far faster than Arrow does.
+    """Returns the indices that nearly sort the members, far faster than Arrow sorts them.
 
+    It compares eight bytes as one number.
     Redis changes a large sorted set three times as fast in this order, since the path to a member is then
     mostly the path to the last one, which is still in the CPU's cache. Nothing else depends on it.
     """

@@ -1,4 +1,4 @@
-"""Plans that read one leaderboard: where a member stands, the first members, and those beside one."""
+"""Has the plans that read a leaderboard: where a member stands, the first members, and those beside one."""
 
 import json
 from collections.abc import Callable, Collection, Sequence
@@ -9,10 +9,9 @@ from typing import Any, NamedTuple, TypeVar
 from cachetools import LRUCache
 
 from hitparade.core.errors import UnavailableError
-from hitparade.schemas.formats import REDIS_FORMAT, require_readable
 from hitparade.serving.absence import require_defined
 from hitparade.serving.addresses import Address
-from hitparade.serving.board import Stamp
+from hitparade.serving.board import Stamp, require_format
 from hitparade.serving.keys import Keys
 from hitparade.serving.leaderboards.layout import (
     COUNT,
@@ -26,8 +25,8 @@ from hitparade.serving.leaderboards.layout import (
     leaderboard_name,
     parse_build,
 )
-from hitparade.serving.links import Command, Plan, one
 from hitparade.serving.manifest import Manifest
+from hitparade.serving.plans import Command, Plan, one
 
 _Result = TypeVar("_Result")
 
@@ -56,14 +55,14 @@ class LeaderboardFinder:
         self._known = LRUCache[tuple[str, str], LeaderboardKeys](_MOST_REMEMBERED)
 
     def settled(self, attempt: Callable[[PublishedBuild], Plan[_Result]]) -> Plan[_Result]:
+        """Runs the attempt on the published build, and again if it raises MovedError."""
         for _ in range(_TRIES):
             replies = yield from one("HMGET", head_key(self._name), *_HEAD_FIELDS)
             if not (head := dict(zip(_HEAD_FIELDS, replies, strict=True)))["build"]:
                 break
-            require_readable(f"{head_key(self._name)} in Redis", head["format"], REDIS_FORMAT)
-            found = PublishedBuild(
-                Stamp.from_fields(head), parse_build(head["build"]), (head["writing"] or "").split()
-            )
+            require_format(head_key(self._name), head["format"])
+            writing = (head["writing"] or "").split()
+            found = PublishedBuild(Stamp.from_fields(head), parse_build(head["build"]), writing)
             with suppress(MovedError):
                 return (yield from attempt(found))
         raise UnavailableError(
@@ -74,26 +73,27 @@ class LeaderboardFinder:
     def require_defined(self, where: Address) -> Plan[None]:
         """The first leaderboards are published before the first manifest, so a missing one passes."""
         if fields := (yield from one("HGETALL", self.keys.manifest)):
-            require_readable(f"{self.keys.manifest} in Redis", fields.get("format"), REDIS_FORMAT)
-            require_defined(Manifest.from_fields(fields), where.chart, where.window, where.dimensions)
+            require_format(self.keys.manifest, fields.get("format"))
+            require_defined(Manifest.from_fields(fields), where)
 
-    def find(self, stored_period: StoredPeriod, values: Sequence[str]) -> Plan[LeaderboardKeys | None]:
-        """None if the place has had no event in that period."""
+    def find(self, period: StoredPeriod, values: Sequence[str]) -> Plan[LeaderboardKeys | None]:
+        """Returns None if the segment has had no event in that period."""
+        name = leaderboard_name(values)
         with self._lock:
-            leaderboard = self._known.get((stored_period.token, name := leaderboard_name(values)))
+            leaderboard = self._known.get((period.token, name))
         if leaderboard is None:
-            is_there, cuts = yield from one("HMGET", index_key(self._name, stored_period.token), FORMAT, name)
+            is_there, cuts = yield from one("HMGET", index_key(self._name, period.token), FORMAT, name)
             if not is_there:
                 raise MovedError
             if cuts:
-                leaderboard = LeaderboardKeys(self._name, stored_period.token, name, tuple(json.loads(cuts)))
+                leaderboard = LeaderboardKeys(self._name, period.token, name, tuple(json.loads(cuts)))
                 with self._lock:
-                    self._known[stored_period.token, name] = leaderboard
+                    self._known[period.token, name] = leaderboard
         return leaderboard
 
 
 def read_entries(leaderboard: LeaderboardKeys, items: Collection[str]) -> Plan[dict[str, str | None]]:
-    """None for one that has no entry. It leaves out those of which Redis may have lost one."""
+    """Returns each item's entry, or None if it has none. Items whose entry may be lost are left out."""
     by_part: dict[int, list[str]] = {}
     for item in items:
         by_part.setdefault(leaderboard.part_of_item(item), []).append(item)
@@ -111,7 +111,7 @@ def read_entries(leaderboard: LeaderboardKeys, items: Collection[str]) -> Plan[d
 
 
 def measure(leaderboard: LeaderboardKeys, *commands: Command) -> Plan[tuple[list[int], list[Any]]]:
-    """The size of each part, and the replies to the commands, which share the round trip."""
+    """Returns the size of each part, and the replies to the commands, which share the round trip."""
     sizes = [("ZCARD", leaderboard.order(part)) for part in leaderboard.parts]
     replies = yield [
         *commands,
@@ -124,7 +124,7 @@ def measure(leaderboard: LeaderboardKeys, *commands: Command) -> Plan[tuple[list
 
 
 def counting_before(leaderboard: LeaderboardKeys, bound: str) -> Command:
-    """Within its part: `rank_of` adds the parts before."""
+    """Makes the command that counts the members before the bound in its part. `rank_of` adds the rest."""
     return "ZLEXCOUNT", leaderboard.order(leaderboard.part_of_member(bound)), "-", f"({bound}"
 
 
@@ -144,22 +144,23 @@ def first_members(leaderboard: LeaderboardKeys, count: int) -> Plan[list[str]]:
 def beside(
     leaderboard: LeaderboardKeys, member: str, count: int, parts: range
 ) -> tuple[list[Command], list[Command]]:
-    """Commands for the members before it and for those after it, nearest first, within these parts."""
+    """Makes the commands for the members before and after this one in these parts, nearest first."""
     own = leaderboard.part_of_member(member)
     bound = f"({member}"
     limit = ("LIMIT", 0, count)
+    earlier = [leaderboard.order(part) for part in reversed(parts) if part <= own]
+    later = [leaderboard.order(part) for part in parts if part >= own]
     return (
-        [
-            ("ZRANGE", leaderboard.order(p), bound, "-", "BYLEX", "REV", *limit)
-            for p in reversed(parts)
-            if p <= own
-        ],
-        [("ZRANGE", leaderboard.order(p), bound, f"({END}", "BYLEX", *limit) for p in parts if p >= own],
+        [("ZRANGE", key, bound, "-", "BYLEX", "REV", *limit) for key in earlier],
+        [("ZRANGE", key, bound, f"({END}", "BYLEX", *limit) for key in later],
     )
 
 
 def once_each(members: Sequence[str], *known: str) -> list[str]:
-    """An item that moves while a reader goes from part to part can be seen in both. `known` are left out."""
+    """Keeps each item's first member, and none for the items of `known`.
+
+    An item that moves while a reader goes from part to part can be seen in both.
+    """
     firsts: dict[str, str] = {}
     for member in (*known, *members):
         firsts.setdefault(member.split(" ", 2)[2], member)

@@ -1,4 +1,4 @@
-"""Manages the leaderboards in Redis, on the driver. Except to build, callers hold the lock `ladders`."""
+"""Manages the builds of leaderboards in Redis. Except while they build, callers hold the lock `LOCK`."""
 
 import json
 import secrets
@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from hitparade.config.model import Deployment
 from hitparade.config.periods import Period
-from hitparade.schemas.formats import REDIS_FORMAT, require_readable
+from hitparade.schemas.formats import REDIS_FORMAT
 from hitparade.schemas.marks import Mark
-from hitparade.serving.board import Stamp, generation_of
+from hitparade.serving.board import Stamp, is_same_generation, require_format
 from hitparade.serving.leaderboards.layout import (
     COUNT,
     END,
@@ -25,6 +25,8 @@ from hitparade.serving.leaderboards.layout import (
     token_of,
     tokens_key,
 )
+from hitparade.serving.plans import Command, round_trip
+from hitparade.serving.wire import write_all
 
 LOCK = "ladders"
 
@@ -32,22 +34,22 @@ LOCK = "ladders"
 class BuildHead(NamedTuple):
     version: str
     build: Build | None
-    """That readers use."""
+    """Readers use this build."""
     next: Build | None
-    """That a batch run is writing, or has left for the stream."""
+    """A batch run is writing this build, or has left it for the stream."""
     writing: frozenset[str]
-    """On a Cluster, the tokens under which a write has begun and not ended."""
+    """On a Cluster, it holds the tokens under which a write has begun and not ended."""
     next_run: str
-    """The label of the batch run that announced `next`."""
+    """This is the label of the batch run that announced `next`."""
 
 
 def run_label(number: int, mark: Mark) -> str:
-    """A run that dies before it is recorded leaves its number to the next, so that alone would not do."""
+    """Names a batch run. Its number would not do, since a run that dies leaves its number to the next."""
     return f"{number} {mark.as_of} {mark.position}"
 
 
 def basis_of(deployment: Deployment, generation: int, start: object) -> str:
-    """`start` tells one boundary from any other."""
+    """Returns a hash of what a build starts from. `start` tells one batch boundary from any other."""
     options = [chart.every_item for chart in deployment.charts.values()]
     return sha256(repr((generation, start, options)).encode()).hexdigest()[:16]
 
@@ -59,21 +61,18 @@ def plan_build(
     periods: Sequence[Period],
     kept: Iterable[StoredPeriod] = (),
 ) -> Build:
-    """Periods that are not `kept` get new tokens."""
-    tokens = {
-        (stored_period.chart, stored_period.window, stored_period.start): stored_period.token
-        for stored_period in kept
-    }
+    """Describes a build of these periods. Those that are not `kept` get new tokens."""
+    tokens = {(each.chart, each.window, each.start): each.token for each in kept}
     charts = {
         name: ChartLayout(by=list(chart.by), shares_ranks=chart.every_item.shares_ranks)
         for name, chart in deployment.charts.items()
         if chart.every_item
     }
     counters = deployment.counters and (deployment.counters[0].name, deployment.counters[1].name)
-    stored_periods = (
+    stored = (
         StoredPeriod(*p, tokens.get((p.chart, p.window, p.start)) or secrets.token_hex(6)) for p in periods
     )
-    return Build(basis, decision, charts, counters, tuple(stored_periods))
+    return Build(basis, decision, charts, counters, tuple(stored))
 
 
 class LeaderboardStore:
@@ -84,15 +83,14 @@ class LeaderboardStore:
 
     def head(self) -> BuildHead:
         fields = self._client.hgetall(self._head)
-        require_readable(f"{self._head} in Redis", fields.get("format", REDIS_FORMAT), REDIS_FORMAT)
-        build, waiting = (
-            parse_build(fields[name]) if fields.get(name) else None for name in ("build", "next")
-        )
+        require_format(self._head, fields.get("format", REDIS_FORMAT))
+        build = parse_build(fields["build"]) if fields.get("build") else None
+        waiting = parse_build(fields["next"]) if fields.get("next") else None
         writing = frozenset(fields.get("writing", "").split())
         return BuildHead(fields.get("version", ""), build, waiting, writing, fields.get("next_run", ""))
 
     def announce(self, build: Build, run: str) -> None:
-        """So that nobody takes its keys for leftovers."""
+        """Notes that a batch run is writing the build, so that nobody takes its keys for leftovers."""
         self._client.hset(self._head, mapping={"next": build.to_json(), "next_run": run})
 
     def withdraw(self) -> None:
@@ -101,14 +99,15 @@ class LeaderboardStore:
         self._remove_all_but(self._tokens_in_use())
 
     def remove_unused(self) -> None:
-        if not (tokens := self._tokens_in_use()) >= self._client.smembers(tokens_key(self._name)):
+        tokens = self._tokens_in_use()
+        if self._client.smembers(tokens_key(self._name)) - tokens:
             self._remove_all_but(tokens)
 
     def mark_writing(self, tokens: Iterable[str]) -> None:
         self._client.hset(self._head, "writing", " ".join(tokens))
 
     def publish(self, build: Build, stamp: Stamp) -> None:
-        """Unless it is outranked. The keys that no build needs any more leave."""
+        """Gives readers the build, unless it is outranked, and removes the keys that no build needs."""
         old = self.head()
         fields = stamp.to_fields() | {"build": build.to_json()}
         if old.next and old.next.basis == build.basis:
@@ -123,16 +122,19 @@ class LeaderboardStore:
             self._remove_all_but(self._tokens_in_use())
 
     def outranks(self, head: BuildHead, stamp: Stamp) -> bool:
-        """A later version does, unless Redis has lost some of it. A later definition always does."""
+        """Says whether the published build must stay.
+
+        It must if its definition is later, or if its version is later and Redis has lost none of it.
+        """
         if head.version <= stamp.version:
             return False
-        return generation_of(head.version) > generation_of(stamp.version) or self.is_whole(head.build)
+        return not is_same_generation(head.version, stamp.version) or self.is_whole(head.build)
 
     def is_whole(self, build: Build | None) -> bool:
         return build is not None and self.whole_leaderboards(build.tokens) is not None
 
     def drop(self, version: str) -> None:
-        """For a deployment that keeps every item of no chart, or no longer."""
+        """Removes all leaderboards, for a deployment in which no chart keeps every item."""
         if self._client.exists(self._head, tokens_key(self._name)) and self.head().version <= version:
             self._client.delete(self._head)
             self._remove_all_but(())
@@ -143,33 +145,32 @@ class LeaderboardStore:
             self._client.hset(index_key(self._name, token), FORMAT, REDIS_FORMAT)
 
     def create(self, leaderboards: Collection[LeaderboardKeys]) -> None:
-        """The index comes last: to a reader, a leaderboard in it with no count is a lost one."""
-        pipeline = self._client.pipeline(transaction=False)
-        for leaderboard in leaderboards:
-            for part in leaderboard.parts:
-                pipeline.hsetnx(leaderboard.items(part), COUNT, 1)
-                pipeline.zadd(leaderboard.order(part), {END: 0})
-        pipeline.execute()
-        for leaderboard in leaderboards:
-            pipeline.hset(
-                index_key(self._name, leaderboard.token), leaderboard.name, json.dumps(leaderboard.cuts)
-            )
-        pipeline.execute()
+        """Creates empty leaderboards.
+
+        The index comes last, since a reader takes a listed leaderboard that has no count for a lost one.
+        """
+        parts = list[Command]()
+        listings = list[Command]()
+        for board in leaderboards:
+            for part in board.parts:
+                parts += [("HSETNX", board.items(part), COUNT, 1), ("ZADD", board.order(part), 0, END)]
+            listings.append(("HSET", index_key(self._name, board.token), board.name, json.dumps(board.cuts)))
+        write_all(self._client, parts)
+        write_all(self._client, listings)
 
     def whole_leaderboards(self, tokens: Iterable[str]) -> Mapping[tuple[str, str], LeaderboardKeys] | None:
-        """By token and name. None if Redis has lost some of what they held."""
+        """Returns the leaderboards by token and name, or None if Redis has lost some of what they held."""
         leaderboards = list[LeaderboardKeys]()
-        pipeline = self._client.pipeline(transaction=False)
         for token in tokens:
             if FORMAT not in (index := self._client.hgetall(index_key(self._name, token))):
                 return None
             leaderboards += self._listed(token, index)
-        for leaderboard in leaderboards:
-            for part in leaderboard.parts:
-                pipeline.hget(leaderboard.items(part), COUNT)
-                pipeline.hlen(leaderboard.items(part))
-                pipeline.zscore(leaderboard.order(part), END)
-        replies = pipeline.execute()
+        checks = list[Command]()
+        for board in leaderboards:
+            for part in board.parts:
+                items = board.items(part)
+                checks += [("HGET", items, COUNT), ("HLEN", items), ("ZSCORE", board.order(part), END)]
+        replies = round_trip(self._client, checks)
         if None in replies[2::3] or replies[::3] != list(map(str, replies[1::3])):
             return None
         return {(leaderboard.token, leaderboard.name): leaderboard for leaderboard in leaderboards}
@@ -186,12 +187,9 @@ class LeaderboardStore:
         ]
 
     def _remove_all_but(self, tokens: Collection[str]) -> None:
-        """By a scan, since Redis may have lost the index of keys that it still has."""
-        pipeline = self._client.pipeline(transaction=False)
-        for key in self._client.scan_iter(f"{self._name}:ladder:*", count=10_000):
-            if token_of(self._name, key) not in tokens:
-                pipeline.unlink(key)
-        pipeline.execute()
+        """Finds the keys by a scan, since Redis may have lost the index of keys that it still has."""
+        found = self._client.scan_iter(f"{self._name}:ladder:*", count=10_000)
+        write_all(self._client, [("UNLINK", key) for key in found if token_of(self._name, key) not in tokens])
         for token in self._client.smembers(tokens_key(self._name)).difference(tokens):
             self._client.unlink(index_key(self._name, token))
             self._client.srem(tokens_key(self._name), token)

@@ -34,7 +34,7 @@ def entry_texts(
     is_negative = high < 0
     is_zero = (low | high) == 0
     is_whole = (high == low >> 63) & (low % _ONE == 0)
-    if (is_whole | is_null).all():  # most scores are, and an integer is written several times as fast
+    if (is_whole | is_null).all():  # Most scores are whole, and integers are written several times as fast.
         score = pa.array(low // _ONE).cast(pa.string())
         digits = pc.ascii_ltrim(score, "-")
         length = pc.binary_length(digits).to_numpy()

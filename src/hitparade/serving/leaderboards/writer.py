@@ -24,16 +24,16 @@ from hitparade.serving.leaderboards.members import (
     members_of,
     rough_order,
 )
-from hitparade.serving.wire import Command, command, send
+from hitparade.serving.wire import PackedCommand, pack_with, send
 
 ENTRIES_AT_ONCE = 250_000
-"""They are sorted together, and the more there are, the less each costs Redis."""
+"""This many entries are sorted together. The more there are, the less each costs Redis."""
 
-_ENTRIES_PER_ROUND_TRIP = 500  # a transaction of this many holds up readers for some milliseconds
-_READS_PER_WRITE = 4  # a round trip that only reads takes this many times the entries
+_ENTRIES_PER_ROUND_TRIP = 500  # A transaction of this many holds up readers for some milliseconds.
+_READS_PER_WRITE = 4  # A round trip that only reads takes this many times the entries.
 
 _Start: TypeAlias = Callable[[str, int], tuple[str | int, ...]]
-"""The first words of a command, from its key and the number of its entries."""
+"""Makes the first words of a command from its key and the number of its entries."""
 
 
 def write_leaderboard(
@@ -98,8 +98,8 @@ def _held(client: Any, parts: Parts, hashes: Numbers, items: pa.Array) -> pa.Arr
     return pa.array(held, pa.binary()).take(pc.inverse_permutation(by_key))
 
 
-def _edits(rows: pa.RecordBatch, parts: Parts, is_new: bool) -> tuple[dict[int, list[Command]], ...]:
-    """The commands for the sorted sets, and those for the hashes, by round trip.
+def _edits(rows: pa.RecordBatch, parts: Parts, is_new: bool) -> tuple[dict[int, list[PackedCommand]], ...]:
+    """Returns the commands for the sorted sets, and those for the hashes, by round trip.
 
     An item that comes or goes changes the count in its hash, which takes a function. Its member then moves by
     one too, so that neither changes if Redis has lost the functions. The rest takes plain commands, which
@@ -142,8 +142,8 @@ def _edits(rows: pa.RecordBatch, parts: Parts, is_new: bool) -> tuple[dict[int, 
 
 def _commands(
     rows: Numbers, parts: Numbers, names: Sequence[str], start: _Start, *columns: pa.Array | bytes
-) -> Iterator[tuple[int, Command]]:
-    """A command for each round trip and key, after the number of its trip. That follows from the rows."""
+) -> Iterator[tuple[int, PackedCommand]]:
+    """Yields a command for each round trip and key, with the trip's number, which follows from the rows."""
     groups = rows // _ENTRIES_PER_ROUND_TRIP * len(names) + parts
     arguments = _packed(*columns)
     if (groups[1:] < groups[:-1]).any():
@@ -157,11 +157,11 @@ def _commands(
     sizes = np.diff(bounds).tolist()
     for group, size, (first, end) in zip(groups[bounds[:-1]].tolist(), sizes, spans, strict=True):
         trip, part = divmod(group, len(names))
-        yield trip, command(names[part], start(names[part], size), size * len(columns), data[first:end])
+        yield trip, pack_with(names[part], start(names[part], size), size * len(columns), data[first:end])
 
 
 def _packed(*columns: pa.Array | bytes) -> pa.Array:
-    """Each row as the protocol spells it, with an argument for each column. The arrays are binary."""
+    """Spells each row as the protocol does, with an argument for each column. The arrays are binary."""
     pieces = []
     for column in columns:
         if isinstance(column, bytes):
@@ -174,7 +174,7 @@ def _packed(*columns: pa.Array | bytes) -> pa.Array:
 
 
 def _grouping(numbers: Numbers) -> Numbers:
-    """The indices of a stable sort. NumPy has a radix sort for small types."""
+    """Returns the indices of a stable sort. NumPy has a radix sort for small types."""
     return np.argsort(numbers.astype(np.min_scalar_type(numbers.max())), kind="stable")
 
 
@@ -191,7 +191,7 @@ def _removing(function: str) -> _Start:
 
 
 def _take(column: pa.Array, rows: Numbers) -> pa.Array:
-    """`rows` are in order."""
+    """Takes the rows, which must be distinct and in order."""
     return column if len(rows) == len(column) else column.take(rows)
 
 
