@@ -10,7 +10,8 @@ import pytest
 
 from hitparade.config.loader import load_deployment, parse_deployment
 from hitparade.core.clock import SECOND
-from hitparade.service.admission import LARGEST_EVENT, Admission, Admitted, BodyError, Refused
+from hitparade.events.http.bodies import BodyError
+from hitparade.service.admission import LARGEST_EVENT, Admission, Admitted, Refused
 
 T = 1_730_694_600  # 2024-11-04T04:30:00Z
 ARRIVAL = T * SECOND + 250

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import pytest
 
-from hitparade.events.http.bodies import single_event
-from hitparade.service.admission import Admission, Admitted, BodyError, Refused
+from hitparade.events.http.bodies import BodyError, single_event
+from hitparade.service.admission import Admission, Admitted, Refused
 from support.odd_messages import SETTINGS, cleaned, messages_for, setting
 
 

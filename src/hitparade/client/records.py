@@ -1,4 +1,4 @@
-"""A leaderboard, a rank or a counter as the JSON members that the service and the commands give."""
+"""Turns a leaderboard, a rank or a counter into the JSON members that the service and the commands give."""
 
 from dataclasses import fields
 from datetime import datetime
@@ -9,7 +9,11 @@ from hitparade.core.formatting import seconds
 
 
 def lookup_fields(result: Any, item_name: str = "item_id") -> dict[str, Any]:
-    """`result` is one of the client's. Entries also carry their id as `item_name`."""
+    """Returns the members of one of the client's results.
+
+    Times become epoch seconds, each dimension becomes a member, and players also carry their id as
+    `item_name`.
+    """
     members = {field.name: getattr(result, field.name) for field in fields(result)}
     members |= {
         name: seconds(to_instant(time)) for name, time in members.items() if isinstance(time, datetime)

@@ -1,1 +1,1 @@
-"""The HTTP service. It starts no Spark and no JVM."""
+"""This is the HTTP service. It starts no Spark and no JVM."""

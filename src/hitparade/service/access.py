@@ -1,4 +1,4 @@
-"""Who may call what: the tokens, and the check of each request."""
+"""Decides who may call a route, from the tokens that are set and the one that a request carries."""
 
 import hashlib
 import hmac
@@ -28,7 +28,7 @@ def is_loopback(host: str | None) -> bool:
 
 
 class Tokens:
-    """It keeps digests: they have one length to compare, and no trace or dump can show a token."""
+    """Holds the tokens' digests, which have one length to compare and show no token in a trace or dump."""
 
     def __init__(self) -> None:
         tokens = {role: os.environ.get(variable(role), "").strip() for role in ROLES}
@@ -38,7 +38,7 @@ class Tokens:
         return role in self._digests
 
     def is_shared(self, role: Role) -> bool:
-        """Whether another role has the same token."""
+        """Returns whether another role has the same token."""
         return list(self._digests.values()).count(self._digests.get(role, b"")) > 1
 
     def roles_of(self, request: Request) -> list[Role]:

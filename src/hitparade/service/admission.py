@@ -14,10 +14,7 @@ from hitparade.events.columns import trimmed
 from hitparade.events.decoding import is_deeper
 from hitparade.events.http.bodies import (
     DEEPEST,
-    LARGEST_BODY,
-    LONGEST_BATCH,
     TOO_DEEP,
-    BodyError,
     batch_entries,
     single_event,
 )
@@ -25,23 +22,12 @@ from hitparade.events.http.stamps import Stamps, new_id, time_stamp
 from hitparade.events.messages import message_texts
 from hitparade.runtime.kafka import LARGEST_MESSAGE
 
-__all__ = [
-    "DEEPEST",
-    "LARGEST_BODY",
-    "LARGEST_EVENT",
-    "LONGEST_BATCH",
-    "Admission",
-    "Admitted",
-    "BodyError",
-    "Refused",
-]
-
 LARGEST_EVENT = LARGEST_MESSAGE - 5000
-"""Bytes, with any stamps. The rest is for Kafka's framing and a key of 1,024 four-byte characters."""
+"""This counts bytes, with stamps. The rest is for Kafka's framing and a key of 1,024 4-byte characters."""
 
 
 class Admitted(NamedTuple):
-    """Values as the stream will clean them, and the message for Kafka."""
+    """Holds an event's message for Kafka, and some of its values as the stream will clean them."""
 
     event_id: str
     item_id: str
@@ -51,7 +37,7 @@ class Admitted(NamedTuple):
 
 class Refused(NamedTuple):
     field: str | None
-    """As the source names it."""
+    """This is the field at fault, under the name that the sender knows it by."""
     reason: str
     status: int = 422
 
@@ -60,7 +46,7 @@ _TOO_LARGE = Refused(None, f"larger than {LARGEST_EVENT:,} bytes", 413)
 
 
 class Admission:
-    """Safe to share between threads. `one` and `many` raise BodyError if the body as a whole is wrong."""
+    """Judges events, in any thread. `one` and `many` raise BodyError if the body as a whole is wrong."""
 
     def __init__(self, deployment: Deployment) -> None:
         self._deployment = deployment
@@ -77,7 +63,7 @@ class Admission:
         return self.judge(batch_entries(body), arrival)
 
     def judge(self, messages: Sequence[bytes], arrival: Instant) -> list[Admitted | Refused]:
-        """Each is valid JSON, as `bodies` gives it. A call costs about as much for one as for a hundred."""
+        """Judges messages, which must be valid JSON. A call costs about as much for a hundred as for one."""
         refusals = [self._past_limit(message) for message in messages]
         within = [message for message, refusal in zip(messages, refusals, strict=True) if not refusal]
         verdicts = iter(self._cleaned(within, arrival))

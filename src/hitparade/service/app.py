@@ -1,4 +1,4 @@
-"""The application of one worker: its start, its changes of deployment, and its end."""
+"""Makes the application of one worker, which follows changes of the deployment until it ends."""
 
 import asyncio
 import gc
@@ -23,7 +23,7 @@ _LOOK_EVERY_S = 0.2
 def create_app(
     handover: Handover, home: Home, redis_url: str, supervisor: int | None, is_trial: bool
 ) -> Starlette:
-    """With `supervisor`, a process id, the worker ends when that process does."""
+    """Returns the application. If `supervisor` gives a process id, the worker ends with that process."""
     worker = Worker(handover.latest(), home, redis_url, is_trial=is_trial)
 
     def serve(deployment: Deployment) -> None:
@@ -60,7 +60,7 @@ def create_app(
 
 
 async def _end_with(supervisor: int | None) -> None:
-    """A supervisor that is killed outright would leave its workers holding the port."""
+    """Ends this worker once its supervisor is gone, since one that is killed cannot free the port."""
     if supervisor:
         while os.getppid() == supervisor:
             await asyncio.sleep(1)

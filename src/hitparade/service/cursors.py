@@ -30,7 +30,7 @@ class Cursor(NamedTuple):
     tag: str
     offset: int
     expires: int
-    """Epoch seconds."""
+    """This is in epoch seconds."""
     is_recalled: bool
 
     @classmethod
@@ -52,7 +52,7 @@ class Cursor(NamedTuple):
 
 
 class KeptVersions:
-    """The versions that cursors point to: in this worker, and in Redis for the other workers."""
+    """Keeps the versions that cursors point to, in this worker and in Redis for the other workers."""
 
     def __init__(self, source: AsyncSource, settings: ServiceSettings) -> None:
         self._source = source
@@ -67,12 +67,12 @@ class KeptVersions:
         self._writes: set[asyncio.Task[None]] = set()
 
     def expiry(self) -> int:
-        """It moves in steps, so that a page and its ETag stay the same for a while."""
+        """Returns when a new cursor expires. That moves in steps, so a page's ETag holds for a while."""
         return (now() // SECOND // self._step + 1) * self._step + self._life
 
     def keep(self, key: str, board_version: BoardVersion, expires: int) -> None:
         name = key, board_version.tag
-        with suppress(ValueError):  # larger than the whole budget
+        with suppress(ValueError):  # it is larger than the whole budget
             self._own[name] = board_version
         if (shared := self._shared.get(name)) and shared[0] >= expires:
             return
@@ -99,7 +99,7 @@ class KeptVersions:
         return None
 
     async def _share(self, key: str, packed: str, expires: int) -> None:
-        with suppress(UnavailableError):  # also a user who may only read
+        with suppress(UnavailableError):  # Redis may be down, or let this user only read
             await self._source.primary.run(one("SET", key, packed, "EX", expires - now() // SECOND + 1))
 
 

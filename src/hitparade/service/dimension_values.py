@@ -1,4 +1,4 @@
-"""The values that each chart has boards for, from the index of boards in Redis."""
+"""Finds the dimension values that each chart has boards for, in the index of boards in Redis."""
 
 import asyncio
 import time
@@ -28,7 +28,7 @@ class DimensionValues:
         self._resting_until = 0.0
 
     async def of(self, chart: str) -> dict[str, list[str]]:
-        """A list longer than MOST_VALUES is not whole."""
+        """Returns the sorted values of each dimension. A list longer than MOST_VALUES may lack some."""
         async with self._scanning:
             try:
                 await self._source.ask(self._refresh)
@@ -46,9 +46,9 @@ class DimensionValues:
             definition, is_empty = yield from one("HMGET", keys.manifest, "definition", EMPTY)
             if definition and not is_empty:
                 raise lost("the index of the boards")
-        if self._values is not None and (
-            boards in (0, self._boards) or time.monotonic() < self._resting_until
-        ):
+        is_unchanged = boards in (0, self._boards)
+        is_resting = time.monotonic() < self._resting_until
+        if self._values is not None and (is_unchanged or is_resting):
             return
         values: _Values = defaultdict(set)
         position = None

@@ -54,7 +54,8 @@ class _Follower:
                 except UnavailableError:  # the requests that meet it report it
                     continue
                 except Exception as error:  # whatever it is, the service goes on
-                    if told != (told := str(error)):
+                    if str(error) != told:
+                        told = str(error)
                         warn(f"the service keeps its charts, though others are published: {told}")
 
     def _look(self) -> None:

@@ -7,7 +7,7 @@ from hitparade.service.admission import Admission, Admitted, Refused
 
 
 class Gathering:
-    """No event waits for another: it takes those that the event loop has read in one turn."""
+    """Gathers the events that the event loop has read in one turn, so no event waits for another."""
 
     def __init__(self, admission: Admission) -> None:
         self._admission = admission
@@ -26,7 +26,7 @@ class Gathering:
         self._waiting = []
         try:
             verdicts = self._admission.judge([message for message, _ in waiting], now())
-        except Exception as error:  # or the requests would wait forever
+        except Exception as error:  # the requests would otherwise wait forever
             for _, future in waiting:
                 future.set_exception(error)
         else:

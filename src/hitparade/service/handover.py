@@ -23,7 +23,7 @@ class Handover:
         self._deployment = deployment
 
     def latest(self) -> Deployment:
-        """The same object, until there is a new one."""
+        """Returns the deployment to serve, which is the same object until a new one is put."""
         with suppress(OSError):  # there is no file before the first change
             if self._file and (pickled := self._file.read_bytes()) != self._pickled:
                 self._deployment = pickle.loads(pickled)

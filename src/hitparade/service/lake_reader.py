@@ -18,7 +18,7 @@ _MOST_WAITING = 32
 
 
 class LakeReader:
-    """Each has its own threads and its own queue, so the callers of one cannot crowd out those of another."""
+    """Has threads and a queue of its own, so its callers cannot crowd out those of another reader."""
 
     def __init__(self, home: Home, deployment: Deployment) -> None:
         self._home = home

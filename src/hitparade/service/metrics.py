@@ -1,4 +1,4 @@
-"""What the workers count. With several, each keeps its numbers in a file, and any can add them up."""
+"""Defines the metrics. With several workers, each keeps its numbers in a file, and any can add them up."""
 
 import os
 from collections.abc import Iterable

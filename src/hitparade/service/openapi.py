@@ -1,68 +1,154 @@
-"""The OpenAPI document of one deployment, with its own charts, dimensions and fields."""
+"""Makes the OpenAPI document of one deployment from its routes, and from the types of their bodies."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import is_dataclass
+from datetime import datetime
+from typing import Any, get_args, get_type_hints, is_typeddict
+
+from msgspec.json import schema, schema_components
 
 from hitparade import __version__
+from hitparade.client.results import Leaderboard, Player
 from hitparade.config.model import Deployment
+from hitparade.service import bodies
 from hitparade.service.access import ROLES, Access
-from hitparade.service.operation import Operation, Schema
+from hitparade.service.bodies import Schema
+from hitparade.service.operation import Operation
+from hitparade.service.posted_events import REFERENCE, NamedSchema
 from hitparade.service.replies import JSON
-from hitparade.service.shapes import reference, shapes
 
 _ANY_TEXT: Schema = {"type": "string", "minLength": 1}
+_NULL: Schema = {"type": "null"}
 
 
 def document(deployment: Deployment, operations: Sequence[Operation], access: Access) -> Schema:
+    components, references = _components(deployment, operations)
     paths: dict[str, Schema] = {}
-    for operation in operations:
-        paths.setdefault(operation.path, {})[operation.method.lower()] = _describe(operation, access)
-    roles = [role for role in ROLES if any(operation.role == role for operation in operations)]
+    for each in operations:
+        paths.setdefault(each.path, {})[each.method.lower()] = _describe(each, access, references)
+    roles = [role for role in ROLES if any(each.role == role for each in operations)]
     return {
         "openapi": "3.0.3",
         "info": {"title": f"{deployment.service.title}: hitparade", "version": __version__},
         "servers": [{"url": "."}],
         "paths": paths,
         "components": {
-            "schemas": shapes(deployment),
+            "schemas": components,
             "securitySchemes": {role: {"type": "http", "scheme": "bearer"} for role in roles},
         },
     }
 
 
-def _describe(operation: Operation, access: Access) -> Schema:
+def _components(
+    deployment: Deployment, operations: Sequence[Operation]
+) -> tuple[Schema, dict[object, Schema]]:
+    """Returns the schemas by name, and a reference to the schema of each body."""
+    used = [*(body for each in operations for body in (each.body, each.result)), bodies.ErrorBody]
+    types = [body for body in used if isinstance(body, type)]
+    pointers, schemas = schema_components(types, ref_template=REFERENCE)
+    for reply in {reply for body in types for reply in _reply_types(body)}:
+        _complete(schemas[reply.__name__], reply, deployment)
+    components = {name.removesuffix("Body"): _in_dialect(each) for name, each in schemas.items()}
+    references: dict[object, Schema] = dict(zip(types, map(_in_dialect, pointers), strict=True))
+    for body in used:
+        if isinstance(body, NamedSchema):
+            components[body.name] = body.schema
+            references[body] = body.reference
+    return components, references
+
+
+def _describe(operation: Operation, access: Access, references: dict[object, Schema]) -> Schema:
+    def content(body: object) -> Schema:
+        return {JSON: {"schema": references[body]}}
+
     in_path = [
         {"name": name, "in": "path", "required": True, "schema": operation.in_path.get(name, _ANY_TEXT)}
         for name in re.findall(r"{(\w+)}", operation.path)
     ]
     in_query = [
-        {"name": name, "in": "query", "required": name in operation.required, "schema": schema}
-        for name, schema in operation.query.items()
+        {"name": name, "in": "query", "required": name in operation.required, "schema": each}
+        for name, each in operation.query.items()
     ]
-    content = _json(operation.result) if operation.result else {"content": {"text/plain": {}}}
+    plain: Schema = {"text/plain": {}}
+    error = content(bodies.ErrorBody)
+    responses = {
+        str(operation.status): {
+            "description": operation.summary,
+            "content": content(operation.result) if operation.result else plain,
+        },
+        "4XX": {"description": "The request is refused", "content": error},
+        "503": {"description": "Try again after Retry-After seconds", "content": error},
+    }
+    if operation.method == "GET" and operation.role == "read":
+        responses["304"] = {"description": "The ETag still holds"}
+    if any(each.get("type") == "array" for each in operation.query.values()):
+        responses["400"] = {
+            "description": "The request is refused; in plain text if its address has over 65,535 bytes",
+            "content": error | plain,
+        }
     described: Schema = {
         "summary": operation.summary,
-        "parameters": [*in_path, *in_query],
-        "responses": {
-            str(operation.status): {"description": operation.summary, **content},
-            "304": {"description": "The ETag still holds"},
-            "4XX": {"description": "The request is refused", **_json("Error")},
-            "503": {"description": "Try again after Retry-After seconds", **_json("Error")},
-        },
+        "parameters": in_path + in_query,
+        "responses": responses,
     }
-    if any(schema.get("type") == "array" for schema in operation.query.values()):
-        described["responses"]["400"] = {
-            "description": "The request is refused; in plain text if its address has over 65,535 bytes",
-            "content": _json("Error")["content"] | {"text/plain": {}},
-        }
     if operation.body:
-        described["requestBody"] = {"required": operation.needs_body, **_json(operation.body)}
-    if operation.method == "POST" or operation.role != "read":
-        del described["responses"]["304"]
+        described["requestBody"] = {"required": operation.needs_body, "content": content(operation.body)}
     if operation.role and not access.is_open(operation.role):
         described["security"] = [{operation.role: []}]
     return described
 
 
-def _json(name: str) -> Schema:
-    return {"content": {JSON: {"schema": reference(name)}}}
+def _reply_types(hint: Any) -> Iterator[type]:
+    """Yields every TypedDict and dataclass within a type."""
+    parts = get_args(hint)
+    if is_typeddict(hint) or is_dataclass(hint):
+        yield hint
+        parts = tuple(get_type_hints(hint).values())
+    for part in parts:
+        yield from _reply_types(part)
+
+
+def _complete(component: Schema, body: type, deployment: Deployment) -> None:
+    """Adds the deployment's own members to a reply, and describes a result as `lookup_fields` writes it."""
+    members: dict[str, Schema] = {}
+    for name, hint in get_type_hints(body).items():  # msgspec sorts the members of a TypedDict by name
+        members[name] = component["properties"][name]
+        if hint in (datetime, datetime | None):
+            members[name] = schema(bodies.EpochSeconds if hint is datetime else bodies.EpochSeconds | None)
+    dimensions = dict.fromkeys(deployment.dimensions, schema(str))
+    if body is Leaderboard:
+        del members["dimensions"]
+        component["required"].remove("dimensions")
+    if body in (bodies.BoardBody, bodies.RankBody):
+        members |= dimensions
+    elif body in (bodies.RankHistoryBody, Leaderboard):
+        members = dimensions | members
+    elif body in (bodies.ItemBody, bodies.EntryBody, Player):
+        members.setdefault(deployment.fields["item_id"].source, schema(str))
+    component["properties"] = members
+
+
+def _in_dialect(original: Schema) -> Schema:
+    """Rewrites msgspec's JSON Schema 2020-12 for OpenAPI 3.0, since Swagger UI 4 shows no later version."""
+    result = {key: value for key, value in original.items() if key != "title" and value != []}
+    if "$ref" in result:
+        result["$ref"] = result["$ref"].removesuffix("Body")
+    if result.get("format") == "decimal":  # replies write a Decimal as a number
+        del result["format"]
+        result["type"] = "number"
+    if "enum" in result:  # all of the bodies' choices are texts
+        result["type"] = "string"
+    if "properties" in result:
+        result["properties"] = {name: _in_dialect(each) for name, each in result["properties"].items()}
+    for key in ("items", "additionalProperties"):
+        if isinstance(result.get(key), dict):
+            result[key] = _in_dialect(result[key])
+    if options := result.pop("anyOf", None):
+        others = [_in_dialect(each) for each in options if each != _NULL]
+        result |= others[0] if len(others) == 1 else {"anyOf": others}
+        if _NULL in options:
+            result["nullable"] = True
+            if "enum" in result:
+                result["enum"] = [*result["enum"], None]
+    return result

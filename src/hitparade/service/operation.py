@@ -1,9 +1,9 @@
-"""A route, and what happens around each call of it: access, errors and timing."""
+"""Defines a route, and does what every call of one needs: the check of access, errors and timing."""
 
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args, get_type_hints
 
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.requests import ClientDisconnect, Request
@@ -12,16 +12,18 @@ from starlette.routing import Route
 
 from hitparade.core.errors import HitparadeError, ParameterError, UnknownNameError
 from hitparade.service.access import Access, Role
+from hitparade.service.bodies import DetailMembers, Schema
 from hitparade.service.metrics import REQUEST_SECONDS
+from hitparade.service.posted_events import NamedSchema
 from hitparade.service.replies import RefusalError
 from hitparade.service.troubles import report
 from hitparade.serving.absence import LostError, UndefinedBoardError
 
-Schema: TypeAlias = dict[str, Any]
+Handler: TypeAlias = Callable[[Request], Awaitable[Response]]
 
 
 class _AnyText(PathConvertor):
-    """The server has decoded the path by now, so an id may hold slashes and line breaks."""
+    """Matches slashes and line breaks too, which an id may hold once the server has decoded the path."""
 
     regex = "(?s:.+)"
 
@@ -33,18 +35,22 @@ register_url_convertor("text", _AnyText())
 class Operation:
     method: Literal["GET", "POST"]
     path: str
-    handler: Callable[[Request], Awaitable[Response]]
+    handler: Handler
     role: Role | None
     summary: str
-    result: str | None = None
-    """The name of its schema; None if it is not JSON."""
     query: Mapping[str, Schema] = field(default_factory=dict)
     required: Sequence[str] = ()
-    body: str | None = None
+    body: type | NamedSchema | None = None
+    """Describes the request's body, if it has one."""
     status: int = 200
     needs_body: bool = True
     in_path: Mapping[str, Schema] = field(default_factory=dict)
-    """For those that are not just any text."""
+    """Holds the schemas of the path's parameters that are not just any text."""
+
+    @property
+    def result(self) -> type | None:
+        """Returns the type of the reply's body, as the handler declares it, or None if it is not JSON."""
+        return next(iter(get_args(get_type_hints(self.handler)["return"])), None)
 
     def route(self, access: Access) -> Route:
         async def endpoint(request: Request) -> Response:
@@ -64,8 +70,8 @@ class Operation:
             return refusal.reply()
         except ParameterError as error:
             is_missing = isinstance(error, UnknownNameError) and error.field in ("chart", "window", "season")
-            valid = {} if error.valid is None else {"valid": error.valid}
-            return RefusalError(404 if is_missing else 400, str(error), field=error.field, **valid).reply()
+            details: DetailMembers = {} if error.valid is None else {"valid": error.valid}
+            return RefusalError(404 if is_missing else 400, str(error), error.field, **details).reply()
         except HitparadeError as error:
             report(str(error))
             # These two name no address, and tell a caller a lost board from one that is not defined.

@@ -19,7 +19,7 @@ from hitparade.service.troubles import report
 _DEADLINE_S = 4
 _RETRY_S = 0.5
 _EVENTS_PER_TURN = 200
-_BYTES_PER_EVENT = 200  # what the producer keeps beside each message
+_BYTES_PER_EVENT = 200  # the producer keeps this much beside each message
 _DOWN = "Kafka has not taken the events: send them again, with the same ids"
 
 
@@ -56,19 +56,17 @@ class Outbox:
     def __init__(self, deployment: Deployment, home: Home) -> None:
         self._deployment = deployment
         self._home = home
-        self._settings = deployment.service
         self._producer: Producer | None = None
         self._connecting: asyncio.Task[None] | None = None
         self._first_try = asyncio.Event()
         self._long_turn = asyncio.Lock()
-        self.buffer = Buffer(self._settings.buffer)
+        self.buffer = Buffer(self._deployment.service.buffer)
         self._unawaited: dict[asyncio.Task[None], int] = {}
 
     def connect(self, deployment: Deployment) -> None:
-        """Called again for each new deployment. The producer stays, unless Kafka's settings have changed."""
+        """Takes up a deployment. A producer that is open stays, unless Kafka's settings have changed."""
         has_moved = deployment.kafka != self._deployment.kafka
         self._deployment = deployment
-        self._settings = deployment.service
         if self._connecting is None or (has_moved and self._producer):
             self._first_try.clear()
             self._reconnect()
@@ -78,9 +76,9 @@ class Outbox:
         return self._producer is not None
 
     async def deliver(self, events: Sequence[Admitted], claim: Claim, deadline: float) -> set[Admitted]:
-        """Waits for Kafka, unless all types are in `no_wait`. Returns those too large for the topic."""
+        """Waits for Kafka, unless all types are in `no_wait`. Returns the events too large for the topic."""
         claim.grow(len(events) * _BYTES_PER_EVENT)
-        if any(event.type not in self._settings.no_wait for event in events):
+        if any(event.type not in self._deployment.service.no_wait for event in events):
             return await self._send(events, deadline)
         await self._connected()
         task = asyncio.create_task(self._send_until_taken(events, claim.hand_on()))
@@ -128,14 +126,14 @@ class Outbox:
             for event in events:
                 producer.send(event.item_id.encode(), event.message, partial(receipt.note, event))
             return
-        # One at a time: under too much load the first are then done in time, not all of them late.
+        # Long batches take turns, so that under too much load the first are in time and not all are late.
         async with self._long_turn:
             for start in range(0, len(events), _EVENTS_PER_TURN):
                 await self._hand_over(events[start : start + _EVENTS_PER_TURN], producer, receipt)
                 await asyncio.sleep(0)
 
     async def _send_until_taken(self, events: Sequence[Admitted], claim: Claim) -> None:
-        """Each has an id by now, so a second delivery counts once."""
+        """Retries without end. Each event has an id by now, so a second delivery counts once."""
         with claim:
             while True:
                 with suppress(RefusalError):
@@ -145,7 +143,8 @@ class Outbox:
                 await asyncio.sleep(_RETRY_S)
 
     def _reconnect(self) -> None:
-        self._producer, self._connecting = None, asyncio.create_task(self._connect(self._producer))
+        self._connecting = asyncio.create_task(self._connect(self._producer))
+        self._producer = None
 
     async def _connect(self, previous: Producer | None) -> None:
         if previous:
@@ -153,7 +152,7 @@ class Outbox:
         while True:
             try:
                 broker = Broker(self._home.kafka, self._deployment.kafka)
-                producer = await asyncio.to_thread(open_producer, self._settings.producer, broker)
+                producer = await asyncio.to_thread(open_producer, self._deployment.service.producer, broker)
                 if broker.settings != self._deployment.kafka:  # a new deployment came meanwhile
                     await asyncio.to_thread(producer.close)
                     continue

@@ -1,17 +1,29 @@
-"""A page of a board, rendered once for all who ask for it."""
+"""Renders a page of a board once for all who ask for it."""
 
 from collections.abc import Awaitable, Callable, Hashable, Set
 from contextlib import suppress
 from typing import NamedTuple
 
 from cachetools import LRUCache
+from msgspec import Raw
 
 from hitparade.client.memory import Fetched
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Velocity
-from hitparade.core.clock import epoch_seconds
+from hitparade.core.clock import SECOND
+from hitparade.core.formatting import seconds
+from hitparade.service.bodies import (
+    BoardBody,
+    CountMembers,
+    EntryBody,
+    ItemBody,
+    NameMembers,
+    SegmentMembers,
+    StampMembers,
+    own_members,
+)
 from hitparade.service.cursors import Cursor, KeptVersions, Read
-from hitparade.service.replies import Body, number
+from hitparade.service.replies import Body, digits_or_null
 from hitparade.serving.addresses import Address
 from hitparade.serving.board_version import Line
 
@@ -21,30 +33,32 @@ class PageQuery(NamedTuple):
     k: int
     cursor: str | None
     when: str = "now"
-    """A cursor is of one board at one time."""
+    """Names the time that was asked for, since a cursor holds for one board at one time."""
 
 
 class Pager:
-    def __init__(self, deployment: Deployment, pins: KeptVersions) -> None:
+    def __init__(self, deployment: Deployment, kept: KeptVersions) -> None:
         self._deployment = deployment
-        self._pins = pins
-        # Twice its length leaves room for the compressed copy.
-        self._bodies = LRUCache[Hashable, Body](
+        self._kept = kept
+        source = deployment.fields["item_id"].source
+        self._id_alias = "item_id" if source in ("rank", "score") else source
+        # Twice a body's length leaves room for the compressed copy.
+        self._bodies = LRUCache[Hashable, Body[BoardBody]](
             deployment.service.memory // 4, lambda body: 2 * len(body.content) + 1000
         )
 
     async def page(
         self, query: PageQuery, read: Read, hidden: Callable[[], Awaitable[Set[str]]]
-    ) -> tuple[Body, bool]:
-        """Also returns whether it is stale."""
+    ) -> tuple[Body[BoardBody], bool]:
+        """Returns the page, and whether its board is stale."""
         address = query.address
         k = query.k
         offset = 0
         if query.cursor:
             cursor = Cursor.read(query.cursor, address.key + query.when)
-            reading = await self._pins.resume(cursor, address, read)
+            reading = await self._kept.resume(cursor, address, read)
             offset = cursor.offset
-            if gone := await hidden():  # perhaps since the page before
+            if gone := await hidden():  # some may have been hidden since the page before
                 offset -= len(gone & set(reading.board_version.items()[:offset]))
                 reading = reading._replace(board_version=reading.board_version.without(gone))
         else:
@@ -52,7 +66,7 @@ class Pager:
         board_version = reading.board_version
         is_stale = reading.is_stale
         stop = min(offset + k, board_version.total)
-        expires = self._pins.expiry() if stop < board_version.total else 0
+        expires = self._kept.expiry() if stop < board_version.total else 0
         name = (
             address.key,
             query.when,
@@ -67,55 +81,65 @@ class Pager:
             following = Cursor.to(address.key + query.when, reading, stop, expires) if expires else None
             body = Body.of(self._members(address, reading, board_version.lines(offset, stop), following))
             if expires:
-                self._pins.keep(address.key, board_version, expires)
+                self._kept.keep(address.key, board_version, expires)
             if board_version.total:  # made-up boards must not push out real ones
                 with suppress(ValueError):
                     self._bodies[name] = body
         return body, is_stale
 
-    def entry(self, rank: int, item: str, score: str, name: str | None) -> dict[str, object]:
-        alias = self._deployment.fields["item_id"].source
-        named = {"item_id": item, **({"name": name} if name else {}), alias: item}
-        return {"rank": rank} | named | {"rank": rank, "score": number(score)}
+    def item(self, rank: int, line: Line) -> ItemBody:
+        """Returns an entry without its movement. The id is also given under the source's name for it."""
+        named: NameMembers = {"name": line.name} if line.name else {}
+        alias = own_members({self._id_alias: line.item_id})
+        return {"rank": rank, "item_id": line.item_id, **named, **alias, "score": Raw(line.score)}
 
-    def entries(self, window: str, lines: list[Line]) -> list[dict[str, object]]:
+    def _entries(self, window: str, lines: list[Line]) -> list[EntryBody]:
         is_velocity = isinstance(self._deployment.windows[window].kind, Velocity)
-        entries = []
-        for rank, item, score, movement, previous, count, name in lines:
-            entry = self.entry(rank, item, score, name) | {"movement": movement, "previous_rank": previous}
-            if is_velocity:
-                entry["count_24h"] = number(count)
-            entries.append(entry)
+        entries: list[EntryBody] = []
+        for line in lines:
+            count: CountMembers = {"count_24h": digits_or_null(line.count_24h)} if is_velocity else {}
+            item = self.item(line.rank, line)
+            entries.append({**item, "movement": line.movement, "previous_rank": line.previous_rank, **count})
         return entries
 
     def _members(
         self, address: Address, reading: Fetched, lines: list[Line], following: Cursor | None
-    ) -> dict[str, object]:
+    ) -> BoardBody:
         board_version = reading.board_version
-        stamp = reading.board_version.stamp
-        segment = {"chart": address.chart, "window": address.window, **address.dimensions}
+        stamp = board_version.stamp
         is_final = stamp.layer == "exact" and self._deployment.windows[address.window].closes_at(stamp.as_of)
         return {
-            **segment,
-            "generated_at": number(epoch_seconds(stamp.generated_at)),
-            "as_of": number(epoch_seconds(stamp.as_of)),
-            "layer": stamp.layer,
-            "stale": reading.is_stale,
+            **segment_members(address),
+            **stamp_members(reading),
             "version": stamp.version,
             "is_final": is_final,
             "approximate": board_version.max_error is not None,
-            "max_error": number(board_version.max_error),
-            "compared_with": number(board_version.compared_with),
+            "max_error": digits_or_null(board_version.max_error),
+            "compared_with": digits_or_null(board_version.compared_with),
             "total": board_version.total,
-            "top": self.entries(address.window, lines),
-            "next_cursor": following and str(following),
-            **segment,  # a dimension may be called `total`
+            "top": self._entries(address.window, lines),
+            "next_cursor": str(following) if following else None,
+            **own_members(address.dimensions),  # a dimension may be called `approximate`
         }
+
+
+def segment_members(address: Address) -> SegmentMembers:
+    return {"chart": address.chart, "window": address.window, **own_members(address.dimensions)}
+
+
+def stamp_members(reading: Fetched) -> StampMembers:
+    stamp = reading.board_version.stamp
+    return {
+        "generated_at": seconds(stamp.generated_at),
+        "as_of": seconds(stamp.as_of),
+        "layer": stamp.layer,
+        "stale": reading.is_stale,
+    }
 
 
 def cache_control(deployment: Deployment, is_stale: bool = False) -> str:
     if deployment.service.check:
         return "private, no-store"
-    seconds = min(deployment.stream.tick // 1_000_000, 10)
+    lifetime = min(deployment.stream.tick // SECOND, 10)
     audience = "private" if deployment.service.private else "public"
-    return f"{audience}, {'no-cache' if is_stale else f'max-age={seconds}'}"
+    return f"{audience}, {'no-cache' if is_stale else f'max-age={lifetime}'}"

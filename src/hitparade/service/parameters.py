@@ -6,11 +6,13 @@ from contextlib import suppress
 from decimal import Decimal
 from urllib.parse import parse_qsl
 
+from starlette.requests import Request
+
 from hitparade.config.model import Deployment
 from hitparade.core.clock import SECOND, Instant, parse_instant, to_datetime
 from hitparade.core.errors import ParameterError, UnknownNameError
 from hitparade.schemas.events import LONGEST_KEY
-from hitparade.service.operation import Schema
+from hitparade.service.bodies import Schema
 from hitparade.serving.addresses import Address, find_address, find_shape
 from hitparade.serving.keys import Keys
 from hitparade.serving.manifest import Manifest
@@ -20,6 +22,7 @@ PAGING: Mapping[str, Schema] = {
     "k": {"type": "integer", "minimum": 1, "default": DEFAULT_K, "description": "Entries on a page"},
     "cursor": {"type": "string", "description": "The `next_cursor` of the page before"},
 }
+BOARD_REQUIRED = ("chart", "window")
 TIME: Schema = {"type": "string", "description": "ISO 8601, or epoch seconds"}
 
 _LONGEST_QUERY = 32_000
@@ -27,14 +30,14 @@ _LONGEST_LIST = 64_000  # the server takes no address past 65,535 bytes
 _LARGEST_K = 10**9
 
 
-def read_query(query: bytes, valid: Collection[str]) -> dict[str, str]:
-    return read_repeated(query, valid, None)[0]
+def read_query(request: Request, valid: Collection[str] = ()) -> dict[str, str]:
+    return read_repeated(request.scope["query_string"], valid)[0]
 
 
 def read_repeated(
-    query: bytes, valid: Collection[str], repeated: str | None
+    query: bytes, valid: Collection[str], repeated: str | None = None
 ) -> tuple[dict[str, str], list[str]]:
-    """The parameters that come once, and the values of the one that may come often."""
+    """Returns the parameters that come once, and the values of the one that may be `repeated`."""
     if len(query) > (longest := _LONGEST_LIST if repeated in valid else _LONGEST_QUERY):
         raise ParameterError(f"the query is longer than {longest:,} bytes")
     try:
@@ -66,7 +69,9 @@ def read_k(text: str | None, default: int = DEFAULT_K) -> int:
     return min(int(match[1][:11]), _LARGEST_K)
 
 
-def read_time(name: str, text: str, deployment: Deployment) -> Instant:
+def read_time(name: str, given: Mapping[str, str], deployment: Deployment) -> Instant | None:
+    if not (text := given.get(name)):
+        return None
     if re.fullmatch(r"(0|[0-9]{9,11})(\.[0-9]{1,9})?", text):
         return int(Decimal(text) * SECOND)
     with suppress(ValueError, OverflowError):
@@ -78,7 +83,7 @@ def read_time(name: str, text: str, deployment: Deployment) -> Instant:
 
 
 class BoardParameters:
-    """Those that name a board of the deployment."""
+    """Describes and reads the parameters that name a board of the deployment."""
 
     def __init__(self, deployment: Deployment) -> None:
         self.keys = Keys(deployment.name)

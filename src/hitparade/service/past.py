@@ -1,12 +1,15 @@
-"""Snapshots in the shapes that the routes serve."""
+"""Reads the lake's snapshots into the shapes that the history routes serve."""
 
 import json
 
 from hitparade.analysis.snapshots import Selection, board_at, last_run, listings
 from hitparade.core.clock import DAY, Instant, epoch_seconds, format_instant
+from hitparade.core.formatting import seconds
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.runs import read_runs, snapshot_times
-from hitparade.service.replies import RefusalError, number
+from hitparade.service.bodies import RankHistoryBody, RankPointBody
+from hitparade.service.paging import segment_members
+from hitparade.service.replies import RefusalError
 from hitparade.serving.addresses import Address
 from hitparade.serving.board import Stamp
 from hitparade.serving.board_version import BoardVersion
@@ -36,17 +39,17 @@ def board_version_at(lake: ReadOnlyLake, address: Address, at: Instant) -> Board
 
 def rank_history(
     lake: ReadOnlyLake, address: Address, item: str, since: Instant | None, until: Instant | None
-) -> dict[str, object]:
+) -> RankHistoryBody:
     times = snapshot_times(read_runs(lake), lake.deployment.windows[address.window])
     times = [time for time in times if until is None or time <= until]
     times = [time for time in times if time >= (times[-1] - _DEFAULT_SPAN if since is None else since)]
     board = Selection(address.chart, [address.window], address.dimensions)
     found = {x.as_of: x for x in listings(lake, [board], times[0], times[-1], item)} if times else {}
-    steps = [(time, found.get(time)) for time in times]
-    return {
-        "peak_rank": min((x.rank for _, x in steps if x), default=None),
-        "points": [
-            {"as_of": number(epoch_seconds(time)), "rank": x and x.rank, "score": x and number(x.score)}
-            for time, x in steps
-        ],
-    }
+    points: list[RankPointBody] = [
+        {"as_of": seconds(time), "rank": found[time].rank, "score": found[time].score}
+        if time in found
+        else {"as_of": seconds(time), "rank": None, "score": None}
+        for time in times
+    ]
+    peak = min((found[time].rank for time in times if time in found), default=None)
+    return {"item_id": item, **segment_members(address), "peak_rank": peak, "points": points}

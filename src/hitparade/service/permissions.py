@@ -50,7 +50,7 @@ class PermissionCheck:
         )
 
     def deadline(self) -> float:
-        """For all the checks of one request."""
+        """Returns the event loop's time by which all the checks of one request must end."""
         return asyncio.get_running_loop().time() + self._settings.timeout / SECOND
 
     async def allowed(self, viewer: str, scope: str, items: list[str], deadline: float) -> set[str]:
@@ -79,7 +79,7 @@ class PermissionCheck:
 
 
 def _as_ids(answer: object) -> set[str]:
-    """A mapping from ids to true or false would otherwise allow all of its keys."""
+    """Returns the allowed ids. A mapping to true or false is refused, or it would allow all of its keys."""
     if isinstance(answer, str | bytes | Mapping) or not isinstance(answer, Iterable):
         raise TypeError("expected a list of ids")
     ids = list(answer)

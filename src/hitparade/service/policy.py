@@ -25,7 +25,7 @@ class Policy:
             find_callable(settings.check.callable)
         self.deployment = replace(deployment, service=settings)
         self._check = settings.check
-        """It stays in use even if a later file drops it, or names another that might allow more."""
+        """This check stays in use even if a later file drops it, or names another that might allow more."""
 
     def follow(self, deployment: Deployment) -> list[str]:
         """Takes a new file, less whatever in it would open more. Returns what the operator should know."""
@@ -35,9 +35,10 @@ class Policy:
         check = self._check or wanted.check
         if check and check.callable:
             find_callable(check.callable)
+        was_public = current.popular is not None and current.popular.permission == PUBLIC
         if feed and check:
             feed = replace(feed, permission=check)
-        elif feed and current.private and not (current.popular and current.popular.permission == PUBLIC):
+        elif feed and current.private and not was_public:
             feed = replace(feed, permission=None)
         settings = replace(
             current,

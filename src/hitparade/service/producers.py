@@ -1,4 +1,4 @@
-"""Two Kafka clients behind one face. Only opening and closing one may block."""
+"""Gives two Kafka clients one interface. Only opening and closing a producer may block."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,9 +12,9 @@ from hitparade.config.service import ProducerName
 from hitparade.runtime.kafka import Broker
 
 Done: TypeAlias = Callable[[Exception | None], None]
-"""Called once for each message, from any thread."""
+"""This is called once for each message, from any thread, with the error if there was one."""
 
-# Shorter than a request's deadline, so that what was refused is not delivered long after.
+# These end before a request's deadline, so that what was refused is not delivered long after.
 _DELIVERY_MS = 3500
 _REQUEST_MS = 3000
 _BATCH_BYTES = 256 * 1024
@@ -62,9 +62,8 @@ class _KafkaPython:
             done(TooLargeError() if isinstance(error, MessageSizeTooLargeError) else error)
 
         try:
-            self._producer.send(self._topic, value, key).add_callback(lambda _: done(None)).add_errback(
-                failed
-            )
+            sent = self._producer.send(self._topic, value, key)
+            sent.add_callback(lambda _: done(None)).add_errback(failed)
         except (KafkaError, ValueError) as error:
             failed(error)
 
@@ -85,7 +84,7 @@ class _Confluent:
         self._closing = Event()
         options = {
             "enable.idempotence": True,
-            "partitioner": "murmur2_random",  # as Java's and kafka-python's, so an item keeps its partition
+            "partitioner": "murmur2_random",  # Java and kafka-python use it, so an item keeps its partition
             "linger.ms": 0.5,
             "batch.size": _BATCH_BYTES,
             "message.timeout.ms": _DELIVERY_MS,

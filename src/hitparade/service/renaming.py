@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from hitparade.config.model import Field
+from hitparade.config.model import Deployment, Field
 from hitparade.core.errors import unknown
 from hitparade.events.decoding import decode
 from hitparade.events.http.bodies import single_event
@@ -14,13 +14,20 @@ from hitparade.service.admission import Refused
 from hitparade.service.replies import RefusalError
 
 
+def other_fields(deployment: Deployment, values: Collection[Field]) -> dict[str, Field]:
+    """Returns the fields that keep their names in such a body: all but the item's id and these values."""
+    return {
+        name: each for name, each in deployment.fields.items() if name != "item_id" and each not in values
+    }
+
+
 @dataclass(frozen=True)
 class Renaming:
     names: Mapping[str, Field]
-    """Those that the body may have."""
+    """Holds the members that the body may have, each with the field that it fills."""
     required: Collection[str] = ()
     implied: Mapping[str, Field] = field(default_factory=dict)
-    """Those that `completed` adds."""
+    """Holds the members that `completed` adds, each with the field that it fills."""
     completed: Callable[[dict[str, Any]], dict[str, Any]] = dict
 
     def event(self, body: bytes) -> bytes:
@@ -43,7 +50,7 @@ class Renaming:
         ).encode()
 
     def refusal(self, refused: Refused) -> Refused:
-        """In the route's names."""
+        """Returns the refusal with the route's name for the field in place of the source's."""
         for name, each in {**self.names, **self.implied}.items():
             if each.source == refused.field:
                 return refused._replace(field=name, reason=refused.reason.replace(each.source, name, 1))

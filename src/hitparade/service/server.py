@@ -4,11 +4,11 @@ import socket
 from importlib.util import find_spec
 from typing import Any
 
+_MODULES = ("starlette", "uvicorn", "prometheus_client", "swagger_ui_bundle", "httpx")
+
 
 def is_installed() -> bool:
-    return all(
-        map(find_spec, ("starlette", "uvicorn", "msgspec", "prometheus_client", "swagger_ui_bundle", "httpx"))
-    )
+    return all(map(find_spec, _MODULES))
 
 
 def run_server(factory: Any, listener: socket.socket, workers: int) -> None:

@@ -1,4 +1,4 @@
-"""What a worker keeps for as long as it runs, and the routes that it makes of that for a deployment."""
+"""Holds what a worker keeps for as long as it runs, and makes a deployment's routes from that."""
 
 import asyncio
 
@@ -11,6 +11,7 @@ from hitparade.client.sources import AsyncSource
 from hitparade.config.model import Deployment
 from hitparade.core.home import Home
 from hitparade.service.access import Access, Tokens
+from hitparade.service.bodies import ErrorBody
 from hitparade.service.cursors import KeptVersions
 from hitparade.service.lake_reader import LakeReader
 from hitparade.service.openapi import document
@@ -44,7 +45,7 @@ class Worker:
         self._tokens = Tokens()
         self._is_trial = is_trial
         self._source = AsyncSource(AsyncLink, deployment.name, *urls, _REDIS_TIMEOUT_S, settings.memory // 2)
-        self._pins = KeptVersions(self._source, settings)
+        self._kept = KeptVersions(self._source, settings)
         self._outbox = Outbox(deployment, home)
         self._check: PermissionCheck | None = None
 
@@ -53,21 +54,21 @@ class Worker:
         access = Access(self._tokens, is_private=bool(deployment.service.private), is_trial=self._is_trial)
         takes_events = bool(self._home.address("kafka")) and not deployment.kafka.avro
         operations = self._operations(deployment, takes_events=takes_events)
-        routes = [operation.route(access) for operation in operations]
+        routes: list[BaseRoute] = [operation.route(access) for operation in operations]
         routes += site_routes(Body.of(document(deployment, operations, access)), access)
         if takes_events:
             self._outbox.connect(deployment)
         self._access = access
         self._valid = [f"{each.method} {each.path}" for each in operations]
-        return list(routes)
+        return routes
 
     async def no_route(self, request: Request, error: Exception) -> Response:
-        """The list of routes is part of the reference, so it is only for those who may read."""
+        """Refuses an unknown route. Only those who may read the reference are told the valid ones."""
         assert isinstance(error, HTTPException)
-        valid = {} if self._access.refusal("read", request) else {"valid": self._valid}
-        return reply(
-            {"error": error.detail.lower(), "field": None, **valid}, error.status_code, error.headers
-        )
+        content: ErrorBody = {"error": error.detail.lower(), "field": None}
+        if not self._access.refusal("read", request):
+            content["valid"] = self._valid
+        return reply(content, error.status_code, error.headers)
 
     async def close(self) -> None:
         await asyncio.gather(self._outbox.close(), self._source.close())
@@ -77,7 +78,7 @@ class Worker:
     def _operations(self, deployment: Deployment, *, takes_events: bool) -> list[Operation]:
         home = self._home
         source = self._source
-        pager = Pager(deployment, self._pins)
+        pager = Pager(deployment, self._kept)
         events = EventRoutes(deployment, self._outbox)
         readers_lake = LakeReader(home, deployment)
         admins_lake = LakeReader(home, deployment)
@@ -100,4 +101,4 @@ class Worker:
             return []
         if check and self._check is None:  # the policy never replaces a check
             self._check = PermissionCheck(check)
-        return PopularRoutes(deployment, feed, self._source, pager, self._pins, self._check).operations()
+        return PopularRoutes(deployment, feed, self._source, pager, self._kept, self._check).operations()

@@ -1,1 +1,1 @@
-"""What each route does. A class here lists its `operations`, from which the OpenAPI document is made."""
+"""Implements the routes. A class here lists its `operations`, from which the OpenAPI document is made."""

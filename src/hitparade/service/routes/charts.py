@@ -1,21 +1,37 @@
-"""The boards as they are now, from Redis."""
+"""Serves the current boards from Redis, and describes the deployment's charts."""
 
 import asyncio
 import re
 from functools import lru_cache
 
+from msgspec import Raw
 from starlette.requests import Request
-from starlette.responses import Response
 
 from hitparade.client.sources import AsyncSource
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Window
 from hitparade.core.clock import SECOND
+from hitparade.service.bodies import (
+    BoardBody,
+    ChartBody,
+    DimensionsBody,
+    ManifestBody,
+    RankBody,
+    RanksBody,
+    own_members,
+)
 from hitparade.service.dimension_values import MOST_VALUES, DimensionValues
 from hitparade.service.operation import Operation
-from hitparade.service.paging import PageQuery, Pager, cache_control
-from hitparade.service.parameters import PAGING, BoardParameters, read_k, read_query
-from hitparade.service.replies import Body, number
+from hitparade.service.paging import PageQuery, Pager, cache_control, segment_members
+from hitparade.service.parameters import (
+    BOARD_REQUIRED,
+    PAGING,
+    BoardParameters,
+    read_k,
+    read_query,
+    read_repeated,
+)
+from hitparade.service.replies import Body, Reply
 from hitparade.serving.addresses import addresses_with, read_id
 
 
@@ -32,57 +48,63 @@ class ChartRoutes:
 
     def operations(self) -> list[Operation]:
         chart = {"chart": self._board.schemas["chart"]}
+        page = self._page_parameters
+        dimensions = self._board.dimensions
         return [
+            Operation("GET", "/v1/charts", self._chart, "read", "A page of one board", page, BOARD_REQUIRED),
             Operation(
-                *("GET", "/v1/charts", self._chart, "read", "A page of one board", "Board"),
-                query=self._page_parameters,
-                required=("chart", "window"),
+                "GET", "/v1/items/{item_id}/ranks", self._ranks, "read", "Where an item stands", dimensions
             ),
+            Operation("GET", "/v1/manifest", self._manifest, "read", "The charts and windows"),
             Operation(
-                *("GET", "/v1/items/{item_id}/ranks", self._ranks, "read", "Where an item stands", "Ranks"),
-                query=self._board.dimensions,
-            ),
-            Operation("GET", "/v1/manifest", self._manifest, "read", "The charts and windows", "Manifest"),
-            Operation(
-                *("GET", "/v1/dimensions", self._dimensions, "read", "A chart's dimension values"),
-                result="Dimensions",
-                query=chart,
-                required=("chart",),
+                "GET",
+                "/v1/dimensions",
+                self._dimensions,
+                "read",
+                "A chart's dimension values",
+                chart,
+                ["chart"],
             ),
         ]
 
-    async def _chart(self, request: Request) -> Response:
+    async def _chart(self, request: Request) -> Reply[BoardBody]:
         query = self._page_query(request.scope["query_string"])
         body, is_stale = await self._pager.page(query, self._source.read, self._source.hidden)
         return body.reply(request, cache_control(self._deployment, is_stale))
 
     def _read_page_query(self, query: bytes) -> PageQuery:
-        given = read_query(query, self._page_parameters)
+        given, _ = read_repeated(query, self._page_parameters)
         return PageQuery(self._board.address(given), read_k(given.get("k")), given.get("cursor"))
 
-    async def _ranks(self, request: Request) -> Response:
+    async def _ranks(self, request: Request) -> Reply[RanksBody]:
         item = read_id(request.path_params["item_id"])
-        given = read_query(request.scope["query_string"], self._board.dimensions)
+        given = read_query(request, self._board.dimensions)
         boards = addresses_with(self._board.keys, self._board.manifest, given)
         readings = await asyncio.gather(*map(self._source.read, boards))
-        ranks = [
-            {"chart": board.chart, "window": board.window, **board.dimensions}
-            | {"rank": line.rank, "score": number(line.score), "movement": line.movement}
-            | {"previous_rank": line.previous_rank, "stale": reading.is_stale, **board.dimensions}
+        ranks: list[RankBody] = [
+            {
+                **segment_members(board),
+                "rank": line.rank,
+                "score": Raw(line.score),
+                "movement": line.movement,
+                "previous_rank": line.previous_rank,
+                "stale": reading.is_stale,
+                **own_members(board.dimensions),  # a dimension may be called `movement`
+            }
             for board, reading in zip(boards, readings, strict=True)
             if (line := reading.board_version.find(item))
         ]
         control = cache_control(self._deployment, any(reading.is_stale for reading in readings))
-        return Body.of({"item_id": item, "ranks": ranks}).reply(request, control)
+        return Body.of(RanksBody(item_id=item, ranks=ranks)).reply(request, control)
 
-    async def _manifest(self, request: Request) -> Response:
-        read_query(request.scope["query_string"], ())
+    async def _manifest(self, request: Request) -> Reply[ManifestBody]:
+        read_query(request)
         return self._described.reply(request, cache_control(self._deployment))
 
-    async def _dimensions(self, request: Request) -> Response:
-        chart = self._board.chart(read_query(request.scope["query_string"], ["chart"]))
+    async def _dimensions(self, request: Request) -> Reply[DimensionsBody]:
+        chart = self._board.chart(read_query(request, ["chart"]))
         found = await self._values.of(chart)
-        content = {
+        content: DimensionsBody = {
             "chart": chart,
             "dimensions": {name: values[:MOST_VALUES] for name, values in found.items()},
             "truncated": any(len(values) > MOST_VALUES for values in found.values()),
@@ -90,21 +112,25 @@ class ChartRoutes:
         return Body.of(content).reply(request, cache_control(self._deployment))
 
 
-def _describe(deployment: Deployment) -> dict[str, object]:
-    charts = [
-        {"name": chart.name, "measure": chart.measure, "by": chart.by, "rollup": chart.rollup}
-        | {"windows": [{"name": w.name, "kind": _kind(w), "length": chart.length(w)} for w in chart.windows]}
+def _describe(deployment: Deployment) -> ManifestBody:
+    charts: list[ChartBody] = [
+        {
+            "name": chart.name,
+            "measure": chart.measure,
+            "by": chart.by,
+            "rollup": chart.rollup,
+            "windows": [{"name": w.name, "kind": _kind(w), "length": chart.length(w)} for w in chart.windows],
+        }
         for chart in deployment.charts.values()
     ]
-    tick = deployment.stream.tick // SECOND
     return {
         "name": deployment.name,
         "title": deployment.service.title,
-        "tick_seconds": tick,
+        "tick_seconds": deployment.stream.tick // SECOND,
         "charts": charts,
     }
 
 
 def _kind(window: Window) -> str:
-    """As the deployment file spells it."""
+    """Returns the window's kind as the deployment file spells it."""
     return re.sub(r"(?<=.)(?=[A-Z])", "_", type(window.kind).__name__.removeprefix("Recurring")).lower()

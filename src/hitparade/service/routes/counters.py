@@ -1,28 +1,37 @@
-"""Counters: changed by events, and read from Redis or else through the lake."""
+"""Changes counters by sending events, and reads them from Redis or else from the lake."""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 from starlette.requests import Request
-from starlette.responses import Response
 
 from hitparade.client.counters import MOST_COUNTERS, Count, from_lake, from_redis, read_ids
-from hitparade.client.records import lookup_fields
+from hitparade.client.results import Counter
 from hitparade.client.sources import AsyncSource
-from hitparade.config.model import Deployment
-from hitparade.core.clock import SECOND, now
+from hitparade.config.model import Deployment, Field
+from hitparade.core.clock import now
 from hitparade.core.errors import CounterOverflowError, ParameterError, UnavailableError
-from hitparade.core.formatting import exact_json
+from hitparade.core.formatting import seconds
 from hitparade.events.clean import EXPECTED
 from hitparade.events.values import as_integer
 from hitparade.lake.counters import counter_hours
+from hitparade.service.bodies import (
+    AcceptedBody,
+    CounterHistoryBody,
+    CounterOrErrorBody,
+    CounterPointBody,
+    CountersBody,
+    Schema,
+)
 from hitparade.service.lake_reader import LakeReader
-from hitparade.service.operation import Operation, Schema
+from hitparade.service.operation import Operation
 from hitparade.service.paging import cache_control
 from hitparade.service.parameters import TIME, read_query, read_repeated, read_time
-from hitparade.service.renaming import Renaming
-from hitparade.service.replies import Body, RefusalError
+from hitparade.service.posted_events import NamedSchema, event_schema
+from hitparade.service.renaming import Renaming, other_fields
+from hitparade.service.replies import Body, RefusalError, Reply
 from hitparade.service.routes.events import EventRoutes
 from hitparade.serving.addresses import read_id
 
@@ -39,85 +48,66 @@ class CounterRoutes:
         self._source = source
         self._lake = lake
         self._events = events
+        self._members = _change_members(deployment)
 
     def operations(self) -> list[Operation]:
         if not self._deployment.counters:
             return []
-        changes = {"increment": (self._increment, "Add to"), "decrement": (self._decrement, "Take from")}
+        change: Schema = event_schema(self._members) | {"additionalProperties": False}
+        change["properties"]["count"]["default"] = 1
+        body = NamedSchema("Change", change)
+        posted = partial(Operation, "POST", role="write", body=body, needs_body=False, status=202)
         return [
-            *(
-                Operation(
-                    *("POST", f"{_PATH}/{name}", handler, "write", f"{verb} a counter", "Accepted"),
-                    body="Change",
-                    needs_body=False,
-                    status=202,
-                )
-                for name, (handler, verb) in changes.items()
-            ),
-            Operation(
-                *("GET", "/v1/counters", self._many, "read", "Many counters", "Counters"),
-                query={"id": _IDS},
-                required=("id",),
-            ),
-            Operation(
-                *(
-                    "GET",
-                    f"{_PATH}/history",
-                    self._history,
-                    "read",
-                    "A counter, hour by hour",
-                    "CounterHistory",
-                ),
-                query=_RANGE,
-            ),
-            Operation("GET", _PATH, self._one, "read", "A counter", "Counter"),
+            posted(f"{_PATH}/increment", self._increment, summary="Add to a counter"),
+            posted(f"{_PATH}/decrement", self._decrement, summary="Take from a counter"),
+            Operation("GET", "/v1/counters", self._many, "read", "Many counters", {"id": _IDS}, ["id"]),
+            Operation("GET", f"{_PATH}/history", self._history, "read", "A counter, hour by hour", _RANGE),
+            Operation("GET", _PATH, self._one, "read", "A counter"),
         ]
 
-    async def _increment(self, request: Request) -> Response:
+    async def _increment(self, request: Request) -> Reply[AcceptedBody]:
         return await self._change(request, 1)
 
-    async def _decrement(self, request: Request) -> Response:
+    async def _decrement(self, request: Request) -> Reply[AcceptedBody]:
         return await self._change(request, -1)
 
-    async def _change(self, request: Request, sign: int) -> Response:
-        assert self._deployment.counters
-        fields = self._deployment.fields
-        amount = self._deployment.counters[2]
-        names = {name: field for name, field in fields.items() if name not in ("item_id", amount.name)}
-
+    async def _change(self, request: Request, sign: int) -> Reply[AcceptedBody]:
         def completed(given: dict[str, Any]) -> dict[str, Any]:
             count = _whole(given.get("count"))
             return given | {"id": request.path_params["id"], "count": str(sign * count)}
 
-        renaming = Renaming(names | {"count": amount}, implied={"id": fields["item_id"]}, completed=completed)
-        return await self._events.take_one(request, renaming)
+        implied = {"id": self._deployment.fields["item_id"]}
+        return await self._events.take_one(request, Renaming(self._members, (), implied, completed))
 
-    async def _one(self, request: Request, suffix: str = "") -> Response:
-        read_query(request.scope["query_string"], ())
+    async def _one(self, request: Request, suffix: str = "") -> Reply[Counter]:
+        read_query(request)
         (count,) = await self._counts([read_id(request.path_params["id"] + suffix, "id")])
         try:
-            return self._reply(request, lookup_fields(count.checked()), count.is_stale)
+            body = Body.of_lookup(count.checked())
         except (CounterOverflowError, ParameterError) as error:
             raise RefusalError(404 if count.value is None else 409, str(error), field="id") from None
+        return body.reply(request, cache_control(self._deployment, count.is_stale))
 
-    async def _many(self, request: Request) -> Response:
+    async def _many(self, request: Request) -> Reply[CountersBody]:
         _, ids = read_repeated(request.scope["query_string"], ["id"], "id")
         counts = await self._counts(read_ids(ids))
-        content = {"counters": [_or_error(count) for count in counts]}
-        return self._reply(request, content, any(count.is_stale for count in counts))
+        body = Body.of(CountersBody(counters=[_or_error(count) for count in counts]))
+        return body.reply(request, cache_control(self._deployment, any(count.is_stale for count in counts)))
 
-    async def _history(self, request: Request) -> Response:
+    async def _history(self, request: Request) -> Reply[CounterHistoryBody]:
         if not request.scope["raw_path"].endswith(b"/history"):  # the slash was encoded, so it is the id's
-            return await self._one(request, "/history")
+            return cast("Reply[Any]", await self._one(request, "/history"))
         item = read_id(request.path_params["id"], "id")
-        given = read_query(request.scope["query_string"], _RANGE)
-        first, last = (read_time(n, given[n], self._deployment) if given.get(n) else None for n in _RANGE)
+        given = read_query(request, _RANGE)
+        first = read_time("from", given, self._deployment)
+        last = read_time("to", given, self._deployment)
         try:
             hours = await self._lake.ask(lambda lake: counter_hours(lake, item, first, last, now()))
         except CounterOverflowError as error:
             raise RefusalError(409, str(error), field="id") from None
-        points = [{"hour": hour // SECOND, "value": value, "change": change} for hour, value, change in hours]
-        return self._reply(request, {"id": item, "points": points}, is_stale=False)
+        points = [CounterPointBody(hour=seconds(hour), value=value, change=by) for hour, value, by in hours]
+        body = Body.of(CounterHistoryBody(id=item, points=points))
+        return body.reply(request, cache_control(self._deployment))
 
     async def _counts(self, ids: Sequence[str]) -> list[Count]:
         found: dict[str, Count] = {}
@@ -127,12 +117,17 @@ class CounterRoutes:
             found = await self._lake.ask(lambda lake: from_lake(lake, ids, found))
         return [found[each] for each in ids]
 
-    def _reply(self, request: Request, content: object, is_stale: bool) -> Response:
-        return Body(exact_json(content).encode()).reply(request, cache_control(self._deployment, is_stale))
+
+def _change_members(deployment: Deployment) -> dict[str, Field]:
+    """Returns what the body of a change may hold: `count`, and any field but the id and the amount."""
+    if not deployment.counters:
+        return {}
+    _, _, amount = deployment.counters
+    return other_fields(deployment, [amount]) | {"count": amount}
 
 
 def _whole(count: object) -> int:
-    """A number with a fraction arrives as its text."""
+    """Returns the `count` of a change, which is 1 if absent. A number with a fraction arrives as text."""
     if count is None:
         return 1
     text = str(count).strip() if type(count) in (int, str) else ""
@@ -141,8 +136,16 @@ def _whole(count: object) -> int:
     return whole
 
 
-def _or_error(count: Count) -> dict[str, Any]:
+def _or_error(count: Count) -> CounterOrErrorBody:
     try:
-        return lookup_fields(count.checked())
+        count.checked()
     except (CounterOverflowError, ParameterError) as error:
         return {"id": count.id, "value": None, "error": str(error)}
+    as_of = seconds(count.as_of)
+    return {
+        "id": count.id,
+        "value": count.value,
+        "as_of": as_of,
+        "stale": count.is_stale,
+        "source": count.source,
+    }

@@ -1,4 +1,4 @@
-"""Events in."""
+"""Takes posted events, and sends the valid ones to Kafka."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -6,20 +6,22 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeAlias
 
 from starlette.requests import Request
-from starlette.responses import Response
 
 from hitparade.config.model import Deployment
 from hitparade.core.clock import Instant, now
-from hitparade.events.http.bodies import single_event
-from hitparade.service.admission import LARGEST_BODY, Admission, Admitted, BodyError, Refused
+from hitparade.events.http.bodies import LARGEST_BODY, LONGEST_BATCH, BodyError, single_event
+from hitparade.service.admission import Admission, Admitted, Refused
+from hitparade.service.bodies import AcceptedBody, BatchAcceptedBody, RefusedBody
+from hitparade.service.buffer import Claim
 from hitparade.service.gathering import Gathering
 from hitparade.service.metrics import EVENTS
 from hitparade.service.operation import Operation
 from hitparade.service.outbox import Outbox, deadline_from_now
 from hitparade.service.parameters import read_query
+from hitparade.service.posted_events import NamedSchema, event_schema
 from hitparade.service.reading import read_body
 from hitparade.service.renaming import Renaming
-from hitparade.service.replies import RefusalError, reply
+from hitparade.service.replies import RefusalError, Reply, reply
 
 _Verdicts: TypeAlias = list[Admitted | Refused]
 _Admit: TypeAlias = Callable[[bytes, Instant], _Verdicts]
@@ -31,27 +33,25 @@ _QUICK_BYTES = 50_000
 
 class EventRoutes:
     def __init__(self, deployment: Deployment, outbox: Outbox) -> None:
-        self._is_avro = bool(deployment.kafka.avro)
+        self._deployment = deployment
         self._outbox = outbox
         self._admission = Admission(deployment)
         self._thread = ThreadPoolExecutor(1, "admission")
         self._gathering = Gathering(self._admission)
 
     def operations(self) -> list[Operation]:
+        fields = self._deployment.fields
+        members = {each.source: each for each in fields.values()}
+        event = NamedSchema("Event", event_schema(members, [fields["item_id"].source]))
+        events = NamedSchema("Events", {"type": "array", "items": event.reference, "maxItems": LONGEST_BATCH})
         return [
+            Operation("POST", "/v1/events", self.take_one, "write", "One event", body=event, status=202),
             Operation(
-                *("POST", "/v1/events", self.take_one, "write", "One event", "Accepted"),
-                body="Event",
-                status=202,
-            ),
-            Operation(
-                *("POST", "/v1/events:batch", self._many, "write", "An array of events", "BatchAccepted"),
-                body="Events",
-                status=202,
+                "POST", "/v1/events:batch", self._many, "write", "An array of events", body=events, status=202
             ),
         ]
 
-    async def take_one(self, request: Request, renaming: Renaming | None = None) -> Response:
+    async def take_one(self, request: Request, renaming: Renaming | None = None) -> Reply[AcceptedBody]:
         def admit(body: bytes, arrival: Instant) -> _Verdicts:
             return [self._admission.one(renaming.event(body) if renaming else body, arrival)]
 
@@ -64,9 +64,9 @@ class EventRoutes:
             raise RefusalError(verdict.status, verdict.reason, field=verdict.field)
         return reply({"event_id": verdict.event_id}, 202)
 
-    async def _many(self, request: Request) -> Response:
+    async def _many(self, request: Request) -> Reply[BatchAcceptedBody]:
         verdicts = await self._take(request, self._admission.many)
-        refused = [
+        refused: list[RefusedBody] = [
             {"index": index, "field": each.field, "reason": each.reason}
             for index, each in enumerate(verdicts)
             if isinstance(each, Refused)
@@ -80,11 +80,11 @@ class EventRoutes:
     async def _take(
         self, request: Request, admit: _Admit, admit_small: _AdmitSmall | None = None
     ) -> _Verdicts:
-        """Returns once Kafka has the admitted ones."""
-        read_query(request.scope["query_string"], ())
-        if self._is_avro:
+        """Returns a verdict for each event of the body, once Kafka has the admitted ones."""
+        read_query(request)
+        if self._deployment.kafka.avro:
             raise RefusalError(409, "this deployment's topics hold Avro: produce to Kafka directly")
-        with self._outbox.buffer.claim() as claim:
+        with Claim(self._outbox.buffer) as claim:
             body = await read_body(request, LARGEST_BODY, claim.grow)
             deadline = deadline_from_now()
             verdicts = await self._judge(body, admit, admit_small, deadline)

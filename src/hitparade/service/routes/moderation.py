@@ -1,22 +1,22 @@
-"""Hiding items and voiding events."""
+"""Lists and records moderators' decisions, such as to hide an item or to void an event."""
 
 from contextlib import suppress
 
 import msgspec
 from starlette.requests import Request
-from starlette.responses import Response
 
-from hitparade.core.clock import epoch_seconds
 from hitparade.core.errors import ParameterError, UnknownNameError
+from hitparade.core.formatting import seconds
 from hitparade.core.home import Home
 from hitparade.lake.moderation import FIELDS, read_moderation, record_decision
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.tables import Lake
+from hitparade.service.bodies import DecidedBody, DecisionBody, DecisionsBody, PastDecisionBody
 from hitparade.service.lake_reader import LakeReader
 from hitparade.service.operation import Operation
 from hitparade.service.parameters import read_query
 from hitparade.service.reading import read_body
-from hitparade.service.replies import number, reply
+from hitparade.service.replies import Reply, reply
 from hitparade.serving.addresses import read_id
 from hitparade.serving.amendments import try_publishing
 
@@ -30,59 +30,64 @@ class ModerationRoutes:
         self._home = home
 
     def operations(self) -> list[Operation]:
+        summary = "Hide or restore items; void or approve events"
         return [
-            Operation("GET", _PATH, self._decisions, "admin", "Every decision", "Decisions"),
-            Operation(
-                "POST",
-                _PATH,
-                self._decide,
-                "admin",
-                "Hide or restore items; void or approve events",
-                "Decided",
-                body="Decision",
-            ),
+            Operation("GET", _PATH, self._decisions, "admin", "Every decision"),
+            Operation("POST", _PATH, self._decide, "admin", summary, body=DecisionBody),
         ]
 
-    async def _decisions(self, request: Request) -> Response:
-        read_query(request.scope["query_string"], ())
-        decisions = (await self._lake.ask(read_moderation)).decisions
-        return reply(
+    async def _decisions(self, request: Request) -> Reply[DecisionsBody]:
+        read_query(request)
+        decisions: list[PastDecisionBody] = [
             {
-                "decisions": [
-                    d._asdict() | {"decided_at": number(epoch_seconds(d.decided_at))} for d in decisions
-                ]
+                "decision": each.decision,
+                "decided_at": seconds(each.decided_at),
+                "action": each.action,
+                "field": each.field,
+                "id": each.id,
+                "who": each.who,
+                "why": each.why,
             }
-        )
+            for each in (await self._lake.ask(read_moderation)).decisions
+        ]
+        return reply({"decisions": decisions})
 
-    async def _decide(self, request: Request) -> Response:
-        read_query(request.scope["query_string"], ())
-        decision = _read_decision(await read_body(request, _LARGEST_BODY))
+    async def _decide(self, request: Request) -> Reply[DecidedBody]:
+        read_query(request)
+        decision, field = _read_decision(await read_body(request, _LARGEST_BODY))
+        named = getattr(decision, field)
+        ids = [read_id(str(each), field) for each in (named if isinstance(named, list) else [named])]
 
         def record(found: ReadOnlyLake) -> int:
-            decided = record_decision(lake := Lake(found.folder, found.deployment), *decision)
+            lake = Lake(found.folder, found.deployment)
+            number = record_decision(lake, decision.action, field, ids, decision.who, decision.why)
             try_publishing(lake, self._home)
-            return decided
+            return number
 
         return reply({"decision": await self._lake.ask(record)})
 
 
-def _read_decision(body: bytes) -> tuple[str, str, list[str], str, str]:
+def _read_decision(body: bytes) -> tuple[DecisionBody, str]:
+    """Returns the decision and the name of its member that holds the ids.
+
+    The checks before the conversion name the member at fault, which msgspec does only within a sentence.
+    """
     given = None
     with suppress(msgspec.DecodeError, ValueError, RecursionError):
         given = msgspec.json.decode(body)
     if not isinstance(given, dict):
         raise ParameterError("the body must be a JSON object")
-    for name in ("action", "who", "why"):
+    texts = [each.name for each in msgspec.structs.fields(DecisionBody) if each.required]
+    for name in texts:
         if not isinstance(given.get(name), str):
             raise ParameterError(f"give {name}, as text", name)
-    action, who, why = (given.pop(name) for name in ("action", "who", "why"))
-    if action not in FIELDS:
+    if (action := given["action"]) not in FIELDS:
         raise UnknownNameError("action", action, FIELDS)
-    if len(given) != 1 or (field := next(iter(given))) not in FIELDS[action]:
-        raise ParameterError(
-            f"{action} takes {' or '.join(FIELDS[action])}, and nothing else", None, FIELDS[action]
-        )
-    ids = given[field] if isinstance(given[field], list) else [given[field]]
-    if not all(type(each) in (str, int) for each in ids):
-        raise ParameterError(f"{field} must be an id, or a list of ids", field)
-    return action, field, [read_id(str(each), field) for each in ids], who, why
+    valid = FIELDS[action]
+    others = given.keys() - texts
+    if len(others) != 1 or (field := others.pop()) not in valid:
+        raise ParameterError(f"{action} takes {' or '.join(valid)}, and nothing else", None, valid)
+    try:
+        return msgspec.convert(given, DecisionBody), field
+    except msgspec.ValidationError:
+        raise ParameterError(f"{field} must be an id, or a list of ids", field) from None

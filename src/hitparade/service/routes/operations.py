@@ -1,10 +1,11 @@
-"""Liveness, readiness and metrics."""
+"""Serves the probes of liveness and readiness, and the metrics."""
 
 import asyncio
 import json
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import get_args
 
 from prometheus_client import Metric
 from prometheus_client.core import GaugeMetricFamily
@@ -18,14 +19,16 @@ from hitparade.core.errors import HitparadeError
 from hitparade.core.home import Home
 from hitparade.health.lag import Lag, measure_lag
 from hitparade.runtime.kafka import Broker
+from hitparade.service.bodies import HealthBody, ServerMembers
 from hitparade.service.metrics import exposition
 from hitparade.service.operation import Operation
 from hitparade.service.outbox import Outbox
-from hitparade.service.replies import Body, reply
+from hitparade.service.replies import Body, RefusalError, Reply, reply
 from hitparade.service.troubles import report
+from hitparade.serving.board import Layer
 from hitparade.serving.links import Plan, one
 
-_LAYERS = ("live", "exact")
+_LAYERS = get_args(Layer)
 _ANSWER_WITHIN_S = 2
 _PROBE_EVERY_S = 1
 
@@ -43,22 +46,21 @@ class OperationsRoutes:
 
     def operations(self) -> list[Operation]:
         return [
-            Operation("GET", "/healthz", self._health, None, "Whether this worker runs", "Health"),
-            Operation("GET", "/readyz", self._readiness, None, "Whether Redis and Kafka answer", "Health"),
+            Operation("GET", "/healthz", self._health, None, "Whether this worker runs"),
+            Operation("GET", "/readyz", self._readiness, None, "Whether Redis and Kafka answer"),
             Operation("GET", "/metrics", self._metrics, "read", "Metrics for Prometheus"),
         ]
 
-    async def _health(self, request: Request) -> Response:
+    async def _health(self, request: Request) -> Reply[HealthBody]:
         return reply({"status": "ok"})
 
-    async def _readiness(self, request: Request) -> Response:
+    async def _readiness(self, request: Request) -> Reply[HealthBody]:
         redis, lag = await asyncio.gather(self._publications(), self._lag())
-        parts = {"redis": redis is not None}
+        parts: ServerMembers = {"redis": redis is not None}
         if self._outbox:
             parts["kafka"] = lag is not None and self._outbox.is_connected
         if down := [name.title() for name, is_up in parts.items() if not is_up]:
-            content = {"error": f"no answer from {' or '.join(down)}", "field": None, **parts}
-            return reply(content, 503, {"retry-after": "2"})
+            raise RefusalError(503, f"no answer from {' or '.join(down)}", **parts)
         return reply({"status": "ok", **parts})
 
     async def _metrics(self, request: Request) -> Response:
@@ -67,7 +69,7 @@ class OperationsRoutes:
         return Body(text, "text/plain; version=0.0.4").reply(request, "no-store")
 
     async def _publications(self) -> dict[str, float] | None:
-        """When each layer last published. None if Redis is down."""
+        """Returns when each layer last published, or None if Redis is down."""
 
         def plan() -> Plan[dict[str, float]]:
             keys = self._source.keys
@@ -81,12 +83,11 @@ class OperationsRoutes:
             return None
 
     async def _lag(self) -> Lag | None:
-        """None if Kafka is down. Callers share one probe, so that they cannot load Kafka."""
+        """Returns the lag, or None if Kafka is down. Callers share one probe, so they cannot load Kafka."""
         if not self._home.address("kafka"):
             return None
-        if self._probe is None or (
-            self._probe.done() and time.monotonic() > self._probed_at + _PROBE_EVERY_S
-        ):
+        is_due = time.monotonic() > self._probed_at + _PROBE_EVERY_S
+        if self._probe is None or (self._probe.done() and is_due):
             self._probe = asyncio.create_task(self._measure_lag())
             self._probed_at = time.monotonic()
         await asyncio.wait([probe := self._probe], timeout=_ANSWER_WITHIN_S)

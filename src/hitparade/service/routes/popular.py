@@ -1,4 +1,4 @@
-"""The feed, less what the viewer may not see.
+"""Serves the feed, less what the viewer may not see.
 
 Nothing in a reply tells of the withheld items: ranks count only what is shown, there is no total and no
 movement, a cursor points to the last item shown, and there is one only if a further item may be seen.
@@ -9,20 +9,19 @@ from collections.abc import Sequence
 
 from cachetools import LRUCache
 from starlette.requests import Request
-from starlette.responses import Response
 
 from hitparade.client.sources import AsyncSource
 from hitparade.config.model import Deployment
 from hitparade.config.popular import PopularSettings
-from hitparade.core.clock import epoch_seconds
 from hitparade.core.errors import ParameterError
 from hitparade.schemas.events import LONGEST_KEY, SPACES
+from hitparade.service.bodies import PopularBody, Schema
 from hitparade.service.cursors import EXPIRED, Cursor, KeptVersions
-from hitparade.service.operation import Operation, Schema
-from hitparade.service.paging import Pager
+from hitparade.service.operation import Operation
+from hitparade.service.paging import Pager, stamp_members
 from hitparade.service.parameters import PAGING, BoardParameters, read_k, read_query
 from hitparade.service.permissions import PermissionCheck
-from hitparade.service.replies import RefusalError, number, reply
+from hitparade.service.replies import RefusalError, Reply, reply
 from hitparade.serving.addresses import Address
 from hitparade.serving.board_version import BoardVersion, Line
 
@@ -40,16 +39,17 @@ class PopularRoutes:
         settings: PopularSettings,
         source: AsyncSource,
         pager: Pager,
-        pins: KeptVersions,
+        kept: KeptVersions,
         check: PermissionCheck | None,
     ) -> None:
         self._settings = settings
         self._source = source
         self._pager = pager
-        self._pins = pins
+        self._kept = kept
         self._chart = deployment.charts[settings.chart]
         self._board = BoardParameters(deployment)
-        self._check, self._scope = check, deployment.fields[self._chart.by[0]]
+        self._check = check
+        self._scope = deployment.fields[self._chart.by[0]]
         self._lines = LRUCache[str, list[Line]](_LINES_KEPT + self._chart.top, lambda lines: len(lines) + 1)
         self._parameters: dict[str, Schema] = {
             "scope": {"type": "string"},
@@ -65,57 +65,44 @@ class PopularRoutes:
 
     def operations(self) -> list[Operation]:
         summary = "What a viewer may see of a scope's popular items"
-        required = ["scope", "viewer"][: 1 + bool(self._check)]
-        return [
-            Operation(
-                "GET", "/v1/popular", self._page, "feed", summary, "Popular", self._parameters, required
-            )
-        ]
+        required = ["scope", "viewer"] if self._check else ["scope"]
+        return [Operation("GET", "/v1/popular", self._page, "feed", summary, self._parameters, required)]
 
-    async def _page(self, request: Request) -> Response:
-        given = read_query(request.scope["query_string"], self._parameters)
+    async def _page(self, request: Request) -> Reply[PopularBody]:
+        given = read_query(request, self._parameters)
         address = self._address(given)
+        scope = address.values[0]
         k = min(read_k(given.get("k"), _DEFAULT_K), _LARGEST_K)
         viewer = _read_viewer(given.get("viewer", "")) if self._check else ""
         if text := given.get("cursor"):
             paging, _, last = text.rpartition("-")
             cursor = Cursor.read(paging, address.key + viewer)
-            reading = await self._pins.resume(cursor, address, self._source.read)
+            reading = await self._kept.resume(cursor, address, self._source.read)
             shown = cursor.offset
-            rest = await self._after(self._lines_of(reading.board_version), last, viewer, address.values[0])
+            rest = await self._after(self._lines_of(reading.board_version), last, viewer, scope)
         else:
             reading = await self._source.read(address)
             shown = 0
             rest = self._lines_of(reading.board_version)
-        lines = await self._visible(rest, k + 1, viewer, address.values[0])
+        lines = await self._visible(rest, k + 1, viewer, scope)
         following = None
         if len(lines) > k:
-            self._pins.keep(address.key, reading.board_version, expires := self._pins.expiry())
-            following = (
-                f"{Cursor.to(address.key + viewer, reading, shown + k, expires)}-{_digest(lines[k - 1])}"
-            )
-        stamp = reading.board_version.stamp
-        content = {
-            **{"scope": address.values[0], "window": address.window},
-            **{
-                "generated_at": number(epoch_seconds(stamp.generated_at)),
-                "as_of": number(epoch_seconds(stamp.as_of)),
-            },
-            **{
-                "layer": stamp.layer,
-                "stale": reading.is_stale,
-                "approximate": reading.board_version.max_error is not None,
-            },
-            "top": [
-                self._pager.entry(n, x.item_id, x.score, x.name)
-                for n, x in enumerate(lines[:k], start=shown + 1)
-            ],
+            expires = self._kept.expiry()
+            self._kept.keep(address.key, reading.board_version, expires)
+            cursor = Cursor.to(address.key + viewer, reading, shown + k, expires)
+            following = f"{cursor}-{_digest(lines[k - 1])}"
+        content: PopularBody = {
+            "scope": scope,
+            "window": address.window,
+            **stamp_members(reading),
+            "approximate": reading.board_version.max_error is not None,
+            "top": [self._pager.item(rank, line) for rank, line in enumerate(lines[:k], start=shown + 1)],
             "next_cursor": following,
         }
         return reply(content, headers={"cache-control": "private, no-store"})
 
     def _address(self, given: dict[str, str]) -> Address:
-        """Another spelling is refused, since to the caller it may be another scope."""
+        """Returns the scope's board. Another spelling is refused: to the caller it may be another scope."""
         if not (scope := given.get("scope")):
             raise ParameterError("give a scope", "scope")
         window = given.get("window") or self._settings.window
@@ -131,7 +118,10 @@ class PopularRoutes:
         return self._lines[board_version.tag]
 
     async def _after(self, lines: list[Line], last: str, viewer: str, scope: str) -> list[Line]:
-        """A withheld item is answered as an unknown one is, so that a forged cursor cannot probe for it."""
+        """Returns the lines after the last one shown.
+
+        A withheld item is answered as an unknown one is, so that a forged cursor cannot probe for it.
+        """
         anchors = await self._visible([line for line in lines if _digest(line) == last], 1, viewer, scope)
         if not anchors:
             raise RefusalError(410, EXPIRED, field="cursor")
@@ -154,7 +144,7 @@ class PopularRoutes:
 
 
 def _read_viewer(text: str) -> str:
-    """Never cleaned as an id is: `admin` and `admin ` may be two people."""
+    """Returns the viewer as given, not cleaned as an id is: `admin` and `admin ` may be two people."""
     if not text.strip(SPACES) or len(text) > LONGEST_KEY:
         raise ParameterError(
             f"viewer must have from 1 to {LONGEST_KEY:,} characters, not all blank", "viewer"

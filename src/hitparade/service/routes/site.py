@@ -1,4 +1,4 @@
-"""The charts page and the API's reference. They load nothing from elsewhere."""
+"""Serves the charts page and the API's reference. They load nothing from elsewhere."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -10,6 +10,7 @@ from starlette.routing import Route
 from swagger_ui_bundle import swagger_ui_path
 
 from hitparade.service.access import Access
+from hitparade.service.bodies import Schema
 from hitparade.service.replies import Body, RefusalError
 
 _SERVICE = Path(__file__).parent.parent
@@ -23,8 +24,8 @@ _SWAGGER = _OWN_ONLY | {
 }
 
 
-def site_routes(openapi: Body, access: Access) -> list[Route]:
-    """The files are the same for every deployment, so only the reference needs a token."""
+def site_routes(openapi: Body[Schema], access: Access) -> list[Route]:
+    """Returns the routes. The files are the same for every deployment, so only the reference is guarded."""
     files = dict(_files())
     page = files.pop("index.html")
     explorer = files.pop("explorer.html")
@@ -58,7 +59,7 @@ def site_routes(openapi: Body, access: Access) -> list[Route]:
 
 
 @cache
-def _files() -> Mapping[str, Body]:
+def _files() -> Mapping[str, Body[bytes]]:
     swagger = [Path(str(swagger_ui_path)) / name for name in ("swagger-ui-bundle.js", "swagger-ui.css")]
     paths = [*(_SERVICE / "page").iterdir(), *(_SERVICE / "explorer").iterdir(), *swagger]
     return {p.name: Body(p.read_bytes(), _TYPES[p.suffix]) for p in paths if p.suffix in _TYPES}

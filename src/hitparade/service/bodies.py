@@ -1,0 +1,251 @@
+"""Defines the JSON bodies of the routes. The OpenAPI document is made from these types.
+
+A docstring here is shown in the API's reference. Replies are TypedDicts, since a deployment adds members of
+its own to some. The leaderboard and counter routes also reply with the client's results.
+"""
+
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from typing import Annotated, Any, Literal, NotRequired, TypeAlias, TypedDict, cast, get_args
+
+from msgspec import UNSET, Meta, Raw, Struct, UnsetType
+
+from hitparade.lake.moderation import ERASE, ERASED, FIELDS
+from hitparade.serving.board import Layer
+from hitparade.serving.board_version import Movement
+
+Schema: TypeAlias = dict[str, Any]
+
+Digits: TypeAlias = Annotated[Raw, Meta(extra_json_schema={"type": "number"})]
+"""This is a number that is sent as the text in which it is stored, so it loses no digit."""
+
+EpochSeconds: TypeAlias = Annotated[Decimal, Meta(description="Epoch seconds")]
+
+_Layer: TypeAlias = Annotated[str, Meta(extra_json_schema={"enum": list(get_args(Layer))})]
+_Ids: TypeAlias = Annotated[
+    str | int | list[str | int], Meta(description="Give one of item_id, event_id and user_id")
+]
+
+
+class _OwnMembers(TypedDict):
+    pass
+
+
+def own_members(members: Mapping[str, object]) -> _OwnMembers:
+    """Lets a body take members whose names only the deployment knows, such as its dimensions."""
+    return cast(_OwnMembers, members)
+
+
+class NameMembers(TypedDict, total=False):
+    name: str
+
+
+class CountMembers(TypedDict, total=False):
+    count_24h: Digits | None
+
+
+class ItemBody(NameMembers):
+    rank: int
+    item_id: str
+    score: Digits
+
+
+class EntryBody(ItemBody, CountMembers):
+    movement: Movement | None
+    previous_rank: int | None
+
+
+class StampMembers(TypedDict):
+    generated_at: EpochSeconds
+    as_of: EpochSeconds
+    layer: _Layer
+    stale: bool
+
+
+class SegmentMembers(TypedDict):
+    chart: str
+    window: str
+
+
+class BoardBody(SegmentMembers, StampMembers):
+    version: str
+    is_final: bool
+    approximate: bool
+    max_error: Digits | None
+    compared_with: Annotated[Digits, Meta(description="Epoch seconds")] | None
+    total: int
+    top: list[EntryBody]
+    next_cursor: str | None
+
+
+class PopularBody(StampMembers):
+    scope: str
+    window: str
+    approximate: bool
+    top: list[ItemBody]
+    next_cursor: str | None
+
+
+class RankBody(SegmentMembers):
+    rank: int
+    score: Digits
+    movement: Movement | None
+    previous_rank: int | None
+    stale: bool
+
+
+class RanksBody(TypedDict):
+    item_id: str
+    ranks: list[RankBody]
+
+
+class RankPointBody(TypedDict):
+    as_of: EpochSeconds
+    rank: int | None
+    score: Decimal | None
+
+
+class RankHistoryBody(SegmentMembers):
+    item_id: str
+    peak_rank: int | None
+    points: list[RankPointBody]
+
+
+class WindowBody(TypedDict):
+    name: str
+    kind: str
+    length: int
+
+
+class ChartBody(TypedDict):
+    name: str
+    measure: str
+    by: Sequence[str]
+    rollup: Sequence[str]
+    windows: list[WindowBody]
+
+
+class ManifestBody(TypedDict):
+    name: str
+    title: str
+    tick_seconds: int
+    charts: list[ChartBody]
+
+
+class DimensionsBody(TypedDict):
+    chart: str
+    dimensions: dict[str, list[str]]
+    truncated: bool
+
+
+class CounterOrErrorBody(TypedDict):
+    """A counter that is hidden or has overflowed has only its `id`, a null `value` and an `error`."""
+
+    id: str
+    value: int | None
+    as_of: NotRequired[EpochSeconds]
+    stale: NotRequired[bool]
+    source: NotRequired[str]
+    error: NotRequired[str]
+
+
+class CountersBody(TypedDict):
+    counters: list[CounterOrErrorBody]
+
+
+class CounterPointBody(TypedDict):
+    hour: EpochSeconds
+    value: int
+    change: int
+
+
+class CounterHistoryBody(TypedDict):
+    id: str
+    points: list[CounterPointBody]
+
+
+class AcceptedBody(TypedDict):
+    event_id: str
+
+
+class RefusedBody(TypedDict):
+    index: int
+    field: str | None
+    reason: str
+
+
+class BatchAcceptedBody(TypedDict):
+    accepted: int
+    event_ids: list[str | None]
+    refused: list[RefusedBody]
+
+
+class DecisionBody(Struct, forbid_unknown_fields=True):
+    action: Annotated[str, Meta(extra_json_schema={"enum": list(FIELDS)})]
+    who: str
+    why: str
+    item_id: _Ids | UnsetType = UNSET
+    event_id: _Ids | UnsetType = UNSET
+    user_id: _Ids | UnsetType = UNSET
+
+
+class DecidedBody(TypedDict):
+    decision: int
+
+
+class PastDecisionBody(DecidedBody):
+    decided_at: EpochSeconds
+    action: Annotated[str, Meta(extra_json_schema={"enum": [*FIELDS, ERASE, ERASED]})]
+    field: str
+    id: str
+    who: str
+    why: str
+
+
+class DecisionsBody(TypedDict):
+    decisions: list[PastDecisionBody]
+
+
+class ReasonBody(TypedDict):
+    reason: str
+    count: int
+    first_arrival: EpochSeconds
+    last_arrival: EpochSeconds
+    example: str
+    example_source: str
+    example_offset: int
+
+
+class RejectsBody(TypedDict):
+    reasons: list[ReasonBody]
+
+
+class HeldEventBody(TypedDict):
+    """It also has the event's other fields."""
+
+    event_id: str
+    ts: EpochSeconds
+
+
+class HeldBody(TypedDict):
+    total: int
+    events: list[HeldEventBody]
+
+
+class ServerMembers(TypedDict, total=False):
+    redis: bool
+    kafka: bool
+
+
+class HealthBody(ServerMembers):
+    status: Literal["ok"]
+
+
+class DetailMembers(ServerMembers, total=False):
+    valid: list[str]
+    refused: list[RefusedBody]
+
+
+class ErrorBody(DetailMembers):
+    error: str
+    field: str | None
