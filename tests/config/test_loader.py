@@ -1,3 +1,8 @@
+import pickle
+import subprocess
+import sys
+from dataclasses import replace
+
 import pytest
 
 from hitparade.config.loader import load_deployment, parse_deployment, presets
@@ -133,3 +138,24 @@ def test_a_thousand_charts_can_merge_shared_settings_and_the_first_source_wins()
     many = "".join(f"  c{n}: {{<<: [*a, *b], windows: [day]}}\n" for n in range(1000))
     charts = parse_deployment(VALID + shared + many).charts
     assert (charts["b"].top, charts["c999"].top, charts["c999"].by) == (7, 5, ("country",))
+
+
+def test_a_mistake_in_a_list_or_a_merged_mapping_is_refused_on_its_own_line():
+    with pytest.raises(InputError, match=r"^f.yaml:11:5: kafka.topics: 'a b' is not a Kafka topic name"):
+        parse_deployment(f"{VALID}kafka:\n  topics:\n  - fine\n  - a b\n", "f.yaml")
+    with pytest.raises(InputError, match=r"^f.yaml:8:20: batch.dedupe: '007' is not a duration"):
+        parse_deployment(VALID + "spark: &a {dedupe: 007}\nbatch: {<<: *a}", "f.yaml")
+
+
+@pytest.mark.parametrize("preset", presets())
+def test_a_deployment_can_be_pickled_and_changed_and_holds_nothing_of_the_parser(preset):
+    deployment = load_deployment(preset)
+    pickled = pickle.dumps(deployment)
+    assert pickle.loads(pickled) == deployment
+    assert b"config.document" not in pickled
+    assert replace(deployment.service, title="other").memory == 256_000_000
+
+
+def test_the_command_line_and_the_client_are_imported_without_pydantic():
+    code = "import sys, hitparade.cli.main, hitparade.client; print('pydantic' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

@@ -1,1 +1,1 @@
-"""The deployment file: its model, and reading it with errors that name the place."""
+"""Holds the models of the deployment file, and reads it with errors that name the line."""

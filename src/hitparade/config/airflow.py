@@ -1,20 +1,23 @@
-"""The `airflow` section."""
+"""Defines the `airflow` section."""
+# ruff: noqa: RUF009
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, time
+from typing import Annotated, Any
 
-from hitparade.config.node import Node
+from hitparade.config.document import YamlMapping, YamlScalar, as_text
+from hitparade.config.markers import ReadAs, rule
+from hitparade.config.section import ReadSoFar, Section, default
+from hitparade.config.values import Boolean, Listed, Text, TimeLength, count
 from hitparade.core.clock import Duration
 
-_KEYS = (
-    *("owner", "start", "catchup", "nightly_at", "retries", "retry_delay", "timeouts"),
-    *("on_failure", "spark_submit"),
-)
-_TIMEOUTS = {"hourly": "50m", "nightly": "4h", "watchdog": "2m"}
-_MOST_RETRIES = 100
 _YEARS = range(1970, 3000)
+_ONE_WORD = rule(
+    lambda option: not re.match(r"--[a-z-]+\s", option),
+    "write an option and its value as two items, not as '{}'",
+)
 
 
 @dataclass(frozen=True)
@@ -24,87 +27,74 @@ class Callback:
     location: str
 
 
-@dataclass(frozen=True)
-class SubmitSettings:
-    master: str
-    program: str | None
-    """None for the spark-submit that PySpark ships."""
-    options: tuple[str, ...]
-    connectors: bool
-
-
-@dataclass(frozen=True)
-class AirflowSettings:
-    owner: str
-    start: datetime | None
-    """Without an offset, it is in the deployment's time zone."""
-    catchup: bool
-    nightly_at: time
-    retries: int
-    retry_delay: Duration
-    timeouts: Mapping[str, Duration]
-    on_failure: Callback | None
-    spark_submit: SubmitSettings | None
-
-
-def read_airflow(node: Node) -> AirflowSettings:
-    section = node.section(_KEYS)
-    catchup = section.get("catchup", "false")
-    timeouts = section.get("timeouts").section(_TIMEOUTS)
-    if catchup.boolean() and "start" not in section:
-        catchup.refuse("give 'start' too: the first hour to catch up from")
-    return AirflowSettings(
-        owner=section.get("owner", "hitparade").text(),
-        start=_read_start(section["start"]) if "start" in section else None,
-        catchup=catchup.boolean(),
-        nightly_at=_read_time_of_day(section.get("nightly_at", "04:30")),
-        retries=_read_retries(section.get("retries", "2")),
-        retry_delay=section.get("retry_delay", "2m").duration(),
-        timeouts={dag: timeouts.get(dag, default).duration() for dag, default in _TIMEOUTS.items()},
-        on_failure=_read_callback(section["on_failure"]) if "on_failure" in section else None,
-        spark_submit=_read_submit(section["spark_submit"]) if "spark_submit" in section else None,
-    )
-
-
-def _read_start(node: Node) -> datetime:
+def _read_start(text: str) -> datetime:
     try:
-        start = datetime.fromisoformat(node.text())
+        start = datetime.fromisoformat(text)
     except ValueError:
-        node.refuse(f"'{node.text()}' is not an ISO 8601 time such as 2025-06-10T12:00")
+        raise ValueError(f"'{text}' is not an ISO 8601 time such as 2025-06-10T12:00") from None
     if start.year not in _YEARS:
-        node.refuse(f"expected a year from {_YEARS[0]} to {_YEARS[-1]}, not {start.year}")
+        raise ValueError(f"expected a year from {_YEARS[0]} to {_YEARS[-1]}, not {start.year}")
     return start
 
 
-def _read_time_of_day(node: Node) -> time:
-    match = re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])", node.text())
+def _read_time_of_day(text: str) -> time:
+    match = re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])", text)
     if not match:
-        node.refuse(f"'{node.text()}' is not a time of day such as 04:30")
+        raise ValueError(f"'{text}' is not a time of day such as 04:30")
     return time(int(match[1]), int(match[2]))
 
 
-def _read_retries(node: Node) -> int:
-    if not re.fullmatch(r"[0-9]{1,3}", node.text()) or int(node.text()) > _MOST_RETRIES:
-        node.refuse(f"expected a whole number from 0 to {_MOST_RETRIES}, not '{node.text()}'")
-    return int(node.text())
-
-
-def _read_callback(node: Node) -> Callback:
-    module, _, function = node.text().partition(":")
+def _read_callback(value: YamlScalar) -> Callback:
+    module, _, function = as_text(value).partition(":")
     if not all(name.isidentifier() for name in (*module.split("."), function)):
-        node.refuse(f"expected module:function, such as oncall:page, not '{node.text()}'")
-    return Callback(module, function, node.location)
+        raise ValueError(f"expected module:function, such as oncall:page, not '{as_text(value)}'")
+    return Callback(module, function, value.location)
 
 
-def _read_submit(node: Node) -> SubmitSettings:
-    section = node.section(("master", "program", "options", "connectors"), required=("master",))
-    options = section.get("options").items()
-    for option in options:
-        if re.match(r"--[a-z-]+\s", option.text()):
-            option.refuse(f"write an option and its value as two items, not as '{option.text()}'")
-    return SubmitSettings(
-        master=section["master"].text(),
-        program=section["program"].text() if "program" in section else None,
-        options=tuple(option.text() for option in options),
-        connectors=section.get("connectors", "true").boolean(),
-    )
+@dataclass(frozen=True)
+class SubmitSettings(Section):
+    master: Text
+    """The batch jobs run on this Spark master."""
+    program: Text | None = None
+    """This is the path of spark-submit. By default, it is the one that PySpark ships."""
+    options: Listed[Annotated[Text, _ONE_WORD]] = ()
+    """These words are passed to spark-submit, as in `[--executor-memory, 8g]`."""
+    connectors: Boolean = True
+    """If true, the Delta and Kafka jars are sent with the job."""
+
+
+@dataclass(frozen=True)
+class TimeoutKeys(Section):
+    hourly: TimeLength = default("50m")
+    """A task of the hourly DAG may take this long."""
+    nightly: TimeLength = default("4h")
+    """A task of the nightly DAG may take this long."""
+    watchdog: TimeLength = default("2m")
+    """A task of the watchdog DAG may take this long."""
+
+
+@dataclass(frozen=True)
+class AirflowSettings(Section):
+    owner: Text = "hitparade"
+    """Airflow shows this as the owner of every task."""
+    start: Annotated[datetime | None, ReadAs(Text, _read_start)] = None
+    """Nothing is scheduled before this time. Without an offset, it is in the deployment's time zone."""
+    catchup: Boolean = False
+    """If true, every hour since `start` is run, and not only the latest."""
+    nightly_at: Annotated[time, ReadAs(Text, _read_time_of_day)] = default("04:30")
+    """The nightly DAG runs at this time of day."""
+    retries: Annotated[int, count(100, least=0)] = 2
+    """A failed task is tried again this many times."""
+    retry_delay: TimeLength = default("2m")
+    """A failed task is tried again after this long."""
+    timeouts: Annotated[Mapping[str, Duration], ReadAs(TimeoutKeys, lambda keys: vars(keys))] = default({})
+    """Timeouts bound each try of a task."""
+    on_failure: Annotated[Callback | None, ReadAs(Any, _read_callback, {"type": "string"})] = None
+    """This `module:function` is called with Airflow's context when a task has failed for good."""
+    spark_submit: SubmitSettings | None = None
+    """Runs the batch jobs through spark-submit."""
+
+    def settle(self, written: YamlMapping, earlier: ReadSoFar) -> "AirflowSettings":
+        if self.catchup and not self.start:
+            written["catchup"].refuse("give 'start' too: the first hour to catch up from")
+        return self

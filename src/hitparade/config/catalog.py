@@ -1,10 +1,9 @@
-"""What an item catalog may hold."""
+"""Says what an item catalog may hold."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
 from hitparade.config.model import BUILT_IN_FIELDS, Deployment, Field
-from hitparade.config.node import Node
 
 NAME = "name"
 
@@ -18,11 +17,7 @@ def used_attributes(deployment: Deployment) -> list[str]:
     return [name for name in attributes(deployment.fields) if any(chart.uses(name) for chart in charts)]
 
 
-def read_overrides(node: Node, fields: Mapping[str, Field]) -> tuple[str, ...]:
-    return node.section(("overrides",)).get("overrides").choices("attribute", attributes(fields))
-
-
 def as_catalog(deployment: Deployment) -> Deployment:
-    """With the fields of a catalog file in place of an event's, for the file readers."""
+    """Returns the deployment with a catalog file's fields in place of an event's, for the file readers."""
     fields = {name: deployment.fields[name] for name in ("item_id", *attributes(deployment.fields))}
     return replace(deployment, fields=fields | {NAME: Field(NAME, "string", NAME, (NAME,))})

@@ -1,4 +1,4 @@
-"""What a deployment file means to the service's callers, beyond its definition."""
+"""Hashes what a deployment file means to the service's callers, beyond its definition."""
 
 import hashlib
 import json

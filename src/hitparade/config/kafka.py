@@ -1,22 +1,25 @@
-"""The `kafka` section."""
+"""Defines the `kafka` section."""
+# ruff: noqa: RUF009
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 from zoneinfo import ZoneInfo
 
-from hitparade.config.kafka_security import Security, read_security
-from hitparade.config.node import Node, Section
+import yaml
+
+from hitparade.config.document import YamlMapping, YamlScalar, as_text
+from hitparade.config.kafka_security import NO_CREDENTIALS, Security
+from hitparade.config.markers import NO_REPEATS, NONE_IF_EMPTY, Keyword, ReadAs, matching
+from hitparade.config.section import Reading, ReadSoFar, Section, default, one_of
+from hitparade.config.values import OFF, ON, TEXT_SCHEMA, Keyed, Listed, Text, count, read_lifetime
 from hitparade.core.clock import Duration, Instant, parse_instant
 
 Start: TypeAlias = Literal["earliest", "latest"] | Instant
 
-_KEYS = ("topics", "client", "source", "security", "start", "format", "dead_letters")
-_SHAPE_KEYS = ("partitions", "replication", "retention")
-_AVRO_KEYS = ("schema", "registry", "framing")
 _REGISTRY_URL = r"https?://(?:[\w-]{1,63}(?:\.[\w-]{1,63})*|\[[\da-fA-F:]+\])(?::(\d{1,5}))?(?:/[\w.~%/-]*)?"
+_TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool")}
 
 
 @dataclass(frozen=True)
@@ -26,95 +29,91 @@ class AvroSettings:
     schema_file: Path | None
     registry: str | None
     is_framed: bool
-    """Whether each message starts with a zero byte and a schema id of four bytes."""
+    """If true, each message starts with a zero byte and a schema id of four bytes."""
+
+
+def _read_option(value: YamlScalar) -> object:
+    """Types the value as YAML would, since it is passed on to another library."""
+    text = as_text(value)
+    return yaml.SafeLoader("").construct_object(value.node) if value.node.tag in _TYPED_TAGS else text
+
+
+def _read_start(text: str, info: Reading) -> str | Instant:
+    if text in ("earliest", "latest"):
+        return text
+    try:
+        return parse_instant(text, ZoneInfo(info.context["timezone"]))
+    except ValueError:
+        problem = f"expected earliest, latest or a time such as 2025-06-10T12:00:00Z, not '{text}'"
+        raise ValueError(problem) from None
+
+
+def _read_registry(text: str) -> str:
+    """No message repeats the text, which may hold a password."""
+    if "@" in text:
+        raise ValueError(
+            "put credentials in HITPARADE_REGISTRY_USER and HITPARADE_REGISTRY_PASSWORD, not the URL"
+        )
+    url = re.fullmatch(_REGISTRY_URL, text, re.ASCII)
+    if not url or int(url[1] or 0) > 65_535:
+        raise ValueError("expected a URL such as https://registry.example.com:8081")
+    return text.rstrip("/")
+
+
+_TopicName: TypeAlias = Annotated[Text, matching(r"[A-Za-z0-9._-]{1,249}", "'{}' is not a Kafka topic name")]
+_ClientOption: TypeAlias = Annotated[str | int | float | bool, ReadAs(Any, _read_option, TEXT_SCHEMA)]
+_RETENTION = ReadAs(Text, lambda text: text if text == "forever" else read_lifetime(text))
+_PATH = ReadAs(Text, lambda text, info: Path(info.context["folder"], text).absolute())
 
 
 @dataclass(frozen=True)
-class KafkaSettings:
-    topics: tuple[str, ...]
-    partitions: int
-    client_options: Mapping[str, str | int | float | bool]
-    source_options: Mapping[str, str]
-    start: Start = "earliest"
-    avro: AvroSettings | None = None
-    """None for JSON."""
-    security: Security | None = None
-    replication: int | None = None
-    retention: Duration | Literal["forever"] | None = None
-    """These two are for the topics that are created. None leaves them to the cluster."""
-    dead_letters: str | None = None
+class KafkaSettings(Section):
+    topics: Annotated[Listed[_TopicName], NO_REPEATS] = ()
+    """These topics are read, and `send` writes to the first. The default is `NAME.events`."""
+    partitions: Annotated[int, count(10_000)] = 4
+    """A topic that hitparade creates has this many partitions."""
+    replication: Annotated[int, count(32_767)] | None = None
+    """A topic that hitparade creates has this many replicas. By default, the cluster decides."""
+    retention: Annotated[Duration | Literal["forever"] | None, _RETENTION] = None
+    """A topic that hitparade creates keeps messages this long. By default, the cluster decides."""
+    client_options: Keyed[Text, _ClientOption] = default({}, key="client")
+    """These options go to kafka-python."""
+    source_options: Keyed[Text, Text] = default({}, key="source")
+    """These options go to Spark's Kafka source."""
+    security: Annotated[Security | None, NONE_IF_EMPTY, NO_CREDENTIALS] = None
+    """Sets up TLS and SASL for every Kafka client."""
+    start: Annotated[Start, ReadAs(Text, _read_start)] = "earliest"
+    """A topic is first read from `earliest`, from `latest` or from a time."""
+    dead_letters: _TopicName | None = None
+    """Rejects go to this topic, unless it is `off`. The default is `NAME.dead-letters`."""
+    format: Annotated[Literal["json", "avro"], Keyword("format")] = "json"
+    """The messages are in this format. Avro needs `schema` or `registry`."""
+    schema: Annotated[Path | None, _PATH] = None
+    """This file holds the Avro schema. Its path starts from the deployment file's folder."""
+    registry: Annotated[str | None, ReadAs(Text, _read_registry)] = None
+    """This is the URL of the schema registry."""
+    framing: Annotated[Literal["confluent", "none"], Keyword("framing")] | None = None
+    """With `confluent`, which a registry implies, each Avro message starts with its schema's id."""
 
+    @property
+    def avro(self) -> AvroSettings | None:
+        is_framed = self.framing == "confluent" or self.registry is not None
+        return AvroSettings(self.schema, self.registry, is_framed) if self.format == "avro" else None
 
-def read_kafka(node: Node, name: str, timezone: str) -> KafkaSettings:
-    section = node.section((*_KEYS, *_SHAPE_KEYS, *_AVRO_KEYS))
-    named = section.get("topics").items() or [section.get("topic", f"{name}.events")]
-    topics = tuple(dict.fromkeys(map(_read_topic, named)))
-    return KafkaSettings(
-        topics=topics,
-        partitions=section.get("partitions", "4").count(10_000),
-        client_options={key.text(): value.option() for key, value in section.get("client").pairs()},
-        source_options=section.get("source").text_options(),
-        start=_read_start(section.get("start", "earliest"), timezone),
-        avro=_read_avro(section),
-        security=read_security(section.get("security")),
-        replication=section["replication"].count(32_767) if "replication" in section else None,
-        retention=_read_retention(section["retention"]) if "retention" in section else None,
-        dead_letters=_read_dead_letters(section, f"{name}.dead-letters", topics),
-    )
-
-
-def _read_topic(node: Node) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", node.text()):
-        node.refuse(f"'{node.text()}' is not a Kafka topic name")
-    return node.text()
-
-
-def _read_retention(node: Node) -> Duration | Literal["forever"]:
-    return "forever" if node.text() == "forever" else node.lifetime()
-
-
-def _read_dead_letters(section: Section, default: str, topics: tuple[str, ...]) -> str | None:
-    node = section.get("dead_letters", "off" if default in topics else "on")
-    if node.text().lower() in ("off", "false", "no"):
-        return None
-    topic = default if node.text().lower() in ("on", "true", "yes") else _read_topic(node)
-    if topic in topics:
-        node.refuse(f"the stream reads '{topic}', so its rejects would go round for ever")
-    return topic
-
-
-def _read_start(node: Node, timezone: str) -> Start:
-    match node.text():
-        case "earliest" | "latest" as end:
-            return end
-    try:
-        return parse_instant(node.text(), ZoneInfo(timezone))
-    except ValueError:
-        node.refuse(f"expected earliest, latest or a time such as 2025-06-10T12:00:00Z, not '{node.text()}'")
-
-
-def _read_avro(section: Section) -> AvroSettings | None:
-    if section.get("format", "json").choice("format", ("json", "avro")) == "json":
-        for key in _AVRO_KEYS:
-            if key in section:
-                section[key].refuse(f"'{key}' is for Avro messages: add `format: avro`")
-        return None
-    has_registry = section.one_of(("schema", "registry")) == "registry"
-    framing = section.get("framing", "confluent" if has_registry else "none")
-    is_framed = framing.choice("framing", ("confluent", "none")) == "confluent"
-    if not has_registry:
-        path = Path(section.node.file).parent / section["schema"].text()
-        return AvroSettings(path.absolute(), None, is_framed)
-    if not is_framed:
-        framing.refuse("a registry needs `confluent`: it finds each schema by the id in the message")
-    return AvroSettings(None, _read_registry(section["registry"]), is_framed)
-
-
-def _read_registry(node: Node) -> str:
-    """No message repeats the text, which may hold a password."""
-    if "@" in node.text():
-        node.refuse("put credentials in HITPARADE_REGISTRY_USER and HITPARADE_REGISTRY_PASSWORD, not the URL")
-    url = re.fullmatch(_REGISTRY_URL, node.text(), re.ASCII)
-    if not url or int(url[1] or 0) > 65_535:
-        node.refuse("expected a URL such as https://registry.example.com:8081")
-    return node.text().rstrip("/")
+    def settle(self, written: YamlMapping, earlier: ReadSoFar) -> "KafkaSettings":
+        for key in ("schema", "registry", "framing"):
+            if key in written and not self.avro:
+                written[key].refuse(f"'{key}' is for Avro messages: add `format: avro`")
+        if self.avro and one_of(written, ("schema", "registry")) == "registry" and self.framing == "none":
+            written["framing"].refuse(
+                "a registry needs `confluent`: it finds each schema by the id in the message"
+            )
+        topics = self.topics or (f"{earlier['name']}.events",)
+        usual = f"{earlier['name']}.dead-letters"
+        word = self.dead_letters or ("off" if usual in topics else "on")
+        dead_letters = (dict.fromkeys(ON, usual) | dict.fromkeys(OFF)).get(word.lower(), word)
+        if dead_letters in topics:
+            written["dead_letters"].refuse(
+                f"the stream reads '{dead_letters}', so its rejects would go round for ever"
+            )
+        return replace(self, topics=topics, dead_letters=dead_letters)

@@ -1,26 +1,29 @@
-"""A validated deployment. Nothing here reads a file or needs Spark."""
+"""Defines a validated deployment. Importing it needs neither Spark nor pydantic."""
 
 import re
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 from zoneinfo import ZoneInfo
 
-from hitparade.config.airflow import AirflowSettings
-from hitparade.config.gates import GateSettings
-from hitparade.config.kafka import KafkaSettings
-from hitparade.config.retention import RetentionSettings
-from hitparade.config.service import ServiceSettings
 from hitparade.config.spelling import FIRST_SPELLING, SPELLING
 from hitparade.config.windows import AllTime, Rolling, Window
 from hitparade.core.clock import DAY, Duration
+
+if TYPE_CHECKING:
+    from hitparade.config.airflow import AirflowSettings
+    from hitparade.config.gates import GateSettings
+    from hitparade.config.kafka import KafkaSettings
+    from hitparade.config.layers import BatchSettings, StreamSettings
+    from hitparade.config.retention import RetentionSettings
+    from hitparade.config.service import ServiceSettings
 
 FieldType: TypeAlias = Literal["string", "label", "integer", "decimal", "boolean", "timestamp"]
 Measure: TypeAlias = Literal["sum", "mean", "max", "min", "last"]
 
 ALL = "all"
-"""The dimension value of a rollup."""
+"""This is the dimension value of a rollup."""
 
 BUILT_IN_FIELDS: Mapping[str, FieldType] = {
     "event_id": "string",
@@ -46,7 +49,7 @@ class Field:
     type: FieldType
     source: str
     keys: tuple[str, ...]
-    """The column keys that may hold the field, best first."""
+    """These are the column keys that may hold the field, best first."""
 
 
 @dataclass(frozen=True)
@@ -56,11 +59,11 @@ class Expression:
 
     @property
     def words(self) -> set[str]:
-        """Its lower-cased identifiers and keywords."""
+        """Returns its lower-cased identifiers and keywords."""
         return set(re.findall(r"\w+", _SQL_STRING.sub(" ", self.sql).lower()))
 
     def fails_without(self, absent: Set[str], fields: Set[str]) -> bool:
-        """Whether it is surely null or false with no value for these. False where only Spark could tell."""
+        """Says whether it is surely null or false without the `absent` fields, as far as its text shows."""
         others = {
             word for word in self.words - fields - {"and", "like", "true", "false"} if not word.isdecimal()
         }
@@ -86,7 +89,7 @@ class Limit:
 class EveryItem:
     shares_ranks: bool
     keep_past: Duration
-    """How long a period stays in Redis after its end."""
+    """A period stays in Redis this long after its end."""
     per_key: int
     """A board with more items is split."""
 
@@ -105,12 +108,12 @@ class Chart:
     limits: tuple[Limit, ...] = ()
     min_events: int = 1
     sketch: int | None = field(default=None, compare=False)
-    """How many items the speed layer holds for each board; None if it holds all."""
+    """The speed layer holds this many items for each board, or all of them if it is None."""
     every_item: EveryItem | None = field(default=None, compare=False)
 
     @property
     def is_summed(self) -> bool:
-        """Whether its standings are sums, from which an event can be subtracted."""
+        """Says whether its standings are sums, from which an event can be subtracted."""
         return self.measure in ("sum", "mean")
 
     @property
@@ -122,7 +125,7 @@ class Chart:
 
     @property
     def last_day(self) -> Window | None:
-        """The window whose sums are shown beside a velocity's scores."""
+        """Returns the window whose sums are shown beside a velocity's scores."""
         return next((w for w in self.windows if isinstance(w.kind, Rolling) and w.kind.length == DAY), None)
 
     def uses(self, field_name: str) -> bool:
@@ -131,40 +134,16 @@ class Chart:
 
 
 class Segment(NamedTuple):
-    """A chart, and a value for each of its dimensions in the order of `by`. It has one board a window."""
+    """This is a chart with a value for each dimension, in the order of `by`. It has one board a window."""
 
     chart: str
     values: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class StreamSettings:
-    tick: Duration
-    max_events_per_tick: int
-    dedupe: Duration
-    dedupe_events: int
-    """A copy is found as long as fewer events than this have arrived since the one before it."""
-    shards: int | None
-    """None stands for one on each of Spark's cores."""
-    fresh_for: Duration
-    max_keys: int
-    """Up to this many keys in the standings, every board is refreshed every tick."""
-    hot_for: Duration
-    sweep: Duration
-    """The age at which cold boards should have been refreshed."""
-    max_hot_boards: int
-    pinned: tuple[Segment, ...]
-
-
-@dataclass(frozen=True)
-class BatchSettings:
-    dedupe: Duration
-    fresh_for: Duration
-    snapshot_top: int | None
-
-
-@dataclass(frozen=True)
 class Deployment:
+    """This is what a deployment file stands for. `DeploymentFile` describes each key."""
+
     name: str
     timezone: str
     date_order: Literal["day-first", "month-first"] | None
@@ -172,39 +151,33 @@ class Deployment:
     fields: Mapping[str, Field]
     windows: Mapping[str, Window]
     charts: Mapping[str, Chart]
-    kafka: KafkaSettings
-    stream: StreamSettings
-    batch: BatchSettings
-    gates: GateSettings
-    retention: RetentionSettings
+    kafka: "KafkaSettings"
+    stream: "StreamSettings"
+    batch: "BatchSettings"
+    gates: "GateSettings"
+    retention: "RetentionSettings"
     spark: Mapping[str, str]
-    airflow: AirflowSettings
-    service: ServiceSettings
-    catalog_overrides: tuple[str, ...] = ()
-    """The attributes for which the catalog's value wins over an event's own."""
-    unique: tuple[str, ...] = ()
-    """An event that has all of these fields takes its id from them."""
-    people: tuple[str, ...] = ()
-    """The fields besides `user_id` that hold a person's id, which an erasure must find."""
-    review: Expression | None = None
-    time_numbers: str | None = None
-    """What a file means by a time that is a bare number."""
-    sheets: tuple[str, ...] = ()
-    """Of a workbook, those to read."""
-    encoding: str = DEFAULT_ENCODING
-    """Of the text files that have no byte-order mark."""
+    airflow: "AirflowSettings"
+    service: "ServiceSettings"
+    catalog_overrides: tuple[str, ...]
+    unique: tuple[str, ...]
+    people: tuple[str, ...]
+    review: Expression | None
+    time_numbers: str | None
+    sheets: tuple[str, ...]
+    encoding: str
     description: str = field(default="", repr=False, compare=False)
-    """A deployment file of only its fields and charts, which the lake keeps. It holds no secret."""
+    """This is a deployment file of only its fields and charts, which the lake keeps. It holds no secret."""
 
     def value_field(self, chart: Chart) -> Field | None:
-        """The number field that is the chart's whole value."""
+        """Returns the number field that is the chart's whole value."""
         name = chart.value.sql.strip("`").lower()
         numbers = (each for each in self.fields.values() if each.type in ("integer", "decimal"))
         return next((each for each in numbers if each.name.lower() == name), None)
 
     @cached_property
     def counters(self) -> tuple[Chart, Window, Field] | None:
-        """The first chart that is plain enough to be added up without Spark, and keeps every item."""
+        """Returns the first chart that is plain enough to be added up without Spark, and keeps every item."""
         for chart in self.charts.values():
             amount = self.value_field(chart)
             is_plain = chart.where == ALWAYS and not (chart.by or chart.limits or self.review)
@@ -228,20 +201,20 @@ class Deployment:
 
     @cached_property
     def dimensions(self) -> tuple[str, ...]:
-        """Every field that some chart is split by, in order of first use."""
+        """Lists every field that some chart is split by, in order of first use."""
         return tuple(dict.fromkeys(name for chart in self.charts.values() for name in chart.by))
 
     @cached_property
     def nested_paths(self) -> tuple[str, ...]:
-        """The JSON objects that dotted column names reach into, outer ones first."""
+        """Lists the JSON objects that dotted column names reach into, outer ones first."""
         keys = [key for field in self.fields.values() for key in field.keys]
         return tuple(sorted({key[:end] for key in keys for end, mark in enumerate(key) if mark == "."}))
 
     @cached_property
     def definition(self) -> str:
-        """A hash of all that decides which boards a given event log makes."""
+        """Returns a hash of all that decides which boards a given event log makes."""
         return SPELLING.definition(self)
 
     def is_known_as(self, definition: str) -> bool:
-        """Whether that is its hash, in this release or the first."""
+        """Says whether that is its hash, in this release or the first."""
         return definition in (self.definition, FIRST_SPELLING.definition(self))

@@ -1,4 +1,4 @@
-"""The periods whose every item a chart keeps in Redis: the open one of each window, and some past ones."""
+"""Lists the periods whose every item a chart keeps in Redis: each window's open one, and some past ones."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,7 +14,7 @@ class Period(NamedTuple):
     chart: str
     window: str
     name: str | None
-    """A season's, or a calendar period's first day. None for all time."""
+    """This is a season's name or a calendar period's first day. It is None for all time."""
     start: Instant | None
     end: Instant | None
 

@@ -1,62 +1,64 @@
-"""`service.popular`: which board `/v1/popular` reads, and who says what a viewer may see."""
+"""Defines `service.popular`: which board `/v1/popular` reads, and who says what a viewer may see."""
+# ruff: noqa: RUF009
 
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Final, Literal
+from dataclasses import dataclass, replace
+from typing import Annotated, Final, Literal
 
-from hitparade.config.node import Node
-from hitparade.core.clock import MINUTE, Duration
+from hitparade.config.document import YamlMapping
+from hitparade.config.markers import ReadAs, choose, matching, or_word, rule
+from hitparade.config.section import Reading, ReadSoFar, Section, default, one_of
+from hitparade.config.values import Text, TimeLength, name_from
+from hitparade.core.clock import MINUTE
 
 PUBLIC: Final = "public"
-"""The permission that shows every item to every viewer."""
+"""This permission shows every item to every viewer."""
 
-_URL = re.compile(r"https?://[^\s/?#]+\S*")
-_CALLABLE = re.compile(r"\w+(\.\w+)*:\w+")
-
-
-@dataclass(frozen=True)
-class Permission:
-    """It has a `url` or a `callable`."""
-
-    url: str | None
-    callable: str | None
-    timeout: Duration
+_WITHIN_A_MINUTE = rule(lambda timeout: timeout <= MINUTE, "at most 1m: a viewer is waiting")
 
 
-@dataclass(frozen=True)
-class PopularSettings:
-    chart: str
-    window: str
-    permission: Permission | Literal["public"] | None
-    """None if the file does not say. Such a feed is served only in a trial."""
+def _read_public(word: str) -> str:
+    if word != PUBLIC:
+        raise ValueError("expected `public`, or a check such as {url: https://HOST/PATH}")
+    return PUBLIC
 
 
-def read_popular(node: Node, scoped: Mapping[str, list[str]]) -> PopularSettings | None:
-    """`scoped` has the windows of each chart that has exactly one dimension."""
-    if node.is_empty:
-        return None
-    section = node.section(("chart", "window", "permission"), required=("chart",))
+def _read_chart(name: str, info: Reading) -> str:
+    scoped = [chart.name for chart in info.context["charts"].values() if len(chart.by) == 1]
     if not scoped:
-        section["chart"].refuse("it needs a chart with exactly one dimension, the scope")
-    chart = section["chart"].choice("chart with one dimension", scoped)
-    window = section.get("window", scoped[chart][0]).choice("window", scoped[chart])
-    permission = _read_permission(section["permission"]) if "permission" in section else None
-    return PopularSettings(chart, window, permission)
+        raise ValueError("it needs a chart with exactly one dimension, the scope")
+    return choose("chart with one dimension", name, scoped)
 
 
-def _read_permission(node: Node) -> Permission | Literal["public"]:
-    if node.is_single_value:
-        if node.text() != PUBLIC:
-            node.refuse("expected `public`, or a check such as {url: https://HOST/PATH}")
-        return PUBLIC
-    section = node.section(("url", "callable", "timeout"))
-    kind = section.one_of(("url", "callable"))
-    pattern, example = (
-        (_URL, "https://HOST/PATH") if kind == "url" else (_CALLABLE, "package.module:function")
-    )
-    if not pattern.fullmatch(text := section[kind].text()):
-        section[kind].refuse(f"expected {example}")
-    if (timeout := section.get("timeout", "2s").duration()) > MINUTE:
-        section["timeout"].refuse("at most 1m: a viewer is waiting")
-    return Permission(text if kind == "url" else None, text if kind == "callable" else None, timeout)
+def _window_names(info: Reading) -> list[str]:
+    return [window.name for window in info.context["charts"][info.data["chart"]].windows]
+
+
+@dataclass(frozen=True)
+class Permission(Section):
+    """A permission check has either a `url` or a `callable`."""
+
+    url: Annotated[Text, matching(r"https?://[^\s/?#]+\S*", "expected https://HOST/PATH")] | None = None
+    """This URL is asked which items a viewer may see."""
+    callable: Annotated[Text, matching(r"\w+(\.\w+)*:\w+", "expected package.module:function")] | None = None
+    """This `package.module:function` is asked which items a viewer may see."""
+    timeout: Annotated[TimeLength, _WITHIN_A_MINUTE] = default("2s")
+    """The check may take this long, up to `1m`."""
+
+    def settle(self, written: YamlMapping, earlier: ReadSoFar) -> "Permission":
+        one_of(written, ("url", "callable"))
+        return self
+
+
+@dataclass(frozen=True)
+class PopularSettings(Section):
+    chart: Annotated[str, ReadAs(Text, _read_chart)]
+    """The feed reads this chart, whose one dimension is the scope."""
+    window: Annotated[str, name_from("window", _window_names)] = ""
+    """The feed reads this window. The default is the chart's first."""
+    permission: Annotated[
+        Permission | Literal["public"] | None, or_word(Permission, _read_public, {"const": PUBLIC})
+    ] = None
+    """This is `public`, or a check of what a viewer may see. Only a trial can do without it."""
+
+    def settle(self, written: YamlMapping, earlier: ReadSoFar) -> "PopularSettings":
+        return replace(self, window=self.window or earlier["charts"][self.chart].windows[0].name)

@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Mapping
+from typing import Annotated, Literal, TypeAlias
 
+from pydantic import AfterValidator, BeforeValidator
+
+from hitparade.config.document import as_mapping
+from hitparade.config.markers import Keyword, ReadAs
 from hitparade.config.model import BUILT_IN_FIELDS, Field, FieldType, column_key
-from hitparade.config.node import Node
+from hitparade.config.section import Reading
+from hitparade.config.values import Keyed, Text, name_from, names_from
 
-_TYPES: tuple[FieldType, ...] = ("string", "label", "integer", "decimal", "boolean")
-
-# Parameters and output columns, of the commands, the tables and the HTTP routes.
+# These are parameters and output columns of the commands, the tables and the HTTP routes.
 RESERVED = {
     *("chart", "window", "rank", "score", "k", "top", "at", "cursor", "next_cursor"),
     *("as_of", "generated_at", "layer", "stale", "version"),
@@ -17,27 +21,29 @@ RESERVED = {
 }
 
 
-def read_fields(declared: Node, columns: Node) -> dict[str, Field]:
-    types = dict(BUILT_IN_FIELDS)
-    for key, value in declared.pairs():
-        name = key.text()
+def _check_names(declared: object) -> object:
+    seen = set()
+    for name in as_mapping(declared):
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
-            key.refuse(
+            name.refuse(
                 f"'{name}' cannot name a field: use letters, digits and _, starting with a letter, "
                 "and give the source's name under `columns`"
             )
         if name.lower() in RESERVED:
-            key.refuse(
+            name.refuse(
                 f"'{name}' is the name of a parameter or output column. Call the field something else, "
                 f"such as my_{name}, and add `columns: {{my_{name}: {name}}}`"
             )
         if name.lower() in BUILT_IN_FIELDS:
-            key.refuse(f"'{name}' is built in: remove it from `fields`")
-        if name.lower() in map(str.lower, types):
-            key.refuse(f"'{name}' differs from another field only in letter case")
-        types[name] = value.choice("field type", _TYPES)
+            name.refuse(f"'{name}' is built in: remove it from `fields`")
+        if name.lower() in seen:
+            name.refuse(f"'{name}' differs from another field only in letter case")
+        seen.add(name.lower())
+    return declared
 
-    renamed = {key.choice("field", types): value.text() for key, value in columns.pairs()}
+
+def _make_fields(renamed: Mapping[str, str], info: Reading) -> dict[str, Field]:
+    types = info.context["types"]
     taken = {column_key(source) for source in renamed.values()}
 
     def keys(name: str) -> tuple[str, ...]:
@@ -50,18 +56,34 @@ def read_fields(declared: Node, columns: Node) -> dict[str, Field]:
     return {name: Field(name, kind, renamed.get(name, name), keys(name)) for name, kind in types.items()}
 
 
-def read_unique(node: Node, fields: Mapping[str, Field]) -> tuple[str, ...]:
-    names = node.choices("field", fields)
+def _check_unique(names: tuple[str, ...], info: Reading) -> tuple[str, ...]:
     for name in names:
-        if name == "event_id" or fields[name].type not in ("string", "label"):
-            node.refuse(f"an id is made of string and label fields other than event_id, not of '{name}'")
+        if name == "event_id" or info.context["types"][name] not in ("string", "label"):
+            raise ValueError(f"an id is made of string and label fields other than event_id, not of '{name}'")
     return names
 
 
-def read_people(node: Node, fields: Mapping[str, Field]) -> tuple[str, ...]:
+def _read_people(names: tuple[str, ...], info: Reading) -> tuple[str, ...]:
     """`user_id` always holds a person, so naming it changes nothing."""
-    names = node.choices("field", fields)
     for name in names:
-        if name == "event_id" or fields[name].type not in ("string", "label", "integer"):
-            node.refuse(f"a person's id is in a string, label or integer field, and '{name}' cannot hold one")
+        if name == "event_id" or info.context["types"][name] not in ("string", "label", "integer"):
+            raise ValueError(
+                f"a person's id is in a string, label or integer field, and '{name}' cannot hold one"
+            )
     return tuple(name for name in names if name != "user_id")
+
+
+_Declared: TypeAlias = Annotated[
+    Literal["string", "label", "integer", "decimal", "boolean"], Keyword("field type")
+]
+_FieldName: TypeAlias = Annotated[str, name_from("field", lambda info: info.context["types"])]
+
+FieldTypes: TypeAlias = Annotated[
+    Mapping[str, FieldType],
+    ReadAs(Keyed[Text, _Declared], lambda declared: {**BUILT_IN_FIELDS, **declared}),
+    BeforeValidator(_check_names),
+]
+SourceColumns: TypeAlias = Annotated[Mapping[str, Field], ReadAs(Keyed[_FieldName, Text], _make_fields)]
+FieldNames: TypeAlias = Annotated[tuple[str, ...], names_from("field", lambda info: info.context["types"])]
+UniqueFields: TypeAlias = Annotated[FieldNames, AfterValidator(_check_unique)]
+People: TypeAlias = Annotated[FieldNames, AfterValidator(_read_people)]

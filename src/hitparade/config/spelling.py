@@ -1,4 +1,4 @@
-"""The texts whose hashes are stored: of a definition, of how a chart counts, and of a window's kind.
+"""Spells the texts whose hashes are stored: of a definition, of how a chart counts, and of a window's kind.
 
 They are part of the storage format. They look like Python, but follow no class, so renaming one changes
 nothing. A new setting must add to a text only where it is used, or every stored hash would change.
@@ -46,7 +46,7 @@ def short_hash(text: str, digits: int = 16) -> str:
 
 
 def evenly_spaced(sql: str) -> str:
-    """The same SQL with no comments, and with the spaces that most people would put."""
+    """Returns the same SQL with no comments, and with the spaces that most people would put."""
     text = ""
     previous = "("
     is_sign = False
@@ -81,7 +81,7 @@ class Spelling:
     """Release 0.1.0 took SQL with its spaces, and measured a velocity's market in amounts."""
 
     def definition(self, deployment: "Deployment") -> str:
-        """A hash of all that decides which boards a given event log makes."""
+        """Returns a hash of all that decides which boards a given event log makes."""
         charts = sorted(deployment.charts.items())
         listed = _list(_tuple([repr(name), self._chart(chart)]) for name, chart in charts)
         conditions = (
@@ -91,7 +91,7 @@ class Spelling:
         return short_hash(_tuple([repr(deployment.timezone), listed, *conditions, *overrides]))
 
     def counting(self, chart: "Chart") -> str:
-        """A hash of all that decides what an event adds to which of the chart's keys."""
+        """Returns a hash of all that decides what an event adds to which of the chart's keys."""
         measure = self._sql(chart.where), repr(chart.measure), self._sql(chart.value)
         dimensions = (_list(map(repr, sorted(names))) for names in (chart.by, chart.rollup))
         return short_hash(_tuple([*measure, *dimensions, *map(self._limit, chart.limits)]))

@@ -1,4 +1,4 @@
-"""The six kinds of window. A span window knows where it starts; a fading one, its half-lives."""
+"""Defines the six kinds of window. A span window knows where it starts, and a fading one its half-lives."""
 
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
@@ -119,13 +119,13 @@ class Window:
     top: int | None = None
 
     def start(self, as_of: Instant) -> Instant | None:
-        """The earliest `ts` that counts at `as_of`, or None if no event is too old."""
+        """Returns the earliest `ts` that counts at `as_of`, or None if no event is too old."""
         return None if isinstance(self.kind, Fading) else self.kind.start(as_of)
 
     def period_end(self, ts: Instant) -> Instant | None:
-        """When the day, week, month or season that holds `ts` ends; None if none does."""
+        """Returns the end of the day, week, month or season that holds `ts`, or None if it has none."""
         return self.kind.end(ts) if isinstance(self.kind, Calendar | Seasons) else None
 
     def closes_at(self, as_of: Instant) -> bool:
-        """Whether a day, week, month or season ends exactly at `as_of`."""
+        """Says whether a day, week, month or season ends exactly at `as_of`."""
         return self.period_end(as_of - 1) == as_of

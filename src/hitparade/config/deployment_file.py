@@ -1,0 +1,144 @@
+"""Defines the top level of the deployment file, and reads the whole of it."""
+# ruff: noqa: RUF009
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeAlias
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+
+import yaml
+from pydantic import TypeAdapter, field_validator
+
+from hitparade.config.airflow import AirflowSettings
+from hitparade.config.catalog import attributes
+from hitparade.config.document import YamlMapping, as_plain, parse_yaml
+from hitparade.config.gates import GatesOrOff
+from hitparade.config.kafka import KafkaSettings
+from hitparade.config.layers import BatchSettings, StreamSettings
+from hitparade.config.loader import encoding_problem
+from hitparade.config.markers import NO_REPEATS, Keyword, ReadAs, matching
+from hitparade.config.model import DEFAULT_ENCODING, Chart, Deployment
+from hitparade.config.read_charts import ChartKeys, Sql
+from hitparade.config.read_fields import FieldTypes, People, SourceColumns, UniqueFields
+from hitparade.config.read_windows import WindowKeys
+from hitparade.config.retention import RetentionSettings
+from hitparade.config.section import Reading, ReadSoFar, Section, default
+from hitparade.config.service import ServiceSettings
+from hitparade.config.values import Keyed, Listed, Text, names_from
+from hitparade.config.windows import Window
+
+_DESCRIBED_KEYS = ("name", "timezone", "fields", "columns", "windows", "charts", "catalog")
+
+# Names go into Redis keys, topics and paths unescaped, which is why they are this plain.
+_PlainName: TypeAlias = Annotated[
+    Text,
+    matching(
+        r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", "'{}' cannot be a name: use up to 64 letters, digits, _ and -"
+    ),
+]
+
+
+def _read_timezone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        nearest = get_close_matches(name, available_timezones(), n=1, cutoff=0.4) or ["UTC"]
+        raise ValueError(f"unknown time zone '{name}'; did you mean '{nearest[0]}'?") from None
+
+
+def _read_encoding(name: str) -> str:
+    if problem := encoding_problem(name):
+        raise ValueError(problem)
+    return name
+
+
+def _give_names(entries: Mapping[str, Any]) -> dict[str, Any]:
+    if not entries:
+        raise ValueError("define one or more")
+    return {name: replace(entry, name=name) for name, entry in entries.items()}
+
+
+@dataclass(frozen=True)
+class CatalogKeys(Section):
+    overrides: Annotated[
+        tuple[str, ...], names_from("attribute", lambda info: attributes(info.context["fields"]))
+    ] = ()
+    """For these attributes, the catalog's value wins over an event's own."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeploymentFile(Section):
+    """A deployment file says how hitparade reads events, and which charts it makes of them."""
+
+    # Keys are read in this order, so each stands below those that it refers to.
+    name: _PlainName
+    """The name is the prefix of the topic, the Redis keys and the tables' folder."""
+    timezone: Annotated[str, ReadAs(Text, _read_timezone)] = default("UTC")
+    """This IANA zone applies to calendar windows, and to times with no offset."""
+    types: FieldTypes = default({}, key="fields")
+    """Gives your fields their types. `event_id`, `item_id`, `user_id`, `type` and `ts` are built in."""
+    fields: SourceColumns = default({}, key="columns")
+    """Says what the source calls a field, as in `{item_id: sku, country: shipping.country}`."""
+    windows: Annotated[Mapping[str, Window], ReadAs(Keyed[_PlainName, WindowKeys], _give_names)]
+    """A window is a stretch of time, or a way of fading it."""
+    charts: Annotated[Mapping[str, Chart], ReadAs(Keyed[_PlainName, ChartKeys], _give_names)]
+    """A chart picks events and gives each a value."""
+    date_order: Annotated[Literal["day-first", "month-first"], Keyword("order")] | None = None
+    """Says how to read a date such as 1/12/2010. By default, each file's dates decide."""
+    decimal_mark: Annotated[Literal["point", "comma"], Keyword("mark")] | None = None
+    """Says how to read numbers that a table file holds as text. By default, each file's numbers decide."""
+    kafka: KafkaSettings = default({})
+    """Says which topics hold the events, and how to read them."""
+    stream: StreamSettings = default({})
+    """Tunes the stream, which publishes live boards."""
+    batch: BatchSettings = default({})
+    """Tunes the batch runs, which publish exact boards."""
+    gates: GatesOrOff = default({})
+    """Quality gates make a batch run warn, or stop it. `off` turns them all off."""
+    retention: RetentionSettings = default({})
+    """Says how long the nightly run keeps each kind of data."""
+    spark: Keyed[Text, Text] = default({})
+    """These settings go to Spark, such as `spark.driver.memory`."""
+    airflow: AirflowSettings = default({})
+    """Says how Airflow schedules and runs the batch jobs."""
+    service: ServiceSettings = default({})
+    """Configures the HTTP service."""
+    catalog_overrides: Annotated[tuple[str, ...], ReadAs(CatalogKeys, lambda keys: keys.overrides)] = default(
+        {}, key="catalog"
+    )
+    """Says how the item catalog applies to events."""
+    unique: UniqueFields = ()
+    """An event that has all of these text fields takes its id from them."""
+    people: People = ()
+    """These fields hold a person's id besides `user_id`, so an erasure looks in them too."""
+    review: Sql | None = None
+    """An event that meets this Spark SQL condition is held until an admin approves it."""
+    time_numbers: Annotated[Literal["epoch", "yyyymmdd", "spreadsheet"], Keyword("kind")] | None = None
+    """Says what a file means by a time that is a bare number. The default is `epoch`."""
+    sheets: Annotated[Listed[Text], NO_REPEATS] = ()
+    """These sheets of an .xlsx file are read. By default, it is the one that holds events."""
+    encoding: Annotated[str, ReadAs(Text, _read_encoding)] = DEFAULT_ENCODING
+    """This codec of Python's reads the text files of events that have no byte-order mark."""
+
+    @field_validator("*")
+    @classmethod
+    def _share_with_later_keys(cls, value: object, info: Reading) -> object:
+        info.context[str(info.field_name)] = value
+        return value
+
+    def settle(self, written: YamlMapping, earlier: ReadSoFar) -> Deployment:
+        described = {key: as_plain(written[key]) for key in _DESCRIBED_KEYS if key in written}
+        settings = {name: value for name, value in vars(self).items() if name != "types"}
+        return Deployment(**settings, description=yaml.safe_dump(described, sort_keys=False))
+
+
+@cache
+def _validator() -> TypeAdapter[Deployment]:
+    return TypeAdapter[Any](DeploymentFile)
+
+
+def read_deployment(text: str, file: str) -> Deployment:
+    return _validator().validate_python(parse_yaml(text, file), context={"folder": Path(file).parent})
