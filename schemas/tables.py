@@ -193,7 +193,7 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             Column(
                 "standings_version",
                 "long",
-                "The Delta version of its standings; null if it left no batch boundary",
+                "The Delta version of its standings; null if it stored none",
             ),
             Column("finished_at", "timestamp", "When its tables were complete"),
             Column("window", "string", "Set if it stored only this window's final boards"),

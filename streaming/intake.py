@@ -209,7 +209,7 @@ class Intake:
         try:
             self._await_taking(run)
             self._append(run, summaries, batch_ends(checkpoint, batch))
-            # It waits here too, since Spark chooses the end of the next micro-batch before it hands that over.
+            # It waits here too, since Spark chooses the next micro-batch's end before it hands that over.
             self._await_taking(run)
         except Exception as error:
             # Spark would hand it back as text, and a long text overflows the stack of its thread.

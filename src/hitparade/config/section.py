@@ -32,7 +32,7 @@ class Section:
 
     @model_validator(mode="wrap")
     @classmethod
-    def _read(cls, value: object, validate: ModelWrapValidatorHandler[Any], info: Reading) -> Any:
+    def _read(cls, value: object, validate: ModelWrapValidatorHandler[Any], info: ValidationInfo) -> Any:
         written = as_mapping(value)
         keys = {each.metadata.get("alias") or each.name: each for each in fields(cast(Any, cls))}
         require_known(written, keys)

@@ -155,7 +155,7 @@ def read_names(keys: Keys, lists: Sequence[Sequence[str]]) -> Plan[list[dict[str
     replies = iter((yield commands) if commands else ())
     found = []
     for items in lists:
-        names = next(replies) if items else []
+        names: list[str | None] = next(replies) if items else []
         found.append({item: name for item, name in zip(items, names, strict=True) if name})
     return found
 
