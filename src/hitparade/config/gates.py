@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeAlias
 
+from pydantic import WithJsonSchema
+
 from hitparade.config.document import YamlMapping, as_text
 from hitparade.config.markers import Keyword, ReadAs, or_word
 from hitparade.config.section import ReadSoFar, Section, default
@@ -18,7 +20,11 @@ _RULES = ("schema", "fields", "ranks", "order", "items")
 _THRESHOLDS = ("volume", "quarantined", "duplicates", "churn")
 _OFF_SCHEMA = {"enum": [False, *OFF]}
 
-_RuleAction: TypeAlias = Annotated[Literal["warn", "block", "off"], Keyword("action")]
+_RuleAction: TypeAlias = Annotated[
+    Literal["warn", "block", "off"],
+    Keyword("action"),
+    WithJsonSchema({"enum": ["warn", "block", "off", False]}),
+]
 _LimitOrOff: TypeAlias = Annotated[
     float | None, ReadAs(Text, lambda text: None if text.lower() in OFF else read_number(text))
 ]

@@ -44,6 +44,12 @@ class Keyword:
 
         return handler.generate_schema(Annotated[literal, BeforeValidator(read)])
 
+    def __get_pydantic_json_schema__(self, schema: object, handler: Any) -> Any:
+        described = handler(schema)
+        if self.is_upper_case:
+            described["enum"] = [*described["enum"], *map(str.lower, described["enum"])]
+        return described
+
 
 def or_word(section: Any, read_word: Callable[[str], object], words: Mapping[str, Any]) -> ReadAs:
     """Lets one word stand for a section. `read_word` returns a dict of its keys, or else the final value."""

@@ -28,8 +28,16 @@ from hitparade.core.clock import Duration
 
 _LEADERBOARD_NAMES = ("season", "exact", "percentile", "period_end")
 _NOT_DIMENSIONS = (
-    *("event_id", "item_id", "ts", "player", "friend", "viewer", "w"),
-    *("revision", "restated_at", "total"),
+    "event_id",
+    "item_id",
+    "ts",
+    "player",
+    "friend",
+    "viewer",
+    "w",
+    "revision",
+    "restated_at",
+    "total",
 )
 # With rollups, each dimension doubles the boards that an event is on.
 _FEW_DIMENSIONS = rule(lambda by: len(by) <= 6, "a chart takes at most 6 dimensions")

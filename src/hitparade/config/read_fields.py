@@ -14,10 +14,29 @@ from hitparade.config.values import Keyed, Text, name_from, names_from
 
 # These are parameters and output columns of the commands, the tables and the HTTP routes.
 RESERVED = {
-    *("chart", "window", "rank", "score", "k", "top", "at", "cursor", "next_cursor"),
-    *("as_of", "generated_at", "layer", "stale", "version"),
-    *("previous_rank", "period_start", "is_final", "definition"),
-    *("arrived_at", "log_position", "log_sequence", "log_source", "log_offset"),
+    "chart",
+    "window",
+    "rank",
+    "score",
+    "k",
+    "top",
+    "at",
+    "cursor",
+    "next_cursor",
+    "as_of",
+    "generated_at",
+    "layer",
+    "stale",
+    "version",
+    "previous_rank",
+    "period_start",
+    "is_final",
+    "definition",
+    "arrived_at",
+    "log_position",
+    "log_sequence",
+    "log_source",
+    "log_offset",
 }
 
 

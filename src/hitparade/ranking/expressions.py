@@ -17,8 +17,14 @@ IS_VOID = "_is_void"
 
 VALUE = "decimal(28,6)"  # Spark adds ten digits for a sum.
 _CLOCK_NODES = {
-    *("CurrentDate", "CurrentTime", "CurrentTimestamp", "LocalTimestamp", "Now"),
-    *("CurrentUser", "CurrentDatabase", "CurrentCatalog"),
+    "CurrentDate",
+    "CurrentTime",
+    "CurrentTimestamp",
+    "LocalTimestamp",
+    "Now",
+    "CurrentUser",
+    "CurrentDatabase",
+    "CurrentCatalog",
 }
 _CLOCK_WORD = r"""['"](?:now|today|tomorrow|yesterday)['"]"""
 _CLOCK_LITERAL = re.compile(

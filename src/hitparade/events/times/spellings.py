@@ -46,8 +46,18 @@ MAY_BE_WRITTEN_OUT = r"[A-Za-z]{3}.*\d|^\s*\d\d?-\d\d?-\d{4}"
 """This matches all texts that `from_written_out` changes."""
 _LONGEST_WRITTEN_OUT = 100
 _MONTH_NAMES = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
 )
 _MONTH_NUMBERS = {name[:end]: n for n, name in enumerate(_MONTH_NAMES, start=1) for end in (3, 4, None)}
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
