@@ -1,3 +1,5 @@
+import pytest
+
 from support.site import NOON, iso, sale
 
 CAPPED = """
@@ -8,6 +10,7 @@ gates: {min_events: 2}
 """
 
 
+@pytest.mark.slow
 def test_a_void_goes_through_a_blocked_gate_and_the_new_events_do_not(site):
     site.define(CAPPED)
     site.load([sale(1, "farm", 9, NOON - 90, user_id="u"), sale(2, "a", 2, user_id="u")])
@@ -28,6 +31,7 @@ def test_a_void_goes_through_a_blocked_gate_and_the_new_events_do_not(site):
     assert site.reconciled("received", "drift_cause") == (2, None)
 
 
+@pytest.mark.slow
 def test_a_load_stays_while_a_gate_blocks_its_replacement(site):
     site.define(CAPPED)
     file = site.file([sale(1, "a", 9), sale(2, "b", 2)], "day.jsonl")

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+import pytest
 from pyspark.sql import functions as F
 
 from hitparade.batch import hourly
@@ -26,6 +27,7 @@ charts: {sales: {sum: amount, limits: [{per: [user_id], every: 1h}]}}
 """
 
 
+@pytest.mark.slow
 def test_a_limit_explains_only_what_a_late_event_can_have_moved(site, spark):
     site.define(CAPPED)
     site.load([sale(1, "a", 3, user_id="u"), sale(2, "c", 1, user_id="v"), sale(3, "c", 50, user_id="v")])
@@ -47,6 +49,7 @@ def test_a_limit_explains_only_what_a_late_event_can_have_moved(site, spark):
     assert "live boards wrong for no known reason" in site.attempt("status", "--check").err
 
 
+@pytest.mark.slow
 def test_an_audit_tells_a_missed_copy_from_other_drift_of_the_same_item(site, monkeypatch):
     def load(hours, *events):
         with monkeypatch.context() as patch:

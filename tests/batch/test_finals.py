@@ -1,3 +1,5 @@
+import pytest
+
 from support.site import NOON, iso, sale
 
 MIDNIGHT = NOON + 12 * 3600
@@ -8,6 +10,7 @@ charts: {sales: {sum: amount, where: shelf = 'top', limits: [{per: [user_id], ev
 """
 
 
+@pytest.mark.slow
 def test_a_closed_day_is_restated_under_what_it_closed_with(site):
     def final():
         return site.snapshot(MIDNIGHT, "item_id", "score", window="day")

@@ -28,6 +28,7 @@ def flood(size):
     return [sale(f"bad{n}", "z", "lots") for n in range(size)]
 
 
+@pytest.mark.slow
 def test_a_flood_of_bad_events_is_blocked_with_the_old_boards_served_until_it_is_forced(site):
     site.load([sale(1, "a", 1), *flood(1200)])
     assert "a quality gate warns: quarantined" in site.hourly(NOON).err  # a first run gets through
@@ -61,6 +62,7 @@ def test_a_flood_of_bad_events_is_blocked_with_the_old_boards_served_until_it_is
     assert site.reconciled(*account) == (3, "passed", 901, 1, 0, 900)
 
 
+@pytest.mark.slow
 def test_churn_blocks_if_told_to_and_a_blocked_definition_does_not_take_over(site, monkeypatch):
     definition = SHOP + "gates: {min_events: 0, churn: {block: 0.6}}"
     site.define(definition)

@@ -1,3 +1,5 @@
+import pytest
+
 from hitparade.batch import hourly
 from hitparade.lake.counters import counter_values
 from hitparade.lake.read_only import ReadOnlyLake
@@ -27,6 +29,7 @@ def test_snapshots_carry_the_previous_rank_and_close_a_day(site):
     assert site.snapshot(MIDNIGHT, "period_start", "is_final", "log_position")[0] == (None, False, 1)
 
 
+@pytest.mark.slow
 def test_a_rerun_replaces_its_snapshot_and_a_backfill_leaves_redis_alone(site):
     site.define(SHOP + "batch: {snapshot_top: 2}")
     site.load([sale(1, "a", 1, NOON - 7200), sale(2, "b", 2), sale(4, "c", "0.5")])
@@ -42,6 +45,7 @@ def test_a_rerun_replaces_its_snapshot_and_a_backfill_leaves_redis_alone(site):
     assert (before["layer"], before["as_of"]) == ("exact", NOON)
 
 
+@pytest.mark.slow
 def test_a_run_that_dies_before_its_record_changes_nothing(site, monkeypatch):
     site.load([sale(1, "a", 1)])
     site.hourly(NOON)
@@ -69,6 +73,7 @@ def test_a_copy_that_arrives_long_after_is_found_by_its_date(site, monkeypatch):
     assert site.scores() == {"a": 1, "b": 1}
 
 
+@pytest.mark.slow
 def test_a_retry_with_another_ts_counts_once_until_more_events_than_the_setting_came_between(
     site, monkeypatch
 ):

@@ -14,6 +14,7 @@ from support.site import NOON, SHOP, sale
 LIVE = ("live_boards", "live_overlap", "live_rank_error", "live_score_error", "live_cause")
 
 
+@pytest.mark.slow
 def test_live_boards_are_compared_at_their_own_time_and_position(site, spark, monkeypatch):
     site.define(SHOP.replace("  hour: {rolling: 1h, step: 5m}\n", "") + "stream: {dedupe_events: 1}")
     intake = Intake(spark, site.lake, site.broker)

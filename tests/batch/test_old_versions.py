@@ -3,6 +3,7 @@
 import os
 import time
 
+import pytest
 from deltalake import DeltaTable
 
 from support.site import NOON, sale
@@ -16,6 +17,7 @@ retention: {events: 2d}
 """
 
 
+@pytest.mark.slow
 def test_a_catalog_standings_and_a_seal_of_last_year_are_still_read(site):
     site.define(SHELVES)
     site.load([sale(1, "a", 1, NOON - 5 * DAY), sale(2, "a", 2), sale(3, "b", 4)])

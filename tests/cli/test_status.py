@@ -29,7 +29,7 @@ def produce(site, minutes_ago, *, abort=False, **options):
 @pytest.fixture
 def later(monkeypatch):
     def move(duration):
-        for module in ("boards.board", "health.survey", "health.lag"):
+        for module in ("serving.board", "health.survey", "health.lag"):
             monkeypatch.setattr(f"hitparade.{module}.now", lambda: now() + duration)
 
     return move

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 from kafka import KafkaAdminClient, TopicPartition
 
-from hitparade.batch import withdrawal
+from hitparade.batch.corrections import withdrawal
 from hitparade.core.clock import SECOND
 from hitparade.lake.loads import Load, record_loads
 from hitparade.lake.log import EventLog
@@ -35,6 +35,7 @@ def die_in(site, monkeypatch, owner, step, *words):
         assert "ZeroDivisionError" in site.attempt(*words).err
 
 
+@pytest.mark.slow
 def test_an_unloaded_file_leaves_boards_totals_and_closed_days_and_gives_way_to_others(site, monkeypatch):
     site.define(DAILY)
     then = NOON - DAY
@@ -57,6 +58,7 @@ def test_an_unloaded_file_leaves_boards_totals_and_closed_days_and_gives_way_to_
     assert site.lake.open("withdrawals").metadata().configuration["hitparade.format"] == "1"
 
 
+@pytest.mark.slow
 def test_a_replacement_counts_in_place_of_a_load_in_the_wrong_zone_and_never_beside_it(
     site, spark, monkeypatch
 ):
@@ -83,6 +85,7 @@ def test_a_replacement_counts_in_place_of_a_load_in_the_wrong_zone_and_never_bes
     assert "they would be lost" in site.attempt(*words).err
 
 
+@pytest.mark.slow
 def test_a_span_of_kafka_is_read_again_beside_a_stream(site, spark):
     def order(event_id, item, paid, ts=NOON - 60, **fields):
         return {"event_id": event_id, "item_id": item, "paid": paid, "ts": ts, **fields}

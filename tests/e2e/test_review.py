@@ -1,5 +1,6 @@
 """An event that is held for review changes nothing until it is approved, not even as a copy of another."""
 
+import pytest
 from pyspark.sql import functions as F
 
 from hitparade.lake.frames import table_writer
@@ -47,6 +48,7 @@ def test_rank_counts_the_copy_that_is_not_held_and_uses_up_no_limit(spark, offli
     assert [dict(entries) for entries in found.values()] == [HONEST] * 3
 
 
+@pytest.mark.slow
 def test_a_held_copy_through_ticks_runs_decisions_and_the_audit(site, spark):
     site.define(DEPLOYMENT)
     site.load(FIRST)
@@ -81,6 +83,7 @@ def test_a_held_copy_through_ticks_runs_decisions_and_the_audit(site, spark):
     assert site.reconciled("repaired_items") == (1,)
 
 
+@pytest.mark.slow
 def test_a_held_copy_does_not_keep_out_the_one_that_an_unload_frees(site):
     site.define(DEPLOYMENT)
     first = site.file([score("m1", "ann", 10, 60)])

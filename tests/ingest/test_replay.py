@@ -16,7 +16,7 @@ def test_events_that_a_slow_clock_rejected_are_replayed_once_their_time_has_pass
         for n, name in enumerate(["kept", "gone"])
     )
     with monkeypatch.context() as patch:
-        for module in ("charts.deliveries", "streaming.appender"):
+        for module in ("ingest.deliveries", "streaming.appender"):
             patch.setattr(f"hitparade.{module}.now", lambda: now() - 10 * MINUTE)
         append(site, spark)
         site.run("load", kept, gone)

@@ -30,6 +30,7 @@ def test_rejects_of_an_append_that_died_are_not_kept_twice(site, monkeypatch):
     assert (len(site.rows("events")), len(site.rows("quarantine"))) == (1, 1)
 
 
+@pytest.mark.slow
 def test_the_head_outlives_compaction_and_the_notes_in_old_commits(site, spark):
     site.send([sale(1, "a", 1), sale(2, "b", "lots")])
     site.stream(NOON)
@@ -52,6 +53,7 @@ def test_the_head_outlives_compaction_and_the_notes_in_old_commits(site, spark):
     )
 
 
+@pytest.mark.slow
 def test_a_field_can_be_added_but_not_retyped(site):
     site.load([sale(1, "a", 1)])
     site.define(SHOP.replace("shop: label", "shop: label, size: label").replace("[shop]", "[size]"))
@@ -76,6 +78,7 @@ def test_a_first_load_with_the_wrong_type_can_be_corrected(site):
     assert [str(row["amount"]) for row in site.rows("events")] == ["4.990000"]
 
 
+@pytest.mark.slow
 def test_every_table_keeps_its_format_version_through_writes(site):
     site.define(SHOP.replace("top: 3", "limits: [{per: [item_id], every: 1h}]") + "retention: {events: 1d}")
     site.load([sale(1, "a", 1), sale(1, "a", 1), sale(2, "a", "lots"), sale(4, "a", 1)])

@@ -55,6 +55,7 @@ def test_no_amount_and_no_single_item_moves_the_market(spark, offline):
     assert (list(found), found) == (["new"], expected(EVENTS))
 
 
+@pytest.mark.slow
 def test_hot_ticks_explain_and_a_seal_without_the_slow_count(site, spark):
     site.define(DEPLOYMENT + "  units: {sum: 1}\nstream: {max_keys: 1}\nretention: {events: 24h}\n")
     site.load(EVENTS)

@@ -5,6 +5,8 @@ from contextlib import closing
 from threading import Event
 from types import SimpleNamespace
 
+import pytest
+
 from hitparade.client import Client
 from hitparade.core.clock import HOUR, SECOND
 from hitparade.runtime.spark.session import use_deployment
@@ -79,6 +81,7 @@ def test_a_retry_counts_once_whatever_its_time_and_across_a_restart_until_the_se
         assert arrive(8, sale("x", "a", 1, NOON + 28_000)) == {"c": 4, "a": 2, "b": 1}
 
 
+@pytest.mark.slow
 def test_ticks_carry_on_while_a_void_is_recounted_and_a_run_is_adopted(site, spark, monkeypatch):
     def hurried(as_of, *events):
         boards.advance(as_of * SECOND, appended(site, spark, events, boards.tap))

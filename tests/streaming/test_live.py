@@ -59,6 +59,7 @@ def test_a_backlog_is_published_as_it_is_read_and_appended_during_the_ticks(site
         ]
 
 
+@pytest.mark.slow
 def test_a_batch_run_that_finishes_after_later_ticks_corrects_them_without_going_back(
     site, spark, request, monkeypatch
 ):

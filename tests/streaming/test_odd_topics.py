@@ -36,6 +36,7 @@ def status(site):
 
 
 @pytest.mark.parametrize("form", ["json", "avro"])
+@pytest.mark.slow
 def test_an_event_counts_whatever_the_timestamp_of_its_record(site, form):
     topic = f"{site.name}.events"
     sent = int(time.time() - 3600) * 1000

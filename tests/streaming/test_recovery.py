@@ -25,6 +25,7 @@ def produce(site, events):
         send((event["item_id"], json.dumps(event | {"event_id": None}).encode()) for event in events)
 
 
+@pytest.mark.slow
 def test_a_stream_killed_between_micro_batches_or_inside_one_loses_and_repeats_nothing(site):
     site.define(SHOP + "stream: {max_events_per_tick: 100}")
     produce(site, [sale(None, "abc"[n % 3], "lots" if n % 50 == 0 else 1) for n in range(400)])

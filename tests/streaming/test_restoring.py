@@ -55,6 +55,7 @@ class Killed(BaseException):
     pass
 
 
+@pytest.mark.slow
 def test_leaderboard_builds_that_fail_leave_nothing_and_lost_ones_come_back(site, spark, monkeypatch):
     site.define(PLAYERS)
     site.load([sale(n, f"player-{n}", n) for n in range(1, 5001)])

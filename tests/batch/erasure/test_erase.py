@@ -4,6 +4,8 @@ import hashlib
 import json
 import time
 
+import pytest
+
 from hitparade.batch.erasure import erase as steps
 from hitparade.client import Client
 from hitparade.serving.board import Stamp
@@ -38,6 +40,7 @@ def board(site, *place):
     return {entry["item_id"]: entry["score"] for entry in site.top("sales", "all", *place)["top"]}
 
 
+@pytest.mark.slow
 def test_a_banned_author_leaves_and_stays_out_while_their_readers_keep_counting(site):
     site.define(FEED)
     liked = like("bob", "p1", PERSON, 1)
@@ -77,6 +80,7 @@ def test_a_banned_author_leaves_and_stays_out_while_their_readers_keep_counting(
     assert [row["item_id"] for row in site.rows("events") if row["user_id"] == PERSON] == ["p6"]
 
 
+@pytest.mark.slow
 def test_a_hidden_player_is_erased_past_a_blocked_gate_and_status_tells_a_stopped_erasure(site, monkeypatch):
     site.define(
         "fields: {amount: integer}\nwindows: {all: {all_time: true}}\n"
@@ -112,6 +116,7 @@ def test_a_hidden_player_is_erased_past_a_blocked_gate_and_status_tells_a_stoppe
     assert (traces(site, PERSON, "Zoe"), site.top("sales", "all")["top"][0]["name"]) == (set(), "Bea")
 
 
+@pytest.mark.slow
 def test_a_person_leaves_a_renamed_field_and_the_catalog_s_history_and_the_closed_day_stays_whole(site):
     midnight = NOON + 12 * 3600
     daily = (

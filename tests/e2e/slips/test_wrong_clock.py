@@ -37,6 +37,7 @@ def test_a_job_refuses_a_clock_that_is_not_redis_s(site, clock, seconds, words):
     assert not site.home.tables(site.name).exists()
 
 
+@pytest.mark.slow
 def test_rewind_mends_what_ran_while_every_clock_was_fast(site, clock):
     site.define(SHOP.replace("  all: {all_time: true}\n", ""))
     with clock(365 * DAY, redis_too=True):
@@ -60,6 +61,7 @@ def test_rewind_mends_what_ran_while_every_clock_was_fast(site, clock):
     site.run("status", "--check")
 
 
+@pytest.mark.slow
 def test_a_nightly_run_with_every_clock_fast_seals_nothing_that_is_still_needed(site, clock):
     site.define(SHOP + "retention: {events: 30d, snapshots: 30d, quarantine: 30d}\ngates: off")
     site.load([sale(1, "a", 3, int(time.time()) - 60), sale(2, "b", "?")])

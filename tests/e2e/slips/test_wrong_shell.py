@@ -2,9 +2,12 @@
 
 import shutil
 
+import pytest
+
 from support.site import NOON, iso, sale
 
 
+@pytest.mark.slow
 def test_another_lake_is_refused_before_any_write_until_it_takes_over(site, tmp_path, monkeypatch):
     site.load([sale(1, "a", 3)])
     site.hourly(NOON)

@@ -19,6 +19,7 @@ def hung():
         yield f"127.0.0.1:{listener.getsockname()[1]}"
 
 
+@pytest.mark.slow
 def test_every_client_rides_it_out(site, hung, monkeypatch):
     site.define(SHOP + "kafka: {partitions: 1}")
     answering = site.home.kafka

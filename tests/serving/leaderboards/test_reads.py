@@ -2,12 +2,15 @@
 
 import random
 
+import pytest
+
 from hitparade.client import Client
 from support.players import DEFINITION, assert_reads, matches
 from support.site import NOON
 from support.ticks import ticking
 
 
+@pytest.mark.slow
 def test_every_read_agrees_with_a_sorted_list_after_a_batch_run_and_after_a_tick(site, spark):
     site.define(DEFINITION)
     rng = random.Random(8)
