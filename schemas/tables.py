@@ -57,7 +57,9 @@ _POSITION = Column("log_position", "long", "The append that brought it: 1, 2, 3 
 _SEQUENCE = Column("log_sequence", "long", "Tells apart the deliveries of one append")
 _ARRIVAL = Column("arrived_at", "timestamp", "When hitparade received it")
 _SOURCE = Column("log_source", "string", "file:PATH or kafka:TOPIC:PARTITION")
-_OFFSET = Column("log_offset", "long", "Its line or row in the file, or its offset in the partition")
+_OFFSET = Column(
+    "log_offset", "long", "Its line, row or list element in the file, or its offset in the partition"
+)
 _DEFINITION = Column("definition", "string", "A hash of the charts, windows and time zone")
 _AS_OF = Column("as_of", "timestamp", "Covers the events before this time")
 _COVERED = Column("log_position", "long", "Covers the event log up to this position")
@@ -143,7 +145,7 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             _SOURCE,
             _OFFSET,
             _POSITION,
-            Column("message", "binary", "The bytes of an Avro message"),
+            Column("message", "binary", "The bytes of an Avro or Protobuf message"),
             Column("digest", "string", "A hash of the content of its file"),
             Column("cells", "string", "JSON: what was read from its row, and the names of the other columns"),
             Column("replayed_in", "long", "Null, but for a moment: the append with which a replay moves it"),

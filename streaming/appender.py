@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pyspark.sql import DataFrame, SparkSession
 
 from hitparade.core.clock import now
+from hitparade.events.passing import take_passed_over
 from hitparade.ingest.spans import is_overflow, read_in_python
 from hitparade.lake.log import EventLog, Head
 from hitparade.lake.moderation import read_moderation
@@ -32,6 +33,8 @@ class Append(NamedTuple):
     """This is the tap that handed every event to the shards. If it is None, they are read from the log."""
     events: int
     rejected: Counter[str]
+    passed_over: Mapping[str, int] = {}
+    """Counts by their kind the messages that hold no event, such as tombstones."""
 
 
 class OutdatedError(Exception):
@@ -79,6 +82,7 @@ class Appender:
             rejected = Counter[str]()
             for task in tasks:
                 rejected += task.rejected
+            passed_over = take_passed_over(rejected)
             new = replace(
                 old,
                 position=order.position,
@@ -90,7 +94,7 @@ class Appender:
             self._log.append_files(new, event_files, [task.reject_file for task in tasks if task.reject_file])
         self._offsets |= passed
         tap = self.plan.tap if all(task.has_delivered for task in tasks) else None
-        return Append(new, order.token, tap, events, rejected)
+        return Append(new, order.token, tap, events, rejected, passed_over)
 
     def require_no_gap(self) -> None:
         """Raises an error if Kafka does not continue where the log ends, or if it is down."""
@@ -111,7 +115,7 @@ class Appender:
         self, summaries: DataFrame, position: int, ends: Mapping[str, int]
     ) -> tuple[AppendOrder, list[TaskSummary]]:
         """Runs the job. If a record's timestamp overflows Spark's source, it reads them in Python."""
-        registered = self.plan.avro.registered() if self.plan.avro else None
+        registered = self.plan.schemas.registered() if self.plan.schemas else None
         order = AppendOrder(uuid.uuid4().hex, position, now(), self._letters.has_topic, registered=registered)
         try:
             return self._run_until_complete(summaries, order)
@@ -139,8 +143,10 @@ class Appender:
                 problem = problem or self._letters.ensure_topic()
             if problem:
                 self._letters.report_unsent(unsent, problem)
-            if self.plan.avro and unknown:
-                order = replace(order, registered=self.plan.avro.registered(unknown), may_ask_registry=False)
+            if self.plan.schemas and unknown:
+                order = replace(
+                    order, registered=self.plan.schemas.registered(unknown), may_ask_registry=False
+                )
             elif problem or not unsent:
                 return order, tasks
             has_mailed = order.has_mailed | {task.partition for task in tasks if task.has_mailed}

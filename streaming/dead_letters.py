@@ -114,15 +114,9 @@ class _Producers(ExitStack):
             self._kept = (postbox.client, self.enter_context(postbox.client.connect()))
         producer = self._kept[1]
         # One that the topic refuses for its size must not take the usual ones with it.
-        by_size = sorted(
-            rejects, key=lambda each: len(each["_value"] or b"") > _PRODUCER_OPTIONS["batch_size"]
-        )
-        # kafka-python refuses a record with neither a key nor a value.
+        by_size = sorted(rejects, key=lambda each: len(each["_value"]) > _PRODUCER_OPTIONS["batch_size"])
         sent = [
-            producer.send(postbox.topic, each["_value"], each["_key"], _headers(each))
-            if each["_value"] is not None or each["_key"] is not None
-            else producer.send(postbox.topic, b"", None, _headers(each))
-            for each in by_size
+            producer.send(postbox.topic, each["_value"], each["_key"], _headers(each)) for each in by_size
         ]
         producer.flush()
         for acknowledgement in sent:

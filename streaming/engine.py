@@ -22,7 +22,8 @@ from hitparade.core.clock import Instant
 from hitparade.lake.moderation import FIELDS, read_moderation
 from hitparade.lake.runs import Run
 from hitparade.lake.tables import Lake
-from hitparade.ranking.duplicates import without
+from hitparade.ranking.columns import union
+from hitparade.ranking.duplicates import count_conflicts, without
 from hitparade.ranking.pinning import Pins, release
 from hitparade.ranking.standings import arrived_lately
 from hitparade.schemas.marks import Mark, Revision
@@ -31,7 +32,7 @@ from hitparade.streaming.background import Background
 from hitparade.streaming.expiry import Expiry
 from hitparade.streaming.feeds import Feeds, is_in_blocks
 from hitparade.streaming.intake_plan import Tap
-from hitparade.streaming.reading import Basis, CountedLog, tick_verdicts
+from hitparade.streaming.reading import DUPLICATE, Basis, CountedLog, tick_verdicts
 from hitparade.streaming.recounts import correct, count_everything, send_catalog
 from hitparade.streaming.remembering import IdGenerations, LimitBlocks
 from hitparade.streaming.shards.judge import Judged
@@ -98,8 +99,11 @@ class Engine:
             send_catalog(start, self._feeds)
             self._renew_tap()
 
-    def advance(self, mark: Mark, appends: Sequence[Append], since: Instant | None) -> None:
-        """Runs one tick, up to `mark`. `appends` are those that the stream itself has made since the last."""
+    def advance(self, mark: Mark, appends: Sequence[Append], since: Instant | None) -> int:
+        """Runs one tick, up to `mark`, and returns the number of conflicts that it found.
+
+        `appends` are those that the stream itself has made since the last tick.
+        """
         self._collect_background_work(wait=self._events_during_recount > _MOST_EVENTS_DURING_RECOUNT)
         self.step += 1
         leaving = self._expiry.complete(self.moment, mark.as_of, self.await_recount)
@@ -111,6 +115,16 @@ class Engine:
         self.keys = sum(self.shards.call_all("apply", moment, self.step))
         self.mark = mark
         self.moment = moment
+        return sum(each.conflicts for each in judged)
+
+    def conflicts_after(self, position: int) -> int:
+        """Counts from the log the conflicts that `fill` has met after that position."""
+
+        def count(counted: CountedLog) -> int:
+            copies = [each.where(F.col("log_position") > position) for each in counted.own_duplicates]
+            return count_conflicts(counted.log, union(copies, *DUPLICATE, "item_id")) if copies else 0
+
+        return self._with_counted_log(count)()
 
     def follow(self, boundary: Run | None, revision: Revision) -> None:
         """Begins the recount that this boundary and revision need, unless one is under way.

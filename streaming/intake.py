@@ -19,7 +19,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.streaming.query import StreamingQuery
 
 from hitparade.core.errors import UnavailableError
-from hitparade.ingest.messages import avro_reader
+from hitparade.ingest.messages import schema_reader
 from hitparade.lake.log import EventLog, Head
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.tables import Lake
@@ -70,7 +70,7 @@ class Intake:
         self._dead_letters = DeadLetters(broker)
         self._changed = Condition()
         self._untaken = list[Append]()
-        self._avro = avro_reader(lake.deployment)
+        self._schemas = schema_reader(lake.deployment)
         self._tidier = Tidier(spark, lake)
         self._large_until = 0.0
         self._run: _QueryRun | None = None
@@ -160,11 +160,13 @@ class Intake:
         moderation = read_moderation(self._lake)
         tasks = self._spark.sparkContext.defaultParallelism
         postbox = self._dead_letters.postbox()
-        return QueryPlan(self._lake, moderation, self._avro, postbox, self._tap, tasks, self._expects_large())
+        return QueryPlan(
+            self._lake, moderation, self._schemas, postbox, self._tap, tasks, self._expects_large()
+        )
 
     def _expects_large(self) -> bool:
-        """Says whether to plan for large messages. Even a small Avro message may hold a large record."""
-        return self._avro is not None or time.monotonic() < self._large_until
+        """Says whether to plan for large messages. Even a small binary message may hold a large record."""
+        return self._schemas is not None or time.monotonic() < self._large_until
 
     def _is_outdated(self, plan: QueryPlan) -> bool:
         return plan.tap is not self._tap or plan.takes_large_messages != self._expects_large()

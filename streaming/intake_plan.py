@@ -9,8 +9,8 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from hitparade.config.model import Deployment
-from hitparade.ingest.from_avro import AvroReader
 from hitparade.ingest.from_kafka import log_source
+from hitparade.ingest.from_schemas import SchemaReader
 from hitparade.lake.erased import IS_ERASED, flag_erased
 from hitparade.lake.erased_rejects import has_erased_key, names_erased
 from hitparade.lake.file_commits import file_destination
@@ -43,7 +43,7 @@ class QueryPlan:
 
     lake: Lake
     moderation: Moderation
-    avro: AvroReader | None
+    schemas: SchemaReader | None
     postbox: Postbox | None
     tap: Tap | None
     tasks: int
@@ -76,7 +76,7 @@ class QueryPlan:
         ]
         # Each task has a fixed cost and writes a file, so there are no more than can run at once.
         messages = records.select(columns).coalesce(self.tasks)
-        read = partial(read_records, deployment, self.avro.writers if self.avro else None)
+        read = partial(read_records, deployment, self.schemas.writers if self.schemas else None)
         rows = messages.mapInArrow(read, from_arrow_schema(read_schema(deployment)))
         if deployment.review:
             rows = rows.withColumn(HELD, needs_review(deployment.review, rows.sparkSession))
@@ -86,7 +86,7 @@ class QueryPlan:
         outputs = Outputs(
             events=file_destination(self.lake, "events"),
             quarantine=file_destination(self.lake, "quarantine"),
-            keeps_messages=self.avro is not None,
+            keeps_messages=self.schemas is not None,
             postbox=self.postbox,
             sink=self.tap.sink if self.tap else None,
         )

@@ -3,19 +3,22 @@
 import base64
 import pickle
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark import TaskContext
 
-from hitparade.config.model import Deployment
+from hitparade.config.model import ELEMENT, Deployment
 from hitparade.core.clock import Instant
+from hitparade.events.arrays import has_values
 from hitparade.events.clean import clean, clean_schema
-from hitparade.ingest.from_avro import Writers, unknown_ids
-from hitparade.ingest.messages import with_field_texts
+from hitparade.events.passing import PASSED_OVER
+from hitparade.events.schema_messages import Writers, message_reading
+from hitparade.ingest.from_schemas import unknown_ids
 from hitparade.lake.data_files import DataFile, Destination, FileWriter
 from hitparade.streaming.dead_letters import Letters, Postbox
 
@@ -59,6 +62,7 @@ class TaskSummary:
     partition: int
     events: int = 0
     rejected: Counter[str] = field(default_factory=Counter)
+    """This also counts the messages that were passed over."""
     event_file: DataFile | None = None
     reject_file: DataFile | None = None
     unknown_schemas: Counter[int] = field(default_factory=Counter)
@@ -89,31 +93,44 @@ def read_records(
     order, partition = _this_task()
     sequence = partition * _ROWS_OF_A_TASK
     names = read_schema(deployment).names
-    messages = (batch.append_column("_message", batch["_value"]) for batch in batches if len(batch))
-    for texts in with_field_texts(deployment, order.registered or writers, messages):
-        rows = clean(
-            texts.append_column("_fallback_id", pa.nulls(len(texts), pa.string())), deployment, order.arrival
-        )
-        columns = dict(zip(rows.column_names, rows.columns, strict=True))
-        if rows["event_id"].null_count:
-            columns["event_id"] = pc.coalesce(rows["event_id"], _fallback_ids(rows))
-        columns["log_sequence"] = pa.arange(sequence, sequence + len(rows))
-        columns["log_position"] = pa.repeat(pa.scalar(order.position, pa.int64()), len(rows))
-        is_reject = rows["_reason"].is_valid()
-        for name, kind in _RECORD.items():
-            nothing = pa.nulls(len(rows), kind)
-            has_any = is_reject.true_count and name in columns
-            columns[name] = (
-                pc.replace_with_mask(nothing, is_reject, rows[name].filter(is_reject)) if has_any else nothing
-            )
-        sequence += len(rows)
-        yield pa.record_batch({name: columns[name] for name in names})
+    read = message_reading(deployment, writers if order.registered is None else order.registered)
+    for records in filter(len, batches):
+        for messages, texts in read(records["_value"]):
+            # A message's bytes are not copied to each of its elements.
+            indices = pa.arange(0, len(records)) if messages is None else messages
+            origins = {name: records[name].take(indices) for name in ("log_source", "log_offset")}
+            no_ids = {"_fallback_id": pa.nulls(len(indices), pa.string())}
+            rows = clean(pa.record_batch(origins | texts | no_ids), deployment, order.arrival)
+            columns = dict(zip(rows.column_names, rows.columns, strict=True))
+            if rows["event_id"].null_count:
+                ids = _fallback_ids(origins | texts, records["_sent"].take(indices))
+                columns["event_id"] = pc.coalesce(rows["event_id"], ids)
+            columns["log_sequence"] = pa.arange(sequence, sequence + len(rows))
+            columns["log_position"] = pa.repeat(pa.scalar(order.position, pa.int64()), len(rows))
+            columns |= _records_of_rejects(rows["_reason"], indices, records)
+            sequence += len(rows)
+            yield pa.record_batch({name: columns[name] for name in names})
 
 
-def _fallback_ids(rows: pa.RecordBatch) -> pa.Array:
+def _records_of_rejects(reasons: pa.Array, indices: pa.Array, records: pa.RecordBatch) -> dict[str, pa.Array]:
+    """Returns the columns of `_RECORD`. Only the first reject of each message has them."""
+    columns = {name: pa.nulls(len(reasons), kind) for name, kind in _RECORD.items()}
+    if not has_values(reasons):
+        return columns
+    rejects = np.flatnonzero(reasons.is_valid())
+    messages, firsts = np.unique(np.asarray(indices).take(rejects), return_index=True)
+    is_first = np.zeros(len(reasons), bool)
+    is_first[rejects.take(firsts)] = True
+    for name in columns.keys() & set(records.column_names):
+        columns[name] = pc.replace_with_mask(columns[name], is_first, records[name].take(messages))
+    return columns
+
+
+def _fallback_ids(rows: Mapping[str, pa.Array], sent: pa.Array) -> pa.Array:
     """Makes ids from the offsets. With the timestamp, a topic that was made again repeats no old id."""
     offset = pc.ascii_lpad(rows["log_offset"].cast(pa.string()), 16, "0")
-    parts = (rows["log_source"], offset, rows["_sent"].cast(pa.string()))
+    element = [rows[ELEMENT]] if ELEMENT in rows else []
+    parts = (rows["log_source"], offset, sent.cast(pa.string()), *element)
     return pc.binary_join_element_wise(*parts, ":", null_handling="skip")
 
 
@@ -132,11 +149,12 @@ def store_rows(outputs: Outputs, batches: Iterable[pa.RecordBatch]) -> Iterator[
                 events = events.filter(rows["_reason"].is_null())
                 rejects = rows.filter(rows["_reason"].is_valid())
                 summary.rejected.update(rejects["_reason"].to_pylist())
+                rejects = rejects.filter(pc.invert(pc.starts_with(rejects["_reason"], PASSED_OVER)))
                 reject_file.add(_quarantined(rejects, outputs.keeps_messages))
                 if order.registered is not None and order.may_ask_registry:
                     summary.unknown_schemas.update(unknown_ids(rejects["_reason"], rejects["_value"]))
                 if has_letters and not summary.unknown_schemas:
-                    letters.add(rejects.filter(rejects[IS_MAILABLE]))
+                    letters.add(rejects.filter(pc.and_(rejects[IS_MAILABLE], rejects["_value"].is_valid())))
             summary.events += len(events)
             event_file.add(events)
             if outputs.sink:

@@ -21,6 +21,7 @@ from hitparade.core.clock import Instant
 from hitparade.lake.arrivals import earlier_mark, events_ahead_of, events_between, stretches
 from hitparade.lake.catalog import current_revision
 from hitparade.lake.definitions import claim_generation, require_generation
+from hitparade.lake.head import last_position
 from hitparade.lake.log import EventLog, Head
 from hitparade.lake.moderation import ERASE, Moderation, read_moderation
 from hitparade.lake.runs import Run, find_boundary, read_runs
@@ -62,6 +63,9 @@ class LiveBoards:
         self._moderation = Moderation()
         self._boundary: Run | None = None
         self._seal: Seal | None = None
+        self._reported = last_position(lake)
+        """The conflicts up to this position have been counted, or came before the stream began."""
+        self._conflicts = 0
 
     @property
     def tap(self) -> Tap | None:
@@ -108,10 +112,20 @@ class LiveBoards:
             if read_seal(self._lake) != seal:
                 self.close()
                 self.advance(as_of)
+            elif self._engine and head.position > self._reported:
+                self._conflicts += self._engine.conflicts_after(self._reported)
+                self._reported = head.position
             return
-        engine.advance(head.at(as_of), appends, since)
+        self._conflicts += engine.advance(head.at(as_of), appends, since)
+        self._reported = head.position
         engine.prepare_expiry()  # This comes first, since it cannot begin during a recount.
         engine.follow(boundary, revision)
+
+    def take_conflicts(self) -> int:
+        """Returns how many events since the last call have the id of an event on another item."""
+        conflicts = self._conflicts
+        self._conflicts = 0
+        return conflicts
 
     def publish(self, redis_url: str, *, every_board: bool = False) -> Tick:
         # This comes first, since leftovers may have left no room for any write.

@@ -32,6 +32,9 @@ class TickReport:
     """This is None if Redis was down. The events are in the log, and the next tick publishes them."""
     events: int
     rejected: Counter[str]
+    passed_over: Counter[str]
+    conflicts: int
+    """This many events have the id of an event on another item."""
     seconds: float
 
 
@@ -65,7 +68,9 @@ def run_ticks(
                 tick = _tick(live, [] if once else appends, as_of, home, once=once)
                 seconds = time.monotonic() - started
                 rejected = sum((a.rejected for a in appends), Counter[str]())
-                yield TickReport(tick, sum(append.events for append in appends), rejected, seconds)
+                passed_over = sum((Counter(a.passed_over) for a in appends), Counter[str]())
+                events = sum(append.events for append in appends)
+                yield TickReport(tick, events, rejected, passed_over, live.take_conflicts(), seconds)
                 if once:
                     return
                 intake.use(live.tap)

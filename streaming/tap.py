@@ -33,7 +33,9 @@ _WAS_LOOKED_UP = "_tap_was_looked_up"
 
 
 def id_columns() -> dict[str, Column]:
-    return dict(zip(("_tap_id", "_tap_id_check"), _fingerprint(["event_id"]), strict=True))
+    hashed, check = _fingerprint(["event_id"])
+    hint = F.shiftright(F.xxhash64("item_id"), 56).cast("byte")
+    return {"_tap_id": hashed, "_tap_id_check": check, "_tap_item_hint": hint}
 
 
 def chart_columns(events: DataFrame, deployment: Deployment, *, are_judged: bool) -> dict[str, Column]:

@@ -45,6 +45,7 @@ class Judged(NamedTuple):
     displacing: int
     hours: set[Instant]
     """The new events lie in these hours. It is empty if there are no limits."""
+    conflicts: int = 0
 
 
 def ids_of(events: pa.Table) -> Fingerprints:
@@ -67,14 +68,16 @@ class Judge:
         if not parts:
             return Judged(0, 0, set())
         events = pa.concat_tables(parts, promote_options="default")
-        known = (events[name].to_numpy() for name in ("time", "position", "sequence", "is_held"))
-        is_beaten, displaces, displaced_times = self.ids.judge(Arrivals(ids_of(events), *known))
+        known = (
+            events[name].to_numpy() for name in ("time", "position", "sequence", "is_held", "_tap_item_hint")
+        )
+        is_beaten, displaces, displaced_times, conflicts = self.ids.judge(Arrivals(ids_of(events), *known))
         self._note(events, np.flatnonzero(is_beaten), COPY)
         self._note(events, displaces, DISPLACES, displaced_times)
         self.events = events.filter(~is_beaten)
         self._displaces = np.isin(np.flatnonzero(~is_beaten), displaces)
         hours = np.unique(events["time"].to_numpy() // HOUR * HOUR).tolist() if self._rules else []
-        return Judged(len(events), len(displaces), set(hours))
+        return Judged(len(events), len(displaces), set(hours), conflicts)
 
     def counted(self, over: Sequence[pa.Table]) -> pa.Table | None:
         """Returns the tick's events, without their values on the charts where their claims are `over`.

@@ -92,7 +92,8 @@ class Shard:
 
     def _take_ids(self, events: pa.Table) -> None:
         with self._lock:
-            self._judge.ids.remember(ids_of(events), events["time"].to_numpy(), events["position"].to_numpy())
+            known = (events[name].to_numpy() for name in ("time", "position", "_tap_item_hint"))
+            self._judge.ids.remember(ids_of(events), *known)
 
     def _take_claims(self, claims: pa.Table, blocks: Collection[Block], sign: int) -> None:
         with self._lock:

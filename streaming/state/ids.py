@@ -1,6 +1,8 @@
 """Remembers the event ids that arrived lately, each with the earliest `ts` that it has come with.
 
 They are kept in generations, each from some position of the log on, so that the oldest can go at once.
+The time shares its 64 bits with 8 of the item's hash. Those tell most conflicts from plain copies, and take
+no memory of their own.
 """
 
 from collections.abc import Sequence
@@ -12,6 +14,8 @@ from hitparade.ranking.totals import Numbers
 from hitparade.streaming.state.runs import Fingerprints, Runs
 
 _NEVER = np.iinfo(np.int64).max
+_HINT_BITS = 8
+_EARLIEST = -(2 ** (63 - _HINT_BITS))  # This is in the year 828. All earlier times count as equal.
 
 
 class Arrivals(NamedTuple):
@@ -20,6 +24,7 @@ class Arrivals(NamedTuple):
     positions: Numbers
     sequences: Numbers
     is_held: Numbers
+    item_hints: Numbers
 
 
 class Copies(NamedTuple):
@@ -28,6 +33,8 @@ class Copies(NamedTuple):
     displaces: Numbers
     """These rows are dated before a copy that has counted."""
     displaced_times: Numbers
+    conflicts: int
+    """This many rows have the id of an event on another item."""
 
 
 class RecentIds:
@@ -41,30 +48,45 @@ class RecentIds:
         for start in starts[:-1]:
             self._generations[start].settle()
 
-    def remember(self, ids: Fingerprints, times: Numbers, positions: Numbers) -> None:
+    def remember(self, ids: Fingerprints, times: Numbers, positions: Numbers, item_hints: Numbers) -> None:
+        packed = _packed(times, item_hints)
         order = np.argsort(ids.hashes)
         starts = list(self._generations)
         generations = np.maximum(np.searchsorted(starts, positions.take(order), side="right") - 1, 0)
         for number in np.flatnonzero(np.bincount(generations)):
             rows = order[generations == number]
-            self._generations[starts[number]].add(ids.take(rows), times.take(rows))
+            self._generations[starts[number]].add(ids.take(rows), packed.take(rows))
 
     def judge(self, arrivals: Arrivals) -> Copies:
         """Finds the copies, and remembers the ids. One held for review beats none, and is not kept."""
         order, starts = arrivals.ids.grouped(arrivals.times, arrivals.positions, arrivals.sequences)
         ids = arrivals.ids.take(order)
-        times = arrivals.times.take(order)
+        packed = _packed(arrivals.times, arrivals.item_hints).take(order)
         may_win = ~arrivals.is_held.take(order)
         earliest = np.minimum.reduce([runs.find(ids) for runs in self._generations.values()])
         # `ahead` counts the earlier copies in this tick that could beat each delivery.
         ahead = np.cumsum(may_win) - may_win
         ahead -= np.repeat(ahead.take(starts), np.diff(starts, append=len(order)))
-        is_beaten = (ahead > 0) | (earliest <= times)
+        is_beaten = (ahead > 0) | (earliest >> _HINT_BITS <= packed >> _HINT_BITS)
         displaces = np.flatnonzero(may_win & ~is_beaten & (earliest != _NEVER))
+        winners = np.flatnonzero(may_win & ~is_beaten)
+        counting = earliest.copy()
+        counting[winners] = packed.take(winners)
+        followers = np.flatnonzero(ahead > 0)
+        leaders = np.flatnonzero(may_win & (ahead == 0))
+        counting[followers] = counting.take(leaders.take(np.searchsorted(leaders, followers) - 1))
+        rivals = np.where(is_beaten, counting, earliest)
+        is_conflict = (rivals != _NEVER) & ((rivals ^ packed).astype(np.uint8) != 0)
         # A copy is remembered as well, so that the next one is measured from it.
         kept = np.flatnonzero(may_win)
         latest = next(reversed(self._generations.values()))
-        latest.add(ids.take(kept), np.minimum(times, earliest).take(kept))
+        latest.add(ids.take(kept), counting.take(kept))
         by_row = np.empty(len(order), bool)
         by_row[order] = is_beaten
-        return Copies(by_row, order.take(displaces), earliest.take(displaces))
+        return Copies(
+            by_row, order.take(displaces), earliest.take(displaces) >> _HINT_BITS, int(is_conflict.sum())
+        )
+
+
+def _packed(times: Numbers, item_hints: Numbers) -> Numbers:
+    return np.asarray(np.maximum(times, _EARLIEST) << _HINT_BITS | item_hints.astype(np.uint8))

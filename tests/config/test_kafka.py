@@ -2,7 +2,6 @@
 
 import pytest
 
-from hitparade.config.kafka import AvroSettings
 from hitparade.core.clock import SECOND
 from hitparade.core.errors import InputError
 from support.site import NOON, SHOP, sale
@@ -14,7 +13,7 @@ def settings(site, section):
 
 
 def test_the_default_is_json_from_the_beginning(offline):
-    assert (offline.deployment.kafka.avro, offline.deployment.kafka.start) == (None, "earliest")
+    assert (offline.deployment.kafka.format, offline.deployment.kafka.start) == ("json", "earliest")
 
 
 def test_a_start_without_an_offset_is_in_the_time_zone(offline):
@@ -22,13 +21,13 @@ def test_a_start_without_an_offset_is_in_the_time_zone(offline):
 
 
 def test_a_schema_file_is_beside_the_deployment_file(offline):
-    found = settings(offline, "format: avro, schema: avro/sale.avsc").avro
-    assert found == AvroSettings(offline.folder / "avro/sale.avsc", None, is_framed=False)
+    found = settings(offline, "format: avro, schema: avro/sale.avsc")
+    assert (found.schema, found.is_framed) == (offline.folder / "avro/sale.avsc", False)
 
 
 def test_a_registry_implies_its_framing(offline):
-    found = settings(offline, "format: avro, registry: 'https://registry.example:8081/apis/v7/'").avro
-    assert found == AvroSettings(None, "https://registry.example:8081/apis/v7", is_framed=True)
+    found = settings(offline, "format: avro, registry: 'https://registry.example:8081/apis/v7/'")
+    assert (found.registry, found.is_framed) == ("https://registry.example:8081/apis/v7", True)
 
 
 @pytest.mark.parametrize(
@@ -37,6 +36,8 @@ def test_a_registry_implies_its_framing(offline):
         ("start: yesterday", "kafka.start: expected earliest, latest or a time"),
         ("format: arvo", "did you mean 'avro'"),
         ("schema: a.avsc", "add `format: avro`"),
+        ("registry: 'http://r.example'", "add `format: avro` or `format: protobuf`"),
+        ("format: protobuf", "Protobuf needs a `registry`"),
         ("format: avro", "exactly one of schema, registry"),
         ("format: avro, schema: a, registry: 'http://r.example'", "not schema and registry"),
         ("format: avro, registry: 'http://r.example', framing: none", "a registry needs `confluent`"),

@@ -16,6 +16,7 @@ from support.odd_messages import COMMON, cleaned
 DEPLOYMENT = parse_deployment("""
 name: messages
 timezone: America/New_York
+time_numbers: epoch
 fields: {country: label, n: integer, price: decimal, ok: boolean}
 columns: {item_id: Sku, price: order.total.price}
 windows: {all: {all_time: true}}
@@ -84,7 +85,7 @@ READ = [
     (message(ok="Null"), "ok", None),
     (message(country="\u3000ΦΩΣ\u00a0"), "country", "φως"),
     (message(sku="\U0001f600" * 1024), "item_id", "\U0001f600" * 1024),
-    (message(sku=[1, "é", True]), "item_id", '[1,"é",true]'),
+    (message(type=[1, "é", True]), "type", '[1,"é",true]'),
     (with_price("0.0000005"), "price", Decimal("0.000001")),
     (with_price("-0.0000005"), "price", Decimal("-0.000001")),
     (with_price("0.30000000000000004"), "price", Decimal("0.3")),
@@ -93,7 +94,8 @@ READ = [
     (message(event_id=" e1 "), "event_id", "e1"),
 ]
 REJECTED = [
-    (None, "an empty message"),
+    (None, "tombstone"),
+    (b"", "an empty message"),
     (b"\xff\xfe{", "not UTF-8"),
     ('{"sku": "a"', "not a JSON object"),
     ("[1, 2]", "not a JSON object"),
@@ -156,7 +158,7 @@ def test_a_value_is_read_exactly(together, text, field, value):
 def test_an_unreadable_message_keeps_its_text_and_gets_a_reason(together, text, reason):
     for row in (together[text], *read([text]), read([text] * FEWEST_OF_A_SHAPE)[-1]):
         assert reason in row["_reason"]
-        assert row["_raw"] == {None: "", b"\xff\xfe{": "//57"}.get(text, text)
+        assert row["_raw"] == {None: "", b"": "", b"\xff\xfe{": "//57"}.get(text, text)
 
 
 def test_broken_messages_do_not_mend_each_other():
@@ -165,7 +167,7 @@ def test_broken_messages_do_not_mend_each_other():
 
 
 def test_an_id_is_made_of_the_unique_fields_if_the_event_has_them_all():
-    deployment = parse_deployment(COMMON + "unique: [note, country]")
+    deployment = parse_deployment(COMMON + "time_numbers: epoch\nunique: [note, country]")
     events = [{"note": "a:b%", "country": "US"}, {"note": "x" * 1022, "country": "us"}, {"note": "a"}]
     messages = [json.dumps({"event_id": "own", "item_id": "a", "ts": 1} | each).encode() for each in events]
     hashed = hashlib.sha256(b"x" * 1022 + b":us").hexdigest()

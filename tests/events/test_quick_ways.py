@@ -102,7 +102,7 @@ def test_a_column_of_times_is_read_as_each_time_is(name):
     times = [*TIMES, *days, *(some_time(random, arrival, deployment.zone) for _ in range(3000))]
     texts = [*map(str, times), *(some_number(random) for _ in range(1000))]
     read = read_column(pa.array([*texts, None]), "timestamp", deployment).view("int64").to_pylist()
-    assert read == [*(read_time(text, deployment.zone, deployment.date_order) for text in texts), None]
+    assert read == [*(read_time(text, deployment) for text in texts), None]
 
 
 @pytest.mark.parametrize(("kind", "read_one"), [("integer", as_integer), ("decimal", as_decimal)])

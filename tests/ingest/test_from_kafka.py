@@ -31,7 +31,7 @@ def test_records_become_typed_events_and_rejects_with_ids_from_their_positions(s
     values = [event[name] for name in ("_reason", "ts", "price", "n", "ok", "_held")]
     assert values == [None, T * SECOND, Decimal("1234567890123.456789"), 6, True, True]
     assert [(row["log_offset"], row["_reason"], row["_raw"]) for row in rejects] == [
-        (1, "an empty message", ""),
+        (1, "passed over: tombstone", ""),
         (2, "not UTF-8 (raw is in base64)", "//57"),
         (3, "dated before the year 1", ancient.decode()),
     ]

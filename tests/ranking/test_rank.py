@@ -30,7 +30,7 @@ def test_scores_of_64_bits_stay_apart(offline):
 
 def test_numbers_and_booleans_can_be_dimensions(offline):
     offline.define(
-        "fields: {price: decimal, new: boolean}\nwindows: {all: {all_time: true}}\n"
+        "time_numbers: epoch\nfields: {price: decimal, new: boolean}\nwindows: {all: {all_time: true}}\n"
         "charts: {hits: {sum: 1, by: [price, new], rollup: []}}"
     )
     boards = offline.rank("item_id,price,new,ts\na,10.50,YES,1\na,10.5,1,1\nb,100,no,1\nc,,no,1\n")

@@ -61,7 +61,9 @@ def failure(admit, body):
 
 
 def test_a_complete_event_is_cleaned_for_the_answer_and_sent_on_as_written():
-    body = '{"event_id":" e1 ", "APP_ID":"Cafe\u0301","type":"Install","ts":1, "revenue":1.10}'.encode()
+    body = (
+        '{"event_id":" e1 ", "APP_ID":"Cafe\u0301","type":"Install","ts":1000000000, "revenue":1.10}'.encode()
+    )
     assert one(b"\r\n " + body + b"\n") == Admitted("e1", "Caf\u00e9", "install", body)
 
 

@@ -12,7 +12,7 @@ from support.odd_messages import SETTINGS, cleaned, messages_for, setting
 
 def with_time(message, deployment):
     """No other key is spelled like this one, so it is the one that counts."""
-    return message.rstrip()[:-1] + f', "\\t{deployment.fields["ts"].source}\\t": 1}}'.encode()
+    return message.rstrip()[:-1] + f', "\\t{deployment.fields["ts"].source}\\t": 1000000000}}'.encode()
 
 
 class Trial(NamedTuple):

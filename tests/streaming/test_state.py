@@ -340,6 +340,7 @@ def test_of_the_copies_of_an_event_the_earliest_that_is_not_held_beats_the_other
     monkeypatch.setattr(runs, "_LONGEST_RUN", 150)
     ids = RecentIds()
     earliest = {}
+    counting = {}
     random = np.random.default_rng(1)
     verdicts = Counter()
     for position in range(1, 30):
@@ -347,27 +348,33 @@ def test_of_the_copies_of_an_event_the_earliest_that_is_not_held_beats_the_other
         names = random.integers(0, 250, 40) * 2
         times = random.integers(0, 4, 40)
         is_held = random.random(40) < 0.2
+        items = random.integers(-1, 1, 40).astype(np.int8)
         copies = ids.judge(
-            Arrivals(fingerprints(names), times, np.full(40, position), np.arange(40), is_held)
+            Arrivals(fingerprints(names), times, np.full(40, position), np.arange(40), is_held, items)
         )
+        conflicts = 0
         displaced = dict(zip(copies.displaces.tolist(), copies.displaced_times.tolist(), strict=True))
         for row in sorted(range(40), key=times.__getitem__):
             known = earliest.get(names[row])
             assert copies.is_beaten[row] == (known is not None and known <= times[row])
             wins = not (copies.is_beaten[row] or is_held[row])
             assert displaced.get(row) == (known if wins else None)
-            earliest |= {names[row]: times[row]} if wins else {}
+            conflicts += known is not None and counting[names[row]] != items[row]
+            if wins:
+                earliest[names[row]] = times[row]
+                counting[names[row]] = items[row]
             verdicts[wins, known is None] += 1
+        assert copies.conflicts == conflicts
     assert len(verdicts) == 4
 
 
 def test_an_id_is_forgotten_with_its_generation_and_a_shared_hash_is_no_copy():
     def is_copy(name, position):
         one = np.array([position])
-        return ids.judge(Arrivals(fingerprints([name]), one, one, one, np.array([False]))).is_beaten[0]
+        return ids.judge(Arrivals(fingerprints([name]), one, one, one, np.array([False]), one)).is_beaten[0]
 
     (ids := RecentIds()).keep([0, 5])
-    ids.remember(fingerprints([2, 4, 6]), np.zeros(3, np.int64), np.array([4, 4, 5]))
+    ids.remember(fingerprints([2, 4, 6]), np.zeros(3, np.int64), np.array([4, 4, 5]), np.zeros(3, np.int8))
     assert [is_copy(2, 6), is_copy(7, 6)] == [True, False]
     ids.keep([5, 7])
     assert [is_copy(name, 7) for name in (2, 4, 6)] == [True, False, True]

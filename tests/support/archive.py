@@ -48,7 +48,7 @@ LATE = [_buy("late", ODD, "50")]
 def build_archive(spark, home, folder):
     site = Site(f"archive-{folder.name}", folder, home, twin.DEPLOYMENT)
     with in_home(spark, home):
-        site.run("load", site.file([*EVENTS, {"item_id": "undated"}]))
+        site.load([*EVENTS, {"item_id": "undated"}])
         for as_of in TIMES:
             site.hourly(as_of)
         site.load(LATE)

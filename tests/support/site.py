@@ -113,15 +113,29 @@ class Site:
         path.write_text(content)
         return path
 
+    def files(self, content):
+        """A file with one id on two items is refused, so such a copy begins another file."""
+        if isinstance(content, str):
+            return [self.file(content)]
+        parts = [[]]
+        items = {}
+        for event in content:
+            name, item = (event.get(key) for key in ("event_id", "item_id"))
+            if name is not None and items.setdefault(name, item) != item:
+                parts.append([])
+                items = {name: item}
+            parts[-1].append(event)
+        return [self.file(part) for part in parts]
+
     def rank(self, content, as_of=None):
         time = ["--as-of", iso(as_of)] if as_of else []
-        return parse_boards(self.run("rank", self.file(content), "--format", "csv", *time).out)
+        return parse_boards(self.run("rank", *self.files(content), "--format", "csv", *time).out)
 
     def load(self, content):
-        return self.run("load", self.file(content))
+        return self.run("load", *self.files(content))
 
     def send(self, content):
-        return self.run("send", self.file(content))
+        return self.run("send", *self.files(content))
 
     def hourly(self, as_of):
         return self.run("batch", "hourly", "--as-of", iso(as_of))

@@ -20,4 +20,5 @@ def used_attributes(deployment: Deployment) -> list[str]:
 def as_catalog(deployment: Deployment) -> Deployment:
     """Returns the deployment with a catalog file's fields in place of an event's, for the file readers."""
     fields = {name: deployment.fields[name] for name in ("item_id", *attributes(deployment.fields))}
-    return replace(deployment, fields=fields | {NAME: Field(NAME, "string", NAME, (NAME,))})
+    fields[NAME] = Field(NAME, "string", NAME, (NAME,))
+    return replace(deployment, fields=fields, each=None, header=(), fill_down=None)

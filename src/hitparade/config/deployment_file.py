@@ -20,9 +20,9 @@ from hitparade.config.kafka import KafkaSettings
 from hitparade.config.layers import BatchSettings, StreamSettings
 from hitparade.config.loader import encoding_problem
 from hitparade.config.markers import NO_REPEATS, Keyword, ReadAs, matching
-from hitparade.config.model import DEFAULT_ENCODING, Chart, Deployment
+from hitparade.config.model import DEFAULT_ENCODING, Chart, Deployment, FillDown, TimeNumbers
 from hitparade.config.read_charts import ChartKeys, Sql
-from hitparade.config.read_fields import FieldTypes, People, SourceColumns, UniqueFields
+from hitparade.config.read_fields import FieldTypes, FillDownKeys, People, SourceColumns, UniqueFields
 from hitparade.config.read_windows import WindowKeys
 from hitparade.config.retention import RetentionSettings
 from hitparade.config.section import Reading, ReadSoFar, Section, default
@@ -81,7 +81,7 @@ class DeploymentFile(Section):
     types: FieldTypes = default({}, key="fields")
     """Gives your fields their types. `event_id`, `item_id`, `user_id`, `type` and `ts` are built in."""
     fields: SourceColumns = default({}, key="columns")
-    """Says what the source calls a field, as in `{item_id: sku, country: shipping.country}`."""
+    """Says what the source calls a field, as in `{item_id: sku}`. A list, as in `[Date, Time]`, is joined."""
     windows: Annotated[Mapping[str, Window], ReadAs(Keyed[_PlainName, WindowKeys], _give_names)]
     """A window is a stretch of time, or a way of fading it."""
     charts: Annotated[Mapping[str, Chart], ReadAs(Keyed[_PlainName, ChartKeys], _give_names)]
@@ -116,8 +116,14 @@ class DeploymentFile(Section):
     """These fields hold a person's id besides `user_id`, so an erasure looks in them too."""
     review: Sql | None = None
     """An event that meets this Spark SQL condition is held until an admin approves it."""
-    time_numbers: Annotated[Literal["epoch", "yyyymmdd", "spreadsheet"], Keyword("kind")] | None = None
-    """Says what a file means by a time that is a bare number. The default is `epoch`."""
+    time_numbers: Annotated[TimeNumbers, Keyword("kind")] | None = None
+    """Says what a time means that is a bare number. By default it is an epoch time, and must be large."""
+    each: Text | None = None
+    """Each element of the list at this path is an event. Paths that begin with it read the element."""
+    header: Listed[Text] = ()
+    """These are the columns of a table file that has no header line."""
+    fill_down: Annotated[FillDown, ReadAs(FillDownKeys, lambda keys: FillDown(**vars(keys)))] | None = None
+    """Fills the cells that a table file has only on the first row of an order."""
     sheets: Annotated[Listed[Text], NO_REPEATS] = ()
     """These sheets of an .xlsx file are read. By default, it is the one that holds events."""
     encoding: Annotated[str, ReadAs(Text, _read_encoding)] = DEFAULT_ENCODING

@@ -12,8 +12,10 @@ def interface_hash(deployment: Deployment) -> str:
         "fields": {name: [field.type, field.source, field.keys] for name, field in deployment.fields.items()},
         "unique": deployment.unique,
         "date_order": deployment.date_order,
+        "time_numbers": deployment.time_numbers,
+        "each": deployment.each,
         "topic": deployment.kafka.topics[0],
-        "is_avro": deployment.kafka.avro is not None,
+        "format": deployment.kafka.format,
         "every_item": sorted(name for name, chart in deployment.charts.items() if chart.every_item),
         "has_review": deployment.review is not None,
     }

@@ -22,16 +22,6 @@ _REGISTRY_URL = r"https?://(?:[\w-]{1,63}(?:\.[\w-]{1,63})*|\[[\da-fA-F:]+\])(?:
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool")}
 
 
-@dataclass(frozen=True)
-class AvroSettings:
-    """It has a schema file or a registry. Only the commands that read messages open either."""
-
-    schema_file: Path | None
-    registry: str | None
-    is_framed: bool
-    """If true, each message starts with a zero byte and a schema id of four bytes."""
-
-
 def _read_option(value: YamlScalar) -> object:
     """Types the value as YAML would, since it is passed on to another library."""
     text = as_text(value)
@@ -86,8 +76,8 @@ class KafkaSettings(Section):
     """A topic is first read from `earliest`, from `latest` or from a time."""
     dead_letters: _TopicName | None = None
     """Rejects go to this topic, unless it is `off`. The default is `NAME.dead-letters`."""
-    format: Annotated[Literal["json", "avro"], Keyword("format")] = "json"
-    """The messages are in this format. Avro needs `schema` or `registry`."""
+    format: Annotated[Literal["json", "avro", "protobuf"], Keyword("format")] = "json"
+    """The messages are in this format. Avro needs `schema` or `registry`, and Protobuf needs `registry`."""
     schema: Annotated[Path | None, _PATH] = None
     """This file holds the Avro schema. Its path starts from the deployment file's folder."""
     registry: Annotated[str | None, ReadAs(Text, _read_registry)] = None
@@ -96,15 +86,26 @@ class KafkaSettings(Section):
     """With `confluent`, which a registry implies, each Avro message starts with its schema's id."""
 
     @property
-    def avro(self) -> AvroSettings | None:
-        is_framed = self.framing == "confluent" or self.registry is not None
-        return AvroSettings(self.schema, self.registry, is_framed) if self.format == "avro" else None
+    def has_schemas(self) -> bool:
+        """Says whether a message can be read only with the schema that it was written with."""
+        return self.format != "json"
+
+    @property
+    def is_framed(self) -> bool:
+        return self.framing == "confluent" or self.registry is not None
 
     def settle(self, written: YamlMapping, earlier: ReadSoFar) -> "KafkaSettings":
-        for key in ("schema", "registry", "framing"):
-            if key in written and not self.avro:
-                written[key].refuse(f"'{key}' is for Avro messages: add `format: avro`")
-        if self.avro and one_of(written, ("schema", "registry")) == "registry" and self.framing == "none":
+        if self.schema and self.format != "avro":
+            written["schema"].refuse("'schema' is for Avro messages: add `format: avro`")
+        if self.registry and "format" not in written:
+            written["registry"].refuse("say what the messages are: add `format: avro` or `format: protobuf`")
+        if self.format == "protobuf" and not self.registry:
+            written["format"].refuse("Protobuf needs a `registry`, which has the schemas")
+        if (
+            self.has_schemas
+            and one_of(written, ("schema", "registry")) == "registry"
+            and self.framing == "none"
+        ):
             written["framing"].refuse(
                 "a registry needs `confluent`: it finds each schema by the id in the message"
             )

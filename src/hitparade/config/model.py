@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 from zoneinfo import ZoneInfo
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from hitparade.config.service import ServiceSettings
 
 FieldType: TypeAlias = Literal["string", "label", "integer", "decimal", "boolean", "timestamp"]
+TimeNumbers: TypeAlias = Literal["epoch", "epoch_days", "yyyymmdd", "spreadsheet"]
 Measure: TypeAlias = Literal["sum", "mean", "max", "min", "last"]
 
 ALL = "all"
@@ -34,6 +35,11 @@ BUILT_IN_FIELDS: Mapping[str, FieldType] = {
 }
 REQUIRED_FIELDS = ("item_id", "ts")
 DEFAULT_ENCODING = "UTF-8"
+
+ELEMENT = "_element"
+"""Under `each`, this column of text holds an event's position in its record's list."""
+ELEMENT_KEY = "hitparade_element"
+"""A record that was cut down to one element of its list keeps the position under this key."""
 
 _SQL_STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*["]""")
 
@@ -50,12 +56,48 @@ class Field:
     source: str
     keys: tuple[str, ...]
     """These are the column keys that may hold the field, best first."""
+    parts: tuple[str, ...] = ()
+    """If it joins several columns, these are their names, and `source` has them all."""
+
+    @property
+    def member(self) -> str:
+        """Returns the name under which a reply gives the field."""
+        return self.name if self.parts else self.source
+
+    @property
+    def part_sources(self) -> list["Field"]:
+        return [
+            Field(f"{self.name}#{number}", "string", part, (column_key(part),))
+            for number, part in enumerate(self.parts)
+        ]
+
+    @property
+    def sources(self) -> list["Field"]:
+        """Returns what a reader has to find for it.
+
+        For a joined field, that is its finished text as `send` writes it, its parts, and its own name.
+        """
+        if not self.parts:
+            return [self]
+        finished = replace(self, keys=self.keys[:1], parts=())
+        return [finished, *self.part_sources, Field(f"{self.name}#own", "string", self.name, self.keys[1:])]
+
+
+class FillDown(NamedTuple):
+    within: str
+    fields: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Expression:
     sql: str
     location: str = field(repr=False, compare=False)
+    caseless: str | None = None
+    """This is the SQL with its labels compared in any letter case, if that can make a difference."""
+
+    @property
+    def spark_sql(self) -> str:
+        return self.caseless or self.sql
 
     @property
     def words(self) -> set[str]:
@@ -163,7 +205,10 @@ class Deployment:
     unique: tuple[str, ...]
     people: tuple[str, ...]
     review: Expression | None
-    time_numbers: str | None
+    time_numbers: TimeNumbers | None
+    each: str | None
+    header: tuple[str, ...]
+    fill_down: FillDown | None
     sheets: tuple[str, ...]
     encoding: str
     description: str = field(default="", repr=False, compare=False)
@@ -205,9 +250,26 @@ class Deployment:
         return tuple(dict.fromkeys(name for chart in self.charts.values() for name in chart.by))
 
     @cached_property
+    def sources(self) -> Mapping[str, Field]:
+        """Lists what the readers find in a record or a row. `events.joining` makes the fields of that."""
+        element = [Field(ELEMENT, "string", ELEMENT_KEY, (ELEMENT_KEY,))] if self.each else []
+        own = (source for field in self.fields.values() for source in field.sources)
+        return {source.name: source for source in (*own, *element)}
+
+    @property
+    def text_columns(self) -> list[str]:
+        """Names the columns of text from which the cleaner makes an event."""
+        return [*self.fields, *([ELEMENT] if self.each else [])]
+
+    @cached_property
+    def key_fields(self) -> set[str]:
+        """Names the ids and the dimensions, each of which must be one short value."""
+        return {"event_id", "item_id", "user_id", *self.dimensions} & self.fields.keys()
+
+    @cached_property
     def nested_paths(self) -> tuple[str, ...]:
         """Lists the JSON objects that dotted column names reach into, outer ones first."""
-        keys = [key for field in self.fields.values() for key in field.keys]
+        keys = [key for source in self.sources.values() for key in source.keys]
         return tuple(sorted({key[:end] for key in keys for end, mark in enumerate(key) if mark == "."}))
 
     @cached_property

@@ -10,7 +10,8 @@ from hitparade.config.markers import Keyword, ReadAs, or_word, rule
 from hitparade.config.model import ALWAYS, Chart, EveryItem, Expression, Limit, Measure
 from hitparade.config.read_fields import FieldNames
 from hitparade.config.read_windows import BoardLength
-from hitparade.config.section import ReadSoFar, Section, default, one_of
+from hitparade.config.section import Reading, ReadSoFar, Section, default, one_of
+from hitparade.config.sql_text import with_caseless_labels
 from hitparade.config.values import (
     BOOLEAN_SCHEMA,
     TEXT_SCHEMA,
@@ -46,9 +47,13 @@ _SKETCH_ERROR = rule(
     lambda error: 1e-7 <= error <= 0.1, "expected a share of a board's total, from 0.0000001 to 0.1"
 )
 
-Sql: TypeAlias = Annotated[
-    Expression, ReadAs(Any, lambda value: Expression(as_text(value), value.location), TEXT_SCHEMA)
-]
+
+def _read_sql(value: Located, info: Reading) -> Expression:
+    sql = as_text(value)
+    return Expression(sql, value.location, with_caseless_labels(sql, info.context["types"]))
+
+
+Sql: TypeAlias = Annotated[Expression, ReadAs(Any, _read_sql, TEXT_SCHEMA)]
 
 
 def _or_switch(section: type[Section]) -> ReadAs:

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Annotated, Literal, TypeAlias
 
 from pydantic import AfterValidator, BeforeValidator
 
 from hitparade.config.document import as_mapping
-from hitparade.config.markers import Keyword, ReadAs
+from hitparade.config.markers import Keyword, ReadAs, rule
 from hitparade.config.model import BUILT_IN_FIELDS, Field, FieldType, column_key
-from hitparade.config.section import Reading
-from hitparade.config.values import Keyed, Text, name_from, names_from
+from hitparade.config.section import Reading, Section
+from hitparade.config.values import Keyed, Listed, Text, name_from, names_from
 
 # These are parameters and output columns of the commands, the tables and the HTTP routes.
 RESERVED = {
@@ -61,18 +62,19 @@ def _check_names(declared: object) -> object:
     return declared
 
 
-def _make_fields(renamed: Mapping[str, str], info: Reading) -> dict[str, Field]:
-    types = info.context["types"]
-    taken = {column_key(source) for source in renamed.values()}
+def _make_fields(renamed: Mapping[str, tuple[str, ...]], info: Reading) -> dict[str, Field]:
+    taken = {column_key(source) for sources in renamed.values() for source in sources}
 
-    def keys(name: str) -> tuple[str, ...]:
+    def make(name: str, kind: FieldType) -> Field:
         if name not in renamed:
-            return (column_key(name),)
+            return Field(name, kind, name, (column_key(name),))
+        source = " + ".join(renamed[name])
         # The field's own name works too, unless that column belongs to another field.
         own = () if column_key(name) in taken else (column_key(name),)
-        return (column_key(renamed[name]), *own)
+        parts = renamed[name] if len(renamed[name]) > 1 else ()
+        return Field(name, kind, source, (column_key(source), *own), parts)
 
-    return {name: Field(name, kind, renamed.get(name, name), keys(name)) for name, kind in types.items()}
+    return {name: make(name, kind) for name, kind in info.context["types"].items()}
 
 
 def _check_unique(names: tuple[str, ...], info: Reading) -> tuple[str, ...]:
@@ -102,7 +104,16 @@ FieldTypes: TypeAlias = Annotated[
     ReadAs(Keyed[Text, _Declared], lambda declared: {**BUILT_IN_FIELDS, **declared}),
     BeforeValidator(_check_names),
 ]
-SourceColumns: TypeAlias = Annotated[Mapping[str, Field], ReadAs(Keyed[_FieldName, Text], _make_fields)]
+_Columns: TypeAlias = Annotated[Listed[Text], rule(bool, "a value is missing")]
+SourceColumns: TypeAlias = Annotated[Mapping[str, Field], ReadAs(Keyed[_FieldName, _Columns], _make_fields)]
 FieldNames: TypeAlias = Annotated[tuple[str, ...], names_from("field", lambda info: info.context["types"])]
 UniqueFields: TypeAlias = Annotated[FieldNames, AfterValidator(_check_unique)]
 People: TypeAlias = Annotated[FieldNames, AfterValidator(_read_people)]
+
+
+@dataclass(frozen=True)
+class FillDownKeys(Section):
+    within: _FieldName
+    """Rows belong together if they have the same value in this field, such as an order's number."""
+    fields: Annotated[FieldNames, rule(bool, "list one field or more, such as [status, ts]")]
+    """An empty cell of these fields takes the last value above it, among the rows that belong together."""

@@ -5,11 +5,11 @@ nothing. A new setting must add to a text only where it is used, or every stored
 """
 
 import hashlib
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from hitparade.config.sql_text import evenly_spaced
 from hitparade.config.windows import (
     AllTime,
     Calendar,
@@ -26,38 +26,9 @@ from hitparade.config.windows import (
 if TYPE_CHECKING:
     from hitparade.config.model import Chart, Deployment, Expression, Limit
 
-_TOKEN = re.compile(
-    r"""
-    (?P<comment> --[^\n]* | /\*.*?\*/ )
-    | [rR] (?: '[^']*' | "[^"]*" )
-    | [xX]? (?: '(?:[^'\\]|\\.|'')*' | "(?:[^"\\]|\\.|"")*" )
-    | `(?:[^`]|``)*`
-    | \d[\w.]* (?: (?<=[eE]) [-+]\w+ )?
-    | \w+
-    | <=> | <> | [<>!=]= | \|\| | :: | -> | << | >>>? | \S
-    """,
-    re.VERBOSE | re.DOTALL,
-)
-_KEYWORDS = {"and", "or", "not", "in", "case", "when", "then", "else", "between"}
-
 
 def short_hash(text: str, digits: int = 16) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:digits]
-
-
-def evenly_spaced(sql: str) -> str:
-    """Returns the same SQL with no comments, and with the spaces that most people would put."""
-    text = ""
-    previous = "("
-    is_sign = False
-    for token in (match[0] for match in _TOKEN.finditer(sql) if not match["comment"]):
-        follows_value = previous.lower() not in _KEYWORDS and bool(re.search(r"[\w)\]'\"`]$", previous))
-        is_call = token in ("(", "[") and follows_value
-        is_attached = is_sign or is_call or token in (")", "]", ",", ".") or previous in ("(", "[", ".")
-        text += token if is_attached else f" {token}"
-        previous = token
-        is_sign = token == "-" and not follows_value
-    return text
 
 
 def spell_span(span: Span) -> str:
@@ -78,7 +49,7 @@ def spell_span(span: Span) -> str:
 @dataclass(frozen=True)
 class Spelling:
     is_of_first_release: bool = False
-    """Release 0.1.0 took SQL with its spaces, and measured a velocity's market in amounts."""
+    """Release 0.1.0 took SQL as it was written, and measured a velocity's market in amounts."""
 
     def definition(self, deployment: "Deployment") -> str:
         """Returns a hash of all that decides which boards a given event log makes."""
@@ -126,7 +97,7 @@ class Spelling:
         )
 
     def _sql(self, expression: "Expression") -> str:
-        sql = expression.sql if self.is_of_first_release else evenly_spaced(expression.sql)
+        sql = expression.sql if self.is_of_first_release else evenly_spaced(expression.spark_sql)
         return f"Expression(sql={sql!r})"
 
 

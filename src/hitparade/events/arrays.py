@@ -1,5 +1,6 @@
 """Holds the steps on Arrow arrays that its library lacks, or is slow at."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
@@ -34,14 +35,17 @@ def bytes_of(texts: pa.Array) -> NDArray[np.uint8]:
     return np.frombuffer(data, np.uint8)[ends[0] : ends[-1]]
 
 
-def gathered(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
-    """Joins Spark's small batches into tables of at least that many rows. The last may have fewer."""
+def gathered(batches: Iterable[pa.RecordBatch], rows: int, size: float = math.inf) -> Iterator[pa.Table]:
+    """Joins small batches into tables of at least that many rows, or bytes. The last may have fewer."""
     waiting: list[pa.RecordBatch] = []
+    waiting_bytes = 0
     for batch in batches:
         waiting.append(batch)
-        if sum(map(len, waiting)) >= rows:
+        waiting_bytes += batch.get_total_buffer_size()
+        if sum(map(len, waiting)) >= rows or waiting_bytes >= size:
             yield pa.Table.from_batches(waiting)
             waiting = []
+            waiting_bytes = 0
     if any(map(len, waiting)):
         yield pa.Table.from_batches(waiting)
 
@@ -53,6 +57,11 @@ def with_columns(batch: pa.RecordBatch, columns: Mapping[str, pa.Array]) -> pa.R
 
 def has_values(array: pa.Array) -> bool:
     return bool(array.null_count < len(array))
+
+
+def may_be_longer(texts: pa.Array, characters: int) -> bool:
+    """Counts bytes, which is quicker than counting characters."""
+    return texts.nbytes > characters and (pc.max(pc.binary_length(texts)).as_py() or 0) > characters
 
 
 def spliced(array: pa.Array, is_replaced: pa.Array, replacements: pa.Array) -> pa.Array:

@@ -1,21 +1,22 @@
 """Turns rows of text into typed events, with a reason on each row that cannot be read."""
 
-import hashlib
 import json
 from collections.abc import Iterator
+from functools import partial
 from typing import TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hitparade.config.model import REQUIRED_FIELDS, Deployment, Field
+from hitparade.config.model import ELEMENT, REQUIRED_FIELDS, Deployment, Field
 from hitparade.core.clock import YEARS, Instant
-from hitparade.events.arrays import NO_TEXT, by_spelling, has_values, one_by_one, spliced
+from hitparade.events.arrays import NO_TEXT, has_values, may_be_longer, one_by_one, spliced
 from hitparade.events.columns import ARROW_TYPES, read_column, trimmed
+from hitparade.events.ids import own_ids
 from hitparade.events.times.columns import TIMESTAMP
-from hitparade.events.times.spellings import has_year_last
+from hitparade.events.times.reading import why_no_time
 from hitparade.events.values import NO_VALUE
-from hitparade.schemas.events import CLOCK_SKEW, ID_ESCAPES, LONGEST_KEY
+from hitparade.schemas.events import CLOCK_SKEW, LONGEST_KEY
 
 _TOO_LATE = "dated more than 5 minutes after its arrival"
 _TOO_EARLY = "dated before the year 1"
@@ -29,7 +30,8 @@ EXPECTED = {
 _YEAR_ONE = pa.scalar(YEARS.start, TIMESTAMP)  # Python's readers of the log fail before it.
 _LONGEST_KEY = pa.scalar(LONGEST_KEY, pa.int32())
 _NO_VALUE = pa.array(NO_VALUE)
-_USED_UP = ("_problem", "_fallback_id")
+_MOST_WHYS = 50  # Each costs a pass over the batch, and noise may end in any number of "zones".
+_USED_UP = ("_problem", "_fallback_id", ELEMENT)
 
 _FieldColumns: TypeAlias = dict[str, pa.Array]
 _Problem: TypeAlias = tuple[pa.Array, str]
@@ -56,10 +58,8 @@ def clean(rows: pa.RecordBatch, deployment: Deployment, arrival: Instant) -> pa.
     too_late = pc.greater(columns["ts"], pa.scalar(arrival + CLOCK_SKEW, TIMESTAMP))
     for has_it, reason in ((too_late, _TOO_LATE), (pc.less(columns["ts"], _YEAR_ONE), _TOO_EARLY)):
         columns["_reason"] = _with_reason(columns["_reason"], has_it, reason)
-    ids = _unique_ids(columns, deployment) if deployment.unique else columns["event_id"]
-    columns["event_id"] = (
-        pc.coalesce(ids, columns["event_id"], rows["_fallback_id"]) if ids.null_count else ids
-    )
+    ids = own_ids(columns, rows, deployment)
+    columns["event_id"] = pc.coalesce(ids, rows["_fallback_id"]) if ids.null_count else ids
     columns["arrived_at"] = pa.repeat(pa.scalar(arrival, TIMESTAMP), len(rows))
     columns["_raw"] = _raw_of_rejects(rows, columns["_reason"], deployment)
     others = [name for name in rows.column_names if name not in columns and name not in _USED_UP]
@@ -99,32 +99,20 @@ def _problems(field: Field, texts: pa.Array, values: pa.Array, deployment: Deplo
         yield texts.is_null(), "is missing"
     if values.null_count > texts.null_count:
         unread = pc.if_else(values.is_null(), texts, NO_TEXT)
-        if field.type == "timestamp" and not deployment.date_order:
-            yield one_by_one(has_year_last, pa.bool_())(unread), "needs a date_order"
+        if field.type == "timestamp":
+            whys = one_by_one(partial(why_no_time, deployment=deployment), pa.string())(unread)
+            yield from (
+                (pc.equal(whys, why), why) for why in whys.drop_null().unique()[:_MOST_WHYS].to_pylist()
+            )
         if not is_required:
             unread = pc.if_else(pc.is_in(pc.ascii_lower(unread), _NO_VALUE), NO_TEXT, unread)
         yield unread.is_valid(), f"is not {EXPECTED[field.type]}"
-    is_key = field.name in ("event_id", "item_id", "user_id", *deployment.dimensions)
-    if is_key and field.type not in EXPECTED and _may_be_long(texts):
+    if (
+        field.name in deployment.key_fields
+        and field.type not in EXPECTED
+        and may_be_longer(texts, LONGEST_KEY)
+    ):
         yield pc.greater(pc.utf8_length(texts), _LONGEST_KEY), f"is longer than {LONGEST_KEY:,} characters"
-
-
-def _may_be_long(texts: pa.Array) -> bool:
-    """Counts bytes, which is quicker than counting characters."""
-    return texts.nbytes > LONGEST_KEY and (pc.max(pc.binary_length(texts)).as_py() or 0) > LONGEST_KEY
-
-
-def _unique_ids(columns: _FieldColumns, deployment: Deployment) -> pa.Array:
-    """Joins the `unique` fields into ids. An id is null where a part is missing."""
-    parts = [columns[name] for name in deployment.unique]
-    for mark, escape in ID_ESCAPES:
-        parts = [pc.replace_substring(part, mark, escape) for part in parts]
-    joined = pc.binary_join_element_wise(*parts, ":")
-    if not _may_be_long(joined):
-        return joined
-    hashed = one_by_one(lambda text: hashlib.sha256(text.encode()).hexdigest(), pa.string())
-    short = (lambda ids: pc.less_equal(pc.utf8_length(ids), _LONGEST_KEY), lambda ids: ids)
-    return by_spelling(joined, [short], hashed)
 
 
 def _raw_of_rejects(rows: pa.RecordBatch, reasons: pa.Array, deployment: Deployment) -> pa.Array:

@@ -40,7 +40,7 @@ def cut_fields(messages: pa.Array, deployment: Deployment) -> tuple[dict[str, pa
         is_open[taken] = False
         is_open[sample] = False
         misses += len(taken) < max(FEWEST_OF_A_SHAPE, len(rows) // 20)
-    return {name: cutter.texts(name) for name in deployment.fields}, is_cut
+    return {name: cutter.texts(name) for name in deployment.sources}, is_cut
 
 
 class _Cutter:

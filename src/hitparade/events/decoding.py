@@ -35,3 +35,7 @@ def is_deeper(text: str, levels: int) -> bool:
     if text.count("{") + text.count("[") <= levels:
         return False
     return max(accumulate(map(_STEPS.__getitem__, _NOT_BRACKETS.sub("", text))), default=0) > levels
+
+
+class UndecodableError(Exception):
+    """Says what is wrong with a binary message without quoting it, so that equal faults count together."""

@@ -4,32 +4,80 @@ Those of a common shape are cut apart in place, and the others are decoded. Both
 """
 
 import base64
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hitparade.config.model import Deployment
-from hitparade.events.arrays import NO_TEXT, bytes_of, offsets_of, spliced
+from hitparade.events.arrays import NO_TEXT, bytes_of, has_values, offsets_of, spliced
 from hitparade.events.cutting import FEWEST_OF_A_SHAPE, cut_fields
 from hitparade.events.decoding import decode
-from hitparade.events.json_fields import RECORDS_AT_ONCE, field_texts
+from hitparade.events.joining import joined
+from hitparade.events.json_fields import RECORDS_AT_ONCE, Problem, field_texts
+from hitparade.events.passing import TOMBSTONE
+from hitparade.events.records import Record, record_texts
 
 EMPTY_MESSAGE = "an empty message"
 IN_BASE64 = "(raw is in base64)"
 """A reason ends in this if its message is not text."""
+FRAME = 5
+"""Confluent's serialisers put this many bytes before a message: a zero, and the id of its schema."""
+
+_NOTHING = pa.scalar("")
+
+
+class MessageRows(NamedTuple):
+    messages: pa.Array | None
+    """This is the index of each row's message. It is None if the rows are the messages, one for one."""
+    texts: dict[str, pa.Array]
+    """These are `_raw`, `_problem` and the deployment's `text_columns`."""
+
+
+def message_parts(values: pa.Array, deployment: Deployment) -> Iterator[MessageRows]:
+    """Turns an array of bytes into rows of text. Only under `each` can a message give several."""
+    if not deployment.each:
+        yield MessageRows(None, message_texts(values, deployment))
+        return
+    raw, problems = _as_messages(values)
+    texts = zip(raw.to_pylist(), problems.to_pylist(), strict=True)
+    records = (
+        (number, text, Problem(problem) if problem else decode(text.lstrip("\ufeff")))
+        for number, (text, problem) in enumerate(texts)
+    )
+    yield from record_parts(records, deployment)
+
+
+def record_parts(records: Iterable[Record], deployment: Deployment) -> Iterator[MessageRows]:
+    for texts in record_texts(records, deployment):
+        yield MessageRows(pa.array(texts.origins, pa.int64()), joined(texts.columns, deployment))
 
 
 def message_texts(values: pa.Array, deployment: Deployment) -> dict[str, pa.Array]:
-    """Returns `_raw`, `_problem` and the text of each field, for an array of bytes."""
-    if values.null_count:
-        values = spliced(values, values.is_null(), pa.repeat(pa.scalar(b"", values.type), values.null_count))
-    raw, problems = _as_text(values)
+    """Returns `_raw`, `_problem` and the text of each field, with one row for each message."""
+    raw, problems = _as_messages(values)
     texts = _decoded(raw, deployment) if len(raw) < FEWEST_OF_A_SHAPE else _cut_or_decoded(raw, deployment)
-    if texts["_problem"].null_count < len(raw):
-        empty = pc.if_else(pc.equal(raw, ""), EMPTY_MESSAGE, NO_TEXT)
-        texts["_problem"] = pc.coalesce(problems, empty, texts["_problem"])
-    return {"_raw": raw} | texts
+    if has_values(problems):
+        texts["_problem"] = pc.coalesce(problems, texts["_problem"])
+    return {"_raw": raw} | joined(texts, deployment)
+
+
+def _as_messages(values: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Returns the text of each message, and why it cannot be JSON."""
+    is_tombstone = values.is_null()
+    values = values.cast(pa.binary())
+    if values.null_count:
+        values = spliced(values, is_tombstone, pa.repeat(pa.scalar(b"", values.type), values.null_count))
+    if (is_framed := pc.starts_with(values, b"\0")).true_count:
+        # JSON never starts with a zero byte, and needs nothing from the schema whose id follows.
+        is_framed = pc.and_(is_framed, pc.starts_with(pc.binary_slice(values, FRAME, FRAME + 1), b"{"))
+        values = pc.if_else(is_framed, pc.binary_replace_slice(values, 0, FRAME, b""), values)
+    raw, problems = _as_text(values)
+    if (is_empty := pc.equal(raw, _NOTHING)).true_count:
+        problems = pc.if_else(is_empty, pc.if_else(is_tombstone, TOMBSTONE, EMPTY_MESSAGE), problems)
+    return raw, problems
 
 
 def _as_text(values: pa.Array) -> tuple[pa.Array, pa.Array]:
@@ -37,8 +85,7 @@ def _as_text(values: pa.Array) -> tuple[pa.Array, pa.Array]:
     try:
         return values.cast(pa.string()), pa.nulls(len(values), pa.string())
     except pa.ArrowInvalid:
-        values = values.cast(pa.binary())
-    ends = offsets_of(values)[1:]
+        ends = offsets_of(values)[1:]
     not_ascii = pa.array(np.searchsorted(ends, np.flatnonzero(bytes_of(values) > 127), "right")).unique()
     is_broken = np.zeros(len(values), bool)
     is_broken[np.asarray(not_ascii)] = list(map(_is_broken, values.take(not_ascii).to_pylist()))

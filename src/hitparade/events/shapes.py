@@ -28,6 +28,11 @@ _NUMBER = r"(?:0|-?(?:0\.\d+|[1-9]\d*(?:\.\d+)?))(?:[eE][+-]?\d+)?"
 _BARE = f"(?:{_NUMBER}|true|false|null)"
 _SCALAR = f"(?:{_STRING}|{_BARE})"
 _SCALAR_OR_LIST = rf"(?:{_SCALAR}|\[(?:{_SCALAR}(?:, ?{_SCALAR})*)?\])"
+_NO_DELETE = {
+    '"op"': rf'(?:"(?:[^"\\\x00-\x1fdt]|[^"\\\x00-\x1f]{{2,}})"|{_BARE})',
+    '"__deleted"': '(?:"false"|false|null)',
+}
+"""A message that may be one of Debezium's deletes has to be decoded, so it must have no shape."""
 
 _ANY_STRING = r'"(?:[^"\\]|\\.)*+"'
 _ANY_LIST = rf'\[(?:{_ANY_STRING}|[^"\[\]{{}}])*+\]'
@@ -73,7 +78,7 @@ def shape_of(message: str, deployment: Deployment) -> Shape | None:
     return _shape((*frame, message[end:]), keys, deployment)
 
 
-@cached(LRUCache(256), lambda frame, _, deployment: (frame, *deployment.fields.values()), Lock())
+@cached(LRUCache(256), lambda frame, _, deployment: (frame, *deployment.sources.values()), Lock())
 def _shape(frame: tuple[str, ...], keys: list[str], deployment: Deployment) -> Shape | None:
     """Builds a shape from `frame`, the text around the values, and from the key of each value."""
     if (holders := _holders(frame, deployment)) is None:
@@ -86,7 +91,8 @@ def _shape(frame: tuple[str, ...], keys: list[str], deployment: Deployment) -> S
     for number, key in enumerate(keys):
         piece, following = pieces[number : number + 2]
         value = _SCALAR if number in read else _SCALAR_OR_LIST
-        pattern += _literal(piece) + (_BARE if _may_hold_object(key, deployment) else value)
+        value = _BARE if _may_hold_object(key, deployment) else value
+        pattern += _literal(piece) + _NO_DELETE.get(key, value)
         count += piece.count(_KEY_END)
         before = following.index(_KEY_END) + 1 if _KEY_END in following else len(following)
         slots.append(Slot(count - 1, len(piece) - piece.rindex(_KEY_END) - 1, before))
@@ -100,7 +106,7 @@ def _holders(frame: tuple[str, ...], deployment: Deployment) -> dict[str, list[i
     The rules for keys stay in `field_texts` alone: it is given messages whose values are their own numbers.
     Once a field has shown one, that value is null in the field's next message.
     """
-    holders: dict[str, list[int]] = {name: [] for name in deployment.fields}
+    holders: dict[str, list[int]] = {name: [] for name in deployment.sources}
     marks = {f"#{number}": number for number in range(len(frame) - 1)}
     names = list(holders)
     while names:

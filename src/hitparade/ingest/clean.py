@@ -25,7 +25,7 @@ def clean(rows: DataFrame, deployment: Deployment, arrival: Instant) -> DataFram
     `rows` also has `_raw`, `_problem`, `_fallback_id` and the `log_` columns. `_raw` is kept only
     beside a reason.
     """
-    texts = rows.select("_raw", "_problem", "_fallback_id", *deployment.fields, *_ORIGIN)
+    texts = rows.select("_raw", "_problem", "_fallback_id", *deployment.text_columns, *_ORIGIN)
     step = partial(cleaner.clean, deployment=deployment, arrival=arrival)
     cleaned = _mapped(texts, step, cleaner.clean_schema(deployment))
     if deployment.review:

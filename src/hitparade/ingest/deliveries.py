@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 
 from hitparade.config.model import Deployment
 from hitparade.core.clock import now
+from hitparade.events.passing import PASSED_OVER, take_passed_over
 from hitparade.ingest.clean import LOCATION, clean
 from hitparade.lake.deliveries import Deliveries, SourceSummary
 from hitparade.ranking.pinning import Pins
@@ -33,15 +34,17 @@ def receive(rows: DataFrame, deployment: Deployment) -> Iterator[Deliveries]:
         for group in groups.collect():
             by_reason[group["_reason"] or ""] += group["rows"]
             by_source.setdefault(group["log_source"], []).append(group)
+        passed_over = take_passed_over(by_reason)
         yield Deliveries(
             events=cleaned.where(is_readable).drop("_reason", "_raw"),
-            rejects=cleaned.where(~is_readable).select(
+            rejects=cleaned.where(~F.col("_reason").startswith(PASSED_OVER)).select(
                 F.col("_reason").alias("reason"), F.col("_raw").alias("raw"), "arrived_at", *LOCATION
             ),
             arrival=arrival,
             count=by_reason.pop("", 0),
             rejected=by_reason,
             sources={name: _summarise(groups) for name, groups in by_source.items()},
+            passed_over=passed_over,
             held=sum(group["held"] for groups in by_source.values() for group in groups),
         )
 

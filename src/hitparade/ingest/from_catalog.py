@@ -23,7 +23,7 @@ def stage_catalog(file: str, deployment: Deployment, within: Path | None = None)
     catalog = as_catalog(deployment)
     valid = ", ".join(name for name in catalog.fields if name != "item_id")
     keys = {
-        part for field in catalog.fields.values() for key in field.keys for part in (key, key.split(".")[0])
+        part for field in catalog.sources.values() for key in field.keys for part in (key, key.split(".")[0])
     }
     with stage([file], catalog, within) as staged:
         if staged.fields == {"item_id"}:

@@ -64,9 +64,10 @@ def read_staged(spark: SparkSession, *staged: Staged) -> DataFrame:
 
 def _for_replay(rejects: DataFrame, rows: DataFrame, staged: Staged, deployment: Deployment) -> DataFrame:
     """Adds `digest` and `cells`. Unless it is JSON, a row's text means nothing without its file."""
-    fields = deployment.fields.values()
-    unread = sorted(set(map(column_key, staged.columns)) - {key for field in fields for key in field.keys})
-    texts = F.create_map(*(part for field in fields for part in (F.lit(field.source), F.col(field.name))))
+    read = {key for source in deployment.sources.values() for key in source.keys}
+    unread = sorted(set(map(column_key, staged.columns)) - read)
+    sources = [deployment.sources[name] for name in deployment.text_columns]
+    texts = F.create_map(*(part for each in sources for part in (F.lit(each.source), F.col(each.name))))
     cells = F.to_json(F.struct(texts.alias("read"), F.lit(unread).cast("array<string>").alias("unread")))
     # A replay makes the id from the digest and the line. A row may have the id of an earlier version's.
     digest = F.split_part("_fallback_id", F.lit(":"), F.lit(2))

@@ -4,7 +4,7 @@ Executors parse them in Python, as files are parsed. Spark's parser is slower, a
 fraction through a double.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import pyarrow as pa
@@ -12,8 +12,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import StringType, StructField, StructType
 
-from hitparade.config.model import Deployment
-from hitparade.events.messages import message_texts
+from hitparade.config.model import ELEMENT, Deployment
+from hitparade.events.schema_messages import Writers, message_reading
 from hitparade.ingest.clean import LOCATION
 from hitparade.ranking.pinning import broadcast_if_few
 
@@ -40,27 +40,29 @@ def with_records(rejects: DataFrame, records: DataFrame) -> DataFrame:
 
 def message_rows(records: DataFrame, deployment: Deployment) -> DataFrame:
     """Returns the rows of text of messages in JSON."""
-    return with_texts(records.select("value", *origin()), partial(_with_fields, deployment), deployment)
+    return with_texts(records.select(F.col("value").alias("_message"), *origin()), deployment, None)
 
 
-def with_texts(
-    rows: DataFrame,
-    parse: Callable[[Iterator[pa.RecordBatch]], Iterator[pa.RecordBatch]],
-    deployment: Deployment,
-) -> DataFrame:
-    """Runs `parse`, which gives `_raw`, `_problem`, the columns of `origin` and the fields, in that order."""
-    kept = [rows.schema[name] for name in ("log_source", "log_offset", "log_sequence", "_sent")]
-    texts = [StructField(name, StringType()) for name in ("_raw", "_problem", *deployment.fields)]
-    schema = StructType([*texts[:2], *kept, *texts[2:]])
+def with_texts(messages: DataFrame, deployment: Deployment, writers: Writers | None) -> DataFrame:
+    """Takes `_message` and the columns of `origin`. With no `writers`, the messages are JSON."""
+    kept = [field for field in messages.schema if field.name != "_message"]
+    texts = [StructField(name, StringType()) for name in ("_raw", "_problem", *deployment.text_columns)]
+    parse = partial(_with_fields, deployment, writers)
+    rows = messages.mapInArrow(parse, StructType([*kept, *texts]))
     # With the timestamp, a topic that was made again does not repeat the ids of the old one.
     position = [F.lpad(F.col("log_offset").cast("string"), 16, "0"), F.col("_sent").cast("string")]
-    parsed = rows.mapInArrow(parse, schema)  # type: ignore[arg-type]
-    return parsed.withColumn("_fallback_id", F.concat_ws(":", "log_source", *position))
+    if deployment.each:
+        rows = rows.withColumn("log_sequence", F.monotonically_increasing_id())
+        position.append(F.col(ELEMENT))
+    return rows.withColumn("_fallback_id", F.concat_ws(":", "log_source", *position))
 
 
-def _with_fields(deployment: Deployment, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _with_fields(
+    deployment: Deployment, writers: Writers | None, batches: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    read = message_reading(deployment, writers)
     for batch in batches:
-        texts = message_texts(batch["value"], deployment)
-        leading = {name: texts[name] for name in ("_raw", "_problem")}
-        places = {name: batch[name] for name in batch.column_names if name != "value"}
-        yield pa.record_batch(leading | places | texts)
+        origins = batch.drop_columns("_message")
+        for messages, texts in read(batch["_message"]):
+            own = origins if messages is None else origins.take(messages)
+            yield pa.record_batch(dict(zip(own.column_names, own.columns, strict=True)) | texts)

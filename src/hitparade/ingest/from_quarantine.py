@@ -12,7 +12,7 @@ from pathlib import Path
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.config.model import Deployment
+from hitparade.config.model import ELEMENT, ELEMENT_KEY, Deployment
 from hitparade.core.console import warn
 from hitparade.core.errors import InputError
 from hitparade.events.files.staging import Staged, stage
@@ -32,7 +32,12 @@ def message_bytes() -> Column:
     raw = F.col("raw")
     as_text = F.when(reason == NOT_AN_OBJECT, raw.cast("binary"))
     restored = F.when(reason.endswith(IN_BASE64), F.unbase64(raw)).otherwise(as_text)
-    return F.when(F.col("log_source").startswith("kafka:"), F.coalesce("message", restored))
+    return F.when(F.col("log_source").startswith("kafka:") & ~_is_element(), F.coalesce("message", restored))
+
+
+def _is_element() -> Column:
+    """Holds for a reject that is one element of a list. Its message or its line has the others too."""
+    return F.coalesce(F.col("raw").contains(f'"{ELEMENT_KEY}":'), F.lit(False))
 
 
 @contextmanager
@@ -46,19 +51,27 @@ def reject_rows(
     with ExitStack() as stack:
         parts = []
         rest = rejects.where(message_bytes().isNull())
-        if staged := _stage_files(rejects, deployment, within, stack):
-            parts.append(_from_files(rest, read_staged(rejects.sparkSession, *staged), deployment))
+        # `each` decides how the rows of a file are numbered, and it may have changed since the load.
+        has_line = ~_is_element() & ~(F.col("raw").startswith("{") & F.lit(bool(deployment.each)))
+        if staged := _stage_files(rejects.where(has_line), deployment, within, stack):
+            parts.append(
+                _from_files(rest.where(has_line), read_staged(rejects.sparkSession, *staged), deployment)
+            )
             rest = rest.join(parts[0].select("log_sequence"), "log_sequence", "left_anti")
         messages = stack.enter_context(read_messages(_as_records(rejects, message_bytes())))
         for rows in (messages, message_rows(_as_records(rest, _json(deployment)), deployment)):
             parts.append(rows.select(F.col("log_offset").alias("log_sequence"), *_texts(deployment)))
-        origins = rejects.select("log_sequence", *LOCATION, _fallback_id().alias("_id"))
+        is_numbered = _is_element() & F.col("digest").isNotNull()  # In a file, it has a number of its own.
+        origins = rejects.select(
+            "log_sequence", *LOCATION, _fallback_id().alias("_id"), is_numbered.alias("_is_numbered")
+        )
         rows = reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), parts)
-        yield rows.join(origins, "log_sequence").withColumnRenamed("_id", "_fallback_id")
+        element = [F.when(~F.col("_is_numbered"), F.col(ELEMENT))] if deployment.each else []
+        yield rows.join(origins, "log_sequence").withColumn("_fallback_id", F.concat_ws(":", "_id", *element))
 
 
 def _texts(deployment: Deployment) -> list[str]:
-    return ["_raw", "_problem", *deployment.fields]
+    return ["_raw", "_problem", *deployment.text_columns]
 
 
 def _stage_files(rejects: DataFrame, deployment: Deployment, within: Path, stack: ExitStack) -> list[Staged]:
@@ -66,7 +79,7 @@ def _stage_files(rejects: DataFrame, deployment: Deployment, within: Path, stack
     staged = []
     for (source,) in sorted(sources.collect()):
         try:
-            if (path := Path(source.removeprefix("file:"))).is_file():
+            if (path := Path(source.removeprefix("file:"))).exists():
                 staged.append(stack.enter_context(stage([path], deployment, within)))
         except (InputError, OSError) as error:
             warn(f"{str(error).rstrip('.')}. Its rejects are read without it.")
@@ -83,7 +96,7 @@ def _from_files(rejects: DataFrame, rows: DataFrame, deployment: Deployment) -> 
 def _json(deployment: Deployment) -> Column:
     """Returns the row as JSON, or null if a part of it was not kept and would pass for an empty field."""
     cells = F.from_json("cells", _CELLS)
-    keys = [k for field in deployment.fields.values() for k in field.keys]
+    keys = [k for source in deployment.sources.values() for k in source.keys]
     is_whole = ~F.arrays_overlap(cells["unread"], F.lit(keys))
     is_json = F.col("log_source").startswith("kafka:") | F.col("raw").startswith("{")
     as_json = F.when(F.col("cells").isNotNull(), F.when(is_whole, F.to_json(cells["read"])))

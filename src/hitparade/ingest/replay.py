@@ -8,6 +8,7 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from hitparade.core.clock import now
+from hitparade.events.passing import PASSED_OVER, take_passed_over
 from hitparade.ingest.clean import clean
 from hitparade.ingest.from_quarantine import message_bytes, reject_rows
 from hitparade.ingest.messages import MessageReader
@@ -26,6 +27,7 @@ REJECTS_AT_ONCE = 200_000
 class Replayed:
     events: int = 0
     unreadable: Counter[str] = field(default_factory=Counter)
+    passed_over: Counter[str] = field(default_factory=Counter)
     lacking_file: int = 0
     """This many rows cannot be read again without their file, which is gone, changed or refused."""
 
@@ -45,11 +47,14 @@ def replay(spark: SparkSession, lake: Lake, reason: str, read_messages: MessageR
                     arrival = now()
                     cleaned = pins.add(clean(rows, lake.deployment, arrival))
                 reasons = Counter(dict(map(tuple, cleaned.groupBy("_reason").count().collect())))
-                outcome.lacking_file += rejects.count() - reasons.total()
+                outcome.lacking_file += rejects.join(cleaned, "log_sequence", "left_anti").count()
                 count = reasons.pop(None, 0)
+                outcome.passed_over += take_passed_over(reasons)
                 verdicts = _changes(cleaned, rejects)
                 if count or not verdicts.isEmpty():
                     events = cleaned.where(F.col("_reason").isNull()).drop("_reason", "_raw")
+                    if lake.deployment.each:  # A reject may have become several events.
+                        events = _renumbered(events, "log_sequence", "event_id")
                     log.append_replayed(events, count, arrival, verdicts)
             outcome.events += count
             outcome.unreadable += reasons
@@ -73,16 +78,25 @@ def _spans(counts: Mapping[int, int]) -> Iterator[tuple[int, int]]:
 def _numbered(spark: SparkSession, lake: Lake, is_wanted: Column) -> DataFrame:
     """Numbers the rejects in the order of their arrival, which decides between copies of an event."""
     rejects = in_effect(read_table(spark, lake, "quarantine"), lake).where(is_wanted).where(waiting(lake))
-    return rejects.orderBy(*REJECT).withColumn("log_sequence", F.monotonically_increasing_id())
+    return _renumbered(rejects, *REJECT)
+
+
+def _renumbered(rows: DataFrame, *order: str) -> DataFrame:
+    return rows.orderBy(*order).withColumn("log_sequence", F.monotonically_increasing_id())
 
 
 def _changes(cleaned: DataFrame, rejects: DataFrame) -> DataFrame:
     """Returns the changed verdicts for `append_replayed`. A row keeps its text, and a message its bytes."""
-    judged = rejects.join(cleaned.select("log_sequence", "_reason", "_raw"), "log_sequence")
+    # A record stays whole while any of its elements is unreadable. The others keep their ids, so count once.
+    reason = F.when(~F.col("_reason").startswith(PASSED_OVER), F.col("_reason"))
+    text = F.when(F.count("*") == 1, F.first("_raw"))
+    verdicts = cleaned.groupBy("log_sequence").agg(F.min(reason).alias("_reason"), text.alias("_raw"))
+    judged = rejects.join(verdicts, "log_sequence")
     changed = judged.where(~F.col("_reason").eqNullSafe(F.col("reason")))
     return changed.select(
         *REJECT,
+        F.col("raw").alias("old_raw"),
         F.col("_reason").alias("reason"),
         F.coalesce(F.when(message_bytes().isNotNull(), F.col("_raw")), "raw").alias("raw"),
         message_bytes().alias("message"),
-    ).dropDuplicates(REJECT)  # The log may hold a file that was named twice in one load.
+    ).dropDuplicates([*REJECT, "old_raw"])  # The log may hold a file that was named twice in one load.

@@ -35,11 +35,11 @@ def receive_again(
         if missing := wanted.count() - records.count():
             raise _gone(f"{counted(missing, 'message')} of the span: compaction may have removed them")
         with message_reader(deployment)(records) as rows, receive(rows, deployment) as deliveries:
-            if not deliveries.count:
+            if deliveries.rejected and not deliveries.count:
                 reason, _ = deliveries.rejected.most_common(1)[0]
                 raise InputError(f"No message of the span can be read under this deployment: {reason}")
             rejects = deliveries.rejects
-            if deployment.kafka.avro:  # `raw` may be what a wrong schema made of the message.
+            if deployment.kafka.has_schemas:  # `raw` may be what a wrong schema made of the message.
                 rejects = with_records(rejects, records).withColumnRenamed("value", "message")
             arrivals = wanted.select(*KAFKA_ORIGIN, "arrived_at")
             yield replace(

@@ -52,13 +52,14 @@ class Survey:
     events: int
     duplicates: int
     rejected: int
+    passed_over: dict[str, int]
     rejects: list[SampleRejects]
     absent_fields: list[AbsentField]
     charts: list[ChartVerdict]
 
 
 def survey(rows: DataFrame, deployment: Deployment, columns: Collection[str] = ()) -> Survey:
-    """`columns` are the names in the headers of files. Those in JSON and Avro are found here."""
+    """`columns` are the names in the headers of files. Those in messages are found here."""
     rows = pin(rows)
     try:
         with receive(rows, deployment) as deliveries:
@@ -69,10 +70,11 @@ def survey(rows: DataFrame, deployment: Deployment, columns: Collection[str] = (
             charts = judge(without(log, repeats), deployment)
             release(repeats)
             return Survey(
-                read=deliveries.count + deliveries.rejected.total(),
+                read=deliveries.count + deliveries.rejected.total() + deliveries.passed_over.total(),
                 events=deliveries.count - duplicates,
                 duplicates=duplicates,
                 rejected=deliveries.rejected.total(),
+                passed_over=dict(deliveries.passed_over),
                 rejects=_rejects(deliveries),
                 absent_fields=_absent_fields(rows, deployment, columns),
                 charts=charts,
@@ -106,7 +108,7 @@ def _absent_fields(rows: DataFrame, deployment: Deployment, columns: Collection[
         AbsentField(
             field=field.name,
             source=field.source,
-            is_empty=not keys.isdisjoint(field.keys),
+            is_empty=any(not keys.isdisjoint(source.keys) for source in field.sources),
             nearest=nearest_name(field, names, deployment),
             charts=[name for name, chart in deployment.charts.items() if chart.uses(field.name)],
         )

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pyspark.sql import DataFrame
 
@@ -24,5 +24,7 @@ class Deliveries:
     """This counts only the rows that could be read."""
     rejected: Counter[str]
     sources: Mapping[str, SourceSummary]
+    passed_over: Counter[str] = field(default_factory=Counter)
+    """Counts by their kind the messages that hold no event, such as tombstones."""
     held: int = 0
     """This many of the events are held for review."""

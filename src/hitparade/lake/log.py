@@ -33,7 +33,7 @@ from hitparade.lake.withdrawals import close_withdrawals, open_withdrawal, read_
 __all__ = ["REJECT", "TRANSACTION", "EventLog", "Head"]
 
 REJECT = ["log_position", "log_source", "log_offset"]
-"""These columns tell the rows of the quarantine apart."""
+"""These columns tell the rows of the quarantine apart. The elements of one message differ only in `raw`."""
 
 _ROWS_PER_FILE = 500_000
 
@@ -90,20 +90,23 @@ class EventLog:
     def append_replayed(self, events: DataFrame, count: int, arrival: Instant, verdicts: DataFrame) -> None:
         """Moves rejects into the log: marks them, commits their events, and only then removes them.
 
-        `verdicts` has a row for each reject that was read again: the columns of `REJECT`, and its `reason`,
-        `raw` and `message` as they are now. With no reason, it is among the `events`.
+        `verdicts` has a row for each reject that was read again: the columns of `REJECT`, its `old_raw`,
+        and its `reason`, `raw` and `message` as they are now. With no reason, it leaves the quarantine.
         """
-        ((first, last),) = verdicts.agg(F.min("log_position"), F.max("log_position")).collect()
+        span = F.min("log_position"), F.max("log_position")
+        ((first, last, leaving),) = verdicts.agg(*span, F.count_if(F.isnull("reason"))).collect()
         with self.lake.lock("log"):
             old = self.head()
             position = old.position + 1
             self._undo_uncommitted(position)
-            self._record_verdicts(verdicts, f"log_position BETWEEN {first} AND {last}", position)
+            if first is not None:
+                self._record_verdicts(verdicts, f"log_position BETWEEN {first} AND {last}", position)
+            new = replace(old, position=position)
             if count:
-                last_arrival = max(old.last_arrival, arrival)
-                new = replace(old, position=position, last_arrival=last_arrival)
-                self._commit(events, count, new)
-        if count:
+                self._commit(events, count, replace(new, last_arrival=max(old.last_arrival, arrival)))
+            elif leaving:
+                self._commit_files([], new)
+        if leaving:
             self.drop_replayed_rejects()
 
     def drop_replayed_rejects(self) -> None:
@@ -167,10 +170,12 @@ class EventLog:
 
     def _record_verdicts(self, verdicts: DataFrame, span: str, position: int) -> None:
         changing = ("reason", "raw", "message")
-        news = verdicts.select(*REJECT, F.struct(*changing).alias("_new"))
+        text = F.coalesce("old_raw", F.lit("")).alias("_text")
+        news = verdicts.select(*REJECT, text, F.struct(*changing).alias("_new"))
         stored = read_table(self._spark, self.lake, "quarantine").where(span)
         is_unreadable = F.col("_new.reason").isNotNull()
-        rows = stored.join(news, REJECT, "left").withColumns(
+        rows = stored.withColumn("_text", F.coalesce("raw", F.lit(""))).join(news, [*REJECT, "_text"], "left")
+        rows = rows.withColumns(
             {name: F.when(is_unreadable, F.col(f"_new.{name}")).otherwise(F.col(name)) for name in changing}
         )
         mark = F.when(F.col("_new").isNotNull() & ~is_unreadable, F.lit(position).cast("long"))

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from hitparade.core.clock import SECOND, Duration, Instant
+from hitparade.core.clock import DAY, SECOND, Duration, Instant
 from hitparade.ranking.columns import any_of, between, period_start
 from hitparade.ranking.pinning import broadcast_if_few, is_worth_broadcasting, pin, release
 from hitparade.ranking.totals import HASH
@@ -64,6 +64,19 @@ def duplicates_after_review(log: DataFrame, revised: DataFrame, known_duplicates
     decided = broadcast_if_few(revised.where("is_moderated").select(REVISED))
     # A decision on an event names every copy of it, however far apart they are.
     return find_duplicates(log.join(decided, REVISED, "left_semi"), None, known_duplicates)
+
+
+def count_conflicts(log: DataFrame, duplicates: DataFrame) -> int:
+    """Counts the duplicates that name another item than the copy that counts, if that is dated near them."""
+    if duplicates.isEmpty():
+        return 0
+    near = log.where(dated_near(duplicates, DAY))
+    later = near.join(broadcast_if_few(duplicates.select(DELIVERY)), DELIVERY, "left_semi")
+    copies = near.join(later, "event_id", "left_semi")
+    counting = copies.groupBy("event_id").agg(
+        F.min_by("item_id", F.struct("ts", *DELIVERY)).alias("counting")
+    )
+    return later.select("event_id", "item_id").join(counting, "event_id").where("item_id <> counting").count()
 
 
 def id_hash() -> Column:

@@ -53,7 +53,7 @@ def _check(expression: Expression, events: DataFrame, wanted: type[DataType], de
     if "select" in expression.words:
         raise refusal("an expression sees one event at a time, and cannot hold a query")
     try:
-        result = events.select(F.expr(expression.sql))
+        result = events.select(F.expr(expression.spark_sql))
     except PySparkException as error:
         raise refusal(_explain(error, events)) from None
     plan = result._jdf.queryExecution().analyzed()
@@ -85,15 +85,17 @@ def value_on(chart: Chart, events: DataFrame) -> Column:
 
 def needs_review(review: Expression, spark: SparkSession) -> Column:
     """Holds for the events to hold for review, which include any on which the condition fails."""
-    return F.coalesce(_null_if_failing(F.coalesce(F.expr(review.sql), F.lit(False)), spark), F.lit(True))
+    return F.coalesce(
+        _null_if_failing(F.coalesce(F.expr(review.spark_sql), F.lit(False)), spark), F.lit(True)
+    )
 
 
 def attempt(chart: Chart, spark: SparkSession) -> Column:
     """Returns a struct whose `value` is what the event adds to the chart, or null if an expression fails."""
-    number = F.expr(chart.value.sql)
+    number = F.expr(chart.value.spark_sql)
     # NaN and infinity cast to null without an error.
     value = F.coalesce(number.cast(VALUE), F.when(number.isNotNull(), F.raise_error("not finite")))
-    result = F.struct(F.when(F.expr(chart.where.sql), value).alias("value"))
+    result = F.struct(F.when(F.expr(chart.where.spark_sql), value).alias("value"))
     # The condition always holds. Without it, Spark lifts what two charts have in common out of both guards.
     return F.when(F.col("log_position") > 0, _null_if_failing(result, spark))
 

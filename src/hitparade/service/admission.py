@@ -1,11 +1,13 @@
 """Turns a request's body into Kafka messages. An event gets in only if the stream's cleaner reads it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hitparade.config.model import Deployment, Field
 from hitparade.core.clock import Instant
@@ -19,7 +21,9 @@ from hitparade.events.http.bodies import (
     single_event,
 )
 from hitparade.events.http.stamps import Stamps, new_id, time_stamp
-from hitparade.events.messages import message_texts
+from hitparade.events.ids import is_of_element
+from hitparade.events.messages import MessageRows, message_parts, message_texts
+from hitparade.events.passing import PASSED_OVER
 from hitparade.runtime.kafka import LARGEST_MESSAGE
 
 LARGEST_EVENT = LARGEST_MESSAGE - 5000
@@ -52,9 +56,12 @@ class Admission:
         self._deployment = deployment
         self._stamps = Stamps(deployment)
         envelopes = {path: Field(path, "string", path, (path,)) for path in deployment.nested_paths}
-        self._envelopes = replace(deployment, fields=envelopes)
+        self._envelopes = replace(deployment, fields=envelopes, each=None)
         readers = Counter(key for field in deployment.fields.values() for key in set(field.keys))
-        self._shares_stamps = any(readers[deployment.fields[name].keys[0]] > 1 for name in ("event_id", "ts"))
+        shares_stamps = any(readers[deployment.fields[name].keys[0]] > 1 for name in ("event_id", "ts"))
+        # Another field may read the column that holds a stamp, and an element adds its position to the id.
+        self._stamps_matter = shares_stamps or deployment.each is not None
+        self._needs_own_id = is_of_element(["event_id"], deployment)
 
     def one(self, body: bytes, arrival: Instant) -> Admitted | Refused:
         return self.judge([single_event(body)], arrival)[0]
@@ -81,35 +88,45 @@ class Admission:
         return Refused(None, TOO_DEEP) if any(is_deeper(text, DEEPEST) for text in texts) else None
 
     def _cleaned(self, messages: Sequence[bytes], arrival: Instant) -> list[Admitted | Refused]:
-        texts = message_texts(pa.array(messages, pa.binary()), self._deployment)
-        times = trimmed(texts["ts"])
-        stamp = time_stamp(arrival)
+        """A message is refused whole if any of its elements is, since its sender can mend it."""
+        verdicts: dict[int, Admitted | Refused] = {}
+        again: dict[int, bytes] = {}
+        for part in message_parts(pa.array(messages, pa.binary()), self._deployment):
+            for index, time, problem, reason, event_id, item_id, kind in self._rows(part, arrival):
+                if isinstance(verdicts.get(index), Refused):
+                    continue
+                if problem and problem.startswith(PASSED_OVER):
+                    verdicts[index] = Admitted(new_id(arrival), "", None, messages[index])
+                elif reason or (self._needs_own_id and not event_id):
+                    reason = reason or f"{self._deployment.fields['event_id'].source} is missing"
+                    verdicts[index] = Refused(
+                        None if problem else source_of(reason, self._deployment), reason
+                    )
+                    again.pop(index, None)
+                elif index not in verdicts:
+                    missing = {} if event_id else {"event_id": (event_id := new_id(arrival))}
+                    if not time:
+                        missing["ts"] = time_stamp(arrival)
+                    message = self._stamps.onto(messages[index], missing) if missing else messages[index]
+                    if missing and (self._stamps_matter or len(message) > LARGEST_EVENT):
+                        again[index] = message
+                    verdicts[index] = Admitted(event_id, item_id, kind, message)
+        if again:
+            verdicts.update(zip(again, self.judge(list(again.values()), arrival), strict=True))
+        return list(verdicts.values())
+
+    def _rows(self, part: MessageRows, arrival: Instant) -> Iterator[tuple[Any, ...]]:
+        """Cleans the rows as if each message with no time had its stamp."""
+        times = trimmed(part.texts["ts"])
+        indices = np.arange(len(times)) if part.messages is None else np.asarray(part.messages)
+        texts = part.texts | {"_fallback_id": pa.nulls(len(times), pa.string())}
         if times.null_count:
-            texts["ts"] = times.fill_null(pa.scalar(stamp, pa.string()))
-        rows = pa.record_batch(texts | {"_fallback_id": pa.nulls(len(messages), pa.string())})
-        events = clean(rows, self._deployment, arrival)
+            is_stamped = times.take(np.searchsorted(indices, indices)).is_null()
+            texts["ts"] = pc.if_else(is_stamped, pa.scalar(time_stamp(arrival), pa.string()), times)
+        events = clean(pa.record_batch(texts), self._deployment, arrival)
         columns = [
             times,
-            rows["_problem"],
+            texts["_problem"],
             *events.select(["_reason", "event_id", "item_id", "type"]).columns,
         ]
-        verdicts: list[Admitted | Refused] = []
-        again: dict[int, bytes] = {}
-        for sent, time, problem, reason, event_id, item_id, kind in zip(
-            messages, *(column.to_pylist() for column in columns), strict=True
-        ):
-            if reason:
-                verdicts.append(Refused(None if problem else source_of(reason, self._deployment), reason))
-                continue
-            missing = {} if event_id else {"event_id": (event_id := new_id(arrival))}
-            if not time:
-                missing["ts"] = stamp
-            message = self._stamps.onto(sent, missing) if missing else sent
-            # Another field may read the column that now holds a stamp.
-            if missing and (self._shares_stamps or len(message) > LARGEST_EVENT):
-                again[len(verdicts)] = message
-            verdicts.append(Admitted(event_id, item_id, kind, message))
-        if again:
-            for index, verdict in zip(again, self.judge(list(again.values()), arrival), strict=True):
-                verdicts[index] = verdict
-        return verdicts
+        return zip(indices.tolist(), *(column.to_pylist() for column in columns), strict=True)

@@ -125,7 +125,7 @@ def _complete(component: Schema, body: type, deployment: Deployment) -> None:
     elif body in (bodies.RankHistoryBody, Leaderboard):
         members = dimensions | members
     elif body in (bodies.ItemBody, bodies.EntryBody, Player):
-        members.setdefault(deployment.fields["item_id"].source, schema(str))
+        members.setdefault(deployment.fields["item_id"].member, schema(str))
     component["properties"] = members
 
 

@@ -36,7 +36,9 @@ class NamedSchema:
         return {"$ref": REFERENCE.format(name=self.name)}
 
 
-def event_schema(members: Mapping[str, Field], required: Collection[str] = ()) -> Schema:
+def event_schema(
+    members: Mapping[str, Field], required: Collection[str] = (), each: str | None = None
+) -> Schema:
     """Returns the schema of an object with these members. A dotted name stands for nested objects."""
     event: Schema = {"type": "object", "properties": {}}
     for path, field in members.items():
@@ -48,4 +50,11 @@ def event_schema(members: Mapping[str, Field], required: Collection[str] = ()) -
         holder["properties"][last] = dict(_VALUES[field.type])
         if path in required:
             holder.setdefault("required", []).append(last)
+    listed = event
+    for name in each.split(".") if each else ():
+        listed = listed.get("properties", {}).get(name, {})
+    if each and listed:
+        element = dict(listed)
+        listed.clear()
+        listed.update(type="array", items=element)
     return event

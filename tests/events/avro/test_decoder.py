@@ -7,7 +7,8 @@ from decimal import Decimal
 
 import pytest
 
-from hitparade.events.avro.decoder import AvroSchema, Decoder, UndecodableError
+from hitparade.events.avro.decoder import AvroSchema, Decoder
+from hitparade.events.decoding import UndecodableError
 from support.avro import encode, logical, record
 
 MOMENT = datetime(2025, 1, 1, 12, 0, 0, 123000, UTC)
@@ -27,8 +28,17 @@ SPELLED = [
     ("double", 0.1, "0.1"),
     ("double", float("-inf"), "-Infinity"),
     ("float", float("nan"), "NaN"),
-    ("bytes", "é".encode(), "é"),
-    ({"type": "fixed", "name": "F", "size": 2}, b"\xff\xfe", "//4="),
+    ("bytes", "é".encode(), "é".encode()),
+    ({"type": "int", "connect.name": "io.debezium.time.Date"}, 20249, "2025-06-10"),
+    ({"type": "long", "connect.name": "io.debezium.time.Timestamp"}, 1749556800000, "2025-06-10T12:00:00"),
+    ({"type": "long", "connect.name": "io.debezium.time.MicroTime"}, 3_600_000_000, "01:00:00"),
+    (
+        record("Scaled", scale="int", value="bytes")
+        | {"connect.name": "io.debezium.data.VariableScaleDecimal"},
+        {"scale": 2, "value": b"\x07\xcf"},
+        "19.99",
+    ),
+    ({"type": "fixed", "name": "F", "size": 2}, b"\xff\xfe", b"\xff\xfe"),
     (MONEY, Decimal("1234567890123456789.123456"), "1234567890123456789.123456"),
     (MONEY, Decimal("-0.05"), "-0.050000"),
     (logical("fixed", "decimal", size=4, precision=5) | {"name": "F"}, Decimal(-120), "-120"),

@@ -13,9 +13,8 @@ import pytest
 from hitparade.config.loader import CONF, load_deployment, parse_deployment, presets
 from hitparade.core.clock import parse_duration, parse_instant
 from hitparade.core.errors import InputError
-from hitparade.events.files.draft import draft
+from hitparade.events.drafting.draft import draft
 from hitparade.events.files.records import split_records
-from hitparade.events.files.sample import read_sample
 from hitparade.events.files.staging import stage
 from support.site import SHOP, sale
 
@@ -74,7 +73,7 @@ def test_a_damaged_file_is_read_or_refused(tmp_path, kind):
             assert numbers == sorted(set(numbers))
             read += 1
         try:
-            drafted = draft(*read_sample(str(path)))
+            drafted = draft(str(path))
         except InputError:
             continue
         parse_deployment(drafted)

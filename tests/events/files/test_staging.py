@@ -90,7 +90,7 @@ def test_a_file_reads_the_same_however_it_was_saved(read, content):
         ('{"body": {"SKU": "a"}, "ts": 1}', "`columns: {item_id: body.SKU}`"),
         ("sku,ts,SKU\na,1,b\n", "two columns are named 'sku'"),
         ('sku,ts,order.price\na,1,1.250\nb,1,"1,5"\n', "point in '1.250' marks decimals or thousands"),
-        ("sku;ts;order.price\na;1;4.99\nb;1;1.250\nc;1;1,000\n", "point in '1.250' marks decimals"),
+        ("sku;ts;order.price\na;1;4.99\nb;1;1.250\nc;1;1,000\n", "comma in '1,000' marks decimals"),
         ('[{"sku": "a", "ts": 1}, {"sku": oops}, {"sku": "b", "ts": 1}]', "element 2 is not valid JSON"),
         (CLEAN.encode("cp1252"), "line 2 is not UTF-8.*`encoding: windows-1252`"),
         ((CLEAN + "\ufffd,1,1\n" * 2000).encode("utf-8-sig") + b"\xa3,1,1", "line 2004 is not UTF-8"),
@@ -126,26 +126,20 @@ def test_the_deployment_settles_what_a_file_leaves_open(read):
 
 
 @pytest.mark.parametrize(
-    ("time", "setting", "expected"),
+    ("time", "expected"),
     [
-        ("Jun 10, 2025, 2:00 PM", None, "2025-6-10 2:00 PM"),
-        ("Tuesday, June 10, 2025", None, "2025-6-10"),
-        ("Tue, 10 Jun 2025 12:00:00 +0200", None, "2025-6-10 12:00:00 +0200"),
-        ("10/Jun/2025:12:00:00 +0000", None, "2025-6-10 12:00:00 +0000"),
-        ("Tue Jun 10 12:00:00 UTC 2025", None, "2025-6-10 12:00:00 UTC"),
-        ("Jun 10 12:00:00", None, "Jun 10 12:00:00"),
-        ("10SEPT69", None, "1969-9-10"),
-        ("10 Junk 2025", None, "10 Junk 2025"),
-        ("20250610", "yyyymmdd", "2025-06-10"),
-        ("20250610123059", "yyyymmdd", "2025-06-10 12:30:59"),
-        ("202506101230", "yyyymmdd", "2025-06-10 12:30"),
-        ("45818.520833", "spreadsheet", "2025-06-10 12:30:00"),
-        ("20250610", "epoch", "20250610"),
+        ("Jun 10, 2025, 2:00 PM", "2025-6-10 2:00 PM"),
+        ("Tuesday, June 10, 2025", "2025-6-10"),
+        ("Tue, 10 Jun 2025 12:00:00 +0200", "2025-6-10 12:00:00 +0200"),
+        ("10/Jun/2025:12:00:00 +0000", "2025-6-10 12:00:00 +0000"),
+        ("Tue Jun 10 12:00:00 UTC 2025", "2025-6-10 12:00:00 UTC"),
+        ("Jun 10 12:00:00", "Jun 10 12:00:00"),
+        ("10SEPT69", "1969-9-10"),
+        ("10 Junk 2025", "10 Junk 2025"),
     ],
 )
-def test_other_spellings_of_a_time(read, time, setting, expected):
-    settings = f"time_numbers: {setting}" if setting else ""
-    assert read(f"sku\tts\na\t{time}\n", settings, ["ts"]) == [(expected,)]
+def test_other_spellings_of_a_time(read, time, expected):
+    assert read(f"sku\tts\na\t{time}\n", columns=["ts"]) == [(expected,)]
 
 
 def test_negative_amounts_are_read_and_a_second_currency_is_left_for_the_quarantine(read):
@@ -164,7 +158,7 @@ def test_negative_amounts_are_read_and_a_second_currency_is_left_for_the_quarant
 
 
 def test_an_item_called_total_is_kept(read):
-    assert read("sku,ts\nTotal,1\n", columns=["item_id"]) == [("Total",)]
+    assert read("sku,ts\nTotal,2025-06-10\n", columns=["item_id"]) == [("Total",)]
 
 
 def test_an_endless_line_is_refused(read):

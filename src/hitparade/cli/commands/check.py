@@ -65,6 +65,8 @@ def _lines(found: Survey) -> Iterator[str]:
     events = counted(found.events, "event")
     duplicates = counted(found.duplicates, "duplicate")
     yield f"{found.read:,} read: {events}, {duplicates}, {found.rejected:,} rejected"
+    for kind, count in found.passed_over.items():
+        yield f"Passed over {counted(count, kind)}"
     if found.rejects:
         yield from ("", "Rejected")
     for rejects in found.rejects[:_MOST_REASONS]:

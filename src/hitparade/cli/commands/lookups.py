@@ -44,7 +44,7 @@ def leaderboard(options: Namespace, deployment: Deployment, home: Home) -> None:
     if found.stale:
         warn("the board is stale: is `hitparade stream` or the hourly batch running?")
     if options.format == "json":
-        print(exact_json(lookup_fields(found, deployment.fields["item_id"].source)))
+        print(exact_json(lookup_fields(found, deployment.fields["item_id"].member)))
         return
     print(title(*board, dimensions | ({"season": found.season} if found.season else {})))
     if isinstance(found, PlayerRank):

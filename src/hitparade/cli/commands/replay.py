@@ -38,4 +38,6 @@ def _report(outcome: Replayed, deployment: Deployment) -> None:
             f"{counted(outcome.lacking_file, 'row')} cannot be read again without the file as it was loaded. "
             "Put it back at the path that `hitparade quarantine` shows."
         )
+    for kind, count in outcome.passed_over.items():
+        note(f"Passed over {counted(count, kind)}.")
     note(f"Replayed {counted(outcome.events, 'event')} into the log of {deployment.name}.")

@@ -25,9 +25,9 @@ _REPORT_EVERY = 10_000
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
-    if deployment.kafka.avro:
+    if deployment.kafka.has_schemas:
         raise InputError(
-            f"`send` writes JSON, and {deployment.kafka.topics[0]} holds Avro. "
+            f"`send` writes JSON, and {deployment.kafka.topics[0]} holds {deployment.kafka.format.title()}. "
             "Use `hitparade load` to put files straight into the event log."
         )
     tables = home.tables(deployment.name)

@@ -56,6 +56,13 @@ def _report(report: TickReport, as_of: Instant | None) -> None:
         warn(f"{counted(count, 'message')} quarantined: {reason}")
     if others := sum(count for _, count in reasons[_MOST_REASONS:]):
         warn(f"{counted(others, 'message')} quarantined for other reasons")
+    for kind, count in report.passed_over.items():
+        note(f"Passed over {counted(count, kind)}.")
+    if report.conflicts:
+        warn(
+            f"{counted(report.conflicts, 'conflict')}: one event_id stands on several items, and only the "
+            "first counts. If the id is an order's number, build one with `unique`."
+        )
     if tick := report.tick:
         boards = counted(tick.published.boards - tick.published.superseded, "board")
         events = counted(report.events, "event")

@@ -42,6 +42,10 @@ def build_parser() -> argparse.ArgumentParser:
     init = add_command(commands, "init", "init", "draft a deployment file from a sample of events")
     init.add_argument("file", metavar="FILE", help="CSV, TSV, Excel, JSON or Parquet")
     init.add_argument("--encoding", help="of a text file that is not UTF-8, such as windows-1252")
+    init.add_argument(
+        "--item", action="append", metavar="COLUMN", help="what to rank; repeat to join columns"
+    )
+    init.add_argument("--time", action="append", metavar="COLUMN", help="the time; repeat to join columns")
     add_jobs(commands)
 
     top = add_command(commands, "top", "read:top", "one published board")

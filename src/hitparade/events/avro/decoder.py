@@ -13,7 +13,8 @@ from typing import Any, TypeAlias
 
 from fastavro import parse_schema
 
-from hitparade.events.avro.values import bytes_text, double_text, float_text, spelling
+from hitparade.events.avro.values import double_text, float_text, spelling
+from hitparade.events.decoding import UndecodableError
 
 _Reader: TypeAlias = Callable[[bytes, int], tuple[Any, int]]
 """Takes the message and a position, and gives the value there and the position after it."""
@@ -21,10 +22,6 @@ _Reader: TypeAlias = Callable[[bytes, int], tuple[Any, int]]
 # Nearly every value takes a byte or more. Only nulls and records take none of their own.
 _VALUES_PER_BYTE = 4
 _FREE_VALUES = 250
-
-
-class UndecodableError(Exception):
-    """Says what is wrong without quoting the message, so that equal faults are counted together."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +42,9 @@ class AvroSchema:
         except Exception as error:  # fastavro lets KeyError, TypeError and others through.
             raise ValueError(f"{type(error).__name__}: {str(error)[:200]}") from None
         return schema
+
+    def decoder(self) -> "Decoder":
+        return Decoder(self)
 
 
 class Decoder:
@@ -75,7 +75,7 @@ class Decoder:
             return self._reader({"type": schema} if schema in _PRIMITIVES else self._named[schema])
         match kind := schema["type"]:
             case "record" | "error":
-                return self._records.get(schema["name"]) or self._record(schema)
+                return _spelled(self._records.get(schema["name"]) or self._record(schema), schema)
             case "array":
                 return self._array(self._reader(schema["items"]))
             case "map":
@@ -83,8 +83,7 @@ class Decoder:
             case "enum":
                 return _union([_constant(symbol) for symbol in schema["symbols"]])
         read = _fixed(schema["size"]) if kind == "fixed" else _PRIMITIVES[kind]
-        spell = spelling(schema) or (bytes_text if kind in ("bytes", "fixed") else None)
-        return _converted(read, spell) if spell else read
+        return _spelled(read, schema)
 
     def _record(self, schema: Mapping[str, Any]) -> _Reader:
         fields: list[tuple[str, _Reader]] = []
@@ -104,11 +103,11 @@ class Decoder:
         def read(data: bytes, at: int) -> tuple[Any, int]:
             items: list[object] = []
             while True:
-                count, at = _long(data, at)
+                count, at = read_long(data, at)
                 if not count:
                     return items, at
                 if count < 0:  # The block's size in bytes follows.
-                    _, at = _long(data, at)
+                    _, at = read_long(data, at)
                 self._spend(abs(count))
                 for _ in range(abs(count)):
                     item, at = read_item(data, at)
@@ -122,7 +121,7 @@ class Decoder:
             raise UndecodableError("it claims more values than its size allows")
 
 
-def _long(data: bytes, at: int) -> tuple[int, int]:
+def read_long(data: bytes, at: int) -> tuple[int, int]:
     byte = data[at]
     number = byte & 0x7F
     shift = 7
@@ -137,7 +136,7 @@ def _long(data: bytes, at: int) -> tuple[int, int]:
 
 
 def _bytes(data: bytes, at: int) -> tuple[bytes, int]:
-    size, at = _long(data, at)
+    size, at = read_long(data, at)
     if not 0 <= size <= len(data) - at:
         raise UndecodableError("a length does not fit the message")
     return data[at : at + size], at + size
@@ -177,6 +176,10 @@ def _converted(read_plain: _Reader, convert: Callable[[Any], object]) -> _Reader
     return read
 
 
+def _spelled(read: _Reader, schema: Mapping[str, Any]) -> _Reader:
+    return _converted(read, spell) if (spell := spelling(schema)) else read
+
+
 def _entry(read_value: _Reader) -> _Reader:
     def read(data: bytes, at: int) -> tuple[Any, int]:
         key, at = _string(data, at)
@@ -188,7 +191,7 @@ def _entry(read_value: _Reader) -> _Reader:
 
 def _union(branches: Sequence[_Reader]) -> _Reader:
     def read(data: bytes, at: int) -> tuple[Any, int]:
-        index, at = _long(data, at)
+        index, at = read_long(data, at)
         if not 0 <= index < len(branches):
             raise UndecodableError("a union or enum has no such choice")
         return branches[index](data, at)
@@ -199,8 +202,8 @@ def _union(branches: Sequence[_Reader]) -> _Reader:
 _PRIMITIVES: Mapping[str, _Reader] = {
     "null": _constant(None),
     "boolean": _boolean,
-    "int": _long,
-    "long": _long,
+    "int": read_long,
+    "long": read_long,
     "float": _converted(_packed(Struct("<f")), float_text),
     "double": _converted(_packed(Struct("<d")), double_text),
     "bytes": _bytes,

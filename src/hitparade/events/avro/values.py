@@ -1,4 +1,4 @@
-"""Spells Avro's floats, bytes and logical types as JSON would, so that one set of rules cleans both.
+"""Spells Avro's floats and logical types as JSON would, so that one set of rules cleans both.
 
 Nothing here fails on a value. One that has no spelling gets a text that is no number and no time, which
 rejects the event only if a field reads it: `Long.MAX_VALUE` is a common way to say "never".
@@ -18,6 +18,21 @@ _PER_SECOND = {"millis": 10**3, "micros": 10**6, "nanos": 10**9}
 _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 _MOST_DECIMAL_BYTES = 128
 _LARGEST_SCALE = 1000
+_CONNECT_TYPES = {
+    "io.debezium.time.Date": "date",
+    "io.debezium.time.Time": "time-millis",
+    "io.debezium.time.MicroTime": "time-micros",
+    "io.debezium.time.NanoTime": "time-nanos",
+    "io.debezium.time.Timestamp": "local-timestamp-millis",
+    "io.debezium.time.MicroTimestamp": "local-timestamp-micros",
+    "io.debezium.time.NanoTimestamp": "local-timestamp-nanos",
+    "io.debezium.data.VariableScaleDecimal": "variable-scale-decimal",
+    "org.apache.kafka.connect.data.Date": "date",
+    "org.apache.kafka.connect.data.Time": "time-millis",
+    "org.apache.kafka.connect.data.Timestamp": "timestamp-millis",
+    "org.apache.kafka.connect.data.Decimal": "connect-decimal",
+}
+"""Kafka Connect marks these with `connect.name`, where Avro would have a `logicalType`."""
 
 
 def double_text(number: float) -> str:
@@ -30,16 +45,16 @@ def float_text(number: float) -> str:
     return double_text(float(str(np.float32(number))))
 
 
-def bytes_text(content: bytes) -> str:
-    try:
-        return content.decode()
-    except UnicodeDecodeError:
-        return base64.b64encode(content).decode()
-
-
 def spelling(schema: Mapping[str, Any]) -> Callable[[Any], str] | None:
     """Returns how to spell the schema's logical type. As the specification asks, it ignores unknown ones."""
-    match schema["type"], str(schema.get("logicalType")).split("-"):
+    logical_type = schema.get("logicalType") or _CONNECT_TYPES.get(str(schema.get("connect.name")))
+    match schema["type"], str(logical_type).split("-"):
+        case "record", ["variable", "scale", "decimal"]:
+            return lambda record: scaled_text(record.get("scale"), record.get("value"))
+        case "bytes", ["connect", "decimal"]:
+            parameters = schema.get("connect.parameters")
+            digits = str(parameters.get("scale")) if isinstance(parameters, dict) else ""
+            return partial(scaled_text, int(digits) if digits.isdecimal() else None)
         case "bytes" | "fixed", ["decimal"] if 0 <= (scale := schema.get("scale") or 0) <= _LARGEST_SCALE:
             return partial(_decimal, scale)
         case "fixed", ["uuid"] if schema["size"] == 16:
@@ -49,10 +64,17 @@ def spelling(schema: Mapping[str, Any]) -> Callable[[Any], str] | None:
         case "int" | "long", ["time", unit] if unit in _PER_SECOND:
             return partial(_time_of_day, _PER_SECOND[unit])
         case "long", ["timestamp", unit] if unit in _PER_SECOND:
-            return partial(_timestamp, _PER_SECOND[unit], "Z")
+            return partial(timestamp_text, _PER_SECOND[unit], "Z")
         case "long", ["local", "timestamp", unit] if unit in _PER_SECOND:
-            return partial(_timestamp, _PER_SECOND[unit], "")
+            return partial(timestamp_text, _PER_SECOND[unit], "")
     return None
+
+
+def scaled_text(scale: object, content: object) -> str:
+    """Spells a decimal whose scale comes with the value, and so may be anything."""
+    if not (isinstance(scale, int) and isinstance(content, bytes) and abs(scale) <= _LARGEST_SCALE):
+        return _out_of_range("a decimal's scale")
+    return _decimal(scale, content) if scale >= 0 else _decimal(0, content) + "0" * -scale
 
 
 def _decimal(scale: int, content: bytes) -> str:
@@ -72,7 +94,7 @@ def _date(days: int) -> str:
         return _out_of_range(days)
 
 
-def _timestamp(per_second: int, zone: str, count: int) -> str:
+def timestamp_text(per_second: int, zone: str, count: int) -> str:
     try:
         return (_EPOCH + timedelta(0, 0, count * 1_000_000 // per_second)).isoformat() + zone
     except OverflowError:
@@ -82,7 +104,7 @@ def _timestamp(per_second: int, zone: str, count: int) -> str:
 def _time_of_day(per_second: int, count: int) -> str:
     if not 0 <= count < 86_400 * per_second:
         return _out_of_range(count)
-    return _timestamp(per_second, "", count).partition("T")[2]
+    return timestamp_text(per_second, "", count).partition("T")[2]
 
 
 def _out_of_range(value: object) -> str:

@@ -14,7 +14,7 @@ from hitparade.config.model import Deployment
 from hitparade.core.errors import InputError
 from hitparade.events.arrays import with_columns
 from hitparade.events.files.amounts import MARK_EVIDENCE, Amounts, with_decimal_point
-from hitparade.events.times.columns import with_number_dates, with_year_first, without_written_out
+from hitparade.events.times.columns import with_year_first, without_written_out
 from hitparade.events.times.spellings import NUMBER_DATES, ORDER_EVIDENCE, YEAR_LAST, DateOrder
 
 MOST = 0.75
@@ -40,12 +40,10 @@ class Conventions:
         """Holds the first value that showed each sign, such as "day-first" or "comma"."""
         self._number_dates = Counter[str]()
         self._times = 0
-        self._has_written_out = False
 
     @property
     def rewrites_dates(self) -> bool:
-        has_number_dates = self._deployment.time_numbers in NUMBER_DATES
-        return "year last" in self._examples or self._has_written_out or has_number_dates
+        return "year last" in self._examples
 
     def observe(self, batch: pa.RecordBatch, separator: str | None) -> pa.RecordBatch:
         """Notes the batch's evidence, and returns it with the rewrites that need none."""
@@ -63,10 +61,9 @@ class Conventions:
     def standardise(self, batch: pa.RecordBatch, separator: str | None) -> pa.RecordBatch:
         """Rewrites the batch so that the cleaner needs no evidence. It refuses a file that stays unclear."""
         columns = {}
-        if "ts" in self._deployment.fields:
-            columns["ts"] = with_number_dates(batch["ts"], self._time_numbers())
+        self._require_time_numbers()
         if "year last" in self._examples:
-            columns["ts"] = with_year_first(columns["ts"], self._date_order())
+            columns["ts"] = with_year_first(batch["ts"], self._date_order())
         if separator:
             mark = self._decimal_mark(separator)
             columns |= {name: with_decimal_point(batch[name], mark) for name in self._numbers}
@@ -74,7 +71,6 @@ class Conventions:
 
     def _observe_times(self, given: pa.Array) -> pa.Array:
         times = without_written_out(given)
-        self._has_written_out |= times is not given
         self._times += len(times)
         if not self._deployment.time_numbers:
             for kind, pattern in NUMBER_DATES.items():
@@ -104,14 +100,13 @@ class Conventions:
                 "Use the file as it was before, or import that column as text."
             )
 
-    def _time_numbers(self) -> str | None:
+    def _require_time_numbers(self) -> None:
         for kind, count in self._number_dates.items():
             if count >= MOST * self._times > 0:
                 raise InputError(
                     f"{self._path}: times such as '{self._examples[kind]}' look like dates, not like epoch "
-                    f"seconds. Add `time_numbers: {kind}` or `time_numbers: epoch` to the deployment."
+                    f"seconds. Add `time_numbers: {kind}` to the deployment, or else epoch_days or epoch."
                 )
-        return self._deployment.time_numbers
 
     def _date_order(self) -> DateOrder:
         if self._deployment.date_order:
@@ -134,13 +129,14 @@ class Conventions:
         usual = "comma" if separator == ";" else "point"
         other = "point" if separator == ";" else "comma"
         shown = self._examples.keys() & {usual, other}
-        if separator == ";" and "unclear comma" in self._examples:
-            shown.add("comma")
         if shown == {usual}:
             return usual
         # An odd cell must not turn every 1.250 of a file into 1250.
         mark = other if shown == {other} else usual
         doubted = usual if shown == {other} else other
+        # Semicolons suggest a decimal comma, but a program that groups thousands with commas writes them too.
+        if separator == ";" and f"unclear {doubted}" not in self._examples:
+            doubted = "comma"
         if (example := self._examples.get(f"unclear {doubted}")) is None:
             return mark
         raise InputError(

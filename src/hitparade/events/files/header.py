@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from operator import itemgetter
 
-from hitparade.config.model import Deployment, column_key
+from hitparade.config.model import Deployment, Field, column_key
 from hitparade.core.errors import InputError
 from hitparade.events.files.rows import TextRow, missing_columns
 from hitparade.events.files.source import SourceFile
@@ -12,38 +12,46 @@ HEADER_WITHIN_LINES = 1000
 
 
 class Header:
-    """Knows which cell of a row holds each field."""
+    """Knows which cell of a row holds each of the deployment's sources."""
 
     def __init__(self, cells: list[str], source: SourceFile, deployment: Deployment) -> None:
         keys = [column_key(cell) for cell in cells]
+        self._source = source
         self._deployment = deployment
         self.width = len(cells)
         self._keys = set(keys) - {""}
         self.positions = dict[str, int]()
-        for name, field in deployment.fields.items():
+        for name, field in deployment.sources.items():
             if key := next((key for key in field.keys if key in keys), None):
                 if keys.count(key) > 1:
                     raise InputError(f"{source.path}: two columns are named '{key}'; rename or remove one")
                 self.positions[name] = keys.index(key)
-        self._pick = itemgetter(*(self.positions.get(name, -1) for name in deployment.fields))
+        self._pick = itemgetter(*(self.positions.get(name, -1) for name in deployment.sources))
 
     def is_replaced_by(self, cells: list[str]) -> bool:
         """Tells whether a row is another header, as in files that were joined end to end."""
-        return column_key(cells[0]) in self._keys and not lacking(cells, self._deployment)
+        return column_key(cells[0]) in self._keys and not lacking(cells, self._source, self._deployment)
 
     def row(self, number: int, raw: str, cells: list[str]) -> TextRow:
         """Pads `cells`. One empty cell more at the end stands in for the columns that the file lacks."""
-        cells += [""] * (max(self.width - len(cells), 0) + 1)
+        if len(cells) < self.width:
+            cells += [""] * (self.width - len(cells))
+        cells.append("")
         return (number, raw, None, *self._pick(cells))
 
 
-def lacking(cells: list[str], deployment: Deployment) -> list[str]:
-    """Returns the required fields that no cell names. A header lacks none."""
-    keys = set(map(column_key, cells))
-    return [name for name in deployment.required_fields if keys.isdisjoint(deployment.fields[name].keys)]
+def lacking(cells: list[str], source: SourceFile, deployment: Deployment) -> list[str]:
+    """Returns the required fields that neither the cells nor the file's folders name. A header lacks none."""
+    keys = {*map(column_key, cells), *source.partitions}
+
+    def is_named(field: Field) -> bool:
+        has_parts = field.parts and keys.issuperset(map(column_key, field.parts))
+        return bool(has_parts) or not keys.isdisjoint(field.keys)
+
+    return [name for name in deployment.required_fields if not is_named(deployment.fields[name])]
 
 
 def no_header(rows: Iterable[list[str]], source: SourceFile, deployment: Deployment) -> InputError:
     """Names the columns of the row that comes closest."""
-    closest = min(rows, key=lambda cells: (len(lacking(cells, deployment)), -len(cells)), default=[])
-    return missing_columns(source, lacking(closest, deployment), closest, deployment)
+    closest = min(rows, key=lambda cells: (len(lacking(cells, source, deployment)), -len(cells)), default=[])
+    return missing_columns(source, lacking(closest, source, deployment), closest, deployment)

@@ -1,50 +1,51 @@
-"""Reads JSON Lines and JSON arrays."""
+"""Reads JSON Lines, JSON arrays, and lists that an object wraps."""
 
-import json
-import re
 from collections.abc import Iterator
-from itertools import islice
-from typing import TextIO
 
 import pyarrow as pa
 
 from hitparade.config.model import Deployment
 from hitparade.core.errors import InputError
-from hitparade.events.decoding import DECODER, decode
+from hitparade.events.arrays import gathered
+from hitparade.events.decoding import decode
+from hitparade.events.files.json_stream import LONGEST_VALUE, BrokenJsonError, JsonStream
 from hitparade.events.files.names import value_paths
 from hitparade.events.files.rows import BATCH_ROWS, Findings, row_schema
 from hitparade.events.files.source import SourceFile
-from hitparade.events.json_fields import RECORDS_AT_ONCE, field_texts
+from hitparade.events.files.wrappers import Wrapper, find_wrapper
+from hitparade.events.records import Record, record_texts
 
 _CHUNK = 1 << 20
-_LONGEST_ELEMENT = 10_000_000
-_BETWEEN_ELEMENTS = re.compile(r"[\s,\[\]]*")
+_BATCH_BYTES = 16_000_000
 
 
 def read_json(source: SourceFile, deployment: Deployment, findings: Findings) -> Iterator[pa.RecordBatch]:
-    parts = _parts(source, deployment, findings)
-    while batch := list(islice(parts, BATCH_ROWS // RECORDS_AT_ONCE)):
-        yield pa.concat_batches(batch)
+    for table in gathered(_parts(source, deployment, findings), BATCH_ROWS, _BATCH_BYTES):
+        yield pa.concat_batches(table.to_batches())
 
 
 def _parts(source: SourceFile, deployment: Deployment, findings: Findings) -> Iterator[pa.RecordBatch]:
-    records = json_records(source)
-    while part := list(islice(records, RECORDS_AT_ONCE)):
-        numbers, raws, values = zip(*part, strict=True)
-        texts, named = field_texts(values, deployment)
-        findings.fields |= named
+    first_row = 1
+    for numbers, texts, named in record_texts(
+        json_records(source, find_wrapper(source, deployment)), deployment
+    ):
+        findings.sources |= named
         if not findings.first_columns:
-            first = next((value for value in values if value and type(value) is dict), {})
-            findings.first_columns = list(value_paths(first))
-        yield pa.record_batch({"log_offset": numbers, "_raw": raws, **texts}, row_schema(deployment))
+            first = next(filter(None, (list(value_paths(raw.as_py())) for raw in texts["_raw"])), [])
+            findings.first_columns = first
+        # A row with no id is known by its number, so each element needs its own.
+        offsets = pa.arange(first_row, first_row + len(numbers)) if deployment.each else numbers
+        yield pa.record_batch({"log_offset": offsets, **texts}, row_schema(deployment.sources))
+        first_row += len(numbers)
 
 
-def json_records(source: SourceFile) -> Iterator[tuple[int, str, object]]:
+def json_records(source: SourceFile, wrapper: Wrapper | None = None) -> Iterator[Record]:
     with source.open_text(newline="") as file:
         start = file.read(_CHUNK)
     with source.open_text(newline="\r" if "\r" in start and "\n" not in start else "\n") as file:
-        if source.kind == "json values":
-            yield from _elements(file, source)
+        if wrapper or source.kind == "json values":
+            stream = JsonStream(file)
+            yield from _numbered(wrapper.records(stream) if wrapper else _values(stream), source)
             return
         for number, line in enumerate(file, start=1):
             if raw := line.strip().lstrip("\ufeff"):
@@ -52,32 +53,24 @@ def json_records(source: SourceFile) -> Iterator[tuple[int, str, object]]:
                 yield number, raw, decode(raw)
 
 
-def _elements(file: TextIO, source: SourceFile) -> Iterator[tuple[int, str, object]]:
+def _values(stream: JsonStream) -> Iterator[tuple[str, object]]:
     """Yields the values of one or more arrays, or values that simply follow each other."""
-    text = ""
-    position = 0
+    while mark := stream.peek():
+        if mark in "[]":
+            stream.skip(mark)
+        else:
+            yield stream.value()
+
+
+def _numbered(values: Iterator[tuple[str, object]], source: SourceFile) -> Iterator[Record]:
     number = 0
-    while True:
-        position = _BETWEEN_ELEMENTS.match(text, position).end()  # type: ignore[union-attr]
-        try:
-            value, end = DECODER.raw_decode(text, position)
-        except (ValueError, RecursionError) as error:
-            rest = text[position:]
-            more = file.read(_CHUNK)
-            if more and len(rest) < _LONGEST_ELEMENT:
-                text = rest + more
-                position = 0
-                continue
-            if not rest:
-                return
-            is_cut_off = isinstance(error, json.JSONDecodeError) and "}" not in text[error.pos :]
-            if more or not is_cut_off:
-                raise InputError(
-                    f"{source.path}: element {number + 1} is not valid JSON, or is longer than "
-                    f"{_LONGEST_ELEMENT:,} characters: {rest[:60]!r}"
-                ) from None
-            yield number + 1, rest, None
-            return
-        number += 1
-        yield number, text[position:end], value
-        position = end
+    try:
+        for number, (raw, value) in enumerate(values, start=1):
+            yield number, raw, value
+    except BrokenJsonError as error:
+        if not error.is_cut_off:
+            raise InputError(
+                f"{source.path}: element {number + 1} is not valid JSON, or is longer than "
+                f"{LONGEST_VALUE:,} characters: {error.rest[:60]!r}"
+            ) from None
+        yield number + 1, error.rest, None

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from hitparade.config.model import Deployment
+from hitparade.config.model import ELEMENT, ELEMENT_KEY, Deployment
 from hitparade.events.files.staging import Staged
 
 
@@ -20,7 +20,10 @@ def _message(row: dict[str, Any], deployment: Deployment) -> str:
     is_complete = row["item_id"] and row["ts"]
     if row["_problem"] or (row["_raw_is_message"] and (has_id or not is_complete)):
         return str(row["_raw"])
+    has_unique = deployment.unique and all((row[name] or "").strip() for name in deployment.unique)
     if not has_id:
         row["event_id"] = row["_fallback_id"]
     values = {field.source: row[name] for name, field in deployment.fields.items() if row[name]}
+    if row.get(ELEMENT) and (has_id or has_unique):  # An id from the row's number needs no position.
+        values[ELEMENT_KEY] = row[ELEMENT]
     return json.dumps(values, ensure_ascii=False, separators=(",", ":"))

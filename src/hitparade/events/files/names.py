@@ -26,7 +26,7 @@ def value_paths(value: object, prefix: str = "") -> Iterator[str]:
 
 def nearest_name(field: Field, names: Iterable[str], deployment: Deployment) -> str | None:
     """Returns the name that is most like the field's, among those that no field reads."""
-    taken = {key for each in deployment.fields.values() for key in each.keys}
+    taken = {key for each in deployment.sources.values() for key in each.keys}
     free = sorted(name for name in names if column_key(name) not in taken)
     best = max(free, key=lambda name: _likeness(field, name), default=None)
     return best if best and _likeness(field, best)[0] >= _ALIKE else None

@@ -1,67 +1,127 @@
-"""Reads Parquet. Its typed columns become text, so that one set of rules cleans every source."""
+"""Reads Parquet and Delta. Their typed columns become text, so that one set of rules cleans every source."""
 
 import shutil
 import tempfile
+import uuid
 from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from hitparade.config.model import Deployment, column_key
+from hitparade.config.model import ELEMENT_KEY, Deployment, column_key
 from hitparade.core.errors import InputError
+from hitparade.events.arrays import gathered
+from hitparade.events.files.delta import table_rows
 from hitparade.events.files.rows import BATCH_ROWS, Findings, row_schema
 from hitparade.events.files.source import SourceFile
+from hitparade.events.json_fields import NOT_SINGLE
+
+
+class TypedRows(NamedTuple):
+    schema: pa.Schema
+    tables: Iterator[pa.Table]
+    in_utc: set[str]
+    """Spark writes instants as INT96, which Arrow takes for local times. These columns are such."""
 
 
 def read_parquet(source: SourceFile, deployment: Deployment, findings: Findings) -> Iterator[pa.RecordBatch]:
+    with typed_rows(source) as rows:
+        findings.first_columns = flattened(rows.schema.empty_table(), deployment.each).column_names
+        spelled = {column_key(name): name for name in findings.first_columns}
+        paths = {
+            name: next((spelled[key] for key in field.keys if key in spelled), None)
+            for name, field in deployment.sources.items()
+        }
+        findings.sources.update(name for name, path in paths.items() if path)
+        wanted = [
+            name
+            for name in rows.schema.names
+            if any(_leads_to(name, p) for p in (*paths.values(), deployment.each))
+        ]
+        first_row = 1
+        for nested in rows.tables:
+            table = flattened(nested.select(wanted), deployment.each)
+            empty = pa.nulls(len(table), pa.string())
+            texts = [_text(table, path, rows.in_utc, source) if path else empty for path in paths.values()]
+            numbers = pa.arange(first_row, first_row + len(table))
+            yield pa.record_batch([numbers, empty, empty, *texts], schema=row_schema(deployment.sources))
+            first_row += len(table)
+
+
+@contextmanager
+def typed_rows(source: SourceFile) -> Iterator[TypedRows]:
+    if source.kind == "delta":
+        with table_rows(source.path) as reader:
+            yield TypedRows(reader.schema, gathered(reader, BATCH_ROWS), set())
+        return
     with source.open_bytes() as file, tempfile.TemporaryFile() as unpacked:
         if hasattr(file, "mtime"):  # In a gzipped file, every seek backwards would start again.
             shutil.copyfileobj(file, unpacked)
             file = unpacked
         parquet = pq.ParquetFile(file, coerce_int96_timestamp_unit="us")
-        # Spark writes instants as INT96, which Arrow takes for local times.
-        in_utc = {column.path for column in parquet.schema if column.physical_type == "INT96"}
-        findings.first_columns = _flatten(parquet.schema_arrow.empty_table()).column_names
-        spelled = {column_key(name): name for name in findings.first_columns}
-        paths = {
-            name: next((spelled[key] for key in field.keys if key in spelled), None)
-            for name, field in deployment.fields.items()
-        }
-        findings.fields.update(name for name, path in paths.items() if path)
-        first_row = 1
-        for batch in parquet.iter_batches(BATCH_ROWS):
-            table = _flatten(pa.table(batch))
-            empty = pa.nulls(len(batch), pa.string())
-            texts = [_text(table, path, path in in_utc, source) if path else empty for path in paths.values()]
-            numbers = pa.arange(first_row, first_row + len(batch))
-            yield pa.record_batch([numbers, empty, empty, *texts], schema=row_schema(deployment))
-            first_row += len(batch)
+        columns = (column for column in parquet.schema if column.physical_type == "INT96")
+        in_utc = {column.path.replace(".list.element", "") for column in columns}
+        yield TypedRows(parquet.schema_arrow, map(pa.table, parquet.iter_batches(BATCH_ROWS)), in_utc)
 
 
-def single_valued(schema: pa.Schema) -> list[str]:
-    return [
-        field.name for field in _flatten(schema.empty_table()).schema if not pa.types.is_nested(field.type)
-    ]
-
-
-def _flatten(table: pa.Table) -> pa.Table:
+def flattened(table: pa.Table, each: str | None = None) -> pa.Table:
+    """Gives each member of a struct a column, and each element of the lists on the path `each` a row."""
     while any(pa.types.is_struct(kind) for kind in table.schema.types):
         table = table.flatten()
-    return table
+    lists = [field.name for field in table.schema if _is_list(field.type) and _leads_to(field.name, each)]
+    if not lists:
+        return table
+    column = table[lists[0]].combine_chunks()
+    lengths = np.asarray(pc.list_value_length(column).fill_null(0))
+    rows = np.repeat(np.arange(len(column)), lengths)
+    positions = pa.array(np.arange(len(rows)) - np.searchsorted(rows, rows)).cast(pa.string())
+    # Arrow cannot `take` from the views in which Delta's reader gives text.
+    columns = {
+        name: _without_views(table[name]).take(rows) for name in table.column_names if name != lists[0]
+    }
+    if ELEMENT_KEY in columns:
+        positions = pc.binary_join_element_wise(columns[ELEMENT_KEY], positions, ":")
+    return flattened(pa.table(columns | {lists[0]: column.flatten(), ELEMENT_KEY: positions}), each)
 
 
-def _text(table: pa.Table, path: str, in_utc: bool, source: SourceFile) -> pa.Array:
+def _leads_to(column: str, path: str | None) -> bool:
+    return path is not None and f"{column_key(path)}.".startswith(f"{column_key(column)}.")
+
+
+def _is_list(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
+
+
+def _without_views(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_nested(column.type):  # No field can read it, and only its type is needed to say so.
+        return pa.chunked_array([pa.nulls(len(column), pa.list_(pa.null()))])
+    if pa.types.is_binary_view(column.type):
+        return column.cast(pa.binary())
+    return column.cast(pa.string()) if pa.types.is_string_view(column.type) else column
+
+
+def _text(table: pa.Table, path: str, in_utc: set[str], source: SourceFile) -> pa.Array:
     column = table[path].combine_chunks()
+    if isinstance(column.type, pa.UuidType):
+        texts = (content and str(uuid.UUID(bytes=content)) for content in column.storage.to_pylist())
+        return pa.array(texts, pa.string())
+    if pa.types.is_nested(column.type):
+        raise InputError(f"{source.path}: column '{path}' {NOT_SINGLE}")
     if pa.types.is_timestamp(column.type):
-        zone = "UTC" if in_utc or column.type.tz else None
+        zone = "UTC" if path in in_utc or column.type.tz else None
         column = column.cast(pa.timestamp("us", zone), safe=False)
     elif pa.types.is_floating(column.type):
         return _float_text(column)
     try:
         return column.cast(pa.string())
     except pa.ArrowException:
-        raise InputError(f"{source.path}: column '{path}' holds {column.type}, not single values") from None
+        raise InputError(
+            f"{source.path}: column '{path}' holds {column.type} that is not UTF-8 text"
+        ) from None
 
 
 def _float_text(column: pa.Array) -> pa.Array:

@@ -1,26 +1,29 @@
-"""Finds the files behind a user's arguments, and opens them as bytes or as text."""
+"""Tells what kind a file is, and opens it as bytes or as text. A Delta table counts as one file."""
 
 import gzip
 import hashlib
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
 from typing import IO, Literal, TextIO, TypeAlias, cast
 
 from hitparade.config.model import DEFAULT_ENCODING
+from hitparade.config.spelling import short_hash
 from hitparade.core.errors import InputError
+from hitparade.events.files.delta import table_version
+from hitparade.events.files.folders import partition_values
 
-FileKind: TypeAlias = Literal["parquet", "json lines", "json values", "delimited", "workbook"]
+FileKind: TypeAlias = Literal["delta", "parquet", "json lines", "json values", "delimited", "workbook"]
 
-_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".gz", ""}
 _CHUNK = 1 << 20
 _LONGEST_LINE_MB = 64
 _SAMPLE_LINES = 20
+_DIGEST_LENGTH = 20
 _UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an .xls workbook, or one with a password; save it as .xlsx or CSV",
     b"\x28\xb5\x2f\xfd": "compressed with zstd; use gzip or no compression",
@@ -32,37 +35,9 @@ _MARKED_ENCODINGS = ("utf-8-sig", "utf-16", "utf-32")
 """`json.detect_encoding` gives these for a byte-order mark. Its other answers are guesses."""
 
 
-def find_files(arguments: Iterable[str | Path]) -> tuple[list[Path], list[Path]]:
-    """Returns the files to read, and those in folders that are passed over for their names."""
-    files: list[Path] = []
-    passed_over: list[Path] = []
-    for path in map(Path, arguments):
-        if path.is_dir():
-            visible = [file for file in sorted(path.rglob("*")) if _is_visible(file, path)]
-            readable = [file for file in visible if file.suffix.lower() in _SUFFIXES]
-            # Beside other data, a workbook is as likely its origin, or notes on it.
-            readable = readable or [file for file in visible if file.suffix.lower() == ".xlsx"]
-            if not readable:
-                raise InputError(f"{path}: the folder holds no CSV, TSV, Excel, JSON or Parquet file")
-            files += readable
-            passed_over += sorted(set(visible) - set(readable))
-        elif path.is_file():
-            files.append(path)
-        elif path.exists():
-            raise InputError(f"{path}: a pipe or device cannot be read twice; save it as a file first")
-        else:
-            raise InputError(f"{path}: no such file or folder")
-    return files, passed_over
-
-
 def source_name(path: Path) -> str:
     """Returns the file's name as `log_source` spells it."""
     return f"file:{path.absolute()}".encode(errors="replace").decode()
-
-
-def _is_visible(file: Path, folder: Path) -> bool:
-    """Spark, editors and file managers leave files such as _SUCCESS and .DS_Store beside the data."""
-    return file.is_file() and not any(part[0] in "._~" for part in file.relative_to(folder).parts)
 
 
 @dataclass(frozen=True)
@@ -70,11 +45,22 @@ class SourceFile:
     path: Path
     kind: FileKind
     encoding: str
-    digest: str
+    content_digest: str
     """This is a hash of the unpacked content, so that a renamed or gzipped copy is the same file."""
+    partitions: Mapping[str, str | None] = field(default_factory=dict)
+    """Holds the columns that its folders' names give, as `country=us` does."""
+
+    @property
+    def digest(self) -> str:
+        """Returns a hash of all that it holds. The same rows in another partition are other events."""
+        if not self.partitions:
+            return self.content_digest
+        return short_hash(json.dumps([self.content_digest, self.partitions], sort_keys=True), _DIGEST_LENGTH)
 
     @classmethod
     def inspect(cls, path: Path, encoding: str = DEFAULT_ENCODING) -> "SourceFile":
+        if path.is_dir():
+            return cls(path, "delta", encoding, short_hash(table_version(path), _DIGEST_LENGTH))
         digest = hashlib.sha256()
         with _open_bytes(path) as file:
             chunk = start = file.read(_CHUNK)
@@ -92,7 +78,7 @@ class SourceFile:
                     raise InputError(f"{path}: a line may be {_LONGEST_LINE_MB} MB long at most")
                 digest.update(chunk)
                 chunk = file.read(_CHUNK)
-        return cls(path, kind, encoding, digest.hexdigest()[:20])
+        return cls(path, kind, encoding, digest.hexdigest()[:_DIGEST_LENGTH], partition_values(path))
 
     def open_bytes(self) -> IO[bytes]:
         return _open_bytes(self.path)
@@ -139,11 +125,14 @@ def _kind(path: Path, start: bytes, encoding: str) -> FileKind:
         for line in re.split(r"\r\n?|\n", text, maxsplit=_SAMPLE_LINES)[:_SAMPLE_LINES]
         if line.strip()
     ]
-    if re.match(r"\[\s*(\{|\]|$)", text):
+    is_one_long_list = len(start) == _CHUNK and len(lines) == 1 and re.match(r"\{[^\[]*\[\s*\{", text)
+    if is_one_long_list or re.match(r"\[\s*(\{|\]|$)", text):
         return "json values"
+    if text.startswith("{") and re.match(r'\{\s*"[^\[]*\[[ \t]*[\r\n]', text) and not lines[0].endswith("}"):
+        return "json values"  # An object wraps a list, whose elements may each be on a line.
     # Any line may decide, since a log may begin with a banner, or with a line that is cut off.
     if any(re.fullmatch(r'\{\s*".*\}', line) for line in lines):
         return "json lines"
     if text.startswith("{"):
-        return "json values" if lines[0] == "{" or lines[0].endswith(",") else "json lines"
+        return "json values" if lines[0].endswith(("{", "[", ",")) else "json lines"
     return "delimited"

@@ -21,14 +21,13 @@ from hitparade.config.model import Deployment
 from hitparade.core.console import counted, note, progress, warn
 from hitparade.core.errors import InputError
 from hitparade.events.files.amounts import Amounts
+from hitparade.events.files.conflicts import require_one_item_an_id
 from hitparade.events.files.conventions import Conventions
-from hitparade.events.files.delimited import read_delimited
-from hitparade.events.files.json_text import read_json
-from hitparade.events.files.parquet import read_parquet
-from hitparade.events.files.rows import BATCH_ROWS, Findings, in_batches, missing_columns, row_schema
-from hitparade.events.files.source import SourceFile, find_files, source_name
-from hitparade.events.files.totals import without_totals
-from hitparade.events.files.workbook import read_workbook
+from hitparade.events.files.folders import find_files
+from hitparade.events.files.reading import read_rows
+from hitparade.events.files.rows import BATCH_ROWS, Findings, row_schema
+from hitparade.events.files.source import SourceFile, source_name
+from hitparade.events.joining import fields_among
 
 _VALUE_SIGNS = {"item_id": r"\S", "ts": r"\d"}
 _ADDED_COLUMNS = [
@@ -107,7 +106,7 @@ def stage(
 def _write(
     files: Sequence[Path], deployment: Deployment, staged: Staged, report: Callable[[str], None]
 ) -> None:
-    schema = pa.schema([*row_schema(deployment), *_ADDED_COLUMNS])
+    schema = pa.schema([*row_schema(deployment.text_columns), *_ADDED_COLUMNS])
     with staged.path.open("wb") as file, pq.ParquetWriter(file, schema, write_statistics=False) as writer:
         for path in files:
             with explained(path):
@@ -151,28 +150,30 @@ def _standard_batches(
     source = SourceFile.inspect(path, deployment.encoding)
     findings = Findings()
     conventions = Conventions(path, deployment, staged.amounts)
-    if source.digest in staged.unwanted or source.digest in staged.digests.values():
+    is_unwanted = source.digest in staged.unwanted or source.content_digest in staged.unwanted
+    if is_unwanted or source.digest in staged.digests.values():
         staged.skipped.append(path)
         return
     name = source_name(path)
     # The evidence for a date order may be on the last line, so the rows wait on disk until then.
     with tempfile.TemporaryFile(dir=staged.path.parent) as spool:
         rows = 0
-        totals = 0
-        with pa.ipc.new_stream(spool, row_schema(deployment)) as waiting:
-            for read in read_rows(source, deployment, findings):
-                batch = without_totals(read) if findings.separator else read
+        with pa.ipc.new_stream(spool, row_schema(deployment.text_columns)) as waiting:
+            for batch in read_rows(source, deployment, findings, staged.path.parent):
                 waiting.write_batch(conventions.observe(batch, findings.separator))
-                totals += len(read) - len(batch)
                 rows += len(batch)
                 report(f"{counted(staged.rows + rows, 'row')}, {path.name}")
-        if rows and (lacking := [n for n in deployment.required_fields if n not in findings.fields]):
-            raise missing_columns(source, lacking, findings.first_columns, deployment)
-        if totals:
-            note(f"{path}: passed over {counted(totals, 'row')} of totals.")
-        staged.fields |= findings.fields
+        fields = fields_among(findings.sources | findings.partitioned, deployment)
+        # A catalog has no ids, and an id that has the item in it cannot stand on two.
+        may_conflict = "event_id" in fields or (deployment.unique and "item_id" not in deployment.unique)
+        if may_conflict and "event_id" in deployment.fields:
+            spool.seek(0)
+            require_one_item_an_id(pa.ipc.open_stream(spool), rows, path, deployment, staged.path.parent)
+        staged.fields |= fields
         staged.columns.update(findings.first_columns)
         staged.digests[name] = source.digest
+        is_whole = not (conventions.rewrites_dates or findings.partitioned)
+        is_message = source.kind.startswith("json") and is_whole
         spool.seek(0)
         for batch in pa.ipc.open_stream(spool):
             padded = pc.utf8_lpad(batch["log_offset"].cast(pa.string()), 12, "0")
@@ -180,7 +181,7 @@ def _standard_batches(
                 pa.repeat(name, len(batch)),
                 pa.arange(staged.rows, staged.rows + len(batch)),
                 pc.binary_join_element_wise(f"file:{source.digest}", padded, ":"),
-                pa.repeat(source.kind.startswith("json") and not conventions.rewrites_dates, len(batch)),
+                pa.repeat(is_message, len(batch)),
             ]
             columns = [*conventions.standardise(batch, findings.separator).columns, *added]
             yield pa.record_batch(columns, schema=pa.schema([*batch.schema, *_ADDED_COLUMNS]))
@@ -188,13 +189,3 @@ def _standard_batches(
             required = deployment.required_fields
             is_given = (pc.match_substring_regex(batch[name], _VALUE_SIGNS[name]) for name in required)
             staged.complete_rows += reduce(pc.and_, is_given).true_count
-
-
-def read_rows(source: SourceFile, deployment: Deployment, findings: Findings) -> Iterator[pa.RecordBatch]:
-    if source.kind == "parquet":
-        return read_parquet(source, deployment, findings)
-    if source.kind == "workbook":
-        return in_batches(read_workbook(source, deployment, findings), deployment)
-    if source.kind == "delimited":
-        return in_batches(read_delimited(source, deployment, findings), deployment)
-    return read_json(source, deployment, findings)

@@ -31,16 +31,19 @@ def read_workbook(source: SourceFile, deployment: Deployment, findings: Findings
     with opened(source) as sheets:
         for index, sheet in enumerate(_with_events(sheets, source, deployment)):
             _require_values(sheet, source)
-            header = None
+            header = Header(list(deployment.header), source, deployment) if deployment.header else None
+            if header:
+                findings.first_columns = list(deployment.header)
+                findings.sources.update(header.positions)
             for number, values in enumerate(_values(sheet), start=index * MOST_ROWS + 1):
                 cells = _texts(values)
                 if not cells:
                     continue
-                is_header = header.is_replaced_by(cells) if header else not lacking(cells, deployment)
+                is_header = header.is_replaced_by(cells) if header else not lacking(cells, source, deployment)
                 if is_header:
                     header = Header(cells, source, deployment)
                     findings.first_columns = cells
-                    findings.fields.update(header.positions)
+                    findings.sources.update(header.positions)
                 elif header:
                     yield _row(number, values, cells, header, deployment)
 
@@ -87,7 +90,12 @@ def _with_events(sheets: list[Any], source: SourceFile, deployment: Deployment) 
             raise InputError(f"{source.path}: {unknown('sheet', name, by_name)}")
     named = [by_name[name] for name in deployment.sheets]
     starts = {sheet: first_rows(sheet) for sheet in named or sheets}
-    found = [sheet for sheet, rows in starts.items() if any(not lacking(row, deployment) for row in rows)]
+    stated = list(deployment.header)
+    found = [
+        sheet
+        for sheet, rows in starts.items()
+        if any(row and not lacking(stated or row, source, deployment) for row in rows)
+    ]
     if not found or len(found) < len(named):
         raise no_header(
             (row for sheet in starts if sheet not in found for row in starts[sheet]), source, deployment
@@ -152,10 +160,12 @@ def _row(
 ) -> TextRow:
     raw = "\t".join(cells)
     for name, position in header.positions.items():
-        field = deployment.fields[name]
+        field = deployment.sources[name]
         text = cells[position] if position < len(cells) else ""
         if _FORMULA_ERROR.fullmatch(text):
             return unreadable(number, raw, f"{field.source} holds a formula's error", deployment)
+        if text and isinstance(values[position], timedelta) and name.startswith("ts#"):
+            cells[position] = str(values[position])  # A time of day may be formatted as a duration.
         is_number = field.type in ("integer", "decimal")
         if is_number and re.fullmatch(r"-?\d+\.\d+", text) and isinstance(values[position], float):
             cells[position] += "e0"  # Then the decimal mark of the text cells does not apply to it.

@@ -12,8 +12,7 @@ from hitparade.config.model import Deployment
 from hitparade.core.clock import MINUTE, SECOND
 from hitparade.events.arrays import QuickWay, by_spelling, matching, one_by_one
 from hitparade.events.times import spellings
-from hitparade.events.times.reading import MICROSECONDS_FROM, MILLISECONDS_FROM, read_time
-from hitparade.events.times.zones import zone_of
+from hitparade.events.times.reading import MICROSECONDS_FROM, MILLISECONDS_FROM, NANOSECONDS_FROM, read_time
 
 TIMESTAMP = pa.timestamp("us", "UTC")
 
@@ -28,57 +27,51 @@ _OFFSET = r"(?:Z|[+-](?:0\d|1[0-7])(?::?[0-5]\d)?)"
 
 _has_offset = matching(_DATE + _CLOCK + _OFFSET)
 _is_local = matching(f"{_DATE}(?:{_CLOCK})?")
-_is_seconds_with_fraction = matching(r"\d{1,10}\.\d{1,9}")
+_is_seconds_with_fraction = matching(r"[1-9]\d{8,9}\.\d{1,9}")
 _EPOCH = datetime.fromisoformat("1970-01-01")
-_MOST_EPOCH_DIGITS = pa.scalar(17, pa.int32())
+_NO_LEADING_ZERO = pa.scalar("1")
+_TOO_MANY_DIGITS = pa.scalar(20, pa.int32())
+_IS_EPOCH_LENGTH = pa.array(9 <= digits <= 19 and digits not in (12, 14) for digits in range(21))
 
 
 def read_times(texts: pa.Array, deployment: Deployment) -> pa.Array:
     """Returns what `read_time` gives for each trimmed text, as timestamps."""
-    zone = zone_of(deployment)
     usual: list[QuickWay] = [
         (_is_whole_number, _from_whole_numbers),
         (_has_offset, _from_iso),
-        (_is_local, partial(_from_local, zone=zone)),
+        (_is_local, partial(_from_local, zone=deployment.zone)),
         (_is_seconds_with_fraction, _from_seconds),
     ]
-    odd = one_by_one(partial(read_time, zone=zone, date_order=deployment.date_order), pa.int64())
+    odd = one_by_one(partial(read_time, deployment=deployment), pa.int64())
     return by_spelling(texts, usual, odd).view(TIMESTAMP)
 
 
 def without_written_out(texts: pa.Array) -> pa.Array:
-    """Applies `from_written_out` to each text. It returns the very same array if that changes none."""
+    """Applies `from_written_out` to each text."""
     if not pc.match_substring_regex(texts, spellings.MAY_BE_WRITTEN_OUT).true_count:
         return texts
-    rewritten = one_by_one(spellings.from_written_out, pa.string())(texts)
-    return texts if rewritten.equals(texts) else rewritten
+    return one_by_one(spellings.from_written_out, pa.string())(texts)
 
 
 def with_year_first(texts: pa.Array, order: spellings.DateOrder) -> pa.Array:
-    return _rewritten(texts, spellings.TO_YEAR_FIRST[order])
-
-
-def with_number_dates(texts: pa.Array, time_numbers: str | None) -> pa.Array:
-    """Rewrites bare numbers as dates, if the deployment's `time_numbers` says that they are."""
-    if time_numbers == "spreadsheet":
-        return one_by_one(spellings.from_spreadsheet_days, pa.string())(texts)
-    return _rewritten(texts, spellings.FROM_YYYYMMDD) if time_numbers == "yyyymmdd" else texts
-
-
-def _rewritten(texts: pa.Array, rewrites: spellings.Rewrites) -> pa.Array:
-    for pattern, replacement in rewrites:
+    for pattern, replacement in spellings.TO_YEAR_FIRST[order]:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     return texts
 
 
 def _is_whole_number(texts: pa.Array) -> pa.Array:
-    return pc.and_(pc.ascii_is_decimal(texts), pc.less_equal(pc.binary_length(texts), _MOST_EPOCH_DIGITS))
+    """Leaves out the numbers that may be dates: those of under nine digits, twelve or fourteen."""
+    is_usual = pc.and_(pc.ascii_is_decimal(texts), pc.greater_equal(texts, _NO_LEADING_ZERO))
+    lengths = pc.min_element_wise(pc.binary_length(texts), _TOO_MANY_DIGITS, skip_nulls=False)
+    return pc.and_(is_usual, _IS_EPOCH_LENGTH.take(lengths))
 
 
 def _from_whole_numbers(texts: pa.Array) -> pa.Array:
-    epochs = _numbers(texts.cast(pa.int64()))
+    epochs = _numbers(texts.cast(pa.uint64())).view(np.uint64)
     unit = np.where(epochs >= MICROSECONDS_FROM, 1, np.where(epochs >= MILLISECONDS_FROM, 1000, SECOND))
-    return _beside(texts, epochs * unit)
+    if (are_nanoseconds := epochs >= NANOSECONDS_FROM).any():
+        epochs = np.where(are_nanoseconds, epochs // 1000, epochs)
+    return _beside(texts, epochs.view(np.int64) * unit)
 
 
 def _from_seconds(texts: pa.Array) -> pa.Array:

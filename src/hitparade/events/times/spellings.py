@@ -39,8 +39,11 @@ NUMBER_DATES = {
     "spreadsheet": r"^\s*[2-5]\d{4}(?:[.,]\d+)?\s*$",
 }
 """These match the dates of each `time_numbers`. As epoch seconds, they lie in the 1970s or the far future."""
-FROM_YYYYMMDD: Rewrites = [(NUMBER_DATES["yyyymmdd"], r"\1-\2-\3 \4:\5:\6"), ("( :)?:$", "")]
-_SPREADSHEET_DAY_ZERO = datetime.fromisoformat("1899-12-30")
+_DAY_COUNTS = {
+    "epoch_days": (re.compile(r"-?\d{1,5}(\.\d{1,30})?", re.ASCII), datetime.fromisoformat("1970-01-01")),
+    "spreadsheet": (re.compile(r"\d{1,6}([.,]\d{1,30})?", re.ASCII), datetime.fromisoformat("1899-12-30")),
+}
+"""Holds how each count of days is written, and its day zero."""
 
 MAY_BE_WRITTEN_OUT = r"[A-Za-z]{3}.*\d|^\s*\d\d?-\d\d?-\d{4}"
 """This matches all texts that `from_written_out` changes."""
@@ -65,14 +68,14 @@ _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _MONTH = r"(?P<month>[a-z]{3,9})\.?"
 _GAP = r"(?:[-/]|,? +)"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
-_TIME = r"(?:(?:(?<=\d{4})[:T]|,? +(?:at +)?)(?P<time>\d\d?:\d\d.*))?"
+_TIME = r"(?:(?:(?<=\d{4})[:T]|,? +(?:at +)?)(?P<time>\d\d?:\d\d.*|\d\d? ?[ap]\.?m.*|[a-z]{3,5}))?"
 _WITH_MONTH_NAME = [
     re.compile(_WEEKDAY + pattern, re.IGNORECASE | re.ASCII)
     for pattern in (
         f"{_DAY}{_GAP}?{_MONTH}{_GAP}?{_YEAR}{_TIME}",
         f"{_MONTH}{_GAP}{_DAY}{_GAP}{_YEAR}{_TIME}",
         rf"(?P<year>\d{{4}}){_GAP}{_MONTH}{_GAP}{_DAY}{_TIME}",
-        rf"{_MONTH} +{_DAY} +(?P<time>\d\d?:\d\d:\d\d(?: UTC| GMT| [-+]\d{{4}})?) (?P<year>\d{{4}})",
+        rf"{_MONTH} +{_DAY} +(?P<time>\d\d?:\d\d:\d\d(?: [a-z]{{3,5}}| [-+]\d{{4}})?) (?P<year>\d{{4}})",
     )
 ]
 
@@ -81,13 +84,17 @@ _TO_ISO: Rewrites = [
     (r"^(\d{4})(\d\d)(\d\d)[Tt](\d\d)(\d\d)(\d\d)", r"\1-\2-\3T\4:\5:\6"),
     (r"^(\d{4})[/.](\d\d?)[/.](\d\d?)", r"\1-\2-\3"),
     (r"^(\d{4}-\d\d?-\d\d?)[,Tt ]+", r"\1 "),
-    (r"^(\S+ \d\d?:\d\d)( ?[-+Zz]| UTC)", r"\1:00\2"),
+    # A till's 140500 is a time of day. Its 1405 could be two, since a number drops its leading zeros.
+    (r"^(\S+) (\d\d?)(\d\d)(\d\d)$", r"\1 \2:\3:\4"),
+    (r"^(\S+) ([A-Za-z]|[-+]\d\d:?\d\d)", r"\1 00:00:00 \2"),
+    (r"^(\S+ \d\d?)( ?[A-Za-z])", r"\1:00\2"),
+    (r"^(\S+ \d\d?:\d\d)( ?[-+A-Za-z])", r"\1:00\2"),
     (r"(:\d\d),(\d)", r"\1.\2"),
-    (r"z$", "Z"),
-    (r"(?i) ?am$", " AM"),
-    (r"(?i) ?pm$", " PM"),
 ]
-_TWELVE_HOURS = re.compile(r"(\d{4}-\d\d?-\d\d?) (0?[1-9]|1[0-2])(:\d\d(?::\d\d)?) ([AP])M", re.ASCII)
+_TWELVE_HOURS = re.compile(
+    r"(\d{4}-\d\d?-\d\d?) (0?[1-9]|1[0-2])(:\d\d:\d\d(?:\.\d+)?) ?([ap])\.?m\.?((?: +\S|[-+]).*)?",
+    re.ASCII | re.IGNORECASE,
+)
 
 
 def one_line(pattern: str) -> re.Pattern[str]:
@@ -112,20 +119,21 @@ def has_year_last(text: str) -> bool:
 
 
 def to_iso(text: str, date_order: DateOrder | None) -> str:
-    """Rewrites the spellings that any source may use. With no `date_order`, the date has to show its own."""
+    """With no `date_order`, a date whose year comes last has to show its own."""
+    text = from_written_out(text)
     order = date_order or next((order for pattern, order in _OWN_ORDER if pattern.match(text)), None)
     for pattern, replacement in _STEPS[order]:
         if pattern.search(text):  # `sub` prepares its replacement even if nothing matches.
             text = pattern.sub(replacement, text)
     if match := _TWELVE_HOURS.fullmatch(text):
-        date, hour, rest, half = match.groups()
-        return f"{date} {int(hour) % 12 + (12 if half == 'P' else 0)}{rest}"
+        date, hour, rest, half, zone = match.groups("")
+        return f"{date} {int(hour) % 12 + (12 if half in 'Pp' else 0)}{rest}{zone}"
     return text
 
 
 def from_written_out(text: str) -> str:
-    """Rewrites two spellings that only files may use: 10-Jun-25 as 2025-6-10, and 1-6-2025 as 1/6/2025."""
-    if len(text) > _LONGEST_WRITTEN_OUT:
+    """Rewrites 10-Jun-25 as 2025-6-10, and 1-6-2025 as 1/6/2025."""
+    if len(text) > _LONGEST_WRITTEN_OUT or not re.search(MAY_BE_WRITTEN_OUT, text):
         return text
     plain = " ".join(text.split())
     for spelling in _WITH_MONTH_NAME:
@@ -136,9 +144,17 @@ def from_written_out(text: str) -> str:
     return re.sub(r"^\s*(\d\d?)-(\d\d?)-(\d{4})\b", r"\1/\2/\3", text)
 
 
-def from_spreadsheet_days(text: str) -> str:
-    """Rewrites a spreadsheet's count of days, which shows too few digits for more than whole seconds."""
-    if not re.fullmatch(r"\s*\d{1,6}([.,]\d{1,30})?\s*", text, re.ASCII):
-        return text
-    days = Decimal(text.replace(",", "."))
-    return str(_SPREADSHEET_DAY_ZERO + timedelta(seconds=round(days * 86_400)))
+def from_number_date(text: str, time_numbers: str | None) -> str:
+    """Rewrites a number as a date, if `time_numbers` says that it is one. A time of day may follow it."""
+    number, _, time_of_day = text.partition(" ")
+    if time_numbers == "yyyymmdd" and (parts := re.match(NUMBER_DATES["yyyymmdd"], number, re.ASCII)):
+        year, month, day, *clock = filter(None, parts.groups())
+        return f"{year}-{month}-{day} {':'.join(clock) or time_of_day}".rstrip()
+    if time_numbers in _DAY_COUNTS and _DAY_COUNTS[time_numbers][0].fullmatch(number):
+        if re.fullmatch(r"0[.,]\d{1,30}", time_of_day, re.ASCII) and number.isdecimal():
+            return from_number_date(number + time_of_day[1:], time_numbers)
+        # A count of days shows too few digits for more than whole seconds.
+        seconds = round(Decimal(number.replace(",", ".")) * 86_400)
+        moment = _DAY_COUNTS[time_numbers][1] + timedelta(seconds=seconds)
+        return f"{moment.date()} {time_of_day or moment.time()}"
+    return text

@@ -41,8 +41,8 @@ class EventRoutes:
 
     def operations(self) -> list[Operation]:
         fields = self._deployment.fields
-        members = {each.source: each for each in fields.values()}
-        event = NamedSchema("Event", event_schema(members, [fields["item_id"].source]))
+        members = {each.source: each for field in fields.values() for each in field.part_sources or [field]}
+        event = NamedSchema("Event", event_schema(members, [fields["item_id"].source], self._deployment.each))
         events = NamedSchema("Events", {"type": "array", "items": event.reference, "maxItems": LONGEST_BATCH})
         return [
             Operation("POST", "/v1/events", self.take_one, "write", "One event", body=event, status=202),
@@ -82,8 +82,9 @@ class EventRoutes:
     ) -> _Verdicts:
         """Returns a verdict for each event of the body, once Kafka has the admitted ones."""
         read_query(request)
-        if self._deployment.kafka.avro:
-            raise RefusalError(409, "this deployment's topics hold Avro: produce to Kafka directly")
+        if self._deployment.kafka.has_schemas:
+            held = self._deployment.kafka.format.title()
+            raise RefusalError(409, f"this deployment's topics hold {held}: produce to Kafka directly")
         with Claim(self._outbox.buffer) as claim:
             body = await read_body(request, LARGEST_BODY, claim.grow)
             deadline = deadline_from_now()

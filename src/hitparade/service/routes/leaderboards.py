@@ -120,5 +120,5 @@ class LeaderboardRoutes:
     async def _answer(self, request: Request, plan: Callable[[], Plan[_Result | None]]) -> Reply[_Result]:
         if (found := await self._source.ask(plan)) is None:
             raise RefusalError(404, "the player is not on this board", field="player")
-        body = Body.of_lookup(found, self._deployment.fields["item_id"].source)
+        body = Body.of_lookup(found, self._deployment.fields["item_id"].member)
         return body.reply(request, cache_control(self._deployment, found.stale))

@@ -8,9 +8,9 @@ import pytest
 import trustme
 
 from hitparade.core.errors import InputError, UnavailableError
-from hitparade.events.avro import registry
+from hitparade.events import registry
 from hitparade.events.avro.decoder import Decoder
-from hitparade.events.avro.registry import Registry
+from hitparade.events.registry import Registry
 from support.avro import encode, record, serve_registry
 
 SALE = record("Sale", item_id="string")

@@ -5,11 +5,12 @@ import os
 import re
 import ssl
 import time
-from typing import Any
+from typing import Any, Protocol
 from urllib.parse import quote
 
 from hitparade.core.errors import InputError, UnavailableError
 from hitparade.events.avro.decoder import AvroSchema
+from hitparade.events.protobuf.compiler import compile_schema
 
 _TIMEOUT_S = 5
 _PAUSES_S = (0, 0.5, 2)
@@ -20,32 +21,55 @@ _NOT_REGISTERED = (40401, 40402, 40403)
 _CREDENTIALS = "HITPARADE_REGISTRY_USER and HITPARADE_REGISTRY_PASSWORD, or HITPARADE_REGISTRY_TOKEN"
 
 
+class MessageDecoder(Protocol):
+    def decode(self, message: bytes, start: int = 0) -> object:
+        """Returns the values that the equivalent JSON would give, or raises UndecodableError."""
+
+
+class WriterSchema(Protocol):
+    """This is a schema that messages were written with. It can be pickled, which its decoder cannot."""
+
+    def decoder(self) -> MessageDecoder: ...
+
+
 class Registry:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, format: str = "avro") -> None:
+        self._format = format
         self._url = url
         self._login = _login()
         # A compressed answer could unpack to any size.
         self._headers = {"Accept": "application/json", "Accept-Encoding": "identity", **_bearer_header()}
-        self.known: dict[int, AvroSchema] = {}
+        self.known: dict[int, WriterSchema] = {}
         """An id keeps its schema for good. A missing one may yet appear, so it is asked for again."""
 
-    def find(self, schema_id: int) -> AvroSchema | str:
+    def find(self, schema_id: int) -> WriterSchema | str:
         """Returns the schema, or why there is none. Raises UnavailableError if the registry cannot say."""
         if schema_id not in self.known:
             answer = self._get(f"/schemas/ids/{schema_id}")
             if answer is None:
                 return f"the registry has no schema {schema_id}"
-            if (kind := answer.get("schemaType") or "AVRO") != "AVRO":
-                return f"schema {schema_id} is {kind!a:.20}, not Avro"
+            if (kind := answer.get("schemaType") or "AVRO") != self._format.upper():
+                return f"schema {schema_id} is {kind!a:.20}, not {self._format.title()}"
             try:
-                self.known[schema_id] = AvroSchema.parse(self._definitions(answer, set()))
+                self.known[schema_id] = self._parsed(answer)
             except (ValueError, KeyError, TypeError, RecursionError) as error:
                 return f"schema {schema_id} cannot be used: {error}"
         return self.known[schema_id]
 
-    def _definitions(self, answer: dict[str, Any], seen: set[str]) -> list[Any]:
-        """Returns the definitions that the answer refers to, and then its own."""
-        definitions = []
+    def _parsed(self, answer: dict[str, Any]) -> WriterSchema:
+        referred = self._referred(answer, set())
+        if self._format == "avro":
+            return AvroSchema.parse([json.loads(text) for text in (*referred.values(), answer["schema"])])
+        # Most deployments have no use for the library, which is slow to import.
+        from hitparade.events.protobuf.decoder import ProtobufSchema
+
+        schema = ProtobufSchema(compile_schema(answer["schema"], referred))
+        schema.decoder()  # This finds what protoc takes and the executors would not.
+        return schema
+
+    def _referred(self, answer: dict[str, Any], seen: set[str]) -> dict[str, str]:
+        """Returns the schemas that the answer refers to, by name. Each comes after those that it uses."""
+        texts: dict[str, str] = {}
         for reference in answer.get("references") or ():
             subject, version = (quote(str(reference[key]), safe="") for key in ("subject", "version"))
             if (path := f"/subjects/{subject}/versions/{version}") in seen:
@@ -55,8 +79,9 @@ class Registry:
                 raise ValueError(f"it refers to more than {_MOST_REFERENCES} others")
             if (referred := self._get(f"{path}?deleted=true")) is None:
                 raise ValueError(f"the registry has no version {version} of {subject[:200]}")
-            definitions += self._definitions(referred, seen)
-        return [*definitions, json.loads(answer["schema"])]
+            texts |= self._referred(referred, seen)
+            texts[str(reference.get("name", path))] = referred["schema"]
+        return texts
 
     def _get(self, path: str) -> dict[str, Any] | None:
         """Returns the answer, or None if the registry says that it has no such schema."""

@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 
 from hitparade.config.loader import parse_deployment
 from hitparade.core.clock import SECOND
-from hitparade.ingest import from_avro
+from hitparade.ingest import from_schemas
 from hitparade.ingest.clean import clean
 from hitparade.ingest.messages import message_reader
 from hitparade.runtime.spark.session import use_deployment
@@ -97,14 +97,14 @@ def test_a_rejected_message_keeps_all_that_it_held(spark, schema_file):
         "not Avro of the schema: it ends too soon",
         "a schema id comes first, which needs `framing: confluent`",
         "not Avro of the schema: a union or enum has no such choice",
-        "an empty message",
+        "passed over: tombstone",
         "Sku is missing",
     ]
     assert json.loads(nameless["_raw"])["order"] == {"total": "1234567890123456789.123456", "n": -3}
 
 
 def test_each_message_is_read_by_its_writers_schema_and_noise_costs_few_requests(spark, monkeypatch):
-    monkeypatch.setattr(from_avro, "MOST_NEW_IDS", 4)
+    monkeypatch.setattr(from_schemas, "MOST_NEW_IDS", 4)
     older = record("shop.Order", at=logical("long", "local-timestamp-micros"), sku="string")
     messages = [
         *[encode(ORDER, FULL, 2**31 - 1), encode(older, {"at": (NOON - 6 * 3600) * SECOND, "sku": "b"}, 1)]
@@ -122,7 +122,7 @@ def test_each_message_is_read_by_its_writers_schema_and_noise_costs_few_requests
         ("b", hour_before),
     ]
     assert [row["_reason"].partition(" (")[0] for row in rows[4:]] == [
-        "not an Avro record",
+        "not a record in Avro",
         "the registry has no schema 3",
         "among too many new schema ids at once",
         *["no zero byte and schema id at the start"] * 2,

@@ -70,3 +70,9 @@ def test_a_wide_title_is_no_header_and_an_order_of_two_lines_is_no_event(offline
 def test_a_sample_without_times_is_refused(offline):
     status, _, error = offline.attempt("init", offline.file("sku,price\na,1\n"))
     assert (status, "no column holds times. It has: sku, price" in error) == (2, True)
+
+
+@pytest.mark.parametrize("when", ["6/13/2025 12:00:00 AM,2:05:00 PM", "20250613,140500"])
+def test_a_date_is_joined_with_its_time_of_day_however_they_are_written(offline, when):
+    drafted = parse_deployment(offline.run("init", offline.file(f"Date,Time,Item\n{when},bun\n")).out)
+    assert drafted.fields["ts"].parts == ("Date", "Time")

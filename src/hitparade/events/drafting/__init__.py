@@ -1,0 +1,1 @@
+"""Drafts a first deployment file from a sample of events."""

@@ -1,0 +1,40 @@
+"""Reads a Delta table as its latest version has it, without the rows that were deleted or replaced."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from hitparade.core.errors import InputError
+
+# A row with no id is known by its number, so the order must be the same each time.
+_IN_ORDER = {"datafusion.execution.target_partitions": "1"}
+
+
+def table_version(path: Path) -> str:
+    """Returns a text that differs for every table, and changes with every commit."""
+    with _opened(path) as table:
+        return f"{table.metadata().id}:{table.version()}"
+
+
+@contextmanager
+def table_rows(path: Path) -> Iterator[pa.RecordBatchReader]:
+    from deltalake import QueryBuilder
+
+    with _opened(path) as table:
+        rows = QueryBuilder(_IN_ORDER).register("source", table).execute("SELECT * FROM source")
+        yield pa.RecordBatchReader.from_stream(rows)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    # Most commands are given no table, and the library is slow to import.
+    from deltalake import DeltaTable
+    from deltalake.exceptions import DeltaError
+
+    try:
+        yield DeltaTable(path.absolute())
+    except DeltaError as error:
+        raise InputError(f"{path}: cannot read the Delta table: {str(error)[:300]}") from None

@@ -1,0 +1,1 @@
+"""Reads Protobuf messages, with schemas from a registry."""
