@@ -11,7 +11,7 @@ FAULTS := tests/e2e/test_faults.py
 CLUSTER := tests/e2e/test_cluster.py
 
 .DEFAULT_GOAL := help
-.PHONY: help install demo airflow test lint format test-slow test-release test-airflow test-faults test-cluster bench bench-http bench-presets bench-lookups lock clean
+.PHONY: help install demo airflow test lint format test-slow test-release test-airflow test-faults test-cluster bench bench-files bench-http bench-presets bench-lookups lock clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' Makefile
@@ -56,6 +56,9 @@ test-cluster: install $(EXTRAS) ## Run the built wheel on a Spark cluster, with 
 
 bench: install $(EXTRAS) build/flink/installed build/clickhouse/installed ## Measure beside Flink, ClickHouse and DuckDB, in about three hours; SCALE=0.1 is a tenth
 	$(BIN)/python -m benchmarks.run --scale $(SCALE) $(ARGS)
+
+bench-files: install $(EXTRAS) ## Measure the reading of files at two sizes, beside DuckDB, in three minutes
+	$(BIN)/python -m benchmarks.files
 
 bench-http: install $(EXTRAS) ## Measure one worker of the service with wrk, in five minutes
 	$(BIN)/python -m benchmarks.http.run $(ARGS)
