@@ -1,7 +1,7 @@
 """Reads one entry of `windows`."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, TypeAlias
 from zoneinfo import ZoneInfo
 
 from hitparade.config import windows
@@ -14,7 +14,7 @@ from hitparade.core.clock import DAY, Instant, parse_instant
 _KEYS_BY_KIND = {
     "all_time": (),
     "rolling": ("step",),
-    "calendar": (),
+    "calendar": ("starts",),
     "seasons": ("every",),
     "decay": ("min_score",),
     "velocity": ("min_score", "min_events"),
@@ -52,8 +52,10 @@ class WindowKeys(Section):
     """The window holds every event."""
     rolling: TimeLength | None = None
     """The window holds this much time, and moves by `step`."""
-    calendar: Annotated[Literal["day", "week", "month"], Keyword("period")] | None = None
-    """The window holds the current day, week or month. Weeks start on Monday."""
+    calendar: Annotated[windows.CalendarUnit, Keyword("period")] | None = None
+    """The window holds the current day, week, month, quarter or year."""
+    starts: Annotated[windows.Weekday, Keyword("day")] = "monday"
+    """A calendar week starts on this day."""
     seasons: Annotated[Keyed[Text, _SeasonStart], _OWN_STARTS] | None = None
     """The window holds the current season. List each as `name: start`."""
     decay: TimeLength | None = None
@@ -87,7 +89,9 @@ class WindowKeys(Section):
                 written["step"].refuse(f"the step must divide the window's length, {length}")
             return windows.Rolling(self.rolling, self.step)
         if self.calendar:
-            return windows.Calendar(self.calendar, timezone)
+            if "starts" in written and self.calendar != "week":
+                written["starts"].refuse("only a week has a choice of its first day")
+            return windows.Calendar(self.calendar, timezone, self.starts)
         if self.seasons:
             starts, names = zip(*sorted((start, name) for name, start in self.seasons.items()), strict=True)
             if self.every:

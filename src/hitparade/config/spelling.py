@@ -38,7 +38,8 @@ def spell_span(span: Span) -> str:
         case Rolling():
             return f"Rolling(length={span.length}, step={span.step})"
         case Calendar():
-            return f"Calendar(unit={span.unit!r}, timezone={span.timezone!r})"
+            starts = "" if span.starts == "monday" else f", starts={span.starts!r}"
+            return f"Calendar(unit={span.unit!r}, timezone={span.timezone!r}{starts})"
         case RecurringSeasons():
             starts = _tuple(map(str, span.starts))
             return f"RecurringSeasons(starts={starts}, days={span.days}, timezone={span.timezone!r})"

@@ -2,10 +2,16 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 from zoneinfo import ZoneInfo
 
 from hitparade.core.clock import DAY, HOUR, Duration, Instant, to_datetime, to_instant
+
+CalendarUnit: TypeAlias = Literal["day", "week", "month", "quarter", "year"]
+Weekday: TypeAlias = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+
+_MONTHS = {"month": 1, "quarter": 3, "year": 12}
+_MOST_DAYS = {"day": 1, "week": 7, "month": 31, "quarter": 92, "year": 366}
 
 
 @dataclass(frozen=True)
@@ -25,22 +31,22 @@ class Rolling:
 
 @dataclass(frozen=True)
 class Calendar:
-    unit: Literal["day", "week", "month"]
+    unit: CalendarUnit
     timezone: str
+    starts: Weekday = "monday"
+    """A week starts on this day."""
 
     def start(self, as_of: Instant) -> Instant:
         zone = ZoneInfo(self.timezone)
         day = to_datetime(as_of - 1).astimezone(zone).date()
         if self.unit == "week":
-            day -= timedelta(days=day.weekday())
-        elif self.unit == "month":
-            day = day.replace(day=1)
+            day -= timedelta(days=(day.weekday() - get_args(Weekday).index(self.starts)) % 7)
+        elif self.unit in _MONTHS:
+            day = day.replace(month=day.month - (day.month - 1) % _MONTHS[self.unit], day=1)
         return to_instant(datetime.combine(day, time(), zone))
 
     def end(self, ts: Instant) -> Instant:
-        longest = {"day": 1, "week": 7, "month": 31}[
-            self.unit
-        ] * DAY + 3 * HOUR  # with a change of the clocks
+        longest = _MOST_DAYS[self.unit] * DAY + 3 * HOUR  # The clocks may change on the way.
         return self.start(self.start(ts + 1) + longest)
 
     def name(self, start: Instant) -> str:
@@ -123,9 +129,9 @@ class Window:
         return None if isinstance(self.kind, Fading) else self.kind.start(as_of)
 
     def period_end(self, ts: Instant) -> Instant | None:
-        """Returns the end of the day, week, month or season that holds `ts`, or None if it has none."""
+        """Returns the end of the calendar period or season that holds `ts`, or None if it has none."""
         return self.kind.end(ts) if isinstance(self.kind, Calendar | Seasons) else None
 
     def closes_at(self, as_of: Instant) -> bool:
-        """Says whether a day, week, month or season ends exactly at `as_of`."""
+        """Says whether a calendar period or a season ends exactly at `as_of`."""
         return self.period_end(as_of - 1) == as_of
