@@ -137,7 +137,7 @@ def test_a_tick_that_recounts_while_events_are_sealed_loses_none(site, spark, mo
     def read_then_seal(*arguments):
         sealed = read_sealed(*arguments)
         if sealed is None:
-            site.run("batch", "nightly", "--only", "upkeep")
+            tidy(Job(spark, site.lake, print))
         return sealed
 
     monkeypatch.setattr(reading, "read_sealed", read_then_seal)

@@ -120,7 +120,8 @@ class Site:
         parts = [[]]
         items = {}
         for event in content:
-            name, item = (event.get(key) for key in ("event_id", "item_id"))
+            name = event.get("event_id")
+            item = event.get("item_id", event.get("id"))
             if name is not None and items.setdefault(name, item) != item:
                 parts.append([])
                 items = {name: item}
