@@ -28,7 +28,7 @@ def own_ids(columns: Mapping[str, pa.Array], rows: pa.RecordBatch, deployment: D
     return by_spelling(ids, [is_short], _hashed)
 
 
-def shared_steps(fields: Sequence[str], deployment: Deployment) -> int:
+def _shared_steps(fields: Sequence[str], deployment: Deployment) -> int:
     """Counts the steps of the path `each` that one of the fields' own paths takes too."""
     steps = column_key(deployment.each or "").split(".")
     paths = [
@@ -40,7 +40,7 @@ def shared_steps(fields: Sequence[str], deployment: Deployment) -> int:
 
 
 def is_of_element(fields: Sequence[str], deployment: Deployment) -> bool:
-    return bool(deployment.each and shared_steps(fields, deployment) > deployment.each.count("."))
+    return bool(deployment.each and _shared_steps(fields, deployment) > deployment.each.count("."))
 
 
 def _with_element(
@@ -50,6 +50,6 @@ def _with_element(
     if not deployment.each or is_of_element(fields, deployment):
         return ids
     positions = rows[ELEMENT]
-    if shared_steps(fields, deployment):  # An order keeps its ids, wherever it stands in a list of orders.
+    if _shared_steps(fields, deployment):  # An order keeps its ids, wherever it stands in a list of orders.
         positions = pc.replace_substring_regex(positions, "^.*:", "")
     return pc.coalesce(pc.binary_join_element_wise(ids, positions, ":"), ids)

@@ -15,6 +15,7 @@ from hitparade.events.drafting.lists import ValuePath, line_list
 from hitparade.events.drafting.times import looks_like_time
 from hitparade.events.drafting.vocabulary import ITEMS
 from hitparade.events.files.json_text import json_records
+from hitparade.events.files.parquet import is_list
 from hitparade.events.files.source import SourceFile
 from hitparade.events.files.wrappers import Wrapper, read_opening
 from hitparade.events.passing import is_delete
@@ -96,7 +97,7 @@ def _typed_leaves(kind: pa.DataType, name: str, lists: tuple[str, ...]) -> Itera
     if pa.types.is_struct(kind):
         for field in kind:
             yield from _typed_leaves(field.type, f"{name}.{field.name}", lists)
-    elif pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+    elif is_list(kind):
         yield from _typed_leaves(kind.value_type, name, (*lists, name))
     elif not pa.types.is_nested(kind) and "binary" not in str(kind):
         yield ValuePath(name, lists)

@@ -72,7 +72,7 @@ def find_layout(sources: list[SourceFile]) -> Layout:
     if source.kind in ("parquet", "delta"):
         with typed_rows(source) as rows:
             layout = Layout(sources, typed_paths(rows.schema))
-    elif source.kind.startswith("json"):
+    elif source.is_json:
         wrapper, is_unclear = wrapping_of(source)
         layout = Layout(sources, json_paths(source, wrapper), wrapper=wrapper)
         if wrapper and is_unclear:
@@ -144,7 +144,7 @@ def _batches(layout: Layout, each: str | None, names: list[str], found: Findings
     sheets = (layout.sheet,) if layout.sheet else ()
     everything = replace(plain_deployment(), fields=fields, each=each, header=layout.header, sheets=sheets)
     for source in layout.sources:
-        if not source.kind.startswith("json"):
+        if not source.is_json:
             yield from read_rows(source, everything, found, Path(tempfile.gettempdir()))
             continue
         # `read_rows` knows a wrapper by the item and the time, which are not chosen yet.
@@ -172,7 +172,6 @@ def _without_footers(
         texts = [text.strip() for text in rows[key][:200].drop_null().to_pylist()]
         return sum(looks_like_time(text, least_digits=20) for text in texts), sum(map(looks_like_time, texts))
 
-    mark = "\t" if source.kind == "workbook" else str(findings.separator)
-    footers = Footers(mark, len(findings.first_columns), None)
+    footers = Footers(source, findings, None)
     body = footers.without(rows.append_column("ts", rows[max(keys, key=times)].fill_null("")))
     return pa.concat_batches([body, *footers.rest()])

@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hitparade.events.files.rows import Findings
+from hitparade.events.files.source import SourceFile
 from hitparade.events.times.spellings import NUMBER_DATES, from_written_out
 
 _WORD = r"(?:grand |sub-? ?)?totals?|sum|summe|gesamt(?:summe|ergebnis)?|totale?|totaal|total général"
@@ -27,9 +29,9 @@ class Footers:
     broken one. So it is dropped only at the end of the file, below totals, a blank line or a telling word.
     """
 
-    def __init__(self, separator: str, width: int, time_numbers: str | None) -> None:
-        self._separator = separator
-        self._width = width
+    def __init__(self, source: SourceFile, findings: Findings, time_numbers: str | None) -> None:
+        self._separator = "\t" if source.kind == "workbook" else str(findings.separator)
+        self._width = len(findings.first_columns)
         self._has_small_times = time_numbers is not None
         self._next_line: int | None = None
         self._held: list[pa.RecordBatch] = []

@@ -11,10 +11,10 @@ from typing import Any, TextIO
 from hitparade.events.decoding import DECODER
 
 LONGEST_VALUE = 10_000_000
+DEEPEST_OUTLINE = 5
 
 _CHUNK = 1 << 20
 _GAP = re.compile(r"[\s,:]*")
-_DEEPEST_OUTLINE = 5
 _OUTLINE_ELEMENTS = 100
 
 
@@ -88,7 +88,7 @@ class JsonStream:
         """Returns the value that comes next, with only the first elements of its outer lists."""
         if self.peek() == "[":
             return [value for number, (_, value) in enumerate(self.elements()) if number < _OUTLINE_ELEMENTS]
-        if self.peek() == "{" and depth < _DEEPEST_OUTLINE:
+        if self.peek() == "{" and depth < DEEPEST_OUTLINE:
             return {key: self.outline(depth + 1) for key in self.keys()}
         return self.value()[1]
 

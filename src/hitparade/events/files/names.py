@@ -24,6 +24,11 @@ def value_paths(value: object, prefix: str = "") -> Iterator[str]:
         yield prefix[:-1].encode(errors="replace").decode()
 
 
+def leads_to(column: str, path: str | None) -> bool:
+    """Tells whether the dotted path is that column, or goes on inside it."""
+    return path is not None and f"{column_key(path)}.".startswith(f"{column_key(column)}.")
+
+
 def nearest_name(field: Field, names: Iterable[str], deployment: Deployment) -> str | None:
     """Returns the name that is most like the field's, among those that no field reads."""
     taken = {key for each in deployment.sources.values() for key in each.keys}

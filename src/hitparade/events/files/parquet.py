@@ -16,6 +16,7 @@ from hitparade.config.model import ELEMENT_KEY, Deployment, column_key
 from hitparade.core.errors import InputError
 from hitparade.events.arrays import gathered
 from hitparade.events.files.delta import table_rows
+from hitparade.events.files.names import leads_to
 from hitparade.events.files.rows import BATCH_ROWS, Findings, row_schema
 from hitparade.events.files.source import SourceFile
 from hitparade.events.json_fields import NOT_SINGLE
@@ -40,7 +41,7 @@ def read_parquet(source: SourceFile, deployment: Deployment, findings: Findings)
         wanted = [
             name
             for name in rows.schema.names
-            if any(_leads_to(name, p) for p in (*paths.values(), deployment.each))
+            if any(leads_to(name, p) for p in (*paths.values(), deployment.each))
         ]
         first_row = 1
         for nested in rows.tables:
@@ -72,7 +73,7 @@ def flattened(table: pa.Table, each: str | None = None) -> pa.Table:
     """Gives each member of a struct a column, and each element of the lists on the path `each` a row."""
     while any(pa.types.is_struct(kind) for kind in table.schema.types):
         table = table.flatten()
-    lists = [field.name for field in table.schema if _is_list(field.type) and _leads_to(field.name, each)]
+    lists = [field.name for field in table.schema if is_list(field.type) and leads_to(field.name, each)]
     if not lists:
         return table
     column = table[lists[0]].combine_chunks()
@@ -88,11 +89,7 @@ def flattened(table: pa.Table, each: str | None = None) -> pa.Table:
     return flattened(pa.table(columns | {lists[0]: column.flatten(), ELEMENT_KEY: positions}), each)
 
 
-def _leads_to(column: str, path: str | None) -> bool:
-    return path is not None and f"{column_key(path)}.".startswith(f"{column_key(column)}.")
-
-
-def _is_list(kind: pa.DataType) -> bool:
+def is_list(kind: pa.DataType) -> bool:
     return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
 
 

@@ -41,7 +41,7 @@ def read_rows(
         has_rows |= bool(len(batch))
         if findings.separator:
             batch = _with_lists_rejected(batch, source, deployment)
-        elif source.kind.startswith("json") and is_of_element(["item_id"], deployment):
+        elif source.is_json and is_of_element(["item_id"], deployment):
             batch = _without_listless(batch, passed)
         yield batch
     if has_rows:
@@ -54,7 +54,7 @@ def _field_rows(
     source: SourceFile, deployment: Deployment, findings: Findings, within: Path
 ) -> Iterator[pa.RecordBatch]:
     schema = row_schema(deployment.text_columns)
-    rule = None if source.kind.startswith("json") else deployment.fill_down
+    rule = None if source.is_json else deployment.fill_down
     with filler(rule, deployment, within) if rule else nullcontext() as filling:
         for batch in _source_rows(source, deployment, findings):
             batch = _with_partitions(batch, source, deployment, findings)
@@ -69,8 +69,7 @@ def _without_footers(
     footers = None
     for batch in batches:
         if findings.separator and "ts" in deployment.fields and not footers:
-            mark = "\t" if source.kind == "workbook" else findings.separator
-            footers = Footers(mark, len(findings.first_columns), deployment.time_numbers)
+            footers = Footers(source, findings, deployment.time_numbers)
         yield footers.without(batch) if footers else batch
     if footers:
         yield from footers.rest()
@@ -116,7 +115,8 @@ def _without_listless(batch: pa.RecordBatch, counts: Counter[str]) -> pa.RecordB
     """
     has_nothing = pc.and_(batch[ELEMENT].is_null(), batch["item_id"].is_null())
     is_listless = pc.and_(has_nothing, batch["ts"].is_valid())
-    counts.update({EMPTY_LIST: is_listless.true_count} if is_listless.true_count else {})
+    if is_listless.true_count:
+        counts[EMPTY_LIST] += is_listless.true_count
     return batch.filter(pc.invert(is_listless))
 
 

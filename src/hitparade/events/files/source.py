@@ -57,6 +57,10 @@ class SourceFile:
             return self.content_digest
         return short_hash(json.dumps([self.content_digest, self.partitions], sort_keys=True), _DIGEST_LENGTH)
 
+    @property
+    def is_json(self) -> bool:
+        return self.kind in ("json lines", "json values")
+
     @classmethod
     def inspect(cls, path: Path, encoding: str = DEFAULT_ENCODING) -> "SourceFile":
         if path.is_dir():

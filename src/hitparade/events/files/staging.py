@@ -173,7 +173,7 @@ def _standard_batches(
         staged.columns.update(findings.first_columns)
         staged.digests[name] = source.digest
         is_whole = not (conventions.rewrites_dates or findings.partitioned)
-        is_message = source.kind.startswith("json") and is_whole
+        is_message = source.is_json and is_whole
         spool.seek(0)
         for batch in pa.ipc.open_stream(spool):
             padded = pc.utf8_lpad(batch["log_offset"].cast(pa.string()), 12, "0")

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from hitparade.config.model import ELEMENT_KEY, Deployment, column_key
 from hitparade.core.errors import InputError
-from hitparade.events.files.json_stream import LONGEST_VALUE, BrokenJsonError, JsonStream
+from hitparade.events.files.json_stream import DEEPEST_OUTLINE, LONGEST_VALUE, BrokenJsonError, JsonStream
+from hitparade.events.files.names import leads_to
 from hitparade.events.files.source import SourceFile
 from hitparade.events.joining import fields_among
 from hitparade.events.records import as_raw, record_texts
 
-_DEEPEST = 5
 _MOST_EMPTY_PAGES = 100
 
 
@@ -41,8 +41,7 @@ def find_wrapper(source: SourceFile, deployment: Deployment) -> Wrapper | None:
     if not (start := read_opening(source)):
         return None
     lists = start.lists
-    each = f"{column_key(deployment.each or '')}."
-    if on_path := [path for path in lists if each.startswith(f"{'.'.join(map(column_key, path))}.")]:
+    if on_path := [path for path in lists if leads_to(".".join(map(column_key, path)), deployment.each)]:
         if not (start.is_long and start.is_alone):
             return None
         frame = start.outline
@@ -104,7 +103,7 @@ def lists_in(value: object, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[
     """Yields the lists that are inside no other list, each with the keys that lead to it."""
     if type(value) is list:
         yield path, value
-    elif type(value) is dict and len(path) < _DEEPEST:
+    elif type(value) is dict and len(path) < DEEPEST_OUTLINE:
         for key, inner in value.items():
             yield from lists_in(inner, (*path, key))
 
