@@ -12,6 +12,8 @@ SQL_TYPES: Mapping[FieldType, str] = {
     "decimal": "decimal(25,6)",
     "boolean": "boolean",
     "timestamp": "timestamp",
+    "strings": "array<string>",
+    "labels": "array<string>",
 }
 
 SPACES = " \t\r\n\u00a0\u3000"

@@ -212,6 +212,7 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
                 "redefines_finals", "boolean", "Whether closed periods took on its definition and catalog"
             ),
             Column("is_spent", "boolean", "Whether the next run has to recount in place of continuing it"),
+            Column("zones", "string", "Set if it stored only the final boards of these time zones"),
         ],
         # The other columns of these two follow from the definition: see charts/aggregate.py.
         "standings": [_CHART, _ITEM],

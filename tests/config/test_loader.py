@@ -30,7 +30,11 @@ charts:
         ),
         ("by: [country]", "windows: [days]", "unknown window 'days'; did you mean 'day'?"),
         ("by: [country]", "rollup: [country]", "unknown dimension 'country'"),
-        ("by: [country]", "max: amount", "exactly one of sum, mean, max, min, last, not sum and max"),
+        (
+            "by: [country]",
+            "max: amount",
+            "exactly one of sum, mean, max, min, last, distinct, score, not sum and max",
+        ),
         ("by: [country]", "top: 0", "a whole number from 1 to 100,000"),
         ("by: [country]", "ties: earliest", "'earliest' applies to max, min and last"),
         ("sum: amount", "max: amount", "'hot' is a decay or velocity window"),

@@ -3,11 +3,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 import yaml
 from pydantic import TypeAdapter, field_validator
@@ -20,17 +18,44 @@ from hitparade.config.kafka import KafkaSettings
 from hitparade.config.layers import BatchSettings, StreamSettings
 from hitparade.config.loader import encoding_problem
 from hitparade.config.markers import NO_REPEATS, Keyword, ReadAs, matching
-from hitparade.config.model import DEFAULT_ENCODING, Chart, Deployment, FillDown, TimeNumbers
+from hitparade.config.model import (
+    BUILT_IN_FIELDS,
+    DEFAULT_ENCODING,
+    Chart,
+    Deployment,
+    Duplicates,
+    FillDown,
+    TimeNumbers,
+)
 from hitparade.config.read_charts import ChartKeys, Sql
-from hitparade.config.read_fields import FieldTypes, FillDownKeys, People, SourceColumns, UniqueFields
+from hitparade.config.read_fields import (
+    FieldTypes,
+    FillDownKeys,
+    People,
+    SingleText,
+    SourceColumns,
+    UniqueFields,
+)
 from hitparade.config.read_windows import WindowKeys
+from hitparade.config.read_zones import Timezone, Timezones
 from hitparade.config.retention import RetentionSettings
 from hitparade.config.section import Reading, ReadSoFar, Section, default
 from hitparade.config.service import ServiceSettings
 from hitparade.config.values import Keyed, Listed, Text, names_from
 from hitparade.config.windows import Window
 
-_DESCRIBED_KEYS = ("name", "timezone", "fields", "columns", "windows", "charts", "catalog")
+_DESCRIBED_KEYS = (
+    "name",
+    "timezone",
+    "timezones",
+    "fields",
+    "columns",
+    "duplicates",
+    "reverses",
+    "windows",
+    "charts",
+    "catalog",
+)
 
 # Names go into Redis keys, topics and paths unescaped, which is why they are this plain.
 _PlainName: TypeAlias = Annotated[
@@ -39,14 +64,6 @@ _PlainName: TypeAlias = Annotated[
         r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", "'{}' cannot be a name: use up to 64 letters, digits, _ and -"
     ),
 ]
-
-
-def _read_timezone(name: str) -> str:
-    try:
-        return ZoneInfo(name).key
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        nearest = get_close_matches(name, available_timezones(), n=1, cutoff=0.4) or ["UTC"]
-        raise ValueError(f"unknown time zone '{name}'; did you mean '{nearest[0]}'?") from None
 
 
 def _read_encoding(name: str) -> str:
@@ -76,12 +93,18 @@ class DeploymentFile(Section):
     # Keys are read in this order, so each stands below those that it refers to.
     name: _PlainName
     """The name is the prefix of the topic, the Redis keys and the tables' folder."""
-    timezone: Annotated[str, ReadAs(Text, _read_timezone)] = default("UTC")
+    timezone: Timezone = default("UTC")
     """This IANA zone applies to calendar windows, and to times with no offset."""
     types: FieldTypes = default({}, key="fields")
     """Gives your fields their types. `event_id`, `item_id`, `user_id`, `type` and `ts` are built in."""
     fields: SourceColumns = default({}, key="columns")
     """Says what the source calls a field, as in `{item_id: sku}`. A list, as in `[Date, Time]`, is joined."""
+    timezones: Timezones | None = None
+    """Gives values of one field their own zone for calendars, as in `{country: {jp: Asia/Tokyo}}`."""
+    duplicates: Annotated[Duplicates, Keyword("rule")] = "earliest"
+    """Of the events with one id, the one with the earliest `ts` counts, or the one with the latest."""
+    reverses: SingleText | None = None
+    """An event that has this field counts only where the event with that id does, as a refund should."""
     windows: Annotated[Mapping[str, Window], ReadAs(Keyed[_PlainName, WindowKeys], _give_names)]
     """A window is a stretch of time, or a way of fading it."""
     charts: Annotated[Mapping[str, Chart], ReadAs(Keyed[_PlainName, ChartKeys], _give_names)]
@@ -138,7 +161,16 @@ class DeploymentFile(Section):
     def settle(self, written: YamlMapping, earlier: ReadSoFar) -> Deployment:
         described = {key: as_plain(written[key]) for key in _DESCRIBED_KEYS if key in written}
         settings = {name: value for name, value in vars(self).items() if name != "types"}
-        return Deployment(**settings, description=yaml.safe_dump(described, sort_keys=False))
+        description = yaml.safe_dump(described, sort_keys=False)
+        deployment = Deployment(**settings, name_column=earlier["name_column"], description=description)
+        if self.reverses in BUILT_IN_FIELDS:
+            written["reverses"].refuse("declare a field for the id of the event that is reversed")
+        if deployment.events_change and self.retention.events:
+            key = "`reverses`" if self.reverses else "`duplicates: latest`"
+            written["retention"]["events"].refuse(
+                f"under {key}, a new event may change one of any age, so the log must keep them all"
+            )
+        return deployment
 
 
 @cache
@@ -147,4 +179,6 @@ def _validator() -> TypeAdapter[Deployment]:
 
 
 def read_deployment(text: str, file: str) -> Deployment:
-    return _validator().validate_python(parse_yaml(text, file), context={"folder": Path(file).parent})
+    # A key that is left out, and whose default is not read, keeps the value that it has here.
+    context = {"folder": Path(file).parent, "timezones": None, "reverses": None}
+    return _validator().validate_python(parse_yaml(text, file), context=context)

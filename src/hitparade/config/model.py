@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 from zoneinfo import ZoneInfo
 
 from hitparade.config.spelling import FIRST_SPELLING, SPELLING
-from hitparade.config.windows import AllTime, Rolling, Window
+from hitparade.config.windows import AllTime, Calendar, LocalZones, Rolling, Window
 from hitparade.core.clock import DAY, Duration
 
 if TYPE_CHECKING:
@@ -19,9 +19,12 @@ if TYPE_CHECKING:
     from hitparade.config.retention import RetentionSettings
     from hitparade.config.service import ServiceSettings
 
-FieldType: TypeAlias = Literal["string", "label", "integer", "decimal", "boolean", "timestamp"]
+FieldType: TypeAlias = Literal[
+    "string", "label", "integer", "decimal", "boolean", "timestamp", "strings", "labels"
+]
 TimeNumbers: TypeAlias = Literal["epoch", "epoch_days", "yyyymmdd", "spreadsheet"]
-Measure: TypeAlias = Literal["sum", "mean", "max", "min", "last"]
+Measure: TypeAlias = Literal["sum", "mean", "max", "min", "last", "distinct", "score"]
+Duplicates: TypeAlias = Literal["earliest", "latest"]
 
 ALL = "all"
 """This is the dimension value of a rollup."""
@@ -35,6 +38,11 @@ BUILT_IN_FIELDS: Mapping[str, FieldType] = {
 }
 REQUIRED_FIELDS = ("item_id", "ts")
 DEFAULT_ENCODING = "UTF-8"
+SET_TYPES: Mapping[FieldType, FieldType] = {"strings": "string", "labels": "label"}
+"""Gives each type of set the type of its values."""
+
+DELETED = "_deleted"
+"""Under `duplicates: latest`, this column of the log is null, except where a delivery deletes its event."""
 
 ELEMENT = "_element"
 """Under `each`, this column of text holds an event's position in its record's list."""
@@ -58,6 +66,17 @@ class Field:
     """These are the column keys that may hold the field, best first."""
     parts: tuple[str, ...] = ()
     """If it joins several columns, these are their names, and `source` has them all."""
+    mark: str | None = None
+    """The text of a set is split at this."""
+
+    @property
+    def is_set(self) -> bool:
+        return self.type in SET_TYPES
+
+    @property
+    def value_type(self) -> FieldType:
+        """Returns the type of one value, as a board's dimension has it."""
+        return SET_TYPES.get(self.type, self.type)
 
     @property
     def member(self) -> str:
@@ -122,9 +141,25 @@ class Limit:
     """Of a chart's events with equal `per` values in one period, only the first `events` count."""
 
     per: tuple[str, ...]
-    every: Duration
+    every: Duration | Calendar
     events: int
     where: Expression = ALWAYS
+
+
+class FormulaTerm(NamedTuple):
+    name: str
+    measure: Literal["sum", "max", "min"]
+    value: Expression
+
+
+class Formula(NamedTuple):
+    text: str
+    terms: tuple[FormulaTerm, ...]
+
+
+class AtMost(NamedTuple):
+    entries: int
+    per: str
 
 
 @dataclass(frozen=True)
@@ -152,15 +187,73 @@ class Chart:
     sketch: int | None = field(default=None, compare=False)
     """The speed layer holds this many items for each board, or all of them if it is None."""
     every_item: EveryItem | None = field(default=None, compare=False)
+    item: str | None = None
+    """The chart ranks the values of this field, and not `item_id`."""
+    distinct: str | None = None
+    """The chart counts the different values of this field. Its `value` is 1, as is that of a formula."""
+    formula: Formula | None = None
+    at_most: AtMost | None = None
+    eligible: Expression | None = None
+    reverses: str | None = None
+    zoned_by: str | None = None
+    """This dimension chooses the time zone of a board's calendar windows."""
+    spread: tuple[str, ...] = ()
+    """Along these dimensions each event is rolled up by itself, since `all` is not the sum of the others.
+
+    They are the sets, and `zoned_by`.
+    """
+    show: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def is_summed(self) -> bool:
         """Says whether its standings are sums, from which an event can be subtracted."""
-        return self.measure in ("sum", "mean")
+        return self.measure in ("sum", "mean", "distinct")
+
+    @property
+    def is_picked(self) -> bool:
+        """Says whether one event sets an item's score."""
+        return self.measure in ("max", "min", "last")
+
+    @property
+    def has_timed_sums(self) -> bool:
+        """Says whether it keeps the time at which each total was reached, which no subtraction restores."""
+        return self.measure == "sum" and self.ties == "earliest"
+
+    @property
+    def has_verdicts(self) -> bool:
+        """Says whether other events can keep an event off the chart."""
+        return bool(self.limits or self.reverses)
+
+    @property
+    def without_verdicts(self) -> "Chart":
+        return replace(self, limits=(), reverses=None)
+
+    @property
+    def has_rules(self) -> bool:
+        """Says whether the catalog has a say in which items it lists."""
+        return bool(self.at_most or self.eligible)
+
+    @property
+    def summed_rollup(self) -> tuple[str, ...]:
+        """Names the dimensions whose `all` is made by merging the totals of their values."""
+        return tuple(name for name in self.rollup if name not in self.spread)
+
+    @property
+    def values(self) -> list[Expression]:
+        return [term.value for term in self.formula.terms] if self.formula else [self.value]
+
+    @property
+    def needed_fields(self) -> list[str]:
+        """Names the fields without which an event does not count."""
+        return [name for name in (self.item, self.distinct) if name]
+
+    def counting_where(self, condition: Expression) -> "Chart":
+        """Returns a chart on which each event that meets the condition has the value 1."""
+        return replace(self, where=condition, value=ONE, formula=None)
 
     @property
     def expressions(self) -> list[Expression]:
-        return [self.where, self.value, *(limit.where for limit in self.limits)]
+        return [self.where, *self.values, *(limit.where for limit in self.limits)]
 
     def length(self, window: Window) -> int:
         return min(self.top, window.top or self.top)
@@ -171,8 +264,17 @@ class Chart:
         return next((w for w in self.windows if isinstance(w.kind, Rolling) and w.kind.length == DAY), None)
 
     def uses(self, field_name: str) -> bool:
-        named = (*self.by, *(name for limit in self.limits for name in limit.per))
+        """Says whether that field of an event can change how it counts."""
+        named = [*self.by, *self.needed_fields, self.reverses]
+        for limit in self.limits:
+            named += limit.per
+            if isinstance(limit.every, Calendar) and limit.every.local:
+                named.append(limit.every.local.field)
         return field_name in named or any(field_name.lower() in each.words for each in self.expressions)
+
+    def rules_use(self, attribute: str) -> bool:
+        is_group = self.at_most is not None and self.at_most.per == attribute
+        return is_group or (self.eligible is not None and attribute.lower() in self.eligible.words)
 
 
 class Segment(NamedTuple):
@@ -211,6 +313,11 @@ class Deployment:
     fill_down: FillDown | None
     sheets: tuple[str, ...]
     encoding: str
+    timezones: LocalZones | None
+    duplicates: Duplicates
+    reverses: str | None
+    name_column: Field
+    """This says where a catalog file has an item's name."""
     description: str = field(default="", repr=False, compare=False)
     """This is a deployment file of only its fields and charts, which the lake keeps. It holds no secret."""
 
@@ -225,7 +332,8 @@ class Deployment:
         """Returns the first chart that is plain enough to be added up without Spark, and keeps every item."""
         for chart in self.charts.values():
             amount = self.value_field(chart)
-            is_plain = chart.where == ALWAYS and not (chart.by or chart.limits or self.review)
+            has_extras = chart.by or chart.item or chart.limits or self.review or self.events_change
+            is_plain = chart.where == ALWAYS and chart.ties == "item" and not has_extras
             if chart.every_item and chart.measure == "sum" and is_plain and amount:
                 for window in chart.windows:
                     if isinstance(window.kind, AllTime) and amount.type == "integer":
@@ -239,6 +347,19 @@ class Deployment:
     @property
     def has_limits(self) -> bool:
         return any(chart.limits for chart in self.charts.values())
+
+    @property
+    def has_verdicts(self) -> bool:
+        return any(chart.has_verdicts for chart in self.charts.values())
+
+    @property
+    def has_rules(self) -> bool:
+        return any(chart.has_rules for chart in self.charts.values())
+
+    @property
+    def events_change(self) -> bool:
+        """Says whether events routinely revise earlier ones, however old those are."""
+        return self.duplicates == "latest" or self.reverses is not None
 
     @property
     def zone(self) -> ZoneInfo:
@@ -263,8 +384,10 @@ class Deployment:
 
     @cached_property
     def key_fields(self) -> set[str]:
-        """Names the ids and the dimensions, each of which must be one short value."""
-        return {"event_id", "item_id", "user_id", *self.dimensions} & self.fields.keys()
+        """Names the ids and the dimensions, whose values must be short. Only a set may have several."""
+        ranked = (name for chart in self.charts.values() for name in chart.needed_fields)
+        keys = {"event_id", "item_id", "user_id", self.reverses, *self.dimensions, *ranked}
+        return {name for name in self.fields if name in keys}
 
     @cached_property
     def nested_paths(self) -> tuple[str, ...]:

@@ -2,44 +2,50 @@
 # ruff: noqa: RUF009
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeAlias, get_args
 
+from hitparade.config.catalog import attributes
+from hitparade.config.chart_checks import check_chart
 from hitparade.config.document import Located, YamlMapping, as_text
-from hitparade.config.markers import Keyword, ReadAs, or_word, rule
-from hitparade.config.model import ALWAYS, Chart, EveryItem, Expression, Limit, Measure
-from hitparade.config.read_fields import FieldNames
+from hitparade.config.formulas import terms_in
+from hitparade.config.markers import Keyword, ReadAs, matching, or_word, rule
+from hitparade.config.model import (
+    ALWAYS,
+    ONE,
+    SET_TYPES,
+    AtMost,
+    Chart,
+    EveryItem,
+    Expression,
+    Formula,
+    FormulaTerm,
+    Limit,
+    Measure,
+)
+from hitparade.config.read_fields import FieldName, FieldNames, field_of_type
 from hitparade.config.read_windows import BoardLength
 from hitparade.config.section import Reading, ReadSoFar, Section, default, one_of
 from hitparade.config.sql_text import with_caseless_labels
 from hitparade.config.values import (
     BOOLEAN_SCHEMA,
     TEXT_SCHEMA,
+    Keyed,
     Listed,
     Quantity,
     Text,
-    TimeLength,
     count,
+    name_from,
     names_from,
     read_boolean,
     read_lifetime,
 )
-from hitparade.config.windows import Fading, Rolling, Velocity
-from hitparade.core.clock import Duration
+from hitparade.config.windows import Calendar, CalendarUnit
+from hitparade.core.clock import Duration, parse_duration
 
-_LEADERBOARD_NAMES = ("season", "exact", "percentile", "period_end")
-_NOT_DIMENSIONS = (
-    "event_id",
-    "item_id",
-    "ts",
-    "player",
-    "friend",
-    "viewer",
-    "w",
-    "revision",
-    "restated_at",
-    "total",
-)
+_LIMIT_UNITS: tuple[CalendarUnit, ...] = ("day", "week", "month")
+_FEW_TERMS = rule(lambda terms: len(terms) <= 10, "a formula takes at most 10 terms")
 # With rollups, each dimension doubles the boards that an event is on.
 _FEW_DIMENSIONS = rule(lambda by: len(by) <= 6, "a chart takes at most 6 dimensions")
 _FEW_LIMITS = rule(lambda limits: len(limits) <= 10, "a chart takes at most 10 limits")
@@ -56,6 +62,24 @@ def _read_sql(value: Located, info: Reading) -> Expression:
 Sql: TypeAlias = Annotated[Expression, ReadAs(Any, _read_sql, TEXT_SCHEMA)]
 
 
+def _read_period(text: str, info: Reading) -> Duration | Calendar:
+    for unit in _LIMIT_UNITS:
+        if text == unit:
+            return Calendar(unit, info.context["timezone"], local=info.context["timezones"])
+    if text.isalpha():
+        raise ValueError(f"expected day, week, month or a length such as 1h, not '{text}'")
+    return parse_duration(text)
+
+
+_PERIOD_SCHEMA = {"type": "string", "pattern": r"^(\d+(\.\d+)? ?[smhdw]|day|week|month)$"}
+_TermName: TypeAlias = Annotated[
+    Text, matching(r"[A-Za-z][A-Za-z0-9_]*", "'{}' cannot name a term: use letters, digits and _")
+]
+_RankedField: TypeAlias = Annotated[
+    str, field_of_type("a string or label field, or a set", "string", "label", *SET_TYPES)
+]
+
+
 def _or_switch(section: type[Section]) -> ReadAs:
     return or_word(section, lambda word: {} if read_boolean(word) else None, BOOLEAN_SCHEMA)
 
@@ -64,8 +88,8 @@ def _or_switch(section: type[Section]) -> ReadAs:
 class LimitKeys(Section):
     per: Annotated[FieldNames, rule(bool, "list one field or more, such as [user_id, item_id]")]
     """Events with equal values in these fields share the limit."""
-    every: TimeLength
-    """The count starts again this often. Periods are aligned to the epoch."""
+    every: Annotated[Duration | Calendar, ReadAs(Text, _read_period, _PERIOD_SCHEMA)]
+    """The count starts again each local `day`, `week` or `month`, or this often from the epoch on."""
     events: Annotated[int, count(10**9)] = 1
     """Only this many events count in each period."""
     where: Sql = ALWAYS
@@ -89,8 +113,37 @@ class EveryItemKeys(Section):
 
 
 @dataclass(frozen=True)
+class TermKeys(Section):
+    """A term has exactly one of `sum`, `max` and `min`."""
+
+    sum: Sql | None = None
+    """The term is the sum of this Spark SQL expression over the window's events."""
+    max: Sql | None = None
+    """The term is the highest value of this Spark SQL expression."""
+    min: Sql | None = None
+    """The term is the lowest value of this Spark SQL expression."""
+
+    def settle(self, written: YamlMapping, earlier: ReadSoFar) -> FormulaTerm:
+        measure: Literal["sum", "max", "min"] = one_of(written, ("sum", "max", "min"))
+        return FormulaTerm("", measure, getattr(self, measure))
+
+
+@dataclass(frozen=True)
+class AtMostKeys(Section):
+    entries: Annotated[int, count(100_000)]
+    """A board lists this many items at most that share a value."""
+    per: Annotated[str, name_from("attribute", lambda info: attributes(info.context["fields"]))]
+    """This catalog attribute has the value. An item without one is exempt."""
+
+    def settle(self, written: YamlMapping, earlier: ReadSoFar) -> AtMost:
+        if earlier["fields"][self.per].is_set:
+            written["per"].refuse(f"'{self.per}' is a set: name an attribute with one value for each item")
+        return AtMost(self.entries, self.per)
+
+
+@dataclass(frozen=True)
 class ChartKeys(Section):
-    """A chart has exactly one of `sum`, `mean`, `max`, `min` and `last`."""
+    """A chart has exactly one of `sum`, `mean`, `max`, `min`, `last`, `distinct` and `score`."""
 
     where: Sql = ALWAYS
     """Only the events that meet this Spark SQL condition count."""
@@ -104,6 +157,14 @@ class ChartKeys(Section):
     """An item's score is the lowest value of this Spark SQL expression, and the lowest ranks first."""
     last: Sql | None = None
     """An item's score is the value of this Spark SQL expression in its latest event."""
+    distinct: FieldName | None = None
+    """An item's score is the number of different values that its events have in this field."""
+    score: Text | None = None
+    """An item's score is this formula over the `terms`."""
+    terms: Annotated[Mapping[str, FormulaTerm], ReadAs(Keyed[_TermName, TermKeys]), _FEW_TERMS] = default({})
+    """Names the sums, highest and lowest values that the formula uses."""
+    item: _RankedField | None = None
+    """The chart ranks the values of this field, such as artists or brands, in place of `item_id`."""
     windows: Annotated[
         tuple[str, ...],
         names_from("window", lambda info: info.context["windows"]),
@@ -117,7 +178,7 @@ class ChartKeys(Section):
     top: BoardLength = 1000
     """A board has this many entries at most."""
     ties: Annotated[Literal["item", "earliest"], Keyword("tie rule")] = "item"
-    """Of equal scores, the lower `item_id` ranks first, or the one that was set earliest."""
+    """Of equal scores, the lower `item_id` ranks first, or the one that was reached earliest."""
     limits: Annotated[Listed[LimitKeys], _FEW_LIMITS] = ()
     """Limits cap what one source, such as a user or an address, adds to the chart."""
     min_events: Annotated[int, count(10**12)] = 1
@@ -126,16 +187,24 @@ class ChartKeys(Section):
     """A sketch keeps live boards in bounded memory, at the price of a bounded error."""
     every_item: Annotated[EveryItemKeys | None, _or_switch(EveryItemKeys)] = None
     """Keeps a rank and a score in Redis for every item, not only for the top."""
+    at_most: Annotated[AtMost, ReadAs(AtMostKeys)] | None = None
+    """Caps the entries of a board that share a catalog attribute, such as an artist."""
+    eligible: Sql | None = None
+    """An item is listed only if it meets this Spark SQL condition over its attributes and `as_of`."""
+    show: FieldNames = ()
+    """Entries carry these catalog attributes. On a leaderboard, the event that set the score comes first."""
 
     def settle(self, written: YamlMapping, earlier: ReadSoFar) -> Chart:
         measure: Measure = one_of(written, get_args(Measure))
         kept = self.every_item
+        windows = tuple(earlier["windows"][name] for name in self.windows or earlier["windows"])
+        zoned_by = next((w.local.field for w in windows if w.local and w.local.field in self.by), None)
         chart = Chart(
             name="",
             where=self.where,
             measure=measure,
-            value=getattr(self, measure),
-            windows=tuple(earlier["windows"][name] for name in self.windows or earlier["windows"]),
+            value=ONE if measure in ("distinct", "score") else getattr(self, measure),
+            windows=windows,
             by=self.by,
             rollup=self.by if self.rollup is None else self.rollup,
             top=self.top,
@@ -144,54 +213,28 @@ class ChartKeys(Section):
             min_events=self.min_events,
             sketch=max(math.ceil(1 / self.sketch.error), self.top) if self.sketch else None,
             every_item=EveryItem(kept.ranks == "shared", kept.keep_past, kept.per_key) if kept else None,
+            item=None if self.item == "item_id" else self.item,
+            distinct=self.distinct,
+            formula=self._formula(written),
+            at_most=self.at_most,
+            eligible=self.eligible,
+            reverses=earlier["reverses"],
+            zoned_by=zoned_by,
+            spread=tuple(name for name in self.by if name == zoned_by or earlier["fields"][name].is_set),
+            show=self.show,
         )
-        _check_chart(chart, written)
-        if chart.sketch:
-            _check_sketch(chart, written["sketch"])
-        if chart.every_item:
-            _check_every_item(chart, written["every_item"])
+        check_chart(chart, written, earlier["fields"])
         return chart
 
-
-def _check_chart(chart: Chart, written: YamlMapping) -> None:
-    for name in chart.by:
-        if name.lower() in _NOT_DIMENSIONS:
-            written["by"].refuse(
-                f"'{name}' is the name of a parameter or output column, and cannot be a dimension"
-            )
-    if chart.ties == "earliest" and chart.is_summed:
-        written["ties"].refuse(
-            f"'earliest' applies to max, min and last: no single event sets a {chart.measure}"
-        )
-    if "min_events" in written and chart.measure != "mean":
-        written["min_events"].refuse("it applies to a mean; a velocity window has a min_events of its own")
-    for window in chart.windows:
-        if chart.measure != "sum" and isinstance(window.kind, Fading):
-            written.at("windows").refuse(
-                f"'{window.name}' is a decay or velocity window, which only a sum chart can have; "
-                f"list the windows of this {chart.measure} chart without it"
-            )
-
-
-def _check_sketch(chart: Chart, value: Located) -> None:
-    if chart.measure != "sum":
-        value.refuse(f"a sketch keeps the items with the largest sums, so it cannot serve a {chart.measure}")
-    for window in chart.windows:
-        if isinstance(window.kind, Velocity):
-            value.refuse(
-                f"a sketch drops small items, whose past the velocity window '{window.name}' needs; "
-                "list the chart's windows without it"
-            )
-
-
-def _check_every_item(chart: Chart, value: Located) -> None:
-    if chart.sketch or chart.measure == "mean":
-        value.refuse(f"it does not go with a {'sketch' if chart.sketch else 'mean'}")
-    for window in chart.windows:
-        if isinstance(window.kind, Fading | Rolling):
-            value.refuse(
-                f"in the window '{window.name}', scores change with no event, and each would have to be "
-                "written again; list only all_time, calendar and seasons windows for this chart"
-            )
-    for name in set(chart.by).intersection(_LEADERBOARD_NAMES):
-        value.refuse(f"'{name}' is a name in the leaderboard routes, and cannot be a dimension of this chart")
+    def _formula(self, written: YamlMapping) -> Formula | None:
+        if self.score is None:
+            if self.terms:
+                written["terms"].refuse("terms belong to a formula, which goes under `score`")
+            return None
+        if not self.terms:
+            written["score"].refuse("'terms' is missing: name what the formula uses, as in {n: {sum: 1}}")
+        try:
+            terms_in(self.score, self.terms)
+        except ValueError as error:
+            written["score"].refuse(str(error))
+        return Formula(self.score, tuple(self.terms[name]._replace(name=name) for name in sorted(self.terms)))

@@ -14,8 +14,8 @@ from hitparade.core.clock import DAY, Instant, parse_instant
 _KEYS_BY_KIND = {
     "all_time": (),
     "rolling": ("step",),
-    "calendar": ("starts",),
-    "seasons": ("every",),
+    "calendar": ("starts", "lock_after"),
+    "seasons": ("every", "lock_after"),
     "decay": ("min_score",),
     "velocity": ("min_score", "min_events"),
 }
@@ -72,15 +72,18 @@ class WindowKeys(Section):
     """An item needs this many recent events to be listed in a velocity window."""
     top: BoardLength | None = None
     """The window's boards have this many entries at most."""
+    lock_after: TimeLength | None = None
+    """Once a period or a season has been over for this long, its final boards no longer change."""
 
     def settle(self, written: YamlMapping, earlier: ReadSoFar) -> windows.Window:
         kind = one_of(written, _KEYS_BY_KIND)
         for key, value in written.items():
             if key not in (kind, "top", *_KEYS_BY_KIND[kind]):
                 value.refuse(f"'{key}' does not apply to a window of the kind '{kind}'")
-        return windows.Window("", self._kind(written, earlier["timezone"]), self.top)
+        return windows.Window("", self._kind(written, earlier), self.top, self.lock_after)
 
-    def _kind(self, written: YamlMapping, timezone: str) -> windows.Span | windows.Fading:
+    def _kind(self, written: YamlMapping, earlier: ReadSoFar) -> windows.Span | windows.Fading:
+        timezone = earlier["timezone"]
         if self.rolling:
             if not self.step:
                 written.refuse("'step' is missing: say how often the window moves, such as `step: 15m`")
@@ -91,7 +94,7 @@ class WindowKeys(Section):
         if self.calendar:
             if "starts" in written and self.calendar != "week":
                 written["starts"].refuse("only a week has a choice of its first day")
-            return windows.Calendar(self.calendar, timezone, self.starts)
+            return windows.Calendar(self.calendar, timezone, self.starts, earlier["timezones"])
         if self.seasons:
             starts, names = zip(*sorted((start, name) for name, start in self.seasons.items()), strict=True)
             if self.every:

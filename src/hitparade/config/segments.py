@@ -11,7 +11,7 @@ _BOOLEANS = {"1": "true", "yes": "true", "0": "false", "no": "false"}
 
 def find_segment(chart: Chart, given: Mapping[str, str], fields: Mapping[str, Field]) -> Segment:
     """A dimension that is left out is `all`. Raises ValueError if there can be no such segment."""
-    values = {name: as_published(name, given.get(name, ALL), fields[name].type) for name in chart.by}
+    values = {name: as_published(name, given.get(name, ALL), fields[name].value_type) for name in chart.by}
     for name, value in values.items():
         if value == ALL and name not in chart.rollup:
             raise ValueError(f"{chart.name} has no rollup over {name}: give a value for it")

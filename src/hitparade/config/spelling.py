@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from hitparade.config.formulas import parsed
 from hitparade.config.sql_text import evenly_spaced
 from hitparade.config.windows import (
     AllTime,
@@ -39,7 +40,8 @@ def spell_span(span: Span) -> str:
             return f"Rolling(length={span.length}, step={span.step})"
         case Calendar():
             starts = "" if span.starts == "monday" else f", starts={span.starts!r}"
-            return f"Calendar(unit={span.unit!r}, timezone={span.timezone!r}{starts})"
+            local = f", local={tuple(span.local)!r}" if span.local else ""
+            return f"Calendar(unit={span.unit!r}, timezone={span.timezone!r}{starts}{local})"
         case RecurringSeasons():
             starts = _tuple(map(str, span.starts))
             return f"RecurringSeasons(starts={starts}, days={span.days}, timezone={span.timezone!r})"
@@ -60,13 +62,16 @@ class Spelling:
             _tuple([repr(name), _tuple(own)]) for name, chart in charts if (own := self._conditions(chart))
         )
         overrides = map(repr, sorted(deployment.catalog_overrides))
-        return short_hash(_tuple([repr(deployment.timezone), listed, *conditions, *overrides]))
+        latest = ["duplicates=latest"] * (deployment.duplicates == "latest")
+        return short_hash(_tuple([repr(deployment.timezone), listed, *conditions, *overrides, *latest]))
 
     def counting(self, chart: "Chart") -> str:
         """Returns a hash of all that decides what an event adds to which of the chart's keys."""
         measure = self._sql(chart.where), repr(chart.measure), self._sql(chart.value)
         dimensions = (_list(map(repr, sorted(names))) for names in (chart.by, chart.rollup))
-        return short_hash(_tuple([*measure, *dimensions, *map(self._limit, chart.limits)]))
+        limits = map(self._limit, chart.limits)
+        timed = ["ties=earliest"] * chart.has_timed_sums
+        return short_hash(_tuple([*measure, *dimensions, *limits, *self._keys_and_terms(chart), *timed]))
 
     def _chart(self, chart: "Chart") -> str:
         return (
@@ -77,12 +82,28 @@ class Spelling:
         )
 
     def _conditions(self, chart: "Chart") -> list[str]:
-        return [*map(self._limit, chart.limits), *([str(chart.min_events)] if chart.min_events > 1 else [])]
+        fewest = [str(chart.min_events)] if chart.min_events > 1 else []
+        listing = _settings(
+            score=chart.formula and (parsed(chart.formula.text), [each.name for each in chart.formula.terms]),
+            at_most=chart.at_most and tuple(chart.at_most),
+            eligible=chart.eligible and self._sql(chart.eligible),
+        )
+        return [*map(self._limit, chart.limits), *fewest, *self._keys_and_terms(chart), *listing]
+
+    def _keys_and_terms(self, chart: "Chart") -> list[str]:
+        return _settings(
+            item=chart.item,
+            distinct=chart.distinct,
+            terms=chart.formula and [(each.measure, self._sql(each.value)) for each in chart.formula.terms],
+            reverses=chart.reverses,
+            spread=sorted(chart.spread),
+        )
 
     def _limit(self, limit: "Limit") -> str:
         per = _tuple(map(repr, limit.per))
         where = self._sql(limit.where)
-        return f"Limit(per={per}, every={limit.every}, events={limit.events}, where={where})"
+        every = spell_span(limit.every) if isinstance(limit.every, Calendar) else limit.every
+        return f"Limit(per={per}, every={every}, events={limit.events}, where={where})"
 
     def _window(self, window: Window) -> str:
         kind = self._fading(window.kind) if isinstance(window.kind, Fading) else spell_span(window.kind)
@@ -104,6 +125,10 @@ class Spelling:
 
 SPELLING = Spelling()
 FIRST_SPELLING = Spelling(is_of_first_release=True)
+
+
+def _settings(**values: object) -> list[str]:
+    return [f"{name}={value!r}" for name, value in values.items() if value]
 
 
 def _tuple(parts: Iterable[str]) -> str:

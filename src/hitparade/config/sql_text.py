@@ -17,6 +17,7 @@ _TOKEN = re.compile(
 )
 _KEYWORDS = {"and", "or", "not", "in", "case", "when", "then", "else", "between"}
 _ANY_CASE = "collate({}, 'UTF8_LCASE')"
+_ANY_CASE_SET = "transform({}, _label -> collate(_label, 'UTF8_LCASE'))"
 
 
 def evenly_spaced(sql: str) -> str:
@@ -54,14 +55,19 @@ def with_caseless_labels(sql: str, types: Mapping[str, str]) -> str | None:
             has_capitals |= match[0] != match[0].lower()
             if calls[-1] == "map":  # Spark looks a label up only among keys that compare as it does.
                 map_keys.append(match)
-        elif kinds.get(name) == "label" and _is_column(before.lower(), after.lower()):
+        elif kinds.get(name) in ("label", "labels") and _is_column(before.lower(), after.lower()):
             labels.append(match)
         else:
-            has_capitals |= kinds.get(name) == "string"
+            has_capitals |= kinds.get(name) in ("string", "strings")
     if not (labels and has_capitals):
         return None
     for match in sorted([*labels, *map_keys], key=re.Match.start, reverse=True):
-        sql = sql[: match.start()] + _ANY_CASE.format(match[0]) + sql[match.end() :]
+        is_set = kinds.get(match[0].strip("`").lower()) == "labels"
+        sql = (
+            sql[: match.start()]
+            + (_ANY_CASE_SET if is_set else _ANY_CASE).format(match[0])
+            + sql[match.end() :]
+        )
     return sql
 
 

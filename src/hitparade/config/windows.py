@@ -1,8 +1,9 @@
 """Defines the six kinds of window. A span window knows where it starts, and a fading one its half-lives."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime, time, timedelta
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, NamedTuple, TypeAlias, get_args
 from zoneinfo import ZoneInfo
 
 from hitparade.core.clock import DAY, HOUR, Duration, Instant, to_datetime, to_instant
@@ -12,6 +13,14 @@ Weekday: TypeAlias = Literal["monday", "tuesday", "wednesday", "thursday", "frid
 
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _MOST_DAYS = {"day": 1, "week": 7, "month": 31, "quarter": 92, "year": 366}
+
+
+class LocalZones(NamedTuple):
+    """Gives some values of one field a time zone of their own."""
+
+    field: str
+    zones: tuple[tuple[str, str], ...]
+    """Holds each value with its zone, in order."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,28 @@ class Calendar:
     timezone: str
     starts: Weekday = "monday"
     """A week starts on this day."""
+    local: LocalZones | None = None
+    """These values have other zones. `start`, `end` and `name` are those of every other value."""
+
+    def local_to(self, value: str | None) -> "Calendar":
+        """Returns the calendar of one zone: that of this value of the field."""
+        zones = dict(self.local.zones if self.local else ())
+        return replace(self, timezone=zones.get(value or "", self.timezone), local=None)
+
+    def other_zones(self) -> dict["Calendar", list[str]]:
+        """Returns the calendar of each zone but `timezone`, with the values that have it."""
+        values: dict[str, list[str]] = {}
+        for value, zone in self.local.zones if self.local else ():
+            if zone != self.timezone:
+                values.setdefault(zone, []).append(value)
+        return {replace(self, timezone=zone, local=None): own for zone, own in values.items()}
+
+    def every_zone(self) -> list["Calendar"]:
+        return [self.local_to(None), *self.other_zones()]
+
+    @property
+    def longest(self) -> Duration:
+        return _MOST_DAYS[self.unit] * DAY + 3 * HOUR  # The clocks may change on the way.
 
     def start(self, as_of: Instant) -> Instant:
         zone = ZoneInfo(self.timezone)
@@ -46,8 +77,7 @@ class Calendar:
         return to_instant(datetime.combine(day, time(), zone))
 
     def end(self, ts: Instant) -> Instant:
-        longest = _MOST_DAYS[self.unit] * DAY + 3 * HOUR  # The clocks may change on the way.
-        return self.start(self.start(ts + 1) + longest)
+        return self.start(self.start(ts + 1) + self.longest)
 
     def name(self, start: Instant) -> str:
         return to_datetime(start).astimezone(ZoneInfo(self.timezone)).date().isoformat()
@@ -123,6 +153,32 @@ class Window:
     name: str
     kind: Span | Fading
     top: int | None = None
+    lock_after: Duration | None = field(default=None, compare=False)
+    """A period's final boards no longer change once it has been over for this long."""
+
+    @property
+    def has_finals(self) -> bool:
+        return isinstance(self.kind, Calendar | Seasons)
+
+    @property
+    def local(self) -> LocalZones | None:
+        return self.kind.local if isinstance(self.kind, Calendar) else None
+
+    def local_to(self, dimensions: Mapping[str, str | None]) -> "Window":
+        """Returns the window as the board with these values has it: in one time zone."""
+        if not (isinstance(self.kind, Calendar) and self.kind.local):
+            return self
+        return replace(self, kind=self.kind.local_to(dimensions.get(self.kind.local.field)))
+
+    def every_zone(self) -> list["Window"]:
+        """Returns all that `local_to` can give."""
+        if not isinstance(self.kind, Calendar):
+            return [self]
+        return [replace(self, kind=kind) for kind in self.kind.every_zone()]
+
+    def earliest_start(self, as_of: Instant) -> Instant | None:
+        """Returns the earliest `ts` that counts at `as_of` on any board."""
+        return min((x for each in self.every_zone() if (x := each.start(as_of)) is not None), default=None)
 
     def start(self, as_of: Instant) -> Instant | None:
         """Returns the earliest `ts` that counts at `as_of`, or None if no event is too old."""

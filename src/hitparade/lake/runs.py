@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from hitparade.config.windows import Window
+from hitparade.config.windows import Calendar, Window
 from hitparade.core.clock import Instant, now, to_datetime, to_instant
 from hitparade.lake.reading import ReadableLake
 from hitparade.lake.tables import Lake
@@ -28,6 +28,8 @@ class Run:
     """Tells whether the final boards that it wrote replace those of another definition or catalog."""
     is_spent: bool = field(default=False, compare=False)
     """If this is set, no run may continue from its standings."""
+    zones: tuple[str, ...] = ()
+    """If `window` has local time zones, the period ended in these, and the snapshot has only their boards."""
 
     @property
     def found_at(self) -> int:
@@ -35,9 +37,10 @@ class Run:
         return self.corrected_at or self.mark.position
 
     def has_boards_of(self, window: Window) -> bool:
-        return self.window in (None, window.name) and (
-            not self.has_expired or window.closes_at(self.mark.as_of)
-        )
+        """Says whether its snapshot has all boards of the window, or all of the one zone that it is of."""
+        zone = window.kind.timezone if isinstance(window.kind, Calendar) and not window.local else None
+        is_kept = not self.has_expired or (window.closes_at(self.mark.as_of) and not window.local)
+        return self.window in (None, window.name) and is_kept and (not self.zones or zone in self.zones)
 
 
 def read_runs(lake: ReadableLake) -> list[Run]:
@@ -62,6 +65,7 @@ def read_runs(lake: ReadableLake) -> list[Run]:
             corrected_at=row.get("corrected_at"),
             redefines_finals=is_of_first_release or row["redefines_finals"],
             is_spent=bool(row.get("is_spent")),
+            zones=tuple((row.get("zones") or "").split()),
         )
         runs.append(run)
     return runs[::-1]
@@ -70,6 +74,11 @@ def read_runs(lake: ReadableLake) -> list[Run]:
 def snapshot_times(runs: list[Run], window: Window) -> list[Instant]:
     """Returns the window's snapshot times in order. Only its run tells of a snapshot of empty boards."""
     return sorted({run.mark.as_of for run in runs if run.has_boards_of(window)})
+
+
+def final_times(runs: list[Run], window: Window) -> list[Instant]:
+    """Returns, in order, the ends of the periods whose final boards are stored. The window is of one zone."""
+    return [time for time in snapshot_times(runs, window) if window.closes_at(time)]
 
 
 def latest_full_run(runs: list[Run]) -> Run | None:
@@ -113,6 +122,7 @@ def record_run(lake: Lake, run: Run) -> None:
         "corrected_at": run.corrected_at,
         "redefines_finals": run.redefines_finals,
         "is_spent": False,
+        "zones": " ".join(run.zones) or None,
     }
     lake.add_rows("runs", [row])
 

@@ -43,7 +43,7 @@ class Manifest:
             )
             for name, chart in deployment.charts.items()
         }
-        types = {name: deployment.fields[name].type for name in deployment.dimensions}
+        types = {name: deployment.fields[name].value_type for name in deployment.dimensions}
         return cls(deployment.definition, charts, types, interface_hash(deployment))
 
     @classmethod
