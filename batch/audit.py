@@ -12,17 +12,24 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.batch.changes import LogChange, changes_since
-from hitparade.batch.day_totals import recount_days, recounted_totals, running_totals, stored_days
+from hitparade.batch.day_totals import (
+    audited_key,
+    recount_days,
+    recounted_totals,
+    running_totals,
+    stored_days,
+)
 from hitparade.batch.job import Job
 from hitparade.batch.reinstatement import wrongly_excluded
-from hitparade.config.windows import AllTime
 from hitparade.core.clock import DAY
 from hitparade.lake.reconciliations import UNEXPLAINED, Drift, read_reconciliations
 from hitparade.lake.runs import Run, read_runs
-from hitparade.ranking.aggregate import contributions, key_columns, sum_charts
+from hitparade.ranking.aggregate import sum_charts
 from hitparade.ranking.columns import on_charts
+from hitparade.ranking.contributions import contributions
 from hitparade.ranking.duplicates import DELIVERY, dated_near, without
-from hitparade.ranking.limits import after_verdicts, rejudge
+from hitparade.ranking.judging import rejudge
+from hitparade.ranking.limits import after_verdicts
 from hitparade.ranking.pinning import Pins
 from hitparade.ranking.standings import Advance, Standings, all_duplicates, counted_events, recompute_items
 from hitparade.ranking.terms import covered_by
@@ -49,14 +56,16 @@ def audit(job: Job, step: Advance, events: DataFrame, revision: Revision, pins: 
     mark = step.standings.mark
     sealed = job.sealed(step.standings.mark.as_of)
     assert step.found is not None
-    duplicates = pins.adopt(all_duplicates(events, sealed))
+    duplicates = pins.adopt(all_duplicates(events, job.deployment, sealed))
     missed = pins.add(without(duplicates, running.duplicates))
     found = step.found.unionByName(missed)
     verdicts = step.verdicts
     reinstated = wrongly_excluded(running.duplicates, duplicates, events, pins)
     causes = {"duplicates": missed.unionByName(reinstated)}
     changed = found.select("ts").union(reinstated.select("ts"))
-    flipped = rejudge(running.limited, events, duplicates, None, job.deployment)
+    flipped = rejudge(
+        running.limited, events, duplicates, None, job.deployment, sealed.mark if sealed else None
+    )
     if flipped is not None and verdicts is not None:
         verdicts = verdicts.unionByName(pins.adopt(flipped))
         causes["limits"] = flipped
@@ -152,11 +161,11 @@ def _expected_drift(
 
 def _drift_by_key(job: Job, more: DataFrame, less: DataFrame) -> DataFrame:
     """Returns one `drift` minus the other, where that is not zero."""
-    key = key_columns(job.deployment)
+    key = audited_key(job.deployment)
     parts = more.select(*key, "drift").union(less.select(*key, -F.col("drift")))
     drifts = parts.where(on_charts(_all_time_charts(job))).groupBy(*key).agg(F.sum("drift").alias("drift"))
     return drifts.where(F.col("drift") != 0)
 
 
 def _all_time_charts(job: Job) -> list[str]:
-    return [c.name for c in sum_charts(job.deployment) if any(isinstance(w.kind, AllTime) for w in c.windows)]
+    return [c.name for c in sum_charts(job.deployment) if c.has_all_time]

@@ -40,7 +40,9 @@ def backfill(job: Job, times: Sequence[Instant]) -> Generator[tuple[Run, Reconci
             carried.adopt(standings.rows)
             record = Reconciliation("backfill", mark)
             with Pins() as pins:
-                boards = pins.add(rank(standings.rows, deployment, hidden=hidden))
+                boards = pins.add(
+                    rank(standings.rows, deployment, hidden=hidden, rules=job.rules(revision, as_of))
+                )
                 gates = Gatekeeper(job, record, [])
                 gates.check_output(boards, None)
                 gates.let_through()

@@ -30,7 +30,7 @@ def changes_since(
         job.read("exclusions").where(is_since & F.col("chart").isNull()).select("ts", "found_at"),
         found.select("ts", F.lit(mark.position)),
     ]
-    if job.deployment.has_limits:
+    if job.deployment.has_verdicts:
         parts.append(job.read("limited").where(is_since).select("ts", "found_at"))
     return as_changes(reduce(DataFrame.union, parts), mark)
 

@@ -12,16 +12,23 @@ from hitparade.batch.job import Job
 from hitparade.config.model import Deployment
 from hitparade.core.clock import DAY
 from hitparade.lake.frames import table_writer
-from hitparade.ranking.aggregate import contributions, key_columns, sum_charts
+from hitparade.ranking.aggregate import sum_charts
 from hitparade.ranking.columns import any_of, between, on_charts
+from hitparade.ranking.contributions import contributions, key_columns
 from hitparade.ranking.duplicates import merge_ranges
 from hitparade.ranking.limbs import joined
 from hitparade.ranking.narrowing import EVER
 from hitparade.ranking.standings import Excluded, Standings, counted_events
 from hitparade.ranking.terms import covered_by, terms_of
 from hitparade.schemas.marks import Mark
+from hitparade.schemas.tables import MEMBER
 
 _MOST_RANGES = 200
+
+
+def audited_key(deployment: Deployment) -> list[str]:
+    """A `distinct` chart is audited by its numbers of events, so that no day keeps the values."""
+    return [name for name in key_columns(deployment) if name != MEMBER]
 
 
 def recount_days(
@@ -44,7 +51,7 @@ def recount_days(
     time = F.unix_micros("ts")
     day = F.call_function("div", time - F.pmod(time, F.lit(DAY)), F.lit(DAY)).alias("_day")
     rows = contributions(counted, sum_charts(deployment), deployment)
-    totals = rows.groupBy(day, *key_columns(deployment)).agg(F.sum("_value").alias("total"))
+    totals = rows.groupBy(day, *audited_key(deployment)).agg(F.sum("_value").alias("total"))
     # By day, so that a later night rewrites few files.
     ordered = totals.where(F.col("total") != 0).hint("rebalance", "_day")
     writer = table_writer(ordered, job.lake, "day_totals").mode("overwrite")
@@ -64,7 +71,7 @@ def stored_days(job: Job) -> list[int] | None:
 
 
 def recounted_totals(job: Job, sealed: Standings | None) -> DataFrame:
-    key = key_columns(job.deployment)
+    key = audited_key(job.deployment)
     parts = job.read("day_totals").select(*key, "total")
     if sealed:
         parts = parts.unionByName(running_totals(sealed.rows, job.deployment))
@@ -75,4 +82,4 @@ def running_totals(standings: DataFrame, deployment: Deployment) -> DataFrame:
     """Returns the all-time sum of each key, from standings that keep one."""
     total = joined(term.column for term in terms_of(EVER))
     rows = standings.where(on_charts(chart.name for chart in sum_charts(deployment)))
-    return rows.select(*key_columns(deployment), total.alias("total"))
+    return rows.select(*audited_key(deployment), total.alias("total"))

@@ -200,7 +200,8 @@ class _FullRun:
 
         job.report("ranking")
         hidden = (moderation := read_moderation(lake)).hidden
-        boards = self._pins.add(rank(step.standings.rows, deployment, hidden=hidden))
+        rules = job.rules(self._revision, self._mark.as_of)
+        boards = self._pins.add(rank(step.standings.rows, deployment, hidden=hidden, rules=rules))
         # A correction is meant to change the leaders.
         self._gates.check_output(boards, self._boundary if self._revised is None else None, hidden)
         self._gates.let_through()

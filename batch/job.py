@@ -10,9 +10,10 @@ from hitparade.config.model import Deployment
 from hitparade.core.clock import Instant
 from hitparade.lake.frames import read_table
 from hitparade.lake.log import EventLog
-from hitparade.lake.revisions import read_log
+from hitparade.lake.revisions import read_log, rules_at
 from hitparade.lake.sealed import read_sealed
 from hitparade.lake.tables import Lake
+from hitparade.ranking.item_rules import ItemRules
 from hitparade.ranking.standings import Standings
 from hitparade.schemas.marks import Revision
 
@@ -43,6 +44,9 @@ class Job:
 
     def events(self, revision: Revision) -> DataFrame:
         return read_log(self.spark, self.lake, revision)
+
+    def rules(self, revision: Revision, as_of: Instant) -> ItemRules | None:
+        return rules_at(self.spark, self.lake, revision, as_of)
 
     def sealed(self, as_of: Instant) -> Standings | None:
         return read_sealed(self.spark, self.lake, self.deployment, as_of)

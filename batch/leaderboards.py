@@ -80,7 +80,7 @@ class LeaderboardBuilder:
             return []
         if head.build.decision != moderation.last:
             return []
-        if self._deployment.has_limits:  # An event of another period may change a verdict.
+        if self._deployment.has_verdicts:  # An event of another period may change a verdict.
             return []
         news = events.where(F.col("log_position") > boundary.mark.position).select("ts")
         news = news if step.found is None else news.union(step.found.select("ts"))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
 from pyspark.sql import Column, DataFrame, Window
@@ -14,16 +13,18 @@ from hitparade.config.windows import Window as ChartWindow
 from hitparade.core.clock import HOUR
 from hitparade.lake.arrivals import forgotten_up_to, remembered_from
 from hitparade.lake.reading import ReadableLake
-from hitparade.lake.reconciliations import DUPLICATES, LIMITS
-from hitparade.ranking.aggregate import contributions
-from hitparade.ranking.columns import between, id_table
+from hitparade.lake.reconciliations import DUPLICATES, LIMITS, REVERSALS
+from hitparade.ranking.columns import id_table
+from hitparade.ranking.contributions import contributions, ranked_item
 from hitparade.ranking.duplicates import DELIVERY, dated_near, without
+from hitparade.ranking.limit_periods import longest
 from hitparade.ranking.limits import claims, rules
 from hitparade.ranking.pinning import Pins
 from hitparade.ranking.reasons import arrived_after
 from hitparade.ranking.standings import Standings, may_be_copy
 from hitparade.ranking.terms import covered_by
 from hitparade.ranking.totals import HASH
+from hitparade.ranking.zones import board_zone, in_span
 from hitparade.schemas.marks import Mark
 
 _MOST_HOURS = 48
@@ -55,9 +56,14 @@ def find_doubts(
     with Pins() as pins:
         copies = pins.add(_copies(events, found, boundary, exact.mark, lake))
         doubtful = copies.select(*DELIVERY, "ts", F.lit(DUPLICATES).alias("_cause"))
-        if exact.limited is not None:
+        if exact.limited is not None and deployment.has_limits:
             limited = _in_unsettled_groups(events, exact, copies, boundary, deployment)
             doubtful = doubtful.union(limited.select(*DELIVERY, "ts", F.lit(LIMITS)))
+        if deployment.reverses:  # A tick leaves them to a recount, which may have been under way.
+            is_new = F.col(deployment.reverses).isNotNull() & arrived_after(
+                boundary.position if boundary else 0
+            )
+            doubtful = doubtful.union(events.where(is_new).select(*DELIVERY, "ts", F.lit(REVERSALS)))
         doubtful = pins.add(doubtful.distinct())
         counted = events.where(covered_by(exact.mark) & dated_near(doubtful, 0))
         return [
@@ -73,7 +79,7 @@ def _copies(
 ) -> DataFrame:
     """Returns the deliveries of each event whose copies came too far apart for a tick, or out of order.
 
-    Ticks take some seconds to replace the copy that has counted with a new one that is dated before it.
+    Ticks take some seconds to replace the copy that has counted with a new one that beats it.
     """
     deployment = lake.deployment
     ids = events.where(dated_near(found, 0)).join(found, DELIVERY, "left_semi").select("event_id")
@@ -86,7 +92,8 @@ def _copies(
     is_long_after = F.max(arrival).over(same) - F.min(arrival).over(same) > deployment.stream.dedupe
     is_forgotten = is_long_after & (first_position <= forgotten_up_to(lake, tick.position))
     is_alone = F.count("*").over(same) == 1  # An audit found it.
-    is_displaced = F.min_by("log_position", F.struct("ts", *DELIVERY)).over(same) > first_position
+    winning = F.max_by if deployment.duplicates == "latest" else F.min_by
+    is_displaced = winning("log_position", F.struct("ts", *DELIVERY)).over(same) > first_position
     copies = events.where(is_near).join(ids, "event_id", "left_semi")
     judged = copies.withColumn("_is_doubtful", is_forgotten | is_alone | is_displaced)
     return judged.where("_is_doubtful").select(*DELIVERY, "ts")
@@ -98,7 +105,7 @@ def _in_unsettled_groups(
     """Returns the deliveries of each group under a limit that did not arrive in the order of `ts`."""
     assert exact.limited is not None
     arrived = events.where(arrived_after(boundary.position if boundary else 0))
-    is_near = dated_near(arrived, max(rule.limit.every for rule in rules(deployment)))
+    is_near = dated_near(arrived, max(longest(rule.limit.every) for rule in rules(deployment)))
     near = without(events.where(is_near), without(exact.duplicates.where(is_near), copies))
     over = exact.limited.where(is_near).select(DELIVERY).union(copies.select(DELIVERY))
     crowded = claims(near.join(over, DELIVERY, "left_semi"), deployment, None).select(HASH)
@@ -120,12 +127,13 @@ def _weighed(
     cause: str, events: DataFrame, items: Collection[str], mark: Mark, deployment: Deployment
 ) -> Iterable[Doubt]:
     charts = [
-        replace(chart, limits=()) for chart in deployment.charts.values() if chart.limits or cause != LIMITS
+        chart.without_verdicts for chart in deployment.charts.values() if chart.limits or cause != LIMITS
     ]
     asked = id_table(events.sparkSession, "item_id", items).withColumn("_asked", F.col("item_id"))
-    rows = contributions(events, charts, deployment).join(asked, "item_id", "left")
+    rows = contributions(events, charts, deployment)
+    rows = rows.withColumn("item_id", ranked_item(rows)).join(asked, "item_id", "left")
     windows = list(deployment.windows.values())
-    amounts = F.array(*(F.sum(_amount(window, mark)) for window in windows))
+    amounts = F.array(*(F.sum(_amount(window, mark, board_zone(deployment))) for window in windows))
     for chart, item, *values, sums in (
         rows.groupBy("chart", "_asked", *deployment.dimensions).agg(amounts).collect()
     ):
@@ -133,8 +141,8 @@ def _weighed(
         yield Doubt(cause, chart, dimensions, item, dict(zip(deployment.windows, sums, strict=True)))
 
 
-def _amount(window: ChartWindow, mark: Mark) -> Column:
+def _amount(window: ChartWindow, mark: Mark, zone: Column | None) -> Column:
     amount = F.abs(F.col("_value").cast("double"))
     if isinstance(window.kind, Decay):
         return amount * F.exp((F.unix_micros("ts") - mark.as_of) * (math.log(2) / window.kind.half_life))
-    return F.when(between(window.start(mark.as_of), mark.as_of), amount)
+    return F.when(in_span(window.kind, mark.as_of, zone), amount)

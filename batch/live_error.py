@@ -14,6 +14,7 @@ from hitparade.core.clock import Instant
 from hitparade.lake.arrivals import remembered_from
 from hitparade.lake.moderation import Moderation, read_moderation
 from hitparade.lake.reconciliations import LiveError
+from hitparade.ranking.item_rules import ItemRules
 from hitparade.ranking.pinning import Pins
 from hitparade.ranking.rank import rank
 from hitparade.ranking.standings import Advance, Standings, advance
@@ -69,7 +70,8 @@ def measure_live_error(
         pins.callback(step.release)
         if step.found is not None:
             found = step.found if found is None else found.unionByName(step.found)
-        exact = _exact_boards(step.standings, sample, deployment, moderation.hidden)
+        rules = job.rules(revision, old.mark.as_of if old else mark.as_of)  # Ticks go by their boundary's.
+        exact = _exact_boards(step.standings, sample, deployment, moderation.hidden, rules)
         differences = []
         wrong = []
         for (segment, name), live in sample.boards.items():
@@ -100,10 +102,15 @@ def measure_live_error(
 
 
 def _exact_boards(
-    standings: Standings, sample: LiveSample, deployment: Deployment, hidden: frozenset[str]
+    standings: Standings,
+    sample: LiveSample,
+    deployment: Deployment,
+    hidden: frozenset[str],
+    rules: ItemRules | None,
 ) -> dict[tuple[Segment, str], list[Entry]]:
     exact: dict[tuple[Segment, str], list[Entry]] = {board: [] for board in sample.boards}
-    for row in rank(standings.rows, deployment, {segment for segment, _ in sample.boards}, hidden).collect():
+    segments = {segment for segment, _ in sample.boards}
+    for row in rank(standings.rows, deployment, segments, hidden, rules).collect():
         segment = Segment(row["chart"], tuple(row[name] for name in deployment.charts[row["chart"]].by))
         exact[segment, row["window"]] = parse_entries(row["_top"])
     return exact

@@ -14,7 +14,9 @@ from hitparade.ingest.from_catalog import receive_catalog
 from hitparade.ingest.from_files import receive_files
 from hitparade.ranking.aggregate import failures
 from hitparade.ranking.catalog import with_catalog
+from hitparade.ranking.columns import id_table
 from hitparade.ranking.duplicates import find_duplicates, without
+from hitparade.ranking.item_rules import judge_items
 from hitparade.ranking.pinning import Pins
 from hitparade.ranking.rank import rank
 from hitparade.ranking.standings import all_excluded, recount
@@ -34,17 +36,16 @@ def rank_files(
     with receive_files(spark, staged, deployment) as deliveries, Pins() as pins:
         # Not a constant, which Spark would fold into the guards around the charts' expressions.
         log = deliveries.events.withColumn("log_position", F.least(F.col("log_sequence") + 1, F.lit(1)))
-        found = pins.adopt(find_duplicates(log))
+        found = pins.adopt(find_duplicates(log, deployment.duplicates))
+        items = id_table(spark, "item_id", [])
         if catalog:
-            log = with_catalog(
-                log, pins.enter_context(receive_catalog(spark, catalog, deployment)), deployment
-            )
+            items = pins.enter_context(receive_catalog(spark, catalog, deployment))
+            log = with_catalog(log, items, deployment)
         events = without(log, found)
         ((count, newest),) = events.select(F.count("*"), F.unix_micros(F.max("ts"))).collect()
         mark = Mark(newest + 1 if as_of is None else as_of, 1, deliveries.arrival)
-        rows = rank(
-            recount(log, all_excluded(log, found, deployment, pins), mark, deployment), deployment
-        ).collect()
+        standings = recount(log, all_excluded(log, found, deployment, pins), mark, deployment)
+        rows = rank(standings, deployment, rules=judge_items(items, mark.as_of, deployment)).collect()
         _warn_of_failures(events, deployment)
     if deliveries.held:
         warn(f"`review` holds {counted(deliveries.held, 'event')} off the boards")

@@ -17,6 +17,7 @@ from hitparade.lake.frames import as_rows_of, delta_writer, sql_time
 from hitparade.lake.runs import read_runs, snapshot_times
 from hitparade.ranking.columns import any_of, at, switch
 from hitparade.ranking.rank import entries
+from hitparade.ranking.zones import board_zone, is_closing, span_start
 from hitparade.schemas.marks import Mark
 from hitparade.schemas.tables import columns
 
@@ -24,18 +25,21 @@ from hitparade.schemas.tables import columns
 def write_snapshot(
     job: Job, boards: DataFrame, mark: Mark, part: Deployment | None = None, sparing: Collection[str] = ()
 ) -> None:
-    """Replaces the rows of this `as_of`: those of the windows that `part` has, or all but the spared."""
+    """Replaces the rows of this `as_of`: the final ones of `part`'s windows, or all but the spared."""
     deployment = part or job.deployment
     stored = job.read("snapshots")
     runs = read_runs(job.lake)
     times = {name: snapshot_times(runs, w) for name, w in deployment.windows.items() if name not in sparing}
     rows = _as_rows(job, entries(boards, deployment), deployment, mark)
-    replaced = _rows_at(mark.as_of, deployment.windows if part else None)
-    if sparing:
-        replaced += f" AND NOT {_in_windows(sparing)}"
-        rows = rows.where(replaced)
+    local = {name for name, window in deployment.windows.items() if window.local}
+    times |= {name: snapshot_times(runs, deployment.windows[name]) for name in local}
+    replaced = _rows_at(mark.as_of, deployment.windows if part else None) + " AND is_final" * bool(part)
+    for name in sparing:  # In other zones, the period of a local window is still open.
+        replaced += f" AND NOT ({_in_windows([name])}{' AND is_final' * (name in local)})"
+    rows = rows.where(replaced) if sparing else rows
     if any(run.mark.as_of == mark.as_of for run in runs):
-        published = [window for window, own in times.items() if mark.as_of in own]
+        windows = (each for name in times for each in deployment.windows[name].every_zone())
+        published = {each.name for each in windows if mark.as_of in snapshot_times(runs, each)}
         rows = restate(job, stored.where(replaced), rows, mark.as_of, published)
     preceding = {
         w: max(earlier) for w, own in times.items() if (earlier := [t for t in own if t < mark.as_of])
@@ -44,27 +48,29 @@ def write_snapshot(
 
     following = defaultdict(list)
     for window, own in times.items():
-        if later := [time for time in own if time > mark.as_of]:
+        is_whole = not (part and window in local) or mark.as_of in own
+        if is_whole and (later := [time for time in own if time > mark.as_of]):
             following[later[0]].append(window)
-    for time, windows in following.items():
-        rows = stored.where(relinked := _rows_at(time, windows))
-        _replace(job, _with_previous_rank(job, rows, dict.fromkeys(windows, mark.as_of)), relinked)
+    for time, names in following.items():
+        rows = stored.where(relinked := _rows_at(time, names))
+        _replace(job, _with_previous_rank(job, rows, dict.fromkeys(names, mark.as_of)), relinked)
 
 
 def _as_rows(job: Job, listed: DataFrame, deployment: Deployment, mark: Mark) -> DataFrame:
     windows = deployment.windows.values()
     if depth := deployment.batch.snapshot_top:
         listed = listed.where(F.col("rank") <= depth)
-    starts = {window.name: window.start(mark.as_of) for window in windows}
+    zone = board_zone(deployment)
+    starts = {window.name: span_start(window.kind, mark.as_of, zone) for window in windows}
     period_start = switch(
-        (F.col("window") == name, at(start)) for name, start in starts.items() if start is not None
+        (F.col("window") == name, start) for name, start in starts.items() if start is not None
     )
     rows = listed.withColumns(
         {
             "as_of": at(mark.as_of),
             "period_start": period_start.cast("timestamp"),
-            "is_final": F.col("window").isin(
-                [window.name for window in windows if window.closes_at(mark.as_of)]
+            "is_final": any_of(
+                (F.col("window") == w.name) & is_closing(w, mark.as_of, zone) for w in windows
             ),
             "definition": F.lit(job.deployment.definition),
             "revision": F.lit(1),

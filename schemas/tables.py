@@ -16,6 +16,15 @@ READ_FROM = "Read from "
 SCORE = "decimal(38,6)"
 LIMBS = ("_millionths", "_units", "_billions")
 
+RANKED = "_ranked"
+"""On a chart with an `item`, this column has the value that is ranked. `item_id` stays the event's own."""
+MEMBER = "_member"
+"""On a `distinct` chart, this column has one of the different values."""
+TERM_VALUES = "_term_values"
+"""On a `score` chart, this column has an array of the formula's terms."""
+SHOWN = "_shown"
+"""On a leaderboard with `show`, this column has those fields of the event that set the score, as JSON."""
+
 PUBLIC_TABLES = {
     "events": "Every readable delivery, duplicates included",
     "quarantine": "What could not be read, and why",
@@ -25,6 +34,7 @@ PUBLIC_TABLES = {
     "moderation": "Every decision on an item, on events or on a user, and every erasure",
     "snapshots": "Every entry of every board, for each as_of",
     "restatements": "The rows of snapshots that a later run changed or removed",
+    "withheld": "How locked final boards would differ, had they followed later events and definitions",
     "totals": "The all-time total of each sum chart, as the last nightly run recounted it",
     "reconciliations": "For each run: where its events went, and how far off the live boards and totals were",
     "runs": "The batch runs whose snapshots are complete",
@@ -67,6 +77,9 @@ _COVERED = Column("log_position", "long", "Covers the event log up to this posit
 _CHART = Column("chart", "string", "The chart")
 _RUN = Column("run", "long", "1, 2, 3 and so on")
 _LAST_ARRIVAL = Column("last_arrival", "timestamp", "When that position was appended")
+
+_FINEST = "'all' if the event had no value; null where the chart lacks this dimension"
+_SPREAD = f"{_FINEST}. For a set, or with local time zones, 'all' is the whole rollup"
 
 _RECONCILIATIONS = [
     _RUN._replace(comment="Its number in runs; null if it was blocked"),
@@ -131,10 +144,15 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
         Column("revision", "integer", "1 as first published; higher if a later run wrote the row"),
     ]
     finest = [
-        column._replace(comment="'all' if the event had no value; null where the chart lacks this dimension")
+        column._replace(
+            comment=_SPREAD if any(column.name in c.spread for c in deployment.charts.values()) else _FINEST
+        )
         for column in dimensions
     ]
     total = [_CHART, *finest, _ITEM, Column("total", SCORE, "The sum of the chart's values; never zero")]
+    ranked = [Column(RANKED, "string", "What the chart ranks")] * any(
+        c.item for c in deployment.charts.values()
+    )
     held = [Column(HELD, "boolean", "Whether it met the review condition")] if deployment.review else []
     return {
         "events": [*_INDEXED, *fields, _SEQUENCE, _SOURCE, _OFFSET, *held],
@@ -164,7 +182,11 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             _POSITION,
             _SEQUENCE,
             _CHART,
-            Column("limit_number", "integer", "Which of the chart's limits: 1, 2, 3 and so on"),
+            Column(
+                "limit_number",
+                "integer",
+                "Which of the chart's limits: 1, 2, 3 and so on; 0 if what it reverses does not count",
+            ),
             Column("found_at", "long", "The log position of the batch run that found it"),
             _DEFINITION,
             Column(
@@ -184,6 +206,19 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
         ],
         "snapshots": entry,
         "restatements": [*entry, Column("restated_at", "timestamp", "When the row left snapshots")],
+        "withheld": [
+            _AS_OF,
+            _CHART,
+            Column("window", "string", "The window"),
+            *dimensions,
+            _ITEM,
+            Column("rank", "integer", "Its rank on the locked board; null if that does not list it"),
+            Column("score", SCORE, "Its score on the locked board"),
+            Column("withheld_rank", "integer", "The rank that it would have; null if it would not be listed"),
+            Column("withheld_score", SCORE, "The score that it would have"),
+            _DEFINITION,
+            _COVERED,
+        ],
         "totals": [*total, _AS_OF, _COVERED, _DEFINITION],
         "reconciliations": _RECONCILIATIONS,
         "runs": [
@@ -214,7 +249,7 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             Column("is_spent", "boolean", "Whether the next run has to recount in place of continuing it"),
             Column("zones", "string", "Set if it stored only the final boards of these time zones"),
         ],
-        # The other columns of these two follow from the definition: see charts/aggregate.py.
+        # The other columns of these two follow from the definition: see ranking/aggregate.py.
         "standings": [_CHART, _ITEM],
         "sealed": [_CHART, _ITEM],
         "seals": [
@@ -224,7 +259,7 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             Column("sealed_version", "long", "The Delta version of sealed that holds these events"),
             Column("charts", "string", "JSON: for each chart, a hash of how it counted them"),
         ],
-        "day_totals": [Column("_day", "long", "Days since the epoch, in UTC"), *total],
+        "day_totals": [Column("_day", "long", "Days since the epoch, in UTC"), *total, *ranked],
         "loads": [
             _POSITION,
             _SOURCE,

@@ -33,7 +33,7 @@ from hitparade.streaming.expiry import Expiry
 from hitparade.streaming.feeds import Feeds, is_in_blocks
 from hitparade.streaming.intake_plan import Tap
 from hitparade.streaming.reading import DUPLICATE, Basis, CountedLog, tick_verdicts
-from hitparade.streaming.recounts import correct, count_everything, send_catalog
+from hitparade.streaming.recounts import correct, count_everything, recounted_whole, send_catalog
 from hitparade.streaming.remembering import IdGenerations, LimitBlocks
 from hitparade.streaming.shards.judge import Judged
 from hitparade.streaming.shards.launch import start_shards
@@ -71,7 +71,7 @@ class Engine:
         self._recount = Background[Basis](spark, "Recounting corrected items")
         self._verdict_count = 0
         self._events_during_recount = 0
-        self._displacing_after: int | None = None
+        self._unsettled_after: int | None = None
         self._retired: list[Basis] = []
         self._is_urgent = False
         self.adopted_in = self.step
@@ -109,8 +109,8 @@ class Engine:
         leaving = self._expiry.complete(self.moment, mark.as_of, self.await_recount)
         moment = Moment(mark.as_of, leaving, kept_periods(self._deployment, mark.as_of, since))
         judged = self._judge(mark, appends)
-        if any(each.displacing for each in judged) and self._displacing_after is None:
-            self._displacing_after = self.mark.position
+        if any(each.unsettled for each in judged) and self._unsettled_after is None:
+            self._unsettled_after = self.mark.position
         self._verdict_count = sum(self.shards.call_all("spread", moment))
         self.keys = sum(self.shards.call_all("apply", moment, self.step))
         self.mark = mark
@@ -124,7 +124,7 @@ class Engine:
             copies = [each.where(F.col("log_position") > position) for each in counted.own_duplicates]
             return count_conflicts(counted.log, union(copies, *DUPLICATE, "item_id")) if copies else 0
 
-        return self._with_counted_log(count)()
+        return 0 if self._deployment.duplicates == "latest" else self._with_counted_log(count)()
 
     def follow(self, boundary: Run | None, revision: Revision) -> None:
         """Begins the recount that this boundary and revision need, unless one is under way.
@@ -133,31 +133,27 @@ class Engine:
         follow a moderator's decision from the moment that its recount begins.
         """
         old = self.basis
-        displacing_after = self._displacing_after
-        is_current = boundary == old.boundary and revision == old.revision and displacing_after is None
+        unsettled_after = self._unsettled_after
+        is_current = boundary == old.boundary and revision == old.revision and unsettled_after is None
         if self.is_recounting or is_current:
             return
         new = replace(
             old, boundary=boundary, revision=revision, settled=boundary.revision if boundary else old.settled
         )
-        sketched = {
-            name
-            for name, chart in self._deployment.charts.items()
-            if chart.sketch and boundary != old.boundary
-        }
-        self.shards.call_all("begin_recount", self.mark.position, sketched)
+        whole = recounted_whole(self._deployment, is_adopting=boundary != old.boundary)
+        self.shards.call_all("begin_recount", self.mark.position, set(whole.charts))
         if revision.catalog != old.revision.catalog:
             self.shards.call_all("empty_catalog")
         work = partial(
             correct,
             basis=new,
-            displacing_after=displacing_after,
+            unsettled_after=unsettled_after,
             blocks=self._blocks.kept,
             moment=self.moment,
             feeds=self._feeds,
         )
         self._recount.start(self._with_counted_log(work))
-        self._displacing_after = None
+        self._unsettled_after = None
         self._events_during_recount = 0
         self._is_urgent = boundary == old.boundary or revision.voids != old.revision.voids
         if revision != old.revision:  # New events are read under it from here on.
@@ -253,8 +249,8 @@ class Engine:
         self._generations.note(events, mark)
         if self.is_recounting:
             self._events_during_recount += events
-        if hours := {hour for each in judged for hour in each.hours}:
-            missing = self._blocks.use(hours, self.mark, mark)
+        if blocks := {block for each in judged for block in each.blocks}:
+            missing = self._blocks.use(blocks, self.mark, mark)
             self.shards.call_all("keep_counts", self._blocks.kept)
             if missing:
                 self._with_counted_log(partial(self._fill_counts, missing))()

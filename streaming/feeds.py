@@ -15,23 +15,26 @@ import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from hitparade.config.catalog import event_attributes
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Rolling
 from hitparade.core.errors import HitparadeError
 from hitparade.events.arrays import gathered
 from hitparade.lake.data_files import Destination, read_files
-from hitparade.ranking.aggregate import PICK_COLUMNS, key_columns, pick_charts
+from hitparade.ranking.aggregate import standings_columns
 from hitparade.ranking.catalog import charted_attributes
 from hitparade.ranking.columns import any_of, between
-from hitparade.ranking.terms import deployment_terms
+from hitparade.ranking.item_rules import ItemRules
 from hitparade.schemas.events import HELD
+from hitparade.streaming.shards.judge import reversed_ids
 from hitparade.streaming.shards.wire import Directory, ShardLostError, Shards, reaching_shards
 from hitparade.streaming.state.changes import Changes
 from hitparade.streaming.state.claims import claims_for_shards, split
 from hitparade.streaming.state.counts import Block
 from hitparade.streaming.state.events import changes_of_events, changes_of_standings, without_values
+from hitparade.streaming.state.ids import REVERSED
 from hitparade.streaming.state.moment import Moment, Target
-from hitparade.streaming.tap import as_events, chart_columns, for_shards, id_columns
+from hitparade.streaming.tap import as_events, chart_columns, for_shards, id_columns, reversed_columns
 
 _Operation = tuple[object, ...]
 """Holds the name and the arguments of what a shard is to do. `Shard._take_<name>` does it."""
@@ -59,6 +62,7 @@ class Feeds:
         """Has the shards remember the ids of these events, so that they know a later copy."""
         winners = log.where(~F.coalesce(HELD, F.lit(False))) if HELD in log.columns else log
         own = {"time": F.unix_micros("ts"), "position": F.col("log_position")} | id_columns()
+        own |= reversed_columns(self._deployment)
         self._run(winners.select(*(column.alias(name) for name, column in own.items())), _ids)
 
     def claims(self, events: DataFrame, blocks: Collection[Block], sign: int = 1) -> None:
@@ -67,10 +71,15 @@ class Feeds:
         self._run(self._unjudged(inside), partial(_claims, self._deployment, blocks, sign))
 
     def catalog(self, catalog: DataFrame) -> None:
-        item, *names = (listed := charted_attributes(catalog, self._deployment)).columns
-        self._run(
-            listed.select(item, F.xxhash64(item).alias("hash"), F.struct(*names).alias("listed")), _catalog
-        )
+        if names := event_attributes(self._deployment):
+            columns = F.xxhash64("item_id").alias("hash"), F.struct(*names).alias("listed")
+            self._run(charted_attributes(catalog, self._deployment).select("item_id", *columns), _catalog)
+
+    def item_rules(self, rules: ItemRules) -> None:
+        """Sends every shard the verdicts on items, which hold once the recount under way has ended."""
+        with closing(Shards(self.directory)) as shards:
+            shards.call_all("expect_rules", rules.open_charts)
+        self._run(rules.rows, _rules)
 
     def items(self, items: DataFrame) -> None:
         """Tells every shard which items the recount under way covers."""
@@ -78,9 +87,7 @@ class Feeds:
 
     def standings(self, rows: DataFrame, charted: Deployment, moment: Moment) -> None:
         """Sends the standings of a recount. `charted` may have only some of the charts."""
-        terms = (term.column for term in deployment_terms(charted))
-        picks = PICK_COLUMNS if pick_charts(charted) else ()
-        self._run(rows.select(*key_columns(charted), *terms, *picks), partial(_standings, charted, moment))
+        self._run(rows.select(*standings_columns(charted)), partial(_standings, charted, moment))
 
     def stored_standings(
         self, spark: SparkSession, table: Destination, files: list[str], moment: Moment
@@ -119,7 +126,7 @@ class Feeds:
 
 
 def is_in_blocks(blocks: Collection[Block]) -> Column:
-    return any_of(between(start, start + length) for length, start in blocks)
+    return any_of(between(*block.span) for block in blocks)
 
 
 def _send(
@@ -144,7 +151,13 @@ def _deliveries(deployment: Deployment, token: str, rows: pa.Table, shards: int)
 
 
 def _ids(rows: pa.Table, shards: int) -> _ShardCalls:
-    return ((shard, ("ids", own)) for shard, own in split(rows, "_tap_id", shards))
+    yield from ((shard, ("ids", own)) for shard, own in split(rows, "_tap_id", shards))
+    if REVERSED[0] in rows.column_names:
+        yield from ((shard, ("reversed", own)) for shard, own in split(reversed_ids(rows), "_tap_id", shards))
+
+
+def _rules(rows: pa.Table, shards: int) -> _ShardCalls:
+    return ((shard, ("rules", rows)) for shard in range(shards))
 
 
 def _claims(
@@ -152,7 +165,7 @@ def _claims(
 ) -> _ShardCalls:
     parts = claims_for_shards(as_events(rows, deployment), deployment, shards)
     return (
-        (shard, ("claims", own.select(["hash", "check", "rule", "time"]), blocks, sign))
+        (shard, ("claims", own.select(["hash", "check", "rule", "block"]), blocks, sign))
         for shard, own in parts
     )
 

@@ -38,7 +38,7 @@ class Finding(NamedTuple):
     revision: Revision
     duplicates: DataFrame
     verdicts: DataFrame | None
-    """These are the verdicts on limits, each with `is_over`."""
+    """These are the verdicts on limits and reversals, each with `is_over`."""
 
     @property
     def frames(self) -> list[DataFrame]:
@@ -103,12 +103,12 @@ class CountedLog:
 
     @property
     def own_verdicts(self) -> list[DataFrame]:
-        """Returns the verdicts on limits that the boundary lacks or has otherwise."""
+        """Returns the verdicts that the boundary lacks or has otherwise. A recount's overrule the ticks'."""
         found = [finding.verdicts for finding in self.basis.findings if finding.verdicts is not None]
         if self.verdicts is None or not self.lake.deployment.has_limits:
             return found
         over = self.verdicts.where(F.col(RULE) >= 0).withColumns(rule_columns(self.lake.deployment))
-        return [*found, over.select(*LIMITED, F.lit(True).alias("is_over"))]
+        return [over.select(*LIMITED, F.lit(True).alias("is_over")), *found]
 
     @cached_property
     def excluded(self) -> Excluded:

@@ -3,9 +3,12 @@
 All corrections are this one mechanism. A start counts everything. After that, the cause decides the items:
 
     - A void or an approval reaches the items of its events, which are counted from the whole log.
-    - A copy that is dated before the one that has counted displaces it, and reaches the items of both.
+    - A copy that beats the one that has counted displaces it, and reaches the items of both.
+    - A reversal reaches its own item, and so does a change to the event that it names.
     - A new batch boundary reaches the items with a duplicate, a limit or a catalog attribute that the run
       has otherwise. It also reaches all items of a chart with a sketch.
+
+A chart with an `item` of its own is always counted whole, since its totals do not tell events' items apart.
 
 Recounts take turns, and ticks carry on meanwhile (see `shards.recount`). They wait for a recount only if it
 outlasts a whole step of a rolling window, or 10 million new events.
@@ -13,13 +16,14 @@ outlasts a whole step of a rolling window, or 10 million new events.
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import reduce
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.config.model import Deployment
 from hitparade.lake.arrivals import remembered_from
-from hitparade.lake.revisions import catalog_at, revised_events
+from hitparade.lake.revisions import catalog_at, revised_events, rules_at
 from hitparade.lake.standings import read_duplicates, read_verdicts, standings_files
 from hitparade.ranking.columns import any_of, at, between, union
 from hitparade.ranking.duplicates import (
@@ -31,7 +35,8 @@ from hitparade.ranking.duplicates import (
     without,
 )
 from hitparade.ranking.entries import dated_in
-from hitparade.ranking.limits import RULE
+from hitparade.ranking.judging import rejudge
+from hitparade.ranking.limits import RULE, net
 from hitparade.ranking.narrowing import only_charts
 from hitparade.ranking.pinning import Pins, broadcast_if_few, pin
 from hitparade.ranking.standings import Standings, advance, recompute_items, recount, recount_items
@@ -39,7 +44,7 @@ from hitparade.schemas.events import HELD
 from hitparade.schemas.marks import Revision
 from hitparade.streaming.feeds import Feeds
 from hitparade.streaming.reading import DUPLICATE, Basis, CountedLog, Finding
-from hitparade.streaming.shards.judge import DISPLACES
+from hitparade.streaming.shards.judge import DISPLACES, REVERSES
 from hitparade.streaming.state.counts import Block
 from hitparade.streaming.state.moment import Moment
 
@@ -65,6 +70,7 @@ def count_everything(start: CountedLog, moment: Moment, feeds: Feeds, *, ticks_f
                 finding = Finding(start.mark.position, basis.revision, step.found, step.verdicts)
                 basis = replace(basis, findings=(finding,))
             feeds.standings(step.standings.rows, deployment, moment)
+    _send_rules(start, feeds)
     _send_rest(replace(start, basis=basis), deployment, None, moment, feeds, ticks_follow=ticks_follow)
     return basis
 
@@ -74,17 +80,22 @@ def send_catalog(counted: CountedLog, feeds: Feeds) -> None:
         feeds.catalog(catalog_at(counted.spark, counted.lake, counted.basis.revision))
 
 
+def recounted_whole(deployment: Deployment, *, is_adopting: bool) -> Deployment:
+    """Returns the charts of which a recount covers all items. A sketch's errors would add up for ever."""
+    return only_charts(deployment, lambda chart: bool(chart.item or (chart.sketch and is_adopting)))
+
+
 def correct(
     before: CountedLog,
     basis: Basis,
-    displacing_after: int | None,
+    unsettled_after: int | None,
     blocks: Collection[Block],
     moment: Moment,
     feeds: Feeds,
 ) -> Basis:
     """Takes the shards from one basis to another, and returns that with its findings.
 
-    Ticks have left out the displacing copies after the position `displacing_after`, if it is given.
+    Ticks have left out the displacing copies and the reversals after any position `unsettled_after`.
     `blocks` are those in which the shards have counts for limits.
     """
     is_adopting = basis.boundary != before.basis.boundary
@@ -93,6 +104,8 @@ def correct(
         after = _from_new_boundary(before, basis) if is_adopting else replace(before, basis=basis)
         if basis.revision.catalog != before.basis.revision.catalog:
             send_catalog(after, feeds)
+        if is_adopting or basis.revision.catalog != before.basis.revision.catalog:
+            _send_rules(after, feeds)
         # `reached` gathers the deliveries whose items need a recount, and `found` the new duplicates.
         reached = [_judged_otherwise(before, after, pins)] if is_adopting else []
         found = []
@@ -102,29 +115,41 @@ def correct(
                 _mend_counts(before, after, revised, blocks, feeds)
             if HELD in after.log.columns:
                 found.append(
-                    pins.adopt(duplicates_after_review(after.log, revised, after.excluded.duplicates))
+                    pins.adopt(
+                        duplicates_after_review(
+                            after.log, deployment.duplicates, revised, after.excluded.duplicates
+                        )
+                    )
                 )
                 feeds.ids(after.log.join(revised.where("is_moderated"), REVISED, "left_semi"))
-        if displacing_after is not None:
-            assert before.verdicts is not None
-            is_new = (F.col(RULE) == DISPLACES) & (F.col("log_position") > displacing_after)
-            reached.append(displacing := before.verdicts.where(is_new))
-            found.append(pins.adopt(_displaced(after, displacing)))
-        if found:
-            after = _with_duplicates(after, found)
+        if unsettled_after is not None and before.verdicts is not None:
+            unsettled = before.verdicts.where(F.col("log_position") > unsettled_after)
+            reached.append(unsettled.where(F.col(RULE).isin(DISPLACES, REVERSES)))
+            if not (displacing := unsettled.where(F.col(RULE) == DISPLACES)).isEmpty():
+                found.append(displaced := pins.adopt(_displaced(after, displacing)))
+                if blocks and deployment.duplicates == "latest":  # An old version uses up no limit.
+                    feeds.claims(
+                        after.log.join(broadcast_if_few(displaced.select(DELIVERY)), DELIVERY, "left_semi"),
+                        blocks,
+                        -1,
+                    )
+        verdicts = _rejudged(after, found, is_adopting=is_adopting)
+        if verdicts is not None:
+            reached.append(pins.adopt(verdicts))
+        if found or verdicts is not None:
+            after = _with_finding(after, found, verdicts)
         is_same = before.basis.revision == basis.settled
         beyond_boundary = revised if is_same else _revised(after, basis.settled, pins)
         outdated = _outdated_in_boundary(after, beyond_boundary, pins)
-        items = pins.add(
-            union([*reached, *found, *([] if outdated is None else [outdated])], "item_id").distinct()
-        )
-        sketched = only_charts(deployment, lambda chart: is_adopting and chart.sketch is not None)
-        others = only_charts(deployment, lambda chart: chart.name not in sketched.charts)
+        reached += [*found, after.log.limit(0) if outdated is None else outdated]
+        items = pins.add(union(reached, "item_id").distinct())
+        whole = recounted_whole(deployment, is_adopting=is_adopting)
+        others = only_charts(deployment, lambda chart: chart.name not in whole.charts)
         if others.charts and not items.isEmpty():
             feeds.items(items)
             _send(after, others, broadcast_if_few(items), outdated, moment, feeds)
-        if sketched.charts:  # The errors of a sketch would otherwise add up for ever.
-            _send(after, sketched, None, outdated, moment, feeds)
+        if whole.charts:
+            _send(after, whole, None, outdated, moment, feeds)
     return after.basis
 
 
@@ -146,13 +171,35 @@ def _mend_counts(
         feeds.claims(without(events, before.excluded.duplicates), blocks, sign)
 
 
-def _with_duplicates(counted: CountedLog, found: list[DataFrame]) -> CountedLog:
-    """Adds duplicates to the basis. They join those of earlier corrections, so that plans do not grow."""
+def _send_rules(counted: CountedLog, feeds: Feeds) -> None:
+    """Sends the boundary's verdicts on items. Before a first batch run, they are those of this moment."""
+    as_of = (counted.basis.boundary or counted).mark.as_of
+    if rules := rules_at(counted.spark, counted.lake, counted.basis.revision, as_of):
+        feeds.item_rules(rules)
+
+
+def _rejudged(counted: CountedLog, found: list[DataFrame], *, is_adopting: bool) -> DataFrame | None:
+    """Judges every reversal again, and the limits in the periods of displaced events. The result is pinned.
+
+    Where events change only by accident, that is left to the next batch run.
+    """
+    if not (deployment := counted.lake.deployment).events_change:
+        return None
+    displaced = [*found, *(finding.duplicates for finding in counted.basis.findings if is_adopting)]
+    touched = union([counted.log.limit(0), *displaced], "ts")
+    duplicates = union([counted.excluded.duplicates, *found], *DUPLICATE)
+    return rejudge(counted.excluded.limited, counted.log, duplicates, touched, deployment)
+
+
+def _with_finding(counted: CountedLog, found: list[DataFrame], verdicts: DataFrame | None) -> CountedLog:
+    """Adds duplicates and verdicts to the basis. They join those of earlier corrections, so no plan grows."""
     first = counted.basis.findings[:1]
     later = counted.basis.findings[1:]
-    earlier = [each.duplicates for each in later]
-    duplicates = pin(union([*earlier, *found], *DUPLICATE, "item_id").distinct())
-    finding = Finding(counted.mark.position, counted.basis.revision, duplicates, None)
+    parts = [counted.log.limit(0), *(each.duplicates for each in later), *found]
+    duplicates = pin(union(parts, *DUPLICATE, "item_id").distinct())
+    judged = [each for each in (*(finding.verdicts for finding in later), verdicts) if each is not None]
+    verdicts = pin(net(reduce(DataFrame.unionByName, judged))) if judged else None
+    finding = Finding(counted.mark.position, counted.basis.revision, duplicates, verdicts)
     return replace(counted, basis=replace(counted.basis, findings=(*first, finding)))
 
 
@@ -215,7 +262,8 @@ def _displaced(counted: CountedLog, displacing: DataFrame) -> DataFrame:
     times = displacing.select(F.explode(F.array("ts", "displaced_ts")).alias("ts"))
     near = counted.log.where(dated_near(times, 0))
     ids = near.join(broadcast_if_few(displacing), DELIVERY, "left_semi").select("event_id")
-    return find_duplicates(near.join(ids, "event_id", "left_semi"), None, counted.excluded.duplicates)
+    copies = near.join(ids, "event_id", "left_semi")
+    return find_duplicates(copies, counted.lake.deployment.duplicates, None, counted.excluded.duplicates)
 
 
 def _outdated_in_boundary(counted: CountedLog, revised: DataFrame | None, pins: Pins) -> DataFrame | None:

@@ -4,17 +4,19 @@ from collections.abc import Collection, Set
 from dataclasses import dataclass
 
 from hitparade.config.model import Deployment
+from hitparade.config.windows import Calendar
 from hitparade.core.clock import HOUR, Instant
 from hitparade.lake.arrivals import positions_back
 from hitparade.lake.tables import Lake
+from hitparade.ranking.limit_periods import numbers_between
 from hitparade.ranking.limits import rules
 from hitparade.schemas.events import CLOCK_SKEW
 from hitparade.schemas.marks import Mark
-from hitparade.streaming.state.counts import Block, block_length
+from hitparade.streaming.state.counts import Block, block_kind
 
 _GENERATIONS = 8
 _MOST_BLOCKS = 48
-"""So many are kept of each length. An event in an older block is judged only within its own tick."""
+"""So many are kept of each kind. An event in an older block is judged only within its own tick."""
 
 
 @dataclass
@@ -63,11 +65,11 @@ class LimitBlocks:
 
     A block is some whole periods of a limit, an hour at least. It is filled from the log when an event first
     falls in it, and that tick waits. It is dropped once it has ended and has been idle for its own length, or
-    for `stream.dedupe` if that is longer.
+    for `stream.dedupe` if that is longer. For a period of the calendar, an hour stands for its length.
     """
 
     def __init__(self, deployment: Deployment) -> None:
-        self._lengths = {block_length(rule.limit) for rule in rules(deployment)}
+        self._kinds = {block_kind(rule.limit) for rule in rules(deployment)}
         self._idle_for = deployment.stream.dedupe
         self._last_used = dict[Block, Instant]()
 
@@ -75,21 +77,19 @@ class LimitBlocks:
     def kept(self) -> Collection[Block]:
         return list(self._last_used)
 
-    def use(self, hours: Set[Instant], old: Mark, new: Mark) -> set[Block]:
-        """Notes the hours of the events between the marks. Returns the blocks to fill with earlier events."""
+    def use(self, blocks: Set[Block], old: Mark, new: Mark) -> set[Block]:
+        """Notes the blocks of the events between the marks. Returns those to fill with earlier events."""
         before = self._last_used
-        times = [time for hour in hours for time in (hour, hour + HOUR - 1)]
-        used = before | {Block(n, time // n * n): new.last_arrival for n in self._lengths for time in times}
-        lasting = sorted(
-            block
-            for block, last in used.items()
-            if max(last, block.start + block.length) + max(self._idle_for, block.length) >= new.last_arrival
-        )
-        kept = [
-            block for n in self._lengths for block in [b for b in lasting if b.length == n][-_MOST_BLOCKS:]
-        ]
+        used = before | dict.fromkeys(blocks, new.last_arrival)
+        lasting = [block for block, last in used.items() if self._dropped_at(block, last) >= new.last_arrival]
+        lasting.sort(key=lambda block: block.number)
+        kept = [b for kind in self._kinds for b in [b for b in lasting if b.kind == kind][-_MOST_BLOCKS:]]
         # No event so far can be dated after this, so the next block starts empty and costs no read.
         latest = old.last_arrival + CLOCK_SKEW
-        coming = {Block(n, (latest // n + 1) * n): new.last_arrival for n in self._lengths}
-        self._last_used = coming | {block: used[block] for block in kept}
-        return {block for block in kept if block not in before and block.start <= latest and old.position}
+        coming = (Block(kind, numbers_between(kind, latest, latest).stop) for kind in self._kinds)
+        self._last_used = dict.fromkeys(coming, new.last_arrival) | {block: used[block] for block in kept}
+        return {block for block in kept if block not in before and block.span[0] <= latest and old.position}
+
+    def _dropped_at(self, block: Block, last_used: Instant) -> Instant:
+        idle_for = max(self._idle_for, HOUR if isinstance(block.kind, Calendar) else block.kind)
+        return max(last_used, block.span[1]) + idle_for

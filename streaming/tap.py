@@ -16,18 +16,21 @@ from pyspark.sql.pandas.functions import ArrowUDFType, arrow_udf
 from pyspark.sql.pandas.types import to_arrow_type
 from pyspark.sql.types import StructType
 
-from hitparade.config.catalog import used_attributes
+from hitparade.config.catalog import event_attributes
 from hitparade.config.model import ALWAYS, Deployment
-from hitparade.ranking.aggregate import dimension_text
+from hitparade.config.windows import Calendar
 from hitparade.ranking.catalog import attribute_values
-from hitparade.ranking.columns import any_of
+from hitparade.ranking.contributions import dimension_text, extras
 from hitparade.ranking.expressions import value_on
-from hitparade.ranking.limits import is_limited, meets_condition, rules
+from hitparade.ranking.limit_periods import period_number
+from hitparade.ranking.limits import is_exempt, is_limited, meets_condition, rules
 from hitparade.schemas.events import HELD, SQL_TYPES
 from hitparade.streaming.intake_plan import Tap
 from hitparade.streaming.shards.wire import Directory, ShardLostError, reaching_shards
-from hitparade.streaming.state.claims import condition_column, source_columns, split
-from hitparade.streaming.state.events import dimension_column, value_column, without_values
+from hitparade.streaming.state.changes import keeps_event_id
+from hitparade.streaming.state.claims import condition_column, period_column, source_columns, split
+from hitparade.streaming.state.events import dimension_column, extra_column, value_column, without_values
+from hitparade.streaming.state.ids import REVERSED
 
 _WAS_LOOKED_UP = "_tap_was_looked_up"
 
@@ -36,6 +39,15 @@ def id_columns() -> dict[str, Column]:
     hashed, check = _fingerprint(["event_id"])
     hint = F.shiftright(F.xxhash64("item_id"), 56).cast("byte")
     return {"_tap_id": hashed, "_tap_id_check": check, "_tap_item_hint": hint}
+
+
+def reversed_columns(deployment: Deployment) -> dict[str, Column]:
+    """Returns the fingerprint of the id that each event reverses, or null where it reverses none."""
+    if not (name := deployment.reverses):
+        return {}
+    return dict(
+        zip(REVERSED, (F.when(F.col(name).isNotNull(), x) for x in _fingerprint([name])), strict=True)
+    )
 
 
 def chart_columns(events: DataFrame, deployment: Deployment, *, are_judged: bool) -> dict[str, Column]:
@@ -48,15 +60,19 @@ def chart_columns(events: DataFrame, deployment: Deployment, *, are_judged: bool
     for chart in deployment.charts.values():
         value = value_on(chart, events)
         columns[value_column(chart)] = F.when(~is_limited(chart), value) if are_judged else value
+        columns |= {
+            extra_column(chart, name): each for name, each in extras(chart, events, deployment).items()
+        }
     if are_judged:
         return columns
     for chart, _, limit in rules(deployment):
-        is_exempt = any_of(map(F.isnull, limit.per))
-        sources = (F.when(~is_exempt, part) for part in _fingerprint(limit.per))
+        sources = (F.when(~is_exempt(limit, chart), part) for part in _fingerprint(limit.per))
         columns |= zip(source_columns(limit), sources, strict=True)
         if limit.where != ALWAYS:
             columns[condition_column(limit)] = meets_condition(limit, chart, events)
-    return columns | id_columns()
+        if isinstance(limit.every, Calendar):
+            columns[period_column(limit.every)] = period_number(limit.every)
+    return columns | id_columns() | reversed_columns(deployment)
 
 
 def for_shards(events: DataFrame, columns: Mapping[str, Column], deployment: Deployment) -> DataFrame:
@@ -86,9 +102,8 @@ def tap_into(
     """Returns a tap that hands new events to the shards as they are stored. `voided` has ids by field."""
 
     def extend(events: DataFrame) -> DataFrame:
-        if not has_catalog:
+        if not (has_catalog and (names := event_attributes(deployment))):
             return events.withColumns(chart_columns(events, deployment, are_judged=False))
-        names = used_attributes(deployment)
         kinds = ", ".join(f"`{name}` {SQL_TYPES[deployment.fields[name].type]}" for name in names)
         kind = StructType.fromDDL(f"listed struct<{kinds}>, was_looked_up boolean")
         look_up = arrow_udf(partial(_look_up, directory, to_arrow_type(kind)), kind, ArrowUDFType.SCALAR)
@@ -112,7 +127,7 @@ def _fingerprint(fields: Iterable[str]) -> tuple[Column, Column]:
 
 
 def _needs_event_id(deployment: Deployment) -> bool:
-    return any(chart.measure == "last" for chart in deployment.charts.values())
+    return any(map(keeps_event_id, deployment.charts.values()))
 
 
 def _look_up(directory: Directory, kind: pa.DataType, items: pa.Array, hashes: pa.Array) -> pa.Array:

@@ -103,7 +103,11 @@ def _free_copies(job: Job, positions: Collection[int]) -> None:
     log = job.log.read()
     ids = log.join(withdrawn_by(job.spark, job.lake, positions), ORIGIN, "left_semi").select("event_id")
     copies = in_effect(log, job.lake).join(ids, "event_id", "left_semi")
-    firsts = copies.withColumn("_is_beaten", is_beaten(copies)).where("NOT _is_beaten").select(DELIVERY)
+    firsts = (
+        copies.withColumn("_is_beaten", is_beaten(copies, job.deployment.duplicates))
+        .where("NOT _is_beaten")
+        .select(DELIVERY)
+    )
     delete_matching(job, "exclusions", without(firsts, _orphans(job)), "stored.chart IS NULL")
 
 

@@ -32,7 +32,7 @@ _ALWAYS = (
     *CATALOG_TABLES,
 )
 # The log has each file's least and greatest values, and in these tables an id can be one.
-_QUOTED = ("quarantine", "moderation", *CATALOG_TABLES, "restatements", "totals", "day_totals")
+_QUOTED = ("quarantine", "moderation", *CATALOG_TABLES, "restatements", "withheld", "totals", "day_totals")
 
 
 def purge_old_versions(lake: Lake, others: Iterable[str]) -> None:

@@ -8,12 +8,12 @@ from pyspark.sql import functions as F
 
 from hitparade.batch.erasure.history import CATALOG_TABLES, close_history
 from hitparade.batch.job import Job
-from hitparade.lake.erased import board_mentions, is_theirs, reached_standings, standings_after
+from hitparade.lake.erased import board_mentions, is_theirs, ranks_people, reached_standings, standings_after
 from hitparade.lake.people import ERASABLE, Erased
 from hitparade.lake.seals import read_seal, record_seal
 from hitparade.ranking.columns import any_of
 
-_LISTING_TABLES = ("snapshots", "restatements", "totals", "day_totals")
+_LISTING_TABLES = ("snapshots", "restatements", "withheld", "totals", "day_totals")
 
 
 def erase_catalog(job: Job, erasing: Erased) -> None:
@@ -43,8 +43,9 @@ def _erase_rows(job: Job, table: str, erasing: Erased) -> bool:
     """Returns False if the table has no column in which the person could be."""
     stored = DeltaTable.forPath(job.spark, job.lake.path(table))
     types = dict(stored.toDF().dtypes)
-    if may_be_theirs := any(name in types and name in erasing for name in ERASABLE):
-        stored.delete(is_theirs(types, erasing))
+    has_column = any(name in types and name in erasing for name in ERASABLE)
+    if may_be_theirs := has_column or ("chart" in types and ranks_people(job.lake)):
+        stored.delete(is_theirs(types, erasing, job.lake))
     if mentions := board_mentions(types, erasing, job.lake):
         values: dict[str, str | Column] = {
             name: F.when(is_named, stand_in.cast(types[name])).otherwise(F.col(name))

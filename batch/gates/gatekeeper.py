@@ -28,10 +28,11 @@ from hitparade.lake.reconciliations import (
     record_reconciliation,
 )
 from hitparade.lake.runs import Run
-from hitparade.ranking.columns import at
+from hitparade.ranking.columns import any_of, at
 from hitparade.ranking.listing import Hidden
 from hitparade.ranking.pinning import Pins
 from hitparade.ranking.rank import without_items
+from hitparade.ranking.zones import board_zone, span_start
 
 
 class Gatekeeper:
@@ -128,11 +129,11 @@ class Gatekeeper:
         Fading windows are left out, since they are meant to churn.
         """
         then = boundary.mark.as_of
-        windows = [
-            name
-            for name, window in self._job.deployment.windows.items()
-            if not isinstance(window.kind, Fading)
-            and ((start := window.start(self._as_of)) is None or start < then)
-        ]
+        zone = board_zone(self._job.deployment)
+        lasting = []
+        for name, window in self._job.deployment.windows.items():
+            if not isinstance(window.kind, Fading):
+                start = span_start(window.kind, self._as_of, zone)
+                lasting.append((F.col("window") == name) & (start is None or start < at(then)))
         snapshot = self._job.read("snapshots").where(F.col("as_of") == at(then))
-        return snapshot.where(F.col("window").isin(windows) & (F.col("rank") <= LEADERS))
+        return snapshot.where(any_of(lasting) & (F.col("rank") <= LEADERS))

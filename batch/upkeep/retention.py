@@ -4,13 +4,16 @@ An event leaves the log only after the sealed standings hold it, so no recount l
 """
 
 import math
+from dataclasses import replace
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.batch.job import Job
 from hitparade.batch.upkeep.chunks import rewrite, table_files
+from hitparade.config.model import Deployment
 from hitparade.config.periods import kept_periods
+from hitparade.config.windows import Calendar
 from hitparade.core.clock import DAY, Instant, format_instant, now
 from hitparade.core.console import warn
 from hitparade.lake.catalog import current_revision
@@ -22,7 +25,9 @@ from hitparade.lake.review import held_events
 from hitparade.lake.runs import Run, defined_since, find_boundary, latest_full_run, read_runs, record_expiry
 from hitparade.lake.sealed import read_sealed
 from hitparade.lake.seals import ORPHANS, Seal, counting, read_seal, record_seal
+from hitparade.ranking.columns import on_charts
 from hitparade.ranking.duplicates import DELIVERY, without
+from hitparade.ranking.limit_periods import longest
 from hitparade.ranking.limits import rules
 from hitparade.ranking.narrowing import unbounded
 from hitparade.ranking.pinning import Pins
@@ -42,7 +47,7 @@ def seal_events(job: Job) -> int:
         if count:
             seal = _seal(job, mark)
     if seal:  # This also finishes the work of a run that died here.
-        _remove(job, seal.mark)
+        _remove(job, _removable(seal.mark, job.deployment))
         forget_sealed_rows(job.lake)
     return count
 
@@ -87,15 +92,18 @@ def _horizon(job: Job, seal: Seal | None) -> Mark | None:
             f"totals of {', '.join(gone)}. To keep those, define the chart again."
         )
         return None
-    starts = (window.start(as_of - DAY) for chart in deployment.charts.values() for window in chart.windows)
+    starts = (
+        window.earliest_start(as_of - DAY) for chart in deployment.charts.values() for window in chart.windows
+    )
     kept = (period.start for period in kept_periods(deployment, as_of - DAY))
     horizon = min([as_of - deployment.retention.events, *(x for x in (*starts, *kept) if x is not None)])
     for held in held_events(ReadOnlyLake(job.lake.folder, deployment), 1)[1]:
         if held["ts"] < horizon:
             warn(f"retention keeps the events from {held['event_id']} on, which awaits `hitparade review`")
             horizon = held["ts"]
-    # A limit's period is never split.
-    horizon -= horizon % math.lcm(*(rule.limit.every for rule in rules(deployment)))
+    # A limit's period is never split, unless it is of the calendar: `_removable` sees to those.
+    lengths = (rule.limit.every for rule in rules(deployment))
+    horizon -= horizon % math.lcm(*(length for length in lengths if not isinstance(length, Calendar)))
     return Mark(
         max(horizon, seal.mark.as_of) if seal else horizon, boundary.mark.position, boundary.mark.last_arrival
     )
@@ -107,9 +115,11 @@ def _seal(job: Job, mark: Mark) -> Seal:
     events = job.events(current_revision(job.lake))
     old = read_sealed(job.spark, lake, lasting, mark.as_of)
     with Pins() as pins:
-        duplicates = pins.adopt(all_duplicates(events, old))
+        duplicates = pins.adopt(all_duplicates(events, lasting, old))
         excluded = all_excluded(events.where(covered_by(mark)), duplicates, lasting, pins)
-        rows = recount(events, excluded, mark, lasting, old)
+        # Different values are most often people, so they are kept only for a window that needs them.
+        needless = (c.name for c in job.deployment.charts.values() if c.distinct and not c.has_all_time)
+        rows = recount(events, excluded, mark, lasting, old).where(~on_charts(needless))
         rows.write.format("delta").mode("overwrite").option("overwriteSchema", True).save(lake.path("sealed"))
         _keep_orphans(job, events, duplicates if old is None else without(duplicates, old.duplicates), mark)
     charts = {name: counting(chart) for name, chart in job.deployment.charts.items()}
@@ -131,6 +141,13 @@ def _keep_orphans(job: Job, events: DataFrame, duplicates: DataFrame, mark: Mark
     table_writer(rows, job.lake, "exclusions").mode("append").save(job.lake.path("exclusions"))
 
 
+def _removable(sealed: Mark, deployment: Deployment) -> Mark:
+    """Spares the sealed events that may share a calendar limit's period with events that are not sealed."""
+    periods = (rule.limit.every for rule in rules(deployment))
+    reach = max((longest(every) for every in periods if isinstance(every, Calendar)), default=0)
+    return replace(sealed, as_of=sealed.as_of - reach)
+
+
 def _remove(job: Job, mark: Mark) -> None:
     is_sealed = f"ts < {sql_time(mark.as_of)} AND log_position <= {mark.position}"
     files = [
@@ -140,5 +157,5 @@ def _remove(job: Job, mark: Mark) -> None:
     ]
     for chunk in packed(pieces("events", files)):
         rewrite(job, "events", f"{chunk.condition} AND {is_sealed}", into_files=0)
-    for table in ("exclusions", "limited") if job.deployment.has_limits else ("exclusions",):
+    for table in ("exclusions", "limited") if job.deployment.has_verdicts else ("exclusions",):
         rewrite(job, table, is_sealed, into_files=0)

@@ -12,17 +12,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hitparade.config.model import Deployment
-from hitparade.core.clock import HOUR, Instant
 from hitparade.ranking.limits import rules
 from hitparade.ranking.totals import Numbers
-from hitparade.streaming.state.counts import LimitCounts
+from hitparade.streaming.state.claims import period_numbers
+from hitparade.streaming.state.counts import Block, LimitCounts, block_kind
 from hitparade.streaming.state.events import without_values
-from hitparade.streaming.state.ids import Arrivals, RecentIds
+from hitparade.streaming.state.ids import REVERSED, Arrivals, RecentIds
 from hitparade.streaming.state.runs import Fingerprints
 
 COPY = -1
 DISPLACES = -2
-"""These stand for a rule's number in a verdict. The second marks a copy dated before the one that counted."""
+REVERSES = -3
+"""These stand for a rule's number in a verdict. The second marks a copy that beats the one that counted."""
 
 VERDICTS = pa.schema(
     {
@@ -39,12 +40,13 @@ _LARGEST_PIECE = 100_000
 
 
 class Judged(NamedTuple):
-    """Tells the driver how many deliveries a shard had in a tick, and how many of them displace a copy."""
+    """Tells the driver how many deliveries a shard had in a tick, and how many need a recount."""
 
     deliveries: int
-    displacing: int
-    hours: set[Instant]
-    """The new events lie in these hours. It is empty if there are no limits."""
+    unsettled: int
+    """These displace a copy, reverse an event, or are named by a reversal that came first."""
+    blocks: set[Block]
+    """The new events lie in these blocks of limits."""
     conflicts: int = 0
 
 
@@ -52,16 +54,24 @@ def ids_of(events: pa.Table) -> Fingerprints:
     return Fingerprints(events["_tap_id"].to_numpy(), events["_tap_id_check"].to_numpy())
 
 
+def reversed_ids(events: pa.Table) -> pa.Table:
+    """Returns the ids that these events reverse, in the columns of an event's own."""
+    named = events.select([*REVERSED, "position"]).drop_null()
+    return named.rename_columns(["_tap_id", "_tap_id_check", "position"])
+
+
 class Judge:
     def __init__(self, deployment: Deployment) -> None:
         self._deployment = deployment
         self._rules = rules(deployment)
-        self.ids = RecentIds()
+        self.ids = RecentIds(deployment.duplicates)
+        self.reversed_ids = RecentIds()
+        """Holds the ids that reversals have named."""
         self.counts = LimitCounts([rule.limit for rule in self._rules])
         self._verdicts = [VERDICTS.empty_table()]
         self.events: pa.Table | None = None
         """Holds the events of the tick under way that are not copies."""
-        self._displaces = np.zeros(0, bool)
+        self._is_left_out = np.zeros(0, bool)
 
     def drop_copies(self, parts: Sequence[pa.Table]) -> Judged:
         self.events = None
@@ -75,14 +85,27 @@ class Judge:
         self._note(events, np.flatnonzero(is_beaten), COPY)
         self._note(events, displaces, DISPLACES, displaced_times)
         self.events = events.filter(~is_beaten)
-        self._displaces = np.isin(np.flatnonzero(~is_beaten), displaces)
-        hours = np.unique(events["time"].to_numpy() // HOUR * HOUR).tolist() if self._rules else []
-        return Judged(len(events), len(displaces), set(hours), conflicts)
+        self._is_left_out = np.isin(np.flatnonzero(~is_beaten), displaces)
+        named = 0
+        if self._deployment.reverses:
+            is_reversal = np.asarray(self.events[REVERSED[0]].is_valid())
+            self._note(self.events, np.flatnonzero(is_reversal), REVERSES)
+            self._is_left_out |= is_reversal
+            named = int(self.reversed_ids.knows(ids_of(self.events)).sum())
+        kinds = {block_kind(rule.limit) for rule in self._rules}
+        blocks = {Block(kind, n) for kind in kinds for n in np.unique(period_numbers(events, kind)).tolist()}
+        return Judged(len(events), int(self._is_left_out.sum()) + named, blocks, conflicts)
+
+    def remember_reversed(self, named: pa.Table) -> None:
+        """Takes rows of `reversed_ids`."""
+        nothing = np.zeros(len(named), np.int64)
+        self.reversed_ids.remember(ids_of(named), nothing, named["position"].to_numpy(), nothing)
 
     def counted(self, over: Sequence[pa.Table]) -> pa.Table | None:
         """Returns the tick's events, without their values on the charts where their claims are `over`.
 
-        One that displaces a copy is left out. Only the log knows that copy, so a recount settles it.
+        One that displaces a copy or reverses an event is left out. Only the log knows the other event, so a
+        recount settles it.
         """
         events = self.events
         self.events = None
@@ -96,7 +119,7 @@ class Judge:
                 is_out = np.zeros(len(events), bool)
                 is_out[rows[np.array([rule.chart is chart for rule in self._rules]).take(numbers)]] = True
                 events = without_values(events, is_out, [chart])
-        return events.filter(~self._displaces) if self._displaces.any() else events
+        return events.filter(~self._is_left_out) if self._is_left_out.any() else events
 
     def verdicts(self, up_to: int) -> Iterator[pa.Table]:
         pieces = list(self._verdicts)  # A tick may merge them meanwhile.

@@ -68,7 +68,7 @@ def update_leaderboards(stores: Stores, order: LeaderboardOrder, shard: int, sha
             if order.restated:
                 rows = np.union1d(rows, store.rows_of(pa.array(order.restated, pa.string())))
             is_known = np.isin(store.segment_of(rows), numbers)
-            new = rows[~is_known & store.is_alive(rows)]
+            new = rows[~is_known & store.has_score(rows)]
             for segment, some in _by_segment(store, new):
                 leaderboards[segment] = _new_leaderboard(stores.deployment.name, period, store, some)
             LeaderboardStore(client, stores.deployment.name).create(
@@ -77,7 +77,7 @@ def update_leaderboards(stores: Stores, order: LeaderboardOrder, shard: int, sha
             changed += _write(client, leaderboards, store, new, is_new=True)
             changed += _write(client, leaderboards, store, rows[is_known], is_new=False)
             if order.are_foreign:
-                alive = dict(_by_segment(store, np.flatnonzero(store.is_alive(np.arange(len(store))))))
+                alive = dict(_by_segment(store, np.flatnonzero(store.has_score(np.arange(len(store))))))
                 for segment, leaderboard in leaderboards.items():
                     changed += _remove_strangers(client, leaderboard, store, alive.get(segment, np.arange(0)))
     return changed
@@ -94,10 +94,8 @@ def _items(store: ScoreStore, rows: Numbers) -> pa.Array:
 
 
 def _entries(store: ScoreStore, rows: Numbers) -> pa.Array:
-    scores = pc.if_else(store.is_alive(rows), store.scores(rows), None)
-    return entry_texts(
-        store.chart, scores, None if store.chart.is_summed else store.set_at(rows), ~store.is_shown(rows)
-    )
+    scores = pc.if_else(store.has_score(rows), store.scores(rows), None)
+    return entry_texts(store.chart, scores, store.set_at(rows), ~store.is_shown(rows))
 
 
 def _write(

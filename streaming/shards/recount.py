@@ -17,6 +17,7 @@ from hitparade.streaming.state.changes import Changes
 from hitparade.streaming.state.events import without_values
 from hitparade.streaming.state.moment import Moment, Target
 from hitparade.streaming.state.stores import Stores
+from hitparade.streaming.state.verdicts import ItemVerdicts
 
 
 class Recount:
@@ -24,7 +25,7 @@ class Recount:
 
     def __init__(self, deployment: Deployment, moment: Moment, position: int, whole_charts: Set[str]) -> None:
         self.position = position
-        self._whole_charts = whole_charts
+        self.whole_charts = whole_charts
         self._charts = deployment.charts
         exact = {n: c if n in whole_charts else replace(c, sketch=None) for n, c in deployment.charts.items()}
         self.stores = Stores(replace(deployment, charts=exact), moment)
@@ -33,11 +34,12 @@ class Recount:
         """Holds the recounted events that are dated after the recount's moment."""
         self.meanwhile: list[Moment | tuple[Target, Changes]] = []
         """Holds, in order, the moves of time and the changes that ticks have made since the recount began."""
+        self.item_rules: list[pa.Table] = []
+        self.open_charts: Set[str] | None = None
+        """With `item_rules`, this makes up new `ItemRules`. It is None if the old ones still hold."""
 
     def covers(self, target: Target, changes: Changes) -> Numbers:
-        return (
-            np.ones(len(changes), bool) if target.chart in self._whole_charts else changes.among(self.items)
-        )
+        return np.ones(len(changes), bool) if target.chart in self.whole_charts else changes.among(self.items)
 
     def finish(self, live: Stores, waiting: list[pa.Table]) -> list[pa.Table]:
         """Replaces the live rows, and returns the events that still wait for their time."""
@@ -46,15 +48,26 @@ class Recount:
                 self.stores.move(done)
             elif len(rows := np.flatnonzero(self.covers(*done))):
                 self.stores[done[0]].add(done[1].take(rows).trimmed())
-        live.replace_charts(self.stores, self._whole_charts)
-        live.replace_items(self.stores, self.items, self._charts.keys() - self._whole_charts)
+        live.replace_charts(self.stores, self.whole_charts)
+        live.replace_items(self.stores, self.items, self._charts.keys() - self.whole_charts)
+        if self.open_charts is not None:
+            live.verdicts = {
+                name: self._verdicts(name, self.open_charts)
+                for name, c in self._charts.items()
+                if c.has_rules
+            }
+            self.item_rules = []
         self.stores = live  # This frees its own stores. `covers` is still asked later.
         return [*self.waiting, *map(self._uncovered, waiting)]
+
+    def _verdicts(self, chart: str, open_charts: Set[str]) -> ItemVerdicts:
+        rows = (part.filter(pc.field("chart") == chart) for part in self.item_rules)
+        return ItemVerdicts(list(filter(len, rows)), is_open=chart in open_charts)
 
     def _uncovered(self, events: pa.Table) -> pa.Table:
         """Takes from waiting events the values that the recount has too, so that none counts twice."""
         is_early = events["position"].to_numpy() <= self.position
         is_listed = is_early & np.asarray(pc.is_in(events["item_id"], self.items))
         for name, chart in self._charts.items():
-            events = without_values(events, is_early if name in self._whole_charts else is_listed, [chart])
+            events = without_values(events, is_early if name in self.whole_charts else is_listed, [chart])
         return events

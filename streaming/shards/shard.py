@@ -22,14 +22,14 @@ import pyarrow as pa
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Rolling
 from hitparade.streaming.shards.catalog import Catalog
-from hitparade.streaming.shards.judge import Judge, Judged, ids_of
+from hitparade.streaming.shards.judge import Judge, Judged, ids_of, reversed_ids
 from hitparade.streaming.shards.leaderboards import LeaderboardOrder, update_leaderboards
 from hitparade.streaming.shards.memory import require_memory
 from hitparade.streaming.shards.publishing import PublishOrder, PublishOutcome, publish_boards
 from hitparade.streaming.shards.recount import Recount
 from hitparade.streaming.shards.wire import Directory, Shards
 from hitparade.streaming.state.changes import Changes
-from hitparade.streaming.state.claims import claims_for_shards
+from hitparade.streaming.state.claims import claims_for_shards, split
 from hitparade.streaming.state.counts import Block
 from hitparade.streaming.state.events import changes_of_events
 from hitparade.streaming.state.moment import Moment, Target
@@ -95,6 +95,14 @@ class Shard:
             known = (events[name].to_numpy() for name in ("time", "position", "_tap_item_hint"))
             self._judge.ids.remember(ids_of(events), *known)
 
+    def _take_reversed(self, named: pa.Table) -> None:
+        with self._lock:
+            self._judge.remember_reversed(named)
+
+    def _take_rules(self, rows: pa.Table) -> None:
+        assert self._recount
+        self._recount.item_rules.append(rows)
+
     def _take_claims(self, claims: pa.Table, blocks: Collection[Block], sign: int) -> None:
         with self._lock:
             self._judge.counts.count(claims, blocks, sign)
@@ -137,6 +145,7 @@ class Shard:
     def keep_ids(self, starts: Sequence[int]) -> None:
         with self._lock:
             self._judge.ids.keep(starts)
+            self._judge.reversed_ids.keep(starts)
 
     def keep_counts(self, blocks: Collection[Block]) -> None:
         with self._lock:
@@ -149,7 +158,11 @@ class Shard:
             if token in unused or time.monotonic() > since + _ABANDONED_S:
                 del self._staged[token]
         with self._lock:
-            return self._judge.drop_copies(parts)
+            judged = self._judge.drop_copies(parts)
+        if self._deployment.reverses and self._judge.events is not None:
+            for shard, named in split(reversed_ids(self._judge.events), "_tap_id", self._shard_count):
+                self._send(shard, "reversed", named)
+        return judged
 
     def claim(self) -> None:
         """Sends each event's claims on limits to the shards that count their groups."""
@@ -171,6 +184,8 @@ class Shard:
 
     def spread(self, moment: Moment) -> int:
         """Sends the changes of due events to their shards, and returns how many verdicts it keeps."""
+        for named in self._mail.pop("reversed", []):
+            self._take_reversed(named)
         new = self._judge.counted(self._mail.pop("over", []))
         if parts := self._waiting + ([] if new is None else [new]):
             events = pa.concat_tables(parts, promote_options="default")
@@ -197,7 +212,7 @@ class Shard:
                 if is_news:
                     meanwhile.append((target, changes))
             require_memory()
-            return sum(len(store) >> len(store.chart.rollup) for store, _ in self._stores.open_ones())
+            return sum(len(store) >> len(store.chart.summed_rollup) for store, _ in self._stores.open_ones())
 
     def begin_leaving(self, span: Rolling, moment: Moment) -> None:
         with self._lock:
@@ -206,6 +221,10 @@ class Shard:
 
     def begin_recount(self, position: int, whole_charts: Set[str]) -> None:
         self._recount = Recount(self._deployment, self._stores.moment, position, whole_charts)
+
+    def expect_rules(self, open_charts: Set[str]) -> None:
+        assert self._recount
+        self._recount.open_charts = open_charts
 
     def finish_recount(self, step: int, verdicts_up_to: int, is_urgent: bool) -> None:
         assert self._recount
@@ -218,7 +237,7 @@ class Shard:
                 self._recounted[span].append(recount)
             self._judge.forget_verdicts(verdicts_up_to)
             if is_urgent:
-                self._stores.hurry(recount.items)
+                self._stores.hurry(recount.items, recount.whole_charts)
 
     def write_leaderboards(self, order: LeaderboardOrder) -> int:
         with self._lock:

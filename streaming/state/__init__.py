@@ -16,7 +16,10 @@ These hold the totals. A store has a row for each segment and item of one chart:
     store       is their base class
     sums        is the store of a `sum` or `mean` chart
     sketch      is the same in bounded memory
+    distinct    is the same for the numbers of different values
     scores      is the store of one period of any other chart
+    formulas    is the same for the terms of a formula
+    verdicts    says which items are eligible, and what their groups are
     schedule    says when a cold segment is published
     arrays      has the growing columns and hash tables under them all
 

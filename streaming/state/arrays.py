@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import DTypeLike
 
-from hitparade.ranking.totals import Numbers
+from hitparade.ranking.totals import HIGHEST, Numbers
 
 ABSENT = -1
 LOW_HALF = 2**32 - 1
@@ -83,7 +83,11 @@ class GrowingColumns:
         return values.astype(np.int64) if values.dtype == np.int32 else values
 
     def add(self, name: str, rows: Numbers, values: Numbers) -> None:
-        """Adds values to rows, none of which may come twice. Integers take 32 bits until one needs more."""
+        """Merges values into rows, none of which may come twice. Sums take 32 bits until one needs more."""
+        if name.startswith(HIGHEST):
+            column = self.writable(name, values.dtype)
+            column[rows] = np.maximum(column.take(rows), values)
+            return
         column = self.writable(name, np.int32 if values.dtype == np.int64 else values.dtype)
         sums = column.take(rows) + values
         if column.dtype == np.int32 and np.abs(sums).max(initial=0) > np.iinfo(np.int32).max:

@@ -10,13 +10,18 @@ import pyarrow.compute as pc
 
 from hitparade.config.model import ALL, Chart
 from hitparade.ranking.segments import SEPARATOR
-from hitparade.ranking.totals import Numbers
+from hitparade.ranking.totals import Numbers, merger
 from hitparade.schemas.tables import LIMBS
 from hitparade.streaming.state.arrays import run_starts
 
 SET_AT = "_set_at"
 EVENT_ID = "_event_id"
 """Beside its limbs, these tell which of two events sets the score of a `max`, `min` or `last` chart."""
+
+
+def keeps_event_id(chart: Chart) -> bool:
+    """Says whether it matters which of two events with one time sets a score."""
+    return chart.measure == "last" or bool(chart.event_fields)
 
 
 def segment_name(values: Sequence[str]) -> bytes:
@@ -39,7 +44,8 @@ def precedence(chart: Chart, columns: Mapping[str, Numbers]) -> list[Numbers]:
     if chart.measure == "last":
         return [columns[SET_AT], columns[EVENT_ID]]
     sign = 1 if chart.measure == "max" else -1
-    return [*(sign * columns[limb] for limb in LIMBS[::-1] if limb in columns), -columns[SET_AT]]
+    ids = [columns[EVENT_ID]] if keeps_event_id(chart) else []
+    return [*(sign * columns[limb] for limb in LIMBS[::-1] if limb in columns), -columns[SET_AT], *ids]
 
 
 @dataclass(frozen=True)
@@ -54,29 +60,37 @@ class Changes:
     segment_of: Numbers
     item_of: Numbers
     columns: Mapping[str, Numbers]
+    members: pa.Array | None = None
+    """On a `distinct` chart, this has the value that each row counts. Such rows are never merged."""
 
     @classmethod
-    def of(cls, dimensions: Sequence[pa.Array], items: pa.Array, columns: Mapping[str, Numbers]) -> "Changes":
+    def of(
+        cls,
+        dimensions: Sequence[pa.Array],
+        items: pa.Array,
+        columns: Mapping[str, Numbers],
+        members: pa.Array | None = None,
+    ) -> "Changes":
         """Takes a row for each event, in which a key may come many times."""
         segments = _encoded_segments(dimensions, len(items))
         names = pc.dictionary_encode(items)
         indexes = segments.indices.to_numpy(), names.indices.to_numpy()
-        return cls(segments.dictionary, names.dictionary, *indexes, columns)
+        return cls(segments.dictionary, names.dictionary, *indexes, columns, members)
 
     def __len__(self) -> int:
         return len(self.segment_of)
 
     def take(self, rows: Numbers) -> "Changes":
         columns = self._mapped(lambda name: self.columns[name].take(rows))
-        return Changes(
-            self.segments, self.items, self.segment_of.take(rows), self.item_of.take(rows), columns
-        )
+        members = None if self.members is None else self.members.take(rows)
+        keys = self.segment_of.take(rows), self.item_of.take(rows)
+        return Changes(self.segments, self.items, *keys, columns, members)
 
     def trimmed(self) -> "Changes":
         """Drops the segments and items that no row has."""
         segments, segment_of = _used(self.segments, self.segment_of)
         items, item_of = _used(self.items, self.item_of)
-        return Changes(segments, items, segment_of, item_of, self.columns)
+        return Changes(segments, items, segment_of, item_of, self.columns, self.members)
 
     def among(self, items: pa.Array) -> Numbers:
         """Says whether each row is of one of these items."""
@@ -88,7 +102,7 @@ class Changes:
         Rows are merged first, since each rollup doubles them.
         """
         changes = self._merged(chart)
-        for name in chart.rollup:
+        for name in chart.summed_rollup:
             changes = changes._rolled_up(chart, chart.by.index(name))
         owner_of = owners(chart.name, changes.segments.to_pylist(), shards).take(changes.segment_of)
         for shard in np.flatnonzero(np.bincount(owner_of)):
@@ -104,14 +118,16 @@ class Changes:
         return {name: made[id(values)] for name, values in self.columns.items()}
 
     def _merged(self, chart: Chart) -> "Changes":
+        if self.members is not None:
+            return self
         keys = self.segment_of.astype(np.int64) * len(self.items) + self.item_of
         order = np.argsort(keys)
         starts = run_starts(keys.take(order))
         if len(starts) == len(keys):
             return self
-        if not chart.is_summed:
+        if chart.is_picked:
             return self.take(_winners(keys, order, precedence(chart, self.columns)))
-        sums = self._mapped(lambda name: np.add.reduceat(self.columns[name].take(order), starts))
+        sums = self._mapped(lambda name: merger(name).reduceat(self.columns[name].take(order), starts))
         return replace(replace(self, columns={}).take(order.take(starts)), columns=sums)
 
     def _rolled_up(self, chart: Chart, dimension: int) -> "Changes":
@@ -131,6 +147,7 @@ class Changes:
             np.concatenate([narrow.segment_of, wide.segment_of]),
             np.concatenate([narrow.item_of, wide.item_of]),
             self._mapped(lambda name: np.concatenate([narrow.columns[name], wide.columns[name]])),
+            None if self.members is None else pa.concat_arrays([narrow.members, wide.members]),
         )
 
 

@@ -7,7 +7,12 @@ import pyarrow as pa
 
 from hitparade.config.model import ALWAYS, Deployment, Limit
 from hitparade.config.spelling import short_hash
+from hitparade.config.windows import Calendar
+from hitparade.core.clock import HOUR
+from hitparade.ranking.limit_periods import Every
 from hitparade.ranking.limits import rules
+from hitparade.ranking.totals import Numbers
+from hitparade.streaming.state.counts import block_kind
 from hitparade.streaming.state.events import value_column
 
 _SCRAMBLE = np.int64(-0x61C8864680B583EB)
@@ -23,6 +28,16 @@ def condition_column(limit: Limit) -> str:
     return f"_tap_meets_{short_hash(limit.where.sql, 12)}"
 
 
+def period_column(calendar: Calendar) -> str:
+    return f"_tap_period_{calendar.unit}"
+
+
+def period_numbers(events: pa.Table, every: Every) -> Numbers:
+    if isinstance(every, Calendar):
+        return np.asarray(events[period_column(every)].to_numpy())
+    return np.asarray(events["time"].to_numpy() // every)
+
+
 def claims_for_shards(
     events: pa.Table, deployment: Deployment, shards: int
 ) -> Iterator[tuple[int, pa.Table]]:
@@ -36,7 +51,9 @@ def claims_for_shards(
             applies &= np.asarray(events[condition_column(limit)])
         rows = np.flatnonzero(applies)
         own = {name: values.take(rows) for name, values in known.items()}
-        period = (own["time"] // limit.every << 16) + number
+        own["block"] = period_numbers(events, block_kind(limit)).take(rows)
+        is_block = isinstance(limit.every, Calendar) or limit.every >= HOUR
+        period = (own["block"] if is_block else period_numbers(events, limit.every).take(rows)) << 16 | number
         group = {"hash": sources.take(rows).to_numpy() ^ period * _SCRAMBLE, "check": checks.take(rows)}
         parts.append(pa.table(own | group | {"rule": np.full(len(rows), number, np.int32), "row": rows}))
     return split(pa.concat_tables(parts), "hash", shards)

@@ -30,14 +30,15 @@ class SegmentRows(Protocol):
     def __len__(self) -> int: ...
     def segment_count(self) -> int: ...
     def segment_of(self, rows: Numbers) -> Numbers: ...
-    def is_shown(self, rows: Numbers) -> Numbers: ...
+    def may_fill(self, rows: Numbers, scores: Numbers) -> Numbers: ...
 
 
 class Contenders:
     """Keeps the contenders of one window, for all segments of a store.
 
     `score` gives what rows cannot pass without a change. With a `length` of zero there are no cuts. A hidden
-    row fills no place on a board, unless `counts_hidden` is set. It stays, ready to be restored.
+    row fills no place on a board, unless `counts_hidden` is set. It stays, ready to be restored. Nor does a
+    row fill one that `at_most` passes over.
 
     Inside, a contender is the one number `segment << 32 | row`, so that a sort groups them by segment.
     """
@@ -80,7 +81,7 @@ class Contenders:
         members = self._withdraw(segments)
         scores = self._score(members & LOW_HALF)
         cuts = self._cuts_now()
-        is_clear = self._may_fill(members) & (just_below(scores) > cuts.take(members >> 32))
+        is_clear = self._may_fill(members, scores) & (just_below(scores) > cuts.take(members >> 32))
         clear = np.bincount(members[is_clear] >> 32, minlength=len(cuts))
         self._keep(members := self._pruned(members, scores))
         if len(short := segments[(cuts.take(segments) > NO_SCORE) & (clear.take(segments) < self._length)]):
@@ -109,8 +110,12 @@ class Contenders:
             if len(pieces) > _MOST_PIECES:
                 pieces[:] = [distinct(pieces)]
 
-    def _may_fill(self, members: Numbers) -> Numbers:
-        return np.ones(len(members), bool) if self._counts_hidden else self._rows.is_shown(members & LOW_HALF)
+    def _may_fill(self, members: Numbers, scores: Numbers) -> Numbers:
+        return (
+            np.ones(len(members), bool)
+            if self._counts_hidden
+            else self._rows.may_fill(members & LOW_HALF, scores)
+        )
 
     def _pruned(self, members: Numbers, scores: Numbers) -> Numbers:
         """Raises the cut of each crowded segment, to leave half as many again as its board needs."""
@@ -118,7 +123,7 @@ class Contenders:
         cuts = self._cuts_now()
         spare = self._length + self._length // 2 + 1
         if self._length:
-            filling = np.flatnonzero(self._may_fill(members) & (scores > cuts.take(segments)))
+            filling = np.flatnonzero(self._may_fill(members, scores) & (scores > cuts.take(segments)))
             starts = run_starts(segments.take(filling))
             own = scores.take(filling)
             ends = np.append(starts[1:], len(filling))

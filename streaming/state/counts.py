@@ -13,25 +13,37 @@ import numpy as np
 import pyarrow as pa
 
 from hitparade.config.model import Limit
-from hitparade.core.clock import HOUR, Duration, Instant
+from hitparade.config.windows import Calendar
+from hitparade.core.clock import HOUR, Instant
+from hitparade.ranking.limit_periods import Every, span_of
 from hitparade.ranking.totals import Numbers
 from hitparade.streaming.state.runs import Fingerprints, Runs
 
 
 class Block(NamedTuple):
-    length: Duration
-    start: Instant
+    """This is the period with that number, among those that `block_kind` gives."""
+
+    kind: Every
+    number: int
+
+    @property
+    def span(self) -> tuple[Instant, Instant]:
+        return span_of(self.kind, range(self.number, self.number + 1))
 
 
-def block_length(limit: Limit) -> Duration:
-    return -(-HOUR // limit.every) * limit.every
+def block_kind(limit: Limit) -> Every:
+    return limit.every if isinstance(limit.every, Calendar) else -(-HOUR // limit.every) * limit.every
 
 
 class LimitCounts:
-    """Judges claims. Each has its group's `hash` and `check`, and `rule`, `time`, `position`, `sequence`."""
+    """Judges claims.
+
+    Each has its group's `hash` and `check`, its `rule`, the number of its `block`, and its event's `time`,
+    `position` and `sequence`.
+    """
 
     def __init__(self, limits: Sequence[Limit]) -> None:
-        self._lengths = np.array([block_length(limit) for limit in limits], np.int64)
+        self._kinds = list(map(block_kind, limits))
         self._allowed = np.array([limit.events for limit in limits], np.int64)
         self._blocks: dict[Block, Runs] = {}
 
@@ -64,15 +76,13 @@ class LimitCounts:
 
     def _by_block(self, claims: pa.Table, rows: Numbers) -> Iterator[tuple[Block, Numbers]]:
         """Yields the kept blocks that the rows may lie in, each with indexes into `rows`."""
-        lengths = self._lengths.take(claims["rule"].to_numpy().take(rows))
-        times = claims["time"].to_numpy().take(rows)
-        first = times.min()
-        last = times.max()
+        rules, numbers = (claims[name].to_numpy().take(rows) for name in ("rule", "block"))
+        first = numbers.min()
+        last = numbers.max()
         for block in self._blocks:
-            end = block.start + block.length
-            if block.start <= last and first < end:
-                is_inside = (lengths == block.length) & (times >= block.start) & (times < end)
-                yield block, np.flatnonzero(is_inside)
+            if first <= block.number <= last:
+                is_of_kind = np.array([kind == block.kind for kind in self._kinds]).take(rules)
+                yield block, np.flatnonzero(is_of_kind & (numbers == block.number))
 
 
 def _groups(claims: pa.Table) -> Fingerprints:

@@ -1,8 +1,8 @@
-"""Remembers the event ids that arrived lately, each with the earliest `ts` that it has come with.
+"""Remembers the event ids that arrived lately, each with the `ts` of the copy that counts.
 
 They are kept in generations, each from some position of the log on, so that the oldest can go at once.
 The time shares its 64 bits with 8 of the item's hash. Those tell most conflicts from plain copies, and take
-no memory of their own.
+no memory of their own. Under `duplicates: latest` times are negated, so that the lowest still wins.
 """
 
 from collections.abc import Sequence
@@ -10,8 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hitparade.config.model import Duplicates
 from hitparade.ranking.totals import Numbers
 from hitparade.streaming.state.runs import Fingerprints, Runs
+
+REVERSED = ("_tap_reversed", "_tap_reversed_check")
+"""These columns have the fingerprint of the id that an event reverses."""
 
 _NEVER = np.iinfo(np.int64).max
 _HINT_BITS = 8
@@ -29,16 +33,17 @@ class Arrivals(NamedTuple):
 
 class Copies(NamedTuple):
     is_beaten: Numbers
-    """Says for each row whether an earlier copy counts in its place."""
+    """Says for each row whether another copy counts in its place."""
     displaces: Numbers
-    """These rows are dated before a copy that has counted."""
+    """These rows beat a copy that has counted."""
     displaced_times: Numbers
     conflicts: int
     """This many rows have the id of an event on another item."""
 
 
 class RecentIds:
-    def __init__(self) -> None:
+    def __init__(self, rule: Duplicates = "earliest") -> None:
+        self._sign = -1 if rule == "latest" else 1
         self._generations: dict[int, Runs] = {}
 
     def keep(self, starts: Sequence[int]) -> None:
@@ -49,7 +54,7 @@ class RecentIds:
             self._generations[start].settle()
 
     def remember(self, ids: Fingerprints, times: Numbers, positions: Numbers, item_hints: Numbers) -> None:
-        packed = _packed(times, item_hints)
+        packed = _packed(self._sign * times, item_hints)
         order = np.argsort(ids.hashes)
         starts = list(self._generations)
         generations = np.maximum(np.searchsorted(starts, positions.take(order), side="right") - 1, 0)
@@ -57,17 +62,24 @@ class RecentIds:
             rows = order[generations == number]
             self._generations[starts[number]].add(ids.take(rows), packed.take(rows))
 
+    def knows(self, ids: Fingerprints) -> Numbers:
+        return np.asarray(self._lowest(ids) != _NEVER)
+
     def judge(self, arrivals: Arrivals) -> Copies:
         """Finds the copies, and remembers the ids. One held for review beats none, and is not kept."""
-        order, starts = arrivals.ids.grouped(arrivals.times, arrivals.positions, arrivals.sequences)
+        sign = self._sign
+        precedence = arrivals.times, arrivals.positions, arrivals.sequences
+        order, starts = arrivals.ids.grouped(*(precedence if sign > 0 else (-key for key in precedence)))
         ids = arrivals.ids.take(order)
-        packed = _packed(arrivals.times, arrivals.item_hints).take(order)
+        packed = _packed(sign * arrivals.times, arrivals.item_hints).take(order)
         may_win = ~arrivals.is_held.take(order)
-        earliest = np.minimum.reduce([runs.find(ids) for runs in self._generations.values()])
+        earliest = self._lowest(ids)
         # `ahead` counts the earlier copies in this tick that could beat each delivery.
         ahead = np.cumsum(may_win) - may_win
         ahead -= np.repeat(ahead.take(starts), np.diff(starts, append=len(order)))
-        is_beaten = (ahead > 0) | (earliest >> _HINT_BITS <= packed >> _HINT_BITS)
+        # Of two with one time, the first to arrive wins, or else the last.
+        beats = np.less_equal if sign > 0 else np.less
+        is_beaten = (ahead > 0) | beats(earliest >> _HINT_BITS, packed >> _HINT_BITS)
         displaces = np.flatnonzero(may_win & ~is_beaten & (earliest != _NEVER))
         winners = np.flatnonzero(may_win & ~is_beaten)
         counting = earliest.copy()
@@ -83,10 +95,13 @@ class RecentIds:
         latest.add(ids.take(kept), counting.take(kept))
         by_row = np.empty(len(order), bool)
         by_row[order] = is_beaten
-        return Copies(
-            by_row, order.take(displaces), earliest.take(displaces) >> _HINT_BITS, int(is_conflict.sum())
-        )
+        displaced_times = sign * (earliest.take(displaces) >> _HINT_BITS)
+        conflicts = int(is_conflict.sum()) if sign > 0 else 0  # A later version may name any item.
+        return Copies(by_row, order.take(displaces), displaced_times, conflicts)
+
+    def _lowest(self, ids: Fingerprints) -> Numbers:
+        return np.asarray(np.minimum.reduce([runs.find(ids) for runs in self._generations.values()]))
 
 
 def _packed(times: Numbers, item_hints: Numbers) -> Numbers:
-    return np.asarray(np.maximum(times, _EARLIEST) << _HINT_BITS | item_hints.astype(np.uint8))
+    return np.asarray(np.clip(times, _EARLIEST, -_EARLIEST - 2) << _HINT_BITS | item_hints.astype(np.uint8))

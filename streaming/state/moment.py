@@ -16,7 +16,10 @@ class Target(NamedTuple):
     chart: str
     window: str | None = None
     start: Instant | None = None
-    """This is where the period or the step starts. It is None for all time, and a whole rolling window."""
+    """This is where the period or the step starts. It is None for all time, and a whole rolling window.
+
+    It is None for a local calendar too, where each segment is in the period of its own zone.
+    """
 
 
 def has_periods(chart: Chart) -> bool:
@@ -42,8 +45,8 @@ class Moment:
         """Names the store that has the window's boards."""
         if not has_periods(chart):
             return Target(chart.name)
-        is_rolling = isinstance(window.kind, Rolling)
-        return Target(chart.name, window.name, None if is_rolling else window.start(self.as_of))
+        is_lasting = isinstance(window.kind, Rolling) or (chart.zoned_by and window.local)
+        return Target(chart.name, window.name, None if is_lasting else window.start(self.as_of))
 
     def ended(self, chart: Chart) -> Iterator[Period]:
         own = (period for period in self.periods if period.chart == chart.name)

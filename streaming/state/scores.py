@@ -10,13 +10,13 @@ from hitparade.config.windows import Window
 from hitparade.ranking import limbs
 from hitparade.ranking.listing import list_picks
 from hitparade.ranking.rendering import Rendered
-from hitparade.ranking.totals import Numbers
-from hitparade.schemas.tables import LIMBS
-from hitparade.streaming.state.changes import EVENT_ID, SET_AT, Changes, precedence
-from hitparade.streaming.state.contenders import NO_SCORE, Contenders
+from hitparade.ranking.totals import REACHED, TIME_OFFSET, Numbers
+from hitparade.schemas.tables import LIMBS, SHOWN
+from hitparade.streaming.state.changes import EVENT_ID, SET_AT, Changes, keeps_event_id, precedence
+from hitparade.streaming.state.contenders import NO_SCORE
 from hitparade.streaming.state.store import Store
 
-_IS_SET = "_is_set"
+IS_SET = "_is_set"
 _STEP = "_step"
 
 
@@ -33,7 +33,7 @@ class ScoreStore(Store):
             new = dict.fromkeys(LIMBS, np.zeros(len(rows), np.int64)) | dict(changes.columns)
             wins = np.flatnonzero(self._is_beaten(rows, new))
             rows = rows.take(wins)
-            for name, values in (new | {_IS_SET: np.ones(len(changes), bool)}).items():
+            for name, values in (new | {IS_SET: np.ones(len(changes), bool)}).items():
                 if name in self.columns or name not in LIMBS or values.any():
                     self.columns.writable(name, values.dtype)[rows] = values.take(wins)
         self._note_step(rows)
@@ -47,26 +47,40 @@ class ScoreStore(Store):
         return np.flatnonzero(self.columns.writable(_STEP, np.int64) > step)
 
     def is_alive(self, rows: Numbers) -> Numbers:
+        """A total of zero keeps the time of its last change, since a late event may bring it back."""
+        return np.asarray(self.has_score(rows) | (self.columns.take(REACHED, rows) != 0))
+
+    def has_score(self, rows: Numbers) -> Numbers:
         if self.chart.is_summed:
             return np.asarray(np.logical_or.reduce(limbs.carried(self._limbs(rows))))
-        return self.columns.take(_IS_SET, rows).astype(bool)
+        return self.columns.take(IS_SET, rows).astype(bool)
 
     def scores(self, rows: Numbers) -> pa.Array:
         return limbs.exactly(self._limbs(rows))
 
     def set_at(self, rows: Numbers) -> Numbers:
+        if self.chart.has_timed_sums:
+            return self.columns.take(REACHED, rows) - TIME_OFFSET
         return self.columns.take(SET_AT, rows)
+
+    def shown(self, rows: Numbers) -> pa.Array | None:
+        """Returns the chart's `event_fields` of the events that set the scores, as JSON."""
+        if not self.chart.event_fields:
+            return None
+        return pa.array(
+            self.columns.take(SHOWN, rows).astype(object), pa.string(), mask=~self.has_score(rows)
+        )
 
     def boards(
         self, numbers: Numbers, segments: Sequence[Segment], window: Window, deployment: Deployment
     ) -> Iterator[Rendered]:
         if not self._contenders:
-            self._contenders[window.name] = Contenders(self, self._merits, self.chart.length(window))
+            self._contenders[window.name] = self._new_contenders(self._merits, self.chart.length(window))
         rows = self._contenders[window.name].of(numbers)
         rows = rows[self.is_shown(rows)]
         entries = {
             "segment": np.searchsorted(numbers, self.segment_of(rows)),
-            "item_id": self.labels(rows),
+            **self._entry_labels(rows),
             "score": self.scores(rows),
             "set_at": self.set_at(rows),
         }
@@ -82,9 +96,9 @@ class ScoreStore(Store):
         return np.where(is_listed, -scores if self.chart.measure == "min" else scores, NO_SCORE)
 
     def _exported(self, rows: Numbers) -> dict[str, Numbers]:
-        names = [*LIMBS] if self.chart.is_summed else [*LIMBS, SET_AT]
-        if self.chart.measure == "last":
-            names.append(EVENT_ID)
+        chart = self.chart
+        names = [*LIMBS, *[SET_AT] * chart.is_picked, *[REACHED] * chart.has_timed_sums]
+        names += [EVENT_ID] * keeps_event_id(chart) + [SHOWN] * bool(chart.event_fields)
         return {name: self.columns.take(name, rows) for name in names}
 
     def _is_beaten(self, rows: Numbers, new: dict[str, Numbers]) -> Numbers:

@@ -27,7 +27,7 @@ class SketchStore(SumStore):
         new = rows[rows >= held]
         for name in set(map(_slack_column, self.chart.windows)):
             self.columns.writable(name, np.float64)[new] = self.by_segment.take(name, self.segment_of(new))
-        self._add(changes, rows)
+        self._add(changes.columns, rows)
         self._evict()
 
     def max_errors(self, numbers: Numbers, window: Window) -> Numbers:

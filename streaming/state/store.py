@@ -1,15 +1,19 @@
 """Defines what all stores have: a row for each segment and item, and a note of when each segment changed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hitparade.config.model import Chart, Deployment, Segment
-from hitparade.config.windows import Window
-from hitparade.ranking.rendering import Rendered
+from hitparade.config.windows import Calendar, Window
+from hitparade.core.clock import Instant
+from hitparade.ranking.rendering import Rendered, within_caps
+from hitparade.ranking.segments import SEPARATOR
 from hitparade.ranking.totals import Numbers
+from hitparade.ranking.zones import local_starts
 from hitparade.streaming.state.arrays import (
     ABSENT,
     LOW_HALF,
@@ -21,12 +25,13 @@ from hitparade.streaming.state.arrays import (
     marked,
 )
 from hitparade.streaming.state.changes import Changes, segment_values
-from hitparade.streaming.state.contenders import Contenders
+from hitparade.streaming.state.contenders import NO_SCORE, Contenders
 from hitparade.streaming.state.kept import Kept
 from hitparade.streaming.state.moment import Moment
 from hitparade.streaming.state.schedule import Schedule
+from hitparade.streaming.state.verdicts import ItemVerdicts
 
-_FEWEST_TO_TIDY = 50_000
+FEWEST_TO_TIDY = 50_000
 
 
 class Store(ABC):
@@ -49,6 +54,9 @@ class Store(ABC):
         """Holds a ranking or a shortlist, by the name of its window."""
         self._marks = np.zeros(0, bool)
         """This is scratch space with a flag for each row. All are false between two calls."""
+        self._verdicts: ItemVerdicts | None = None
+        self._by_item = GrowingColumns()
+        """Holds the verdicts by the numbers of the items, for as many as have been asked about."""
 
     def __len__(self) -> int:
         return self._index.size
@@ -145,18 +153,78 @@ class Store(ABC):
         if self._kept and len(rows := self._rows_of_numbers(np.setxor1d(old, self._hidden))):
             self._tell_kept(rows, self.segment_of(rows), list(self._kept))
 
+    def follow(self, verdicts: ItemVerdicts | None) -> None:
+        """Sets the verdicts of `eligible` and `at_most`. New ones may change every board."""
+        if verdicts is not self._verdicts:
+            self._verdicts = verdicts
+            self._by_item = GrowingColumns()
+            self._contenders.clear()
+            self._kept.clear()
+            self.schedule.note_change(np.arange(self.segment_count()), self.moment.as_of)
+
     def is_shown(self, rows: Numbers) -> Numbers:
+        is_eligible = self._verdict("is_eligible", rows) if self._verdicts else np.ones(len(rows), bool)
         if not len(self._hidden):
-            return np.ones(len(rows), bool)
-        return np.isin(self.item_of(rows), self._hidden, invert=True, kind="table")
+            return is_eligible
+        return np.asarray(is_eligible & np.isin(self.item_of(rows), self._hidden, invert=True, kind="table"))
+
+    def may_fill(self, rows: Numbers, scores: Numbers) -> Numbers:
+        """Says which rows a board would list, if it had only these and were long enough."""
+        is_listed = self.is_shown(rows)
+        if self._verdicts and self.chart.at_most:
+            order = np.flatnonzero(is_listed)
+            best_first = rows.take(order := order.take(np.argsort(-scores.take(order))))
+            caps = np.full(self.segment_count(), self.chart.at_most.entries)
+            is_listed[order] = within_caps(
+                self.segment_of(best_first), self._verdict("group", best_first), caps
+            )
+        return is_listed
+
+    def turned(self, calendar: Calendar, since: Instant) -> Numbers:
+        """Returns the segments in whose time zones a new period has begun since that time."""
+        as_of = self.moment.as_of
+        if not (len(self) and any(zone.start(since) != zone.start(as_of) for zone in calendar.every_zone())):
+            return np.arange(0)
+        assert self.chart.zoned_by
+        parts = pc.split_pattern(self.segments.values, SEPARATOR)
+        values = pc.list_element(parts, self.chart.by.index(self.chart.zoned_by)).cast(pa.string())
+        return np.flatnonzero(local_starts(calendar, since, values) != local_starts(calendar, as_of, values))
 
     def tidy(self) -> None:
         """Each time that the rows have doubled, drops those that hold nothing, if they are many."""
-        if len(self) > max(2 * self._tidied_at, _FEWEST_TO_TIDY):
+        if len(self) > max(2 * self._tidied_at, FEWEST_TO_TIDY):
             is_alive = np.concatenate([self.is_alive(rows) for rows in chunks(len(self))])
             if is_alive.mean() < 0.75:
                 self._keep(np.flatnonzero(is_alive))
             self._tidied_at = len(self)
+
+    def _verdict(self, name: str, rows: Numbers) -> Numbers:
+        assert self._verdicts
+        known = self._by_item.size
+        self._by_item.grow(len(self.items))
+        columns = {
+            "is_eligible": self._by_item.writable("is_eligible", bool),
+            "group": self._by_item.writable("group", np.int32),
+        }
+        if known < len(self.items):
+            columns["is_eligible"][known:], columns["group"][known:] = self._verdicts.look_up(
+                self.items.values[known:]
+            )
+        return columns[name].take(self.item_of(rows))
+
+    def _entry_labels(self, rows: Numbers) -> dict[str, pa.Array | Numbers]:
+        has_groups = self._verdicts and self.chart.at_most
+        return {"item_id": self.labels(rows)} | (
+            {"group": self._verdict("group", rows)} if has_groups else {}
+        )
+
+    def _new_contenders(self, score: Callable[[Numbers], Numbers], length: int) -> Contenders:
+        """An item that is not eligible is no contender, since on a chart of new releases most are not."""
+
+        def if_eligible(rows: Numbers) -> Numbers:
+            return np.where(self._verdict("is_eligible", rows), score(rows), NO_SCORE)
+
+        return Contenders(self, if_eligible if self._verdicts else score, length)
 
     def _rows_of_numbers(self, items: Numbers) -> Numbers:
         if not (len(items := items[items != ABSENT]) and len(self)):
@@ -203,3 +271,4 @@ class Store(ABC):
         self._contenders.clear()
         self._kept.clear()
         self._hidden = np.arange(0)
+        self._by_item = GrowingColumns()

@@ -7,21 +7,22 @@ The term of a rolling window has a second column, with the sum of the events in 
 subtracted when the step leaves (see `streaming.expiry`).
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from hitparade.config.model import ONE, Chart, Deployment, Segment
-from hitparade.config.windows import Decay, Fading, Rolling, Span, Velocity, Window
+from hitparade.config.windows import Calendar, Decay, Fading, Rolling, Span, Velocity, Window
 from hitparade.ranking.listing import SMALLEST, list_sums
 from hitparade.ranking.market import market_terms
 from hitparade.ranking.rendering import Rendered
 from hitparade.ranking.score import ceilings, event_counts
 from hitparade.ranking.segments import SegmentedRows
 from hitparade.ranking.terms import NEGLIGIBLE, FadedSum, SpanSum, Term, chart_terms, count_term, terms_of
-from hitparade.ranking.totals import Numbers, Totals
+from hitparade.ranking.totals import REACHED, TIME_OFFSET, Numbers, Totals
 from hitparade.streaming.state.arrays import chunks, distinct
 from hitparade.streaming.state.changes import Changes
 from hitparade.streaming.state.contenders import NO_SCORE, Contenders
@@ -49,6 +50,8 @@ class SumStore(Store):
     def __init__(self, chart: Chart, moment: Moment) -> None:
         super().__init__(chart, moment)
         self._origin = moment.as_of
+        self._added = self.columns
+        """Changes are added to these columns, which so have the sums that are about to leave."""
         self._terms = {term.column: stored_as(term, chart) for term in chart_terms(chart)}
         self._faded = {term.column: term for term in self._terms.values() if isinstance(term, FadedSum)}
         self._markets = {
@@ -56,7 +59,7 @@ class SumStore(Store):
         }
 
     def add(self, changes: Changes) -> None:
-        self._add(changes, self._rows_for(changes))
+        self._add(changes.columns, self._rows_for(changes))
 
     def move(self, moment: Moment) -> None:
         old = self.moment
@@ -85,14 +88,22 @@ class SumStore(Store):
 
     def is_alive(self, rows: Numbers) -> Numbers:
         is_alive = np.zeros(len(rows), bool)
-        for values in self._exported(rows).values():
-            is_alive |= np.abs(values) > NEGLIGIBLE
+        for name, values in self._exported(rows).items():
+            # A total of zero keeps the time of its last change while a late event could still need it.
+            start = self.chart.earliest_start(self.moment.as_of) if name == REACHED else None
+            is_alive |= np.abs(values) > NEGLIGIBLE if start is None else values >= start + TIME_OFFSET
         return is_alive
 
     def boards(
         self, numbers: Numbers, segments: Sequence[Segment], window: Window, deployment: Deployment
     ) -> Iterator[Rendered]:
-        if isinstance(window.kind, Fading) or self.chart.measure == "mean":
+        chart = self.chart
+        if (
+            isinstance(window.kind, Fading)
+            or chart.measure == "mean"
+            or chart.has_timed_sums
+            or chart.at_most
+        ):
             return self._listed(self.contenders(numbers, window), numbers, segments, window, deployment)
         if window.name not in self._kept:
             self._kept[window.name] = Ranking(self, window, self.chart.length(window))
@@ -103,7 +114,7 @@ class SumStore(Store):
     def hot_boards(
         self, numbers: Numbers, segments: Sequence[Segment], window: Window, deployment: Deployment
     ) -> Iterator[Rendered]:
-        if not isinstance(window.kind, Velocity):
+        if not isinstance(window.kind, Velocity) or self.chart.at_most:
             return self.boards(numbers, segments, window, deployment)
         shortlist = self._kept.setdefault(window.name, Shortlist(window, self.chart.length(window)))
         assert isinstance(shortlist, Shortlist)
@@ -129,7 +140,9 @@ class SumStore(Store):
         markets = {
             name: self.by_segment.take(own, numbers) * self._scale(own) for name, own in stored.items()
         }
-        totals = self._totals(rows, terms, pa.table({"item_id": self.labels(rows)}))
+        totals = self._totals(rows, terms, pa.table(self._entry_labels(rows)))
+        if self.chart.has_timed_sums:
+            totals = replace(totals, terms={**totals.terms, REACHED: self.columns.take(REACHED, rows)})
         return Scored(rows, totals, index_of.take(self.segment_of(rows)), markets)
 
     def _listed(
@@ -145,14 +158,14 @@ class SumStore(Store):
             totals, SegmentedRows(list(segments), indexes), markets, self.is_shown(rows), window, deployment
         )
 
-    def _add(self, changes: Changes, rows: Numbers) -> None:
+    def _add(self, columns: Mapping[str, Numbers], rows: Numbers) -> None:
         segments = self.segment_of(rows)
-        for name, values in changes.columns.items():
+        for name, values in columns.items():
             values = values / self._scale(name) if name in self._faded else values
             self.columns.add(name, rows, values)
             if name in self._markets:
                 self._add_to_market(name, segments, values)
-        if not self._terms.keys().isdisjoint(changes.columns):  # What is about to leave changes no board yet.
+        if not self._terms.keys().isdisjoint(columns):  # What is about to leave changes no board yet.
             self._note_change(rows)
 
     def _add_to_market(self, name: str, segments: Numbers, values: Numbers) -> None:
@@ -160,9 +173,13 @@ class SumStore(Store):
 
     def _move_span(self, span: Span, old: Moment) -> None:
         terms = [term for term in self._terms.values() if isinstance(term, SpanSum) and term.span == span]
+        if self.chart.zoned_by and isinstance(span, Calendar):
+            if len(segments := self.turned(span, old.as_of)):
+                self._turn(span, terms, segments)
+            return
         start = span.start(self.moment.as_of)
         is_same = isinstance(span, Rolling) and old.leaving_span(span) == self.moment.leaving_span(span)
-        leaving = {} if is_same else {term.column: self.columns.pop(leaving_column(term)) for term in terms}
+        leaving = {} if is_same else {term.column: self._added.pop(leaving_column(term)) for term in terms}
         if start is None or start == span.start(old.as_of):
             return
         if start >= old.as_of:
@@ -174,10 +191,21 @@ class SumStore(Store):
 
     def _start_afresh(self, span: Span, terms: Iterable[Term]) -> None:
         if [term for term in terms if self.columns.pop(term.column) is not None]:
-            self.schedule.note_change(np.arange(self.segment_count()), self.moment.as_of)
-            for window in self._windows_of(span):
-                self._contenders.pop(window.name, None)
-                self._kept.pop(window.name, None)
+            self._rank_anew(span, np.arange(self.segment_count()))
+
+    def _turn(self, span: Span, terms: Iterable[Term], segments: Numbers) -> None:
+        """Starts a new period in these segments only."""
+        names = [term.column for term in terms if term.column in self.columns]
+        for rows in self.rows_in(segments):
+            for name in names:
+                self.columns[name][rows] = 0
+        self._rank_anew(span, segments)
+
+    def _rank_anew(self, span: Span, segments: Numbers) -> None:
+        self.schedule.note_change(segments, self.moment.as_of)
+        for window in self._windows_of(span):
+            self._contenders.pop(window.name, None)
+            self._kept.pop(window.name, None)
 
     def _subtract(self, span: Span, leaving: dict[str, Numbers]) -> None:
         if not leaving:
@@ -222,7 +250,7 @@ class SumStore(Store):
         if window.name not in self._contenders:
             # A velocity's last score swings too much for a cut to hold. `min_events` picks its contenders.
             length = 0 if isinstance(window.kind, Velocity) else self.chart.length(window)
-            self._contenders[window.name] = Contenders(self, partial(self._ceilings, window), length)
+            self._contenders[window.name] = self._new_contenders(partial(self._ceilings, window), length)
         return self._contenders[window.name]
 
     def _ceilings(self, window: Window, rows: Numbers) -> Numbers:

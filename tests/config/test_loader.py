@@ -36,7 +36,7 @@ charts:
             "exactly one of sum, mean, max, min, last, distinct, score, not sum and max",
         ),
         ("by: [country]", "top: 0", "a whole number from 1 to 100,000"),
-        ("by: [country]", "ties: earliest", "'earliest' applies to max, min and last"),
+        ("by: [country]", "ties: earliest", "a score changes with no event, so none is reached earliest"),
         ("sum: amount", "max: amount", "'hot' is a decay or velocity window"),
         ("country: label", "country: lable", "did you mean 'label'?"),
         (

@@ -285,7 +285,7 @@ def test_a_sketch_keeps_to_its_floor_and_the_floor_to_the_stated_error(offline, 
 
 
 def test_rows_that_hold_nothing_are_dropped(offline, monkeypatch):
-    monkeypatch.setattr("hitparade.streaming.state.store._FEWEST_TO_TIDY", 100)
+    monkeypatch.setattr("hitparade.streaming.state.store.FEWEST_TO_TIDY", 100)
     replay = Replay(offline, "{sum: n, by: [shop], top: 5, windows: [ring]}")
     random = np.random.default_rng(1)
     (window,) = replay.chart.windows
@@ -384,13 +384,15 @@ def test_limits_go_by_arrival_and_then_by_time():
     counts = LimitCounts([Limit(("a",), HOUR, 1), Limit(("b",), HOUR, 3)])
     seen = Counter()
     random = np.random.default_rng(1)
-    counts.keep([Block(HOUR, 0), Block(HOUR, HOUR)])
+    counts.keep([Block(HOUR, 0), Block(HOUR, 1)])
     for position in range(10):
         groups = random.integers(0, 90, 60)
         rules = groups % 2
         times = groups % 3 * HOUR + random.permutation(60)
         claims = {"hash": groups, "check": groups, "rule": rules, "time": times, "sequence": np.arange(60)}
-        over = set(counts.judge(pa.table(claims | {"position": np.full(60, position)})).tolist())
+        over = set(
+            counts.judge(pa.table(claims | {"position": np.full(60, position), "block": groups % 3})).tolist()
+        )
         seen = Counter(
             {group: count for group, count in seen.items() if group % 3 < 2}
         )  # the third is not kept

@@ -1,6 +1,6 @@
 """Finds how the boards would differ under another definition.
 
-Both sides are recounted from the same events, less the same duplicates, so only the definitions differ.
+Both sides are recounted from the same events, so only the definitions differ.
 """
 
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from hitparade.lake.catalog import current_revision
 from hitparade.lake.log import read_head
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.read_only import ReadOnlyLake
-from hitparade.lake.revisions import read_log
+from hitparade.lake.revisions import read_log, rules_at
 from hitparade.lake.sealed import read_sealed
 from hitparade.lake.seals import Seal, counting, read_seal
 from hitparade.ranking.aggregate import failures
@@ -69,7 +69,8 @@ class Definitions:
         def meaning(deployment: Deployment, chart: Chart, window: Window) -> tuple[object, ...]:
             # An expression such as hour(ts) depends on the time zone too.
             alone = replace(chart, windows=(replace(window, top=None),), top=chart.length(window))
-            return deployment.timezone, alone, frozenset(filter(chart.uses, deployment.catalog_overrides))
+            overrides = frozenset(filter(chart.uses, deployment.catalog_overrides))
+            return deployment.timezone, deployment.duplicates, alone, overrides
 
         def without_those_of(own: Deployment, rival: Deployment) -> Deployment:
             known = {meaning(rival, chart, w) for chart in rival.charts.values() for w in chart.windows}
@@ -148,7 +149,7 @@ def compare(
     names = plan.dimensions()
     key = ["chart", "window", *names, "item_id"]
     sides = []
-    found = None
+    duplicates = {}
     failed = []
     uses_seal = (seal := read_seal(lake)) is not None and plan.starts_from(seal)
     with Pins() as cleanup:
@@ -157,15 +158,18 @@ def compare(
                 continue
             use_deployment(spark, deployment)
             view = ReadOnlyLake(lake.folder, deployment)
-            log = read_log(spark, view, current_revision(view))
+            log = read_log(spark, view, revision := current_revision(view))
             log = log.where(F.col("log_position") <= mark.position)
             sealed_for = deployment if uses_seal else replace(deployment, charts={})
             sealed = read_sealed(spark, lake, sealed_for, as_of)
-            if found is None:
-                found = cleanup.adopt(all_duplicates(log, sealed))
+            if deployment.duplicates not in duplicates:
+                duplicates[deployment.duplicates] = cleanup.adopt(all_duplicates(log, deployment, sealed))
+            found = duplicates[deployment.duplicates]
             excluded = all_excluded(log, found, deployment, cleanup)
             standings = recount(log, excluded, mark, deployment, sealed if uses_seal else None)
-            listed = entries(rank(standings, deployment, hidden=read_moderation(lake).hidden), deployment)
+            rules = rules_at(spark, view, revision, as_of)
+            boards = rank(standings, deployment, hidden=read_moderation(lake).hidden, rules=rules)
+            listed = entries(boards, deployment)
             own = {name.lower() for name in deployment.dimensions}
             # A chart that lacks a dimension counts all of its values, so its board is compared with `all`.
             segments = {d: F.coalesce(d, F.lit(ALL)) if d.lower() in own else F.lit(ALL) for d in names}
@@ -173,7 +177,7 @@ def compare(
             # It is pinned, since the other side may set another time zone.
             sides.append(cleanup.add(listed.where(F.col("rank") <= depth) if depth else listed))
             if deployment is plan.other:
-                starts = {window.start(as_of) for window in deployment.windows.values()}
+                starts = {window.earliest_start(as_of) for window in deployment.windows.values()}
                 counted = without(log.where(any_of(between(start, as_of) for start in starts)), found)
                 by_reason = failures(counted, deployment).groupBy("chart", "reason").count()
                 failed = sorted(map(tuple, by_reason.collect()))

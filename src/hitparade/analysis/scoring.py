@@ -1,7 +1,7 @@
 """Takes an item's score apart, whether or not a board lists it."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import partial
@@ -15,9 +15,13 @@ from pyspark.sql import functions as F
 from hitparade.config.model import Chart, Deployment
 from hitparade.config.windows import Decay, Velocity, Window
 from hitparade.core.clock import Instant
+from hitparade.ranking import limbs
 from hitparade.ranking.aggregate import winner
+from hitparade.ranking.columns import id_table
+from hitparade.ranking.formulas import merged_terms, scores_of_terms
+from hitparade.ranking.item_rules import GROUP, IS_ELIGIBLE, ItemRules, with_rules
 from hitparade.ranking.market import Rest, market_sums, market_terms, rest_of_board
-from hitparade.ranking.rank import LABELS, by_segment
+from hitparade.ranking.rank import LABELS, by_segment, counted_once
 from hitparade.ranking.score import (
     event_counts,
     exact_means,
@@ -29,6 +33,8 @@ from hitparade.ranking.score import (
 from hitparade.ranking.segments import SEGMENT
 from hitparade.ranking.terms import Term, chart_terms, terms_of
 from hitparade.ranking.totals import Numbers, Totals, fold
+from hitparade.schemas.tables import TERM_VALUES
+from hitparade.serving.board import Entry
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,10 @@ class Scoring:
     score: Decimal | None
     """This is None if no event sets a score."""
     obstacle: str | None = None
-    """This keeps the item off any board: no_events, not_above_zero, min_score, min_events or hidden."""
+    """This keeps the item off the board, however long that is.
+
+    It is no_events, not_above_zero, min_score, min_events, no_finite_score, not_eligible, at_most or hidden.
+    """
     terms: dict[str, float] = field(default_factory=dict)
     set_by: tuple[str, Instant] | None = None
     """Holds the id and time of the event that sets a `max`, `min` or `last` score."""
@@ -45,8 +54,10 @@ class Scoring:
 def take_apart(rows: DataFrame, item: str, deployment: Deployment) -> Scoring:
     """`rows` are the standings of one segment. `deployment` has its chart, with one window."""
     (chart,) = deployment.charts.values()
-    if chart.measure == "sum":
-        return _of_sum(rows, item, deployment)
+    if chart.measure in ("sum", "distinct"):
+        return _of_sum(counted_once(rows, deployment), item, deployment)
+    if chart.formula:
+        return _of_formula(rows, item, chart)
     if chart.measure == "mean":
         return _of_mean(rows, item, chart)
     won = rows.where(F.col("item_id") == item).groupBy("item_id").agg(winner(deployment))
@@ -55,6 +66,38 @@ def take_apart(rows: DataFrame, item: str, deployment: Deployment) -> Scoring:
     ).collect():
         return Scoring(value, set_by=(event_id, ts))
     return Scoring(None, "no_events")
+
+
+def broken_rule(
+    rules: ItemRules, chart: Chart, item: str, scoring: Scoring, entries: Sequence[Entry]
+) -> str | None:
+    """Returns the rule that keeps an item with a score off the board, if one does."""
+    sign = -1 if chart.measure == "min" else 1
+    above = [entry.item_id for entry in entries if sign * (Decimal(entry.score) - (scoring.score or 0)) >= 0]
+    if item in above:
+        return None
+    asked = id_table(rules.rows.sparkSession, "item_id", [item, *above]).withColumn(
+        "chart", F.lit(chart.name)
+    )
+    verdicts = {row["item_id"]: row for row in with_rules(asked, rules).collect()}
+    if not verdicts[item][IS_ELIGIBLE]:
+        return "not_eligible"
+    group = verdicts[item][GROUP]
+    is_full = chart.at_most and sum(verdicts[each][GROUP] == group for each in above) >= chart.at_most.entries
+    return "at_most" if group and is_full else None
+
+
+def _of_formula(rows: DataFrame, item: str, chart: Chart) -> Scoring:
+    assert chart.formula
+    found = rows.where(F.col("item_id") == item).groupBy("chart").agg(merged_terms([chart])).toArrow()
+    if not len(found):
+        return Scoring(None, "no_events")
+    values = zip(chart.formula.terms, found[TERM_VALUES][0].as_py(), strict=True)
+    terms = {term.name: float(value) for term, value in values}
+    score = scores_of_terms(chart.formula, found[TERM_VALUES])
+    if not np.isfinite(score).all():
+        return Scoring(None, "no_finite_score", terms)
+    return Scoring(limbs.rounded(score)[0].as_py(), None, terms)
 
 
 def _of_mean(rows: DataFrame, item: str, chart: Chart) -> Scoring:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from hitparade.config.model import ALWAYS, ONE, Chart, Deployment, Segment
+from hitparade.config.model import ALWAYS, Chart, Deployment, Field, Segment
 from hitparade.core.clock import Instant
-from hitparade.ranking.aggregate import contributions
+from hitparade.ranking.contributions import contributions
 from hitparade.ranking.duplicates import DELIVERY
 from hitparade.ranking.expressions import attempt
 from hitparade.ranking.limits import with_verdicts
@@ -47,17 +47,18 @@ def judge(
     marked = events.join(repeated, DELIVERY, "left")
     marked = marked.join(_in_segment(events, segment, deployment), DELIVERY, "left")
     marked = with_verdicts(marked, excluded.limited, deployment, F.lit(True))
+    window = chart.windows[0].local_to(dict(zip(chart.by, segment.values, strict=True)))
     used = _used_fields(chart, deployment)
     alike = Window.partitionBy("_verdict")
     judged = marked.select(
-        verdict(board_grounds(marked, chart, chart.windows[0], mark))["reason"].alias("_verdict"),
-        attempt(chart, events.sparkSession)["value"].alias("_value"),
+        verdict(board_grounds(marked, chart, window, mark))["reason"].alias("_verdict"),
+        F.when(F.lit(not chart.formula), attempt(chart, events.sparkSession)["value"]).alias("_value"),
         F.unix_micros("ts").alias("_time"),
         "event_id",
         "log_source",
         "log_offset",
         *DELIVERY,
-        *used,
+        *(_plain(deployment.fields[name]) for name in used),
     ).withColumns(
         {
             "_age": F.row_number().over(alike.orderBy(*map(F.desc, ["_time", "event_id", *DELIVERY]))),
@@ -73,6 +74,16 @@ def judge(
     return [groups[name] for name in (COUNTED, *Reason) if name in groups]
 
 
+def _plain(field: Field) -> Column:
+    """Gives a time as text, since Python would be handed it in this machine's zone."""
+    is_time = field.type == "timestamp"
+    return (
+        F.date_format(field.name, "yyyy-MM-dd'T'HH:mm:ssXXX").alias(field.name)
+        if is_time
+        else F.col(field.name)
+    )
+
+
 def _used_fields(chart: Chart, deployment: Deployment) -> list[str]:
     return [
         name for name in deployment.fields if chart.uses(name) and name not in ("ts", "event_id", "item_id")
@@ -81,7 +92,9 @@ def _used_fields(chart: Chart, deployment: Deployment) -> list[str]:
 
 def _in_segment(events: DataFrame, segment: Segment, deployment: Deployment) -> DataFrame:
     """Returns the deliveries whose dimensions put them in the segment, whatever their value."""
-    chart = replace(deployment.charts[segment.chart], where=ALWAYS, value=ONE, limits=())
+    chart = deployment.charts[segment.chart].without_verdicts.counting_where(ALWAYS)
+    chart = replace(chart, item=None, distinct=None)
+    deployment = replace(deployment, charts={chart.name: chart})
     # A contribution keeps the id but not the sequence, and copies share an id.
     keyed = contributions(events.withColumn("event_id", F.col("log_sequence")), [chart], deployment)
     here = among(rolled_up(keyed, [chart], deployment), [segment], deployment)

@@ -98,6 +98,13 @@ def _standing(found: Explanation, chart: Chart, window: Window) -> str:
         case "min_events":
             events = counted(int(found.scoring.terms["events"]), "event")
             why = f"it scores {score}, but has {events}, and min_events is {chart.min_events:,}"
+        case "no_finite_score":
+            why = "the formula has no finite value for it"
+        case "not_eligible" if chart.eligible:
+            why = f"it scores {score}, but its attributes do not meet `{_sql(chart.eligible.sql)}`"
+        case "at_most" if chart.at_most:
+            most, per = chart.at_most
+            why = f"it scores {score}, but the board already lists {most:,} with the same {per}"
         case "hidden":
             why = "a moderator has hidden it, as `hitparade moderate` shows"
         case "not_above_zero":
@@ -112,7 +119,9 @@ def _gap(found: Explanation, other: Entry, chart: Chart) -> str:
     who = f"number {other.rank:,}, {other.item_id}"
     if gap := found.gap(other):
         return f"It is {digits(gap, ',')} {side} {who}, which has {digits(Decimal(other.score), ',')}."
-    rule = "the score that was set first, then the lower id" if chart.ties == "earliest" else "the lower id"
+    rule = (
+        "the score that was reached first, then the lower id" if chart.ties == "earliest" else "the lower id"
+    )
     return f"It is tied with and {side} {who}: a tie goes to {rule}."
 
 
@@ -120,6 +129,21 @@ def _score(found: Explanation, chart: Chart, window: Window) -> list[str]:
     value = f"`{_sql(chart.value.sql)}`"
     start = window.start(found.mark.as_of)
     since = "of all time" if start is None else f"since {format_instant(start)}"
+    if chart.distinct:
+        return [f"The score is the number of different values of {chart.distinct} {since}."]
+    if chart.formula:
+        parts = [
+            (
+                term.name,
+                _number(found.scoring.terms[term.name]),
+                f"the {term.measure} of `{_sql(term.value.sql)}`",
+            )
+            for term in chart.formula.terms
+        ]
+        return [
+            f"The score is `{_sql(chart.formula.text)}`, over the events {since}:",
+            *aligned(parts, "<><"),
+        ]
     if found.scoring.set_by:
         event_id, ts = found.scoring.set_by
         return [
@@ -138,18 +162,24 @@ def _score(found: Explanation, chart: Chart, window: Window) -> list[str]:
 
 
 def _verdict(verdict: str, found: Explanation, chart: Chart, window: Window) -> str:
-    value = f"`{_sql(chart.value.sql)}`"
+    values = [f"`{_sql(each.sql)}`" for each in chart.values]
+    value = " or ".join(values)
     where = f"`{_sql(chart.where.sql)}`"
     start = format_instant(window.start(found.mark.as_of) or 0)
+    rule = found.duplicates
     reasons: dict[str, str] = {
         Reason.ARRIVED_LATER: "arrived after this board was made",
-        Reason.DUPLICATE: "a duplicate of an earlier one",
+        Reason.DUPLICATE: "a duplicate of an earlier one"
+        if rule == "earliest"
+        else "replaced by a later version",
+        Reason.DELETED: "a deletion",
+        Reason.UNMATCHED: "it reverses an event that does not count on this chart",
         Reason.VOIDED: "voided by a moderator",
         Reason.HELD: "held for review",
         Reason.LIMIT: "over one of the chart's limits",
         Reason.FAILED_EXPRESSION: f"{value}{'' if where == '`true`' else f' or {where}'} fails",
         Reason.WHERE: f"{where} does not hold",
-        Reason.NULL_VALUE: f"{value} is null",
+        Reason.NULL_VALUE: f"{' or '.join([chart.distinct] if chart.distinct else values)} is null",
         Reason.OTHER_SEGMENT: f"another {' or '.join(chart.by)}",
         Reason.BEFORE_WINDOW: f"before the window, which starts at {start}",
         Reason.AFTER_WINDOW: f"not before {format_instant(found.mark.as_of)}",

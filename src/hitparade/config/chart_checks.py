@@ -28,6 +28,8 @@ def check_chart(chart: Chart, written: YamlMapping, fields: Mapping[str, Field])
             written["by"].refuse(
                 f"'{name}' is the name of a parameter or output column, and cannot be a dimension"
             )
+        if fields[name].type == "timestamp":
+            written["by"].refuse(f"'{name}' is a time, and cannot be a dimension")
     if chart.ties == "earliest" and not (chart.is_picked or chart.measure == "sum"):
         written["ties"].refuse(f"'earliest' applies to sum, max, min and last, and not to a {chart.measure}")
     if "min_events" in written and chart.measure != "mean":

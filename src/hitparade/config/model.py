@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from hitparade.config.spelling import FIRST_SPELLING, SPELLING
 from hitparade.config.windows import AllTime, Calendar, LocalZones, Rolling, Window
-from hitparade.core.clock import DAY, Duration
+from hitparade.core.clock import DAY, Duration, Instant
 
 if TYPE_CHECKING:
     from hitparade.config.airflow import AirflowSettings
@@ -215,6 +215,10 @@ class Chart:
         return self.measure in ("max", "min", "last")
 
     @property
+    def has_all_time(self) -> bool:
+        return any(isinstance(window.kind, AllTime) for window in self.windows)
+
+    @property
     def has_timed_sums(self) -> bool:
         """Says whether it keeps the time at which each total was reached, which no subtraction restores."""
         return self.measure == "sum" and self.ties == "earliest"
@@ -247,6 +251,11 @@ class Chart:
         """Names the fields without which an event does not count."""
         return [name for name in (self.item, self.distinct) if name]
 
+    @property
+    def event_fields(self) -> tuple[str, ...]:
+        """Names the fields that a leaderboard keeps of the event that set each score."""
+        return self.show if self.every_item and self.is_picked else ()
+
     def counting_where(self, condition: Expression) -> "Chart":
         """Returns a chart on which each event that meets the condition has the value 1."""
         return replace(self, where=condition, value=ONE, formula=None)
@@ -254,6 +263,11 @@ class Chart:
     @property
     def expressions(self) -> list[Expression]:
         return [self.where, *self.values, *(limit.where for limit in self.limits)]
+
+    def earliest_start(self, as_of: Instant) -> Instant | None:
+        """Returns the earliest `ts` that counts in any of its windows, or None if no event is too old."""
+        starts = [window.earliest_start(as_of) for window in self.windows]
+        return None if None in starts else min(start for start in starts if start is not None)
 
     def length(self, window: Window) -> int:
         return min(self.top, window.top or self.top)

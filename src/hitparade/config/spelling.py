@@ -71,7 +71,9 @@ class Spelling:
         dimensions = (_list(map(repr, sorted(names))) for names in (chart.by, chart.rollup))
         limits = map(self._limit, chart.limits)
         timed = ["ties=earliest"] * chart.has_timed_sums
-        return short_hash(_tuple([*measure, *dimensions, *limits, *self._keys_and_terms(chart), *timed]))
+        lasting = ["all_time"] * bool(chart.distinct and chart.has_all_time)
+        more = [*self._keys_and_terms(chart), *timed, *lasting]
+        return short_hash(_tuple([*measure, *dimensions, *limits, *more]))
 
     def _chart(self, chart: "Chart") -> str:
         return (
@@ -87,6 +89,7 @@ class Spelling:
             score=chart.formula and (parsed(chart.formula.text), [each.name for each in chart.formula.terms]),
             at_most=chart.at_most and tuple(chart.at_most),
             eligible=chart.eligible and self._sql(chart.eligible),
+            show=chart.event_fields,
         )
         return [*map(self._limit, chart.limits), *fewest, *self._keys_and_terms(chart), *listing]
 

@@ -65,7 +65,7 @@ def survey(rows: DataFrame, deployment: Deployment, columns: Collection[str] = (
         with receive(rows, deployment) as deliveries:
             # This avoids a constant, which Spark would fold into the guards around the charts' expressions.
             log = deliveries.events.withColumn("log_position", F.least(F.col("log_sequence") + 1, F.lit(1)))
-            repeats = find_duplicates(log)
+            repeats = find_duplicates(log, deployment.duplicates)
             duplicates = repeats.count()
             charts = judge(without(log, repeats), deployment)
             release(repeats)

@@ -10,6 +10,7 @@ from hitparade.ranking.columns import stacked
 from hitparade.ranking.reasons import COUNTED, Reason, chart_grounds, lacks, verdict
 
 _LABELS: dict[str, str] = {
+    Reason.DELETED: "deleted",
     Reason.FAILED_EXPRESSION: "failed expression",
     Reason.WHERE: "where false",
     Reason.NULL_VALUE: "null value",
@@ -54,7 +55,7 @@ def judge(events: DataFrame, deployment: Deployment) -> list[ChartVerdict]:
 def _verdict(chart: Chart, events: DataFrame, deployment: Deployment) -> Column:
     used = [F.col(name) for name in deployment.fields if name == "item_id" or chart.uses(name)]
     example = F.substring(F.to_json(F.struct(*used), {"ignoreNullFields": "false"}), 1, _EXAMPLE_LENGTH)
-    return verdict(chart_grounds(chart, events.sparkSession)).withField("example", example)
+    return verdict(chart_grounds(chart, events)).withField("example", example)
 
 
 def _summary(chart: Chart, groups: list[Row], deployment: Deployment) -> ChartVerdict:

@@ -6,7 +6,8 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.config.model import ALL
+from hitparade.config.model import ALL, Field
+from hitparade.lake.definitions import described_definitions
 from hitparade.lake.mentions import (
     IS_MENTION,
     flag_mentions,
@@ -17,10 +18,11 @@ from hitparade.lake.mentions import (
     with_stand_ins,
 )
 from hitparade.lake.moderation import read_moderation
-from hitparade.lake.people import ERASABLE, FOREVER, Erased, erased_in
+from hitparade.lake.people import ERASABLE, FOREVER, Erased, erased_in, mentioning_fields
 from hitparade.lake.reading import ReadableLake
-from hitparade.ranking.columns import any_of
+from hitparade.ranking.columns import any_of, on_charts
 from hitparade.schemas.events import ID_ESCAPES
+from hitparade.schemas.tables import MEMBER, RANKED, SHOWN
 
 IS_ERASED = "_is_erased"
 
@@ -59,40 +61,70 @@ def has_hash(column: str, hashes: Collection[str]) -> str:
     return f"sha2(CAST(`{column}` AS STRING), 256) IN ({', '.join(map(repr, sorted(hashes)))})"
 
 
-def is_theirs(columns: Collection[str], erasing: Erased) -> Column:
-    """Tells whether a row of totals or of a board is of an erased item, or on an erased user's own board."""
-    return any_of(_names(name, erasing[name]) for name in ERASABLE if name in columns and name in erasing)
+def is_theirs(columns: Collection[str], erasing: Erased, lake: ReadableLake) -> Column:
+    """Tells whether a row of totals or of a board is of an erased item or user, or on such a user's board."""
+    named = [_names(name, erasing[name]) for name in ERASABLE if name in columns and name in erasing]
+    for column, charts, field in _ranked_people(columns, lake):
+        if field.name == "user_id" and field.name in erasing:
+            named.append(on_charts(charts) & _names(column, erasing[field.name]))
+    return any_of(named)
 
 
 def board_mentions(
     columns: Collection[str], erasing: Erased, lake: ReadableLake
 ) -> dict[str, tuple[Column, Column]]:
     """Maps each column that may name an erased person to a condition for that, and to the stand-in."""
-    return {
+    mentions = {
         name: (_names(name, hashes), stand_in_for(F.col(name), field))
         for name, field in mentioning_columns(columns, lake).items()
         if (hashes := erased_in(field, erasing))
     }
+    ranked = [
+        (column, on_charts(charts) & _names(column, hashes))
+        for column, charts, field in _ranked_people(columns, lake)
+        if field.name != "user_id" and (hashes := erased_in(field, erasing))
+    ]
+    for column in {column for column, _ in ranked}:
+        mentions[column] = any_of(x for name, x in ranked if name == column), stand_in_text(F.col(column))
+    return mentions
+
+
+def ranks_people(lake: ReadableLake) -> bool:
+    """Says whether a chart's `item` is, or ever was, a field that holds people."""
+    return bool(_ranked_people(["chart", "item_id"], lake))
+
+
+def _ranked_people(columns: Collection[str], lake: ReadableLake) -> list[tuple[str, set[str], Field]]:
+    """Returns the column that has what charts rank, with the charts that rank each field of people."""
+    if "chart" not in columns:
+        return []
+    deployment = lake.deployment
+    charts = [c for each in (deployment, *described_definitions(lake).values()) for c in each.charts.values()]
+    found = []
+    for field in (deployment.fields["user_id"], *mentioning_fields(deployment)):
+        if names := {chart.name for chart in charts if chart.item in lake.stored_names(field.name)}:
+            found.append((RANKED if RANKED in columns else "item_id", names, field))
+    return found
 
 
 def reached_standings(rows: DataFrame, erasing: Erased, lake: ReadableLake) -> DataFrame:
     """Returns the rows that `standings_after` changes or leaves out."""
     changes = _standings_changes(rows, erasing, lake)
     is_changed = any_of(~F.col(name).eqNullSafe(value) for name, value in changes.items())
-    return rows.where(is_theirs(rows.columns, erasing) | is_changed)
+    return rows.where(is_theirs(rows.columns, erasing, lake) | is_changed)
 
 
 def standings_after(rows: DataFrame, erasing: Erased, lake: ReadableLake) -> DataFrame:
     """Returns sealed standings as the erasure leaves them."""
     if not erasing:
         return rows
-    kept = rows.where(~is_theirs(rows.columns, erasing))
+    kept = rows.where(~is_theirs(rows.columns, erasing, lake))
     return kept.withColumns(_standings_changes(rows, erasing, lake))
 
 
 def _names(column: str, hashes: Collection[str]) -> Column:
     """In a dimension, `all` is the rollup, even if someone has that id."""
-    is_rollup = F.lit(False) if column == "item_id" else F.col(column).cast("string") == ALL
+    is_rollup = F.lit(False) if column in ("item_id", RANKED) else F.col(column).cast("string") == ALL
     return F.coalesce(F.expr(has_hash(column, hashes)) & ~is_rollup, F.lit(False))
 
 
@@ -112,4 +144,10 @@ def _standings_changes(rows: DataFrame, erasing: Erased, lake: ReadableLake) -> 
     # A best score keeps the id of its event, which only breaks ties, and may be made of the person's.
     if "event_id" in rows.columns:
         changes["event_id"] = F.array_join(F.transform(F.split("event_id", ":"), replaced), ":")
+    if MEMBER in rows.columns:  # A stand-in still counts as one.
+        is_named = F.array_contains(hashes, hashed(F.col(MEMBER)))
+        changes[MEMBER] = F.when(is_named, stand_in_text(F.col(MEMBER))).otherwise(F.col(MEMBER))
+    if SHOWN in rows.columns:
+        shown = F.transform(F.map_values(F.from_json(SHOWN, "map<string,string>")), hashed)
+        changes[SHOWN] = F.when(F.size(F.array_intersect(hashes, shown)) == 0, F.col(SHOWN))
     return changes

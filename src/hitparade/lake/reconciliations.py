@@ -16,6 +16,7 @@ Outcome: TypeAlias = Literal["passed", "warned", "forced", "blocked"]
 DUPLICATES = "duplicates"
 LIMITS = "limits"
 MODERATION = "moderation"
+REVERSALS = "reversals"
 SKETCH = "sketch"
 UNEXPLAINED = "unexplained"
 """This cause is given when no other applies, or when the others are too small for the difference."""

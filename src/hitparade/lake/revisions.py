@@ -6,6 +6,9 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from hitparade.config.catalog import event_attributes
+from hitparade.config.model import Deployment
+from hitparade.core.clock import Instant
 from hitparade.lake.catalog_history import changed_items
 from hitparade.lake.erased import IS_ERASED, flag_erased, reached_events, reached_standings
 from hitparade.lake.frames import read_stored, read_table
@@ -17,6 +20,7 @@ from hitparade.lake.withdrawals import ORIGIN, read_withdrawals
 from hitparade.ranking.catalog import charted_attributes, with_catalog
 from hitparade.ranking.columns import any_of, at, id_table
 from hitparade.ranking.expressions import IS_VOID
+from hitparade.ranking.item_rules import ItemRules, judge_items
 from hitparade.schemas.events import HELD
 from hitparade.schemas.marks import Revision
 
@@ -104,10 +108,25 @@ def revised_events(spark: SparkSession, lake: ReadableLake, old: Revision, new: 
         found = found.union(
             items.select(at(seal.mark.as_of), "item_id", F.lit(seal.mark.position).cast("long"), F.lit(False))
         )
-    if old.catalog != new.catalog:
-        before, after = (charted_attributes(catalog_at(spark, lake, x), lake.deployment) for x in (old, new))
+    if old.catalog != new.catalog and (names := event_attributes(lake.deployment)):
+        before, after = (
+            charted_attributes(catalog_at(spark, lake, x), lake.deployment).select("item_id", *names)
+            for x in (old, new)
+        )
         found = found.union(among(changed_items(before, after), is_moderated=False))
     return found
+
+
+def rules_at(
+    spark: SparkSession,
+    lake: ReadableLake,
+    revision: Revision,
+    as_of: Instant,
+    deployment: Deployment | None = None,
+) -> ItemRules | None:
+    """Judges the items of the revision's catalog at that time, for these charts or for all."""
+    deployment = deployment or lake.deployment
+    return judge_items(catalog_at(spark, lake, revision), as_of, deployment) if deployment.has_rules else None
 
 
 def catalog_at(spark: SparkSession, lake: ReadableLake, revision: Revision) -> DataFrame:

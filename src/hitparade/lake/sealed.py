@@ -11,14 +11,12 @@ from hitparade.lake.frames import read_stored, read_table
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.reading import ReadableLake
 from hitparade.lake.seals import ORPHANS, Seal, read_seal, require_countable
-from hitparade.ranking.aggregate import PICK_COLUMNS, key_columns, pick_charts
+from hitparade.ranking.aggregate import standings_columns
 from hitparade.ranking.columns import on_charts, switch
 from hitparade.ranking.duplicates import DELIVERY
-from hitparade.ranking.expressions import VALUE
 from hitparade.ranking.narrowing import unbounded
 from hitparade.ranking.sealed_counts import with_slow_counts
 from hitparade.ranking.standings import Standings
-from hitparade.ranking.terms import SpanSum, deployment_terms
 
 
 def read_sealed(
@@ -36,11 +34,8 @@ def read_sealed(
 
 
 def _as_standings_of(deployment: Deployment, stored: DataFrame, seal: Seal) -> DataFrame:
-    types = dict.fromkeys(key_columns(deployment), "string")
-    for term in {*deployment_terms(deployment), *deployment_terms(unbounded(deployment))}:
-        types[term.column] = "long" if isinstance(term, SpanSum) else "double"
-    if picks := pick_charts(deployment):
-        types |= zip(PICK_COLUMNS, ("string", VALUE, "timestamp", "string"), strict=True)
+    types = standings_columns(deployment) | standings_columns(unbounded(deployment))
+    picks = [chart for chart in deployment.charts.values() if not chart.is_summed]
     has = {name.lower() for name in stored.columns}
     rows = stored.where(on_charts(seal.charts.keys() & deployment.charts.keys())).select(
         *(name if name.lower() in has else F.lit(None).cast(kind).alias(name) for name, kind in types.items())

@@ -77,6 +77,6 @@ def require_countable(seal: Seal, deployment: Deployment, as_of: Instant) -> Non
                 "Change it back, or give it a new name to count only the events that remain."
             )
         for window in chart.windows:
-            start = window.start(as_of)
+            start = window.earliest_start(as_of)
             if (as_of if start is None else start) < seal.mark.as_of:
                 raise InputError(f"{gone}, and '{window.name}' as of {format_instant(as_of)} needs them.")

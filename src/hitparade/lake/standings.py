@@ -17,7 +17,7 @@ from hitparade.lake.reading import ReadableLake
 from hitparade.lake.runs import Run
 from hitparade.lake.tables import Lake
 from hitparade.ranking.duplicates import DELIVERY
-from hitparade.ranking.limits import LIMITED
+from hitparade.ranking.limits import LIMITED, net
 from hitparade.ranking.reasons import Reason
 from hitparade.ranking.standings import Standings
 
@@ -40,13 +40,9 @@ def read_verdicts(spark: SparkSession, lake: ReadableLake, run: Run, after: int 
 
 
 def _read_limited(spark: SparkSession, lake: ReadableLake, run: Run) -> DataFrame | None:
-    if not lake.deployment.has_limits:
+    if not lake.deployment.has_verdicts:
         return None
-    verdicts = read_verdicts(spark, lake, run)
-    balance = verdicts.groupBy(LIMITED).agg(
-        F.sum(F.when(F.col("is_over"), 1).otherwise(-1)).alias("_balance")
-    )
-    return balance.where(F.col("_balance") > 0).select(LIMITED)
+    return net(read_verdicts(spark, lake, run)).where("is_over").select(LIMITED)
 
 
 def read_standings_rows(spark: SparkSession, lake: ReadableLake, version: int) -> DataFrame:

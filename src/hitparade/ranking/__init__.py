@@ -10,6 +10,9 @@ These modules decide which events count, and for how much:
     catalog        gives events the attributes of their items
     duplicates     finds the deliveries that repeat an event
     limits         finds the deliveries that are over a limit
+    limit_periods  numbers the periods of limits
+    judging        adds those that reverse an event which does not count
+    contributions  gives a row for each chart and key that an event counts on
 
 These keep the standings, on Spark's DataFrames:
 
@@ -23,11 +26,13 @@ These turn standings into boards. Those after `segments` work on arrays, so the 
 
     rank           is the Spark job that ranks standings
     entries        works out every item's score, for leaderboards
+    item_rules     judges the catalog's items by `eligible` and `at_most`
     segments       rolls rows up, and gives each segment a key
     totals         holds terms in arrays, and adds them up by key
     score, market  define the score of each kind of window
+    formulas       scores a formula over terms
     listing        chooses the entries of a board
     rendering      sorts them, and writes the board as JSON
 
-`columns`, `narrowing` and `pinning` are helpers for all of them.
+`columns`, `narrowing`, `pinning` and `zones` are helpers for all of them.
 """

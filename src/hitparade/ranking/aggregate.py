@@ -1,16 +1,18 @@
 """Adds events to standings, and moves standings forward in time.
 
-Standings are kept by chart, item and the finest dimensions. A `sum` or `mean` chart has one row with a column
-for each term. A `max`, `min` or `last` chart keeps its winning event for each window, and for each step of a
-rolling window, since a maximum cannot be subtracted.
+Standings are kept by the key of a contribution. A `sum`, `mean` or `distinct` chart has one row with a column
+for each term. Under `ties: earliest`, a sum also has the `ts` of its last change. A maximum cannot be
+subtracted, so any other chart has a row for each window, and for each step of a rolling window. That holds
+the winning event of a `max`, `min` or `last` chart, and the terms of a formula.
 """
 
+from collections.abc import Sequence
 from functools import reduce
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, GroupedData
 from pyspark.sql import functions as F
 
-from hitparade.config.model import ALL, Chart, Deployment
+from hitparade.config.model import Chart, Deployment
 from hitparade.config.windows import Rolling
 from hitparade.ranking.columns import (
     any_of,
@@ -18,17 +20,17 @@ from hitparade.ranking.columns import (
     between,
     on_charts,
     period_start,
-    plain_digits,
     stacked,
     switch,
 )
-from hitparade.ranking.expressions import attempt, value_on
+from hitparade.ranking.contributions import contributions, key_columns
+from hitparade.ranking.expressions import VALUE, attempt
+from hitparade.ranking.formulas import merged_terms
 from hitparade.ranking.limbs import split
-from hitparade.ranking.limits import is_limited
-from hitparade.ranking.terms import charts_by_term, covered_by, deployment_terms
+from hitparade.ranking.terms import SpanSum, charts_by_term, covered_by, deployment_terms
+from hitparade.ranking.zones import board_zone, in_span
 from hitparade.schemas.marks import Mark
-
-PICK_COLUMNS = ("window", "_value", "ts", "event_id")
+from hitparade.schemas.tables import SCORE, SHOWN, TERM_VALUES
 
 
 def sum_charts(deployment: Deployment) -> list[Chart]:
@@ -37,11 +39,28 @@ def sum_charts(deployment: Deployment) -> list[Chart]:
 
 def pick_charts(deployment: Deployment) -> list[Chart]:
     """Returns the `max`, `min` and `last` charts, on which one event sets an item's score."""
-    return [chart for chart in deployment.charts.values() if not chart.is_summed]
+    return [chart for chart in deployment.charts.values() if chart.is_picked]
 
 
-def key_columns(deployment: Deployment) -> list[str]:
-    return ["chart", *deployment.dimensions, "item_id"]
+def formula_charts(deployment: Deployment) -> list[Chart]:
+    return [chart for chart in deployment.charts.values() if chart.formula]
+
+
+def pick_columns(deployment: Deployment) -> list[str]:
+    """Names what the standings keep of the event that sets a score."""
+    return ["_value", "ts", "event_id", *[SHOWN] * any(c.event_fields for c in deployment.charts.values())]
+
+
+def standings_columns(deployment: Deployment) -> dict[str, str]:
+    """Returns the type of each column of the standings."""
+    types = dict.fromkeys(key_columns(deployment), "string")
+    types |= {t.column: "long" if isinstance(t, SpanSum) else "double" for t in deployment_terms(deployment)}
+    if pick_charts(deployment):
+        types |= dict.fromkeys(["window", *pick_columns(deployment)], "string") | {"_value": VALUE}
+    if formula_charts(deployment):
+        types |= {"window": "string", TERM_VALUES: f"array<{SCORE}>"}
+    has_times = "window" in types or _timed_charts(deployment)
+    return types | ({"ts": "timestamp"} if has_times else {})
 
 
 def affects(deployment: Deployment, old: Mark | None, new: Mark) -> Column:
@@ -59,9 +78,16 @@ def combine(
     """Returns the standings at `new`, given those at `old` and the events that `affects` selects."""
     parts = []
     if sum_charts(deployment):
-        parts.append(_add_up(sum_parts(standings, events, deployment, old, new), deployment))
-    if pick_charts(deployment):
-        parts.append(_combine_picks(standings, events.where(~covered_by(old)), deployment, new))
+        parts.append(_add_up(sum_parts(standings, events, deployment, old, new), deployment, new))
+    arrived = events.where(~covered_by(old))
+    key = [*key_columns(deployment), "window"]
+    if charts := pick_charts(deployment):
+        columns = pick_columns(deployment)
+        winners = _by_step(standings, arrived, charts, columns, deployment, new).agg(winner(deployment))
+        parts.append(winners.select(*key, *(f"_winner.{name}" for name in columns)))
+    if charts := formula_charts(deployment):
+        steps = _by_step(standings, arrived, charts, [TERM_VALUES, "ts"], deployment, new)
+        parts.append(steps.agg(merged_terms(charts), F.max("ts").alias("ts")).select(*key, TERM_VALUES, "ts"))
     return reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), parts)
 
 
@@ -77,7 +103,8 @@ def failures(events: DataFrame, deployment: Deployment) -> DataFrame:
 
 def _failure_reason(chart: Chart) -> str:
     where = "" if chart.where.sql == "true" else f" or `{chart.where.sql}`"
-    return f"`{chart.value.sql}`{where} fails on it, as with a division by zero or an overflow"
+    values = " or ".join(f"`{value.sql}`" for value in chart.values)
+    return f"{values}{where} fails on it, as with a division by zero or an overflow"
 
 
 def winner(deployment: Deployment) -> Column:
@@ -94,30 +121,8 @@ def winner(deployment: Deployment) -> Column:
     time = F.unix_micros("ts")
     best = F.when(measuring("max"), value).when(measuring("min"), -value).alias("_best")
     latest_or_first = F.when(measuring("last"), time).otherwise(-time).alias("_time")
-    return F.max(F.struct(best, latest_or_first, "event_id", "_value", "ts")).alias("_winner")
-
-
-def contributions(events: DataFrame, charts: list[Chart], deployment: Deployment) -> DataFrame:
-    """Returns a row for each event and chart that it counts on, with the key and the `_value`."""
-    values = {chart.name: F.when(~is_limited(chart), value_on(chart, events)) for chart in charts}
-    kept = ["item_id", "ts", "event_id", "log_position"]
-    rows = events.select(*kept, *deployment.dimensions, stacked(values, "chart", "_value"))
-    keyed = rows.withColumns({name: _dimension(name, charts, deployment) for name in deployment.dimensions})
-    has_no_board = any_of(
-        on_charts(c.name for c in charts if name in c.by and name not in c.rollup) & (F.col(name) == ALL)
-        for name in deployment.dimensions
-    )
-    return keyed.where(F.col("_value").isNotNull() & ~has_no_board)
-
-
-def dimension_text(name: str, deployment: Deployment) -> Column:
-    """Spells an event's value of a dimension as boards name it. A missing value becomes `all`."""
-    is_decimal = deployment.fields[name].type == "decimal"
-    return F.coalesce(plain_digits(F.col(name)) if is_decimal else F.col(name).cast("string"), F.lit(ALL))
-
-
-def _dimension(name: str, charts: list[Chart], deployment: Deployment) -> Column:
-    return F.when(on_charts(c.name for c in charts if name in c.by), dimension_text(name, deployment))
+    others = (name for name in pick_columns(deployment) if name != "event_id")
+    return F.max(F.struct(best, latest_or_first, "event_id", *others)).alias("_winner")
 
 
 def sum_changes(events: DataFrame, deployment: Deployment, old: Mark | None, new: Mark) -> DataFrame:
@@ -132,9 +137,12 @@ def sum_changes(events: DataFrame, deployment: Deployment, old: Mark | None, new
     # This coalesce merges nothing. It parts the generated code that follows from the scan's literal filters.
     rows = contributions(events.coalesce(2**30), sum_charts(deployment), deployment)
     rows = rows.withColumn("_rough", F.col("_value").cast("double")).withColumns(
-        split(F.col("_value"), F.col("_rough")) | {name: t.weight(old, new) for t, name in weights.items()}
+        split(F.col("_value"), F.col("_rough"))
+        | {name: t.weight(old, new, board_zone(deployment)) for t, name in weights.items()}
     )
-    return rows.select(*key_columns(deployment), *changes)
+    timed = [chart.name for chart in _timed_charts(deployment)]
+    time = [F.when(on_charts(timed) & (F.col("_value") != 0), F.col("ts")).alias("ts")] if timed else []
+    return rows.select(*key_columns(deployment), *changes, *time)
 
 
 def sum_parts(
@@ -145,35 +153,49 @@ def sum_parts(
     if standings is None or old is None:
         return rows
     carried = [
-        term.carried(F.col(term.column), old, new).alias(term.column) for term in deployment_terms(deployment)
+        term.carried(F.col(term.column), old, new, board_zone(deployment)).alias(term.column)
+        for term in deployment_terms(deployment)
     ]
     kept = standings.where(on_charts(chart.name for chart in sum_charts(deployment)))
-    return rows.unionByName(kept.select(*key_columns(deployment), *carried))
+    return rows.unionByName(kept.select(*key_columns(deployment), *carried, *["ts"] * ("ts" in rows.columns)))
 
 
 def negated(changes: DataFrame, deployment: Deployment) -> DataFrame:
     return changes.withColumns({term.column: -F.col(term.column) for term in deployment_terms(deployment)})
 
 
-def _add_up(parts: DataFrame, deployment: Deployment) -> DataFrame:
+def _timed_charts(deployment: Deployment) -> list[Chart]:
+    return [chart for chart in deployment.charts.values() if chart.has_timed_sums]
+
+
+def _add_up(parts: DataFrame, deployment: Deployment, new: Mark) -> DataFrame:
     terms = deployment_terms(deployment)
-    totals = parts.groupBy(*key_columns(deployment)).agg(*(F.sum(t.column).alias(t.column) for t in terms))
-    return totals.where(any_of(term.matters(F.col(term.column)) for term in terms))
+    timed = _timed_charts(deployment)
+    sums = [F.sum(term.column).alias(term.column) for term in terms]
+    totals = parts.groupBy(*key_columns(deployment)).agg(*sums, *[F.max("ts").alias("ts")] * bool(timed))
+    # Even a total of zero may hold the last change of its rollup.
+    is_recent = (on_charts([c.name]) & between(c.earliest_start(new.as_of), new.as_of) for c in timed)
+    return totals.where(any_of([*(term.matters(F.col(term.column)) for term in terms), *is_recent]))
 
 
-def _combine_picks(
-    standings: DataFrame | None, events: DataFrame, deployment: Deployment, new: Mark
-) -> DataFrame:
+def _by_step(
+    standings: DataFrame | None,
+    events: DataFrame,
+    charts: list[Chart],
+    columns: Sequence[str],
+    deployment: Deployment,
+    new: Mark,
+) -> GroupedData:
+    """Groups the old rows and the new contributions that are in a window, by key, window and step."""
     key = key_columns(deployment)
-    charts = pick_charts(deployment)
     names = switch((on_charts([c.name]), F.lit([window.name for window in c.windows])) for c in charts)
     rows = contributions(events, charts, deployment).withColumn("window", F.explode(names))
-    rows = rows.select(*key, *PICK_COLUMNS)
+    rows = rows.select(*key, "window", *columns)
     if standings is not None:
         rows = rows.unionByName(standings.where(on_charts(c.name for c in charts)).select(rows.columns))
     windows = {window.name: window for chart in charts for window in chart.windows}
     is_current = any_of(
-        (F.col("window") == name) & between(window.start(new.as_of), new.as_of)
+        (F.col("window") == name) & in_span(window.kind, new.as_of, board_zone(deployment))
         for name, window in windows.items()
     )
     step = switch(
@@ -181,5 +203,4 @@ def _combine_picks(
         for name, window in windows.items()
         if isinstance(window.kind, Rolling)
     )
-    winners = rows.where(is_current).groupBy(*key, "window", step.cast("long")).agg(winner(deployment))
-    return winners.select(*key, "window", "_winner._value", "_winner.ts", "_winner.event_id")
+    return rows.where(is_current).groupBy(*key, "window", step.cast("long"))

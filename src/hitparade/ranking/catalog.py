@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.config.catalog import used_attributes
+from hitparade.config.catalog import event_attributes, used_attributes
 from hitparade.config.model import Deployment
 from hitparade.schemas.events import SQL_TYPES
 
@@ -23,8 +23,9 @@ def charted_attributes(catalog: DataFrame, deployment: Deployment) -> DataFrame:
 
 
 def with_catalog(events: DataFrame, catalog: DataFrame, deployment: Deployment) -> DataFrame:
-    listed = {name: f"_listed_{name}" for name in used_attributes(deployment)}
-    known = charted_attributes(catalog, deployment).withColumnsRenamed(listed)
+    if not (listed := {name: f"_listed_{name}" for name in event_attributes(deployment)}):
+        return events
+    known = charted_attributes(catalog, deployment).select("item_id", *listed).withColumnsRenamed(listed)
     values = attribute_values({name: F.col(other) for name, other in listed.items()}, deployment)
     return events.join(known, "item_id", "left").withColumns(values).drop(*listed.values())
 

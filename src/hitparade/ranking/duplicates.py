@@ -1,4 +1,4 @@
-"""Finds the deliveries that repeat an event. Of those with one id, the earliest `ts` counts.
+"""Finds the deliveries that repeat an event. Of those with one id, the earliest or latest `ts` counts.
 
 A delivery is one row of the log. The one that counts beats its copies, which are the losers or duplicates.
 
@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
+from hitparade.config.model import Duplicates
 from hitparade.core.clock import DAY, SECOND, Duration, Instant
 from hitparade.ranking.columns import any_of, between, period_start
 from hitparade.ranking.pinning import broadcast_if_few, is_worth_broadcasting, pin, release
@@ -26,7 +27,10 @@ _NARROWEST_SPAN = 600 * SECOND
 
 
 def find_duplicates(
-    arrived: DataFrame, earlier: DataFrame | None = None, known_duplicates: DataFrame | None = None
+    arrived: DataFrame,
+    rule: Duplicates,
+    earlier: DataFrame | None = None,
+    known_duplicates: DataFrame | None = None,
 ) -> DataFrame:
     """Returns the new losers, pinned, among `arrived` and those of `earlier` that share an id with them.
 
@@ -36,34 +40,40 @@ def find_duplicates(
     # The shuffle comes first. Nearly all hashes differ, so counting them before it would gain nothing.
     counts = deliveries.select(id_hash()).repartition(HASH).groupBy(HASH).count()
     suspects = pin(counts.where(F.col("count") > 1).select(HASH))
-    found = losers(deliveries, broadcast_if_few(suspects), known_duplicates)
+    found = _losers(deliveries, rule, broadcast_if_few(suspects), known_duplicates)
     release(suspects)
     return found
 
 
-def losers(deliveries: DataFrame, suspects: DataFrame, known_duplicates: DataFrame | None) -> DataFrame:
+def _losers(
+    deliveries: DataFrame, rule: Duplicates, suspects: DataFrame, known_duplicates: DataFrame | None
+) -> DataFrame:
     """Returns the new losers, pinned, among the deliveries whose id has a suspect's hash."""
     held = [HELD] if HELD in deliveries.columns else []
     hashed = deliveries.select("event_id", "item_id", "ts", *DELIVERY, id_hash(), *held)
-    ordered = hashed.join(suspects, HASH, "left_semi").withColumn("_is_beaten", is_beaten(hashed, HASH))
+    ordered = hashed.join(suspects, HASH, "left_semi").withColumn("_is_beaten", is_beaten(hashed, rule, HASH))
     later = ordered.where("_is_beaten").select("ts", *DELIVERY, "item_id")
     return pin(later if known_duplicates is None else without(later, known_duplicates))
 
 
-def is_beaten(deliveries: DataFrame, *grouping: str) -> Column:
-    """Holds for a delivery if an earlier copy counts in its place. `grouping` only spares a shuffle."""
+def is_beaten(deliveries: DataFrame, rule: Duplicates, *grouping: str) -> Column:
+    """Holds for a delivery if another copy counts in its place. `grouping` only spares a shuffle."""
     is_held = F.coalesce(HELD, F.lit(False)) if HELD in deliveries.columns else F.lit(False)
-    copies = Window.partitionBy(*grouping, "event_id").orderBy("ts", *DELIVERY)
+    copies = Window.partitionBy(*grouping, "event_id").orderBy(
+        *map(F.desc if rule == "latest" else F.asc, ["ts", *DELIVERY])
+    )
     return F.coalesce(
         F.bool_or(~is_held).over(copies.rowsBetween(Window.unboundedPreceding, -1)), F.lit(False)
     )
 
 
-def duplicates_after_review(log: DataFrame, revised: DataFrame, known_duplicates: DataFrame) -> DataFrame:
+def duplicates_after_review(
+    log: DataFrame, rule: Duplicates, revised: DataFrame, known_duplicates: DataFrame
+) -> DataFrame:
     """Returns the new losers, pinned, among the copies of the `revised` events that were moderated."""
     decided = broadcast_if_few(revised.where("is_moderated").select(REVISED))
     # A decision on an event names every copy of it, however far apart they are.
-    return find_duplicates(log.join(decided, REVISED, "left_semi"), None, known_duplicates)
+    return find_duplicates(log.join(decided, REVISED, "left_semi"), rule, None, known_duplicates)
 
 
 def count_conflicts(log: DataFrame, duplicates: DataFrame) -> int:

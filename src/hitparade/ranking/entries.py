@@ -12,19 +12,20 @@ from pyspark.sql import functions as F
 
 from hitparade.config.model import Deployment, Segment
 from hitparade.config.periods import Period
-from hitparade.ranking.aggregate import contributions, pick_charts, sum_charts, winner
+from hitparade.ranking.aggregate import pick_charts, pick_columns, sum_charts, winner
 from hitparade.ranking.columns import any_of, at, on_charts, switch
+from hitparade.ranking.contributions import contributions
 from hitparade.ranking.limbs import joined
 from hitparade.ranking.segments import SEGMENT, SEPARATOR, rolled_up, segment_of
 from hitparade.ranking.standings import Excluded, Standings, counted_events
 from hitparade.ranking.terms import covered_by, terms_of
 from hitparade.schemas.marks import Mark
-from hitparade.schemas.tables import SCORE
+from hitparade.schemas.tables import SCORE, SHOWN
 
 LEADERBOARD = "_leaderboard"
 
 _KEY = ("chart", LEADERBOARD, "item_id")
-_NOTHING = {"_value": SCORE, "ts": "timestamp", "event_id": "string"}
+_NOTHING = {"_value": SCORE, "ts": "timestamp", "event_id": "string", SHOWN: "string"}
 
 
 def read_leaderboard(
@@ -49,7 +50,11 @@ def of_events(events: DataFrame, periods: Sequence[Period], deployment: Deployme
         for (chart, _), own in groups.items()
     )
     rows = contributions(events, list(deployment.charts.values()), deployment)
-    return _parts(rows.withColumn("_period", F.explode(F.array(*labels).cast("array<string>"))), deployment)
+    is_idle = on_charts(chart.name for chart in sum_charts(deployment)) & (F.col("_value") == 0)
+    return _parts(
+        rows.where(~is_idle).withColumn("_period", F.explode(F.array(*labels).cast("array<string>"))),
+        deployment,
+    )
 
 
 def of_standings(standings: Standings, periods: Sequence[Period], deployment: Deployment) -> DataFrame:
@@ -65,7 +70,8 @@ def of_standings(standings: Standings, periods: Sequence[Period], deployment: De
             sums = rows.where(on_charts(summed)).withColumn(
                 "_value", joined(t.column for t in terms_of(window))
             )
-            parts.append(_parts(_without(sums.where(F.col("_value") != 0), "ts", "event_id"), deployment))
+            has_changed = F.col("ts").isNotNull() if "ts" in sums.columns else F.lit(False)
+            parts.append(_parts(sums.where((F.col("_value") != 0) | has_changed), deployment))
         if picked := charts - summed:
             parts.append(_parts(rows.where(on_charts(picked) & (F.col("window") == window.name)), deployment))
     columns = ", ".join(f"{name} {kind}" for name, kind in _NOTHING.items())
@@ -98,11 +104,13 @@ def merge(parts: DataFrame, deployment: Deployment) -> DataFrame:
     merged = []
     if charts := sum_charts(deployment):
         entries = parts.where(on_charts(chart.name for chart in charts)).groupBy(*_KEY)
-        merged.append(_without(entries.agg(F.sum("_value").alias("_value")), "ts", "event_id"))
+        merged.append(_completed(entries.agg(F.sum("_value").alias("_value"), F.max("ts").alias("ts"))))
     if charts := pick_charts(deployment):
         entries = parts.where(on_charts(chart.name for chart in charts)).groupBy(*_KEY)
         won = entries.agg(winner(deployment))
-        merged.append(won.select(*_KEY, *(f"_winner.{name}" for name in _NOTHING)))
+        merged.append(
+            _completed(won.select(*_KEY, *(f"_winner.{name}" for name in pick_columns(deployment))))
+        )
     return reduce(DataFrame.unionByName, merged)
 
 
@@ -115,8 +123,10 @@ def _holds(period: Period) -> Column:
     return begun if period.end is None else begun & (F.col("ts") < at(period.end))
 
 
-def _without(rows: DataFrame, *names: str) -> DataFrame:
-    return rows.withColumns({name: F.lit(None).cast(_NOTHING[name]) for name in names})
+def _completed(rows: DataFrame) -> DataFrame:
+    return rows.withColumns(
+        {n: F.lit(None).cast(kind) for n, kind in _NOTHING.items() if n not in rows.columns}
+    )
 
 
 def _parts(rows: DataFrame, deployment: Deployment) -> DataFrame:
@@ -124,4 +134,6 @@ def _parts(rows: DataFrame, deployment: Deployment) -> DataFrame:
         rows.where(F.col("_period").isNotNull()), list(deployment.charts.values()), deployment
     )
     leaderboard = F.concat(SEGMENT, F.lit(SEPARATOR), F.col("_period").cast("binary")).alias(LEADERBOARD)
-    return segmented.select("chart", leaderboard, "item_id", F.col("_value").cast(SCORE), "ts", "event_id")
+    return _completed(segmented).select(
+        "chart", leaderboard, "item_id", *(F.col(n).cast(kind) for n, kind in _NOTHING.items())
+    )

@@ -8,8 +8,10 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import BooleanType, DataType, NumericType
 
-from hitparade.config.model import Chart, Deployment, Expression
+from hitparade.config.catalog import attributes
+from hitparade.config.model import DELETED, Chart, Deployment, Expression
 from hitparade.core.errors import InputError, unknown
+from hitparade.ranking.columns import any_of
 from hitparade.schemas.events import HELD, SQL_TYPES
 
 IS_VOID = "_is_void"
@@ -41,7 +43,11 @@ def check_expressions(spark: SparkSession, deployment: Deployment) -> None:
     for chart in deployment.charts.values():
         for condition in (chart.where, *(limit.where for limit in chart.limits)):
             _check(condition, events, BooleanType, "true or false")
-        _check(chart.value, events, NumericType, "a number")
+        for value in chart.values:
+            _check(value, events, NumericType, "a number")
+        if chart.eligible:
+            items = events.select(*attributes(deployment.fields), F.col("ts").alias("as_of"))
+            _check(chart.eligible, items, BooleanType, "true or false")
     if deployment.review:
         _check(deployment.review, events, BooleanType, "true or false")
 
@@ -80,7 +86,19 @@ def value_on(chart: Chart, events: DataFrame) -> Column:
     value = attempt(chart, events.sparkSession)["value"]
     for flag in (flag for flag in (IS_VOID, HELD) if flag in events.columns):
         value = F.when(~F.coalesce(flag, F.lit(False)), value)
-    return value
+    for name in chart.needed_fields:
+        value = F.when(F.col(name).isNotNull(), value)
+    return F.when(F.isnull(DELETED), value) if DELETED in events.columns else value
+
+
+def term_values(chart: Chart, spark: SparkSession) -> Column:
+    """Returns an array of what each event brings to the terms of the chart's formula."""
+    return _guarded(F.array(*map(_amount, chart.values)), spark)
+
+
+def holds(condition: Expression, spark: SparkSession) -> Column:
+    """Is false wherever the condition is false, is null or fails."""
+    return F.coalesce(_null_if_failing(F.expr(condition.spark_sql), spark), F.lit(False))
 
 
 def needs_review(review: Expression, spark: SparkSession) -> Column:
@@ -92,10 +110,19 @@ def needs_review(review: Expression, spark: SparkSession) -> Column:
 
 def attempt(chart: Chart, spark: SparkSession) -> Column:
     """Returns a struct whose `value` is what the event adds to the chart, or null if an expression fails."""
-    number = F.expr(chart.value.spark_sql)
+    value = _amount(chart.value)
+    if chart.formula:
+        value = F.when(~any_of(_amount(each).isNull() for each in chart.values), value)
+    return _guarded(F.struct(F.when(F.expr(chart.where.spark_sql), value).alias("value")), spark)
+
+
+def _amount(expression: Expression) -> Column:
+    number = F.expr(expression.spark_sql)
     # NaN and infinity cast to null without an error.
-    value = F.coalesce(number.cast(VALUE), F.when(number.isNotNull(), F.raise_error("not finite")))
-    result = F.struct(F.when(F.expr(chart.where.spark_sql), value).alias("value"))
+    return F.coalesce(number.cast(VALUE), F.when(number.isNotNull(), F.raise_error("not finite")))
+
+
+def _guarded(result: Column, spark: SparkSession) -> Column:
     # The condition always holds. Without it, Spark lifts what two charts have in common out of both guards.
     return F.when(F.col("log_position") > 0, _null_if_failing(result, spark))
 

@@ -23,6 +23,7 @@ EXACT = pa.decimal128(38, 6)
 
 _MILLION = 10**6
 _BILLION = 10**9
+_LARGEST = 1e31  # A decimal of 38 digits and six places holds this much.
 
 
 def split(value: Column, rough: Column) -> dict[str, Column]:
@@ -63,6 +64,17 @@ def approximately(limbs: Sequence[NDArray[np.int64]]) -> NDArray[np.float64]:
         return limbs[1].astype(np.float64)
     millionths, units, billions = carried(limbs)
     return (billions * float(_BILLION) + units) + millionths / _MILLION
+
+
+def nearest_doubles(limbs: Sequence[NDArray[np.int64]]) -> NDArray[np.float64]:
+    """Is slower than `approximately`, but below nine billion it gives the nearest double."""
+    millionths, units, billions = carried(limbs)
+    return np.asarray(((billions * float(_BILLION) + units) * _MILLION + millionths) / _MILLION)
+
+
+def rounded(doubles: NDArray[np.float64]) -> pa.Array:
+    """Returns finite doubles as decimals of six places."""
+    return pa.array(np.clip(doubles, -_LARGEST, _LARGEST)).cast(EXACT)
 
 
 def exactly(limbs: Sequence[NDArray[np.int64]]) -> pa.Array:

@@ -11,17 +11,18 @@ limit of `24h` therefore has each run read that day's events.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from hitparade.config.model import ALWAYS, ONE, Chart, Deployment, Limit
-from hitparade.core.clock import Duration
-from hitparade.ranking.columns import any_of, period_start, stacked
+from hitparade.config.model import ALWAYS, Chart, Deployment, Limit
+from hitparade.config.windows import Calendar
+from hitparade.core.clock import HOUR
+from hitparade.ranking.columns import any_of, stacked
 from hitparade.ranking.duplicates import DELIVERY, time_spans, within, without
 from hitparade.ranking.expressions import attempt, value_on
+from hitparade.ranking.limit_periods import Every, numbers_between, period_number, span_of
 from hitparade.ranking.pinning import Pins, broadcast_if_few, pin
 from hitparade.ranking.totals import HASH
 
@@ -29,8 +30,8 @@ RULE = "_rule"
 VERDICT = [*DELIVERY, "chart", "limit_number"]
 LIMITED = ["ts", *VERDICT, "item_id"]
 
-Reach: TypeAlias = Mapping[Duration, Column]
-"""Gives, for each length of period, a condition on `ts` that selects the whole periods to judge."""
+Reach: TypeAlias = Mapping[Every, Column]
+"""Gives, for each kind of period, a condition that selects the events of the whole periods to judge."""
 
 
 class Rule(NamedTuple):
@@ -53,7 +54,13 @@ def of_rule(deployment: Deployment, what: Callable[[Rule], int | str]) -> Column
 
 def meets_condition(limit: Limit, chart: Chart, events: DataFrame) -> Column:
     """Holds where the limit's `where` is true. An event on which that fails is not subject to the limit."""
-    return attempt(replace(chart, where=limit.where, value=ONE), events.sparkSession)["value"].isNotNull()
+    return attempt(chart.counting_where(limit.where), events.sparkSession)["value"].isNotNull()
+
+
+def is_exempt(limit: Limit, chart: Chart) -> Column:
+    """Holds for an event that lacks one of the limit's fields, or that reverses another."""
+    is_lacking = any_of(map(F.isnull, limit.per))
+    return is_lacking | F.col(chart.reverses).isNotNull() if chart.reverses else is_lacking
 
 
 def claims(
@@ -70,12 +77,12 @@ def claims(
     )
     groups = {}
     for index, (chart, _, limit) in enumerate(rules(deployment)):
-        applies = F.col(flags[chart.name]) & ~any_of(map(F.isnull, limit.per))
+        applies = F.col(flags[chart.name]) & ~is_exempt(limit, chart)
         if reach is not None:
             applies &= reach[limit.every]
         if limit.where != ALWAYS:
             applies &= meets_condition(limit, chart, events)
-        parts = [F.lit(index), period_start(limit.every), *map(F.col, limit.per)]
+        parts = [F.lit(index), period_number(limit.every), *map(F.col, limit.per)]
         key = [F.array(*(part.cast("string") for part in parts)).alias("_key")] if keys else []
         groups[str(index)] = F.when(applies, F.struct(F.xxhash64(*parts).alias(HASH), *key))
     kept = ["ts", *DELIVERY, *(("event_id", "item_id") if keys else ())]
@@ -83,35 +90,43 @@ def claims(
     return rows.select(*kept, F.col(RULE).cast("integer").alias(RULE), "_group.*")
 
 
-def rejudge(
+def rejudge_limits(
     known: DataFrame | None,
     log: DataFrame,
     duplicates: DataFrame,
     touched: DataFrame | None,
     deployment: Deployment,
-) -> DataFrame | None:
-    """Returns the verdicts that differ from the `known` ones, pinned, or None if there are no limits.
+) -> DataFrame:
+    """Returns the verdicts that differ from the `known` ones, pinned.
 
     It judges the periods in which the `touched` events lie, or else the whole log. In the result, `is_over`
     is false for a delivery that is let back in.
     """
-    if not deployment.has_limits:
-        return None
-    reach = _periods_of(touched, deployment)
-    is_near = any_of(reach.values())
+    is_near, reach = _periods_of(touched, deployment)
     with Pins() as pins:
         over = _over_limits(without(log.where(is_near), duplicates.where(is_near)), deployment, reach, pins)
         if known is None:
-            return pin(over.withColumn("is_over", F.lit(True)))
+            return pin(differences(over, None))
+        if deployment.timezones and any(isinstance(every, Calendar) for every in reach):
+            zones = log.where(is_near).select(*DELIVERY, deployment.timezones.field)
+            known = known.where(is_near).join(zones, DELIVERY, "left")
         was_judged = any_of(
             (F.col("chart") == chart.name) & (F.col("limit_number") == number) & reach[limit.every]
             for chart, number, limit in rules(deployment)
         )
-        votes = over.withColumn("_vote", F.lit(1)).unionByName(
-            known.where(was_judged).withColumn("_vote", F.lit(-1))
-        )
-        changes = votes.groupBy(LIMITED).agg(F.sum("_vote").alias("_vote")).where(F.col("_vote") != 0)
-        return pin(changes.select(*LIMITED, (F.col("_vote") > 0).alias("is_over")))
+        return pin(differences(over, known.where(was_judged).select(LIMITED)))
+
+
+def differences(over: DataFrame, known: DataFrame | None) -> DataFrame:
+    """Returns the verdicts that turn the `known` deliveries into those that are `over`."""
+    verdicts = over.withColumn("is_over", F.lit(True))
+    return verdicts if known is None else net(verdicts.unionByName(known.withColumn("is_over", F.lit(False))))
+
+
+def net(verdicts: DataFrame) -> DataFrame:
+    """Leaves out the verdicts that undo each other."""
+    votes = verdicts.groupBy(LIMITED).agg(F.sum(F.when(F.col("is_over"), 1).otherwise(-1)).alias("_votes"))
+    return votes.where(F.col("_votes") != 0).select(*LIMITED, (F.col("_votes") > 0).alias("is_over"))
 
 
 def after_verdicts(known: DataFrame | None, verdicts: DataFrame | None) -> DataFrame | None:
@@ -129,15 +144,15 @@ def with_verdicts(
     events: DataFrame, limited: DataFrame | None, deployment: Deployment, near: Column
 ) -> DataFrame:
     """Adds the columns behind `is_limited`. `near` holds for all of the events, and lets Delta skip files."""
-    if limited is None or not deployment.has_limits:
+    if limited is None or not deployment.has_verdicts:
         return events
-    charts = [chart for chart in deployment.charts.values() if chart.limits]
+    charts = [chart for chart in deployment.charts.values() if chart.has_verdicts]
     flags = (F.bool_or(F.col("chart") == chart.name).alias(_flag(chart)) for chart in charts)
     return events.join(broadcast_if_few(limited.where(near).groupBy(DELIVERY).agg(*flags)), DELIVERY, "left")
 
 
 def is_limited(chart: Chart) -> Column:
-    return F.coalesce(_flag(chart), F.lit(False)) if chart.limits else F.lit(False)
+    return F.coalesce(_flag(chart), F.lit(False)) if chart.has_verdicts else F.lit(False)
 
 
 def _flag(chart: Chart) -> str:
@@ -145,12 +160,20 @@ def _flag(chart: Chart) -> str:
     return f"_is_over_{chart.name.encode().hex()}"
 
 
-def _periods_of(touched: DataFrame | None, deployment: Deployment) -> Reach:
-    lengths = {rule.limit.every for rule in rules(deployment)}
+def _periods_of(touched: DataFrame | None, deployment: Deployment) -> tuple[Column, Reach]:
+    """Returns the reach, after a wider condition on `ts` alone, by which Delta skips files."""
+    kinds = {rule.limit.every for rule in rules(deployment)}
     if touched is None:
-        return dict.fromkeys(lengths, F.lit(True))
-    spans = time_spans(touched, min(lengths))
-    return {n: within({(first // n * n, (last // n + 1) * n) for first, last in spans}) for n in lengths}
+        return F.lit(True), dict.fromkeys(kinds, F.lit(True))
+    spans = time_spans(touched, min(HOUR if isinstance(every, Calendar) else every for every in kinds))
+    near = {}
+    reach = {}
+    for every in kinds:
+        periods = {numbers_between(every, first, last) for first, last in spans}
+        near[every] = reach[every] = within(span_of(every, numbers) for numbers in periods)
+        if isinstance(every, Calendar):  # No two times hold whole periods in every zone.
+            reach[every] &= period_number(every).isin(sorted(set[int]().union(*periods)))
+    return any_of(near.values()), reach
 
 
 def _over_limits(events: DataFrame, deployment: Deployment, reach: Reach, pins: Pins) -> DataFrame:

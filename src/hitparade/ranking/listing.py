@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hitparade.config.model import Deployment, Segment
+from hitparade.config.model import Chart, Deployment, Segment
 from hitparade.config.windows import Velocity, Window
 from hitparade.ranking.limbs import EXACT
 from hitparade.ranking.market import rest_of_board
 from hitparade.ranking.rendering import Rendered, render
 from hitparade.ranking.score import event_counts, exact_means, exact_scores, scores
 from hitparade.ranking.segments import SegmentedRows
-from hitparade.ranking.totals import Numbers, Totals
+from hitparade.ranking.totals import REACHED, Numbers, Totals
 
 Hidden: TypeAlias = Collection[str]
 """These are items that no board lists. They still count towards the market of a velocity."""
@@ -45,15 +45,20 @@ def list_sums(
     window: Window,
     deployment: Deployment,
 ) -> Iterator[Rendered]:
-    """Yields the boards of `sum` and `mean` charts. `markets` has the `market_sums` of the segments."""
+    """Yields the boards of summed charts. `markets` has the `market_sums` of the segments.
+
+    Under `at_most`, the labels have the number of each item's `group`.
+    """
     charts = [deployment.charts[segment.chart] for segment in segmented.segments]
     lengths = _lengths(segmented.segments, window, deployment)
     is_mean = np.array([chart.measure == "mean" for chart in charts])
+    caps = _caps(charts)
     parts = []
     if (lengths * ~is_mean).any():
         rest = rest_of_board(totals, segmented.numbers, markets, window)
         doubles = np.where(shown, scores(totals, window, rest), 0.0)
-        chosen = _near_the_top(doubles, segmented, lengths * ~is_mean)
+        depths = np.where(lengths * caps, len(totals), lengths)  # Any number may be passed over.
+        chosen = _near_the_top(doubles, segmented, depths * ~is_mean)
         parts.append((chosen, exact_scores(totals.take(chosen), window, doubles.take(chosen))))
     if (lengths * is_mean).any():
         fewest = np.where(lengths * is_mean, [chart.min_events for chart in charts], np.inf)
@@ -64,7 +69,10 @@ def list_sums(
         entries = {"segment": numbers, "score": exact, "item_id": totals.labels["item_id"].take(chosen)}
         if isinstance(window.kind, Velocity):
             entries["count"] = _day_sums(totals.take(chosen), numbers, segmented.segments, deployment)
-        yield from render(pa.table(entries), lengths)
+        if "group" in totals.labels.column_names:
+            entries["group"] = totals.labels["group"].take(chosen)
+        times = totals.terms[REACHED].take(chosen) if REACHED in totals.terms else None
+        yield from render(pa.table(entries), lengths, times=times, caps=caps)
 
 
 def list_picks(
@@ -72,14 +80,18 @@ def list_picks(
 ) -> Iterator[Rendered]:
     """Renders boards whose items have one score each.
 
-    `entries` has the columns `segment`, `item_id`, `score` and `set_at`.
+    `entries` has the columns `segment`, `item_id`, `score` and `set_at`, and under `at_most`, `group`.
     """
     charts = [deployment.charts[segment.chart] for segment in segments]
     numbers = entries["segment"].to_numpy()
     lowest_first = np.array([chart.measure == "min" for chart in charts], bool).take(numbers)
     earliest_first = np.array([chart.ties == "earliest" for chart in charts], bool).take(numbers)
     times = entries["set_at"].to_numpy() * earliest_first
-    return render(entries, _lengths(segments, window, deployment), lowest_first, times)
+    return render(entries, _lengths(segments, window, deployment), lowest_first, times, _caps(charts))
+
+
+def _caps(charts: Sequence[Chart]) -> Numbers:
+    return np.array([chart.at_most.entries if chart.at_most else 0 for chart in charts], np.int64)
 
 
 def _near_the_top(doubles: Numbers, segmented: SegmentedRows, lengths: Numbers) -> Numbers:

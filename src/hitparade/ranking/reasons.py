@@ -4,14 +4,13 @@ A delivery is one row of the event log, so an event that was sent twice has two.
 """
 
 from collections.abc import Iterable
-from dataclasses import replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.config.model import ALL, ONE, Chart
+from hitparade.config.model import ALL, DELETED, Chart
 from hitparade.config.windows import Window
 from hitparade.ranking.columns import at, switch
 from hitparade.ranking.expressions import IS_VOID, attempt
@@ -29,11 +28,12 @@ IS_IN_SEGMENT = "_is_in_segment"
 class Reason(StrEnum):
     """Lists the reasons in order of precedence: a delivery gets the first that holds for it.
 
-    `LIMIT` comes last, so that it names only the deliveries that would otherwise count on the board.
+    `UNMATCHED` and `LIMIT` come last, to name only the deliveries that would otherwise count on the board.
     """
 
     ARRIVED_LATER = "arrived_later"
     DUPLICATE = "duplicate"
+    DELETED = "deleted"
     VOIDED = "voided"
     HELD = "held"
     FAILED_EXPRESSION = "failed_expression"
@@ -43,6 +43,7 @@ class Reason(StrEnum):
     OTHER_SEGMENT = "other_place"
     BEFORE_WINDOW = "before_window"
     AFTER_WINDOW = "after_window"
+    UNMATCHED = "reverses_nothing"
     LIMIT = "limit"
 
 
@@ -66,11 +67,11 @@ def verdict(grounds: Iterable[Ground]) -> Column:
     return switch(cases).otherwise(named(COUNTED, ""))
 
 
-def chart_grounds(chart: Chart, spark: SparkSession) -> list[Ground]:
+def chart_grounds(chart: Chart, events: DataFrame) -> list[Ground]:
     """Returns the grounds that keep an event off every board of the chart, and need only its own fields."""
     missing = [name for name in chart.by if name not in chart.rollup]
     return [
-        *_expression_grounds(chart, spark),
+        *_expression_grounds(chart, events),
         *(Ground(Reason.MISSING_DIMENSION, lacks(name), name) for name in missing),
     ]
 
@@ -82,13 +83,15 @@ def board_grounds(events: DataFrame, chart: Chart, window: Window, mark: Mark) -
     """
     start = window.start(mark.as_of)
     flags = {Reason.DUPLICATE: IS_DUPLICATE, Reason.VOIDED: IS_VOID, Reason.HELD: HELD}
+    is_reversal = F.col(chart.reverses).isNotNull() if chart.reverses else F.lit(False)
     return [
         Ground(Reason.ARRIVED_LATER, arrived_after(mark.position)),
         *(Ground(reason, F.col(flag)) for reason, flag in flags.items() if flag in events.columns),
-        *_expression_grounds(chart, events.sparkSession),
+        *_expression_grounds(chart, events),
         Ground(Reason.OTHER_SEGMENT, F.isnull(IS_IN_SEGMENT)),
         Ground(Reason.BEFORE_WINDOW, F.lit(False) if start is None else F.col("ts") < at(start)),
         Ground(Reason.AFTER_WINDOW, F.col("ts") >= at(mark.as_of)),
+        Ground(Reason.UNMATCHED, is_limited(chart) & is_reversal),
         Ground(Reason.LIMIT, is_limited(chart)),
     ]
 
@@ -102,12 +105,15 @@ def lacks(dimension: str) -> Column:
     return F.coalesce(F.col(dimension).cast("string"), F.lit(ALL)) == ALL
 
 
-def _expression_grounds(chart: Chart, spark: SparkSession) -> list[Ground]:
-    condition = attempt(replace(chart, value=ONE), spark)
-    outcome = attempt(chart, spark)
+def _expression_grounds(chart: Chart, events: DataFrame) -> list[Ground]:
+    condition = attempt(chart.counting_where(chart.where), events.sparkSession)
+    outcome = attempt(chart, events.sparkSession)
+    values = ", ".join(value.sql for value in chart.values)
     return [
+        *([Ground(Reason.DELETED, F.col(DELETED).isNotNull())] if DELETED in events.columns else []),
         Ground(Reason.FAILED_EXPRESSION, condition.isNull(), chart.where.sql),
-        Ground(Reason.FAILED_EXPRESSION, outcome.isNull(), chart.value.sql),
+        Ground(Reason.FAILED_EXPRESSION, outcome.isNull(), values),
         Ground(Reason.WHERE, condition["value"].isNull(), chart.where.sql),
-        Ground(Reason.NULL_VALUE, outcome["value"].isNull(), chart.value.sql),
+        Ground(Reason.NULL_VALUE, outcome["value"].isNull(), values),
+        *(Ground(Reason.NULL_VALUE, F.isnull(name), name) for name in chart.needed_fields),
     ]

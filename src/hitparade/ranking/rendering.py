@@ -15,6 +15,8 @@ import pyarrow.compute as pc
 from hitparade.events.arrays import bytes_of, offsets_of
 from hitparade.ranking.totals import Numbers, as_texts
 
+NO_GROUP = -1
+
 _NEEDS_ESCAPES = r'["\\\x00-\x1f]'
 _BOARDS_PER_BATCH = 100
 
@@ -39,17 +41,27 @@ class Entries(NamedTuple):
 
 
 def render(
-    entries: pa.Table, lengths: Numbers, lowest_first: Numbers | None = None, times: Numbers | None = None
+    entries: pa.Table,
+    lengths: Numbers,
+    lowest_first: Numbers | None = None,
+    times: Numbers | None = None,
+    caps: Numbers | None = None,
 ) -> Iterator[Rendered]:
     """Sorts entries, and yields their boards.
 
-    `entries` has `item_id`, `score`, perhaps `count`, and `segment`, which is an index into `lengths`.
+    `entries` has `item_id`, `score`, perhaps `count`, and `segment`, which is an index into `lengths`. If
+    it has `group`, then `caps` says how many entries of one group each segment lists.
     """
     if not len(entries):
         return iter(())
     segments = entries["segment"].to_numpy()
     scores = entries["score"].combine_chunks()
     in_order = ranked(segments, as_texts(entries["item_id"]), scores, lowest_first, times)
+    if caps is not None and "group" in entries.column_names:
+        rows = in_order.item_of
+        stays = within_caps(segments.take(rows), entries["group"].to_numpy().take(rows), caps)
+        in_order = in_order._replace(item_of=rows[stays], score_of=in_order.score_of[stays])
+        segments = segments.take(in_order.item_of)
     sums = entries["count"].combine_chunks() if "count" in entries.column_names else None
     return as_boards(in_order, np.bincount(segments, minlength=len(lengths)), lengths, sums)
 
@@ -72,6 +84,16 @@ def ranked(
     by_time = [np.unique(times, return_inverse=True)[1]] if times is not None and times.any() else []
     order = _sorting([segments, merits, *by_time], items)
     return Entries(items, order, scores, score_ranks.take(order))
+
+
+def within_caps(segments: Numbers, groups: Numbers, caps: Numbers) -> Numbers:
+    """Says which entries, given from the best down, have fewer than their cap of their group above them."""
+    keys = segments.astype(np.int64) << 32 | groups - NO_GROUP
+    order = np.argsort(keys, kind="stable")
+    keys = keys.take(order)
+    above = np.empty(len(keys), np.int64)
+    above[order] = np.arange(len(keys)) - np.searchsorted(keys, keys)
+    return np.asarray((groups == NO_GROUP) | (above < caps.take(segments)))
 
 
 def as_boards(

@@ -1,7 +1,8 @@
 """Defines the score of an item in each kind of window. A sum of zero or less is not listed.
 
 In an all-time, rolling, calendar or season window, the score is the exact sum of the values of the item's
-events. On a `mean` chart it is that sum divided by the number of events.
+events. On a `mean` chart it is that sum divided by the number of events. On a `distinct` chart, each
+different value has been made to count as one event by then.
 
 In a decay window, the score is the sum of the values, each halved for every half-life of its age. It counts
 as zero below `min_score`.
@@ -28,7 +29,6 @@ from hitparade.ranking.terms import count_term, terms_of
 from hitparade.ranking.totals import Numbers, Totals
 
 _ROUNDING = 1e-9  # Two events of this very instant must pass `min_events: 2`.
-_LARGEST = 1e31  # A decimal of 38 digits and six places holds this much.
 
 
 def scores(totals: Totals, window: Window, rest: Rest | None = None) -> Numbers:
@@ -47,7 +47,7 @@ def scores(totals: Totals, window: Window, rest: Rest | None = None) -> Numbers:
 def exact_scores(totals: Totals, window: Window, doubles: Numbers) -> pa.Array:
     """Returns the scores as decimals of six places. `doubles` are the `scores` of the same rows."""
     if isinstance(window.kind, Decay | Velocity):
-        return pa.array(np.minimum(doubles, _LARGEST)).cast(limbs.EXACT)
+        return limbs.rounded(doubles)
     return limbs.exactly(_terms(totals, window))
 
 

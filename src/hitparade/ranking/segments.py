@@ -17,6 +17,7 @@ from pyspark.sql import functions as F
 
 from hitparade.config.model import ALL, Chart, Deployment, Segment
 from hitparade.ranking.columns import on_charts
+from hitparade.ranking.contributions import ranked_item
 
 SEGMENT = "_segment"
 
@@ -24,11 +25,15 @@ SEPARATOR = b"\xff"  # No UTF-8 text holds this byte.
 
 
 def rolled_up(standings: DataFrame, charts: list[Chart], deployment: Deployment) -> DataFrame:
-    """Returns the rows of these charts, once for each segment that they count in, with that segment's key."""
+    """Returns the rows of these charts, once for each segment that they count in, with that segment's key.
+
+    Their `item_id` is now what the chart ranks.
+    """
     rows = standings.where(on_charts(chart.name for chart in charts))
+    rows = rows.withColumn("item_id", ranked_item(rows))
     key = [F.col("chart").cast("binary")]
     for name in deployment.dimensions:
-        if with_rollup := [chart.name for chart in charts if name in chart.rollup]:
+        if with_rollup := [chart.name for chart in charts if name in chart.summed_rollup]:
             is_twice = on_charts(with_rollup) & (F.col(name) != ALL)
             values = F.when(is_twice, F.array(name, F.lit(ALL))).otherwise(F.array(name))
             rows = rows.withColumn(name, F.explode(values))

@@ -11,7 +11,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.config.model import Deployment
-from hitparade.ranking.aggregate import affects, combine, negated, pick_charts, sum_changes, sum_charts
+from hitparade.ranking.aggregate import affects, combine, negated, sum_changes, sum_charts
 from hitparade.ranking.columns import at, on_charts, union
 from hitparade.ranking.duplicates import (
     DELIVERY,
@@ -20,7 +20,8 @@ from hitparade.ranking.duplicates import (
     find_duplicates,
     without,
 )
-from hitparade.ranking.limits import after_verdicts, rejudge, with_verdicts
+from hitparade.ranking.judging import rejudge
+from hitparade.ranking.limits import after_verdicts, with_verdicts
 from hitparade.ranking.pinning import Pins, pin, release
 from hitparade.ranking.terms import covered_by
 from hitparade.schemas.events import HELD
@@ -32,7 +33,7 @@ class Excluded(NamedTuple):
 
     duplicates: DataFrame
     limited: DataFrame | None
-    """Each row also names the chart and the limit that it is over. It is None if no chart has a limit."""
+    """Each row also names the chart and the limit that it is over. It is None if no chart has verdicts."""
 
 
 @dataclass(frozen=True)
@@ -82,9 +83,9 @@ def advance(
     the cost does not grow with history.
 
     New deliveries are compared with all from the position `remembered_from` on, with those that arrived
-    lately, and with those dated near them. A new one may win, being dated earlier than a copy that has
-    already counted. Taking that copy back out is not possible for a maximum, so its item is recomputed from
-    the log.
+    lately, and with those dated near them. Under `duplicates: latest` they are compared with all. A new one
+    may win over a copy that has already counted. Taking that copy back out is not possible for a maximum, so
+    its item is recomputed from the log.
 
     So are the items of `revised` events, which were voided or approved, or whose attributes have changed.
     Those need a new position. An approved event is compared with its copies only at this step.
@@ -93,9 +94,9 @@ def advance(
     """
     log = log.where(F.col("log_position") <= mark.position)
     if old is None:
-        found = all_duplicates(log, sealed)
+        found = all_duplicates(log, deployment, sealed)
         duplicates = found.drop("item_id")
-        verdicts = rejudge(None, log, duplicates, None, deployment)
+        verdicts = rejudge(None, log, duplicates, None, deployment, sealed.mark if sealed else None)
         excluded = Excluded(duplicates, after_verdicts(None, verdicts))
         return Advance(
             Standings(mark, recount(log, excluded, mark, deployment, sealed), *excluded), found, verdicts
@@ -107,28 +108,33 @@ def advance(
     if revised is not None and HELD in log.columns:
         with Pins() as pins:
             known = old.duplicates.unionByName(pins.adopt(found).drop("item_id"))
-            found = pin(found.unionByName(pins.adopt(duplicates_after_review(log, revised, known))))
+            found = pin(
+                found.unionByName(
+                    pins.adopt(duplicates_after_review(log, deployment.duplicates, revised, known))
+                )
+            )
     duplicates = old.duplicates.unionByName(found.drop("item_id"))
     outdated = [
         found.where(F.col("log_position") <= old.mark.position),
         *([] if revised is None else [revised]),
     ]
     touched = union([log.where(F.col("log_position") > old.mark.position), *outdated], "ts")
-    verdicts = rejudge(old.limited, log, duplicates, touched, deployment)
+    verdicts = rejudge(old.limited, log, duplicates, touched, deployment, sealed.mark if sealed else None)
     excluded = Excluded(duplicates, after_verdicts(old.limited, verdicts))
     if verdicts is not None:
         flipped = verdicts.where(covered_by(old.mark))
         old = _rejudged(old, flipped, excluded.limited, log, deployment)
-        outdated.append(flipped.where(on_charts(chart.name for chart in pick_charts(deployment))))
+        lasting = (c.name for c in deployment.charts.values() if c.has_timed_sums or not c.is_summed)
+        outdated.append(flipped.where(on_charts(lasting)))
     standings = Standings(mark, _step(old, log, excluded, mark, deployment), *excluded)
     if not (items := union(outdated, "item_id")).isEmpty():
         standings = recompute_items(standings, items, log, deployment, sealed)
     return Advance(standings, found, verdicts)
 
 
-def all_duplicates(log: DataFrame, sealed: Standings | None) -> DataFrame:
+def all_duplicates(log: DataFrame, deployment: Deployment, sealed: Standings | None) -> DataFrame:
     """Returns every duplicate in the log, pinned. They include the copies of events that have been sealed."""
-    found = find_duplicates(log)
+    found = find_duplicates(log, deployment.duplicates)
     if sealed is None:
         return found
     orphans = log.join(sealed.duplicates.select(DELIVERY), DELIVERY, "left_semi").select(found.columns)
@@ -209,12 +215,12 @@ def new_duplicates(
     """Returns the duplicates that the deliveries after `old` reveal, pinned."""
     is_new = F.col("log_position") > old.position
     is_neighbour = may_be_copy(log.where(is_new), old, remembered_from, deployment)
-    return find_duplicates(log.where(is_new), log.where(~is_new & is_neighbour), known)
+    return find_duplicates(log.where(is_new), deployment.duplicates, log.where(~is_new & is_neighbour), known)
 
 
 def may_be_copy(arrived: DataFrame, old: Mark, remembered_from: int, deployment: Deployment) -> Column:
     """Holds where a batch run looks for copies of the deliveries that `arrived` after `old`."""
-    if not remembered_from:
+    if not remembered_from or deployment.duplicates == "latest":
         return F.lit(True)
     is_remembered = F.col("log_position") >= remembered_from
     return is_remembered | arrived_lately(old, deployment) | dated_near(arrived, deployment.batch.dedupe)

@@ -1,8 +1,8 @@
-"""Defines terms: the running sums that a `sum` or `mean` chart keeps for each item, to score its windows.
+"""Defines terms: the running sums that a `sum`, `mean` or `distinct` chart keeps, to score its windows.
 
 Every term is linear in the events. That is what lets standings be added to, expired from and rolled up in any
 order. Both kinds of term have the same methods. Between two marks, the new total is the `carried` old one,
-plus each event's `factor` times its `weight`.
+plus each event's `factor` times its `weight`. Where they take a `zone`, that is `zones.board_zone`.
 """
 
 import math
@@ -14,9 +14,10 @@ from pyspark.sql import Column
 from pyspark.sql import functions as F
 
 from hitparade.config.model import Chart, Deployment
-from hitparade.config.windows import Decay, Span, Velocity, Window
+from hitparade.config.windows import Calendar, Decay, Span, Velocity, Window
 from hitparade.core.clock import Duration, Instant
-from hitparade.ranking.columns import Constant, between, varying
+from hitparade.ranking.columns import Constant, at, between, varying
+from hitparade.ranking.zones import in_span, span_start
 from hitparade.schemas.marks import Mark
 from hitparade.schemas.tables import LIMBS, faded_column, span_column
 
@@ -42,22 +43,27 @@ class SpanSum:
 
     def expired(self, old: Mark, new: Mark) -> tuple[Instant, Instant] | None:
         """Returns the times whose events must be subtracted to get from `old` to `new`."""
+        if isinstance(self.span, Calendar):  # It only ever starts afresh.
+            return None
         start = self.span.start(old.as_of)
         next_start = self.span.start(new.as_of)
         if start is None or next_start is None or start == next_start or self.starts_afresh(old, new):
             return None
         return start, next_start
 
-    def carried(self, total: Column, old: Mark, new: Mark) -> Column:
-        return F.when(F.lit(not self.starts_afresh(old, new)), total)
+    def carried(self, total: Column, old: Mark, new: Mark, zone: Column | None) -> Column:
+        start = span_start(self.span, new.as_of, zone)
+        return total if start is None else F.when(start < at(old.as_of), total)
 
     @property
     def factor(self) -> Column:
         return F.lit(1) if self.limb == EVENTS else F.col(self.limb)
 
-    def weight(self, old: Mark | None, new: Mark) -> Column:
+    def weight(self, old: Mark | None, new: Mark, zone: Column | None) -> Column:
         """Gives 1 for an event that enters the sum between the marks, -1 for one that leaves, or else 0."""
-        counts = between(self.span.start(new.as_of), new.as_of, varying)
+        counts = in_span(self.span, new.as_of, zone, varying)
+        if isinstance(self.span, Calendar):  # No event leaves a period, and `carried` drops an ended one.
+            return (counts & ~covered_by(old, varying)).cast("long")
         if old is None or self.starts_afresh(old, new):
             return counts.cast("long")
         counted = covered_by(old, varying) & between(self.span.start(old.as_of), old.as_of, varying)
@@ -93,14 +99,14 @@ class FadedSum:
     def fade(self, time: Instant, as_of: Instant) -> float:
         return math.exp2((time - as_of) / self.half_life)
 
-    def carried(self, total: Column, old: Mark, new: Mark) -> Column:
+    def carried(self, total: Column, old: Mark, new: Mark, zone: Column | None) -> Column:
         return total * self.fade(old.as_of, new.as_of)
 
     @property
     def factor(self) -> Column:
         return F.lit(1.0) if self.of_ones else F.col("_rough")
 
-    def weight(self, old: Mark | None, new: Mark) -> Column:
+    def weight(self, old: Mark | None, new: Mark, zone: Column | None) -> Column:
         fade = F.exp((F.unix_micros("ts") - varying(new.as_of)) * (math.log(2) / self.half_life))
         return F.when(~covered_by(old, varying), fade)
 

@@ -11,6 +11,13 @@ from numpy.typing import NDArray
 
 HASH = "_hash"
 
+HIGHEST = "_highest"
+"""A column whose name begins so merges to its highest value, and any other to its sum."""
+
+REACHED = f"{HIGHEST}_time"
+"""Under `ties: earliest`, this is when a sum last changed, plus `TIME_OFFSET`, so that zero means never."""
+TIME_OFFSET = 2**56
+
 Numbers = NDArray[Any]
 
 _ROWS_TO_BUFFER = 1_000_000
@@ -49,6 +56,10 @@ class Totals:
         return replace(self, terms={name: values for name, values in self.terms.items() if values.any()})
 
 
+def merger(column: str) -> np.ufunc:
+    return np.maximum if column.startswith(HIGHEST) else np.add
+
+
 def as_texts(items: pa.ChunkedArray) -> pa.Array:
     """Returns items as texts. The stream keeps them as numbers into a dictionary until they are chosen."""
     column = items.combine_chunks()
@@ -74,7 +85,7 @@ def add_up(parts: Sequence[Totals], *, in_order: bool = True) -> Totals:
         for name, values in part.terms.items():
             if name not in terms:
                 terms[name] = np.zeros(len(firsts), values.dtype)
-            np.add.at(terms[name], keys, values)
+            merger(name).at(terms[name], keys, values)
     return Totals(hashes.take(firsts), labels.take(firsts), terms)
 
 

@@ -55,7 +55,7 @@ def _check_seal(seal: Seal, plan: Definitions, as_of: Instant) -> None:
     if plan.starts_from(seal):
         for side in (plan.current, plan.other):
             require_countable(seal, side, as_of)
-    elif cut := {window.name for window in windows if (window.start(as_of) or 0) < seal.mark.as_of}:
+    elif cut := {window.name for window in windows if (window.earliest_start(as_of) or 0) < seal.mark.as_of}:
         warn(
             f"retention has removed the events before {format_instant(seal.mark.as_of)}, "
             f"so in {', '.join(sorted(cut))} both sides count only those that remain"

@@ -59,8 +59,13 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
             mark = EventLog(spark, lake).head().at(as_of)
             mark = replace(mark, position=shown.position) if shown else mark
             segment = Segment(chart.name, tuple(dimensions.values()))
-            found = explain(spark, lake, segment, window, item, mark, options.k)
-        print(exact_json(as_record(found)) if options.format == "json" else as_text(found, chart, window))
+            is_live = bool(shown and shown.board.stamp and shown.board.stamp.layer == "live")
+            found = explain(spark, lake, segment, window, item, mark, options.k, is_live=is_live)
+        print(
+            exact_json(as_record(found))
+            if options.format == "json"
+            else as_text(found, chart, window.local_to(dimensions))
+        )
         if shown:
             _compare(found, shown, window)
 
