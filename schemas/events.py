@@ -22,6 +22,9 @@ SPACES = " \t\r\n\u00a0\u3000"
 LONGEST_KEY = 1024
 """An id or a dimension's value may have this many characters."""
 
+LARGEST_SET = 1000
+"""A set may have this many values."""
+
 HELD = "_held"
 """Under a `review`, this column of the log says whether the event met that condition when it arrived."""
 

@@ -51,6 +51,8 @@ class Column(NamedTuple):
     """This is a field's type in the deployment, since a label and a string are stored alike."""
 
 
+_SET = {"type": "array", "elementType": "string", "containsNull": True}
+
 _TS = Column("ts", "timestamp", "When the event happened")
 _ITEM = Column("item_id", "string", "The item")
 _POSITION = Column("log_position", "long", "The append that brought it: 1, 2, 3 and so on")
@@ -290,5 +292,6 @@ def schema_json(table: str, deployment: Deployment, renamed: Mapping[str, list[s
         metadata = {"comment": comment} | ({DECLARED_TYPE: declared} if declared else {})
         if renamed and name in renamed:
             metadata[FORMER_NAMES] = " ".join(renamed[name])
-        fields.append({"name": name, "type": kind, "nullable": True, "metadata": metadata})
+        spelled = _SET if kind == SQL_TYPES["strings"] else kind
+        fields.append({"name": name, "type": spelled, "nullable": True, "metadata": metadata})
     return json.dumps({"type": "struct", "fields": fields})

@@ -22,6 +22,8 @@ _SPARK_TYPES = {
     "decimal": "DecimalType",
     "boolean": "BooleanType",
     "timestamp": "TimestampType",
+    "strings": "ArrayType",
+    "labels": "ArrayType",
 }
 
 

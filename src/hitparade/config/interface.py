@@ -19,4 +19,9 @@ def interface_hash(deployment: Deployment) -> str:
         "every_item": sorted(name for name, chart in deployment.charts.items() if chart.every_item),
         "has_review": deployment.review is not None,
     }
+    # These join only where they are used, since a manifest in Redis holds the hash.
+    if marks := {name: field.mark for name, field in deployment.fields.items() if field.mark}:
+        meaning["marks"] = marks
+    if deployment.duplicates != "earliest":
+        meaning["duplicates"] = deployment.duplicates
     return hashlib.sha256(json.dumps(meaning, sort_keys=True).encode()).hexdigest()[:16]

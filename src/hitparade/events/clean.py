@@ -1,7 +1,7 @@
 """Turns rows of text into typed events, with a reason on each row that cannot be read."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import TypeAlias
 
@@ -13,6 +13,7 @@ from hitparade.core.clock import YEARS, Instant
 from hitparade.events.arrays import NO_TEXT, has_values, may_be_longer, one_by_one, spliced
 from hitparade.events.columns import ARROW_TYPES, read_column, trimmed
 from hitparade.events.ids import own_ids
+from hitparade.events.sets import read_sets
 from hitparade.events.times.columns import TIMESTAMP
 from hitparade.events.times.reading import why_no_time
 from hitparade.events.values import NO_VALUE
@@ -28,6 +29,7 @@ EXPECTED = {
 }
 
 _YEAR_ONE = pa.scalar(YEARS.start, TIMESTAMP)  # Python's readers of the log fail before it.
+_END_OF_9999 = pa.scalar(YEARS[-1], TIMESTAMP)
 _LONGEST_KEY = pa.scalar(LONGEST_KEY, pa.int32())
 _NO_VALUE = pa.array(NO_VALUE)
 _MOST_WHYS = 50  # Each costs a pass over the batch, and noise may end in any number of "zones".
@@ -72,9 +74,8 @@ def typed(rows: pa.RecordBatch, deployment: Deployment) -> _FieldColumns:
     columns = {}
     reasons = rows["_problem"]
     for name, field in deployment.fields.items():
-        texts = trimmed(rows[name])
-        columns[name] = read_column(texts, field.type, deployment)
-        for has_it, problem in _problems(field, texts, columns[name], deployment):
+        columns[name], problems = _read(field, trimmed(rows[name]), deployment)
+        for has_it, problem in problems:
             reasons = _with_reason(reasons, has_it, f"{field.source} {problem}")
     return columns | {"_reason": reasons}
 
@@ -84,13 +85,28 @@ def source_of(reason: str, deployment: Deployment) -> str:
     if reason in (_TOO_LATE, _TOO_EARLY):
         return deployment.fields["ts"].source
     sources = (field.source for field in deployment.fields.values())
-    return max(
-        (source for source in sources if reason.startswith((f"{source} is", f"{source} needs"))), key=len
-    )
+    verbs = ("is", "has", "needs")
+    return max((each for each in sources for verb in verbs if reason.startswith(f"{each} {verb}")), key=len)
 
 
 def _with_reason(reasons: pa.Array, has_it: pa.Array, reason: str) -> pa.Array:
     return pc.coalesce(reasons, pc.if_else(has_it, reason, NO_TEXT)) if has_it.true_count else reasons
+
+
+def _read(field: Field, texts: pa.Array, deployment: Deployment) -> tuple[pa.Array, Iterable[_Problem]]:
+    if field.is_set:
+        values, whys = read_sets(texts, field, is_key=field.name in deployment.key_fields)
+        return values, _by_why(whys)
+    values = read_column(texts, field.type, deployment)
+    problems = _problems(field, texts, values, deployment)
+    if field.type != "timestamp" or field.name == "ts":  # `clean` holds `ts` to narrower bounds.
+        return values, problems
+    is_outside = pc.or_(pc.less(values, _YEAR_ONE), pc.greater(values, _END_OF_9999))
+    return pc.if_else(is_outside, None, values), [*problems, (is_outside, "is outside the years 1 to 9999")]
+
+
+def _by_why(whys: pa.Array) -> Iterator[_Problem]:
+    return ((pc.equal(whys, why), why) for why in whys.drop_null().unique()[:_MOST_WHYS].to_pylist())
 
 
 def _problems(field: Field, texts: pa.Array, values: pa.Array, deployment: Deployment) -> Iterator[_Problem]:
@@ -99,13 +115,10 @@ def _problems(field: Field, texts: pa.Array, values: pa.Array, deployment: Deplo
         yield texts.is_null(), "is missing"
     if values.null_count > texts.null_count:
         unread = pc.if_else(values.is_null(), texts, NO_TEXT)
-        if field.type == "timestamp":
-            whys = one_by_one(partial(why_no_time, deployment=deployment), pa.string())(unread)
-            yield from (
-                (pc.equal(whys, why), why) for why in whys.drop_null().unique()[:_MOST_WHYS].to_pylist()
-            )
         if not is_required:
             unread = pc.if_else(pc.is_in(pc.ascii_lower(unread), _NO_VALUE), NO_TEXT, unread)
+        if field.type == "timestamp":
+            yield from _by_why(one_by_one(partial(why_no_time, deployment=deployment), pa.string())(unread))
         yield unread.is_valid(), f"is not {EXPECTED[field.type]}"
     if (
         field.name in deployment.key_fields

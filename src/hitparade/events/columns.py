@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from hitparade.config.model import Deployment, FieldType
 from hitparade.events import values
 from hitparade.events.arrays import NO_TEXT, QuickWay, by_spelling, bytes_of, has_values, matching, one_by_one
+from hitparade.events.sets import SET
 from hitparade.events.times.columns import TIMESTAMP, read_times
 from hitparade.schemas.events import SPACES
 
@@ -20,6 +21,8 @@ ARROW_TYPES: Mapping[FieldType, pa.DataType] = {
     "decimal": DECIMAL,
     "boolean": pa.bool_(),
     "timestamp": TIMESTAMP,
+    "strings": SET,
+    "labels": SET,
 }
 
 _EMPTY = pa.scalar("")
@@ -39,7 +42,7 @@ def trimmed(texts: pa.Array) -> pa.Array:
 
 
 def read_column(texts: pa.Array, kind: FieldType, deployment: Deployment) -> pa.Array:
-    """Returns the values, with null where a trimmed text is no value of the type."""
+    """Returns the values, with null where a trimmed text is no value of the type. `sets` reads the sets."""
     if not has_values(texts):
         return pa.nulls(len(texts), ARROW_TYPES[kind])
     match kind:

@@ -21,7 +21,8 @@ _Record: TypeAlias = dict[str, Any]
 _NOTHING: _Record = {}
 NOT_AN_OBJECT = "not a JSON object"
 NOT_SINGLE = (
-    "is a list or an object, and ids and labels are single values: use `each`, or the path of one member"
+    "is a list or an object where one value belongs: "
+    "use a field of the type `labels`, or `each`, or the path of one member"
 )
 
 
@@ -45,7 +46,7 @@ def field_texts(values: Sequence[object], deployment: Deployment) -> tuple[dict[
     for name, source in deployment.sources.items():
         if columns := [column for key in source.keys for column in found.get(key, ())]:
             named.add(name)
-        if name.partition("#")[0] in (*deployment.key_fields, *deployment.unique):
+        if not source.is_set and name.partition("#")[0] in (*deployment.key_fields, *deployment.unique):
             _require_single(source.source, columns, problems)
         texts[name] = (
             pc.coalesce(*(c.texts for c in columns)) if columns else pa.nulls(len(values), pa.string())

@@ -1,6 +1,7 @@
 """Finds the text of each field in JSON messages.
 
-Those of a common shape are cut apart in place, and the others are decoded. Both ways give the same texts.
+Those of a common shape are cut apart in place, and the others are decoded. Both ways give the same texts,
+except that a set's list keeps its own spelling where it is cut.
 """
 
 import base64

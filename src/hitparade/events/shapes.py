@@ -28,6 +28,9 @@ _NUMBER = r"(?:0|-?(?:0\.\d+|[1-9]\d*(?:\.\d+)?))(?:[eE][+-]?\d+)?"
 _BARE = f"(?:{_NUMBER}|true|false|null)"
 _SCALAR = f"(?:{_STRING}|{_BARE})"
 _SCALAR_OR_LIST = rf"(?:{_SCALAR}|\[(?:{_SCALAR}(?:, ?{_SCALAR})*)?\])"
+# The cutter undoes escapes, which would break the JSON of a list.
+_UNESCAPED = rf'(?:"[^"\\\x00-\x1f]*"|{_BARE})'
+_SET = rf"(?:{_SCALAR}|\[(?:{_UNESCAPED}(?:, ?{_UNESCAPED})*)?\])"
 _NO_DELETE = {
     '"op"': rf'(?:"(?:[^"\\\x00-\x1fdt]|[^"\\\x00-\x1f]{{2,}})"|{_BARE})',
     '"__deleted"': '(?:"false"|false|null)',
@@ -60,7 +63,7 @@ class Shape(NamedTuple):
 
 
 def shape_of(message: str, deployment: Deployment) -> Shape | None:
-    """Returns None if the message's fields are not plain values."""
+    """Returns None if the message's fields are not plain values, or lists of them for its sets."""
     if type(decode(message)) is not dict or _SPACED_COLON.search(message) or is_deeper(message, _DEEPEST):
         return None
     frame = []
@@ -85,12 +88,13 @@ def _shape(frame: tuple[str, ...], keys: list[str], deployment: Deployment) -> S
         return None
     pieces = [piece.encode() for piece in frame]
     read = {number for numbers in holders.values() for number in numbers}
+    single = {number for name in holders if not deployment.sources[name].is_set for number in holders[name]}
     pattern = ""
     slots = []
     count = 0
     for number, key in enumerate(keys):
         piece, following = pieces[number : number + 2]
-        value = _SCALAR if number in read else _SCALAR_OR_LIST
+        value = _SCALAR if number in single else _SET if number in read else _SCALAR_OR_LIST
         value = _BARE if _may_hold_object(key, deployment) else value
         pattern += _literal(piece) + _NO_DELETE.get(key, value)
         count += piece.count(_KEY_END)

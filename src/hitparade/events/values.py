@@ -7,7 +7,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from hitparade.config.model import FieldType
 
 NO_VALUE = ("na", "null")
-"""In a number or a boolean, these words mean that it is missing, in any letter case."""
+"""In a number, a boolean or an optional time, these words mean that it is missing, in any letter case."""
 
 BOOLEANS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 

@@ -1,9 +1,10 @@
 """Merges a staged file of items into the catalog, in one commit."""
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from hitparade.config.catalog import NAME
+from hitparade.config.catalog import NAME, as_catalog
+from hitparade.config.model import SET_TYPES, Deployment
 from hitparade.core.console import counted, note, progress
 from hitparade.events.files.staging import Staged
 from hitparade.ingest.from_catalog import receive_catalog
@@ -11,6 +12,7 @@ from hitparade.lake.catalog_history import record_replaced
 from hitparade.lake.erased import storable
 from hitparade.lake.frames import read_table
 from hitparade.lake.tables import Lake
+from hitparade.ranking.stored_values import as_single, stored_field, stored_types
 
 
 def load_catalog(spark: SparkSession, staged: Staged, lake: Lake, *, replaces: bool) -> None:
@@ -21,7 +23,9 @@ def load_catalog(spark: SparkSession, staged: Staged, lake: Lake, *, replaces: b
     ):
         stored = read_table(spark, lake, "catalog")
         given = storable(items, lake)
-        rows = _merged(stored.select("item_id", NAME).limit(0) if replaces else stored, given)
+        rows = _merged(
+            stored.select("item_id", NAME).limit(0) if replaces else stored, given, lake.deployment
+        )
         rows = _with_former_names(rows, lake)
         record_replaced(lake, stored, rows)
         rows.write.format("delta").mode("overwrite").option("overwriteSchema", True).save(
@@ -35,22 +39,26 @@ def _with_former_names(rows: DataFrame, lake: Lake) -> DataFrame:
     """Closed periods read a renamed attribute under its old name, so that gets the same values."""
     renamed = {name: olds for name, olds in lake.former_names.items() if name in rows.columns}
     fields = lake.deployment.fields
+    logged = lake.logged_fields()
+
+    def value(name: str, old: str) -> Column:
+        was_set = logged.get(old.lower()) in SET_TYPES
+        return F.col(name) if was_set else as_single(F.col(name), rows.schema[name].dataType)
+
     return rows.withColumns(
-        {o: F.col(name) for name, olds in renamed.items() for o in olds if o not in fields}
+        {o: value(name, o) for name, olds in renamed.items() for o in olds if o not in fields}
     )
 
 
-def _merged(stored: DataFrame, items: DataFrame) -> DataFrame:
+def _merged(stored: DataFrame, items: DataFrame, deployment: Deployment) -> DataFrame:
     """The file's columns replace those of its items, even with nothing. The rest stay."""
-    given = [field for field in items.schema.fields if field.name != "item_id"]
-    known = {name.lower() for name in stored.columns}
+    fields = as_catalog(deployment).fields
+    given = [fields[name] for name in items.columns if name != "item_id"]
+    types = stored_types(stored)
     both = stored.join(
         items.select("item_id", F.struct(*(f.name for f in given)).alias("_new")), "item_id", "full"
     )
-    kept = {
-        f.name: (F.col(f.name) if f.name.lower() in known else F.lit(None)).try_cast(f.dataType)
-        for f in given
-    }
+    kept = {field.name: stored_field(types, field) for field in given}
     is_given = F.col("_new").isNotNull()
     return both.withColumns(
         {n: F.when(is_given, F.col("_new")[n]).otherwise(old) for n, old in kept.items()}

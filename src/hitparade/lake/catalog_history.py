@@ -11,6 +11,7 @@ from hitparade.lake.frames import delta_writer, read_table
 from hitparade.lake.reading import ReadableLake
 from hitparade.lake.tables import HISTORY_SINCE, Lake
 from hitparade.ranking.catalog import charted_attributes
+from hitparade.ranking.stored_values import as_text, stored_types
 
 _TABLE = "catalog_history"
 
@@ -23,8 +24,11 @@ def record_replaced(lake: Lake, stored: DataFrame, rows: DataFrame) -> None:
         return
 
     def attributes(catalog: DataFrame) -> list[Column]:
-        has = {name.lower() for name in catalog.columns}
-        return [(F.col(n) if key in has else F.lit(None)).cast("string").alias(n) for key, n in names.items()]
+        types = stored_types(catalog)
+        nothing = F.lit(None).cast("string")
+        return [
+            (as_text(F.col(n), types[key]) if key in types else nothing).alias(n) for key, n in names.items()
+        ]
 
     old, new = (catalog.select("item_id", *attributes(catalog)) for catalog in (stored, rows))
     replaced = changed_items(old, new).distinct().join(old, "item_id", "left")

@@ -114,11 +114,12 @@ class FileWriter(ExitStack):
 
     def _open(self) -> None:
         names = self._schema.names
+        leaves = [f"{x.name}.list.element" if pa.types.is_list(x.type) else x.name for x in self._schema]
         self._stream = self.enter_context(self._destination.files().open_output_stream(self._name))
         writer = pq.ParquetWriter(
             self._stream,
             self._schema,
-            use_dictionary=[name for name in names if name not in _SELDOM_REPEATED],
+            use_dictionary=[name for name in leaves if name not in _SELDOM_REPEATED],
             column_encoding={name: "DELTA_BINARY_PACKED" for name in _RISING if name in names},
             write_statistics=list(self._ends),
             store_schema=False,

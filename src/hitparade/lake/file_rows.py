@@ -4,6 +4,7 @@
 files that have no such note, and about those that may not have reached it.
 """
 
+import json
 import re
 from collections.abc import Collection, Iterable
 
@@ -90,13 +91,17 @@ def logged_lines(lake: ReadableLake, digests: Collection[str], first: Instant, l
 def logged_rows(lake: ReadableLake, digests: Collection[str]) -> pa.Table:
     """Returns those files' events: `_digest`, `_line`, `_instant`, `log_source`, and each field as text."""
     stored = lake.columns("events")
+    fields = lake.deployment.fields
+    columns = {
+        n: sql_name(stored[n.lower()]) for n in fields if n.lower() in stored and n not in ("event_id", "ts")
+    }
+    sets = [name for name in columns if fields[name].is_set]
     texts = [
-        f"CAST({sql_name(stored[name.lower()])} AS VARCHAR) AS {sql_name(name)}"
-        for name in lake.deployment.fields
-        if name.lower() in stored and name not in ("event_id", "ts")
+        f"{column if name in sets else f'CAST({column} AS VARCHAR)'} AS {sql_name(name)}"
+        for name, column in columns.items()
     ]
     origin = [f"{_DIGEST} AS _digest", f"{_LINE} AS _line", f"{sql_instant('ts')} AS _instant", "log_source"]
-    return _select(
+    rows = _select(
         lake,
         "events",
         f"""
@@ -107,6 +112,10 @@ def logged_rows(lake: ReadableLake, digests: Collection[str]) -> pa.Table:
         ) WHERE _copy = 1
         """,
     )
+    for name in sets:  # DataFusion's text of a list has no quotes, so it cannot be read back.
+        lists = pa.array((values and json.dumps(values) for values in rows[name].to_pylist()), pa.string())
+        rows = rows.set_column(rows.column_names.index(name), name, lists)
+    return rows
 
 
 def _logged(lake: ReadableLake, first: Instant, last: Instant) -> str:

@@ -9,7 +9,7 @@ from pyspark.sql.types import StructType
 from hitparade.core.clock import Instant, to_datetime
 from hitparade.lake.reading import ReadableLake
 from hitparade.lake.tables import Lake
-from hitparade.schemas.events import SQL_TYPES
+from hitparade.ranking.stored_values import as_field, as_successor, stored_types
 
 
 def read_stored(spark: SparkSession, lake: ReadableLake, table: str, version: int | None = None) -> DataFrame:
@@ -29,12 +29,15 @@ def read_table(spark: SparkSession, lake: ReadableLake, table: str, version: int
 
 def _with_history(frame: DataFrame, lake: ReadableLake) -> DataFrame:
     """A renamed field takes the values that were stored under its former names."""
-    stored = {name.lower() for name in frame.columns}
     for name in lake.former_names:
-        kind = lake.deployment.fields[name].type
-        if columns := [F.col(each) for each in lake.stored_names(name) if each.lower() in stored]:
-            value = F.coalesce(*(column.try_cast(SQL_TYPES[kind]) for column in columns))
-            frame = frame.withColumn(name, F.lower(value) if kind == "label" else value)
+        stored = stored_types(frame)
+        field = lake.deployment.fields[name]
+        if values := [
+            (as_field if each == name else as_successor)(F.col(each), stored[each.lower()], field)
+            for each in lake.stored_names(name)
+            if each.lower() in stored
+        ]:
+            frame = frame.withColumn(name, F.coalesce(*values))
     return frame
 
 

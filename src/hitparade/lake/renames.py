@@ -7,7 +7,14 @@ from hitparade.config.model import Deployment, Field, column_key
 from hitparade.schemas.tables import DECLARED_TYPE, FORMER_NAMES, READ_FROM
 
 # From the stored type to the new one. In these cases the stored value gives what the column would have.
-_WIDENINGS = {("integer", "decimal"), ("string", "label")}
+_WIDENINGS = {
+    ("integer", "decimal"),
+    ("string", "label"),
+    ("string", "strings"),
+    ("string", "labels"),
+    ("label", "labels"),
+    ("strings", "labels"),
+}
 
 
 def former_names(stored: Mapping[str, Mapping[str, Any]], deployment: Deployment) -> dict[str, list[str]]:

@@ -44,7 +44,9 @@ def held_events(lake: ReadOnlyLake, most: int) -> tuple[int, list[dict[str, Any]
 def _earliest_copies(lake: ReadOnlyLake, stored: Mapping[str, str]) -> str:
     """Returns a query for the held events, with the arrival times that decisions are compared with."""
     names = [name for name in lake.deployment.fields if name.lower() in stored]
-    columns = {name: sql_name(stored[name.lower()]) for name in names} | {"ts": sql_instant("ts")}
+    columns = {name: sql_name(stored[name.lower()]) for name in names}
+    times = (name for name in names if lake.deployment.fields[name].type == "timestamp")
+    columns |= {name: f"CAST({columns[name]} AS VARCHAR)" for name in times} | {"ts": sql_instant("ts")}
     arrived = sql_instant("arrived_at")
     return f"""
         SELECT {", ".join(f"{column} AS {sql_name(name)}" for name, column in columns.items())},

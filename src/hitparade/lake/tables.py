@@ -145,5 +145,5 @@ class Lake(ReadableLake):
             raise InputError(
                 f"The event log holds '{name}' as {was}, so it cannot become {field.type}. Declare a field "
                 "with a new name, and point it at the same column under `columns`. It keeps the history of "
-                "an integer that becomes a decimal, and of a string that becomes a label."
+                "an integer that becomes a decimal, and of text that becomes a label or a set."
             )

@@ -7,17 +7,14 @@ from pyspark.sql import functions as F
 
 from hitparade.config.catalog import used_attributes
 from hitparade.config.model import Deployment
-from hitparade.schemas.events import SQL_TYPES
+from hitparade.ranking.stored_values import stored_field, stored_types
 
 
 def charted_attributes(catalog: DataFrame, deployment: Deployment) -> DataFrame:
     """Selects `item_id` and each attribute that a chart uses, as null where the catalog lacks the column."""
-    stored = {name.lower() for name in catalog.columns}
+    stored = stored_types(catalog)
     values = (
-        (F.col(name) if name.lower() in stored else F.lit(None))
-        .try_cast(SQL_TYPES[deployment.fields[name].type])
-        .alias(name)
-        for name in used_attributes(deployment)
+        stored_field(stored, deployment.fields[name]).alias(name) for name in used_attributes(deployment)
     )
     return catalog.select("item_id", *values)
 

@@ -8,10 +8,16 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from hitparade.config.model import Field, FieldType
+from hitparade.schemas.events import LARGEST_SET
 from hitparade.service.bodies import Schema
 
 REFERENCE = "#/components/schemas/{name}"
 
+_SET: Schema = {
+    "oneOf": [{"type": "array", "items": {"type": "string"}}, {"type": "string"}],
+    "description": f"A list of up to {LARGEST_SET:,} values, or one alone",
+}
+_TS_DESCRIPTION = "ISO 8601 or an epoch time; left out, the time of arrival"
 _VALUES: Mapping[FieldType, Schema] = {
     "string": {"type": "string"},
     "label": {"type": "string"},
@@ -20,9 +26,11 @@ _VALUES: Mapping[FieldType, Schema] = {
     "boolean": {"type": "boolean", "example": True},
     "timestamp": {
         "oneOf": [{"type": "string"}, {"type": "number"}],
-        "description": "ISO 8601 or an epoch time; left out, the time of arrival",
+        "description": "ISO 8601 or an epoch time",
         "example": "2025-06-10T12:00:00Z",
     },
+    "strings": _SET,
+    "labels": _SET,
 }
 
 
@@ -47,7 +55,7 @@ def event_schema(
         for name in outer:
             holder = holder["properties"].setdefault(name, {"type": "object"})
             holder.setdefault("properties", {})
-        holder["properties"][last] = dict(_VALUES[field.type])
+        holder["properties"][last] = _value_schema(field)
         if path in required:
             holder.setdefault("required", []).append(last)
     listed = event
@@ -58,3 +66,12 @@ def event_schema(
         listed.clear()
         listed.update(type="array", items=element)
     return event
+
+
+def _value_schema(field: Field) -> Schema:
+    schema = dict(_VALUES[field.type])
+    if field.name == "ts":
+        schema["description"] = _TS_DESCRIPTION
+    if field.mark:
+        schema["description"] += f". Text is split at '{field.mark}'"
+    return schema

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from hitparade.config.model import Deployment
 from hitparade.core.errors import InputError
 from hitparade.events.arrays import with_columns
+from hitparade.events.columns import trimmed
 from hitparade.events.files.amounts import MARK_EVIDENCE, Amounts, with_decimal_point
 from hitparade.events.times.columns import with_year_first, without_written_out
 from hitparade.events.times.spellings import NUMBER_DATES, ORDER_EVIDENCE, YEAR_LAST, DateOrder
@@ -38,8 +39,9 @@ class Conventions:
         }
         self._examples: dict[str, str] = {}
         """Holds the first value that showed each sign, such as "day-first" or "comma"."""
-        self._number_dates = Counter[str]()
-        self._times = 0
+        self._number_dates = Counter[tuple[str, str]]()
+        """Counts them by their field and their kind."""
+        self._times = {name: 0 for name, field in deployment.fields.items() if field.type == "timestamp"}
 
     @property
     def rewrites_dates(self) -> bool:
@@ -47,7 +49,7 @@ class Conventions:
 
     def observe(self, batch: pa.RecordBatch, separator: str | None) -> pa.RecordBatch:
         """Notes the batch's evidence, and returns it with the rewrites that need none."""
-        columns = {"ts": self._observe_times(batch["ts"])} if "ts" in self._deployment.fields else {}
+        columns = {name: self._observe_times(name, batch[name]) for name in self._times}
         if separator:
             for name, amounts in self._numbers.items():
                 columns[name] = amounts.plain(batch[name])
@@ -63,18 +65,18 @@ class Conventions:
         columns = {}
         self._require_time_numbers()
         if "year last" in self._examples:
-            columns["ts"] = with_year_first(batch["ts"], self._date_order())
+            columns = {name: with_year_first(batch[name], self._date_order()) for name in self._times}
         if separator:
             mark = self._decimal_mark(separator)
             columns |= {name: with_decimal_point(batch[name], mark) for name in self._numbers}
         return with_columns(batch, columns)
 
-    def _observe_times(self, given: pa.Array) -> pa.Array:
+    def _observe_times(self, name: str, given: pa.Array) -> pa.Array:
         times = without_written_out(given)
-        self._times += len(times)
+        self._times[name] += len(times) if name == "ts" else len(times) - trimmed(times).null_count
         if not self._deployment.time_numbers:
             for kind, pattern in NUMBER_DATES.items():
-                self._number_dates[kind] += self._count(kind, pattern, times)
+                self._number_dates[name, kind] += self._count(f"{name} {kind}", pattern, times)
         self._look_for("year last", YEAR_LAST, times)
         if "year last" in self._examples:
             for order, pattern in ORDER_EVIDENCE.items():
@@ -101,10 +103,11 @@ class Conventions:
             )
 
     def _require_time_numbers(self) -> None:
-        for kind, count in self._number_dates.items():
-            if count >= MOST * self._times > 0:
+        for (name, kind), count in self._number_dates.items():
+            if count >= MOST * self._times[name] > 0:
+                example = self._examples[f"{name} {kind}"]
                 raise InputError(
-                    f"{self._path}: times such as '{self._examples[kind]}' look like dates, not like epoch "
+                    f"{self._path}: times such as '{example}' look like dates, not like epoch "
                     f"seconds. Add `time_numbers: {kind}` to the deployment, or else epoch_days or epoch."
                 )
 

@@ -28,6 +28,19 @@ def table_rows(path: Path) -> Iterator[pa.RecordBatchReader]:
         yield pa.RecordBatchReader.from_stream(rows)
 
 
+def without_views(kind: pa.DataType) -> pa.DataType:
+    """Returns a type that Arrow can `take` from, as it cannot from the views in which the reader gives text."""
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(without_views(field.type)) for field in kind])
+    if pa.types.is_map(kind):
+        return pa.map_(without_views(kind.key_type), without_views(kind.item_type))
+    if pa.types.is_list(kind):
+        return pa.list_(without_views(kind.value_type))
+    if pa.types.is_binary_view(kind):
+        return pa.binary()
+    return pa.string() if pa.types.is_string_view(kind) else kind
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
     # Most commands are given no table, and the library is slow to import.

@@ -1,9 +1,10 @@
 """Reads Parquet and Delta. Their typed columns become text, so that one set of rules cleans every source."""
 
+import json
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ import pyarrow.parquet as pq
 from hitparade.config.model import ELEMENT_KEY, Deployment, column_key
 from hitparade.core.errors import InputError
 from hitparade.events.arrays import gathered
-from hitparade.events.files.delta import table_rows
+from hitparade.events.files.delta import table_rows, without_views
 from hitparade.events.files.names import leads_to
 from hitparade.events.files.rows import BATCH_ROWS, Findings, row_schema
 from hitparade.events.files.source import SourceFile
@@ -43,11 +44,19 @@ def read_parquet(source: SourceFile, deployment: Deployment, findings: Findings)
             for name in rows.schema.names
             if any(leads_to(name, p) for p in (*paths.values(), deployment.each))
         ]
+        sets = {name: path for name, path in paths.items() if path and deployment.sources[name].is_set}
         first_row = 1
         for nested in rows.tables:
-            table = flattened(nested.select(wanted), deployment.each)
+            table = flattened(nested.select(wanted), deployment.each, sets.values())
             empty = pa.nulls(len(table), pa.string())
-            texts = [_text(table, path, rows.in_utc, source) if path else empty for path in paths.values()]
+            texts = [
+                (_set_text if name in sets else _text)(
+                    table[path].combine_chunks(), path, rows.in_utc, source
+                )
+                if path
+                else empty
+                for name, path in paths.items()
+            ]
             numbers = pa.arange(first_row, first_row + len(table))
             yield pa.record_batch([numbers, empty, empty, *texts], schema=row_schema(deployment.sources))
             first_row += len(table)
@@ -69,8 +78,11 @@ def typed_rows(source: SourceFile) -> Iterator[TypedRows]:
         yield TypedRows(parquet.schema_arrow, map(pa.table, parquet.iter_batches(BATCH_ROWS)), in_utc)
 
 
-def flattened(table: pa.Table, each: str | None = None) -> pa.Table:
-    """Gives each member of a struct a column, and each element of the lists on the path `each` a row."""
+def flattened(table: pa.Table, each: str | None = None, sets: Collection[str] = ()) -> pa.Table:
+    """Gives each member of a struct a column, and each element of the lists on the path `each` a row.
+
+    Those rows keep no other lists than the columns `sets`.
+    """
     while any(pa.types.is_struct(kind) for kind in table.schema.types):
         table = table.flatten()
     lists = [field.name for field in table.schema if is_list(field.type) and leads_to(field.name, each)]
@@ -80,29 +92,41 @@ def flattened(table: pa.Table, each: str | None = None) -> pa.Table:
     lengths = np.asarray(pc.list_value_length(column).fill_null(0))
     rows = np.repeat(np.arange(len(column)), lengths)
     positions = pa.array(np.arange(len(rows)) - np.searchsorted(rows, rows)).cast(pa.string())
-    # Arrow cannot `take` from the views in which Delta's reader gives text.
-    columns = {
-        name: _without_views(table[name]).take(rows) for name in table.column_names if name != lists[0]
-    }
+    others = (name for name in table.column_names if name != lists[0])
+    columns = {name: _repeatable(table[name], is_set=name in sets).take(rows) for name in others}
     if ELEMENT_KEY in columns:
         positions = pc.binary_join_element_wise(columns[ELEMENT_KEY], positions, ":")
-    return flattened(pa.table(columns | {lists[0]: column.flatten(), ELEMENT_KEY: positions}), each)
+    return flattened(pa.table(columns | {lists[0]: column.flatten(), ELEMENT_KEY: positions}), each, sets)
 
 
 def is_list(kind: pa.DataType) -> bool:
     return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
 
 
-def _without_views(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if pa.types.is_nested(column.type):  # No field can read it, and only its type is needed to say so.
+def _repeatable(column: pa.ChunkedArray, *, is_set: bool) -> pa.ChunkedArray:
+    if (
+        pa.types.is_nested(column.type) and not is_set
+    ):  # Only its type is needed, to refuse a field's reading.
         return pa.chunked_array([pa.nulls(len(column), pa.list_(pa.null()))])
-    if pa.types.is_binary_view(column.type):
-        return column.cast(pa.binary())
-    return column.cast(pa.string()) if pa.types.is_string_view(column.type) else column
+    return column.cast(without_views(column.type))
 
 
-def _text(table: pa.Table, path: str, in_utc: set[str], source: SourceFile) -> pa.Array:
-    column = table[path].combine_chunks()
+def _set_text(column: pa.Array, path: str, in_utc: set[str], source: SourceFile) -> pa.Array:
+    """Returns each list as JSON. The cleaner rejects the rows that have objects or lists inside."""
+    if not pa.types.is_nested(column.type):
+        return _text(column, path, in_utc, source)
+    if is_list(column.type) and not pa.types.is_nested(column.type.value_type):
+        offsets = np.append(0, np.cumsum(pc.list_value_length(column).fill_null(0)))
+        texts = _text(column.flatten(), path, in_utc, source)
+        column = pa.LargeListArray.from_arrays(offsets, texts, mask=column.is_null())
+    lists = (
+        None if each is None else json.dumps(each, ensure_ascii=False, default=str)
+        for each in column.to_pylist()
+    )
+    return pa.array(lists, pa.string())
+
+
+def _text(column: pa.Array, path: str, in_utc: set[str], source: SourceFile) -> pa.Array:
     if isinstance(column.type, pa.UuidType):
         texts = (content and str(uuid.UUID(bytes=content)) for content in column.storage.to_pylist())
         return pa.array(texts, pa.string())

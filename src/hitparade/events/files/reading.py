@@ -124,10 +124,8 @@ def _with_lists_rejected(batch: pa.RecordBatch, source: SourceFile, deployment: 
     """Rejects the rows of a table that have a list, as JSON or Python writes it, for an id or a dimension."""
     for name, field in deployment.fields.items():
         is_element = deployment.each and field.keys[0] == column_key(deployment.each)
-        if (
-            not (is_element or name in deployment.key_fields)
-            or not pc.starts_with(batch[name], "[").true_count
-        ):
+        is_single = name in deployment.key_fields and not field.is_set
+        if not (is_element or is_single) or not pc.starts_with(batch[name], "[").true_count:
             continue
         is_list = pc.match_substring_regex(batch[name], _LIST).fill_null(False)
         if is_element and is_list.true_count:

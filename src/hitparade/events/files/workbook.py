@@ -164,9 +164,14 @@ def _row(
         text = cells[position] if position < len(cells) else ""
         if _FORMULA_ERROR.fullmatch(text):
             return unreadable(number, raw, f"{field.source} holds a formula's error", deployment)
-        if text and isinstance(values[position], timedelta) and name.startswith("ts#"):
+        if text and isinstance(values[position], timedelta) and _is_part_of_time(name, deployment):
             cells[position] = str(values[position])  # A time of day may be formatted as a duration.
         is_number = field.type in ("integer", "decimal")
         if is_number and re.fullmatch(r"-?\d+\.\d+", text) and isinstance(values[position], float):
             cells[position] += "e0"  # Then the decimal mark of the text cells does not apply to it.
     return header.row(number, raw, cells)
+
+
+def _is_part_of_time(source: str, deployment: Deployment) -> bool:
+    name, is_part, _ = source.partition("#")
+    return bool(is_part) and deployment.fields[name].type == "timestamp"

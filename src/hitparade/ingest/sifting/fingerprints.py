@@ -5,6 +5,7 @@ or spellings has the same ones. They need no Spark, since `send` has none.
 """
 
 import hashlib
+import json
 from collections.abc import Callable, Iterable
 from functools import partial, reduce
 
@@ -14,9 +15,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hitparade.config.model import Deployment, Field, column_key
-from hitparade.core.clock import YEARS
+from hitparade.core.clock import MINUTE, YEARS
 from hitparade.events.arrays import one_by_one
 from hitparade.events.columns import read_column, trimmed
+from hitparade.events.sets import read_set
+from hitparade.events.times.reading import read_time
 from hitparade.events.values import as_value
 from hitparade.schemas.events import SPACES
 
@@ -41,7 +44,7 @@ def instants(times: pa.Array, deployment: Deployment) -> pa.Array:
 def hashes(rows: pa.RecordBatch | pa.Table, deployment: Deployment) -> dict[str, pa.Array]:
     """Returns `item_hash`, and `row_hash` of all fields but the time. An empty field adds nothing to it."""
     parts = {
-        name: _hashed(rows[name], partial(_value_hash, field))
+        name: _hashed(rows[name], partial(_value_hash, field, deployment))
         for name, field in deployment.fields.items()
         if name in rows.column_names and name not in ("event_id", "ts")
     }
@@ -54,13 +57,26 @@ def hashes(rows: pa.RecordBatch | pa.Table, deployment: Deployment) -> dict[str,
 
 def fields_hash(fields: Iterable[Field]) -> int:
     """Hashes which fields were read. Two files' `row_hash` can be compared only if those are the same."""
-    read = sorted(f"{field.type} {column_key(field.source)}" for field in fields if field.name != "event_id")
+    read = sorted(
+        f"{field.type}{field.mark or ''} {column_key(field.source)}"
+        for field in fields
+        if field.name != "event_id"
+    )
     return _hash("\n".join(read))
 
 
-def _value_hash(field: Field, text: str) -> int | None:
-    value = as_value(text.strip(SPACES), field.type)
+def _value_hash(field: Field, deployment: Deployment, text: str) -> int | None:
+    value = _spelled_alike(text.strip(SPACES), field, deployment)
     return None if value is None else _hash(f"{column_key(field.source)}\n{value}")
+
+
+def _spelled_alike(text: str, field: Field, deployment: Deployment) -> str | None:
+    if field.is_set:
+        values, problem = read_set(text, field)
+        return json.dumps(sorted(values)) if values else text if problem else None
+    if field.type == "timestamp" and (instant := read_time(text, deployment)) is not None:
+        return f"minute {instant // MINUTE}"  # A spreadsheet drops the seconds when it saves a file.
+    return as_value(text, field.type)
 
 
 def _hash(text: str) -> int:
