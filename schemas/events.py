@@ -28,6 +28,9 @@ LARGEST_SET = 1000
 HELD = "_held"
 """Under a `review`, this column of the log says whether the event met that condition when it arrived."""
 
+UNKNOWN_ITEM = "(deleted)"
+"""This is the `item_id` of a delete that names no item."""
+
 ID_ESCAPES = (("%", "%25"), (":", "%3A"))
 """These are escaped in the parts of an id that is made of `unique` fields, since colons join the parts."""
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from hitparade.config.model import Deployment
+from hitparade.config.model import DELETED, Deployment
 from hitparade.config.spelling import short_hash, spell_span
 from hitparade.config.windows import AllTime, Span
 from hitparade.core.clock import Duration
@@ -62,6 +62,7 @@ _SOURCE = Column("log_source", "string", "file:PATH or kafka:TOPIC:PARTITION")
 _OFFSET = Column(
     "log_offset", "long", "Its line, row or list element in the file, or its offset in the partition"
 )
+_DELETED = Column(DELETED, "boolean", "True if the delivery deletes its event; otherwise null")
 _DEFINITION = Column("definition", "string", "A hash of the charts, windows and time zone")
 _AS_OF = Column("as_of", "timestamp", "Covers the events before this time")
 _COVERED = Column("log_position", "long", "Covers the event log up to this position")
@@ -138,8 +139,9 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
     ]
     total = [_CHART, *finest, _ITEM, Column("total", SCORE, "The sum of the chart's values; never zero")]
     held = [Column(HELD, "boolean", "Whether it met the review condition")] if deployment.review else []
+    deleted = [_DELETED] if deployment.duplicates == "latest" else []
     return {
-        "events": [*_INDEXED, *fields, _SEQUENCE, _SOURCE, _OFFSET, *held],
+        "events": [*_INDEXED, *fields, _SEQUENCE, _SOURCE, _OFFSET, *held, *deleted],
         "quarantine": [
             Column("reason", "string", "Why it could not be read"),
             Column("raw", "string", "The row or message as it came"),

@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from hitparade.config.model import Deployment
+from hitparade.ingest.clean import with_held
 from hitparade.ingest.from_kafka import log_source
 from hitparade.ingest.from_schemas import SchemaReader
 from hitparade.lake.erased import IS_ERASED, flag_erased
@@ -17,8 +18,6 @@ from hitparade.lake.file_commits import file_destination
 from hitparade.lake.mentions import with_stand_ins
 from hitparade.lake.moderation import Moderation
 from hitparade.lake.tables import Lake
-from hitparade.ranking.expressions import needs_review
-from hitparade.schemas.events import HELD
 from hitparade.streaming.dead_letters import Postbox
 from hitparade.streaming.intake_tasks import IS_MAILABLE, Outputs, Sink, read_records, read_schema, store_rows
 
@@ -78,8 +77,7 @@ class QueryPlan:
         messages = records.select(columns).coalesce(self.tasks)
         read = partial(read_records, deployment, self.schemas.writers if self.schemas else None)
         rows = messages.mapInArrow(read, from_arrow_schema(read_schema(deployment)))
-        if deployment.review:
-            rows = rows.withColumn(HELD, needs_review(deployment.review, rows.sparkSession))
+        rows = with_held(rows, deployment)
         rows = self._without_erased(rows).withColumn(
             IS_MAILABLE, ~has_erased_key(F.col("_key"), self.moderation)
         )

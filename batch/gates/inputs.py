@@ -7,10 +7,11 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
 from hitparade.batch.gates.check import Check, Suite
 from hitparade.config.gates import Action, GateSettings, Limits
-from hitparade.config.model import REQUIRED_FIELDS, Deployment, Field
+from hitparade.config.model import DELETED, REQUIRED_FIELDS, Deployment, Field
 from hitparade.core.clock import DAY, Instant, to_instant
 from hitparade.lake.reconciliations import Account
 
@@ -30,6 +31,9 @@ _SPARK_TYPES = {
 def schema_suite(arrived: DataFrame, account: Account, deployment: Deployment) -> Suite:
     rules = deployment.gates.rules
     deliveries = account.received - account.quarantined
+    if deliveries and deployment.duplicates == "latest":  # A delete may have nothing but its id.
+        arrived = arrived.where(F.isnull(DELETED))
+        deliveries = arrived.count()
     checks: list[Check] = []
     for field in deployment.fields.values() if deliveries else ():
         if "schema" in rules:

@@ -31,10 +31,16 @@ COLUMNS = ("genres", "artists", "released")
 NESTED = "genres has an object or an inner list, and a set holds only plain values"
 
 PLAYS = [
-    {"item_id": "a", "ts": T, "genres": ["Pop| Rock", "pop"], "artists": ["A|B", 'É "x"'], "released": date(2031, 7, 1)},
+    {
+        "item_id": "a",
+        "ts": T,
+        "genres": ["Pop| Rock", "pop"],
+        "artists": ["A|B", 'É "x"'],
+        "released": date(2031, 7, 1),
+    },
     {"item_id": "b", "ts": T, "genres": [" ", None], "artists": [], "released": None},
     {"item_id": "c", "ts": T, "genres": None, "artists": ["[a]"], "released": date(1965, 1, 1)},
-]  # fmt: skip
+]
 READ = [
     (["pop", "rock"], ["A|B", 'É "x"'], datetime(2031, 6, 30, 22, tzinfo=UTC)),
     (None, None, None),

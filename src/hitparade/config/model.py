@@ -43,6 +43,8 @@ SET_TYPES: Mapping[FieldType, FieldType] = {"strings": "string", "labels": "labe
 
 DELETED = "_deleted"
 """Under `duplicates: latest`, this column of the log is null, except where a delivery deletes its event."""
+DELETED_AT = "_deleted_at"
+"""Beside it, this column of text holds the time of the deletion. The log does not keep it."""
 
 ELEMENT = "_element"
 """Under `each`, this column of text holds an event's position in its record's list."""
@@ -100,6 +102,13 @@ class Field:
             return [self]
         finished = replace(self, keys=self.keys[:1], parts=())
         return [finished, *self.part_sources, Field(f"{self.name}#own", "string", self.name, self.keys[1:])]
+
+
+DELETE_SOURCES = {
+    DELETED: Field(DELETED, "boolean", "__deleted", ("__deleted",)),
+    DELETED_AT: Field(DELETED_AT, "timestamp", "__source_ts_ms", ("__source_ts_ms", "__ts_ms")),
+}
+"""Debezium marks a flattened delete with these."""
 
 
 class FillDown(NamedTuple):
@@ -375,12 +384,16 @@ class Deployment:
         """Lists what the readers find in a record or a row. `events.joining` makes the fields of that."""
         element = [Field(ELEMENT, "string", ELEMENT_KEY, (ELEMENT_KEY,))] if self.each else []
         own = (source for field in self.fields.values() for source in field.sources)
-        return {source.name: source for source in (*own, *element)}
+        return {source.name: source for source in (*own, *element, *self.delete_sources)}
 
     @property
     def text_columns(self) -> list[str]:
         """Names the columns of text from which the cleaner makes an event."""
-        return [*self.fields, *([ELEMENT] if self.each else [])]
+        return [*self.fields, *([ELEMENT] if self.each else []), *(x.name for x in self.delete_sources)]
+
+    @property
+    def delete_sources(self) -> list[Field]:
+        return list(DELETE_SOURCES.values()) if self.duplicates == "latest" else []
 
     @cached_property
     def key_fields(self) -> set[str]:

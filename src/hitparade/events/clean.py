@@ -8,10 +8,11 @@ from typing import TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hitparade.config.model import ELEMENT, REQUIRED_FIELDS, Deployment, Field
+from hitparade.config.model import DELETED, DELETED_AT, ELEMENT, REQUIRED_FIELDS, Deployment, Field
 from hitparade.core.clock import YEARS, Instant
 from hitparade.events.arrays import NO_TEXT, has_values, may_be_longer, one_by_one, spliced
 from hitparade.events.columns import ARROW_TYPES, read_column, trimmed
+from hitparade.events.deletes import are_deletes, count_deletes, delete_columns, delete_problems
 from hitparade.events.ids import own_ids
 from hitparade.events.sets import read_sets
 from hitparade.events.times.columns import TIMESTAMP
@@ -33,7 +34,7 @@ _END_OF_9999 = pa.scalar(YEARS[-1], TIMESTAMP)
 _LONGEST_KEY = pa.scalar(LONGEST_KEY, pa.int32())
 _NO_VALUE = pa.array(NO_VALUE)
 _MOST_WHYS = 50  # Each costs a pass over the batch, and noise may end in any number of "zones".
-_USED_UP = ("_problem", "_fallback_id", ELEMENT)
+_USED_UP = ("_problem", "_fallback_id", ELEMENT, DELETED_AT)
 
 _FieldColumns: TypeAlias = dict[str, pa.Array]
 _Problem: TypeAlias = tuple[pa.Array, str]
@@ -47,7 +48,8 @@ def typed_schema(deployment: Deployment) -> pa.Schema:
 
 def clean_schema(deployment: Deployment) -> pa.Schema:
     *fields, reason = typed_schema(deployment)
-    return pa.schema([*fields, ("arrived_at", TIMESTAMP), reason, ("_raw", pa.string())])
+    deleted = [(DELETED, pa.bool_())] if deployment.duplicates == "latest" else []
+    return pa.schema([*fields, *deleted, ("arrived_at", TIMESTAMP), reason, ("_raw", pa.string())])
 
 
 def clean(rows: pa.RecordBatch, deployment: Deployment, arrival: Instant) -> pa.RecordBatch:
@@ -57,15 +59,23 @@ def clean(rows: pa.RecordBatch, deployment: Deployment, arrival: Instant) -> pa.
     reason.
     """
     columns = typed(rows, deployment)
+    ids = own_ids(columns, rows, deployment)
+    deleted = []
+    if deployment.duplicates == "latest":
+        deleted = [DELETED]
+        for has_it, reason in delete_problems(columns, ids, rows, deployment):
+            columns["_reason"] = _with_reason(columns["_reason"], has_it, reason)
+        columns |= delete_columns(columns, rows, deployment, arrival)
     too_late = pc.greater(columns["ts"], pa.scalar(arrival + CLOCK_SKEW, TIMESTAMP))
     for has_it, reason in ((too_late, _TOO_LATE), (pc.less(columns["ts"], _YEAR_ONE), _TOO_EARLY)):
         columns["_reason"] = _with_reason(columns["_reason"], has_it, reason)
-    ids = own_ids(columns, rows, deployment)
     columns["event_id"] = pc.coalesce(ids, rows["_fallback_id"]) if ids.null_count else ids
     columns["arrived_at"] = pa.repeat(pa.scalar(arrival, TIMESTAMP), len(rows))
     columns["_raw"] = _raw_of_rejects(rows, columns["_reason"], deployment)
     others = [name for name in rows.column_names if name not in columns and name not in _USED_UP]
-    cleaned = {name: columns[name] for name in (*deployment.fields, "arrived_at", "_reason", "_raw")}
+    cleaned = {
+        name: columns[name] for name in (*deployment.fields, *deleted, "arrived_at", "_reason", "_raw")
+    }
     return pa.record_batch(cleaned | {name: rows[name] for name in others})
 
 
@@ -73,9 +83,14 @@ def typed(rows: pa.RecordBatch, deployment: Deployment) -> _FieldColumns:
     """Returns each field in its type, and `_reason`: the row's `_problem`, or else its first wrong field."""
     columns = {}
     reasons = rows["_problem"]
+    is_delete = are_deletes(rows) if count_deletes(rows) else None
     for name, field in deployment.fields.items():
         columns[name], problems = _read(field, trimmed(rows[name]), deployment)
         for has_it, problem in problems:
+            if is_delete is not None:  # A delete does without the value. `deletes` judges what is left.
+                is_dropped = pc.and_(has_it, is_delete).fill_null(False)
+                columns[name] = pc.if_else(is_dropped, None, columns[name])
+                has_it = pc.and_not(has_it, is_delete)
             reasons = _with_reason(reasons, has_it, f"{field.source} {problem}")
     return columns | {"_reason": reasons}
 
@@ -137,7 +152,8 @@ def _raw_of_rejects(rows: pa.RecordBatch, reasons: pa.Array, deployment: Deploym
     rejects = rows.filter(is_reject)
     raw = rejects["_raw"]
     if raw.null_count:
-        cells = pa.table({field.source: trimmed(rejects[name]) for name, field in deployment.fields.items()})
+        fields = (*deployment.delete_sources, *deployment.fields.values())
+        cells = pa.table({field.source: trimmed(rejects[field.name]) for field in fields})
         raw = pc.coalesce(raw, pa.array(map(_as_json, cells.to_pylist()), pa.string()))
     return spliced(nothing, is_reject, raw)
 

@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hitparade.config.model import Deployment, column_key
+from hitparade.events.debezium import DELETE_KEYS, is_delete, is_truncation, with_deleted_row
 from hitparade.events.decoding import decode
-from hitparade.events.passing import DELETE, DELETE_KEYS, is_delete
+from hitparade.events.passing import DELETE, TRUNCATION
 
 RECORDS_AT_ONCE = 2000
 """This many records fit the processor's cache, which matters since each column is a pass over them."""
@@ -36,7 +37,12 @@ def field_texts(values: Sequence[object], deployment: Deployment) -> tuple[dict[
     records = _as_records(values)
     keys = set[str]().union(*records)
     if not DELETE_KEYS.isdisjoint(keys):
-        problems = [DELETE if is_delete(r) else problem for r, problem in zip(records, problems, strict=True)]
+        is_passed, kind = is_delete, DELETE
+        if deployment.duplicates == "latest":
+            is_passed, kind = is_truncation, TRUNCATION
+            records = list(map(with_deleted_row, records))
+            keys = set[str]().union(*records)
+        problems = [kind if is_passed(r) else problem for r, problem in zip(records, problems, strict=True)]
     found: dict[str, list[_Column]] = {}
     wanted = {key for source in deployment.sources.values() for key in source.keys}
     for key, column in _columns(records, keys, "", wanted, deployment.nested_paths):

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple, TypeAlias
 import pyarrow as pa
 
 from hitparade.config.model import ELEMENT_KEY, Deployment, column_key
+from hitparade.events.debezium import is_delete, with_deleted_row
 from hitparade.events.decoding import decode
 from hitparade.events.json_fields import RECORDS_AT_ONCE, Problem, field_texts
-from hitparade.events.passing import EMPTY_LIST, is_delete
+from hitparade.events.passing import EMPTY_LIST
 
 Record: TypeAlias = tuple[int, str, object]
 """Holds a number that says where it came from, its raw text, and its value or a `Problem`."""
@@ -50,7 +51,7 @@ def record_texts(records: Iterable[Record], deployment: Deployment) -> Iterator[
     part: list[Record] = []
     characters = 0
     for record in records:
-        for row in _rows_of(record, steps) if steps else (record,):
+        for row in _rows_of(record, steps, deployment) if steps else (record,):
             part.append(row)
             characters += len(row[1])
         if len(part) >= RECORDS_AT_ONCE or characters >= _CHARACTERS_AT_ONCE:
@@ -67,10 +68,14 @@ def _texts(rows: list[Record], deployment: Deployment) -> Texts:
     return Texts(origins, {"_raw": pa.array(raws, pa.string())} | columns, named)
 
 
-def _rows_of(record: Record, steps: list[str]) -> list[Record]:
+def _rows_of(record: Record, steps: list[str], deployment: Deployment) -> list[Record]:
     origin, raw, value = record
-    if type(value) is not dict or is_delete(value):
+    if type(value) is not dict:
         return [record]
+    if deletes := is_delete(value):
+        if deployment.duplicates != "latest":
+            return [record]
+        value = with_deleted_row(value)
     outer = [str(value[ELEMENT_KEY])] if ELEMENT_KEY in value else []
     rows: list[Record] = []
     characters = 0
@@ -82,7 +87,8 @@ def _rows_of(record: Record, steps: list[str]) -> list[Record]:
         characters += len(rows[-1][1])
         if characters > _LARGEST_EXPANSION:
             return [(origin, raw, Problem(_TOO_LARGE))]
-    return rows or [(origin, raw, Problem(EMPTY_LIST))]
+    # A delete may have only its key, and then it must not pass for one with nothing to delete.
+    return rows or [record if deletes else (origin, raw, Problem(EMPTY_LIST))]
 
 
 def _in_object(value: Any, steps: list[str]) -> Iterator[tuple[Any, list[str]]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from hitparade.config.model import REQUIRED_FIELDS
+from hitparade.config.model import DELETED, REQUIRED_FIELDS
 from hitparade.core.clock import Instant, format_instant
 from hitparade.lake.catalog import listed_attributes
 from hitparade.lake.read_only import ReadOnlyLake
@@ -34,6 +34,8 @@ def stopped_fields(lake: ReadOnlyLake) -> Iterator[str]:
     names = [name for name, stored in columns.items() if stored]
     if not names or not (sample := _sampled_positions(lake)):
         return
+    if DELETED in logged:  # A delete may have nothing but its id.
+        sample = f"({sample}) AND {DELETED} IS NULL"
     counts = ", ".join(
         f"count(CASE WHEN {' OR '.join(f'{c} IS NOT NULL' for c in columns[name])} THEN 1 END) AS n{number}"
         for number, name in enumerate(names)

@@ -5,10 +5,11 @@ from functools import partial
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
-from hitparade.config.model import Deployment
+from hitparade.config.model import DELETED, Deployment
 from hitparade.core.clock import Instant
 from hitparade.events import clean as cleaner
 from hitparade.ranking.expressions import needs_review
@@ -27,10 +28,15 @@ def clean(rows: DataFrame, deployment: Deployment, arrival: Instant) -> DataFram
     """
     texts = rows.select("_raw", "_problem", "_fallback_id", *deployment.text_columns, *_ORIGIN)
     step = partial(cleaner.clean, deployment=deployment, arrival=arrival)
-    cleaned = _mapped(texts, step, cleaner.clean_schema(deployment))
-    if deployment.review:
-        return cleaned.withColumn(HELD, needs_review(deployment.review, rows.sparkSession))
-    return cleaned
+    return with_held(_mapped(texts, step, cleaner.clean_schema(deployment)), deployment)
+
+
+def with_held(cleaned: DataFrame, deployment: Deployment) -> DataFrame:
+    """Adds `HELD` under a `review`. A delete is never held, since its values count on no chart."""
+    if not deployment.review:
+        return cleaned
+    is_held = needs_review(deployment.review, cleaned.sparkSession)
+    return cleaned.withColumn(HELD, is_held & F.isnull(DELETED) if DELETED in cleaned.columns else is_held)
 
 
 def typed(rows: DataFrame, deployment: Deployment) -> DataFrame:

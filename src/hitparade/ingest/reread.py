@@ -7,7 +7,7 @@ from dataclasses import replace
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.config.model import Deployment
+from hitparade.config.model import DELETED, Deployment
 from hitparade.core.console import counted
 from hitparade.core.errors import InputError
 from hitparade.ingest.deliveries import receive
@@ -44,9 +44,17 @@ def receive_again(
             arrivals = wanted.select(*KAFKA_ORIGIN, "arrived_at")
             yield replace(
                 deliveries,
-                events=deliveries.events.drop("arrived_at").join(arrivals, KAFKA_ORIGIN),
+                events=_as_first_arrived(deliveries.events, arrivals),
                 rejects=rejects.drop("arrived_at").join(arrivals, KAFKA_ORIGIN),
             )
+
+
+def _as_first_arrived(events: DataFrame, arrivals: DataFrame) -> DataFrame:
+    events = events.withColumnRenamed("arrived_at", "_read_at").join(arrivals, KAFKA_ORIGIN)
+    if DELETED in events.columns:  # A delete with no time is dated by its arrival.
+        is_undated = F.col(DELETED) & (F.col("ts") == F.col("_read_at"))
+        events = events.withColumn("ts", F.when(is_undated, F.col("arrived_at")).otherwise(F.col("ts")))
+    return events.drop("_read_at")
 
 
 def _records(wanted: DataFrame, head: Head, broker: Broker) -> DataFrame:

@@ -15,7 +15,7 @@ HAS_COUNTED_COPY = "_has_counted_copy"
 def held_events(lake: ReadOnlyLake, most: int) -> tuple[int, list[dict[str, Any]]]:
     """Returns how many events await a decision, and the fields of the oldest.
 
-    Of an event's copies it shows the earliest, since that is the one which an approval would count.
+    Of an event's copies it shows the one that an approval would count: the earliest, or else the latest.
     """
     stored = lake.columns("events")
     if HELD not in stored:
@@ -26,7 +26,7 @@ def held_events(lake: ReadOnlyLake, most: int) -> tuple[int, list[dict[str, Any]
     voided = moderation.voided()
     total = 0
     oldest = []
-    for event in lake.scan("events", _earliest_copies(lake, stored)):
+    for event in lake.scan("events", _winning_copies(lake, stored)):
         name = event["event_id"]
         approved_at = approved.get(name, 0)
         is_approved = event.pop("_arrived") <= approved_at
@@ -41,19 +41,21 @@ def held_events(lake: ReadOnlyLake, most: int) -> tuple[int, list[dict[str, Any]
     return total, oldest
 
 
-def _earliest_copies(lake: ReadOnlyLake, stored: Mapping[str, str]) -> str:
+def _winning_copies(lake: ReadOnlyLake, stored: Mapping[str, str]) -> str:
     """Returns a query for the held events, with the arrival times that decisions are compared with."""
     names = [name for name in lake.deployment.fields if name.lower() in stored]
     columns = {name: sql_name(stored[name.lower()]) for name in names}
     times = (name for name in names if lake.deployment.fields[name].type == "timestamp")
     columns |= {name: f"CAST({columns[name]} AS VARCHAR)" for name in times} | {"ts": sql_instant("ts")}
     arrived = sql_instant("arrived_at")
+    direction = "DESC" if lake.deployment.duplicates == "latest" else "ASC"
+    order = ", ".join(f"{name} {direction}" for name in ("ts", "log_position", "log_sequence"))
     return f"""
         SELECT {", ".join(f"{column} AS {sql_name(name)}" for name, column in columns.items())},
             {arrived} AS _arrived, _first_arrived, _last_held, {HAS_COUNTED_COPY}
         FROM (
             SELECT *,
-                row_number() OVER (PARTITION BY event_id ORDER BY ts, log_position, log_sequence) AS _copy,
+                row_number() OVER (PARTITION BY event_id ORDER BY {order}) AS _copy,
                 min({arrived}) OVER (PARTITION BY event_id) AS _first_arrived,
                 max(CASE WHEN {HELD} THEN {arrived} END) OVER (PARTITION BY event_id) AS _last_held,
                 bool_or({HELD} IS NOT TRUE) OVER (PARTITION BY event_id) AS {HAS_COUNTED_COPY}

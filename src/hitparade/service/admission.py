@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hitparade.config.model import Deployment, Field
+from hitparade.config.model import DELETED, Deployment, Field
 from hitparade.core.clock import Instant
 from hitparade.events.clean import clean, source_of
 from hitparade.events.columns import trimmed
 from hitparade.events.decoding import is_deeper
+from hitparade.events.deletes import are_deletes
 from hitparade.events.http.bodies import (
     DEEPEST,
     TOO_DEEP,
@@ -46,6 +47,7 @@ class Refused(NamedTuple):
     status: int = 422
 
 
+_NEEDS_NO_STAMP = "none"
 _TOO_LARGE = Refused(None, f"larger than {LARGEST_EVENT:,} bytes", 413)
 
 
@@ -120,9 +122,11 @@ class Admission:
         times = trimmed(part.texts["ts"])
         indices = np.arange(len(times)) if part.messages is None else np.asarray(part.messages)
         texts = part.texts | {"_fallback_id": pa.nulls(len(times), pa.string())}
+        if DELETED in texts:  # A stamp would outdate the time of the deletion.
+            times = pc.if_else(are_deletes(texts), times.fill_null(_NEEDS_NO_STAMP), times)
         if times.null_count:
             is_stamped = times.take(np.searchsorted(indices, indices)).is_null()
-            texts["ts"] = pc.if_else(is_stamped, pa.scalar(time_stamp(arrival), pa.string()), times)
+            texts["ts"] = pc.if_else(is_stamped, pa.scalar(time_stamp(arrival), pa.string()), texts["ts"])
         events = clean(pa.record_batch(texts), self._deployment, arrival)
         columns = [
             times,

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from hitparade.config.model import column_key
+from hitparade.events.debezium import is_delete
 from hitparade.events.decoding import decode
 from hitparade.events.drafting.column import words
 from hitparade.events.drafting.lists import ValuePath, line_list
@@ -18,7 +19,6 @@ from hitparade.events.files.json_text import json_records
 from hitparade.events.files.parquet import is_list
 from hitparade.events.files.source import SourceFile
 from hitparade.events.files.wrappers import Wrapper, read_opening
-from hitparade.events.passing import is_delete
 
 _RECORDS = 2000
 _ELEMENTS = 20

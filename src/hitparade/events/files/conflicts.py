@@ -91,5 +91,6 @@ def _refusal(path: Path, conflict: dict[str, str], deployment: Deployment) -> In
         )
     return InputError(
         f"{path}: the id {shown['id']} stands on both {shown['item_min']} and {shown['item_max']}, "
-        f"and only one of them would count. {advice}"
+        f"and only one of them would count. {advice} "
+        "If a later row corrects an earlier one, add `duplicates: latest`."
     )

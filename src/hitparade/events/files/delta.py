@@ -29,7 +29,7 @@ def table_rows(path: Path) -> Iterator[pa.RecordBatchReader]:
 
 
 def without_views(kind: pa.DataType) -> pa.DataType:
-    """Returns a type that Arrow can `take` from, as it cannot from the views in which the reader gives text."""
+    """The reader gives text in views, which Arrow cannot `take` from. This returns the plain type."""
     if pa.types.is_struct(kind):
         return pa.struct([field.with_type(without_views(field.type)) for field in kind])
     if pa.types.is_map(kind):

@@ -17,6 +17,7 @@ from hitparade.config.model import ELEMENT_KEY, Deployment, column_key
 from hitparade.core.errors import InputError
 from hitparade.events.arrays import gathered
 from hitparade.events.files.delta import table_rows, without_views
+from hitparade.events.files.envelopes import with_deleted_rows
 from hitparade.events.files.names import leads_to
 from hitparade.events.files.rows import BATCH_ROWS, Findings, row_schema
 from hitparade.events.files.source import SourceFile
@@ -32,7 +33,9 @@ class TypedRows(NamedTuple):
 
 def read_parquet(source: SourceFile, deployment: Deployment, findings: Findings) -> Iterator[pa.RecordBatch]:
     with typed_rows(source) as rows:
-        findings.first_columns = flattened(rows.schema.empty_table(), deployment.each).column_names
+        prepared = with_deleted_rows if deployment.duplicates == "latest" else lambda same: same
+        no_rows = prepared(rows.schema.empty_table())
+        findings.first_columns = flattened(no_rows, deployment.each).column_names
         spelled = {column_key(name): name for name in findings.first_columns}
         paths = {
             name: next((spelled[key] for key in field.keys if key in spelled), None)
@@ -41,12 +44,12 @@ def read_parquet(source: SourceFile, deployment: Deployment, findings: Findings)
         findings.sources.update(name for name, path in paths.items() if path)
         wanted = [
             name
-            for name in rows.schema.names
+            for name in no_rows.column_names
             if any(leads_to(name, p) for p in (*paths.values(), deployment.each))
         ]
         sets = {name: path for name, path in paths.items() if path and deployment.sources[name].is_set}
         first_row = 1
-        for nested in rows.tables:
+        for nested in map(prepared, rows.tables):
             table = flattened(nested.select(wanted), deployment.each, sets.values())
             empty = pa.nulls(len(table), pa.string())
             texts = [

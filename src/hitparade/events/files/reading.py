@@ -12,6 +12,7 @@ from hitparade.config.model import ELEMENT, Deployment, column_key
 from hitparade.core.console import counted, note, warn
 from hitparade.core.errors import InputError
 from hitparade.events.arrays import NO_TEXT, has_values, with_columns
+from hitparade.events.deletes import count_deletes, without_deletes
 from hitparade.events.files.delimited import read_delimited
 from hitparade.events.files.fill_down import filler
 from hitparade.events.files.footers import Footers
@@ -38,7 +39,7 @@ def read_rows(
         _field_rows(source, deployment, findings, within), source, deployment, findings
     ):
         batch = _without_passed_over(batch, passed)
-        has_rows |= bool(len(batch))
+        has_rows |= len(batch) > count_deletes(batch)  # A file of deletes may have only their keys.
         if findings.separator:
             batch = _with_lists_rejected(batch, source, deployment)
         elif source.is_json and is_of_element(["item_id"], deployment):
@@ -114,7 +115,7 @@ def _without_listless(batch: pa.RecordBatch, counts: Counter[str]) -> pa.RecordB
     A message cannot be given this benefit: only a whole file shows that `each` is not simply misspelt.
     """
     has_nothing = pc.and_(batch[ELEMENT].is_null(), batch["item_id"].is_null())
-    is_listless = pc.and_(has_nothing, batch["ts"].is_valid())
+    is_listless = without_deletes(pc.and_(has_nothing, batch["ts"].is_valid()), batch)
     if is_listless.true_count:
         counts[EMPTY_LIST] += is_listless.true_count
     return batch.filter(pc.invert(is_listless))

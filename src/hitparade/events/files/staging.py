@@ -20,6 +20,7 @@ import pyarrow.parquet as pq
 from hitparade.config.model import Deployment
 from hitparade.core.console import counted, note, progress, warn
 from hitparade.core.errors import InputError
+from hitparade.events.deletes import count_deletes, without_deletes
 from hitparade.events.files.amounts import Amounts
 from hitparade.events.files.conflicts import require_one_item_an_id
 from hitparade.events.files.conventions import Conventions
@@ -45,7 +46,8 @@ class Staged:
     numbered: int = 0
     """This many rows were read. `log_sequence` counts them, also after some were taken out."""
     complete_rows: int = 0
-    """This many rows have some text for the item, and a digit in the time."""
+    """This many rows have some text for the item, and a digit in the time, or are deletes."""
+    deletes: int = 0
     fields: set[str] = field(default_factory=set)
     columns: set[str] = field(default_factory=set)
     """These are the names in each file's header or first record."""
@@ -136,7 +138,7 @@ def check_columns(staged: Staged, deployment: Deployment, any_event_counts: Call
         if name not in {*staged.fields, *staged.from_catalog, "event_id"}
         and any(chart.uses(name) for chart in deployment.charts.values())
     ]
-    if not absent:
+    if not absent or staged.deletes == staged.numbered:
         return
     problem = f"the charts use columns that no file has: {', '.join(absent)}"
     if not staged.from_catalog and not any_event_counts():
@@ -166,7 +168,7 @@ def _standard_batches(
         fields = fields_among(findings.sources | findings.partitioned, deployment)
         # A catalog has no ids, and an id that has the item in it cannot stand on two.
         may_conflict = "event_id" in fields or (deployment.unique and "item_id" not in deployment.unique)
-        if may_conflict and "event_id" in deployment.fields:
+        if may_conflict and "event_id" in deployment.fields and deployment.duplicates != "latest":
             spool.seek(0)
             require_one_item_an_id(pa.ipc.open_stream(spool), rows, path, deployment, staged.path.parent)
         staged.fields |= fields
@@ -188,4 +190,6 @@ def _standard_batches(
             staged.rows += len(batch)
             required = deployment.required_fields
             is_given = (pc.match_substring_regex(batch[name], _VALUE_SIGNS[name]) for name in required)
-            staged.complete_rows += reduce(pc.and_, is_given).true_count
+            deletes = count_deletes(batch)
+            staged.complete_rows += without_deletes(reduce(pc.and_, is_given), batch).true_count + deletes
+            staged.deletes += deletes
