@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from hitparade.config.model import Deployment
+from hitparade.config.model import DELETED, Deployment
 from hitparade.config.spelling import short_hash, spell_span
 from hitparade.config.windows import AllTime, Span
 from hitparade.core.clock import Duration
@@ -61,6 +61,8 @@ class Column(NamedTuple):
     """This is a field's type in the deployment, since a label and a string are stored alike."""
 
 
+_SET = {"type": "array", "elementType": "string", "containsNull": True}
+
 _TS = Column("ts", "timestamp", "When the event happened")
 _ITEM = Column("item_id", "string", "The item")
 _POSITION = Column("log_position", "long", "The append that brought it: 1, 2, 3 and so on")
@@ -70,6 +72,7 @@ _SOURCE = Column("log_source", "string", "file:PATH or kafka:TOPIC:PARTITION")
 _OFFSET = Column(
     "log_offset", "long", "Its line, row or list element in the file, or its offset in the partition"
 )
+_DELETED = Column(DELETED, "boolean", "True if the delivery deletes its event; otherwise null")
 _DEFINITION = Column("definition", "string", "A hash of the charts, windows and time zone")
 _AS_OF = Column("as_of", "timestamp", "Covers the events before this time")
 _COVERED = Column("log_position", "long", "Covers the event log up to this position")
@@ -154,8 +157,9 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
         c.item for c in deployment.charts.values()
     )
     held = [Column(HELD, "boolean", "Whether it met the review condition")] if deployment.review else []
+    deleted = [_DELETED] if deployment.duplicates == "latest" else []
     return {
-        "events": [*_INDEXED, *fields, _SEQUENCE, _SOURCE, _OFFSET, *held],
+        "events": [*_INDEXED, *fields, _SEQUENCE, _SOURCE, _OFFSET, *held, *deleted],
         "quarantine": [
             Column("reason", "string", "Why it could not be read"),
             Column("raw", "string", "The row or message as it came"),
@@ -325,5 +329,6 @@ def schema_json(table: str, deployment: Deployment, renamed: Mapping[str, list[s
         metadata = {"comment": comment} | ({DECLARED_TYPE: declared} if declared else {})
         if renamed and name in renamed:
             metadata[FORMER_NAMES] = " ".join(renamed[name])
-        fields.append({"name": name, "type": kind, "nullable": True, "metadata": metadata})
+        spelled = _SET if kind == SQL_TYPES["strings"] else kind
+        fields.append({"name": name, "type": spelled, "nullable": True, "metadata": metadata})
     return json.dumps({"type": "struct", "fields": fields})
