@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
@@ -25,6 +26,7 @@ from hitparade.devstack import servers
 from hitparade.devstack.startup import await_servers, start_servers
 
 _PARTS = 10
+_WARM_UP_S = 45
 
 
 @contextmanager
@@ -90,6 +92,30 @@ class Deployed:
         parts = (as_messages(traffic(a, b), key) for a, b in pairwise(times))
         rate, _ = self._stream.drain(lambda: self.load.send(parts))
         return rate
+
+    def delays(
+        self, between: Callable[[Instant, Instant], Messages], count: Callable[[], int], seconds: int
+    ) -> list[float]:
+        """Returns how long each probe took to show. Each call of `between` makes one, and `count` reads them."""
+        sent: list[float] = []
+        seen: list[float] = []
+
+        def timed(start: Instant, end: Instant) -> Messages:
+            sent.append(time.monotonic())
+            return between(start, end)
+
+        def has_seen_enough() -> bool:
+            shown = count()
+            seen.extend([time.monotonic()] * (shown - len(seen)))
+            return bool(seen) and sent[len(seen) - 1] > sent[0] + _WARM_UP_S + seconds
+
+        with self.load.steady(timed):
+            self._stream.run_until(has_seen_enough)
+        return [end - start for start, end in zip(sent, seen, strict=False) if start > sent[0] + _WARM_UP_S]
+
+    def load_catalog(self, items: pa.Table) -> None:
+        pq.write_table(items, file := self._config.with_suffix(".catalog.parquet"))
+        self._run("catalog", "load", str(file)).wait()
 
     def _run(self, *words: str) -> Command:
         return Command(*words, config=self._config, environment={"HITPARADE_HOME": str(self.home.folder)})

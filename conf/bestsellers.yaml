@@ -3,7 +3,8 @@
 #            "value": 24.50, "timestamp": "2025-06-10T12:00:00Z",
 #            "metadata": {"geography": "de", "quantity": 2, "verified": true,
 #                         "user_id": "u1", "device_id": "d1", "ip": "203.0.113.7"}}
-# `value` is the amount paid for all the units. A refund is a purchase with a negative value.
+# `value` is the amount paid for all the units. A refund is a purchase with a negative value, and
+# `metadata.refund_of` is the event_id of its sale.
 name: bestsellers
 timezone: UTC
 
@@ -15,6 +16,7 @@ fields:
   verified: boolean
   device_id: string
   ip: string
+  refund_of: string
 people: [device_id, ip]  # `erase --user` takes these too, and finds them in any event
 
 columns:
@@ -26,6 +28,9 @@ columns:
   verified: metadata.verified
   device_id: metadata.device_id
   ip: metadata.ip
+  refund_of: metadata.refund_of
+
+reverses: refund_of  # so that a refund takes away only what its sale has added
 
 catalog: {overrides: [category]}  # so that a recategorised item moves, whatever its old events say
 
@@ -38,13 +43,13 @@ windows:
 
 charts:
   units:
-    where: &sold type = 'purchase' AND coalesce(verified, true)
+    where: &sold type = 'purchase' AND coalesce(verified, true) AND (refund_of IS NULL OR value <= 0)
     sum: CASE WHEN value < 0 THEN -abs(coalesce(quantity, 1)) ELSE coalesce(quantity, 1) END
     by: [category, geography]
     limits: &velocity
       - {per: [user_id], every: 1h, events: 20, where: &not_refund "coalesce(value, 0) >= 0"}
       - {per: [ip], every: 1h, events: 60, where: *not_refund}
-      # Refunds have caps of their own, or buying and returning in bulk would sink a rival.
+      # Refunds that name no sale have caps of their own.
       - {per: [user_id], every: 1h, events: 20, where: value < 0}
       - {per: [ip], every: 1h, events: 60, where: value < 0}
   revenue:
@@ -53,7 +58,7 @@ charts:
     by: [category, geography]
     limits: *velocity
   downloads:
-    where: type = 'download'
+    where: type = 'download' AND refund_of IS NULL  # No limit applies to an event that has it.
     sum: 1
     by: [category, geography]
     limits:

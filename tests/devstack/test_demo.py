@@ -57,3 +57,10 @@ def test_an_item_is_followed_among_thousands(preset, watched):
     assert (demo.returncode, "warning" in demo.stderr) == (0, False), demo.stderr
     assert re.findall(r": (\w+), as of", demo.stdout)[:2] == ["exact", "live"]
     assert int(re.findall(rf"{watched}: #\d+ of (\d+)", demo.stdout)[-1]) > 1000
+
+
+def test_a_new_single_climbs_to_number_one():
+    command = [sys.executable, "-m", "hitparade", "demo", "-c", "music", "--seconds", "90"]
+    demo = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (demo.returncode, "warning" in demo.stderr) == (0, False), demo.stderr
+    assert re.findall(r"new_single: (.*) on day", demo.stdout)[-1] == "#1"

@@ -15,7 +15,7 @@ BOTH_RULES = pytest.mark.parametrize("is_changing", [False, True])
 
 def begin(site, settings="", **options):
     site.define(official.deployment(**options) + settings)
-    site.run("catalog", site.file(official.catalog_rows()))
+    site.run("catalog", "load", site.file(official.catalog_rows()))
 
 
 def assert_same(found, expected):

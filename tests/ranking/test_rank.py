@@ -83,3 +83,19 @@ def test_the_default_time_follows_the_newest_event_and_not_its_later_copy(offlin
 def test_merged_ranges_keep_the_widest_gaps_open():
     assert merge_ranges([(0, 5), (4, 9), (10, 11), (50, 51), (55, 56)], most=2) == [(0, 11), (50, 56)]
     assert merge_ranges([(0, 5), (4, 9)], most=2) == [(0, 9)]
+
+
+def test_on_the_bestsellers_preset_buying_in_bulk_and_returning_it_all_sinks_no_rival(offline):
+    def purchase(event_id, value, ts, **metadata):
+        event = {"event_id": event_id, "event_type": "purchase", "item_id": "rival", "value": value}
+        return event | {"timestamp": ts, "metadata": metadata}
+
+    honest = [purchase(f"h{n}", 1, NOON - 9000, user_id=f"h{n}") for n in range(30)]
+    bought = [purchase(f"b{n}", 1, NOON - 9000 + n, user_id="u") for n in range(40)]
+    returned = [
+        purchase(f"r{n}", -1, NOON - 5000 + n % 2 * 3600, user_id="u", refund_of=f"b{n}") for n in range(40)
+    ]
+    posing = [purchase(f"p{n}", 1, NOON - 60, user_id="u", refund_of="b0") for n in range(3)]
+    offline.config = "bestsellers"
+    boards = offline.rank([*honest, *bought, *returned, *posing])
+    assert boards["units", "day", "all", "all"] == boards["revenue", "all", "all", "all"] == [("rival", 30)]

@@ -28,6 +28,8 @@ from hitparade.devstack.demo.plots import PLOTS, Plot
 from hitparade.devstack.demo.screen import show_boards
 from hitparade.devstack.startup import await_servers, start_servers
 from hitparade.events.files.staging import stage
+from hitparade.ingest.catalog_loading import load_catalog
+from hitparade.ingest.from_catalog import stage_catalog
 from hitparade.ingest.loading import load_files
 from hitparade.lake.tables import Lake
 from hitparade.runtime.kafka import Broker
@@ -101,6 +103,10 @@ def _load_history(spark: SparkSession, lake: Lake, plot: Plot, seed: int) -> Non
         pq.write_table(plot.history(seed, this_second()), history := Path(folder) / "history.parquet")
         with stage([history], lake.deployment) as staged:
             load_files(spark, staged, lake)
+        if plot.catalog:
+            pq.write_table(plot.catalog(seed, this_second()), catalog := Path(folder) / "catalog.parquet")
+            with stage_catalog(catalog, lake.deployment, Path(folder)) as staged:
+                load_catalog(spark, staged, lake, replaces=True)
 
 
 def _stream(spark: SparkSession, lake: Lake, demo: Home, plot: Plot, seed: int, seconds: int | None) -> None:

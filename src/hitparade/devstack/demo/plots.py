@@ -10,6 +10,7 @@ from hitparade.core.clock import DAY, HOUR, MINUTE, SECOND, Instant
 from hitparade.devstack.demo import story
 from hitparade.devstack.demo.feed_traffic import PUSHED, PUSHES_PER_SECOND, FeedTraffic
 from hitparade.devstack.demo.game_traffic import NEWCOMER, VIRAL, CounterTraffic, GameTraffic
+from hitparade.devstack.demo.music_traffic import SINGLE, MusicTraffic
 from hitparade.devstack.demo.shop_traffic import FARM_PER_SECOND, FARMED, ShopTraffic
 
 _HEAD_START = 20 * MINUTE
@@ -34,6 +35,8 @@ class Plot:
     watched: Callable[[Instant, Instant], tuple[str, str]]
     """This gives an item and what it is up to, from the history's end and the time now."""
     command: str
+    catalog: Callable[[int, Instant], pa.Table] | None = None
+    """This makes the catalog from the seed and the history's end."""
 
 
 def _shop(seed: int, start: Instant) -> ShopTraffic:
@@ -50,6 +53,10 @@ def _game(seed: int, start: Instant) -> GameTraffic:
 
 def _counters(seed: int, start: Instant) -> CounterTraffic:
     return CounterTraffic(seed, 5000, 20, start)
+
+
+def _music(seed: int, start: Instant) -> MusicTraffic:
+    return MusicTraffic(seed, 2000, 50_000, 0.3, start, single_per_second=60)
 
 
 def _sent(per_second: float, start: Instant, time: Instant) -> str:
@@ -101,6 +108,16 @@ PLOTS = {
         lambda seed, start, since, time: _game(seed, start).between(since, time),
         lambda start, time: (NEWCOMER, "Each of their matches is better than the last."),
         f"leaderboard best season --player {NEWCOMER} --around 3 -c arcade",
+    ),
+    "music": Plot(
+        "The charts of Japan",
+        {"country": "jp"},
+        (Panel("Today, since midnight in Tokyo", "tracks", "day", 0), Panel("Viral", "viral", "rising", 1)),
+        lambda seed, end: _music(seed, end).between(end - 3 * DAY, end),
+        lambda seed, start, since, time: _music(seed, start).between(since, time),
+        lambda start, time: (SINGLE, "It has just come out."),
+        "top artists week country=jp -c music",
+        lambda seed, end: _music(seed, end).catalog(),
     ),
     "counters": Plot(
         "Likes",
