@@ -8,7 +8,7 @@ from hitparade.config.model import Deployment
 
 def interface_hash(deployment: Deployment) -> str:
     """It covers how an event is read, where it is sent, and which charts have routes of their own."""
-    meaning = {
+    meaning: dict[str, object] = {
         "fields": {name: [field.type, field.source, field.keys] for name, field in deployment.fields.items()},
         "unique": deployment.unique,
         "date_order": deployment.date_order,
