@@ -96,7 +96,7 @@ class Deployed:
     def delays(
         self, between: Callable[[Instant, Instant], Messages], count: Callable[[], int], seconds: int
     ) -> list[float]:
-        """Returns how long each probe took to show. Each call of `between` makes one, and `count` reads them."""
+        """Returns how long each probe took to show. Each call of `between` makes one, and `count` sees it."""
         sent: list[float] = []
         seen: list[float] = []
 

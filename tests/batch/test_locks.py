@@ -42,5 +42,5 @@ def test_a_final_follows_late_events_until_its_lock_and_then_only_erasure(site):
     site.run("batch", "hourly", "--as-of", iso(TOKYO), "--redefine-finals")
     assert [row for row in final() if row[0] == "jp"] == settled
     assert withheld() == [("a", 1, 2, 1), ("b", 2, 1, 3)]
-    site.run("erase", "--item", "a", "--yes")
+    site.run("erase", "--item", "a", "--as-of", iso(TOKYO + 3 * DAY))
     assert ([row for row in final() if row[0] == "jp"], withheld()) == (settled[1:], [("b", 2, 1, 3)])

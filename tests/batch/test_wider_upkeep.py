@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.site import NOON, sale
+from support.site import NOON, iso, sale
 
 DAY = 86_400
 PEOPLE = """
@@ -47,7 +47,7 @@ def test_sealed_events_keep_counting_and_an_erased_person_leaves_every_table(sit
     }
     totals = {row["item_id"]: row["total"] for row in site.rows("totals") if row["chart"] == "spenders"}
     assert totals == {"ann": 16, "bob": 1}
-    site.run("erase", "--user", "ann", "--yes")
+    site.run("erase", "--user", "ann", "--as-of", iso(NOON + DAY + 180))
     assert boards()["spenders"] == [("bob", 1)]
     tables = ("snapshots", "totals", "day_totals", "sealed", "standings")
     assert [table for table in tables if "'ann'" in repr(site.rows(table))] == []

@@ -86,3 +86,8 @@ def test_a_formula_has_every_function_and_no_score_where_it_is_not_finite():
     scores = formula_scores(formula, [np.array([2.0, 9.0, 1.0, -1.0])])
     assert scores[:2].tolist() == pytest.approx([1.5 + math.log(2) * 2 - 2, 3 + 2 - 2 / 8])
     assert not np.isfinite(scores[2:]).any()
+
+
+def test_new_versions_trip_the_gate_on_duplicates_only_if_it_is_given_a_limit():
+    settings = ["", "duplicates: latest", "duplicates: latest\ngates: {duplicates: {block: 0.9}}"]
+    assert [read(more=each).gates.duplicates for each in settings] == [{"warn": 0.2}, {}, {"block": 0.9}]

@@ -1,4 +1,4 @@
-"""New versions, deletes and refunds, live and in the batch runs, however far they are from the first event."""
+"""New versions, deletes and refunds, live and in the batch runs, however old the first event is."""
 
 import pytest
 

@@ -180,5 +180,5 @@ def _validator() -> TypeAdapter[Deployment]:
 
 def read_deployment(text: str, file: str) -> Deployment:
     # A key that is left out, and whose default is not read, keeps the value that it has here.
-    context = {"folder": Path(file).parent, "timezones": None, "reverses": None}
+    context = {"folder": Path(file).parent, "timezones": None, "reverses": None, "duplicates": "earliest"}
     return _validator().validate_python(parse_yaml(text, file), context=context)

@@ -9,7 +9,7 @@ from pydantic import WithJsonSchema
 
 from hitparade.config.document import YamlMapping, as_text
 from hitparade.config.markers import Keyword, ReadAs, or_word
-from hitparade.config.section import ReadSoFar, Section, default
+from hitparade.config.section import Reading, ReadSoFar, Section, default
 from hitparade.config.values import OFF, Text, count, read_number
 
 Action: TypeAlias = Literal["warn", "block"]
@@ -50,14 +50,17 @@ def _or_off(section: type[Section], meaning: dict[str, object], problem: str) ->
     return or_word(section, read, _OFF_SCHEMA)
 
 
-def _threshold(**defaults: float) -> ReadAs:
+def _threshold(*, unless_latest: bool = False, **defaults: float) -> ReadAs:
     """Reads a gate's limits, of which each replaces only its own default."""
+
+    def read(given: Mapping[str, float | None], info: Reading) -> dict[str, float]:
+        # Under that rule, every change to an event is a duplicate of it.
+        usual = {} if unless_latest and info.context["duplicates"] == "latest" else defaults
+        return {action: limit for action, limit in {**usual, **given}.items() if limit is not None}
+
     off: dict[str, object] = {"warn": "off", "block": "off"}
     keys = _or_off(ThresholdKeys, off, "expected off, or limits such as {warn: 0.1, block: 0.5}")
-    return ReadAs(
-        Annotated[ThresholdKeys, keys],
-        lambda given: {action: limit for action, limit in (defaults | given).items() if limit is not None},
-    )
+    return ReadAs(Annotated[ThresholdKeys, keys], read)
 
 
 @dataclass(frozen=True)
@@ -77,8 +80,8 @@ class GateSettings(Section):
     """Limits the factor by which the last hour's events differ from the median hour's. It warns at 5."""
     quarantined: Annotated[Limits, _threshold(warn=0.01, block=0.25)] = default({})
     """Limits the share of events that could not be read. It warns at 0.01, and blocks at 0.25."""
-    duplicates: Annotated[Limits, _threshold(warn=0.2)] = default({})
-    """Limits the share of duplicates. It warns at 0.2."""
+    duplicates: Annotated[Limits, _threshold(warn=0.2, unless_latest=True)] = default({})
+    """Limits the share of duplicates. It warns at 0.2, except under `duplicates: latest`."""
     churn: Annotated[Limits, _threshold(warn=0.5)] = default({})
     """Limits the share of a board's first ten that have left them since the last run. It warns at 0.5."""
     min_runs: Annotated[int, count(10**6, least=0)] = 1
