@@ -14,6 +14,8 @@ from hitparade.serving.amendments import publish_amendments
 from hitparade.serving.board import Stamp
 from hitparade.serving.board_version import BoardVersion
 from hitparade.serving.connection import connect
+from hitparade.serving.finals.publishing import publish_finals
+from hitparade.serving.finals.tenure import TrackRecord
 from hitparade.serving.keys import Keys
 from hitparade.serving.movement import publish_snapshots
 
@@ -46,6 +48,9 @@ def erase_published(job: Job, url: str, erasing: Erased) -> None:
     with lake.lock("names"):  # A publication of the names that is under way may be of the old catalog.
         pass
     publish_amendments(lake, url)
+    publish_finals(
+        job.spark, lake, url, anew=True
+    )  # A tick may have read them while the lake had the people.
     with connect(url) as client:
         if "item_id" in erasing or set(job.deployment.people) & set(job.deployment.dimensions):
             with lake.lock("seam"):
@@ -97,12 +102,18 @@ def _drop_pinned(client: Any, deployment: Deployment, erasing: Erased) -> None:
     """Drops the copies that the service keeps of boards that are being paged."""
     items = erasing.get("item_id", {})
     for key in client.scan_iter(f"{deployment.name}:pinned:*", count=_SCAN):
-        board = f"{deployment.name}:board:{key[key.index('{') : key.rindex(':')]}"
-        packed = client.get(key) if items else None
-        lists_them = packed and any(id_hash(item) in items for item in _listed(BoardVersion.unpack(packed)))
-        if lists_them or _their_boards([board], deployment, erasing):
+        version = BoardVersion.unpack(packed) if (packed := client.get(key)) else None
+        lists_them = version and items and any(id_hash(item) in items for item in _listed(version))
+        may_name_them = version and version.attributes != "{}"
+        if (
+            lists_them
+            or may_name_them
+            or _their_boards([Keys(deployment.name).board_of(key)], deployment, erasing)
+        ):
             client.delete(key)
 
 
 def _listed(board_version: BoardVersion) -> list[str]:
-    return [*board_version.items(), *json.loads(board_version.baseline)]
+    record = TrackRecord.parse(board_version.track_record) if board_version.track_record else None
+    earlier = [*json.loads(board_version.baseline), *((*record.last, *record.careers) if record else ())]
+    return [*board_version.items(), *filter(None, earlier)]

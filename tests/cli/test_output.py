@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import pytest
 
 from hitparade.cli.output import write_boards
 from hitparade.serving.board import Board, Entry
+from hitparade.serving.finals.tenure import UNKNOWN
 
 ROOT = Path(__file__).parents[2]
 BOARD = Board(
@@ -22,6 +24,12 @@ BOARD = Board(
 def written(boards, form, k=None, **options):
     write_boards(boards, ["region", "shop"], form, k, out := io.StringIO(newline=""), **options)
     return out.getvalue()
+
+
+def test_members_that_are_unknown_are_null_in_json_and_no_columns_of_a_table():
+    board = replace(BOARD, tenures={entry.item_id: UNKNOWN for entry in BOARD.entries})
+    assert written([board], "table") == written([BOARD], "table")
+    assert json.loads(written([board], "json"))[0]["top"][0]["last_period_rank"] is None
 
 
 def test_a_table_lines_up_wide_characters_and_spells_out_control_characters():

@@ -60,3 +60,14 @@ def test_the_schemas_have_the_deployment_s_own_members_and_numbers_for_scores_an
     assert leaderboard["period_end"] == {"type": "number", "description": "Epoch seconds", "nullable": True}
     assert "dimensions" not in [*leaderboard, *schemas["Leaderboard"]["required"]]
     assert (event["order"]["required"], event['size in "']["type"]) == (["sku"], "integer")
+
+
+def test_the_members_of_periods_and_the_attributes_are_optional():
+    document = document_of(load_deployment("arcade"))
+    schemas = document["components"]["schemas"]
+    assert "period" in [each["name"] for each in document["paths"]["/v1/charts"]["get"]["parameters"]]
+    assert "back" in schemas["Entry"]["properties"]["period_movement"]["enum"]
+    assert "last_period_rank" not in schemas["Entry"]["required"]
+    for name in ("Entry", "Player", "PlayerRank"):
+        assert schemas[name]["properties"]["attributes"]["type"] == "object"
+        assert "attributes" not in schemas[name]["required"]

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from hitparade.analysis.snapshots import Selection, holds, stored_dimensions
 from hitparade.config.model import ALL, Chart
 from hitparade.config.windows import Decay, Window
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.runs import Run, read_runs
+from hitparade.lake.selections import Selection, holds, stored_dimensions
 from hitparade.lake.sql import sql_name, sql_time
 
 _ROUNDING = "0.000002"

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from hitparade.analysis.snapshots import Listing, Selection, listings
+from hitparade.analysis.snapshots import Listing, listings
 from hitparade.core.clock import Duration, Instant
 from hitparade.lake.read_only import ReadOnlyLake
-from hitparade.lake.runs import read_runs, snapshot_times
+from hitparade.lake.runs import final_times, read_runs, snapshot_times
+from hitparade.lake.selections import Selection
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Career:
     listings: Sequence[Listing]
     """These are the listings of one item on one board, oldest first."""
     following: Mapping[Instant, Instant | None]
-    """Maps the time of each of the window's snapshots to that of the next."""
+    """Maps the time of each of the board's snapshots, or finals, to that of the next."""
 
     @property
     def peak(self) -> Listing:
@@ -40,21 +41,30 @@ class Career:
 
 
 def careers(
-    lake: ReadOnlyLake, item: str, boards: Sequence[Selection], first: Instant | None, last: Instant | None
+    lake: ReadOnlyLake,
+    item: str,
+    boards: Sequence[Selection],
+    first: Instant | None,
+    last: Instant | None,
+    *,
+    finals: bool = False,
 ) -> Iterator[Career]:
     runs = read_runs(lake)
-    windows = {window for selection in boards for window in selection.windows}
+    windows = {name: lake.deployment.windows[name] for selection in boards for name in selection.windows}
+    times_of = final_times if finals else snapshot_times
     following = {
-        name: _following(snapshot_times(runs, lake.deployment.windows[name]), first, last) for name in windows
+        zone: _following(times_of(runs, zone), first, last)
+        for window in windows.values()
+        for zone in window.every_zone()
     }
     if not (times := [time for each in following.values() for time in each]):
         return
-    # Rows with no run are those of one that is under way, or was killed.
-    found = (
-        x for x in listings(lake, boards, min(times), max(times), item) if x.as_of in following[x.window]
-    )
-    for (_, window, _), own in groupby(found, lambda x: (x.chart, x.window, x.dimensions)):
-        yield Career(list(own), following[window])
+    found = listings(lake, boards, min(times), max(times), item, finals=finals)
+    for (_, window, dimensions), rows in groupby(found, lambda x: (x.chart, x.window, x.dimensions)):
+        own = following[windows[window].local_to(dimensions)]
+        # Rows with no run are those of one that is under way, or was killed.
+        if recorded := [x for x in rows if x.as_of in own]:
+            yield Career(recorded, own)
 
 
 def _following(

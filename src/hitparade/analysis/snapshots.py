@@ -1,7 +1,6 @@
 """Reads snapshots with no Spark. The conditions go down to the scan, which skips files by statistics."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
 from decimal import Decimal
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -12,19 +11,9 @@ from hitparade.core.formatting import digits
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.runs import Run, read_runs
+from hitparade.lake.selections import Selection, holds, stored_dimensions
 from hitparade.lake.sql import sql_among, sql_name, sql_text, sql_time
-from hitparade.schemas.tables import columns
 from hitparade.serving.board import Board, Entry
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Selects some boards of one chart."""
-
-    chart: str
-    windows: Sequence[str]
-    dimensions: Mapping[str, str | None]
-    """Gives a value for each of the chart's dimensions. None stands for any value."""
 
 
 class Listing(NamedTuple):
@@ -41,9 +30,12 @@ class Listing(NamedTuple):
     definition: str
 
 
-def last_run(lake: ReadOnlyLake, window: str, at: Instant) -> Run | None:
-    """Returns the run that left the window's last snapshot at or before that time."""
+def last_run(
+    lake: ReadOnlyLake, window: str, at: Instant, dimensions: Mapping[str, str] | None = None
+) -> Run | None:
+    """Returns the run that left the last snapshot at or before that time, of one board or of them all."""
     own = lake.deployment.windows[window]
+    own = own if dimensions is None else own.local_to(dimensions)
     runs = (run for run in read_runs(lake) if run.has_boards_of(own) and run.mark.as_of <= at)
     return max(runs, key=lambda run: (run.mark.as_of, run.number), default=None)
 
@@ -71,7 +63,13 @@ def is_restated(lake: ReadOnlyLake, board: Board, as_of: Instant) -> bool:
 
 
 def listings(
-    lake: ReadOnlyLake, boards: Sequence[Selection], first: Instant, last: Instant, item: str | None = None
+    lake: ReadOnlyLake,
+    boards: Sequence[Selection],
+    first: Instant,
+    last: Instant,
+    item: str | None = None,
+    *,
+    finals: bool = False,
 ) -> Iterator[Listing]:
     """Yields listings in the order of `boards` and their windows, then rollups first, then by time and rank.
 
@@ -82,6 +80,7 @@ def listings(
     conditions = [
         f"as_of >= {sql_time(first)} AND as_of <= {sql_time(last)}",
         " OR ".join(holds(selection, stored) for selection in boards),
+        *(["is_final"] if finals else []),
         *([] if item is None else [sql_among("item_id", {item, *hidden})]),
     ]
     pairs = [f"{selection.chart} {window}" for selection in boards for window in selection.windows]
@@ -112,25 +111,3 @@ def _closed_up(found: Iterator[Listing], hidden: Set[str]) -> Iterator[Listing]:
                 above += 1
             else:
                 yield listing._replace(rank=listing.rank - above)
-
-
-def stored_dimensions(lake: ReadOnlyLake, table: str = "snapshots") -> dict[str, str]:
-    """Returns the table's dimensions by their names in lower case, with any that the deployment has lost."""
-    fixed = {column.name for column in columns(table, lake.deployment)} - {*lake.deployment.dimensions}
-    return {key: name for key, name in lake.columns(table).items() if name not in fixed}
-
-
-def holds(selection: Selection, stored: Mapping[str, str]) -> str:
-    """Returns an SQL condition for the rows of the selected boards.
-
-    A chart that lacked a dimension counted all of its values, so null is the same board as `all`.
-    """
-    wanted = {name.lower(): value for name, value in selection.dimensions.items()}
-    if any(value not in (None, ALL) for name, value in wanted.items() if name not in stored):
-        return "false"
-    parts = [f"chart = {sql_text(selection.chart)}", sql_among(sql_name("window"), selection.windows)]
-    for key, name in stored.items():
-        if (value := wanted.get(key, ALL)) is not None:
-            or_null = f" OR {sql_name(name)} IS NULL" if value == ALL else ""
-            parts.append(f"({sql_name(name)} = {sql_text(value)}{or_null})")
-    return " AND ".join(parts)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import partial
-from typing import TextIO
+from typing import Any, TextIO
 
 from hitparade.config.model import ALL
 from hitparade.core.clock import format_instant
@@ -18,6 +18,7 @@ from hitparade.core.formatting import (
     write_json_array,
 )
 from hitparade.serving.board import Board, Stamp
+from hitparade.serving.finals.tenure import UNKNOWN, Tenure
 
 TABLE_ROWS = 10
 TABLE_BOARDS = 40
@@ -45,19 +46,53 @@ def write_boards(
 
 
 def board_json(board: Board, facts: Mapping[str, object] | None = None) -> str:
-    """`facts` are further members, for a board that has no stamp."""
+    """`facts` are further members, such as those of a board that has no stamp."""
     members: dict[str, object] = {"chart": board.chart, "window": board.window, **board.dimensions}
     if stamp := board.stamp:
         members |= {"as_of": seconds(stamp.as_of), "generated_at": seconds(stamp.generated_at)}
         members |= {"layer": stamp.layer, "stale": stamp.is_stale, "version": stamp.version}
         members |= {"approximate": True, "max_error": Decimal(board.max_error)} if board.max_error else {}
-    names = {item: f', "name": {exact_json(name)}' for item, name in board.names.items()}
+    if board.tenures is not None:
+        members.setdefault("period", board.period)  # A dimension may have that name.
+    described = {*board.names, *board.attributes, *(board.tenures or ())}
+    more = {item: ", " + exact_json(_further_members(board, item))[1:-1] for item in described}
     entries = (
         f'{{"rank": {rank}, "item_id": {json.dumps(item, ensure_ascii=False)}, "score": {score}'
-        f"{names.get(item, '')}}}"
+        f"{more.get(item, '')}}}"
         for rank, item, score in board.entries
     )
     return f'{exact_json({**members, **(facts or {})})[:-1]}, "top": [{", ".join(entries)}]}}'
+
+
+def catalog_members(name: str | None, attributes: Mapping[str, Any] | None) -> dict[str, object]:
+    return {member: value for member, value in (("name", name), ("attributes", attributes)) if value}
+
+
+def attribute_columns(entries: Sequence[Mapping[str, Any]]) -> list[list[str]]:
+    """Takes each entry's attributes, and returns a table's column for each attribute, with its heading."""
+    names = dict.fromkeys(name for own in sorted(entries, key=len, reverse=True) for name in own)
+    return [[name, *(_attribute_cell(own.get(name, "")) for own in entries)] for name in names]
+
+
+def _attribute_cell(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(value)
+    return value if isinstance(value, str) else exact_json(value)
+
+
+def _further_members(board: Board, item: str) -> dict[str, object]:
+    tenure = board.tenures[item]._asdict() if board.tenures else {}
+    return catalog_members(board.names.get(item), board.attributes.get(item)) | tenure
+
+
+def _tenure_columns(tenures: Sequence[Tenure]) -> list[list[str]]:
+    if all(each == UNKNOWN for each in tenures):
+        return []
+    return [
+        ["last", *(str(each.last_period_rank or each.period_movement or "") for each in tenures)],
+        ["peak", *(str(each.peak_rank or "") for each in tenures)],
+        ["periods", *(str(each.periods_on_chart or "") for each in tenures)],
+    ]
 
 
 def _write_csv(boards: Iterable[Board], dimensions: Sequence[str], verbatim: bool, out: TextIO) -> None:
@@ -89,18 +124,20 @@ def _write_tables(boards: Iterable[Board], k: int, every: bool, out: TextIO) -> 
 
 
 def table(board: Board, k: int, caption: str | None = None) -> str:
-    caption = _describe(board.stamp) if board.stamp else caption
+    caption = caption or (_describe(board.stamp) if board.stamp else None)
     lines = [title(board.chart, board.window, board.dimensions), *([caption] if caption else [])]
     if board.max_error:
         lines.append(f"approximate: a score may be off by {board.max_error}")
     entries = board.entries[:k]
     places = max((len(score.partition(".")[2]) for _, _, score in entries), default=0)
-    rows = [
-        (str(rank), item, f"{Decimal(score):,.{places}f}", board.names.get(item, ""))
-        for rank, item, score in entries
-    ]
-    header = ("rank", "item_id", "score", "name" if board.names else "")
-    lines += aligned([header, *rows], "><><") if rows else ["  no entries"]
+    items = [entry.item_id for entry in entries]
+    numbers = [["score", *(f"{Decimal(entry.score):,.{places}f}" for entry in entries)]]
+    numbers += _tenure_columns([board.tenures[item] for item in items] if board.tenures else [])
+    texts = [["name", *(board.names.get(item, "") for item in items)]] if board.names else []
+    texts += attribute_columns([board.attributes.get(item, {}) for item in items])
+    columns = [["rank", *(str(entry.rank) for entry in entries)], ["item_id", *items], *numbers, *texts]
+    alignments = "><" + ">" * len(numbers) + "<" * len(texts)
+    lines += aligned(list(zip(*columns, strict=True)), alignments) if entries else ["  no entries"]
     if more := len(board.entries) - len(entries):
         lines.append(f"{'':>6}  and {more:,} more (-k shows them)")
     return "\n".join(lines) + "\n"

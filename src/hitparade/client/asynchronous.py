@@ -12,6 +12,7 @@ from hitparade.client.results import Board, Chart, Counter, CounterHour, Leaderb
 from hitparade.client.sources import AsyncSource
 from hitparade.core.errors import UnavailableError
 from hitparade.serving.absence import UndefinedBoardError
+from hitparade.serving.finals.periods import NoFinalError
 from hitparade.serving.links import AsyncLink
 
 
@@ -21,11 +22,13 @@ class AsyncClient(BaseClient[AsyncSource]):
     async def charts(self) -> list[Chart]:
         return await self._source.ask(self._charts)
 
-    async def top(self, chart: str, window: str, /, k: int | None = 100, **dimensions: object) -> Board:
+    async def top(
+        self, chart: str, window: str, /, k: int | None = 100, *, period: object = None, **dimensions: object
+    ) -> Board:
         try:
-            return await self._top(chart, window, k, dimensions)
+            return await self._top(chart, window, k, period, dimensions)
         except UndefinedBoardError:  # The read has brought a new manifest, which says what is wrong.
-            return await self._top(chart, window, k, dimensions)
+            return await self._top(chart, window, k, period, dimensions)
 
     async def ranks(self, item_id: str, /, **dimensions: object) -> list[Rank]:
         return await self._source.ask(lambda: self._ranks(item_id, dimensions))
@@ -97,9 +100,19 @@ class AsyncClient(BaseClient[AsyncSource]):
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def _top(self, chart: str, window: str, k: int | None, given: Mapping[str, object]) -> Board:
-        where = await self._source.ask(lambda: self._address(chart, window, given))
-        return public_board(where, await self._source.read(where), k)
+    async def _top(
+        self, chart: str, window: str, k: int | None, period: object, given: Mapping[str, object]
+    ) -> Board:
+        where, asked = await self._source.ask(lambda: self._address_and_period(chart, window, period, given))
+        if asked is None:
+            return public_board(where, await self._source.read(where), k)
+        try:
+            final = await self._source.ask(lambda: self._memory.fetch_final(where, asked))
+        except UndefinedBoardError:
+            raise
+        except (UnavailableError, NoFinalError) as refusal:
+            final = await asyncio.to_thread(self._lake.final, where, asked, refusal)
+        return public_board(where, final, k)
 
     def _open_source(self, name: str, url: str, read_url: str | None, timeout: float) -> AsyncSource:
         return AsyncSource(AsyncLink, name, url, read_url, timeout, MEMORY)

@@ -6,7 +6,7 @@ from decimal import Decimal
 from os import PathLike
 from typing import Generic, TypeVar
 
-from hitparade.client.lake import CounterLake
+from hitparade.client.lake import ClientLake
 from hitparade.client.leaderboards import Questions
 from hitparade.client.memory import Fetched
 from hitparade.client.results import Board, Chart, Entry, Rank
@@ -16,6 +16,7 @@ from hitparade.core.errors import InputError
 from hitparade.core.home import Home
 from hitparade.serving.absence import UndefinedBoardError, find_lost
 from hitparade.serving.addresses import Address, addresses_with, find_address, read_id
+from hitparade.serving.finals.periods import PERIOD
 from hitparade.serving.manifest import Manifest
 from hitparade.serving.plans import Plan
 
@@ -45,7 +46,7 @@ class BaseClient(ABC, Generic[_Source]):
         self._source: _Source = self._open_source(name, url, read_url, timeout)
         self._keys = self._source.keys
         self._memory = self._source.memory
-        self._lake = CounterLake(name, deployment)
+        self._lake = ClientLake(name, deployment)
 
     @abstractmethod
     def _open_source(self, name: str, url: str, read_url: str | None, timeout: float) -> _Source: ...
@@ -63,6 +64,16 @@ class BaseClient(ABC, Generic[_Source]):
                 pass
         manifest = yield from self._memory.read_manifest()
         return find_address(self._keys, manifest, chart, window, _texts(given))
+
+    def _address_and_period(
+        self, chart: str, window: str, period: object, given: Mapping[str, object]
+    ) -> Plan[tuple[Address, str | None]]:
+        """On a chart with a dimension that is called `period`, the keyword is that dimension's."""
+        if period is not None:
+            shape = (self._memory.manifest or (yield from self._memory.read_manifest())).charts.get(chart)
+            if shape and PERIOD in shape["by"]:
+                given, period = {**given, PERIOD: period}, None
+        return (yield from self._address(chart, window, given)), None if period is None else str(period)
 
     def _ranks(self, item_id: str, given: Mapping[str, object]) -> Plan[list[Rank]]:
         """Searches the boards inside Redis, which counts as a read of each."""
@@ -122,8 +133,10 @@ def public_board(where: Address, reading: Fetched, k: int | None) -> Board:
     version = reading.board_version
     stamp = version.stamp
     top = [
-        Entry(rank, item, Decimal(score), movement, previous, None if count is None else Decimal(count), name)
-        for rank, item, score, movement, previous, count, name in version.lines(0, k)
+        Entry(
+            rank, item, Decimal(score), movement, previous, _decimal(count), name, *tenure, attributes or {}
+        )
+        for rank, item, score, movement, previous, count, name, attributes, tenure in version.lines(0, k)
     ]
     baseline = to_datetime(int(Decimal(version.compared_with) * SECOND)) if version.compared_with else None
     return Board(
@@ -138,7 +151,8 @@ def public_board(where: Address, reading: Fetched, k: int | None) -> Board:
         stale=reading.is_stale,
         version=stamp.version,
         compared_with=baseline,
-        max_error=None if version.max_error is None else Decimal(version.max_error),
+        max_error=_decimal(version.max_error),
+        period=version.period,
     )
 
 
@@ -146,6 +160,10 @@ def listed(ids: Iterable[str]) -> list[str]:
     if isinstance(ids, str):
         raise InputError(f"expected a list of ids, not the text '{ids}'")
     return list(ids)
+
+
+def _decimal(text: str | None) -> Decimal | None:
+    return None if text is None else Decimal(text)
 
 
 def _texts(given: Mapping[str, object]) -> dict[str, str]:

@@ -11,6 +11,7 @@ from hitparade.client.results import Board, Chart, Counter, CounterHour, Leaderb
 from hitparade.client.sources import BoardSource
 from hitparade.core.errors import UnavailableError
 from hitparade.serving.absence import UndefinedBoardError
+from hitparade.serving.finals.periods import NoFinalError
 from hitparade.serving.links import Link
 
 
@@ -19,21 +20,24 @@ class Client(BaseClient[BoardSource]):
 
     `url` is a Redis server or any node of a Cluster, and defaults to the one that the commands use.
     `read_url` is a replica. `timeout` is in seconds. `deployment` is the deployment's file, with which
-    counters can be read from the lake; a preset needs none.
+    counters and older finals can be read from the lake; a preset needs none.
     """
 
     def charts(self) -> list[Chart]:
         return self._source.ask(self._charts)
 
-    def top(self, chart: str, window: str, /, k: int | None = 100, **dimensions: object) -> Board:
+    def top(
+        self, chart: str, window: str, /, k: int | None = 100, *, period: object = None, **dimensions: object
+    ) -> Board:
         """Returns the first `k` entries of a board.
 
         A dimension that is left out is `all`. While Redis is down, a known board comes back stale.
+        `period` asks for a final board: `previous`, or a period's name or first day.
         """
         try:
-            return self._top(chart, window, k, dimensions)
+            return self._top(chart, window, k, period, dimensions)
         except UndefinedBoardError:  # The read has brought a new manifest, which says what is wrong.
-            return self._top(chart, window, k, dimensions)
+            return self._top(chart, window, k, period, dimensions)
 
     def ranks(self, item_id: str, /, **dimensions: object) -> list[Rank]:
         """Returns the item's ranks in every chart that has these dimensions and lists it."""
@@ -113,9 +117,19 @@ class Client(BaseClient[BoardSource]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _top(self, chart: str, window: str, k: int | None, given: Mapping[str, object]) -> Board:
-        where = self._source.ask(lambda: self._address(chart, window, given))
-        return public_board(where, self._source.read(where), k)
+    def _top(
+        self, chart: str, window: str, k: int | None, period: object, given: Mapping[str, object]
+    ) -> Board:
+        where, asked = self._source.ask(lambda: self._address_and_period(chart, window, period, given))
+        if asked is None:
+            return public_board(where, self._source.read(where), k)
+        try:
+            final = self._source.ask(lambda: self._memory.fetch_final(where, asked))
+        except UndefinedBoardError:
+            raise
+        except (UnavailableError, NoFinalError) as refusal:
+            final = self._lake.final(where, asked, refusal)
+        return public_board(where, final, k)
 
     def _open_source(self, name: str, url: str, read_url: str | None, timeout: float) -> BoardSource:
         return BoardSource(Link, name, url, read_url, timeout, MEMORY)

@@ -1,4 +1,4 @@
-"""Reads counters and their history from the lake, for the clients."""
+"""Reads counters, their history and older final boards from the lake, for the clients."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -7,18 +7,22 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING
 
 from hitparade.client.counters import Count, from_lake
+from hitparade.client.memory import Fetched
 from hitparade.client.results import Counter, CounterHour
 from hitparade.config.loader import load_deployment, presets
 from hitparade.core.clock import now, to_datetime, to_instant
 from hitparade.core.errors import CounterOverflowError, HitparadeError, InputError, UnavailableError
 from hitparade.core.home import Home
-from hitparade.serving.addresses import read_id
+from hitparade.serving.absence import require_defined
+from hitparade.serving.addresses import Address, read_id
+from hitparade.serving.finals.periods import NoFinalError
+from hitparade.serving.manifest import Manifest
 
 if TYPE_CHECKING:
     from hitparade.lake.read_only import ReadOnlyLake
 
 
-class CounterLake:
+class ClientLake:
     def __init__(self, name: str, deployment: str | PathLike[str] | None) -> None:
         self._name = name
         self._is_given = deployment is not None
@@ -40,6 +44,19 @@ class CounterLake:
         with self._opened() as lake:
             hours = counter_hours(lake, read_id(counter_id, "id"), first, last, now())
         return [CounterHour(to_datetime(hour), value, change) for hour, value, change in hours]
+
+    def final(self, address: Address, period: str, refusal: HitparadeError) -> Fetched:
+        """`refusal` is why Redis did not give it. If that is about the period, it stands without the lake."""
+        try:
+            with self._opened() as lake:
+                from hitparade.serving.finals.archive import stored_final
+
+                require_defined(Manifest.of(lake.deployment), address)
+                return Fetched(stored_final(lake, address, period))
+        except UnavailableError as error:
+            raise (
+                refusal if isinstance(refusal, NoFinalError) else UnavailableError(f"{refusal} {error}")
+            ) from None
 
     @contextmanager
     def _opened(self) -> Iterator["ReadOnlyLake"]:

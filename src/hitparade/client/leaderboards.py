@@ -1,6 +1,7 @@
 """Answers questions about a leaderboard, for the clients, the service and the commands."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 from itertools import chain
@@ -25,6 +26,7 @@ from hitparade.serving.leaderboards.reads import (
     rank_of,
     read_entries,
 )
+from hitparade.serving.listed_items import Attributes, read_attributes
 from hitparade.serving.plans import Plan, one
 
 MOST_LEADERS = 10_000
@@ -71,7 +73,7 @@ class Questions:
                 return self._board(view, [], 0)
             members = yield from first_members(view.leaderboard, k)
             sizes, _ = yield from measure(view.leaderboard)
-            return self._board(view, members, sum(sizes))
+            return (yield from self._shown(view, self._board(view, members, sum(sizes))))
 
         return self._ask(attempt)
 
@@ -91,6 +93,7 @@ class Questions:
             rank = rank_of(leaderboard, bound, sizes, before)
             total = max(sum(sizes), rank)
             stamp = view.published.stamp
+            attributes = yield from self._attributes(view, [item])
             return PlayerRank(
                 rank=rank,
                 exact=is_exact,
@@ -100,6 +103,7 @@ class Questions:
                 season=view.period and view.period.name,
                 as_of=to_datetime(stamp.as_of),
                 stale=stamp.is_stale,
+                attributes=attributes.get(item, {}),
             )
 
         return self._ask(attempt)
@@ -135,7 +139,10 @@ class Questions:
                 tie = tie_of(members[0])
                 before_tie = yield from one(*counting_before(leaderboard, tie))
                 first_tie = min(first, rank_of(leaderboard, tie, sizes, before_tie))
-            return self._board(view, members, sum(sizes), max(first, 1), max(first_tie, 1), is_exact=is_exact)
+            board = self._board(
+                view, members, sum(sizes), max(first, 1), max(first_tie, 1), is_exact=is_exact
+            )
+            return (yield from self._shown(view, board))
 
         return self._ask(attempt)
 
@@ -149,7 +156,8 @@ class Questions:
 
         def attempt(view: _View) -> Plan[Leaderboard]:
             members = sorted((yield from _members(view.leaderboard, [item, *others])))
-            return self._board(view._replace(leaderboard=None), members, len(members))
+            board = self._board(view._replace(leaderboard=None), members, len(members))
+            return (yield from self._shown(view, board))
 
         return self._ask(attempt)
 
@@ -176,6 +184,17 @@ class Questions:
             # If the board is no longer defined, that is the better explanation.
             yield from self._leaderboards.require_defined(self._where)
             raise
+
+    def _attributes(self, view: _View, items: Sequence[str]) -> Plan[dict[str, Attributes]]:
+        show = view.published.catalog.shown_by(self._where.chart)
+        return read_attributes(self._leaderboards.keys, show, items)
+
+    def _shown(self, view: _View, board: Leaderboard) -> Plan[Leaderboard]:
+        if not (found := (yield from self._attributes(view, [each.item_id for each in board.top]))):
+            return board
+        return replace(
+            board, top=[replace(each, attributes=found.get(each.item_id, {})) for each in board.top]
+        )
 
     def _pick_period(self, periods: Sequence[StoredPeriod]) -> StoredPeriod | None:
         if self._season is None:

@@ -55,6 +55,12 @@ class Memory(BoardFetcher):
                 found[address] = Fetched(self._keep_later(address.key, outcome))
         return found
 
+    def fetch_final(self, address: Address, period: str) -> Plan[Fetched]:
+        key = self._keys.finals(address.key)
+        stored = yield from self.read_final(address, period, self._held(key))
+        self._keep(key, stored)
+        return Fetched(stored.version)
+
     def recall(self, address: Address, error: HitparadeError) -> Fetched | HitparadeError:
         """Returns the last good board, marked stale, if that is still an honest answer, or else the error."""
         is_untrusted = isinstance(error, UndefinedBoardError | HiddenItemsLostError)
@@ -73,11 +79,14 @@ class Memory(BoardFetcher):
         old = self._held(key)
         if old and old.version.stamp.version > new.version.stamp.version:
             return old.version.without(self.hidden)
+        self._keep(key, new)
+        return new.version
+
+    def _keep(self, key: str, new: StoredBoard) -> None:
         with self._lock, suppress(ValueError):  # The cache refuses a board that is larger than it is.
             self._forget(key)
             cache = self._boards if new.has_key else self._absent
             cache[key] = new
-        return new.version
 
     def _forget(self, key: str) -> None:
         with self._lock:

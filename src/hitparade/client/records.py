@@ -1,6 +1,5 @@
 """Turns a leaderboard, a rank or a counter into the JSON members that the service and the commands give."""
 
-from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
@@ -14,10 +13,18 @@ def lookup_fields(result: Any, item_name: str = "item_id") -> dict[str, Any]:
     Times become epoch seconds, each dimension becomes a member, and players also carry their id as
     `item_name`.
     """
-    members = {field.name: getattr(result, field.name) for field in fields(result)}
+    members = _members(result)
     members |= {
         name: seconds(to_instant(time)) for name, time in members.items() if isinstance(time, datetime)
     }
     if "top" in members:
-        members["top"] = [{item_name: each.item_id} | vars(each) for each in members.pop("top")]
+        members["top"] = [{item_name: each.item_id} | _members(each) for each in members.pop("top")]
     return {**members.pop("dimensions", {}), **members}
+
+
+def _members(result: Any) -> dict[str, Any]:
+    """As on any board, an entry has `attributes` only if there are some."""
+    members = dict(vars(result))
+    if not members.get("attributes"):
+        members.pop("attributes", None)
+    return members

@@ -1,11 +1,13 @@
 """Defines what the clients return."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
+from typing import Any
 
 from hitparade.serving.board_version import Movement
+from hitparade.serving.finals.tenure import PeriodMovement
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,13 @@ class Entry:
     """On a velocity board, this is the item's score in the chart's rolling window of 24 hours, if any."""
     name: str | None = None
     """It comes from the catalog."""
+    period_movement: PeriodMovement | None = None
+    """It is measured against the last period's final. It and the next three are None while unknown."""
+    last_period_rank: int | None = None
+    peak_rank: int | None = None
+    periods_on_chart: int | None = None
+    attributes: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """Holds those that the chart's `show` names."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,8 @@ class Board:
     compared_with: datetime | None
     max_error: Decimal | None = None
     """An approximate board says here by how much a score may be off."""
+    period: str | None = None
+    """This is the name of the board's day, week, month or season."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +76,7 @@ class Player:
     rank: int
     item_id: str
     score: Decimal
+    attributes: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -98,6 +110,7 @@ class PlayerRank:
     season: str | None
     as_of: datetime
     stale: bool
+    attributes: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 from hitparade.lake.moderation import ERASE, ERASED, FIELDS
 from hitparade.serving.board import Layer
 from hitparade.serving.board_version import Movement
+from hitparade.serving.finals.tenure import PeriodMovement
 
 Schema: TypeAlias = dict[str, Any]
 
@@ -36,21 +37,33 @@ def own_members(members: Mapping[str, object]) -> _OwnMembers:
     return cast(_OwnMembers, members)
 
 
-class NameMembers(TypedDict, total=False):
+class CatalogMembers(TypedDict, total=False):
     name: str
+    attributes: Annotated[Mapping[str, Any], Meta(description="Those that the chart's `show` names")]
+
+
+class TenureMembers(TypedDict, total=False):
+    period_movement: PeriodMovement | None
+    last_period_rank: int | None
+    peak_rank: int | None
+    periods_on_chart: int | None
+
+
+class PeriodMembers(TypedDict, total=False):
+    period: str | None
 
 
 class CountMembers(TypedDict, total=False):
     count_24h: Digits | None
 
 
-class ItemBody(NameMembers):
+class ItemBody(CatalogMembers):
     rank: int
     item_id: str
     score: Digits
 
 
-class EntryBody(ItemBody, CountMembers):
+class EntryBody(ItemBody, CountMembers, TenureMembers):
     movement: Movement | None
     previous_rank: int | None
 
@@ -67,7 +80,7 @@ class SegmentMembers(TypedDict):
     window: str
 
 
-class BoardBody(SegmentMembers, StampMembers):
+class BoardBody(SegmentMembers, StampMembers, PeriodMembers):
     version: str
     is_final: bool
     approximate: bool
@@ -86,7 +99,7 @@ class PopularBody(StampMembers):
     next_cursor: str | None
 
 
-class RankBody(SegmentMembers):
+class RankBody(SegmentMembers, TenureMembers):
     rank: int
     score: Digits
     movement: Movement | None

@@ -18,6 +18,7 @@ from hitparade.service.posted_events import NamedSchema
 from hitparade.service.replies import RefusalError
 from hitparade.service.troubles import report
 from hitparade.serving.absence import LostError, UndefinedBoardError
+from hitparade.serving.finals.periods import NoFinalError
 
 Handler: TypeAlias = Callable[[Request], Awaitable[Response]]
 
@@ -70,6 +71,7 @@ class Operation:
             return refusal.reply()
         except ParameterError as error:
             is_missing = isinstance(error, UnknownNameError) and error.field in ("chart", "window", "season")
+            is_missing |= isinstance(error, NoFinalError)
             details: DetailMembers = {} if error.valid is None else {"valid": error.valid}
             return RefusalError(404 if is_missing else 400, str(error), error.field, **details).reply()
         except HitparadeError as error:

@@ -2,24 +2,26 @@
 
 from collections.abc import Awaitable, Callable, Hashable, Set
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from cachetools import LRUCache
 from msgspec import Raw
 
 from hitparade.client.memory import Fetched
 from hitparade.config.model import Deployment
-from hitparade.config.windows import Velocity
+from hitparade.config.windows import Velocity, Window
 from hitparade.core.clock import SECOND
 from hitparade.core.formatting import seconds
 from hitparade.service.bodies import (
     BoardBody,
+    CatalogMembers,
     CountMembers,
     EntryBody,
     ItemBody,
-    NameMembers,
+    PeriodMembers,
     SegmentMembers,
     StampMembers,
+    TenureMembers,
     own_members,
 )
 from hitparade.service.cursors import Cursor, KeptVersions, Read
@@ -89,17 +91,23 @@ class Pager:
 
     def item(self, rank: int, line: Line) -> ItemBody:
         """Returns an entry without its movement. The id is also given under the source's name for it."""
-        named: NameMembers = {"name": line.name} if line.name else {}
+        named: CatalogMembers = {"name": line.name} if line.name else {}
+        if line.attributes:
+            named["attributes"] = line.attributes
         alias = own_members({self._id_alias: line.item_id})
         return {"rank": rank, "item_id": line.item_id, **named, **alias, "score": Raw(line.score)}
 
-    def _entries(self, window: str, lines: list[Line]) -> list[EntryBody]:
-        is_velocity = isinstance(self._deployment.windows[window].kind, Velocity)
+    def _entries(self, window: Window, lines: list[Line]) -> list[EntryBody]:
+        is_velocity = isinstance(window.kind, Velocity)
+        has_periods = window.has_finals
         entries: list[EntryBody] = []
         for line in lines:
             count: CountMembers = {"count_24h": digits_or_null(line.count_24h)} if is_velocity else {}
+            tenure = tenure_members(line, has_periods)
             item = self.item(line.rank, line)
-            entries.append({**item, "movement": line.movement, "previous_rank": line.previous_rank, **count})
+            entries.append(
+                {**item, "movement": line.movement, "previous_rank": line.previous_rank, **tenure, **count}
+            )
         return entries
 
     def _members(
@@ -107,17 +115,20 @@ class Pager:
     ) -> BoardBody:
         board_version = reading.board_version
         stamp = board_version.stamp
-        is_final = stamp.layer == "exact" and self._deployment.windows[address.window].closes_at(stamp.as_of)
+        window = self._deployment.windows[address.window].local_to(address.dimensions)
+        is_final = stamp.layer == "exact" and window.closes_at(stamp.as_of)
+        period: PeriodMembers = {"period": board_version.period} if window.has_finals else {}
         return {
             **segment_members(address),
             **stamp_members(reading),
             "version": stamp.version,
+            **period,
             "is_final": is_final,
             "approximate": board_version.max_error is not None,
             "max_error": digits_or_null(board_version.max_error),
             "compared_with": digits_or_null(board_version.compared_with),
             "total": board_version.total,
-            "top": self._entries(address.window, lines),
+            "top": self._entries(window, lines),
             "next_cursor": str(following) if following else None,
             **own_members(address.dimensions),  # a dimension may be called `approximate`
         }
@@ -125,6 +136,10 @@ class Pager:
 
 def segment_members(address: Address) -> SegmentMembers:
     return {"chart": address.chart, "window": address.window, **own_members(address.dimensions)}
+
+
+def tenure_members(line: Line, has_periods: bool) -> TenureMembers:
+    return cast(TenureMembers, line.tenure._asdict() if has_periods else {})
 
 
 def stamp_members(reading: Fetched) -> StampMembers:

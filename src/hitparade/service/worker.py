@@ -83,7 +83,7 @@ class Worker:
         readers_lake = LakeReader(home, deployment)
         admins_lake = LakeReader(home, deployment)
         return [
-            *ChartRoutes(deployment, source, pager).operations(),
+            *ChartRoutes(deployment, source, readers_lake, pager).operations(),
             *events.operations(),
             *LeaderboardRoutes(deployment, source, events).operations(),
             *CounterRoutes(deployment, source, readers_lake, events).operations(),

@@ -26,6 +26,12 @@ class Address(NamedTuple):
         return dict(zip(self.by, self.values, strict=True))
 
 
+def address_of(keys: Keys, chart: str, window: str, dimensions: Mapping[str, str]) -> Address:
+    """`dimensions` has all of the chart's, in their order and as they are published."""
+    values = tuple(dimensions.values())
+    return Address(keys.board(chart, window, values), chart, window, tuple(dimensions), values)
+
+
 def read_id(text: str, name: str = "item_id") -> str:
     """Cleans an id as an event's is cleaned, and refuses one that is empty or too long."""
     cleaned = unicodedata.normalize("NFC", text.strip(SPACES))

@@ -4,15 +4,19 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from hitparade.core.clock import SECOND, Duration, Instant, epoch_seconds, now, this_second, to_datetime
 from hitparade.schemas.formats import REDIS_FORMAT, require_readable
 from hitparade.schemas.marks import Mark
+from hitparade.serving.finals.tenure import Tenure
 
 Layer = Literal["live", "exact"]
 
 LAYERS: tuple[Layer, ...] = ("live", "exact")
+
+NEVER: Instant = 2**62
+"""A past board is fresh until then."""
 
 
 class Entry(NamedTuple):
@@ -71,6 +75,10 @@ class Board:
     max_error: str | None = None
     """A board that comes from a sketch says here by how much a score may be off."""
     names: Mapping[str, str] = field(default_factory=dict)
+    attributes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    period: str | None = None
+    tenures: Mapping[str, Tenure] | None = None
+    """It is None unless the window has periods and the finals were looked up."""
 
     def cut(self, k: int | None) -> "Board":
         return replace(self, entries=self.entries[:k])

@@ -9,9 +9,12 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
+from hitparade.serving.addresses import Address
 from hitparade.serving.baselines import Baselines
-from hitparade.serving.board import Stamp, compact_json, require_format
+from hitparade.serving.board import Board, Stamp, compact_json, parse_entries, require_format
+from hitparade.serving.finals.tenure import UNKNOWN, Tenure, TrackRecord
 from hitparade.serving.hiding import without_hidden
+from hitparade.serving.listed_items import Attributes, parse_exactly
 
 Movement: TypeAlias = Literal["up", "down", "same", "new"]
 
@@ -25,6 +28,8 @@ class Line(NamedTuple):
     previous_rank: int | None
     count_24h: str | None
     name: str | None
+    attributes: Attributes | None = None
+    tenure: Tenure = UNKNOWN
 
 
 def _movement(rank: int, previous: int | None, depth: int | None) -> Movement | None:
@@ -46,6 +51,10 @@ class BoardVersion:
     run: int = 0
     max_error: str | None = None
     names: str = "{}"
+    attributes: str = "{}"
+    period: str | None = None
+    track_record: str = ""
+    """It is empty if the window has no periods, or the final of the period before is not at hand."""
 
     @classmethod
     def decode(
@@ -67,15 +76,16 @@ class BoardVersion:
         )
 
     def without(self, hidden: Set[str]) -> "BoardVersion":
-        """Takes the items off the snapshot too, so that closing up does not look like movement."""
+        """Takes the items off the snapshot and the final too, so that closing up is no movement."""
         if not hidden:
             return self
         top, counts = without_hidden(self.top, self.counts, hidden)
         earlier = json.loads(self.baseline)
-        if top == self.top and hidden.isdisjoint(earlier):
+        record = self.track_record and TrackRecord.parse(self.track_record).without(hidden).to_json()
+        if top == self.top and hidden.isdisjoint(earlier) and record == self.track_record:
             return self
         baseline = compact_json([item for item in earlier if item not in hidden])
-        return replace(self, top=top, counts=counts, baseline=baseline)
+        return replace(self, top=top, counts=counts, baseline=baseline, track_record=record)
 
     def items(self) -> list[str]:
         return [entry[1] for entry in json.loads(self.top)]
@@ -84,7 +94,8 @@ class BoardVersion:
     def tag(self) -> str:
         """Identifies the content, and is the same in every process that reads it."""
         identity = self.stamp.version, self.stamp.generated_at, self.compared_with, self.run
-        return hashlib.sha256(f"{identity}{self.top}{self.baseline}{self.names}".encode()).hexdigest()[:16]
+        texts = self.top, self.baseline, self.names, self.attributes, self.period or "", self.track_record
+        return hashlib.sha256(f"{identity}{''.join(texts)}".encode()).hexdigest()[:16]
 
     @cached_property
     def total(self) -> int:
@@ -92,19 +103,50 @@ class BoardVersion:
 
     @property
     def size(self) -> int:
-        return 1000 + len(self.top) + len(self.counts) + len(self.baseline) + len(self.names)
+        texts = self.top, self.counts, self.baseline, self.names, self.attributes, self.track_record
+        return 1000 + sum(map(len, texts))
 
     def lines(self, start: int = 0, stop: int | None = None) -> list[Line]:
         before = {item: rank for rank, item in enumerate(json.loads(self.baseline), start=1)}
         counts = json.loads(self.counts)
         names = json.loads(self.names)
+        attributes = parse_exactly(self.attributes)
+        entries = json.loads(self.top)[start:stop]
+        record = TrackRecord.parse(self.track_record) if self.track_record else None
+        tenures = record.tenures(entries) if record else [UNKNOWN] * len(entries)
         lines = []
-        for rank, item, score, *_ in json.loads(self.top)[start:stop]:
+        for (rank, item, score, *_), tenure in zip(entries, tenures, strict=True):
             previous = before.get(item)
             count = counts[rank - 1] if rank <= len(counts) else None
             movement = _movement(rank, previous, self.depth)
-            lines.append(Line(rank, item, score, movement, previous, count, names.get(item)))
+            lines.append(
+                Line(
+                    rank,
+                    item,
+                    score,
+                    movement,
+                    previous,
+                    count,
+                    names.get(item),
+                    attributes.get(item),
+                    tenure,
+                )
+            )
         return lines
+
+    def as_board(self, address: Address, *, has_periods: bool = False) -> Board:
+        return Board(
+            address.chart,
+            address.window,
+            address.dimensions,
+            parse_entries(self.top),
+            self.stamp,
+            self.max_error,
+            json.loads(self.names),
+            parse_exactly(self.attributes),
+            self.period,
+            {line.item_id: line.tenure for line in self.lines()} if has_periods else None,
+        )
 
     def find(self, item_id: str) -> Line | None:
         if json.dumps(item_id, ensure_ascii=False) not in self.top:

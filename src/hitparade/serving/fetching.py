@@ -17,11 +17,15 @@ from hitparade.serving.absence import (
 )
 from hitparade.serving.addresses import Address
 from hitparade.serving.baselines import Baselines
-from hitparade.serving.board import Stamp, compact_json, require_format
+from hitparade.serving.board import Stamp, require_format
 from hitparade.serving.board_version import BoardVersion
+from hitparade.serving.finals.layout import notice_field
+from hitparade.serving.finals.periods import no_periods
+from hitparade.serving.finals.reads import read_last_final, read_track_record
 from hitparade.serving.keys import Keys
+from hitparade.serving.listed_items import CatalogTags, read_catalog
 from hitparade.serving.manifest import MODERATED, Manifest
-from hitparade.serving.plans import Command, Plan, one
+from hitparade.serving.plans import Command, Plan, one, together
 
 _Hash: TypeAlias = Mapping[str, str]
 
@@ -29,7 +33,7 @@ _Hash: TypeAlias = Mapping[str, str]
 class StoredBoard(NamedTuple):
     version: BoardVersion
     context: tuple[str | None, ...]
-    """Identifies what else it was made from: its window's snapshots, the hidden items and the names."""
+    """Identifies what else it was made from: its window's snapshots and finals, hidden items and catalog."""
     has_key: bool
     """A board that never had an entry has no key, and takes its stamp from the manifest."""
 
@@ -37,7 +41,7 @@ class StoredBoard(NamedTuple):
 class BoardFetcher:
     """Makes the plans that read boards, and keeps the manifest and the hidden items that they last saw.
 
-    With `entries_only`, it leaves out the snapshots and the names of the items.
+    With `entries_only`, it leaves out the snapshots, the finals and what the catalog says of the items.
     """
 
     def __init__(self, keys: Keys, *, entries_only: bool = False) -> None:
@@ -76,21 +80,21 @@ class BoardFetcher:
         A board that the caller holds is fetched only if it has changed. Otherwise that very object returns.
         """
         new = [address for address in addresses if address not in held]
-        manifest_fields, baselines, (hidden_tag, names_tag), *replies = yield [
-            ("HGETALL", self._keys.manifest),
-            ("HGETALL", self._keys.snapshot_times),
-            ("HMGET", self._keys.amendments, "hidden_tag", "names_tag"),
+        manifest_fields, baselines, (hidden_tag, *tags), *replies = yield [
+            *self._asking_context(),
             *(("HMGET", address.key, "version", "generated_at", "fresh_until") for address in held),
             *self._asking_whole(new),
         ]
         manifest = yield from self.note(manifest_fields, hidden_tag)
 
+        def context(window: str) -> tuple[str | None, ...]:
+            return baselines.get(window), baselines.get(notice_field(window)), hidden_tag, *tags
+
         found: dict[Address, StoredBoard | HitparadeError] = {}
         hashes = _paired(new, replies[len(held) :]) if new else {}
         changed = []
         for (address, board), marks in zip(held.items(), replies, strict=False):
-            context = baselines.get(address.window), hidden_tag, names_tag
-            if marks == _marks(board.version.stamp) and context == board.context:
+            if marks == _marks(board.version.stamp) and context(address.window) == board.context:
                 found[address] = board
             elif any(marks):
                 changed.append(address)
@@ -115,14 +119,54 @@ class BoardFetcher:
                 versions[address] = version.without(self.hidden)
             except HitparadeError as error:
                 errors[address] = error
-        if versions and names_tag and not self._entries_only:
-            names = yield from read_names(self._keys, [version.items() for version in versions.values()])
-            for address, own in zip(versions, names, strict=True):
-                versions[address] = replace(versions[address], names=compact_json(own))
+        if not self._entries_only:
+            completing = (self._completed(*each, manifest, CatalogTags(*tags)) for each in versions.items())
+            versions = dict(zip(versions, (yield from together(*completing)), strict=True))
         for address, version in versions.items():
-            context = baselines.get(address.window), hidden_tag, names_tag
-            found[address] = StoredBoard(version, context, has_key=address.key not in absent)
+            found[address] = StoredBoard(version, context(address.window), has_key=address.key not in absent)
         return found | errors
+
+    def read_final(self, address: Address, period: str, held: StoredBoard | None = None) -> Plan[StoredBoard]:
+        """Returns the board's last final, or raises if that is not the `period`.
+
+        If the caller holds it, and it has not changed, that very object returns.
+        """
+        manifest_fields, baselines, (hidden_tag, *tags) = yield self._asking_context()
+        manifest = yield from self.note(manifest_fields, hidden_tag)
+        require_defined(manifest, address)
+        if manifest.periods is not None and address.window not in manifest.periods:
+            raise no_periods(address.window)
+        notice = baselines.get(notice_field(address.window))
+        context = period, manifest.definition, notice, hidden_tag, *tags
+        if held and notice and held.context == context:
+            return held
+        version = yield from read_last_final(self._keys, address, manifest.definition, period, self.hidden)
+        listed = yield from read_catalog(self._keys, CatalogTags(*tags), address.chart, version.items())
+        return StoredBoard(replace(version, **listed), context, has_key=version.total > 0)
+
+    def _completed(
+        self, address: Address, version: BoardVersion, manifest: Manifest, tags: CatalogTags
+    ) -> Plan[BoardVersion]:
+        """Adds what the catalog and the finals say of the listed items."""
+        has_periods = address.window in (manifest.periods or ())
+        if not (has_periods or tags.names_tag or tags.shown_by(address.chart)):
+            return version
+        items = version.items()
+        plans = [read_catalog(self._keys, tags, address.chart, items)]
+        if has_periods:
+            as_of = version.stamp.as_of
+            plans.append(
+                read_track_record(self._keys, address, manifest.definition, as_of, items, self.hidden)
+            )
+        parts = yield from together(*plans)
+        return replace(version, **{name: text for part in parts for name, text in part.items()})
+
+    def _asking_context(self) -> list[Command]:
+        return [
+            ("HGETALL", self._keys.manifest),
+            ("HGETALL", self._keys.snapshot_times),
+            ("HMGET", self._keys.amendments, "hidden_tag", *CatalogTags._fields),
+        ]
 
     def _asking_whole(self, addresses: Sequence[Address]) -> list[Command]:
         names = [address.key for address in addresses]
@@ -147,17 +191,6 @@ class BoardFetcher:
             tag, items = yield from one("HMGET", self._keys.amendments, "hidden_tag", "hidden")
             if items:
                 self._hiding = tag, frozenset(json.loads(items))
-
-
-def read_names(keys: Keys, lists: Sequence[Sequence[str]]) -> Plan[list[dict[str, str]]]:
-    """Returns, for each list of items, the names of those that the catalog has."""
-    commands = [("HMGET", keys.names, *items) for items in lists if items]
-    replies = iter((yield commands) if commands else ())
-    found = []
-    for items in lists:
-        names: list[str | None] = next(replies) if items else []
-        found.append({item: name for item, name in zip(items, names, strict=True) if name})
-    return found
 
 
 def _undefined(manifest: Manifest, addresses: Collection[Address]) -> dict[Address, HitparadeError]:

@@ -35,12 +35,32 @@ class Keys:
         """The key has the board's hash tag, so a Cluster keeps both on one node."""
         return f"{self.deployment}:snapshots:{board_key[board_key.index('{') :]}"
 
+    def finals(self, board_key: str) -> str:
+        return f"{self.deployment}:finals:{board_key[board_key.index('{') :]}"
+
+    def board_of(self, key: str) -> str:
+        """Returns the key of the board whose hash tag this key has."""
+        return f"{self.deployment}:board:{key[key.index('{') : key.index('}') + 1]}"
+
     def pinned(self, board_key: str, tag: str) -> str:
         return f"{self.deployment}:pinned:{board_key[board_key.index('{') :]}:{tag}"
 
     @property
     def snapshot_times(self) -> str:
         return f"{self.deployment}:snapshots"
+
+    @property
+    def closings(self) -> str:
+        return f"{self.deployment}:finals"
+
+    @property
+    def finals_index(self) -> str:
+        return f"{self.deployment}:finals:boards"
+
+    @property
+    def any_finals(self) -> str:
+        """This is a pattern for SCAN."""
+        return f"{self.deployment}:finals:{{*"
 
     @property
     def amendments(self) -> str:
@@ -50,6 +70,10 @@ class Keys:
     def names(self) -> str:
         """It has a hash tag, so that a new copy can be renamed to it on a Cluster."""
         return f"{self.deployment}:{{names}}"
+
+    @property
+    def attributes(self) -> str:
+        return f"{self.deployment}:{{attributes}}"
 
     @property
     def offsets(self) -> str:

@@ -23,6 +23,11 @@ class ChartShape(TypedDict):
     """Holds the most entries that a board of each window can have."""
 
 
+def windows_with_finals(deployment: Deployment) -> list[str]:
+    charted = (window for chart in deployment.charts.values() for window in chart.windows)
+    return list(dict.fromkeys(window.name for window in charted if window.has_finals))
+
+
 @dataclass(frozen=True)
 class Manifest:
     definition: str
@@ -31,6 +36,8 @@ class Manifest:
     """Holds each dimension's type, so that a reader can clean a value as an event's is cleaned."""
     interface: str = ""
     """With `definition`, it tells a running service which file is published."""
+    periods: Sequence[str] | None = None
+    """Names the windows that have final boards. It is None if the writer did not say."""
 
     @classmethod
     def of(cls, deployment: Deployment) -> "Manifest":
@@ -44,17 +51,21 @@ class Manifest:
             for name, chart in deployment.charts.items()
         }
         types = {name: deployment.fields[name].value_type for name in deployment.dimensions}
-        return cls(deployment.definition, charts, types, interface_hash(deployment))
+        return cls(
+            deployment.definition, charts, types, interface_hash(deployment), windows_with_finals(deployment)
+        )
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, str]) -> "Manifest":
         charts = json.loads(fields["charts"])
         types = json.loads(fields.get("types", "{}"))
-        return cls(fields["definition"], charts, types, fields.get("interface", ""))
+        periods = json.loads(fields.get("periods", "null"))
+        return cls(fields["definition"], charts, types, fields.get("interface", ""), periods)
 
     def to_fields(self) -> dict[str, str]:
-        charts, types = (json.dumps(part, separators=(",", ":")) for part in (self.charts, self.types))
-        return {"definition": self.definition, "charts": charts, "types": types, "interface": self.interface}
+        parts = {"charts": self.charts, "types": self.types, "periods": self.periods}
+        texts = {name: json.dumps(part, separators=(",", ":")) for name, part in parts.items()}
+        return {"definition": self.definition, **texts, "interface": self.interface}
 
     @property
     def dimensions(self) -> list[str]:

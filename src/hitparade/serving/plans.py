@@ -22,6 +22,22 @@ def one(*command: str | int) -> Plan[Any]:
     return reply
 
 
+def together(*plans: Plan[Any]) -> Plan[list[Any]]:
+    """Runs the plans in shared round trips, and returns their results."""
+    results: list[Any] = [None] * len(plans)
+    replies: dict[int, Any] = dict.fromkeys(range(len(plans)))
+    while replies:
+        asked = {}
+        for number, own in replies.items():
+            try:
+                asked[number] = plans[number].send(own)
+            except StopIteration as end:
+                results[number] = end.value
+        answers = iter((yield [command for own in asked.values() for command in own]) if asked else ())
+        replies = {number: list(islice(answers, len(own))) for number, own in asked.items()}
+    return results
+
+
 def in_batches(items: Iterable[_Item], size: int = BOARDS_PER_ROUND_TRIP) -> Iterator[list[_Item]]:
     """Does the work of `itertools.batched`, which Python 3.11 lacks."""
     remaining = iter(items)

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from redis import Redis, ResponseError
 
 from hitparade.core.console import counted
 from hitparade.core.errors import HitparadeError
 from hitparade.serving.absence import lost, require_defined
-from hitparade.serving.addresses import Address
-from hitparade.serving.board import Board, parse_entries
-from hitparade.serving.fetching import BoardFetcher, read_names
+from hitparade.serving.addresses import Address, address_of
+from hitparade.serving.board import Board
+from hitparade.serving.fetching import BoardFetcher
 from hitparade.serving.heat import report_reads
 from hitparade.serving.index import BoardIndex
 from hitparade.serving.keys import Keys
@@ -19,27 +18,29 @@ from hitparade.serving.plans import in_batches, run_on
 
 
 class BoardReader:
-    def __init__(self, client: Redis, deployment_name: str) -> None:
+    """With `in_full`, boards also have what the catalog and the finals say of their items."""
+
+    def __init__(self, client: Redis, deployment_name: str, *, in_full: bool = False) -> None:
+        self._in_full = in_full
         self._client = client
         self._keys = Keys(deployment_name)
         self._index = BoardIndex(client, self._keys)
-        self._fetcher = BoardFetcher(self._keys, entries_only=True)
+        self._fetcher = BoardFetcher(self._keys, entries_only=not in_full)
         self.manifest = run_on(client, self._fetcher.read_manifest())
         run_on(client, self._fetcher.read_hidden())
 
     def board(self, chart: str, window: str, dimensions: Mapping[str, str]) -> Board:
         """Reads a board and reports the read. `dimensions` has all of the chart's, in their order."""
-        values = tuple(dimensions.values())
-        address = Address(self._keys.board(chart, window, values), chart, window, tuple(dimensions), values)
+        address = address_of(self._keys, chart, window, dimensions)
         require_defined(self.manifest, address)
         with suppress(ResponseError):  # A replica refuses the report, as does a user who may only read.
             run_on(self._client, report_reads(self._keys, self.manifest, [address]))
         return next(self._read([address]))
 
-    def with_names(self, board: Board) -> Board:
-        items = [entry.item_id for entry in board.entries]
-        (names,) = run_on(self._client, read_names(self._keys, [items]))
-        return replace(board, names=names)
+    def final(self, address: Address, period: str) -> Board:
+        """Reads a board's last final, and raises if that is not the `period`."""
+        stored = run_on(self._client, self._fetcher.read_final(address, period))
+        return stored.version.as_board(address, has_periods=True)
 
     def require_every_board(self) -> None:
         if self._index.is_lost():
@@ -66,13 +67,5 @@ class BoardReader:
             for address in batch:
                 if isinstance(stored := found[address], HitparadeError):
                     raise stored
-                version = stored.version
-                entries = parse_entries(version.top)
-                yield Board(
-                    address.chart,
-                    address.window,
-                    address.dimensions,
-                    entries,
-                    version.stamp,
-                    version.max_error,
-                )
+                has_periods = self._in_full and address.window in (self.manifest.periods or ())
+                yield stored.version.as_board(address, has_periods=has_periods)

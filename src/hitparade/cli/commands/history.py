@@ -2,39 +2,50 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
+from typing import TypeAlias
 
 from hitparade.analysis.history import Career, careers
-from hitparade.analysis.snapshots import Selection, board_at, is_restated, last_run
+from hitparade.analysis.past_boards import snapshot_version
+from hitparade.analysis.snapshots import board_at, is_restated, last_run
 from hitparade.cli.options.words import (
     as_published,
-    read_board,
+    read_address,
     read_chart,
     read_dimensions,
     read_instant,
     read_item,
+    read_period,
     read_time,
 )
 from hitparade.cli.output import TABLE_BOARDS, TABLE_ROWS, board_json, table, write_boards
 from hitparade.config.model import Deployment
-from hitparade.core.clock import format_duration, format_instant, to_datetime
+from hitparade.core.clock import Instant, format_duration, format_instant, to_datetime
 from hitparade.core.console import counted, printable, warn
 from hitparade.core.errors import HitparadeError, InputError, unknown
 from hitparade.core.formatting import aligned, csv_line, digits, exact_json, seconds, title, write_json_array
 from hitparade.core.home import Home
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.runs import read_runs, snapshot_times
+from hitparade.lake.selections import Selection
+from hitparade.serving.finals.periods import no_periods, period_at
 
 _NO_SNAPSHOT = "There is no snapshot yet: `hitparade batch hourly` stores them."
 
+_PeriodOf: TypeAlias = Callable[[Career, Instant], str] | None
+"""Names the period that ends at a time. It is None unless only finals are shown."""
+
 
 def top_at(options: Namespace, deployment: Deployment, home: Home) -> None:
-    chart, window, dimensions = read_board(options, deployment)
+    if read_period(options, deployment) is not None:
+        raise InputError("give --at or a period, and not both")
+    address, window = read_address(options, deployment)
     at = read_instant("--at", options.at, deployment)
     lake = ReadOnlyLake(home.tables(deployment.name), deployment)
-    if (run := last_run(lake, window.name, at)) is None:
+    if (run := last_run(lake, window.name, at, address.dimensions)) is None:
         if not (times := snapshot_times(read_runs(lake), window)):
             raise HitparadeError(_NO_SNAPSHOT)
         raise InputError(f"--at: the first snapshot is later, as of {format_instant(times[0])}")
@@ -42,7 +53,10 @@ def top_at(options: Namespace, deployment: Deployment, home: Home) -> None:
         warn("this snapshot was made under another definition of the charts")
     as_of = run.mark.as_of
     is_final = window.closes_at(run.mark.as_of)
-    board = board_at(lake, chart.name, window.name, dimensions, as_of)
+    if window.has_finals:
+        board = replace(snapshot_version(lake, address, run).as_board(address, has_periods=True), stamp=None)
+    else:
+        board = board_at(lake, address.chart, window.name, address.dimensions, as_of)
     restated = is_restated(lake, board, as_of)
     if options.format == "json":
         facts = {"as_of": seconds(as_of), "layer": "exact", "is_final": is_final, "is_restated": restated}
@@ -64,15 +78,19 @@ def history(options: Namespace, deployment: Deployment, home: Home) -> None:
     lake = ReadOnlyLake(home.tables(deployment.name), deployment)
     if not read_runs(lake):
         raise HitparadeError(_NO_SNAPSHOT)
-    found = _checked(careers(lake, item, boards, first, last), deployment)
+    found = _checked(careers(lake, item, boards, first, last, finals=options.finals), deployment)
+    period_of = partial(_period_of, deployment) if options.finals else None
     if options.format == "json":
-        write_json_array((_as_json(career, options.k) for career in found), sys.stdout)
+        write_json_array((_as_json(career, options.k, period_of) for career in found), sys.stdout)
     elif options.format == "csv":
-        _write_csv(found, deployment, options.k, options.verbatim)
+        _write_csv(found, deployment, options.k, options.verbatim, period_of)
     else:
-        shown = [_as_table(career, options.k or TABLE_ROWS) for career in islice(found, TABLE_BOARDS)]
+        shown = [
+            _as_table(career, options.k or TABLE_ROWS, period_of) for career in islice(found, TABLE_BOARDS)
+        ]
         hint = "" if options.all or not deployment.dimensions else " Add --all to search the narrower ones."
-        print("\n\n".join(shown) or f"{printable(item)} is in no snapshot of these boards.{hint}")
+        kind = "final" if options.finals else "snapshot"
+        print("\n\n".join(shown) or f"{printable(item)} is in no {kind} of these boards.{hint}")
         if hidden := sum(1 for _ in found):
             print(f"\n{counted(hidden, 'more board')}: name a chart or a dimension, or use --format csv.")
 
@@ -87,10 +105,16 @@ def _read_selections(options: Namespace, deployment: Deployment) -> list[Selecti
     windows = dict.fromkeys(window.name for chart in charts for window in chart.windows)
     if options.window is not None and options.window not in windows:
         raise InputError(unknown("window", options.window, windows))
+    if options.finals:
+        if not (with_periods := [name for name in windows if deployment.windows[name].has_finals]):
+            raise InputError(f"--finals: {owner} has no calendar or seasons window")
+        if options.window not in (None, *with_periods):
+            raise no_periods(options.window)
+        windows = dict.fromkeys(with_periods)
     given = read_dimensions(options.dimensions, dict.fromkeys(d for c in charts for d in c.by), owner)
     selections = []
     for chart in charts:
-        names = [window.name for window in chart.windows if options.window in (None, window.name)]
+        names = [w.name for w in chart.windows if w.name in windows and options.window in (None, w.name)]
         if names and given.keys() <= set(chart.by):
             # Where there is no `all`, a dimension that is left out can only mean any value.
             fixed = tuple(d for d in chart.by if d in given or (d in chart.rollup and not options.all))
@@ -110,46 +134,72 @@ def _checked(found: Iterable[Career], deployment: Deployment) -> Iterator[Career
         warn("some of these snapshots were made under another definition of the charts")
 
 
-def _as_json(career: Career, k: int | None) -> str:
+def _period_of(deployment: Deployment, career: Career, end: Instant) -> str:
+    board = career.listings[0]
+    return period_at(
+        deployment.windows[board.window].local_to(board.dimensions), end, deployment.timezone
+    ).name
+
+
+def _as_json(career: Career, k: int | None, period_of: _PeriodOf) -> str:
     peak = career.peak
     listings = career.listings
     ranks = [
         {"as_of": seconds(x.as_of), "rank": x.rank, "score": x.score, "is_final": x.is_final}
+        | ({"period": period_of(career, x.as_of)} if period_of else {})
         for x in listings[-(k or 0) :]
     ]
+    length: dict[str, object] = {
+        "snapshots": len(listings),
+        "seconds_on_chart": seconds(career.time_on_chart),
+    }
     return exact_json(
         {"chart": peak.chart, "window": peak.window, "dimensions": peak.dimensions, "item_id": peak.item_id}
         | {"peak_rank": peak.rank, "peak_at": seconds(peak.as_of), "first_at": seconds(listings[0].as_of)}
-        | {"snapshots": len(listings), "seconds_on_chart": seconds(career.time_on_chart), "ranks": ranks}
+        | ({"periods_on_chart": len(listings)} if period_of else length)
+        | {"ranks": ranks}
     )
 
 
-def _write_csv(found: Iterable[Career], deployment: Deployment, k: int | None, verbatim: bool) -> None:
+def _write_csv(
+    found: Iterable[Career], deployment: Deployment, k: int | None, verbatim: bool, period_of: _PeriodOf
+) -> None:
     names = deployment.dimensions
-    sys.stdout.write(csv_line(["as_of", "chart", "window", *names, "rank", "item_id", "score", "is_final"]))
+    header = ["as_of", "chart", "window", *names, "rank", "item_id", "score", "is_final"]
+    sys.stdout.write(csv_line([*header, "period"] if period_of else header))
     for career in found:
         for x in career.listings[-(k or 0) :]:
             board = [to_datetime(x.as_of).isoformat(), x.chart, x.window, *map(x.dimensions.get, names)]
-            sys.stdout.write(csv_line([*board, x.rank, x.item_id, x.score, x.is_final], verbatim=verbatim))
+            row = [*board, x.rank, x.item_id, x.score, x.is_final]
+            sys.stdout.write(
+                csv_line([*row, period_of(career, x.as_of)] if period_of else row, verbatim=verbatim)
+            )
 
 
-def _as_table(career: Career, k: int) -> str:
+def _as_table(career: Career, k: int, period_of: _PeriodOf) -> str:
     peak = career.peak
+    when = partial(period_of, career) if period_of else format_instant
     rows = []
     before = None
     for as_of, listing in career.steps():
         if listing is None:
-            rows.append((format_instant(as_of), "-", "out", "", ""))
+            rows.append((when(as_of), "-", "out", "", ""))
         else:
             move = "in" if before is None else f"{before.rank - listing.rank:+}".replace("+0", "=")
-            final = "final" if listing.is_final else ""
-            rows.append((format_instant(as_of), str(listing.rank), move, digits(listing.score, ","), final))
+            final = "final" if listing.is_final and not period_of else ""
+            rows.append((when(as_of), str(listing.rank), move, digits(listing.score, ","), final))
         before = listing
+    share = (
+        f"{len(career.listings):,} of {counted(len(career.following), 'period' if period_of else 'snapshot')}"
+    )
+    if period_of:
+        summary = f"first in {printable(when(peak.as_of))}; on the chart in {share}"
+    else:
+        length = format_duration(career.time_on_chart)
+        summary = f"first at {when(peak.as_of)}; on the chart for {length}, in {share}"
     lines = [
         title(peak.chart, peak.window, peak.dimensions),
-        f"peak {peak.rank}, first at {format_instant(peak.as_of)}; on the chart for "
-        f"{format_duration(career.time_on_chart)}, in {len(career.listings):,} of "
-        f"{counted(len(career.following), 'snapshot')}",
-        *aligned([("as_of", "rank", "move", "score", ""), *rows[-k:]], "<>>><"),
+        f"peak {peak.rank}, {summary}",
+        *aligned([("period" if period_of else "as_of", "rank", "move", "score", ""), *rows[-k:]], "<>>><"),
     ]
     return "\n".join([*lines, *([f"  and {len(rows) - k:,} earlier (-k shows them)"] * (len(rows) > k))])

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hitparade.cli.options.words import read_board, read_item, read_time
+from hitparade.cli.output import attribute_columns
 from hitparade.client import Client, Leaderboard, PlayerRank
 from hitparade.client.records import lookup_fields
 from hitparade.config.model import Deployment
@@ -50,9 +51,15 @@ def leaderboard(options: Namespace, deployment: Deployment, home: Home) -> None:
     if isinstance(found, PlayerRank):
         standing = f"rank {found.rank:,} of {found.total:,}, percentile {found.percentile:g}"
         print(f"  {printable(options.player)}: {digits(found.score, ',')}, {standing}")
+        for name, value in attribute_columns([found.attributes]):
+            print(f"  {name}: {printable(value)}")
     else:
         rows = [(f"{each.rank:,}", each.item_id, digits(each.score, ",")) for each in found.top]
-        print(*aligned([("rank", "item_id", "score"), *rows], "><>"), sep="\n")
+        shown = attribute_columns([each.attributes for each in found.top])
+        cells = [
+            (*row, *own) for row, *own in zip([("rank", "item_id", "score"), *rows], *shown, strict=True)
+        ]
+        print(*aligned(cells, "><>" + "<" * len(shown)), sep="\n")
         print(f"  of {counted(found.total, 'player')}")
 
 

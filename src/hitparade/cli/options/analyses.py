@@ -29,6 +29,10 @@ def add_at(top: ArgumentParser) -> None:
     )
 
 
+def add_period(parser: ArgumentParser) -> None:
+    parser.add_argument("--period", metavar="P", help="a final board: 'previous', or its name or first day")
+
+
 def add_analyses(commands: Commands) -> None:
     history = add_command(commands, "history", "history:history", "an item's ranks over time")
     history.add_argument("item", metavar="ITEM")
@@ -36,6 +40,7 @@ def add_analyses(commands: Commands) -> None:
     history.add_argument("--chart", help="default: every one that has these dimensions")
     history.add_argument("--window", help="default: every one")
     history.add_argument("--all", action="store_true", help="a dimension that is left out may have any value")
+    history.add_argument("--finals", action="store_true", help="only the final board of each period")
     history.add_argument("--from", dest="first", metavar="A", help="ISO 8601: no snapshot before A")
     history.add_argument("--to", dest="last", metavar="B", help="ISO 8601: no snapshot after B")
     add_format(history, "table", "csv", "json")
@@ -43,6 +48,13 @@ def add_analyses(commands: Commands) -> None:
         "-k", type=positive, metavar="N", help="show each board's last N ranks (in a table: 10)"
     )
     add_verbatim(history)
+
+    movers = add_command(commands, "movers", "movers", "a board's largest rises and falls, and new entries")
+    add_board(movers)
+    add_period(movers)
+    add_format(movers, "table", "csv", "json")
+    movers.add_argument("-k", type=positive, default=10, metavar="N", help="of each kind (default: 10)")
+    add_verbatim(movers)
 
     explain = add_command(commands, "explain", "explain", "why an item is where it is, or absent")
     add_board(explain, "item")

@@ -3,7 +3,7 @@
 import argparse
 
 from hitparade import __version__
-from hitparade.cli.options.analyses import add_analyses, add_at
+from hitparade.cli.options.analyses import add_analyses, add_at, add_period
 from hitparade.cli.options.common import (
     add_board,
     add_command,
@@ -51,6 +51,7 @@ def build_parser() -> argparse.ArgumentParser:
     top = add_command(commands, "top", "read:top", "one published board")
     add_board(top)
     add_at(top)
+    add_period(top)
     add_output(top, "table", "csv", "json")
     add_output(add_command(commands, "export", "read:export", "every published board"), "csv", "json")
     changes = add_command(commands, "changes", "changes", "the scores that changed since a batch run")

@@ -8,7 +8,9 @@ from hitparade.config.segments import find_segment
 from hitparade.config.windows import Window
 from hitparade.core.clock import Instant, format_instant, now, parse_instant, to_datetime
 from hitparade.core.errors import InputError, unknown
-from hitparade.serving.addresses import read_id
+from hitparade.serving.addresses import Address, address_of, read_id
+from hitparade.serving.finals.periods import PERIOD
+from hitparade.serving.keys import Keys
 
 
 def read_board(options: Namespace, deployment: Deployment) -> tuple[Chart, Window, dict[str, str]]:
@@ -16,6 +18,24 @@ def read_board(options: Namespace, deployment: Deployment) -> tuple[Chart, Windo
     window = read_window(options.window, chart)
     given = read_dimensions(options.dimensions, chart.by, chart.name)
     return chart, window, as_published(given, chart, deployment)
+
+
+def read_period(options: Namespace, deployment: Deployment) -> str | None:
+    """Returns `--period`, or takes `period=P` out of the words, unless the chart has such a dimension."""
+    given = [] if options.period is None else [options.period]
+    if PERIOD not in read_chart(options.chart, deployment).by:
+        words = [word for word in options.dimensions if word.startswith(f"{PERIOD}=")]
+        options.dimensions = [word for word in options.dimensions if word not in words]
+        given += [word.partition("=")[2] for word in words]
+    if len(given) > 1:
+        raise InputError(f"'{PERIOD}' is given twice")
+    return unicode_text(given[0], PERIOD) if given else None
+
+
+def read_address(options: Namespace, deployment: Deployment) -> tuple[Address, Window]:
+    """Returns the board that the words name, and its own window."""
+    chart, window, dimensions = read_board(options, deployment)
+    return address_of(Keys(deployment.name), chart.name, window.name, dimensions), window.local_to(dimensions)
 
 
 def read_window(name: str, chart: Chart) -> Window:

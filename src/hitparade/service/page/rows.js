@@ -31,7 +31,7 @@ export function showRows(selection, entries, { animate }) {
     setText(part("name"), entry.name || entry.item_id);
     setText(part("id"), entry.name ? entry.item_id : "");
     setText(part("score"), format(entry.score));
-    setText(part("volume"), hasCount ? `${count(entry.count_24h)} in 24 h` : "");
+    setText(part("volume"), hasCount ? `${count(entry.count_24h)} in 24 h` : tenure(entry));
     part("bar").style.setProperty("--share", longest > 0 ? entry.score / longest : 0);
   });
   markOpenRow(selection.item);
@@ -42,6 +42,13 @@ export const clearRows = () => list.replaceChildren();
 
 export function markOpenRow(id) {
   for (const row of list.children) row.firstChild.ariaCurrent = row.dataset.key === id ? "true" : null;
+}
+
+/** Only a board of a day, week, month or season has these members, and they are null while unknown. */
+function tenure({ period_movement: movement, last_period_rank: last, peak_rank: peak }) {
+  if (!movement) return "";
+  if (movement === "new") return "New entry";
+  return `${last ? `Last period ${count(last)}` : "Back"} · Peak ${count(peak)}`;
 }
 
 function createRow() {

@@ -1,16 +1,18 @@
-"""Serves the current boards from Redis, and describes the deployment's charts."""
+"""Serves the current and the final boards, and describes the deployment's charts."""
 
 import asyncio
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from msgspec import Raw
 from starlette.requests import Request
 
+from hitparade.client.memory import Fetched
 from hitparade.client.sources import AsyncSource
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Window
 from hitparade.core.clock import SECOND
+from hitparade.core.errors import HitparadeError, UnavailableError
 from hitparade.service.bodies import (
     BoardBody,
     ChartBody,
@@ -18,11 +20,13 @@ from hitparade.service.bodies import (
     ManifestBody,
     RankBody,
     RanksBody,
+    Schema,
     own_members,
 )
 from hitparade.service.dimension_values import MOST_VALUES, DimensionValues
+from hitparade.service.lake_reader import LakeReader
 from hitparade.service.operation import Operation
-from hitparade.service.paging import PageQuery, Pager, cache_control, segment_members
+from hitparade.service.paging import PageQuery, Pager, cache_control, segment_members, tenure_members
 from hitparade.service.parameters import (
     BOARD_REQUIRED,
     PAGING,
@@ -32,17 +36,27 @@ from hitparade.service.parameters import (
     read_repeated,
 )
 from hitparade.service.replies import Body, Reply
-from hitparade.serving.addresses import addresses_with, read_id
+from hitparade.serving.absence import UndefinedBoardError
+from hitparade.serving.addresses import Address, addresses_with, read_id
+from hitparade.serving.finals.archive import stored_final
+from hitparade.serving.finals.periods import PERIOD, NoFinalError, no_periods
+
+_PERIOD: Schema = {
+    "type": "string",
+    "description": "A final board: `previous`, or a period's name or first day",
+}
 
 
 class ChartRoutes:
-    def __init__(self, deployment: Deployment, source: AsyncSource, pager: Pager) -> None:
+    def __init__(self, deployment: Deployment, source: AsyncSource, lake: LakeReader, pager: Pager) -> None:
         self._deployment = deployment
         self._source = source
+        self._lake = lake
         self._pager = pager
         self._board = BoardParameters(deployment)
         self._values = DimensionValues(source, self._board.manifest)
         self._page_parameters = {**self._board.schemas, **PAGING}
+        self._page_parameters.setdefault(PERIOD, _PERIOD)
         self._page_query = lru_cache(maxsize=2000)(self._read_page_query)
         self._described = Body.of(_describe(deployment))
 
@@ -68,13 +82,36 @@ class ChartRoutes:
         ]
 
     async def _chart(self, request: Request) -> Reply[BoardBody]:
-        query = self._page_query(request.scope["query_string"])
-        body, is_stale = await self._pager.page(query, self._source.read, self._source.hidden)
+        query, period = self._page_query(request.scope["query_string"])
+        read = self._source.read if period is None else partial(self._final, period)
+        body, is_stale = await self._pager.page(query, read, self._source.hidden)
         return body.reply(request, cache_control(self._deployment, is_stale))
 
-    def _read_page_query(self, query: bytes) -> PageQuery:
+    def _read_page_query(self, query: bytes) -> tuple[PageQuery, str | None]:
         given, _ = read_repeated(query, self._page_parameters)
-        return PageQuery(self._board.address(given), read_k(given.get("k")), given.get("cursor"))
+        # On a chart with a dimension that is called `period`, the parameter is that dimension's.
+        is_dimension = PERIOD in self._deployment.charts[self._board.chart(given)].by
+        period = None if is_dimension else given.pop(PERIOD, None) or None
+        page = PageQuery(self._board.address(given), read_k(given.get("k")), given.get("cursor"))
+        if period is None:
+            return page, None
+        if not self._deployment.windows[page.address.window].has_finals:
+            raise no_periods(page.address.window)
+        return page._replace(when=f"period {period}"), period
+
+    async def _final(self, period: str, address: Address) -> Fetched:
+        try:
+            return await self._source.ask(lambda: self._source.memory.fetch_final(address, period))
+        except UndefinedBoardError:
+            raise
+        except (UnavailableError, NoFinalError) as error:
+            refusal = error
+        try:
+            return Fetched(await self._lake.ask(lambda lake: stored_final(lake, address, period)))
+        except HitparadeError as error:
+            # A service that cannot reach the lake still knows from Redis that a period is open.
+            stands = isinstance(refusal, NoFinalError) and not isinstance(error, NoFinalError)
+            raise refusal if stands else error from None
 
     async def _ranks(self, request: Request) -> Reply[RanksBody]:
         item = read_id(request.path_params["item_id"])
@@ -88,6 +125,7 @@ class ChartRoutes:
                 "score": Raw(line.score),
                 "movement": line.movement,
                 "previous_rank": line.previous_rank,
+                **tenure_members(line, self._deployment.windows[board.window].has_finals),
                 "stale": reading.is_stale,
                 **own_members(board.dimensions),  # a dimension may be called `movement`
             }

@@ -7,7 +7,7 @@ from hitparade.config.model import Deployment
 from hitparade.core.clock import now
 from hitparade.core.errors import ParameterError
 from hitparade.lake.moderation import read_moderation
-from hitparade.service.bodies import BoardBody, RankHistoryBody
+from hitparade.service.bodies import BoardBody, RankHistoryBody, Schema
 from hitparade.service.lake_reader import LakeReader
 from hitparade.service.operation import Operation
 from hitparade.service.paging import PageQuery, Pager, cache_control
@@ -23,6 +23,9 @@ from hitparade.service.parameters import (
 from hitparade.service.past import board_version_at, rank_history
 from hitparade.service.replies import Body, Reply
 from hitparade.serving.addresses import Address, read_id
+from hitparade.serving.finals.periods import no_periods
+
+_FINALS: Schema = {"type": "boolean", "default": False, "description": "Only the final board of each period"}
 
 
 class HistoryRoutes:
@@ -32,7 +35,7 @@ class HistoryRoutes:
         self._pager = pager
         self._board = BoardParameters(deployment)
         self._of_board = {**self._board.schemas, "at": TIME, **PAGING}
-        self._of_item = {"since": TIME, "until": TIME, **self._board.schemas}
+        self._of_item = {"since": TIME, "until": TIME, "finals": _FINALS, **self._board.schemas}
 
     def operations(self) -> list[Operation]:
         of_board = "The last snapshot at or before `at`"
@@ -63,11 +66,17 @@ class HistoryRoutes:
         item = read_id(request.path_params["item_id"])
         given = read_query(request, self._of_item)
         address = self._board.address(given)
-        # A dimension that is called `since` or `until` takes that parameter.
+        # A dimension that is called `since`, `until` or `finals` takes that parameter.
         times = {name: text for name, text in given.items() if name not in self._board.dimensions}
         since = read_time("since", times, self._deployment)
         until = read_time("until", times, self._deployment)
         if since is not None and until is not None and since > until:
             raise ParameterError("since is after until", "since")
-        found = await self._lake.ask(lambda lake: rank_history(lake, address, item, since, until))
+        if (text := times.get("finals") or "false") not in ("true", "false"):
+            raise ParameterError("finals must be true or false", "finals")
+        if (finals := text == "true") and not self._deployment.windows[address.window].has_finals:
+            raise no_periods(address.window, "finals")
+        found = await self._lake.ask(
+            lambda lake: rank_history(lake, address, item, since, until, finals=finals)
+        )
         return Body.of(found).reply(request, cache_control(self._deployment))

@@ -61,7 +61,8 @@ class ModerationRoutes:
         def record(found: ReadOnlyLake) -> int:
             lake = Lake(found.folder, found.deployment)
             number = record_decision(lake, decision.action, field, ids, decision.who, decision.why)
-            try_publishing(lake, self._home)
+            # The service may have an older `show` than the jobs, so it leaves the catalog to them.
+            try_publishing(lake, self._home, with_catalog=False)
             return number
 
         return reply({"decision": await self._lake.ask(record)})

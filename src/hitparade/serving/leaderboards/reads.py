@@ -25,6 +25,7 @@ from hitparade.serving.leaderboards.layout import (
     leaderboard_name,
     parse_build,
 )
+from hitparade.serving.listed_items import CatalogTags
 from hitparade.serving.manifest import Manifest
 from hitparade.serving.plans import Command, Plan, one
 
@@ -43,6 +44,7 @@ class PublishedBuild(NamedTuple):
     stamp: Stamp
     build: Build
     writing: Collection[str]
+    catalog: CatalogTags
 
 
 class LeaderboardFinder:
@@ -57,12 +59,17 @@ class LeaderboardFinder:
     def settled(self, attempt: Callable[[PublishedBuild], Plan[_Result]]) -> Plan[_Result]:
         """Runs the attempt on the published build, and again if it raises MovedError."""
         for _ in range(_TRIES):
-            replies = yield from one("HMGET", head_key(self._name), *_HEAD_FIELDS)
+            replies, tags = yield [
+                ("HMGET", head_key(self._name), *_HEAD_FIELDS),
+                ("HMGET", self.keys.amendments, *CatalogTags._fields),
+            ]
             if not (head := dict(zip(_HEAD_FIELDS, replies, strict=True)))["build"]:
                 break
             require_format(head_key(self._name), head["format"])
             writing = (head["writing"] or "").split()
-            found = PublishedBuild(Stamp.from_fields(head), parse_build(head["build"]), writing)
+            found = PublishedBuild(
+                Stamp.from_fields(head), parse_build(head["build"]), writing, CatalogTags(*tags)
+            )
             with suppress(MovedError):
                 return (yield from attempt(found))
         raise UnavailableError(

@@ -1,0 +1,1 @@
+"""Publishes and reads the final boards of days, weeks, months and seasons."""
