@@ -28,6 +28,7 @@ PUBLIC_TABLES = {
     "totals": "The all-time total of each sum chart, as the last nightly run recounted it",
     "reconciliations": "For each run: where its events went, and how far off the live boards and totals were",
     "runs": "The batch runs whose snapshots are complete",
+    "news": "What was told of the watched boards, and what is still to be delivered",
 }
 INTERNAL_TABLES = {
     "standings": "The running numbers that the last batch run left",
@@ -39,6 +40,7 @@ INTERNAL_TABLES = {
     "withdrawals": "The deliveries that were taken back, until they are deleted",
     "definitions": "Each definition, and when it took over",
     "catalog_history": "The attributes that items had before a load of the catalog changed them",
+    "news_state": "What was last told of each watched board, and how far each destination has got",
 }
 TABLES = PUBLIC_TABLES | INTERNAL_TABLES
 
@@ -213,6 +215,24 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             ),
             Column("is_spent", "boolean", "Whether the next run has to recount in place of continuing it"),
             Column("zones", "string", "Set if it stored only the final boards of these time zones"),
+        ],
+        "news": [
+            Column("number", "long", "1, 2, 3 and so on: the order of delivery"),
+            Column("id", "string", "The id that its receivers get"),
+            Column("type", "string", "item.entered, item.left, leader.changed or period.closed"),
+            Column("as_of", "timestamp", "The time of the board that showed it"),
+            Column("recorded_at", "timestamp", "When it was recorded"),
+            _CHART,
+            Column("window", "string", "The window"),
+            _ITEM._replace(comment="The item; null when a period closes"),
+            Column("data", "string", "JSON: the data that its receivers get"),
+            _DEFINITION,
+        ],
+        "news_state": [
+            Column("change", "long", "Of the rows with one kind and name, the greatest holds"),
+            Column("kind", "string", "board, watch, closed, cursor or recorded"),
+            Column("name", "string", "Which one of that kind"),
+            Column("value", "string", "JSON; null if the entry is removed"),
         ],
         # The other columns of these two follow from the definition: see charts/aggregate.py.
         "standings": [_CHART, _ITEM],

@@ -13,6 +13,7 @@ from hitparade.batch.erasure.decisions import follow_renamed_events, forget_peop
 from hitparade.batch.erasure.events import erase_events, erase_rejects
 from hitparade.batch.erasure.history import purge_old_versions
 from hitparade.batch.erasure.listings import erase_catalog, erase_listings, erase_sealed
+from hitparade.batch.erasure.news import erase_news
 from hitparade.batch.erasure.published import await_stream, erase_published, later_boards_time
 from hitparade.batch.hourly import HourlyResult, run_in_turn
 from hitparade.batch.job import Job
@@ -46,6 +47,7 @@ def erase(
     with lake.lock("log"):
         record_erasure(lake, ERASE, hashes, who)
     erasing = read_moderation(lake).erasing()
+    erase_news(lake, erasing)  # This comes early, so that news which is waiting does not go out.
     # Before the run, which reads all of these, and whose boundary keeps its version of the catalog.
     follow_renamed_events(job, erasing)
     erase_catalog(job, erasing)

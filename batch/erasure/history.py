@@ -13,12 +13,14 @@ from hitparade.lake.tables import Lake
 
 CATALOG_TABLES = ("catalog", "catalog_history")
 
+_NEWS_TABLES = ("news", "news_state")
 _LOCKS = {
     "events": "log",
     "quarantine": "log",
     "moderation": "moderation",
     "file_rows": "file_rows",
     **dict.fromkeys(CATALOG_TABLES, "catalog"),
+    **dict.fromkeys(_NEWS_TABLES, "news"),
 }
 _ALWAYS = (
     "events",
@@ -30,9 +32,10 @@ _ALWAYS = (
     "standings",
     "sealed",
     *CATALOG_TABLES,
+    *_NEWS_TABLES,
 )
 # The log has each file's least and greatest values, and in these tables an id can be one.
-_QUOTED = ("quarantine", "moderation", *CATALOG_TABLES, "restatements", "totals", "day_totals")
+_QUOTED = ("quarantine", "moderation", *CATALOG_TABLES, "restatements", "totals", "day_totals", *_NEWS_TABLES)
 
 
 def purge_old_versions(lake: Lake, others: Iterable[str]) -> None:

@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 
 from hitparade.batch.job import Job
 from hitparade.batch.upkeep.chunks import rewrite, table_files
+from hitparade.batch.upkeep.news import expire_news
 from hitparade.config.periods import kept_periods
 from hitparade.core.clock import DAY, Instant, format_instant, now
 from hitparade.core.console import warn
@@ -51,6 +52,7 @@ def expire_rows(job: Job) -> None:
     retention = job.deployment.retention
     last = latest_full_run(runs := read_runs(job.lake))
     present = _trusted_present(runs)
+    expire_news(job.lake, present)
     if retention.quarantine:
         rewrite(job, "quarantine", f"arrived_at < {sql_time(present - retention.quarantine)}", into_files=0)
     if retention.snapshots and last:

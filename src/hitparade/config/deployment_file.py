@@ -17,7 +17,7 @@ from hitparade.config.gates import GatesOrOff
 from hitparade.config.kafka import KafkaSettings
 from hitparade.config.layers import BatchSettings, StreamSettings
 from hitparade.config.loader import encoding_problem
-from hitparade.config.markers import NO_REPEATS, Keyword, ReadAs, matching
+from hitparade.config.markers import NO_REPEATS, NONE_IF_EMPTY, Keyword, ReadAs, matching
 from hitparade.config.model import (
     BUILT_IN_FIELDS,
     DEFAULT_ENCODING,
@@ -27,6 +27,7 @@ from hitparade.config.model import (
     FillDown,
     TimeNumbers,
 )
+from hitparade.config.news import NewsSettings
 from hitparade.config.read_charts import ChartKeys, Sql
 from hitparade.config.read_fields import (
     FieldTypes,
@@ -129,6 +130,8 @@ class DeploymentFile(Section):
     """Says how Airflow schedules and runs the batch jobs."""
     service: ServiceSettings = default({})
     """Configures the HTTP service."""
+    news: Annotated[NewsSettings | None, NONE_IF_EMPTY] = None
+    """Tells a Kafka topic and a webhook what changes on chosen boards."""
     catalog_overrides: Annotated[tuple[str, ...], ReadAs(CatalogKeys, lambda keys: keys.overrides)] = default(
         {}, key="catalog"
     )

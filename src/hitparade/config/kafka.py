@@ -50,7 +50,7 @@ def _read_registry(text: str) -> str:
     return text.rstrip("/")
 
 
-_TopicName: TypeAlias = Annotated[Text, matching(r"[A-Za-z0-9._-]{1,249}", "'{}' is not a Kafka topic name")]
+TopicName: TypeAlias = Annotated[Text, matching(r"[A-Za-z0-9._-]{1,249}", "'{}' is not a Kafka topic name")]
 _ClientOption: TypeAlias = Annotated[str | int | float | bool, ReadAs(Any, _read_option, TEXT_SCHEMA)]
 _RETENTION = ReadAs(Text, lambda text: text if text == "forever" else read_lifetime(text))
 _PATH = ReadAs(Text, lambda text, info: Path(info.context["folder"], text).absolute())
@@ -58,7 +58,7 @@ _PATH = ReadAs(Text, lambda text, info: Path(info.context["folder"], text).absol
 
 @dataclass(frozen=True)
 class KafkaSettings(Section):
-    topics: Annotated[Listed[_TopicName], NO_REPEATS] = ()
+    topics: Annotated[Listed[TopicName], NO_REPEATS] = ()
     """These topics are read, and `send` writes to the first. The default is `NAME.events`."""
     partitions: Annotated[int, count(10_000)] = 4
     """A topic that hitparade creates has this many partitions."""
@@ -74,7 +74,7 @@ class KafkaSettings(Section):
     """Sets up TLS and SASL for every Kafka client."""
     start: Annotated[Start, ReadAs(Text, _read_start)] = "earliest"
     """A topic is first read from `earliest`, from `latest` or from a time."""
-    dead_letters: _TopicName | None = None
+    dead_letters: TopicName | None = None
     """Rejects go to this topic, unless it is `off`. The default is `NAME.dead-letters`."""
     format: Annotated[Literal["json", "avro", "protobuf"], Keyword("format")] = "json"
     """The messages are in this format. Avro needs `schema` or `registry`, and Protobuf needs `registry`."""

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from hitparade.config.gates import GateSettings
     from hitparade.config.kafka import KafkaSettings
     from hitparade.config.layers import BatchSettings, StreamSettings
+    from hitparade.config.news import NewsSettings
     from hitparade.config.retention import RetentionSettings
     from hitparade.config.service import ServiceSettings
 
@@ -303,6 +304,7 @@ class Deployment:
     spark: Mapping[str, str]
     airflow: "AirflowSettings"
     service: "ServiceSettings"
+    news: "NewsSettings | None"
     catalog_overrides: tuple[str, ...]
     unique: tuple[str, ...]
     people: tuple[str, ...]

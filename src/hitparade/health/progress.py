@@ -8,6 +8,7 @@ from hitparade.core.clock import Instant
 from hitparade.health.differences import unexplained_differences
 from hitparade.health.erasure import unfinished_erasure
 from hitparade.health.fields import stopped_fields
+from hitparade.health.news import undelivered_news
 from hitparade.lake.head import Head, noted_head
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.reconciliations import read_reconciliations
@@ -38,6 +39,7 @@ def read_progress(lake: ReadOnlyLake) -> Progress:
         *unexplained_differences(reconciliations),
         *stopped_fields(lake),
         *filter(None, [unfinished_erasure(lake)]),
+        *undelivered_news(lake),
     ]
     return Progress(noted_head(lake), boundary, first_write, reconciliations[::-1][:_RUNS_SHOWN], problems)
 

@@ -12,6 +12,7 @@ from hitparade.core.errors import BlockedError
 from hitparade.core.home import Home
 from hitparade.lake.runs import Run, latest_full_run, read_runs
 from hitparade.lake.tables import Lake
+from hitparade.news.telling import tell_once
 from hitparade.schemas.marks import Revision
 from hitparade.serving.connection import connect
 from hitparade.serving.keys import Keys
@@ -31,8 +32,15 @@ def batch_job(lake: Lake, task: str, *, force: bool, redefines_finals: bool = Fa
             yield job
         except BlockedError:
             _correct_live_boards(job, before)
+            _tell_news(lake, before)
             raise
         _correct_live_boards(job, before)
+    if latest_full_run(read_runs(lake)) != before:  # A backfill publishes nothing, and may have no Redis.
+        _tell_news(lake, before)
+
+
+def _tell_news(lake: Lake, before: Run | None) -> None:
+    tell_once(lake, Home.from_environment(), before.mark.as_of if before else None)
 
 
 def _correct_live_boards(job: Job, before: Run | None) -> None:

@@ -9,6 +9,7 @@ from hitparade.core.clock import format_instant
 from hitparade.core.console import counted, note, progress
 from hitparade.core.home import Home
 from hitparade.lake.read_only import existing_lake
+from hitparade.news.telling import tell_once
 from hitparade.serving.connection import require_redis
 from hitparade.streaming.rebuild import rebuild_boards
 
@@ -27,3 +28,4 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     note(f"Published {counted(boards - later, 'board')} as of {format_instant(tick.mark.as_of)}.")
     if later:
         note(f"Redis keeps {counted(later, 'board')} of a later version.")
+    tell_once(lake, home)

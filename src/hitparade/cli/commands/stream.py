@@ -11,6 +11,8 @@ from hitparade.core.console import counted, note, progress, timed_messages, warn
 from hitparade.core.home import Home
 from hitparade.ingest.messages import message_reader
 from hitparade.lake.tables import Lake
+from hitparade.news.telling import tell_once, telling
+from hitparade.news.webhook import read_signers
 from hitparade.runtime.kafka import Broker
 from hitparade.runtime.spark.retries import with_retries
 from hitparade.runtime.spark.session import SMALL_JOB_BYTES, spark_for
@@ -24,6 +26,8 @@ _MOST_REASONS = 20
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     as_of = read_as_of(options, deployment)
     message_reader(deployment)  # This refuses a bad schema file before Spark starts.
+    if deployment.news and deployment.news.webhook:
+        read_signers(deployment.news.webhook)  # This refuses a missing secret, likewise.
     require_redis(home.redis_url)
     broker = Broker(home.kafka, deployment.kafka)
     broker.ensure_topics()
@@ -38,6 +42,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
             with progress("Reading Kafka and refreshing the boards"):
                 (only,) = with_retries(lambda: list(run(once=True)))
             _report(only, as_of)
+            tell_once(lake, home)
             return
         topics = ", ".join(deployment.kafka.topics)
 
@@ -46,7 +51,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
                 for report in ticks:
                     _report(report, as_of)
 
-        with suppress(KeyboardInterrupt), timed_messages():
+        with suppress(KeyboardInterrupt), timed_messages(), telling(lake, home):
             with_retries(keep_ticking, forget_after_s=3600)
 
 

@@ -1,0 +1,1 @@
+"""Tells a topic and a webhook what has changed on the watched boards. It needs no Spark."""
