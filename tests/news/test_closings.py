@@ -6,11 +6,16 @@ from support.news import MIDNIGHT, MUSIC, Looker, recorded, store_run
 from support.site import NOON
 
 DAY = 86400
-CLOSED = "news: {watch: {chart: tracks, window: day, each: country, top: 2, tell: closed}}"
+OVERLAPPING = """
+news:
+  watch:
+    - {chart: tracks, window: day, each: country, top: 2, tell: closed}
+    - {chart: tracks, window: day, where: {country: us}, top: 2, tell: closed}
+"""
 
 
 def started(site, definition=MUSIC):
-    site.define(definition + CLOSED)
+    site.define(definition + OVERLAPPING)
     store_run(site, MIDNIGHT - DAY, us="old")
     store_run(site, NOON)
     look = Looker(site)
