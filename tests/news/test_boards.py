@@ -50,9 +50,9 @@ def test_a_lost_stale_or_older_board_is_no_news(music):
     assert look.at(3000, us="ab") == []
     assert look.at(3010, us="cd") == []
     assert look.at(3020, us="ab") == []
-    for second in (500, 1500, 2500):
+    for second, items in ((500, "cd"), (1500, "ef"), (2500, "gh")):
         music.redis.delete(*music.redis.keys(f"{music.name}:*"))
-        assert look() == look.at(second, us="cd") == []
+        assert look() == look.at(second, us=items) == []
     assert look.at(4000, jp="") == ["item.left us a", "item.left us b"]
 
 
