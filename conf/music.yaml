@@ -83,3 +83,8 @@ charts:
     show: [lead, cover]
     windows: [rising]
     top: 50
+
+news:  # to the topic music.news. Add `webhook: {url: ...}` to have it posted too.
+  watch:
+    - {chart: tracks, window: day, each: country, tell: leader}
+    - {chart: tracks, window: week, each: country, tell: closed}

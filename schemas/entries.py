@@ -6,6 +6,8 @@ sorts them by their bytes: a double could hold neither 64 bits nor a time beside
 The order of a score from zero up is 49 less the number of its whole digits, its digits each taken from 9,
 and `~`. Below zero it is 50 plus that number, its digits, and `!`. A `min` chart changes the sign first. With
 `ties: earliest`, the time follows in 15 hexadecimal digits.
+
+Under `show`, an entry may end in a tab and the fields of its event, as JSON. Its member does not.
 """
 
 from decimal import Decimal
@@ -15,13 +17,15 @@ UNLISTED = "- "
 
 HIDDEN = f"{UNLISTED}hidden"
 
+BEFORE_FIELDS = "\t"
+
 
 def is_listed(entry: str | None) -> bool:
     return entry is not None and entry[0] != "-"
 
 
 def as_member(entry: str, item: str) -> str:
-    return f"{entry} {item}"
+    return f"{entry.partition(BEFORE_FIELDS)[0]} {item}"
 
 
 def read_member(member: str) -> tuple[str, str]:

@@ -8,6 +8,7 @@ from typing import Any
 from hitparade.batch.job import Job
 from hitparade.config.model import ALL, Deployment
 from hitparade.core.clock import SECOND, Instant
+from hitparade.lake.erased import ranks_people
 from hitparade.lake.people import Erased, erased_in, id_hash, mentioning_fields
 from hitparade.lake.tables import Lake
 from hitparade.serving.amendments import publish_amendments
@@ -48,18 +49,20 @@ def erase_published(job: Job, url: str, erasing: Erased) -> None:
     with lake.lock("names"):  # A publication of the names that is under way may be of the old catalog.
         pass
     publish_amendments(lake, url)
-    publish_finals(
-        job.spark, lake, url, anew=True
-    )  # A tick may have read them while the lake had the people.
+    # A tick may have read the finals while the lake had the people.
+    publish_finals(job.spark, lake, url, anew=True)
+    listed = {
+        each for field, own in erasing.items() if field == "item_id" or ranks_people(lake) for each in own
+    }
     with connect(url) as client:
-        if "item_id" in erasing or set(job.deployment.people) & set(job.deployment.dimensions):
+        if listed or set(job.deployment.people) & set(job.deployment.dimensions):
             with lake.lock("seam"):
                 client.delete(keys.snapshot_times)  # This has the earlier snapshot published again too.
                 publish_snapshots(job.spark, lake, url)
         for _ in range(_MOST_ROUNDS):  # A tick that is under way may write an emptied board once more.
             if not (_drop_boards(client, job.deployment, erasing) and await_stream(lake, url)):
                 break
-        _drop_pinned(client, job.deployment, erasing)
+        _drop_pinned(client, job.deployment, erasing, listed)
 
 
 def _last_stamp(lake: Lake, url: str, layer: str) -> Stamp | None:
@@ -98,9 +101,8 @@ def _drop_boards(client: Any, deployment: Deployment, erasing: Erased) -> bool:
     return bool(published)
 
 
-def _drop_pinned(client: Any, deployment: Deployment, erasing: Erased) -> None:
-    """Drops the copies that the service keeps of boards that are being paged."""
-    items = erasing.get("item_id", {})
+def _drop_pinned(client: Any, deployment: Deployment, erasing: Erased, items: set[str]) -> None:
+    """Drops the copies that the service keeps of boards that are being paged. `items` are hashes."""
     for key in client.scan_iter(f"{deployment.name}:pinned:*", count=_SCAN):
         version = BoardVersion.unpack(packed) if (packed := client.get(key)) else None
         lists_them = version and items and any(id_hash(item) in items for item in _listed(version))

@@ -95,7 +95,7 @@ def _items(store: ScoreStore, rows: Numbers) -> pa.Array:
 
 def _entries(store: ScoreStore, rows: Numbers) -> pa.Array:
     scores = pc.if_else(store.has_score(rows), store.scores(rows), None)
-    return entry_texts(store.chart, scores, store.set_at(rows), ~store.is_shown(rows))
+    return entry_texts(store.chart, scores, store.set_at(rows), ~store.is_shown(rows), store.shown(rows))
 
 
 def _write(

@@ -10,7 +10,7 @@ from hitparade.client import Client, UnavailableError
 from hitparade.core.errors import UnknownNameError
 from support.players import DAY, DEFINITION, SEASON_TWO, assert_reads, matches
 from support.redis_servers import redis_cluster
-from support.site import NOON
+from support.site import NOON, sale
 from support.ticks import ticking
 
 pytestmark = pytest.mark.release
@@ -162,3 +162,27 @@ def test_on_a_cluster_a_board_spreads_and_a_lost_node_is_noticed_and_restored(
         assert not client.leaders("best", "all").exact
         site.stream(NOON + 3)
         assert_reads(client, events + more, NOON + 3)
+
+
+@pytest.mark.slow
+def test_an_entry_carries_the_fields_of_the_event_that_set_its_score(site, spark):
+    def shown():
+        with Client(site.name, site.home.redis_url) as client:
+            top = client.leaders("best", "all").top
+            assert client.rank("best", "all", top[0].item_id).attributes == top[0].attributes
+        return [(each.item_id, each.score, each.attributes) for each in top]
+
+    site.define("""
+fields: {amount: integer, replay: string, clan: string}
+windows: {all: {all_time: true}}
+charts: {best: {max: amount, every_item: true, show: [replay, clan, ts]}}
+""")
+    site.run("catalog", "load", site.file([{"item_id": "a", "clan": "owls", "replay": "none"}]))
+    site.load([sale(1, "a", 5, replay='r/1\t "x"'), sale(2, "a", 4, replay="r/2"), sale(3, "b", 1)])
+    site.hourly(NOON)
+    first = ("a", 5, {"replay": 'r/1\t "x"', "clan": "owls", "ts": NOON - 60})
+    assert shown() == [first, ("b", 1, {"ts": NOON - 60})]
+    with ticking(site, spark) as (_, tick):
+        tick(NOON + 1)
+        tick(NOON + 9, [sale(4, "b", 9, NOON, replay="r/4"), sale(5, "a", 5, NOON, replay="r/5")])
+    assert shown() == [("b", 9, {"replay": "r/4", "ts": NOON}), first]

@@ -1,6 +1,6 @@
 """Answers questions about a leaderboard, for the clients, the service and the commands."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 from hitparade.client.results import Leaderboard, Player, PlayerRank
 from hitparade.core.clock import Instant, to_datetime
 from hitparade.core.errors import ParameterError, UnavailableError, UnknownNameError
-from hitparade.schemas.entries import as_member, is_listed, read_member, tie_of
+from hitparade.schemas.entries import BEFORE_FIELDS, as_member, is_listed, read_member, score_of, tie_of
 from hitparade.serving.absence import UndefinedBoardError
 from hitparade.serving.addresses import Address, read_id
 from hitparade.serving.leaderboards.layout import LeaderboardKeys, StoredPeriod
@@ -26,7 +26,7 @@ from hitparade.serving.leaderboards.reads import (
     rank_of,
     read_entries,
 )
-from hitparade.serving.listed_items import Attributes, read_attributes
+from hitparade.serving.listed_items import Attributes, parse_exactly, read_attributes
 from hitparade.serving.plans import Plan, one
 
 MOST_LEADERS = 10_000
@@ -93,11 +93,12 @@ class Questions:
             rank = rank_of(leaderboard, bound, sizes, before)
             total = max(sum(sizes), rank)
             stamp = view.published.stamp
-            attributes = yield from self._attributes(view, [item])
+            score = Decimal(read_member(members[0])[1])
+            attributes = yield from self._attributes(view, {item: score})
             return PlayerRank(
                 rank=rank,
                 exact=is_exact,
-                score=Decimal(read_member(members[0])[1]),
+                score=score,
                 total=total,
                 percentile=10**6 * (total - rank + 1) // total / 10**4,
                 season=view.period and view.period.name,
@@ -185,12 +186,22 @@ class Questions:
             yield from self._leaderboards.require_defined(self._where)
             raise
 
-    def _attributes(self, view: _View, items: Sequence[str]) -> Plan[dict[str, Attributes]]:
-        show = view.published.catalog.shown_by(self._where.chart)
-        return read_attributes(self._leaderboards.keys, show, items)
+    def _attributes(self, view: _View, scores: Mapping[str, Decimal]) -> Plan[dict[str, Attributes]]:
+        """The fields of the event that set an item's score win over the catalog's."""
+        chart = self._where.chart
+        show = view.published.catalog.shown_by(chart)
+        found = yield from read_attributes(self._leaderboards.keys, show, list(scores))
+        if view.leaderboard and scores and view.published.build.charts[chart].get("has_event_fields"):
+            for item, entry in (yield from read_entries(view.leaderboard, scores)).items():
+                head, _, fields = (entry or "").partition(BEFORE_FIELDS)
+                if fields and score_of(head) == scores[item]:  # A tick may have brought a better one since.
+                    found[item] = {**found.get(item, {}), **parse_exactly(fields)}
+        return found
 
     def _shown(self, view: _View, board: Leaderboard) -> Plan[Leaderboard]:
-        if not (found := (yield from self._attributes(view, [each.item_id for each in board.top]))):
+        if not (
+            found := (yield from self._attributes(view, {each.item_id: each.score for each in board.top}))
+        ):
             return board
         return replace(
             board, top=[replace(each, attributes=found.get(each.item_id, {})) for each in board.top]

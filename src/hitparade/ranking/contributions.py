@@ -11,6 +11,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.config.model import ALL, Chart, Deployment, Field
+from hitparade.core.clock import SECOND
 from hitparade.ranking.columns import any_of, on_charts, plain_digits, stacked, switch
 from hitparade.ranking.expressions import VALUE, term_values, value_on
 from hitparade.ranking.limits import is_limited
@@ -67,7 +68,9 @@ def extras(
     if chart.formula:
         columns[TERM_VALUES] = term_values(chart, events.sparkSession)
     if chart.event_fields:
-        columns[SHOWN] = F.to_json(F.struct(*chart.event_fields), {"timeZone": "UTC"})
+        columns[SHOWN] = F.to_json(
+            F.struct(*(_shown(deployment.fields[name]) for name in chart.event_fields))
+        )
     return columns
 
 
@@ -91,6 +94,13 @@ def _as_text(field: Field) -> Column:
 
 def _as_set(field: Field) -> Column:
     return _as_text(field) if field.is_set else F.array(_as_text(field))
+
+
+def _shown(field: Field) -> Column:
+    """A time is in epoch seconds, as in all replies."""
+    if field.type != "timestamp":
+        return F.col(field.name)
+    return (F.unix_micros(field.name).cast("decimal(20,0)") / SECOND).cast("decimal(20,6)").alias(field.name)
 
 
 def _by_chart(columns: Mapping[str, Column]) -> Column:

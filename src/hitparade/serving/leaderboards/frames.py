@@ -13,7 +13,7 @@ from hitparade.config.model import Chart, Deployment
 from hitparade.core.errors import UnavailableError
 from hitparade.events.arrays import gathered
 from hitparade.ranking.entries import LEADERBOARD
-from hitparade.schemas.tables import SCORE
+from hitparade.schemas.tables import SCORE, SHOWN
 from hitparade.serving.connection import connect
 from hitparade.serving.leaderboards.layout import LeaderboardKeys
 from hitparade.serving.leaderboards.texts import entry_texts
@@ -25,7 +25,7 @@ ENTRY = "_entry"
 def spell_entries(merged: DataFrame, deployment: Deployment, hidden: Collection[str]) -> DataFrame:
     """Returns each row's leaderboard, item and entry. The entry is null if the item has none."""
     set_at = F.coalesce(F.unix_micros("ts"), F.lit(0)).alias("set_at")
-    rows = merged.select("chart", LEADERBOARD, "item_id", F.col("_value").cast(SCORE), set_at)
+    rows = merged.select("chart", LEADERBOARD, "item_id", F.col("_value").cast(SCORE), set_at, SHOWN)
     spell = partial(_spell, dict(deployment.charts), pa.array(list(hidden), pa.string()))
     return rows.mapInArrow(spell, f"{LEADERBOARD} binary, item_id string, {ENTRY} string")
 
@@ -49,7 +49,8 @@ def _spell(
         for name in pc.unique(batch["chart"]).to_pylist():
             rows = batch.filter(pc.equal(batch["chart"], name))
             is_hidden = pc.is_in(rows["item_id"], hidden).to_numpy(zero_copy_only=False)
-            texts = entry_texts(charts[name], rows["_value"], rows["set_at"].to_numpy(), is_hidden)
+            shown = rows[SHOWN] if charts[name].event_fields else None
+            texts = entry_texts(charts[name], rows["_value"], rows["set_at"].to_numpy(), is_hidden, shown)
             yield rows.select([LEADERBOARD, "item_id"]).append_column(ENTRY, texts)
 
 

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from functools import lru_cache
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 from urllib.parse import quote, unquote
 
 from hitparade.config.periods import Period
@@ -97,6 +97,7 @@ class StoredPeriod(NamedTuple):
 class ChartLayout(TypedDict):
     by: list[str]
     shares_ranks: bool
+    has_event_fields: NotRequired[bool]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hitparade.schemas.entries import UNLISTED
+from hitparade.schemas.entries import BEFORE_FIELDS, UNLISTED
 from hitparade.serving.leaderboards.layout import LeaderboardKeys
 
 Numbers: TypeAlias = NDArray[np.int64]
@@ -47,6 +47,8 @@ class Parts:
 
 def members_of(entries: pa.Array, items: pa.Array) -> pa.Array:
     """Joins binary entries and items into binary members. A null entry leaves only the item."""
+    if pc.match_substring(entries, BEFORE_FIELDS).true_count:
+        entries = pc.list_element(pc.split_pattern(entries, BEFORE_FIELDS, max_splits=1), 0)
     return pc.binary_join_element_wise(entries, items, b" ", null_handling="replace")
 
 

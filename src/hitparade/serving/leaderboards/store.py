@@ -64,7 +64,11 @@ def plan_build(
     """Describes a build of these periods. Those that are not `kept` get new tokens."""
     tokens = {(each.chart, each.window, each.start): each.token for each in kept}
     charts = {
-        name: ChartLayout(by=list(chart.by), shares_ranks=chart.every_item.shares_ranks)
+        name: ChartLayout(
+            by=list(chart.by),
+            shares_ranks=chart.every_item.shares_ranks,
+            has_event_fields=bool(chart.event_fields),
+        )
         for name, chart in deployment.charts.items()
         if chart.every_item
     }

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hitparade.config.model import Chart
-from hitparade.schemas.entries import HIDDEN, UNLISTED
+from hitparade.schemas.entries import BEFORE_FIELDS, HIDDEN, UNLISTED
 
 _BEFORE_YEAR_ONE = 2**56
 _TIME_DIGITS = 15
@@ -19,9 +19,13 @@ _ENDS = pa.array(["~", "!"])
 
 
 def entry_texts(
-    chart: Chart, scores: pa.Array, set_at: NDArray[np.int64] | None, is_hidden: NDArray[np.bool_]
+    chart: Chart,
+    scores: pa.Array,
+    set_at: NDArray[np.int64] | None,
+    is_hidden: NDArray[np.bool_],
+    shown: pa.Array | None = None,
 ) -> pa.Array:
-    """`scores` are decimal128(38, 6), and `set_at` is in epoch microseconds.
+    """`scores` are decimal128(38, 6), and `set_at` is in epoch microseconds. `shown` is JSON.
 
     The text is null where the score is, and for a sum of zero.
     """
@@ -53,6 +57,8 @@ def entry_texts(
     if chart.ties == "earliest" and set_at is not None:
         order.append(_hexadecimal(set_at + _BEFORE_YEAR_ONE))
     texts = pc.binary_join_element_wise(*order, " ", score, "")
+    if shown is not None:
+        texts = pc.binary_join_element_wise(texts, shown, BEFORE_FIELDS, null_handling="skip")
 
     if chart.is_summed and is_negative.any():
         texts = pc.if_else(is_negative, pc.binary_join_element_wise(UNLISTED, score, ""), texts)
