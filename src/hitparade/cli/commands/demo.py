@@ -105,7 +105,7 @@ def _load_history(spark: SparkSession, lake: Lake, plot: Plot, seed: int) -> Non
             load_files(spark, staged, lake)
         if plot.catalog:
             pq.write_table(plot.catalog(seed, this_second()), catalog := Path(folder) / "catalog.parquet")
-            with stage_catalog(catalog, lake.deployment, Path(folder)) as staged:
+            with stage_catalog(str(catalog), lake.deployment, Path(folder)) as staged:
                 load_catalog(spark, staged, lake, replaces=True)
 
 
