@@ -86,7 +86,7 @@ def _snapshot(
     lake: ReadOnlyLake, chart: str, window: str, dimensions: Mapping[str, str], as_of: Instant | None
 ) -> _Shown | None:
     """Returns the snapshot of exactly this time, or the last one if no time is given."""
-    run = last_run(lake, window, this_second() if as_of is None else as_of)
+    run = last_run(lake, window, this_second() if as_of is None else as_of, dimensions)
     if run is None or as_of not in (None, run.mark.as_of) or run.definition != lake.deployment.definition:
         return None
     board = board_at(lake, chart, window, dimensions, run.mark.as_of)
