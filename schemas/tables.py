@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from hitparade.config.model import Deployment
+from hitparade.config.model import DELETED, Deployment
 from hitparade.config.spelling import short_hash, spell_span
 from hitparade.config.windows import AllTime, Span
 from hitparade.core.clock import Duration
@@ -16,6 +16,15 @@ READ_FROM = "Read from "
 SCORE = "decimal(38,6)"
 LIMBS = ("_millionths", "_units", "_billions")
 
+RANKED = "_ranked"
+"""On a chart with an `item`, this column has the value that is ranked. `item_id` stays the event's own."""
+MEMBER = "_member"
+"""On a `distinct` chart, this column has one of the different values."""
+TERM_VALUES = "_term_values"
+"""On a `score` chart, this column has an array of the formula's terms."""
+SHOWN = "_shown"
+"""On a leaderboard with `show`, this column has those fields of the event that set the score, as JSON."""
+
 PUBLIC_TABLES = {
     "events": "Every readable delivery, duplicates included",
     "quarantine": "What could not be read, and why",
@@ -25,6 +34,7 @@ PUBLIC_TABLES = {
     "moderation": "Every decision on an item, on events or on a user, and every erasure",
     "snapshots": "Every entry of every board, for each as_of",
     "restatements": "The rows of snapshots that a later run changed or removed",
+    "withheld": "How locked final boards would differ, had they followed later events and definitions",
     "totals": "The all-time total of each sum chart, as the last nightly run recounted it",
     "reconciliations": "For each run: where its events went, and how far off the live boards and totals were",
     "runs": "The batch runs whose snapshots are complete",
@@ -53,6 +63,8 @@ class Column(NamedTuple):
     """This is a field's type in the deployment, since a label and a string are stored alike."""
 
 
+_SET = {"type": "array", "elementType": "string", "containsNull": True}
+
 _TS = Column("ts", "timestamp", "When the event happened")
 _ITEM = Column("item_id", "string", "The item")
 _POSITION = Column("log_position", "long", "The append that brought it: 1, 2, 3 and so on")
@@ -62,6 +74,7 @@ _SOURCE = Column("log_source", "string", "file:PATH or kafka:TOPIC:PARTITION")
 _OFFSET = Column(
     "log_offset", "long", "Its line, row or list element in the file, or its offset in the partition"
 )
+_DELETED = Column(DELETED, "boolean", "True if the delivery deletes its event; otherwise null")
 _DEFINITION = Column("definition", "string", "A hash of the charts, windows and time zone")
 _AS_OF = Column("as_of", "timestamp", "Covers the events before this time")
 _COVERED = Column("log_position", "long", "Covers the event log up to this position")
@@ -69,6 +82,9 @@ _COVERED = Column("log_position", "long", "Covers the event log up to this posit
 _CHART = Column("chart", "string", "The chart")
 _RUN = Column("run", "long", "1, 2, 3 and so on")
 _LAST_ARRIVAL = Column("last_arrival", "timestamp", "When that position was appended")
+
+_FINEST = "'all' if the event had no value; null where the chart lacks this dimension"
+_SPREAD = f"{_FINEST}. For a set, or with local time zones, 'all' is the whole rollup"
 
 _RECONCILIATIONS = [
     _RUN._replace(comment="Its number in runs; null if it was blocked"),
@@ -133,13 +149,19 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
         Column("revision", "integer", "1 as first published; higher if a later run wrote the row"),
     ]
     finest = [
-        column._replace(comment="'all' if the event had no value; null where the chart lacks this dimension")
+        column._replace(
+            comment=_SPREAD if any(column.name in c.spread for c in deployment.charts.values()) else _FINEST
+        )
         for column in dimensions
     ]
     total = [_CHART, *finest, _ITEM, Column("total", SCORE, "The sum of the chart's values; never zero")]
+    ranked = [Column(RANKED, "string", "What the chart ranks")] * any(
+        c.item for c in deployment.charts.values()
+    )
     held = [Column(HELD, "boolean", "Whether it met the review condition")] if deployment.review else []
+    deleted = [_DELETED] if deployment.duplicates == "latest" else []
     return {
-        "events": [*_INDEXED, *fields, _SEQUENCE, _SOURCE, _OFFSET, *held],
+        "events": [*_INDEXED, *fields, _SEQUENCE, _SOURCE, _OFFSET, *held, *deleted],
         "quarantine": [
             Column("reason", "string", "Why it could not be read"),
             Column("raw", "string", "The row or message as it came"),
@@ -166,7 +188,11 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             _POSITION,
             _SEQUENCE,
             _CHART,
-            Column("limit_number", "integer", "Which of the chart's limits: 1, 2, 3 and so on"),
+            Column(
+                "limit_number",
+                "integer",
+                "Which of the chart's limits: 1, 2, 3 and so on; 0 if what it reverses does not count",
+            ),
             Column("found_at", "long", "The log position of the batch run that found it"),
             _DEFINITION,
             Column(
@@ -186,6 +212,19 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
         ],
         "snapshots": entry,
         "restatements": [*entry, Column("restated_at", "timestamp", "When the row left snapshots")],
+        "withheld": [
+            _AS_OF,
+            _CHART,
+            Column("window", "string", "The window"),
+            *dimensions,
+            _ITEM,
+            Column("rank", "integer", "Its rank on the locked board; null if that does not list it"),
+            Column("score", SCORE, "Its score on the locked board"),
+            Column("withheld_rank", "integer", "The rank that it would have; null if it would not be listed"),
+            Column("withheld_score", SCORE, "The score that it would have"),
+            _DEFINITION,
+            _COVERED,
+        ],
         "totals": [*total, _AS_OF, _COVERED, _DEFINITION],
         "reconciliations": _RECONCILIATIONS,
         "runs": [
@@ -234,7 +273,7 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             Column("name", "string", "Which one of that kind"),
             Column("value", "string", "JSON; null if the entry is removed"),
         ],
-        # The other columns of these two follow from the definition: see charts/aggregate.py.
+        # The other columns of these two follow from the definition: see ranking/aggregate.py.
         "standings": [_CHART, _ITEM],
         "sealed": [_CHART, _ITEM],
         "seals": [
@@ -244,7 +283,7 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             Column("sealed_version", "long", "The Delta version of sealed that holds these events"),
             Column("charts", "string", "JSON: for each chart, a hash of how it counted them"),
         ],
-        "day_totals": [Column("_day", "long", "Days since the epoch, in UTC"), *total],
+        "day_totals": [Column("_day", "long", "Days since the epoch, in UTC"), *total, *ranked],
         "loads": [
             _POSITION,
             _SOURCE,
@@ -310,5 +349,6 @@ def schema_json(table: str, deployment: Deployment, renamed: Mapping[str, list[s
         metadata = {"comment": comment} | ({DECLARED_TYPE: declared} if declared else {})
         if renamed and name in renamed:
             metadata[FORMER_NAMES] = " ".join(renamed[name])
-        fields.append({"name": name, "type": kind, "nullable": True, "metadata": metadata})
+        spelled = _SET if kind == SQL_TYPES["strings"] else kind
+        fields.append({"name": name, "type": spelled, "nullable": True, "metadata": metadata})
     return json.dumps({"type": "struct", "fields": fields})

@@ -35,7 +35,16 @@ _ALWAYS = (
     *_NEWS_TABLES,
 )
 # The log has each file's least and greatest values, and in these tables an id can be one.
-_QUOTED = ("quarantine", "moderation", *CATALOG_TABLES, "restatements", "totals", "day_totals", *_NEWS_TABLES)
+_QUOTED = (
+    "quarantine",
+    "moderation",
+    *CATALOG_TABLES,
+    "restatements",
+    "withheld",
+    "totals",
+    "day_totals",
+    *_NEWS_TABLES,
+)
 
 
 def purge_old_versions(lake: Lake, others: Iterable[str]) -> None:

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from hitparade.config.spelling import FIRST_SPELLING, SPELLING
 from hitparade.config.windows import AllTime, Calendar, LocalZones, Rolling, Window
-from hitparade.core.clock import DAY, Duration
+from hitparade.core.clock import DAY, Duration, Instant
 
 if TYPE_CHECKING:
     from hitparade.config.airflow import AirflowSettings
@@ -44,6 +44,8 @@ SET_TYPES: Mapping[FieldType, FieldType] = {"strings": "string", "labels": "labe
 
 DELETED = "_deleted"
 """Under `duplicates: latest`, this column of the log is null, except where a delivery deletes its event."""
+DELETED_AT = "_deleted_at"
+"""Beside it, this column of text holds the time of the deletion. The log does not keep it."""
 
 ELEMENT = "_element"
 """Under `each`, this column of text holds an event's position in its record's list."""
@@ -101,6 +103,13 @@ class Field:
             return [self]
         finished = replace(self, keys=self.keys[:1], parts=())
         return [finished, *self.part_sources, Field(f"{self.name}#own", "string", self.name, self.keys[1:])]
+
+
+DELETE_SOURCES = {
+    DELETED: Field(DELETED, "boolean", "__deleted", ("__deleted",)),
+    DELETED_AT: Field(DELETED_AT, "timestamp", "__source_ts_ms", ("__source_ts_ms", "__ts_ms")),
+}
+"""Debezium marks a flattened delete with these."""
 
 
 class FillDown(NamedTuple):
@@ -216,6 +225,10 @@ class Chart:
         return self.measure in ("max", "min", "last")
 
     @property
+    def has_all_time(self) -> bool:
+        return any(isinstance(window.kind, AllTime) for window in self.windows)
+
+    @property
     def has_timed_sums(self) -> bool:
         """Says whether it keeps the time at which each total was reached, which no subtraction restores."""
         return self.measure == "sum" and self.ties == "earliest"
@@ -248,6 +261,11 @@ class Chart:
         """Names the fields without which an event does not count."""
         return [name for name in (self.item, self.distinct) if name]
 
+    @property
+    def event_fields(self) -> tuple[str, ...]:
+        """Names the fields that a leaderboard keeps of the event that set each score."""
+        return self.show if self.every_item and self.is_picked else ()
+
     def counting_where(self, condition: Expression) -> "Chart":
         """Returns a chart on which each event that meets the condition has the value 1."""
         return replace(self, where=condition, value=ONE, formula=None)
@@ -255,6 +273,11 @@ class Chart:
     @property
     def expressions(self) -> list[Expression]:
         return [self.where, *self.values, *(limit.where for limit in self.limits)]
+
+    def earliest_start(self, as_of: Instant) -> Instant | None:
+        """Returns the earliest `ts` that counts in any of its windows, or None if no event is too old."""
+        starts = [window.earliest_start(as_of) for window in self.windows]
+        return None if None in starts else min(start for start in starts if start is not None)
 
     def length(self, window: Window) -> int:
         return min(self.top, window.top or self.top)
@@ -377,12 +400,16 @@ class Deployment:
         """Lists what the readers find in a record or a row. `events.joining` makes the fields of that."""
         element = [Field(ELEMENT, "string", ELEMENT_KEY, (ELEMENT_KEY,))] if self.each else []
         own = (source for field in self.fields.values() for source in field.sources)
-        return {source.name: source for source in (*own, *element)}
+        return {source.name: source for source in (*own, *element, *self.delete_sources)}
 
     @property
     def text_columns(self) -> list[str]:
         """Names the columns of text from which the cleaner makes an event."""
-        return [*self.fields, *([ELEMENT] if self.each else [])]
+        return [*self.fields, *([ELEMENT] if self.each else []), *(x.name for x in self.delete_sources)]
+
+    @property
+    def delete_sources(self) -> list[Field]:
+        return list(DELETE_SOURCES.values()) if self.duplicates == "latest" else []
 
     @cached_property
     def key_fields(self) -> set[str]:

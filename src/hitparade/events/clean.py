@@ -1,18 +1,20 @@
 """Turns rows of text into typed events, with a reason on each row that cannot be read."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hitparade.config.model import ELEMENT, REQUIRED_FIELDS, Deployment, Field
+from hitparade.config.model import DELETED, DELETED_AT, ELEMENT, REQUIRED_FIELDS, Deployment, Field
 from hitparade.core.clock import YEARS, Instant
 from hitparade.events.arrays import NO_TEXT, has_values, may_be_longer, one_by_one, spliced
 from hitparade.events.columns import ARROW_TYPES, read_column, trimmed
+from hitparade.events.deletes import are_deletes, count_deletes, delete_columns, delete_problems
 from hitparade.events.ids import own_ids
+from hitparade.events.sets import read_sets
 from hitparade.events.times.columns import TIMESTAMP
 from hitparade.events.times.reading import why_no_time
 from hitparade.events.values import NO_VALUE
@@ -28,10 +30,11 @@ EXPECTED = {
 }
 
 _YEAR_ONE = pa.scalar(YEARS.start, TIMESTAMP)  # Python's readers of the log fail before it.
+_END_OF_9999 = pa.scalar(YEARS[-1], TIMESTAMP)
 _LONGEST_KEY = pa.scalar(LONGEST_KEY, pa.int32())
 _NO_VALUE = pa.array(NO_VALUE)
 _MOST_WHYS = 50  # Each costs a pass over the batch, and noise may end in any number of "zones".
-_USED_UP = ("_problem", "_fallback_id", ELEMENT)
+_USED_UP = ("_problem", "_fallback_id", ELEMENT, DELETED_AT)
 
 _FieldColumns: TypeAlias = dict[str, pa.Array]
 _Problem: TypeAlias = tuple[pa.Array, str]
@@ -45,7 +48,8 @@ def typed_schema(deployment: Deployment) -> pa.Schema:
 
 def clean_schema(deployment: Deployment) -> pa.Schema:
     *fields, reason = typed_schema(deployment)
-    return pa.schema([*fields, ("arrived_at", TIMESTAMP), reason, ("_raw", pa.string())])
+    deleted = [(DELETED, pa.bool_())] if deployment.duplicates == "latest" else []
+    return pa.schema([*fields, *deleted, ("arrived_at", TIMESTAMP), reason, ("_raw", pa.string())])
 
 
 def clean(rows: pa.RecordBatch, deployment: Deployment, arrival: Instant) -> pa.RecordBatch:
@@ -55,15 +59,23 @@ def clean(rows: pa.RecordBatch, deployment: Deployment, arrival: Instant) -> pa.
     reason.
     """
     columns = typed(rows, deployment)
+    ids = own_ids(columns, rows, deployment)
+    deleted = []
+    if deployment.duplicates == "latest":
+        deleted = [DELETED]
+        for has_it, reason in delete_problems(columns, ids, rows, deployment):
+            columns["_reason"] = _with_reason(columns["_reason"], has_it, reason)
+        columns |= delete_columns(columns, rows, deployment, arrival)
     too_late = pc.greater(columns["ts"], pa.scalar(arrival + CLOCK_SKEW, TIMESTAMP))
     for has_it, reason in ((too_late, _TOO_LATE), (pc.less(columns["ts"], _YEAR_ONE), _TOO_EARLY)):
         columns["_reason"] = _with_reason(columns["_reason"], has_it, reason)
-    ids = own_ids(columns, rows, deployment)
     columns["event_id"] = pc.coalesce(ids, rows["_fallback_id"]) if ids.null_count else ids
     columns["arrived_at"] = pa.repeat(pa.scalar(arrival, TIMESTAMP), len(rows))
     columns["_raw"] = _raw_of_rejects(rows, columns["_reason"], deployment)
     others = [name for name in rows.column_names if name not in columns and name not in _USED_UP]
-    cleaned = {name: columns[name] for name in (*deployment.fields, "arrived_at", "_reason", "_raw")}
+    cleaned = {
+        name: columns[name] for name in (*deployment.fields, *deleted, "arrived_at", "_reason", "_raw")
+    }
     return pa.record_batch(cleaned | {name: rows[name] for name in others})
 
 
@@ -71,10 +83,14 @@ def typed(rows: pa.RecordBatch, deployment: Deployment) -> _FieldColumns:
     """Returns each field in its type, and `_reason`: the row's `_problem`, or else its first wrong field."""
     columns = {}
     reasons = rows["_problem"]
+    is_delete = are_deletes(rows) if count_deletes(rows) else None
     for name, field in deployment.fields.items():
-        texts = trimmed(rows[name])
-        columns[name] = read_column(texts, field.type, deployment)
-        for has_it, problem in _problems(field, texts, columns[name], deployment):
+        columns[name], problems = _read(field, trimmed(rows[name]), deployment)
+        for has_it, problem in problems:
+            if is_delete is not None:  # A delete does without the value. `deletes` judges what is left.
+                is_dropped = pc.and_(has_it, is_delete).fill_null(False)
+                columns[name] = pc.if_else(is_dropped, None, columns[name])
+                has_it = pc.and_not(has_it, is_delete)
             reasons = _with_reason(reasons, has_it, f"{field.source} {problem}")
     return columns | {"_reason": reasons}
 
@@ -84,13 +100,28 @@ def source_of(reason: str, deployment: Deployment) -> str:
     if reason in (_TOO_LATE, _TOO_EARLY):
         return deployment.fields["ts"].source
     sources = (field.source for field in deployment.fields.values())
-    return max(
-        (source for source in sources if reason.startswith((f"{source} is", f"{source} needs"))), key=len
-    )
+    verbs = ("is", "has", "needs")
+    return max((each for each in sources for verb in verbs if reason.startswith(f"{each} {verb}")), key=len)
 
 
 def _with_reason(reasons: pa.Array, has_it: pa.Array, reason: str) -> pa.Array:
     return pc.coalesce(reasons, pc.if_else(has_it, reason, NO_TEXT)) if has_it.true_count else reasons
+
+
+def _read(field: Field, texts: pa.Array, deployment: Deployment) -> tuple[pa.Array, Iterable[_Problem]]:
+    if field.is_set:
+        values, whys = read_sets(texts, field, is_key=field.name in deployment.key_fields)
+        return values, _by_why(whys)
+    values = read_column(texts, field.type, deployment)
+    problems = _problems(field, texts, values, deployment)
+    if field.type != "timestamp" or field.name == "ts":  # `clean` holds `ts` to narrower bounds.
+        return values, problems
+    is_outside = pc.or_(pc.less(values, _YEAR_ONE), pc.greater(values, _END_OF_9999))
+    return pc.if_else(is_outside, None, values), [*problems, (is_outside, "is outside the years 1 to 9999")]
+
+
+def _by_why(whys: pa.Array) -> Iterator[_Problem]:
+    return ((pc.equal(whys, why), why) for why in whys.drop_null().unique()[:_MOST_WHYS].to_pylist())
 
 
 def _problems(field: Field, texts: pa.Array, values: pa.Array, deployment: Deployment) -> Iterator[_Problem]:
@@ -99,13 +130,10 @@ def _problems(field: Field, texts: pa.Array, values: pa.Array, deployment: Deplo
         yield texts.is_null(), "is missing"
     if values.null_count > texts.null_count:
         unread = pc.if_else(values.is_null(), texts, NO_TEXT)
-        if field.type == "timestamp":
-            whys = one_by_one(partial(why_no_time, deployment=deployment), pa.string())(unread)
-            yield from (
-                (pc.equal(whys, why), why) for why in whys.drop_null().unique()[:_MOST_WHYS].to_pylist()
-            )
         if not is_required:
             unread = pc.if_else(pc.is_in(pc.ascii_lower(unread), _NO_VALUE), NO_TEXT, unread)
+        if field.type == "timestamp":
+            yield from _by_why(one_by_one(partial(why_no_time, deployment=deployment), pa.string())(unread))
         yield unread.is_valid(), f"is not {EXPECTED[field.type]}"
     if (
         field.name in deployment.key_fields
@@ -124,7 +152,8 @@ def _raw_of_rejects(rows: pa.RecordBatch, reasons: pa.Array, deployment: Deploym
     rejects = rows.filter(is_reject)
     raw = rejects["_raw"]
     if raw.null_count:
-        cells = pa.table({field.source: trimmed(rejects[name]) for name, field in deployment.fields.items()})
+        fields = (*deployment.delete_sources, *deployment.fields.values())
+        cells = pa.table({field.source: trimmed(rejects[field.name]) for field in fields})
         raw = pc.coalesce(raw, pa.array(map(_as_json, cells.to_pylist()), pa.string()))
     return spliced(nothing, is_reject, raw)
 

@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hitparade.config.model import Deployment, column_key
+from hitparade.events.debezium import DELETE_KEYS, is_delete, is_truncation, with_deleted_row
 from hitparade.events.decoding import decode
-from hitparade.events.passing import DELETE, DELETE_KEYS, is_delete
+from hitparade.events.passing import DELETE, TRUNCATION
 
 RECORDS_AT_ONCE = 2000
 """This many records fit the processor's cache, which matters since each column is a pass over them."""
@@ -21,7 +22,8 @@ _Record: TypeAlias = dict[str, Any]
 _NOTHING: _Record = {}
 NOT_AN_OBJECT = "not a JSON object"
 NOT_SINGLE = (
-    "is a list or an object, and ids and labels are single values: use `each`, or the path of one member"
+    "is a list or an object where one value belongs: "
+    "use a field of the type `labels`, or `each`, or the path of one member"
 )
 
 
@@ -35,7 +37,12 @@ def field_texts(values: Sequence[object], deployment: Deployment) -> tuple[dict[
     records = _as_records(values)
     keys = set[str]().union(*records)
     if not DELETE_KEYS.isdisjoint(keys):
-        problems = [DELETE if is_delete(r) else problem for r, problem in zip(records, problems, strict=True)]
+        is_passed, kind = is_delete, DELETE
+        if deployment.duplicates == "latest":
+            is_passed, kind = is_truncation, TRUNCATION
+            records = list(map(with_deleted_row, records))
+            keys = set[str]().union(*records)
+        problems = [kind if is_passed(r) else problem for r, problem in zip(records, problems, strict=True)]
     found: dict[str, list[_Column]] = {}
     wanted = {key for source in deployment.sources.values() for key in source.keys}
     for key, column in _columns(records, keys, "", wanted, deployment.nested_paths):
@@ -45,7 +52,7 @@ def field_texts(values: Sequence[object], deployment: Deployment) -> tuple[dict[
     for name, source in deployment.sources.items():
         if columns := [column for key in source.keys for column in found.get(key, ())]:
             named.add(name)
-        if name.partition("#")[0] in (*deployment.key_fields, *deployment.unique):
+        if not source.is_set and name.partition("#")[0] in (*deployment.key_fields, *deployment.unique):
             _require_single(source.source, columns, problems)
         texts[name] = (
             pc.coalesce(*(c.texts for c in columns)) if columns else pa.nulls(len(values), pa.string())
