@@ -31,7 +31,7 @@ def test_a_new_version_replaces_the_old_one_and_its_use_of_a_limit_and_a_delete_
         assert site.scores() == {"c": 5}
         tick(NOON + 19, [sale("o", "b", 7, NOON - 61, **paid), sale("p", "d", 9, NOON + 10, **paid)])
         assert site.scores() == {"c": 5}
-        produce(site, {"op": "d", "before": {"event_id": "o"}, "after": None, "ts_ms": (NOON + 20) * 1000})
+        produce(site, {"event_id": "o", "__deleted": "true", "__source_ts_ms": (NOON + 20) * 1000})
         tick(NOON + 29, [sale("q", "e", 2, NOON + 21, status="paid")])
         assert site.scores() == {"d": 9, "e": 2}
     site.hourly(NOON + 30)
