@@ -9,13 +9,13 @@ from redis import Redis
 
 from benchmarks.deployed import Deployed, own_servers, preset
 from benchmarks.figures import Figures, Target
-from benchmarks.presets import music, sketch
+from benchmarks.presets import changes, music, sketch
 from hitparade.core.clock import HOUR, Instant, this_second
 from hitparade.core.home import Home
 from hitparade.devstack.demo.feed_traffic import FeedTraffic
 from hitparade.devstack.demo.shop_traffic import ShopTraffic
 
-_STAGES = ("sketch", "limits", "scopes", "music")
+_STAGES = ("sketch", "limits", "scopes", "music", "changes")
 _RATIOS = {
     "limits_ratio": ("limits_events_per_s", "no_limits_events_per_s"),
     "scopes_ratio": ("many_scopes_events_per_s", "few_scopes_events_per_s"),
@@ -62,7 +62,12 @@ def main() -> None:
     if "sketch" not in skipped:
         figures.record(**sketch.measure())
     with own_servers() as home:
-        for stage, run in {"limits": _limits, "scopes": _scopes, "music": music.measure}.items():
+        for stage, run in {
+            "limits": _limits,
+            "scopes": _scopes,
+            "music": music.measure,
+            "changes": changes.measure,
+        }.items():
             for name, found in () if stage in skipped else run(home):
                 figures.record(**{f"{name}_{key}": value for key, value in found.items()})
     figures.show()
