@@ -30,8 +30,6 @@ from hitparade.ranking.catalog import with_catalog
 from hitparade.ranking.columns import between, id_table
 from hitparade.ranking.duplicates import find_duplicates
 from hitparade.ranking.item_rules import ItemRules, judge_items
-from hitparade.ranking.limit_periods import longest
-from hitparade.ranking.limits import rules
 from hitparade.ranking.narrowing import only_window
 from hitparade.ranking.pinning import Pins
 from hitparade.ranking.rank import rank
@@ -160,19 +158,17 @@ class Closer:
         part = only_window(job.deployment, job.deployment.windows[period.window])
         mark = replace(new.mark, as_of=period.end)
         log = job.events(replace(self.revision, catalog=0)).where(F.col("log_position") <= mark.position)
-        # A limit's period may have begun before this one, and a reversal may name an event of any time.
-        lead = max((longest(rule.limit.every) for rule in rules(part)), default=0)
-        events = log if part.reverses else log.where(between(start - lead, period.end))
         catalog = id_table(spark, "item_id", [])
         if closed.catalog:
             catalog = attributes_at(spark, job.lake, closed.catalog)
-            events = with_catalog(events, catalog, job.deployment)
+            log = with_catalog(log, catalog, job.deployment)
+        events = log.where(between(start, period.end))
         with Pins() as pins:
             pins.callback(spark.conf.set, _TIME_ZONE, self.job.deployment.timezone)
             spark.conf.set(_TIME_ZONE, job.deployment.timezone)
             is_same_rule = part.duplicates == self.job.deployment.duplicates
             duplicates = new.duplicates if is_same_rule else pins.adopt(find_duplicates(log, part.duplicates))
-            rows = recount(events, all_excluded(events, duplicates, part, pins), mark, part)
+            rows = recount(events, all_excluded(log, duplicates, part, pins, of=events), mark, part)
             revision = replace(self.revision, catalog=closed.catalog)
             self._store_final(
                 job, rows, judge_items(catalog, period.end, part), part, period, new.mark, revision

@@ -85,6 +85,11 @@ class Feeds:
         """Tells every shard which items the recount under way covers."""
         self._run(items.select("item_id"), _items)
 
+    def whole_charts(self, names: Iterable[str]) -> None:
+        """Narrows the charts that the recount under way covers whole. It must not have sent any yet."""
+        with closing(Shards(self.directory)) as shards:
+            shards.call_all("narrow_recount", set(names))
+
     def standings(self, rows: DataFrame, charted: Deployment, moment: Moment) -> None:
         """Sends the standings of a recount. `charted` may have only some of the charts."""
         self._run(rows.select(*standings_columns(charted)), partial(_standings, charted, moment))

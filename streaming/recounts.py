@@ -8,7 +8,7 @@ All corrections are this one mechanism. A start counts everything. After that, t
     - A new batch boundary reaches the items with a duplicate, a limit or a catalog attribute that the run
       has otherwise. It also reaches all items of a chart with a sketch.
 
-A chart with an `item` of its own is always counted whole, since its totals do not tell events' items apart.
+A chart with an `item` is counted whole or not at all, since its totals do not tell events' items apart.
 
 Recounts take turns, and ticks carry on meanwhile (see `shards.recount`). They wait for a recount only if it
 outlasts a whole step of a rolling window, or 10 million new events.
@@ -106,8 +106,9 @@ def correct(
             send_catalog(after, feeds)
         if is_adopting or basis.revision.catalog != before.basis.revision.catalog:
             _send_rules(after, feeds)
-        # `reached` gathers the deliveries whose items need a recount, and `found` the new duplicates.
-        reached = [_judged_otherwise(before, after, pins)] if is_adopting else []
+        # The deliveries whose items need a recount are gathered in `reached`, or in `judged` if only a
+        # verdict on them differs. `found` gathers the new duplicates.
+        reached, judged = _judged_otherwise(before, after, pins) if is_adopting else ([], [])
         found = []
         if (revised := _revised(after, before.basis.revision, pins)) is not None:
             reached.append(revised)
@@ -135,19 +136,25 @@ def correct(
                     )
         verdicts = _rejudged(after, found, is_adopting=is_adopting)
         if verdicts is not None:
-            reached.append(pins.adopt(verdicts))
+            judged.append(pins.adopt(verdicts))
         if found or verdicts is not None:
             after = _with_finding(after, found, verdicts)
         is_same = before.basis.revision == basis.settled
         beyond_boundary = revised if is_same else _revised(after, basis.settled, pins)
         outdated = _outdated_in_boundary(after, beyond_boundary, pins)
         reached += [*found, after.log.limit(0) if outdated is None else outdated]
-        items = pins.add(union(reached, "item_id").distinct())
+        items = pins.add(union([*reached, *judged], "item_id").distinct())
         whole = recounted_whole(deployment, is_adopting=is_adopting)
         others = only_charts(deployment, lambda chart: chart.name not in whole.charts)
         if others.charts and not items.isEmpty():
             feeds.items(items)
             _send(after, others, broadcast_if_few(items), outdated, moment, feeds)
+        if any(chart.item for chart in whole.charts.values()) and union(reached, "item_id").isEmpty():
+            has_verdicts = not items.isEmpty()
+            whole = only_charts(
+                whole, lambda c: bool((c.sketch and is_adopting) or (c.has_verdicts and has_verdicts))
+            )
+            feeds.whole_charts(whole.charts.keys())
         if whole.charts:
             _send(after, whole, None, outdated, moment, feeds)
     return after.basis
@@ -230,8 +237,10 @@ def _found_at(counted: CountedLog) -> int:
     return counted.basis.boundary.found_at if counted.basis.boundary else 0
 
 
-def _judged_otherwise(before: CountedLog, after: CountedLog, pins: Pins) -> DataFrame:
-    """Returns the deliveries that count under one of two boundaries, and not under the other."""
+def _judged_otherwise(
+    before: CountedLog, after: CountedLog, pins: Pins
+) -> tuple[list[DataFrame], list[DataFrame]]:
+    """Returns the deliveries that only one of two boundaries has as duplicates, and as over a limit."""
     assert after.basis.boundary
     added = _added_duplicates(before, after.basis)
     pairs = [
@@ -247,8 +256,11 @@ def _judged_otherwise(before: CountedLog, after: CountedLog, pins: Pins) -> Data
         pairs.append(
             (old.where(near).select(*DUPLICATE, "chart"), new.where(near).select(*DUPLICATE, "chart"))
         )
-    differing = pins.add(union([_in_only_one(*pair) for pair in pairs], *DUPLICATE))
-    return after.log.where(dated_near(differing, 0)).join(broadcast_if_few(differing), DELIVERY, "left_semi")
+    differing = (pins.add(_in_only_one(*pair).select(DUPLICATE)) for pair in pairs)
+    events = [
+        after.log.where(dated_near(x, 0)).join(broadcast_if_few(x), DELIVERY, "left_semi") for x in differing
+    ]
+    return events[:1], events[1:]
 
 
 def _in_only_one(old: DataFrame, new: DataFrame) -> DataFrame:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Calendar
-from hitparade.core.clock import HOUR, Instant
+from hitparade.core.clock import DAY, Instant
 from hitparade.lake.arrivals import positions_back
 from hitparade.lake.tables import Lake
 from hitparade.ranking.limit_periods import numbers_between
@@ -65,7 +65,7 @@ class LimitBlocks:
 
     A block is some whole periods of a limit, an hour at least. It is filled from the log when an event first
     falls in it, and that tick waits. It is dropped once it has ended and has been idle for its own length, or
-    for `stream.dedupe` if that is longer. For a period of the calendar, an hour stands for its length.
+    for `stream.dedupe` if that is longer. For a period of the calendar, a day stands for its length.
     """
 
     def __init__(self, deployment: Deployment) -> None:
@@ -91,5 +91,5 @@ class LimitBlocks:
         return {block for block in kept if block not in before and block.span[0] <= latest and old.position}
 
     def _dropped_at(self, block: Block, last_used: Instant) -> Instant:
-        idle_for = max(self._idle_for, HOUR if isinstance(block.kind, Calendar) else block.kind)
+        idle_for = max(self._idle_for, DAY if isinstance(block.kind, Calendar) else block.kind)
         return max(last_used, block.span[1]) + idle_for

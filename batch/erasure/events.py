@@ -67,8 +67,10 @@ def _losing_copies(job: Job, run: Run, log: DataFrame, own: DataFrame) -> DataFr
     """
     duplicates = read_duplicates(job.spark, job.lake, run)
     order = F.struct("ts", *DELIVERY)
-    firsts = without(own, duplicates).groupBy("event_id").agg(F.min(order).alias("_first"))
+    best = F.max if job.deployment.duplicates == "latest" else F.min
+    firsts = without(own, duplicates).groupBy("event_id").agg(best(order).alias("_first"))
     copies = without(log.join(firsts, "event_id"), own)
     known = copies.join(duplicates, DELIVERY, "left_semi")
-    unjudged = copies.where((F.col("log_position") > run.mark.position) & (order > F.col("_first")))
+    loses = order < F.col("_first") if job.deployment.duplicates == "latest" else order > F.col("_first")
+    unjudged = copies.where((F.col("log_position") > run.mark.position) & loses)
     return known.unionByName(unjudged).select("event_id", *DELIVERY)

@@ -1,5 +1,6 @@
 """Takes erased people out of the tables that list items and boards. Each step can be repeated."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from delta import DeltaTable
@@ -8,8 +9,16 @@ from pyspark.sql import functions as F
 
 from hitparade.batch.erasure.history import CATALOG_TABLES, close_history
 from hitparade.batch.job import Job
-from hitparade.lake.erased import board_mentions, is_theirs, ranks_people, reached_standings, standings_after
-from hitparade.lake.people import ERASABLE, Erased
+from hitparade.core.clock import Instant
+from hitparade.lake.erased import (
+    board_mentions,
+    has_hash,
+    is_theirs,
+    ranks_people,
+    reached_standings,
+    standings_after,
+)
+from hitparade.lake.people import ERASABLE, Erased, id_hash
 from hitparade.lake.seals import read_seal, record_seal
 from hitparade.ranking.columns import any_of
 
@@ -18,10 +27,22 @@ _LISTING_TABLES = ("snapshots", "restatements", "withheld", "totals", "day_total
 
 def erase_catalog(job: Job, erasing: Erased) -> None:
     """Whatever the latest version holds, an earlier one may name the person."""
+    if job.lake.identity("catalog") and "user_id" in erasing and ranks_people(job.lake):
+        erasing = {
+            **erasing,
+            "item_id": {**_never_items(job, erasing["user_id"]), **erasing.get("item_id", {})},
+        }
     with job.lake.lock("catalog"):
         for table in filter(job.lake.identity, CATALOG_TABLES):
             _erase_rows(job, table, erasing)
             close_history(job.lake, table)
+
+
+def _never_items(job: Job, users: Mapping[str, Instant]) -> dict[str, Instant]:
+    """The catalog may name the people whom a chart ranks. A track that shares a number with one must stay."""
+    items = job.log.read().where(has_hash("item_id", users)).select("item_id").distinct().collect()
+    taken = {id_hash(item) for (item,) in items}
+    return {user: until for user, until in users.items() if user not in taken}
 
 
 def erase_listings(job: Job, erasing: Erased) -> list[str]:

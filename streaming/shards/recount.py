@@ -26,7 +26,9 @@ class Recount:
     def __init__(self, deployment: Deployment, moment: Moment, position: int, whole_charts: Set[str]) -> None:
         self.position = position
         self.whole_charts = whole_charts
+        """This may lose charts later, which then stay as they are."""
         self._charts = deployment.charts
+        self._by_item = deployment.charts.keys() - whole_charts
         exact = {n: c if n in whole_charts else replace(c, sketch=None) for n, c in deployment.charts.items()}
         self.stores = Stores(replace(deployment, charts=exact), moment)
         self.items = pa.array([], pa.string())
@@ -39,7 +41,9 @@ class Recount:
         """With `item_rules`, this makes up new `ItemRules`. It is None if the old ones still hold."""
 
     def covers(self, target: Target, changes: Changes) -> Numbers:
-        return np.ones(len(changes), bool) if target.chart in self.whole_charts else changes.among(self.items)
+        if target.chart in self._by_item:
+            return changes.among(self.items)
+        return np.full(len(changes), target.chart in self.whole_charts)
 
     def finish(self, live: Stores, waiting: list[pa.Table]) -> list[pa.Table]:
         """Replaces the live rows, and returns the events that still wait for their time."""
@@ -49,7 +53,7 @@ class Recount:
             elif len(rows := np.flatnonzero(self.covers(*done))):
                 self.stores[done[0]].add(done[1].take(rows).trimmed())
         live.replace_charts(self.stores, self.whole_charts)
-        live.replace_items(self.stores, self.items, self._charts.keys() - self.whole_charts)
+        live.replace_items(self.stores, self.items, self._by_item)
         if self.open_charts is not None:
             live.verdicts = {
                 name: self._verdicts(name, self.open_charts)
@@ -69,5 +73,6 @@ class Recount:
         is_early = events["position"].to_numpy() <= self.position
         is_listed = is_early & np.asarray(pc.is_in(events["item_id"], self.items))
         for name, chart in self._charts.items():
-            events = without_values(events, is_early if name in self.whole_charts else is_listed, [chart])
+            is_covered = is_listed if name in self._by_item else is_early & (name in self.whole_charts)
+            events = without_values(events, is_covered, [chart])
         return events

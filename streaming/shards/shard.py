@@ -222,6 +222,10 @@ class Shard:
     def begin_recount(self, position: int, whole_charts: Set[str]) -> None:
         self._recount = Recount(self._deployment, self._stores.moment, position, whole_charts)
 
+    def narrow_recount(self, whole_charts: Set[str]) -> None:
+        assert self._recount
+        self._recount.whole_charts = whole_charts
+
     def expect_rules(self, open_charts: Set[str]) -> None:
         assert self._recount
         self._recount.open_charts = open_charts

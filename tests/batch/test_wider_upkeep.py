@@ -47,6 +47,12 @@ def test_sealed_events_keep_counting_and_an_erased_person_leaves_every_table(sit
     }
     totals = {row["item_id"]: row["total"] for row in site.rows("totals") if row["chart"] == "spenders"}
     assert totals == {"ann": 16, "bob": 1}
+    kept = site.config.read_text()
+    site.config.write_text(kept.replace("retention: {events: 2d}", "duplicates: latest"))
+    assert (
+        "could not find the events" in site.attempt("batch", "hourly", "--as-of", iso(NOON + DAY + 150)).err
+    )
+    site.config.write_text(kept)
     site.run("erase", "--user", "ann", "--as-of", iso(NOON + DAY + 180))
     assert boards()["spenders"] == [("bob", 1)]
     tables = ("snapshots", "totals", "day_totals", "sealed", "standings")

@@ -1,11 +1,15 @@
 """The keys of local time, sets, formulas, rules and changing events."""
 
 import math
+from argparse import Namespace
 
 import numpy as np
 import pytest
 
+from hitparade.cli.options.ranges import read_range
 from hitparade.config.loader import parse_deployment
+from hitparade.config.spelling import SPELLING
+from hitparade.core.clock import HOUR
 from hitparade.core.errors import InputError
 from hitparade.ranking.formulas import formula_scores
 
@@ -91,3 +95,16 @@ def test_a_formula_has_every_function_and_no_score_where_it_is_not_finite():
 def test_new_versions_trip_the_gate_on_duplicates_only_if_it_is_given_a_limit():
     settings = ["", "duplicates: latest", "duplicates: latest\ngates: {duplicates: {block: 0.9}}"]
     assert [read(more=each).gates.duplicates for each in settings] == [{"warn": 0.2}, {}, {"block": 0.9}]
+
+
+def test_a_further_zone_needs_no_sealed_event_to_be_counted_again():
+    chart = "sum: 1, by: [country], limits: [{per: [user_id], every: day}]"
+    old, new = read(chart, ZONES), read(chart, ZONES.replace("no:", "se:"))
+    assert SPELLING.counting(old.charts["c"]) == SPELLING.counting(new.charts["c"])
+    assert old.definition != new.definition
+
+
+def test_a_backfill_runs_at_each_zones_midnight():
+    options = Namespace(first="2025-06-01", last="2025-06-02", every="day", as_of=None)
+    times = read_range(options, read("sum: 1, by: [country]", ZONES))
+    assert [(time - times[0]) // HOUR for time in times] == [0, 15, 22, 24]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.site import NOON, sale
+from support.site import NOON, iso, sale
 from support.ticks import ticking
 from support.topics import produce
 
@@ -71,3 +71,20 @@ def test_a_refund_follows_its_sale_even_if_that_comes_later_or_is_voided(site, s
         "2 events left out: it reverses an event that does not count"
         in site.run("explain", "sales", "all", "a").out
     )
+
+
+def test_an_erasure_leaves_a_refund_tied_to_its_sale_and_no_trace_of_a_ranked_person(site):
+    fields = ORDERS.replace("status: label", "device: string, number: string")
+    charts = "charts: {sales: {sum: amount}, buyers: {sum: 1, item: user_id}}"
+    site.define(f"{fields}people: [device]\nunique: [device, number]\nreverses: refund_of\n{charts}")
+    site.run(
+        "catalog", "load", site.file([{"item_id": "ann", "name": "Ann Lee"}, {"item_id": "a", "name": "Mug"}])
+    )
+    sales = [sale(None, "a", 10, device="dev7", number=1), sale("s", "a", 1, user_id="ann")]
+    site.load([*sales, sale("r", "a", -3, refund_of="dev7:1")])
+    site.hourly(NOON)
+    site.run("erase", "--user", "dev7", "ann", "a", "--as-of", iso(NOON + 1))
+    site.nightly(NOON + 2)
+    assert site.scores() == {"a": 7}
+    assert "dev7" not in repr(site.rows("events"))
+    assert [row["name"] for row in site.rows("catalog")] == ["Mug"]

@@ -41,7 +41,7 @@ def change(op, before=None, after=None, source=None, seen=None):
 CHANGES = [
     (change("c", after=ROW, source=T + 1), ("1", "mug", at(T), None)),
     (change("u", ROW, ROW | {"sku": "rug"}, T + 2), ("1", "rug", at(T), None)),
-    (change("d", ROW, source=T + 3, seen=T + 4), ("1", "mug", at(T + 3), True)),
+    (change("d", ROW, source=T + 3, seen=T + 4), ("1", "mug", at(T), True)),
     (change("d", ROW, source=T - 9), ("1", "mug", at(T), True)),
     (change("d", {"id": 1}, seen=T + 4), ("1", "(deleted)", at(T + 4), True)),
     (change("d", {"id": 1}), ("1", "(deleted)", at(ARRIVAL / 1e6), True)),
@@ -143,8 +143,8 @@ def test_under_each_a_delete_needs_its_list(tmp_path):
     deletes = [change("d", row, source=T + 1) for row in rows]
     SAVES["json"](path := tmp_path / "changes", deletes)
     expected = [
-        ("1:0", "mug", at(T + 1), True),
-        ("1:1", "rug", at(T + 1), True),
+        ("1:0", "mug", at(T), True),
+        ("1:1", "rug", at(T), True),
         *["after.lines.sku is missing, so the delete names no event of the list under `each`"] * 2,
     ]
     assert from_file(path, deployment, *COLUMNS) == expected

@@ -99,6 +99,15 @@ def test_avro_gives_the_same():
     ("value", "expected"),
     [
         ("Pop", ["pop"]),
+        (r'{pop,"Hip \"Hop\", old",NULL}', ["pop", 'hip "hop", old']),
+        ("{}", None),
+        ("['pop' 'rock'\n 'folk']", ["pop", "rock", "folk"]),
+        ("['pop', None]", ["pop"]),
+        ("[dunkelbunt]", ["[dunkelbunt]"]),
+        (
+            "[pop, rock]",
+            "genres is a list without quotes, in which a comma may be part of a value: write it as JSON",
+        ),
         ("Pop|| rock |POP", ["pop", "rock"]),
         (["E\u0301", "é", 7, 1.5, True], ["é", "7", "1.5", "true"]),
         (7, ["7"]),
@@ -166,6 +175,12 @@ def test_an_optional_time_may_be_missing_or_far_off_but_not_wrong():
         "released needs a date_order",
         "released is outside the years 1 to 9999",
     ]
+
+
+def test_an_optional_time_is_never_guessed_into_the_future():
+    unclear = "released is unclear about its century: write it as 1965-07-25"
+    found = of_values("released", [63_072_000_000, "25/07/65", "25/01/75", "2065-01-25"])
+    assert found == [unclear, unclear, datetime(1975, 1, 25, tzinfo=UTC), datetime(2065, 1, 25, tzinfo=UTC)]
 
 
 def test_a_file_settles_its_date_order_for_all_its_times(tmp_path):

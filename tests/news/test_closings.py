@@ -53,3 +53,14 @@ def test_closings_go_on_after_a_fast_clock_is_taken_back(music):
     _cut(Job(None, music.lake, print), "runs", NOON * SECOND)
     store_run(music, MIDNIGHT, us="ab")
     assert look() == ["period.closed us ab"]
+
+
+def test_a_day_that_closes_again_in_a_new_zone_keeps_its_id(music):
+    look = started(music)
+    store_run(music, MIDNIGHT, us="ab")
+    look()
+    music.define(MUSIC + "timezones: {country: {us: America/New_York}}\n" + OVERLAPPING)
+    (look := Looker(music))()
+    store_run(music, MIDNIGHT + 5 * 3600, zones=("America/New_York",), us="ba")
+    look()
+    assert len({row["id"] for row in recorded(music)}) == 1

@@ -10,7 +10,11 @@ import pytest
 
 from hitparade.core.clock import HOUR, now
 from hitparade.health import news as health
+from hitparade.lake.tables import Lake
 from hitparade.news import telling
+from hitparade.news.message import News
+from hitparade.news.recording import Recorder
+from hitparade.news.store import NewsStore
 from hitparade.news.telling import tell_once
 from support.news import MUSIC, SECRET, Looker, in_short, put, recorded
 from support.site import NOON, iso, wait_for
@@ -139,6 +143,27 @@ def test_retries_back_off_and_heed_the_endpoint(music, endpoint):
     telling._keep_delivering(courier, Stopping())
     assert 4 <= pauses[0] <= 5 < 8 <= pauses[1] <= 10
     assert (pauses[2:4], len(endpoint.posts)) == ([90, 3600], 6)
+
+
+def test_news_that_could_not_be_copied_to_its_table_outlasts_a_closing(music, endpoint, monkeypatch):
+    def failing_once(lake, table, *arguments, add_rows=Lake.add_rows, **options):
+        if table == "news" and not failures:
+            failures.append(table)
+            raise OSError("the disk is full")
+        add_rows(lake, table, *arguments, **options)
+
+    failures = []
+    closings = iter(
+        [({}, [News("period.closed", 0, {"chart": "c", "window": "w", "dimensions": {}, "period": "p"})])]
+    )
+    with_two_changes(music, endpoint)
+    monkeypatch.setattr(Lake, "add_rows", failing_once)
+    monkeypatch.setattr("hitparade.news.recording.find_closings", lambda *_: next(closings, ({}, [])))
+    recorder = Recorder(NewsStore(music.lake), music.deployment.news, music.home.redis_url)
+    with pytest.raises(OSError, match="full"):
+        recorder.record()
+    recorder.record()
+    assert len(recorded(music)) == len(BOTH) + 1
 
 
 def test_a_kill_between_the_two_commits_loses_nothing(music, endpoint):

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from hitparade.analysis.snapshots import Listing, listings
+from hitparade.config.windows import Window
 from hitparade.core.clock import Duration, Instant
+from hitparade.lake.closing_runs import closing_runs
 from hitparade.lake.read_only import ReadOnlyLake
-from hitparade.lake.runs import final_times, read_runs, snapshot_times
+from hitparade.lake.runs import read_runs, snapshot_times
 from hitparade.lake.selections import Selection
 
 
@@ -51,11 +53,14 @@ def careers(
 ) -> Iterator[Career]:
     runs = read_runs(lake)
     windows = {name: lake.deployment.windows[name] for selection in boards for name in selection.windows}
-    times_of = final_times if finals else snapshot_times
+
+    def times_of(zone: Window, values: list[dict[str, str]]) -> list[Instant]:
+        return list(closing_runs(lake, runs, zone.name, *values)) if finals else snapshot_times(runs, zone)
+
     following = {
-        zone: _following(times_of(runs, zone), first, last)
+        zone: _following(times_of(zone, values), first, last)
         for window in windows.values()
-        for zone in window.every_zone()
+        for zone, values in window.boards_by_zone().items()
     }
     if not (times := [time for each in following.values() for time in each]):
         return

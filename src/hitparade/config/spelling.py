@@ -6,7 +6,7 @@ nothing. A new setting must add to a text only where it is used, or every stored
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from hitparade.config.formulas import parsed
@@ -69,7 +69,7 @@ class Spelling:
         """Returns a hash of all that decides what an event adds to which of the chart's keys."""
         measure = self._sql(chart.where), repr(chart.measure), self._sql(chart.value)
         dimensions = (_list(map(repr, sorted(names))) for names in (chart.by, chart.rollup))
-        limits = map(self._limit, chart.limits)
+        limits = (self._limit(_in_one_zone(limit)) for limit in chart.limits)
         timed = ["ties=earliest"] * chart.has_timed_sums
         lasting = ["all_time"] * bool(chart.distinct and chart.has_all_time)
         more = [*self._keys_and_terms(chart), *timed, *lasting]
@@ -128,6 +128,11 @@ class Spelling:
 
 SPELLING = Spelling()
 FIRST_SPELLING = Spelling(is_of_first_release=True)
+
+
+def _in_one_zone(limit: "Limit") -> "Limit":
+    """Sealed events stay as they were judged, so a country can still be given its zone."""
+    return replace(limit, every=limit.every.local_to(None)) if isinstance(limit.every, Calendar) else limit
 
 
 def _settings(**values: object) -> list[str]:

@@ -172,9 +172,15 @@ class Window:
 
     def every_zone(self) -> list["Window"]:
         """Returns all that `local_to` can give."""
-        if not isinstance(self.kind, Calendar):
-            return [self]
-        return [replace(self, kind=kind) for kind in self.kind.every_zone()]
+        return list(self.boards_by_zone())
+
+    def boards_by_zone(self) -> dict["Window", list[dict[str, str]]]:
+        """Gives each of `every_zone` the values that `local_to` takes to it."""
+        boards: dict[Window, list[dict[str, str]]] = {self.local_to({}): [{}]}
+        if isinstance(self.kind, Calendar) and self.kind.local:
+            for kind, values in self.kind.other_zones().items():
+                boards[replace(self, kind=kind)] = [{self.kind.local.field: value} for value in values]
+        return boards
 
     def earliest_start(self, as_of: Instant) -> Instant | None:
         """Returns the earliest `ts` that counts at `as_of` on any board."""

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
 from functools import partial
 from typing import TypeAlias
 
@@ -31,6 +32,8 @@ EXPECTED = {
 
 _YEAR_ONE = pa.scalar(YEARS.start, TIMESTAMP)  # Python's readers of the log fail before it.
 _END_OF_9999 = pa.scalar(YEARS[-1], TIMESTAMP)
+_YEAR_2040 = pa.scalar(datetime(2040, 1, 1, tzinfo=UTC), TIMESTAMP)
+_ELEVEN_DIGITS = r"^-?\d{11}(\.\d*)?$"  # These may be far-off seconds, or milliseconds near 1970.
 _LONGEST_KEY = pa.scalar(LONGEST_KEY, pa.int32())
 _NO_VALUE = pa.array(NO_VALUE)
 _MOST_WHYS = 50  # Each costs a pass over the batch, and noise may end in any number of "zones".
@@ -117,7 +120,15 @@ def _read(field: Field, texts: pa.Array, deployment: Deployment) -> tuple[pa.Arr
     if field.type != "timestamp" or field.name == "ts":  # `clean` holds `ts` to narrower bounds.
         return values, problems
     is_outside = pc.or_(pc.less(values, _YEAR_ONE), pc.greater(values, _END_OF_9999))
-    return pc.if_else(is_outside, None, values), [*problems, (is_outside, "is outside the years 1 to 9999")]
+    # A wrong guess at a `ts` lands in the future and is rejected, which a release date is not.
+    has_short_year = pc.invert(pc.match_substring_regex(texts, r"\d{4}"))
+    is_far = pc.and_(has_short_year, pc.greater_equal(values, _YEAR_2040))
+    is_guess = pc.or_(is_far, pc.match_substring_regex(texts, _ELEVEN_DIGITS))
+    more = [
+        (is_outside, "is outside the years 1 to 9999"),
+        (is_guess, "is unclear about its century: write it as 1965-07-25"),
+    ]
+    return pc.if_else(pc.or_(is_outside, is_guess), None, values), [*problems, *more]
 
 
 def _by_why(whys: pa.Array) -> Iterator[_Problem]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hitparade.config.model import DELETED, DELETED_AT, ELEMENT, Deployment
-from hitparade.core.clock import Instant
+from hitparade.core.clock import DAY, Instant
 from hitparade.events.columns import read_column, trimmed
 from hitparade.events.times.columns import TIMESTAMP
 from hitparade.schemas.events import CLOCK_SKEW, UNKNOWN_ITEM
@@ -60,10 +60,12 @@ def delete_columns(
     is_possible = pc.less_equal(columns["ts"], pa.scalar(arrival + CLOCK_SKEW, TIMESTAMP))
     own = pc.if_else(is_possible, columns["ts"], None)
     deleted_at = read_column(trimmed(pc.if_else(is_delete, rows[DELETED_AT], None)), "timestamp", deployment)
-    # This function of Arrow's takes no times that have a zone.
-    time = pc.max_element_wise(own.view(pa.int64()), deleted_at.view(pa.int64())).fill_null(arrival)
+    # With the row's own time, the order of arrival decides, so the row can be inserted again. A database
+    # that sends only the key may fill that column with the epoch.
+    own = pc.if_else(pc.greater(own, pa.scalar(DAY, TIMESTAMP)), own, None)
+    time = pc.coalesce(own, deleted_at).fill_null(pa.scalar(arrival, TIMESTAMP))
     return {
         DELETED: pc.if_else(is_delete, True, None),
         "item_id": pc.if_else(is_delete, columns["item_id"].fill_null(UNKNOWN_ITEM), columns["item_id"]),
-        "ts": pc.if_else(is_delete, time.view(TIMESTAMP), columns["ts"]),
+        "ts": pc.if_else(is_delete, time, columns["ts"]),
     }

@@ -17,7 +17,10 @@ SET = pa.list_(pa.string())
 
 _ESCAPE = r"""\\[\\'"nrtxuU]"""
 _QUOTED = rf"""(?:'(?:[^'\\]|{_ESCAPE})*+'|"(?:[^"\\]|{_ESCAPE})*+")"""
-_PYTHON_LIST = re.compile(rf"\[{_QUOTED}(?:, ?{_QUOTED})*+\]")
+_PYTHON_LIST = re.compile(rf"\[(?:(?:{_QUOTED}|None)(?:,?\s+|,)?)++\]")
+_POSTGRES_VALUE = r""""(?:[^"\\]|\\.)*+"|[^"{},\\]++"""
+_POSTGRES_ARRAY = re.compile(rf"\{{(?:(?:{_POSTGRES_VALUE})(?:,(?:{_POSTGRES_VALUE}))*+)?\}}")
+_UNQUOTED_LIST = re.compile(r"\[[^][]*,[^][]*\]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _READING = pa.struct({"values": SET, "problem": pa.string()})
 
@@ -38,7 +41,10 @@ def read_sets(texts: pa.Array, field: Field, *, is_key: bool) -> tuple[pa.Array,
 
 
 def read_set(text: str, field: Field, *, is_key: bool = False) -> SetReading:
-    elements = _elements(text)
+    if (elements := _elements(text)) is None:
+        return SetReading(
+            None, "is a list without quotes, in which a comma may be part of a value: write it as JSON"
+        )
     if any(type(element) in (list, dict) for element in elements):
         return SetReading(None, "has an object or an inner list, and a set holds only plain values")
     texts = [str(each).lower() if type(each) is bool else str(each) for each in elements if each is not None]
@@ -55,10 +61,15 @@ def read_set(text: str, field: Field, *, is_key: bool = False) -> SetReading:
     return SetReading(values or None)
 
 
-def _elements(text: str) -> list[object]:
+def _elements(text: str) -> list[object] | None:
+    if _POSTGRES_ARRAY.fullmatch(text):
+        values = (each for each in re.findall(_POSTGRES_VALUE, text) if each != "NULL")
+        return [re.sub(r'\\(.)|"', r"\1", each) for each in values]
     if text.startswith(("[", "{")) and (value := decode(text)) is not None:
         return value if type(value) is list else [value]
-    if _PYTHON_LIST.fullmatch(text):  # pandas writes a list into a cell in this way.
+    if _PYTHON_LIST.fullmatch(
+        text
+    ):  # pandas writes a list into a cell in this way, and an array with no commas.
         with suppress(SyntaxError, ValueError):
-            return list(ast.literal_eval(text))
-    return [text]
+            return list(map(ast.literal_eval, re.findall(_QUOTED, text)))
+    return None if _UNQUOTED_LIST.fullmatch(text) else [text]

@@ -3,6 +3,7 @@
 A definition takes over with a new generation, and its boards replace those of all earlier generations.
 """
 
+from functools import lru_cache
 from typing import Any
 
 from hitparade.config.loader import parse_deployment
@@ -13,6 +14,7 @@ from hitparade.lake.reading import ReadableLake
 from hitparade.lake.tables import Lake
 
 _LOCK = "definitions"
+_parsed = lru_cache(64)(parse_deployment)
 
 
 def propose_generation(lake: ReadableLake) -> int:
@@ -73,7 +75,7 @@ def generations(lake: ReadableLake) -> set[int]:
 
 def described_definitions(lake: ReadableLake) -> dict[str, Deployment]:
     """Returns the deployments by their hashes, the latest last. Release 0.1.0 described none."""
-    return {name: parse_deployment(text) for name, text in _descriptions(lake).items()}
+    return {name: _parsed(text) for name, text in _descriptions(lake).items()}
 
 
 def latest_description(lake: ReadableLake) -> Deployment | None:

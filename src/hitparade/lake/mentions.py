@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.config.model import Field
+from hitparade.config.model import Deployment, Field
 from hitparade.lake.people import FOREVER, STAND_IN, STAND_IN_DIGITS, Erased, erased_in, mentioning_fields
 from hitparade.lake.reading import ReadableLake
 from hitparade.schemas.events import ID_ESCAPES
@@ -49,6 +49,11 @@ def flag_mentions(rows: DataFrame, erased: Erased, lake: ReadableLake) -> DataFr
     time = F.unix_micros("ts") if "ts" in rows.columns else F.lit(FOREVER)
     types = dict(rows.dtypes)
     flagged = rows.withColumn(IS_MENTION, F.lit(False))
+    # A reversal must go on naming its event, whose id changes.
+    ids = ["event_id"] if "event_id" in types else []
+    if ids and (reverses := lake.deployment.reverses):
+        ids.append(reverses)
+        flagged = _with_reversed_ids(flagged, reverses, erased, lake.deployment)
     for name, field in mentioning_columns(rows.columns, lake).items():
         if not (until := erased_in(field, erased)):
             continue
@@ -59,17 +64,30 @@ def flag_mentions(rows: DataFrame, erased: Erased, lake: ReadableLake) -> DataFr
             name: F.when(is_named, stand_in_for(value, field).cast(types[name])).otherwise(value),
             IS_MENTION: F.col(IS_MENTION) | is_named,
         }
-        if "event_id" in types:
-            changes["event_id"] = _event_id(value, is_named, is_unique=field.name in lake.deployment.unique)
+        is_unique = field.name in lake.deployment.unique
+        changes |= {each: _event_id(each, value, is_named, is_unique=is_unique) for each in ids}
         known = F.broadcast(rows.sparkSession.createDataFrame(people))
         flagged = flagged.join(known, hashed(value) == F.col("_person"), "left")
         flagged = flagged.withColumns(changes).drop("_person", "_until")
     return flagged
 
 
-def _event_id(person: Column, is_named: Column, *, is_unique: bool) -> Column:
+def _with_reversed_ids(rows: DataFrame, column: str, erased: Erased, deployment: Deployment) -> DataFrame:
+    """Under `unique`, an id shows whose event it is, even in a reversal that has no such field."""
+    for index, name in enumerate(deployment.unique):
+        if name in ("user_id", *deployment.people) and (hashes := erased_in(deployment.fields[name], erased)):
+            person = F.get(F.split(column, ":"), index)
+            for mark, escape in reversed(ID_ESCAPES):
+                person = F.replace(person, F.lit(escape), F.lit(mark))
+            is_named = F.coalesce(hashed(person).isin(list(hashes)), F.lit(False))
+            changed = _event_id(column, person, is_named, is_unique=True)
+            rows = rows.withColumns({column: changed, IS_MENTION: F.col(IS_MENTION) | is_named})
+    return rows
+
+
+def _event_id(column: str, person: Column, is_named: Column, *, is_unique: bool) -> Column:
     """An id that is made of fields has the person between its colons. Its copies all change alike."""
-    event_id = F.col("event_id")
+    event_id = F.col(column)
     escaped = person.cast("string")
     for mark, escape in ID_ESCAPES:
         escaped = F.replace(escaped, F.lit(mark), F.lit(escape))

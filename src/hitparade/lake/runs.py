@@ -76,11 +76,6 @@ def snapshot_times(runs: list[Run], window: Window) -> list[Instant]:
     return sorted({run.mark.as_of for run in runs if run.has_boards_of(window)})
 
 
-def final_times(runs: list[Run], window: Window) -> list[Instant]:
-    """Returns, in order, the ends of the periods whose final boards are stored. The window is of one zone."""
-    return [time for time in snapshot_times(runs, window) if window.closes_at(time)]
-
-
 def latest_full_run(runs: list[Run]) -> Run | None:
     return next((run for run in reversed(runs) if run.standings_version is not None), None)
 

@@ -70,6 +70,10 @@ def warn_of_sealed(lake: ReadableLake) -> None:
 def require_countable(seal: Seal, deployment: Deployment, as_of: Instant) -> None:
     """Refuses boards that would need the sealed events one by one."""
     gone = f"Retention has removed the events before {format_instant(seal.mark.as_of)}"
+    if deployment.events_change and deployment.charts:
+        raise InputError(
+            f"{gone}, so `duplicates: latest` and `reverses` could not find the events that they change."
+        )
     for name, chart in deployment.charts.items():
         if seal.charts.get(name) not in (None, counting(chart), FIRST_SPELLING.counting(chart)):
             raise InputError(

@@ -13,9 +13,10 @@ from hitparade.config.news import NewsSettings, Watch
 from hitparade.config.windows import Calendar, Window
 from hitparade.core.clock import Instant, now
 from hitparade.core.formatting import digits
+from hitparade.lake.closing_runs import closing_runs
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.reading import ReadableLake
-from hitparade.lake.runs import final_times, latest_full_run, read_runs
+from hitparade.lake.runs import latest_full_run, read_runs
 from hitparade.lake.sql import sql_text, sql_time
 from hitparade.news.message import TYPES, News, about_board
 from hitparade.news.store import NewsState
@@ -40,14 +41,14 @@ def find_closings(
     start = since or (last.mark.as_of if last else otherwise)
     news: list[News] = []
     for watch in watches:
-        for window in lake.deployment.windows[watch.window].every_zone():
+        for window, boards in lake.deployment.windows[watch.window].boards_by_zone().items():
             zone = window.kind.timezone if isinstance(window.kind, Calendar) else ""
             name = f"{watch.chart} {watch.window} {zone}"
             if (until := state.get(("closed", name), start)) is None:
                 continue
             if last and until > max(now(), last.mark.as_of):  # `rewind` has taken back a fast clock's runs.
                 until = last.mark.as_of
-            ends = [end for end in final_times(runs, window) if end > until]
+            ends = [end for end in closing_runs(lake, runs, watch.window, *boards) if end > until]
             news += (each for end in ends for each in _closed(lake, watch, window, end))
             changes["closed", name] = max(ends, default=until)
     return changes, sorted(news, key=lambda each: each.as_of)

@@ -48,9 +48,13 @@ class News:
         return ":".join([self.data["chart"], self.data["window"], *self.data["dimensions"].values()])
 
     def id_in(self, lake_id: str) -> str:
-        """A closing's entries are left out, so that a lake restored from a backup gives it the same id."""
+        """A closing's entries are left out, so that a lake restored from a backup gives it the same id.
+
+        It goes by the period's name, so that a board which has moved to another time zone does too.
+        """
+        when = self.data["period"] if self.type == TYPES["closed"] else self.as_of
         subject = [self.data.get(name) for name in ("chart", "window", "dimensions", "top", "item_id")]
-        return f"news_{short_hash(compact_json([lake_id, self.type, self.as_of, *subject]), 32)}"
+        return f"news_{short_hash(compact_json([lake_id, self.type, when, *subject]), 32)}"
 
     def body(self) -> str:
         time = format_instant(self.as_of)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from hitparade.config.model import ALL, Deployment
-from hitparade.lake.people import ERASABLE, Erased, erased_in, id_hash
+from hitparade.lake.people import ERASABLE, STAND_IN, Erased, erased_in, id_hash
 from hitparade.news.message import News
 
 
@@ -40,4 +40,5 @@ class ErasedPeople:
         if not (self.erased and self.deployment):
             return any(id_hash(value) in hashes for hashes in self.erased.values())
         holds_people = field in (*ERASABLE, *self.deployment.people)
-        return holds_people and id_hash(value) in erased_in(self.deployment.fields[field], self.erased)
+        is_erased = id_hash(value) in erased_in(self.deployment.fields[field], self.erased)
+        return holds_people and (is_erased or value.startswith(STAND_IN))

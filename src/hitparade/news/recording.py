@@ -2,6 +2,7 @@
 
 from hitparade.config.news import NewsSettings
 from hitparade.core.clock import Instant
+from hitparade.core.errors import UnavailableError
 from hitparade.lake.moderation import read_moderation
 from hitparade.news.boards import BoardWatcher
 from hitparade.news.closings import find_closings
@@ -28,9 +29,11 @@ class Recorder:
             try:
                 with connect(self._url) as client:
                     found = self._boards.look(client, store.state, people)
-                store.record(*found)
-            finally:  # Closings need no Redis.
-                self._record_closings(since, people)
+            except UnavailableError:
+                self._record_closings(since, people)  # Closings need no Redis.
+                raise
+            store.record(*found)
+            self._record_closings(since, people)
 
     def _cursors(self) -> NewsState:
         """A new destination gets only the news from here on, and one that is gone is owed nothing."""

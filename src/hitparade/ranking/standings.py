@@ -143,8 +143,14 @@ def all_duplicates(log: DataFrame, deployment: Deployment, sealed: Standings | N
     return both
 
 
-def all_excluded(log: DataFrame, duplicates: DataFrame, deployment: Deployment, pins: Pins) -> Excluded:
-    verdicts = rejudge(None, log, duplicates, None, deployment)
+def all_excluded(
+    log: DataFrame, duplicates: DataFrame, deployment: Deployment, pins: Pins, of: DataFrame | None = None
+) -> Excluded:
+    """With `of`, the verdicts are right only for those events, and far fewer are judged."""
+    if of is not None and deployment.reverses:
+        named = of.select(F.lower(deployment.reverses).alias("_id"))
+        of = union([of, log.join(named, F.lower("event_id") == F.col("_id"), "left_semi")], "ts")
+    verdicts = rejudge(None, log, duplicates, of, deployment)
     return Excluded(duplicates, None if verdicts is None else after_verdicts(None, pins.adopt(verdicts)))
 
 

@@ -4,8 +4,9 @@ from hitparade.analysis.past_boards import snapshot_version
 from hitparade.analysis.snapshots import last_run, listings
 from hitparade.core.clock import DAY, Instant, format_instant
 from hitparade.core.formatting import seconds
+from hitparade.lake.closing_runs import closing_runs
 from hitparade.lake.read_only import ReadOnlyLake
-from hitparade.lake.runs import final_times, read_runs, snapshot_times
+from hitparade.lake.runs import read_runs, snapshot_times
 from hitparade.lake.selections import Selection
 from hitparade.service.bodies import RankHistoryBody, RankPointBody
 from hitparade.service.paging import segment_members
@@ -34,7 +35,11 @@ def rank_history(
     *,
     finals: bool,
 ) -> RankHistoryBody:
-    times = (final_times if finals else snapshot_times)(read_runs(lake), own_window(lake, address))
+    runs = read_runs(lake)
+    if finals:
+        times = list(closing_runs(lake, runs, address.window, address.dimensions))
+    else:
+        times = snapshot_times(runs, own_window(lake, address))
     times = [time for time in times if until is None or time <= until]
     if since is None and times and not finals:
         since = times[-1] - _DEFAULT_SPAN

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import pytest
 
+from hitparade.lake.definitions import describe
 from hitparade.lake.moderation import record_decision
 from support.archive import answer
 from support.finals import MUSIC, TOKYO, InProcess, day, put_catalog, store, tenures
@@ -187,3 +188,17 @@ def test_an_older_final_has_names_and_attributes_of_their_own_types(music):
     assert (first["name"], first["attributes"]) == ("Alpha", own | {"released": day(2)})
     assert "attributes" not in second
     assert "Alpha  Zoë     pop, r&b" in music.run("top", "plays", "day", "period=2025-01-01").out
+
+
+@pytest.mark.parametrize(
+    ("earlier", "as_of"),
+    [(MUSIC.replace("jp:", "kr:"), day(3, TOKYO)), (MUSIC.replace(": day", ": week"), day(6, TOKYO))],
+)
+def test_a_run_under_another_calendar_has_closed_none_of_todays_periods(offline, earlier, as_of):
+    offline.define(earlier)
+    describe(offline.lake)
+    store(offline, as_of, {"jp": "ab"})
+    offline.define(MUSIC)
+    store(offline, day(2, TOKYO), {"jp": "cd"})
+    final = offline.top("plays", "day", "country=jp", "period=previous")
+    assert (final["period"], [entry["item_id"] for entry in final["top"]]) == ("2025-01-01", ["c", "d"])

@@ -27,7 +27,12 @@ def read_range(options: Namespace, deployment: Deployment) -> list[Instant]:
         raise InputError(f"--to: {format_instant(last)} is in the future")
     if (last - first) // (DAY if is_daily else HOUR) >= _MOST_RUNS:
         raise InputError(f"a range may hold {_MOST_RUNS:,} runs at most: split it, or use --every day")
-    times = _midnights(first, last, deployment) if is_daily else _hours(first, last, deployment)
+    days = Calendar("day", deployment.timezone)
+    grid = _ends(first, last, days) if is_daily else _hours(first, last, deployment)
+    # A backfill closes only the periods that end at its own times.
+    local = {w.kind for c in deployment.charts.values() if c.zoned_by for w in c.windows if w.local}
+    zones = (zone for kind in local if isinstance(kind, Calendar) for zone in kind.other_zones())
+    times = sorted({*grid, *(end for zone in zones for end in _ends(first, last, zone))})
     if not times:
         raise InputError(f"no {'midnight' if is_daily else 'whole hour'} lies from --from to --to")
     return times
@@ -38,10 +43,9 @@ def _hours(first: Instant, last: Instant, deployment: Deployment) -> list[Instan
     return [time for time in quarters if not to_datetime(time).astimezone(deployment.zone).minute]
 
 
-def _midnights(first: Instant, last: Instant, deployment: Deployment) -> list[Instant]:
-    days = Calendar("day", deployment.timezone)
+def _ends(first: Instant, last: Instant, calendar: Calendar) -> list[Instant]:
     times = []
     time = first - 1
-    while (time := days.end(time)) <= last:
+    while (time := calendar.end(time)) <= last:
         times.append(time)
     return times

@@ -7,9 +7,10 @@ from hitparade.config.windows import Window
 from hitparade.core.clock import Instant
 from hitparade.core.formatting import digits
 from hitparade.lake.catalog import item_attributes, item_names
+from hitparade.lake.closing_runs import closing_runs
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.reading import ReadableLake
-from hitparade.lake.runs import Run, latest_full_run, read_runs
+from hitparade.lake.runs import latest_full_run, read_runs
 from hitparade.lake.selections import Selection, holds, stored_dimensions
 from hitparade.lake.sql import sql_among, sql_instant, sql_time
 from hitparade.serving.addresses import Address
@@ -25,27 +26,11 @@ def own_window(lake: ReadableLake, address: Address) -> Window:
     return lake.deployment.windows[address.window].local_to(address.dimensions)
 
 
-def closing_runs(runs: Sequence[Run], window: Window) -> dict[Instant, Run]:
-    """Maps each of `final_times` to the run that last wrote its finals. The window is of one zone.
-
-    It asks the calendar once for each period and not for each run, since every batch run does this for
-    every zone.
-    """
-    found = {}
-    end = None
-    for run in sorted(runs, key=lambda run: (run.mark.as_of, run.number)):
-        if end is None or end < run.mark.as_of:
-            end = window.period_end(run.mark.as_of - 1)
-        if end == run.mark.as_of and run.has_boards_of(window):
-            found[end] = run
-    return found
-
-
 def stored_final(lake: ReadableLake, address: Address, asked: str) -> BoardVersion:
     """`asked` is `previous`, or a period's name or first day."""
     window = own_window(lake, address)
     runs = read_runs(lake)
-    closed = closing_runs(runs, window)
+    closed = closing_runs(lake, runs, address.window, address.dimensions)
     last_run = run.mark.as_of if (run := latest_full_run(runs)) else None
     period = find_final(window, asked, list(closed), last_run, lake.deployment.timezone)
     assert period.end is not None
@@ -63,7 +48,7 @@ def with_track_record(lake: ReadableLake, address: Address, version: BoardVersio
         as_of
     ):
         return version
-    ends = list(closing_runs(read_runs(lake), window))
+    ends = list(closing_runs(lake, read_runs(lake), address.window, address.dimensions))
     record = _track_record(lake, address, period, ends, version.items())
     return replace(version, period=period.name, track_record=record.to_json() if record else "")
 

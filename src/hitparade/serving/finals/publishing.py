@@ -9,12 +9,12 @@ from pyspark.sql import SparkSession
 
 from hitparade.config.windows import Calendar, Window
 from hitparade.core.clock import Instant
+from hitparade.lake.closing_runs import closing_runs
 from hitparade.lake.moderation import ERASE, Moderation, read_moderation
 from hitparade.lake.runs import Run, latest_full_run, read_runs
 from hitparade.lake.sql import sql_among, sql_text
 from hitparade.lake.tables import Lake
 from hitparade.serving.connection import connect
-from hitparade.serving.finals.archive import closing_runs
 from hitparade.serving.finals.frames import ClosedZone, gathered_finals
 from hitparade.serving.finals.layout import (
     RUNS,
@@ -139,7 +139,7 @@ def _zones_of(
     others = window.kind.other_zones() if field and isinstance(window.kind, Calendar) else {}
     values: list[Sequence[str]] = [[], *others.values()]
     windows = window.every_zone()[: len(values)]
-    closed = [closing_runs(runs, each) for each in windows]
+    closed = [closing_runs(lake, runs, window.name, *window.boards_by_zone()[each]) for each in windows]
     last_run = latest_full_run(runs)
     assert last_run
     erasure = max((each.decision for each in moderation.decisions if each.action == ERASE), default=0)
