@@ -47,6 +47,8 @@ def rank_files(
         standings = recount(log, all_excluded(log, found, deployment, pins), mark, deployment)
         rows = rank(standings, deployment, rules=judge_items(items, mark.as_of, deployment)).collect()
         _warn_of_failures(events, deployment)
+    if deployment.has_rules and not catalog:
+        warn("`eligible` and `at_most` go by the catalog, and there is none: give it with --catalog")
     if deliveries.held:
         warn(f"`review` holds {counted(deliveries.held, 'event')} off the boards")
     summary = f"{counted(count, 'event')}, {counted(deliveries.count - count, 'duplicate')}"

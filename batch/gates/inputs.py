@@ -1,7 +1,6 @@
 """Builds the suites on a run's input: the new events' columns, and the shares and volume of what arrived."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from statistics import median
 from typing import Any
 
@@ -39,7 +38,8 @@ def schema_suite(arrived: DataFrame, account: Account, deployment: Deployment) -
         if "schema" in rules:
             checks += _schema_checks(field, rules["schema"])
         # An event without a limit's field is exempt from it, which is no fault.
-        is_used = any(replace(chart, limits=()).uses(field.name) for chart in deployment.charts.values())
+        charts = (chart.without_verdicts for chart in deployment.charts.values())
+        is_used = deployment.expects(field.name) and any(chart.uses(field.name) for chart in charts)
         if "fields" in rules and is_used and deliveries >= deployment.gates.min_events:
             checks.append(_presence_check(field, rules["fields"]))
     return Suite("schema", arrived, checks)

@@ -2,12 +2,15 @@
 
 import math
 from argparse import Namespace
+from importlib.resources import files
+from typing import get_args
 
 import numpy as np
 import pytest
 
 from hitparade.cli.options.ranges import read_range
-from hitparade.config.loader import parse_deployment
+from hitparade.config.loader import load_deployment, parse_deployment
+from hitparade.config.model import Measure
 from hitparade.config.spelling import SPELLING
 from hitparade.core.clock import HOUR
 from hitparade.core.errors import InputError
@@ -108,3 +111,13 @@ def test_a_backfill_runs_at_each_zones_midnight():
     options = Namespace(first="2025-06-01", last="2025-06-02", every="day", as_of=None)
     times = read_range(options, read("sum: 1, by: [country]", ZONES))
     assert [(time - times[0]) // HOUR for time in times] == [0, 15, 22, 24]
+
+
+def test_the_page_has_words_for_every_measure():
+    script = (files("hitparade.service") / "page" / "board.js").read_text()
+    assert [measure for measure in get_args(Measure) if f"  {measure}: " not in script] == []
+
+
+def test_nothing_is_amiss_if_no_event_is_a_refund():
+    shop = load_deployment("bestsellers")
+    assert [shop.expects(name) for name in ("value", "refund_of")] == [True, False]

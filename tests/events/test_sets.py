@@ -179,7 +179,7 @@ def test_an_optional_time_may_be_missing_or_far_off_but_not_wrong():
 
 def test_an_optional_time_is_never_guessed_into_the_future():
     unclear = "released is unclear about its century: write it as 1965-07-25"
-    found = of_values("released", [63_072_000_000, "25/07/65", "25/01/75", "2065-01-25"])
+    found = of_values("released", [63_072_000_000, "25/07/65", "25/01/75 00:00Z", "2065-01-25 00:00Z"])
     assert found == [unclear, unclear, datetime(1975, 1, 25, tzinfo=UTC), datetime(2065, 1, 25, tzinfo=UTC)]
 
 

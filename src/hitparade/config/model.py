@@ -369,6 +369,10 @@ class Deployment:
     def required_fields(self) -> list[str]:
         return [name for name in REQUIRED_FIELDS if name in self.fields]
 
+    def expects(self, field_name: str) -> bool:
+        """Says whether it is a sign of trouble if no event has the field. Days may pass with no reversal."""
+        return field_name != self.reverses and any(chart.uses(field_name) for chart in self.charts.values())
+
     @property
     def has_limits(self) -> bool:
         return any(chart.limits for chart in self.charts.values())

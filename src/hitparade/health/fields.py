@@ -29,7 +29,7 @@ def stopped_fields(lake: ReadOnlyLake) -> Iterator[str]:
     columns = {
         name: [sql_name(logged[n.lower()]) for n in lake.stored_names(name) if n.lower() in logged]
         for name in deployment.fields
-        if name not in exempt and any(chart.uses(name) for chart in deployment.charts.values())
+        if name not in exempt and deployment.expects(name)
     }
     names = [name for name, stored in columns.items() if stored]
     if not names or not (sample := _sampled_positions(lake)):

@@ -135,8 +135,7 @@ def check_columns(staged: Staged, deployment: Deployment, any_event_counts: Call
     absent = [
         field.source
         for name, field in deployment.fields.items()
-        if name not in {*staged.fields, *staged.from_catalog, "event_id"}
-        and any(chart.uses(name) for chart in deployment.charts.values())
+        if name not in {*staged.fields, *staged.from_catalog, "event_id"} and deployment.expects(name)
     ]
     if not absent or staged.deletes == staged.numbered:
         return

@@ -5,7 +5,15 @@ import { boardLabel, count, label, moment, sentence } from "./format.js";
 import { showFreshness } from "./freshness.js";
 import { clearRows, showRows } from "./rows.js";
 
-const MEASURES = { sum: "Ranked by total", mean: "Ranked by average", max: "Highest score first", min: "Lowest score first", last: "Ranked by latest score" };
+const MEASURES = {
+  sum: "Ranked by total",
+  mean: "Ranked by average",
+  max: "Highest score first",
+  min: "Lowest score first",
+  last: "Ranked by latest score",
+  distinct: "Ranked by unique count",
+  score: "Ranked by formula",
+};
 const FADING = { velocity: "Rising fastest against their usual pace", decay: "Recent activity counts most" };
 
 const card = byId("board");

@@ -16,7 +16,7 @@ export function showRows(selection, entries, { animate }) {
   const scores = entries.map((entry) => entry.score);
   const format = scoreFormat(selection.window, scores);
   // A bar says "more is better, from zero", which holds for sums only.
-  const longest = selection.chart.measure === "sum" ? Number(scores[0]) : 0;
+  const longest = ["sum", "distinct"].includes(selection.chart.measure) ? Number(scores[0]) : 0;
   const before = new Map(animate && !stillness.matches ? [...list.children].map((row) => [row, row.offsetTop]) : []);
   const widest = scores.reduce((most, score) => Math.max(most, format(score).length), 0);
   list.style.setProperty("--score-width", `${widest}ch`);
