@@ -28,6 +28,7 @@ These modules run on the driver, and keep the boards equal to the log:
     remembering   decides how long they remember ids and the counts of limits
     expiry        prepares what will leave each rolling window
     recounts      counts items again from the lake
+    findings      finds the duplicates and verdicts that a recount has to follow
     reading       gives Spark the log as the shards have counted it
     background    runs that work beside the ticks
     publisher     has the shards write boards to Redis

@@ -4,7 +4,7 @@ The tap does that inside the job that stores new events, and leaves them at the 
 the driver has committed the append, so a task that dies or runs twice does no harm.
 """
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from functools import partial
 
 import numpy as np
@@ -22,7 +22,7 @@ from hitparade.config.windows import Calendar
 from hitparade.ranking.catalog import attribute_values
 from hitparade.ranking.contributions import dimension_text, extras
 from hitparade.ranking.expressions import value_on
-from hitparade.ranking.limit_periods import period_number
+from hitparade.ranking.limit_periods import local_start, period_number
 from hitparade.ranking.limits import is_exempt, is_limited, meets_condition, rules
 from hitparade.schemas.events import HELD, SQL_TYPES
 from hitparade.streaming.intake_plan import Tap
@@ -66,7 +66,10 @@ def chart_columns(events: DataFrame, deployment: Deployment, *, are_judged: bool
     if are_judged:
         return columns
     for chart, _, limit in rules(deployment):
-        sources = (F.when(~is_exempt(limit, chart), part) for part in _fingerprint(limit.per))
+        sources = (
+            F.when(~is_exempt(limit, chart), part)
+            for part in _fingerprint([*limit.per, *local_start(limit.every)])
+        )
         columns |= zip(source_columns(limit), sources, strict=True)
         if limit.where != ALWAYS:
             columns[condition_column(limit)] = meets_condition(limit, chart, events)
@@ -120,7 +123,7 @@ def tap_into(
     return Tap(extend, partial(_stage, directory, deployment, ids))
 
 
-def _fingerprint(fields: Iterable[str]) -> tuple[Column, Column]:
+def _fingerprint(fields: Sequence[str | Column]) -> tuple[Column, Column]:
     """Returns a hash of 64 bits, and a check of 32 bits from a second hash."""
     check = F.shiftright(F.xxhash64(F.lit(1), *fields), 32).cast("integer")
     return F.xxhash64(*fields), check

@@ -19,8 +19,12 @@ _SCRAMBLE = np.int64(-0x61C8864680B583EB)
 
 
 def source_columns(limit: Limit) -> tuple[str, str]:
-    """Names the hash and the check of an event's `per` values. Limits over the same fields share them."""
-    name = short_hash(" ".join(limit.per), 12)
+    """Names the hash and the check of an event's `per` values. Limits over the same fields share them.
+
+    Under a calendar, they also cover the start of the event's local period.
+    """
+    unit = limit.every.unit if isinstance(limit.every, Calendar) else ""
+    name = short_hash(f"{' '.join(limit.per)}:{unit}", 12)
     return f"_tap_source_{name}", f"_tap_source_check_{name}"
 
 

@@ -6,8 +6,8 @@ import pytest
 from pyspark.sql import functions as F
 
 from hitparade.config.windows import Calendar, LocalZones
-from hitparade.core.clock import DAY, HOUR, YEARS
-from hitparade.ranking.limit_periods import longest, numbers_between, period_number, span_of
+from hitparade.core.clock import DAY, YEARS
+from hitparade.ranking.limit_periods import local_start, numbers_between, period_number, span_of
 
 ZONES = LocalZones(
     "country", (("cl", "America/Santiago"), ("ki", "Pacific/Kiritimati"), ("np", "Asia/Kathmandu"))
@@ -28,8 +28,9 @@ def test_a_period_changes_exactly_at_local_midnight_and_its_span_holds_it(spark,
     )
     numbers = [number for (number,) in frame.select(period_number(calendar)).collect()]
     assert [after - before for before, after in zip(numbers[1::2], numbers[2::2], strict=True)] == [1] * 400
+    starts = [start for (start,) in frame.select(*local_start(calendar)).collect()]
+    assert starts[2::2] == [time for _, time in events[2::2]]
     for (country, time), number in zip(events, numbers, strict=True):
         start, end = span_of(calendar, range(number, number + 1))
         assert start <= time < end
-        assert end - start <= longest(calendar) + 2 * HOUR or time == YEARS.start
         assert list(numbers_between(calendar.local_to(country), time, time)) == [number]

@@ -42,14 +42,14 @@ _CHARTS = {
     "rated": (
         "score: (total + high - low) / (n - 2), by: [country], windows: [all, ring, day], "
         "terms: {total: {sum: stars}, n: {sum: 1}, high: {max: stars}, low: {min: stars}}, "
-        "at_most: {entries: 2, per: lead}, limits: [{per: [user_id], every: week, events: 25}]"
+        "at_most: {entries: 2, per: lead}, limits: [{per: [user_id], every: week, events: 9}]"
     ),
     "varied": "sum: 1, at_most: {entries: 1, per: lead}, by: [country], windows: [all, ring]",
     "fresh": "distinct: genres, eligible: released > as_of - interval 9 hours, windows: [all, ring]",
     "contest": "sum: stars, item: user_id, ties: earliest, every_item: true, windows: [all, day]",
 }
 _WINDOWS = {name: text.split("windows: [")[1].split("]")[0].split(", ") for name, text in _CHARTS.items()}
-_LIMITS = {"plays": (["user_id", "item_id"], "day", 2), "rated": (["user_id"], "week", 25)}
+_LIMITS = {"plays": (["user_id", "item_id"], "day", 2), "rated": (["user_id"], "week", 9)}
 _MOST = {"rated": 2, "varied": 1}
 TOP = 4
 
@@ -151,9 +151,8 @@ def _counting(chart, events, is_changing):
         if event[needed] is None or not _items(chart, event):
             continue
         if per and all(event[name] for name in per) and not is_reversal(event):
-            zone = ZoneInfo(ZONES.get(event["country"], HOME))
-            day = datetime.fromtimestamp(start(every, event["ts"] + 1, event["country"]), zone).date()
-            used[group := (day, *(event[name] for name in per))] += 1
+            period = start(every, event["ts"] + 1, event["country"])
+            used[group := (period, *(event[name] for name in per))] += 1
             if used[group] > allowed:
                 continue
         passing.append(event)

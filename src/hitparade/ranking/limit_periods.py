@@ -1,6 +1,7 @@
 """Numbers the periods of a limit. They are stretches from the epoch on, or local days, weeks or months.
 
-A local period goes by its date, so Monday in Tokyo and Monday in Berlin have one number.
+A local period's number goes by its date. Monday in Tokyo and Monday in Berlin share one, though they are two
+periods, which `local_start` tells apart.
 """
 
 from datetime import date, datetime, time, timedelta
@@ -20,20 +21,25 @@ Every: TypeAlias = Duration | Calendar
 _EPOCH = date(1970, 1, 1)
 _DAYS_AFTER_MONDAY = 3  # The epoch was a Thursday.
 _EARLIEST = YEARS.start + 400 * DAY  # An unset time is often in the year 1, where a calendar overflows.
-_WIDEST_OFFSETS = 26 * HOUR
 
 
 def period_number(every: Every) -> Column:
     """Returns the number of each event's period."""
     if not isinstance(every, Calendar):
         return F.call_function("div", period_start(every), F.lit(every))
-    zone = by_zone(every, F.col(every.local.field) if every.local else None, lambda local: local.timezone)
-    clock = F.unix_micros(F.from_utc_timestamp(F.greatest("ts", at(_EARLIEST)), zone))
-    day = _floor(clock, DAY)
+    day = _first_day(every)
     if every.unit == "month":
-        local = F.date_from_unix_date(day.cast("integer"))
-        return (F.year(local) * 12 + F.month(local) - 1).cast("long")
-    return _floor(day + _DAYS_AFTER_MONDAY, 7) if every.unit == "week" else day
+        return (F.year(day) * 12 + F.month(day) - 1).cast("long")
+    days = F.unix_date(day).cast("long")
+    return _floor(days + _DAYS_AFTER_MONDAY, 7) if every.unit == "week" else days
+
+
+def local_start(every: Every) -> list[Column]:
+    """Returns the instant at which each event's period began, if that depends on its zone."""
+    if not (isinstance(every, Calendar) and every.local):
+        return []
+    midnight = F.timestamp_micros(F.unix_date(_first_day(every)).cast("long") * DAY)
+    return [F.unix_micros(F.to_utc_timestamp(midnight, _zone(every)))]
 
 
 def numbers_between(every: Every, first: Instant, last: Instant) -> range:
@@ -55,7 +61,19 @@ def span_of(every: Every, numbers: range) -> tuple[Instant, Instant]:
 
 def longest(every: Every) -> Duration:
     """Returns how far apart two events of one period can be."""
-    return every.longest + _WIDEST_OFFSETS * bool(every.local) if isinstance(every, Calendar) else every
+    return every.longest if isinstance(every, Calendar) else every
+
+
+def _zone(calendar: Calendar) -> Column:
+    return by_zone(
+        calendar, F.col(calendar.local.field) if calendar.local else None, lambda local: local.timezone
+    )
+
+
+def _first_day(calendar: Calendar) -> Column:
+    clock = F.unix_micros(F.from_utc_timestamp(F.greatest("ts", at(_EARLIEST)), _zone(calendar)))
+    day = F.date_from_unix_date(_floor(clock, DAY).cast("integer"))
+    return day if calendar.unit == "day" else F.trunc(day, calendar.unit)
 
 
 def _floor(number: Column, divisor: int) -> Column:

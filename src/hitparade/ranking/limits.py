@@ -22,7 +22,7 @@ from hitparade.core.clock import HOUR
 from hitparade.ranking.columns import any_of, stacked
 from hitparade.ranking.duplicates import DELIVERY, time_spans, within, without
 from hitparade.ranking.expressions import attempt, value_on
-from hitparade.ranking.limit_periods import Every, numbers_between, period_number, span_of
+from hitparade.ranking.limit_periods import Every, local_start, numbers_between, period_number, span_of
 from hitparade.ranking.pinning import Pins, broadcast_if_few, pin
 from hitparade.ranking.totals import HASH
 
@@ -82,7 +82,7 @@ def claims(
             applies &= reach[limit.every]
         if limit.where != ALWAYS:
             applies &= meets_condition(limit, chart, events)
-        parts = [F.lit(index), period_number(limit.every), *map(F.col, limit.per)]
+        parts = [F.lit(index), period_number(limit.every), *local_start(limit.every), *map(F.col, limit.per)]
         key = [F.array(*(part.cast("string") for part in parts)).alias("_key")] if keys else []
         groups[str(index)] = F.when(applies, F.struct(F.xxhash64(*parts).alias(HASH), *key))
     kept = ["ts", *DELIVERY, *(("event_id", "item_id") if keys else ())]
