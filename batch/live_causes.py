@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 
 from hitparade.batch.live_doubts import Doubt
-from hitparade.config.model import ALL, Chart
+from hitparade.config.chart import Chart
+from hitparade.config.model import ALL
 from hitparade.config.windows import Decay, Fading, Velocity, Window
 from hitparade.lake.reconciliations import MODERATION, SKETCH, UNEXPLAINED
 from hitparade.serving.board import Entry

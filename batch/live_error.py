@@ -8,7 +8,8 @@ from statistics import fmean
 from hitparade.batch.job import Job
 from hitparade.batch.live_causes import Moderated, WrongBoard, causes_of
 from hitparade.batch.live_doubts import find_doubts
-from hitparade.config.model import Deployment, Segment
+from hitparade.config.chart import Segment
+from hitparade.config.model import Deployment
 from hitparade.config.windows import Fading, Window
 from hitparade.core.clock import Instant
 from hitparade.lake.arrivals import remembered_from

@@ -13,7 +13,8 @@ from redis import Redis
 
 from benchmarks.load import Messages
 from benchmarks.workload import CATEGORIES, COUNTRIES
-from hitparade.config.model import ALL, Segment
+from hitparade.config.chart import Segment
+from hitparade.config.model import ALL
 from hitparade.core.clock import MINUTE, SECOND, Duration, Instant, now
 from hitparade.serving.keys import Keys
 

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 import yaml
 
 from benchmarks.load import Messages
+from hitparade.config.chart import Segment
 from hitparade.config.loader import CONF
-from hitparade.config.model import ALL, Segment
+from hitparade.config.model import ALL
 from hitparade.core.clock import DAY, HOUR, MINUTE, SECOND, Duration, Instant
 from hitparade.devstack.demo.traffic import Traffic
 

@@ -17,7 +17,8 @@ from pyspark.sql.pandas.types import to_arrow_type
 from pyspark.sql.types import StructType
 
 from hitparade.config.catalog import event_attributes
-from hitparade.config.model import ALWAYS, Deployment
+from hitparade.config.chart import ALWAYS
+from hitparade.config.model import Deployment
 from hitparade.config.windows import Calendar
 from hitparade.ranking.catalog import attribute_values
 from hitparade.ranking.contributions import dimension_text, extras

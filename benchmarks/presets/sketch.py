@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hitparade.config.model import ALWAYS, ONE, Chart
+from hitparade.config.chart import ALWAYS, ONE, Chart
 from hitparade.config.windows import AllTime, Window
 from hitparade.devstack.demo.chance import Integers, draw_zipf, numbered
 from hitparade.ranking.terms import terms_of

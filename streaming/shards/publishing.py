@@ -8,7 +8,8 @@ from decimal import Decimal
 import numpy as np
 import pyarrow as pa
 
-from hitparade.config.model import Deployment, Segment
+from hitparade.config.chart import Segment
+from hitparade.config.model import Deployment
 from hitparade.config.windows import Window
 from hitparade.core.clock import SECOND
 from hitparade.core.formatting import digits

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hitparade.config.model import ALL, Chart
+from hitparade.config.chart import Chart
+from hitparade.config.model import ALL
 from hitparade.ranking.segments import SEPARATOR
 from hitparade.ranking.totals import Numbers, merger
 from hitparade.schemas.tables import LIMBS

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from hitparade.config.model import ALWAYS, Deployment, Limit
+from hitparade.config.chart import ALWAYS, Limit
+from hitparade.config.model import Deployment
 from hitparade.config.spelling import short_hash
 from hitparade.config.windows import Calendar
 from hitparade.core.clock import HOUR

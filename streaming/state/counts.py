@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from hitparade.config.model import Limit
+from hitparade.config.chart import Limit
 from hitparade.config.windows import Calendar
 from hitparade.core.clock import HOUR, Instant
 from hitparade.ranking.limit_periods import Every, span_of

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hitparade.config.model import Chart
+from hitparade.config.chart import Chart
 from hitparade.config.windows import Span
 from hitparade.ranking.terms import Term
 from hitparade.ranking.totals import Numbers

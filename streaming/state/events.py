@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hitparade.config.model import ALL, Chart, Deployment
+from hitparade.config.chart import Chart
+from hitparade.config.model import ALL, Deployment
 from hitparade.config.windows import Fading, Rolling, Span, Window
 from hitparade.ranking import limbs
 from hitparade.ranking.formulas import term_limbs

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from hitparade.config.model import Formula, FormulaTerm
+from hitparade.config.chart import Formula, FormulaTerm
 from hitparade.ranking import limbs
 from hitparade.ranking.formulas import formula_scores
 from hitparade.ranking.totals import HIGHEST, Numbers

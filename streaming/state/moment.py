@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hitparade.config.model import Chart, Deployment
+from hitparade.config.chart import Chart
+from hitparade.config.model import Deployment
 from hitparade.config.periods import Period
 from hitparade.config.windows import Rolling, Window
 from hitparade.core.clock import Instant

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from hitparade.config.model import Deployment, Segment
+from hitparade.config.chart import Segment
+from hitparade.config.model import Deployment
 from hitparade.config.windows import Window
 from hitparade.ranking import limbs
 from hitparade.ranking.listing import list_picks

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hitparade.config.model import Chart, Deployment, Segment
+from hitparade.config.chart import Chart, Segment
+from hitparade.config.model import Deployment
 from hitparade.config.windows import Calendar, Window
 from hitparade.core.clock import Instant
 from hitparade.ranking.rendering import Rendered, within_caps

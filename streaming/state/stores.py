@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Iterator
 import numpy as np
 import pyarrow as pa
 
-from hitparade.config.model import Chart, Deployment
+from hitparade.config.chart import Chart
+from hitparade.config.model import Deployment
 from hitparade.config.windows import Calendar, Rolling, Window
 from hitparade.ranking.totals import Numbers
 from hitparade.streaming.state.distinct import DistinctStore

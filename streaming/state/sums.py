@@ -14,7 +14,8 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from hitparade.config.model import ONE, Chart, Deployment, Segment
+from hitparade.config.chart import ONE, Chart, Segment
+from hitparade.config.model import Deployment
 from hitparade.config.windows import Calendar, Decay, Fading, Rolling, Span, Velocity, Window
 from hitparade.ranking.listing import SMALLEST, list_sums
 from hitparade.ranking.market import market_terms

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from hitparade.cli.options.ranges import read_range
+from hitparade.config.chart import Measure
 from hitparade.config.loader import load_deployment, parse_deployment
-from hitparade.config.model import Measure
 from hitparade.config.spelling import SPELLING
 from hitparade.core.clock import HOUR
 from hitparade.core.errors import InputError

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from hitparade.config.model import Limit, Segment
+from hitparade.config.chart import Limit, Segment
 from hitparade.core.clock import HOUR, MINUTE, SECOND
 from hitparade.ranking import limbs
 from hitparade.ranking.listing import list_sums

@@ -12,7 +12,8 @@ from typing import NamedTuple
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from hitparade.config.model import ALL, Chart, Deployment
+from hitparade.config.chart import Chart
+from hitparade.config.model import ALL, Deployment
 from hitparade.config.windows import Fading, Window
 from hitparade.core.clock import Instant
 from hitparade.lake.catalog import current_revision

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from hitparade.config.model import ALL, Chart
+from hitparade.config.chart import Chart
+from hitparade.config.model import ALL
 from hitparade.config.windows import Decay, Window
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.read_only import ReadOnlyLake

@@ -8,7 +8,8 @@ from pyspark.sql import functions as F
 
 from hitparade.analysis.scoring import Scoring, broken_rule, take_apart
 from hitparade.analysis.verdicts import Group, judge
-from hitparade.config.model import Chart, Deployment, Duplicates, Segment
+from hitparade.config.chart import Chart, Segment
+from hitparade.config.model import Deployment, Duplicates
 from hitparade.config.windows import Window
 from hitparade.core.clock import Instant
 from hitparade.lake.arrivals import remembered_from

@@ -8,7 +8,8 @@ from typing import Any
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from hitparade.config.model import ALWAYS, Chart, Deployment, Field, Segment
+from hitparade.config.chart import ALWAYS, Chart, Segment
+from hitparade.config.model import Deployment, Field
 from hitparade.core.clock import Instant
 from hitparade.ranking.contributions import contributions
 from hitparade.ranking.duplicates import DELIVERY

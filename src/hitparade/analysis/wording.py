@@ -6,7 +6,7 @@ from typing import Any
 
 from hitparade.analysis.explain import Explanation
 from hitparade.analysis.verdicts import Delivery, Group
-from hitparade.config.model import Chart
+from hitparade.config.chart import Chart
 from hitparade.config.windows import Decay, Fading, Velocity, Window
 from hitparade.core.clock import HOUR, format_instant
 from hitparade.core.console import counted, printable

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from hitparade.config.catalog import attributes
+from hitparade.config.chart import Chart
 from hitparade.config.document import Located, YamlMapping
-from hitparade.config.model import Chart, Field
+from hitparade.config.model import Field
 from hitparade.config.windows import Fading, Rolling, Velocity
 
 _LEADERBOARD_NAMES = ("season", "exact", "percentile", "period_end")

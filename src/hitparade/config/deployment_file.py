@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, field_validator
 
 from hitparade.config.airflow import AirflowSettings
 from hitparade.config.catalog import attributes
+from hitparade.config.chart import Chart
 from hitparade.config.document import YamlMapping, as_plain, parse_yaml
 from hitparade.config.gates import GatesOrOff
 from hitparade.config.kafka import KafkaSettings
@@ -21,7 +22,6 @@ from hitparade.config.markers import NO_REPEATS, NONE_IF_EMPTY, Keyword, ReadAs,
 from hitparade.config.model import (
     BUILT_IN_FIELDS,
     DEFAULT_ENCODING,
-    Chart,
     Deployment,
     Duplicates,
     FillDown,

@@ -4,9 +4,9 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+from hitparade.config.chart import Segment
 from hitparade.config.document import as_mapping, as_text
 from hitparade.config.markers import NO_REPEATS, ReadAs
-from hitparade.config.model import Segment
 from hitparade.config.read_windows import BoardLength
 from hitparade.config.section import Reading, Section, default, require_known
 from hitparade.config.segments import find_segment

@@ -8,10 +8,11 @@ from typing import Annotated, Literal, TypeAlias, get_args
 
 from pydantic import BeforeValidator
 
+from hitparade.config.chart import Chart
 from hitparade.config.document import YamlMapping, as_mapping
 from hitparade.config.kafka import TopicName
 from hitparade.config.markers import NO_REPEATS, NONE_IF_EMPTY, Keyword, ReadAs, matching, rule
-from hitparade.config.model import ALL, Chart
+from hitparade.config.model import ALL
 from hitparade.config.popular import PUBLIC
 from hitparade.config.section import Reading, ReadSoFar, Section, default, require_known
 from hitparade.config.segments import as_published

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hitparade.config.model import Chart, Deployment
+from hitparade.config.chart import Chart
+from hitparade.config.model import Deployment
 from hitparade.config.windows import AllTime, Calendar, Seasons, Window
 from hitparade.core.clock import Instant
 

@@ -7,14 +7,9 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 from hitparade.config.catalog import attributes
-from hitparade.config.chart_checks import check_chart
-from hitparade.config.document import Located, YamlMapping, as_text
-from hitparade.config.formulas import terms_in
-from hitparade.config.markers import Keyword, ReadAs, matching, or_word, rule
-from hitparade.config.model import (
+from hitparade.config.chart import (
     ALWAYS,
     ONE,
-    SET_TYPES,
     AtMost,
     Chart,
     EveryItem,
@@ -24,6 +19,11 @@ from hitparade.config.model import (
     Limit,
     Measure,
 )
+from hitparade.config.chart_checks import check_chart
+from hitparade.config.document import Located, YamlMapping, as_text
+from hitparade.config.formulas import terms_in
+from hitparade.config.markers import Keyword, ReadAs, matching, or_word, rule
+from hitparade.config.model import SET_TYPES
 from hitparade.config.read_fields import FieldName, FieldNames, field_of_type
 from hitparade.config.read_windows import BoardLength
 from hitparade.config.section import Reading, ReadSoFar, Section, default, one_of

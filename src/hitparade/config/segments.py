@@ -4,7 +4,8 @@ import unicodedata
 from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
 
-from hitparade.config.model import ALL, Chart, Field, FieldType, Segment
+from hitparade.config.chart import Chart, Segment
+from hitparade.config.model import ALL, Field, FieldType
 
 _BOOLEANS = {"1": "true", "yes": "true", "0": "false", "no": "false"}
 

@@ -25,7 +25,8 @@ from hitparade.config.windows import (
 )
 
 if TYPE_CHECKING:
-    from hitparade.config.model import Chart, Deployment, Expression, Limit
+    from hitparade.config.chart import Chart, Expression, Limit
+    from hitparade.config.model import Deployment
 
 
 def short_hash(text: str, digits: int = 16) -> str:

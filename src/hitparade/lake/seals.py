@@ -4,7 +4,8 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from hitparade.config.model import Chart, Deployment
+from hitparade.config.chart import Chart
+from hitparade.config.model import Deployment
 from hitparade.config.spelling import FIRST_SPELLING, SPELLING
 from hitparade.core.clock import Instant, format_instant, to_datetime, to_instant
 from hitparade.core.console import warn

@@ -12,7 +12,8 @@ from functools import reduce
 from pyspark.sql import Column, DataFrame, GroupedData
 from pyspark.sql import functions as F
 
-from hitparade.config.model import Chart, Deployment
+from hitparade.config.chart import Chart
+from hitparade.config.model import Deployment
 from hitparade.config.windows import Rolling
 from hitparade.ranking.columns import (
     any_of,

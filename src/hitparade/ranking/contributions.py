@@ -10,7 +10,8 @@ from collections.abc import Callable, Mapping
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.config.model import ALL, Chart, Deployment, Field
+from hitparade.config.chart import Chart
+from hitparade.config.model import ALL, Deployment, Field
 from hitparade.core.clock import SECOND
 from hitparade.ranking.columns import any_of, on_charts, plain_digits, stacked, switch
 from hitparade.ranking.expressions import VALUE, term_values, value_on

@@ -10,7 +10,8 @@ from functools import reduce
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.config.model import Deployment, Segment
+from hitparade.config.chart import Segment
+from hitparade.config.model import Deployment
 from hitparade.config.periods import Period
 from hitparade.ranking.aggregate import pick_charts, pick_columns, sum_charts, winner
 from hitparade.ranking.columns import any_of, at, on_charts, switch

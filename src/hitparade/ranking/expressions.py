@@ -9,7 +9,8 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import BooleanType, DataType, NumericType
 
 from hitparade.config.catalog import attributes
-from hitparade.config.model import DELETED, Chart, Deployment, Expression
+from hitparade.config.chart import Chart, Expression
+from hitparade.config.model import DELETED, Deployment
 from hitparade.core.errors import InputError, unknown
 from hitparade.ranking.columns import any_of
 from hitparade.schemas.events import HELD, SQL_TYPES

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
+from hitparade.config.chart import Chart, Formula
 from hitparade.config.formulas import evaluate
-from hitparade.config.model import Chart, Formula
 from hitparade.ranking import limbs
 from hitparade.ranking.columns import on_charts, switch
 from hitparade.ranking.totals import Numbers

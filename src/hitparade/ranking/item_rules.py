@@ -5,7 +5,8 @@ from typing import NamedTuple
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.config.model import ALWAYS, Deployment
+from hitparade.config.chart import ALWAYS
+from hitparade.config.model import Deployment
 from hitparade.core.clock import Instant
 from hitparade.ranking.catalog import charted_attributes
 from hitparade.ranking.columns import at, on_charts, stacked

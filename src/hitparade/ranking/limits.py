@@ -16,7 +16,8 @@ from typing import NamedTuple, TypeAlias
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from hitparade.config.model import ALWAYS, Chart, Deployment, Limit
+from hitparade.config.chart import ALWAYS, Chart, Limit
+from hitparade.config.model import Deployment
 from hitparade.config.windows import Calendar
 from hitparade.core.clock import HOUR
 from hitparade.ranking.columns import any_of, stacked

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hitparade.config.model import Chart, Deployment, Segment
+from hitparade.config.chart import Chart, Segment
+from hitparade.config.model import Deployment
 from hitparade.config.windows import Velocity, Window
 from hitparade.ranking.limbs import EXACT
 from hitparade.ranking.market import rest_of_board

@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.config.model import Deployment, Segment
+from hitparade.config.chart import Segment
+from hitparade.config.model import Deployment
 from hitparade.config.windows import Window
 from hitparade.ranking import limbs
 from hitparade.ranking.aggregate import formula_charts, pick_charts, sum_charts, winner

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.config.model import ALL, DELETED, Chart
+from hitparade.config.chart import Chart
+from hitparade.config.model import ALL, DELETED
 from hitparade.config.windows import Window
 from hitparade.ranking.columns import at, switch
 from hitparade.ranking.expressions import IS_VOID, attempt

@@ -6,7 +6,8 @@ Events are sealed when retention removes them from the log, and only their stand
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.config.model import ONE, Deployment
+from hitparade.config.chart import ONE
+from hitparade.config.model import Deployment
 from hitparade.config.windows import Velocity
 from hitparade.ranking.columns import on_charts
 from hitparade.ranking.terms import FadedSum

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.config.model import ALL, Chart, Deployment, Segment
+from hitparade.config.chart import Chart, Segment
+from hitparade.config.model import ALL, Deployment
 from hitparade.ranking.columns import on_charts
 from hitparade.ranking.contributions import ranked_item
 

@@ -13,7 +13,8 @@ from typing import TypeAlias
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from hitparade.config.model import Chart, Deployment
+from hitparade.config.chart import Chart
+from hitparade.config.model import Deployment
 from hitparade.config.windows import Calendar, Decay, Span, Velocity, Window
 from hitparade.core.clock import Duration, Instant
 from hitparade.ranking.columns import Constant, at, between, varying

@@ -5,7 +5,8 @@ from typing import cast
 
 from redis import Redis
 
-from hitparade.config.model import Deployment, Segment
+from hitparade.config.chart import Segment
+from hitparade.config.model import Deployment
 from hitparade.core.clock import SECOND, now
 from hitparade.serving.addresses import Address
 from hitparade.serving.connection import connect

@@ -3,7 +3,8 @@
 import random
 from dataclasses import dataclass
 
-from hitparade.config.model import Deployment, Segment
+from hitparade.config.chart import Segment
+from hitparade.config.model import Deployment
 from hitparade.core.clock import Instant
 from hitparade.serving.baselines import Baselines
 from hitparade.serving.board import Entry, boundary_of, parse_entries, position_of

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 from redis import RedisError
 
-from hitparade.config.model import EveryItem
+from hitparade.config.chart import EveryItem
 from hitparade.schemas.entries import HIDDEN, as_member, is_listed
 from hitparade.serving.connection import connect, load_functions
 from hitparade.serving.leaderboards import writer

@@ -12,7 +12,8 @@ from hitparade.analysis.snapshots import board_at, last_run
 from hitparade.analysis.wording import as_record, as_text
 from hitparade.cli.options.words import read_board, read_item, read_time
 from hitparade.cli.sessions import spark_over
-from hitparade.config.model import Deployment, Segment
+from hitparade.config.chart import Segment
+from hitparade.config.model import Deployment
 from hitparade.config.windows import Fading, Window
 from hitparade.core.clock import Instant, this_second
 from hitparade.core.console import note, progress, warn

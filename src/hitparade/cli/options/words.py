@@ -3,7 +3,8 @@
 from argparse import Namespace
 from collections.abc import Collection, Mapping
 
-from hitparade.config.model import Chart, Deployment
+from hitparade.config.chart import Chart
+from hitparade.config.model import Deployment
 from hitparade.config.segments import find_segment
 from hitparade.config.windows import Window
 from hitparade.core.clock import Instant, format_instant, now, parse_instant, to_datetime

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.config.model import Deployment, EveryItem
+from hitparade.config.chart import EveryItem
+from hitparade.config.model import Deployment
 from hitparade.core.errors import UnavailableError
 from hitparade.ranking.entries import LEADERBOARD, read_leaderboard
 from hitparade.ranking.pinning import Pins

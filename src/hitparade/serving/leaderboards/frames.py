@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from hitparade.config.model import Chart, Deployment
+from hitparade.config.chart import Chart
+from hitparade.config.model import Deployment
 from hitparade.core.errors import UnavailableError
 from hitparade.events.arrays import gathered
 from hitparade.ranking.entries import LEADERBOARD

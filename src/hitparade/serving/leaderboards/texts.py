@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hitparade.config.model import Chart
+from hitparade.config.chart import Chart
 from hitparade.schemas.entries import BEFORE_FIELDS, HIDDEN, UNLISTED
 
 _BEFORE_YEAR_ONE = 2**56
