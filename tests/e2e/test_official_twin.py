@@ -11,6 +11,10 @@ from support.site import iso, parse_boards
 from support.ticks import appended, ticking
 
 BOTH_RULES = pytest.mark.parametrize("is_changing", [False, True])
+LONG_RULES = pytest.mark.parametrize(
+    "is_changing",
+    [pytest.param(False, marks=pytest.mark.release), pytest.param(True, marks=pytest.mark.slow)],
+)
 
 
 def begin(site, settings="", **options):
@@ -50,8 +54,7 @@ def by_chart(boards):
     return {(*key[:2], *key[:1:-1]): entries for key, entries in boards.items()}
 
 
-@pytest.mark.slow
-@BOTH_RULES
+@LONG_RULES
 def test_each_batch_run_continues_the_last_and_closes_each_zone_at_its_midnight(site, is_changing):
     begin(site, is_changing=is_changing)
     delivered = []
@@ -84,8 +87,7 @@ def test_each_batch_run_continues_the_last_and_closes_each_zone_at_its_midnight(
     assert site.reconciled("drifted_totals", "repaired_items") == (0, 0)
 
 
-@pytest.mark.slow
-@BOTH_RULES
+@LONG_RULES
 def test_ticks_on_three_shards_continue_each_other_and_the_boundary(site, spark, is_changing):
     """Ticks judge limits by arrival, so the charts with limits are compared only after a batch run."""
     begin(site, "stream: {shards: 3}", is_changing=is_changing)

@@ -100,13 +100,13 @@ def _stop_servers(demo: Home) -> None:
 
 def _load_history(spark: SparkSession, lake: Lake, plot: Plot, seed: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        pq.write_table(plot.history(seed, this_second()), history := Path(folder) / "history.parquet")
-        with stage([history], lake.deployment) as staged:
-            load_files(spark, staged, lake)
         if plot.catalog:
             pq.write_table(plot.catalog(seed, this_second()), catalog := Path(folder) / "catalog.parquet")
             with stage_catalog(str(catalog), lake.deployment, Path(folder)) as staged:
                 load_catalog(spark, staged, lake, replaces=True)
+        pq.write_table(plot.history(seed, this_second()), history := Path(folder) / "history.parquet")
+        with stage([history], lake.deployment) as staged:
+            load_files(spark, staged, lake)
 
 
 def _stream(spark: SparkSession, lake: Lake, demo: Home, plot: Plot, seed: int, seconds: int | None) -> None:
