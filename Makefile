@@ -63,7 +63,7 @@ bench-files: install $(EXTRAS) ## Measure the reading of files at two sizes, bes
 bench-http: install $(EXTRAS) ## Measure one worker of the service with wrk, in five minutes
 	$(BIN)/python -m benchmarks.http.run $(ARGS)
 
-bench-presets: install $(EXTRAS) ## Measure a sketch, limits, 100,000 scopes and the music preset, in half an hour
+bench-presets: install $(EXTRAS) ## Measure a sketch, limits, 100,000 scopes, music and refunds, in half an hour
 	$(BIN)/python -m benchmarks.presets.run $(ARGS)
 
 bench-lookups: install $(EXTRAS) ## Measure ranks among 5 million players, and counters, in forty minutes

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.functions import ArrowUDFType, arrow_udf
+from pyspark.sql.pandas.functions import arrow_udf
 from pyspark.sql.pandas.types import to_arrow_type
 from pyspark.sql.types import StructType
 
@@ -110,7 +110,12 @@ def tap_into(
             return events.withColumns(chart_columns(events, deployment, are_judged=False))
         kinds = ", ".join(f"`{name}` {SQL_TYPES[deployment.fields[name].type]}" for name in names)
         kind = StructType.fromDDL(f"listed struct<{kinds}>, was_looked_up boolean")
-        look_up = arrow_udf(partial(_look_up, directory, to_arrow_type(kind)), kind, ArrowUDFType.SCALAR)
+        arrow_kind = to_arrow_type(kind)
+
+        @arrow_udf(kind)
+        def look_up(items: pa.Array, hashes: pa.Array) -> pa.Array:
+            return _look_up(directory, arrow_kind, items, hashes)
+
         found = events.withColumn("_found", look_up("item_id", F.xxhash64("item_id")))
         values = attribute_values({name: F.col("_found")["listed"][name] for name in names}, deployment)
         # The log keeps the event's own values.

@@ -385,3 +385,22 @@ def test_the_reference_is_shown_and_where_reads_are_private_asks_for_the_token(p
         expect(names(page)).to_have_text(SALES)
         page.goto("about:blank")  # before the service stops
     excuse(errors, 401)
+
+
+def test_a_board_of_a_period_shows_each_entrys_last_rank_and_peak(browser, spark, stack, tmp_path):
+    definition = "windows: {day: {calendar: day}}\ncharts: {listeners: {distinct: user_id}}\ngates: off"
+    site = Site(f"radio-{tmp_path.name[-1]}", tmp_path, stack, definition)
+    today = NOON + 86_400
+    plays = [("a", NOON, 2), ("b", NOON, 1), ("b", today, 3), ("c", today, 2), ("a", today, 1)]
+    with in_home(spark, stack):
+        site.load(
+            [{"item_id": item, "ts": ts, "user_id": n} for item, ts, users in plays for n in range(users)]
+        )
+        site.hourly(NOON + 60)
+        site.hourly(today + 60)
+        with serving(site) as http, browser.new_context() as context:
+            (page := context.new_page()).goto(str(http.base_url))
+            expect(page.locator("#rows .volume")).to_have_text(
+                ["Last period 2 · Peak 1", "New entry", "Last period 1 · Peak 1"]
+            )
+            expect(page.locator("#caption")).to_contain_text("Ranked by unique count")
