@@ -112,10 +112,11 @@ def tap_into(
         kind = StructType.fromDDL(f"listed struct<{kinds}>, was_looked_up boolean")
         arrow_kind = to_arrow_type(kind)
 
-        @arrow_udf(kind)
-        def look_up(items: pa.Array, hashes: pa.Array) -> pa.Array:
+        def listed(items: pa.Array, hashes: pa.Array) -> pa.Array:
             return _look_up(directory, arrow_kind, items, hashes)
 
+        # Spark reads the kind of function from its annotations, and warns if it is told as well.
+        look_up = arrow_udf(listed, kind)  # type: ignore[call-overload]
         found = events.withColumn("_found", look_up("item_id", F.xxhash64("item_id")))
         values = attribute_values({name: F.col("_found")["listed"][name] for name in names}, deployment)
         # The log keeps the event's own values.

@@ -78,7 +78,7 @@ def test_churn_blocks_if_told_to_and_a_blocked_definition_does_not_take_over(sit
     monkeypatch.setattr(
         hourly,
         "rank",
-        lambda *given, hidden: ranked(*given).selectExpr(
+        lambda *given, **named: ranked(*given, **named).selectExpr(
             "chart", "window", "shop", "'[[2]]' _top", "_counts"
         ),
     )

@@ -40,12 +40,10 @@ def test_runs_publish_finals_and_attributes_and_an_erasure_takes_people_out_of_b
     with Client(site.name, site.home.redis_url) as client, serving(site) as http:
         final = client.top("plays", "day", period="previous")
         assert (final.period, final.top[1].attributes) == ("2025-01-02", {"artist": "zoe.q"})
-        assert [each.attributes for each in client.leaders("best", "day").top] == [
-            {"artist": "zoe.q"},
-            {"artist": "Bo"},
-        ]
-        assert http.get("/v1/leaderboards/best/rank?player=b").json()["attributes"] == {"artist": "Bo"}
-        assert answer(site, "leaderboard", "best", "day")["top"][1]["attributes"] == {"artist": "Bo"}
+        first, second = ({"artist": artist, "ts": day(3, 1)} for artist in ("zoe.q", "Bo"))
+        assert [each.attributes for each in client.leaders("best", "day").top] == [first, second]
+        assert http.get("/v1/leaderboards/best/rank?player=b").json()["attributes"] == second
+        assert answer(site, "leaderboard", "best", "day")["top"][1]["attributes"] == second
         assert http.get("/v1/charts?chart=plays&window=day&period=previous&k=1").json()["next_cursor"]
         wait_for(lambda: site.redis.keys(f"{site.name}:pinned:*"), "the paged board's copy")
     assert {"redis finals", "redis pinned", "redis {attributes}"} <= traces(site, "zoe.q")
