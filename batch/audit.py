@@ -1,6 +1,7 @@
 """The nightly audit finds every duplicate in the log, recounts the all-time totals, and repairs any drift.
 
-It compares only all-time sums. An item that is repaired is recomputed in all its charts and windows.
+It compares the all-time sums of all items, and every other window and measure of a share of them. An item
+that is repaired is recomputed in all its charts and windows.
 """
 
 from collections.abc import Iterable
@@ -19,24 +20,25 @@ from hitparade.batch.day_totals import (
     running_totals,
     stored_days,
 )
+from hitparade.batch.duplicate_audit import search_duplicates
 from hitparade.batch.job import Job
-from hitparade.batch.reinstatement import wrongly_excluded
+from hitparade.batch.window_audit import drifted_items
 from hitparade.core.clock import DAY
 from hitparade.lake.reconciliations import UNEXPLAINED, Drift, read_reconciliations
 from hitparade.lake.runs import Run, read_runs
 from hitparade.ranking.aggregate import sum_charts
-from hitparade.ranking.columns import on_charts
+from hitparade.ranking.columns import any_of, between, on_charts, union
 from hitparade.ranking.contributions import contributions
-from hitparade.ranking.duplicates import DELIVERY, dated_near, without
+from hitparade.ranking.duplicates import DELIVERY, dated_near
 from hitparade.ranking.judging import rejudge
 from hitparade.ranking.limits import after_verdicts
 from hitparade.ranking.pinning import Pins
-from hitparade.ranking.standings import Advance, Standings, all_duplicates, counted_events, recompute_items
+from hitparade.ranking.standings import Advance, Standings, counted_events, recompute_items
 from hitparade.ranking.terms import covered_by
-from hitparade.schemas.marks import Mark, Revision
+from hitparade.schemas.marks import Revision
 
 SMALL_LOG_BYTES = 500_000_000
-"""Up to this size, every day is recounted every night."""
+"""Up to this size, every day and every item is recounted every night."""
 
 _NIGHTS_PER_ROUND = 7
 
@@ -56,43 +58,54 @@ def audit(job: Job, step: Advance, events: DataFrame, revision: Revision, pins: 
     mark = step.standings.mark
     sealed = job.sealed(step.standings.mark.as_of)
     assert step.found is not None
-    duplicates = pins.adopt(all_duplicates(events, job.deployment, sealed))
-    missed = pins.add(without(duplicates, running.duplicates))
+    last, nights = last_audit(job)
+    is_large = job.lake.size("events") > SMALL_LOG_BYTES
+    is_alike = last and (last.definition, last.revision) == (job.deployment.definition, revision)
+    # On a usual night, all that the last audit found still holds for the events up to its mark.
+    since = last.mark if last and is_alike and is_large and not full else None
+    duplicates, missed, reinstated = search_duplicates(
+        job, running, events, sealed, pins, since=since, is_large=is_large
+    )
     found = step.found.unionByName(missed)
     verdicts = step.verdicts
-    reinstated = wrongly_excluded(running.duplicates, duplicates, events, pins)
     causes = {"duplicates": missed.unionByName(reinstated)}
     changed = found.select("ts").union(reinstated.select("ts"))
+    stored = stored_days(job) if since else None
+    turns = stored.in_turn(since) if stored and since else []
+    touched = None
+    if since and stored:
+        is_due = ~covered_by(since) | any_of(between(day * DAY, (day + 1) * DAY) for day in turns)
+        touched = changed.union(events.where(is_due).select("ts"))
     flipped = rejudge(
-        running.limited, events, duplicates, None, job.deployment, sealed.mark if sealed else None
+        running.limited, events, duplicates, touched, job.deployment, sealed.mark if sealed else None
     )
     if flipped is not None and verdicts is not None:
         verdicts = verdicts.unionByName(pins.adopt(flipped))
         causes["limits"] = flipped
         changed = changed.union(verdicts.select("ts"))
-    standings = Standings(
-        mark, running.rows, duplicates.drop("item_id"), after_verdicts(running.limited, flipped)
-    )
-    last, nights = last_audit(job)
+    standings = Standings(mark, running.rows, duplicates, after_verdicts(running.limited, flipped))
     changes = changes_since(job, last.mark if last else None, mark, events, changed)
 
     audited_days = 0
     drifted = pins.add(found.limit(0).select("item_id", F.lit(Decimal(0)).alias("drift")))
     unexplained = drifted
     if sum_charts(job.deployment):
-        is_partial = last and (last.definition, last.revision) == (job.deployment.definition, revision)
-        due = _due_days(job, last.mark, changes, nights, sealed) if last and is_partial and not full else None
+        due = {*turns, *stored.changed(since, changes, sealed)} if stored and since else None
         expected = _expected_drift(job, running, standings, causes.values(), events, pins)
         # Drift that nothing explains may lie in a stored day, and not in the running totals.
         for days in [None] if due is None else [due, None]:
-            audited_days = recount_days(job, days, events, standings.excluded, mark, sealed)
+            turn = turns[-1] if turns else 0
+            audited_days = recount_days(job, days, events, standings.excluded, mark, sealed, turn)
             drifted = pins.add(_differences(job, running, sealed))
             unexplained = drifted if expected is None else pins.add(_drift_by_key(job, drifted, expected))
             if unexplained.isEmpty():
                 break
 
     ((totals, amount),) = drifted.agg(F.count("*"), F.sum(F.abs("drift"))).collect()
-    causes[UNEXPLAINED] = unexplained
+    is_in_turn = F.pmod(F.xxhash64("item_id"), F.lit(_NIGHTS_PER_ROUND)) == nights % _NIGHTS_PER_ROUND
+    chosen = is_in_turn if is_large and not full else F.lit(True)
+    others = drifted_items(running, events, sealed, job.deployment, chosen)
+    causes[UNEXPLAINED] = union([unexplained, *others], "item_id")
     suspects = (frame.select("item_id", F.lit(name).alias("cause")) for name, frame in causes.items())
     items = pins.add(reduce(DataFrame.union, suspects).distinct())
     ((repaired, names),) = items.agg(F.count_distinct("item_id"), F.collect_set("cause")).collect()
@@ -109,21 +122,6 @@ def last_audit(job: Job) -> tuple[Run | None, int]:
         row["run"] for row in read_reconciliations(job.lake) if row["run"] and row["kind"] == "nightly"
     ]
     return next((run for run in read_runs(job.lake) if run.number in numbers[-1:]), None), len(numbers)
-
-
-def _due_days(
-    job: Job, last: Mark, changes: list[LogChange], night: int, sealed: Standings | None
-) -> set[int] | None:
-    """Returns the days to recount, or None for all of them.
-
-    They are those that changed, were open at the last audit or were sealed, and this night's share of the
-    rest.
-    """
-    if job.lake.size("events") <= SMALL_LOG_BYTES or (stored := stored_days(job)) is None:
-        return None
-    share = {day for day in stored if (day - night) % _NIGHTS_PER_ROUND == 0 or day >= last.as_of // DAY}
-    gone = {day for day in stored if sealed and day * DAY < sealed.mark.as_of}
-    return {last.as_of // DAY, *share, *gone, *(change.ts // DAY for change in changes)}
 
 
 def _differences(job: Job, running: Standings, sealed: Standings | None) -> DataFrame:

@@ -210,9 +210,8 @@ class _FullRun:
         self._store(step, boards)
         has_repairs = bool(record.drift and record.drift.repaired_items)
         run = Run(next_run_number(lake), self._mark, deployment.definition, self._version, None, has_repairs)
-        leaderboards = LeaderboardBuilder(job, self._generation, redis_url)
-        unrevised = not (self._audited or self._is_revised)
-        leaderboards.build(run, step, self._events, moderation, self._boundary if unrevised else None)
+        leaderboards = LeaderboardBuilder(job, self._generation, redis_url, step, self._events, moderation)
+        leaderboards.build(run, self._boundary, is_corrected=has_repairs or self._is_revised)
         generation = claim_generation(lake, self._generation)
         # The sample is taken first, since the stream adopts the boundary as soon as the run is recorded.
         sample = sample_live_boards(redis_url, deployment, generation)

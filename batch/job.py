@@ -39,8 +39,8 @@ class Job:
     def turn(self) -> AbstractContextManager[None]:
         return self.lake.lock("batch", "Another batch run")
 
-    def read(self, table: str) -> DataFrame:
-        return read_table(self.spark, self.lake, table)
+    def read(self, table: str, version: int | None = None) -> DataFrame:
+        return read_table(self.spark, self.lake, table, version)
 
     def events(self, revision: Revision) -> DataFrame:
         return read_log(self.spark, self.lake, revision)

@@ -14,7 +14,7 @@ from hitparade.core.clock import HOUR
 from hitparade.lake.arrivals import forgotten_up_to, remembered_from
 from hitparade.lake.reading import ReadableLake
 from hitparade.lake.reconciliations import DUPLICATES, LIMITS, REVERSALS
-from hitparade.ranking.columns import id_table
+from hitparade.ranking.columns import HASH, id_table
 from hitparade.ranking.contributions import contributions, ranked_item
 from hitparade.ranking.duplicates import DELIVERY, dated_near, without
 from hitparade.ranking.limit_periods import longest
@@ -23,7 +23,6 @@ from hitparade.ranking.pinning import Pins
 from hitparade.ranking.reasons import arrived_after
 from hitparade.ranking.standings import Standings, may_be_copy
 from hitparade.ranking.terms import covered_by
-from hitparade.ranking.totals import HASH
 from hitparade.ranking.zones import board_zone, in_span
 from hitparade.schemas.marks import Mark
 

@@ -5,21 +5,29 @@ Their content does not depend on the order of the runs.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.batch.job import Job
+from hitparade.batch.previous_ranks import with_previous_ranks
 from hitparade.batch.restatements import restate
-from hitparade.config.model import ALL, Deployment
+from hitparade.config.model import Deployment
 from hitparade.core.clock import Instant
+from hitparade.lake.arrivals import files_holding
+from hitparade.lake.arrow_files import append_arrow
 from hitparade.lake.frames import as_rows_of, delta_writer, sql_time
 from hitparade.lake.runs import read_runs, snapshot_times
+from hitparade.ranking.board_texts import as_entries
 from hitparade.ranking.columns import any_of, at, switch
-from hitparade.ranking.rank import entries
+from hitparade.ranking.listing import board_columns
+from hitparade.ranking.rank import listed_entries
 from hitparade.ranking.zones import board_zone, is_closing, span_start
 from hitparade.schemas.marks import Mark
-from hitparade.schemas.tables import columns
+
+_ENTRY_BYTES = 25
+_TEXT_PER_FILE = 2_000_000 * _ENTRY_BYTES
 
 
 def write_snapshot(
@@ -30,21 +38,29 @@ def write_snapshot(
     stored = job.read("snapshots")
     runs = read_runs(job.lake)
     times = {name: snapshot_times(runs, w) for name, w in deployment.windows.items() if name not in sparing}
-    rows = _as_rows(job, entries(boards, deployment), deployment, mark)
+    boards = _dated(job, boards, deployment, mark)
     local = {name for name, window in deployment.windows.items() if window.local}
     times |= {name: snapshot_times(runs, deployment.windows[name]) for name in local}
     replaced = _rows_at(mark.as_of, deployment.windows if part else None) + " AND is_final" * bool(part)
     for name in sparing:  # In other zones, the period of a local window is still open.
         replaced += f" AND NOT ({_in_windows([name])}{' AND is_final' * (name in local)})"
-    rows = rows.where(replaced) if sparing else rows
-    if any(run.mark.as_of == mark.as_of for run in runs):
-        windows = (each for name in times for each in deployment.windows[name].every_zone())
-        published = {each.name for each in windows if mark.as_of in snapshot_times(runs, each)}
-        rows = restate(job, stored.where(replaced), rows, mark.as_of, published)
+    boards = boards.where(replaced) if sparing else boards
     preceding = {
         w: max(earlier) for w, own in times.items() if (earlier := [t for t in own if t < mark.as_of])
     }
-    _replace(job, _with_previous_rank(job, rows, preceding), replaced)
+    depth = deployment.batch.snapshot_top
+    tasks = _tasks_for(boards, depth)
+    is_rerun = any(run.mark.as_of == mark.as_of for run in runs)
+    if is_rerun or files_holding(job.lake, "snapshots", "as_of", [mark.as_of]):
+        rows = as_rows_of(listed_entries(boards, depth), job.lake, "snapshots")
+        if is_rerun:
+            windows = (each for name in times for each in deployment.windows[name].every_zone())
+            published = {each.name for each in windows if mark.as_of in snapshot_times(runs, each)}
+            rows = restate(job, stored.where(replaced), rows, mark.as_of, published)
+        _replace(job, rows, replaced, preceding, tasks)
+    else:  # With nothing to replace, the entries never have to be Spark's rows.
+        linked = with_previous_ranks(job, boards, partial(as_entries, depth=depth), preceding, tasks)
+        append_arrow(linked, job.lake, "snapshots")
 
     following = defaultdict(list)
     for window, own in times.items():
@@ -52,20 +68,26 @@ def write_snapshot(
         if is_whole and (later := [time for time in own if time > mark.as_of]):
             following[later[0]].append(window)
     for time, names in following.items():
-        rows = stored.where(relinked := _rows_at(time, names))
-        _replace(job, _with_previous_rank(job, rows, dict.fromkeys(names, mark.as_of)), relinked)
+        relinked = _rows_at(time, names)
+        _replace(job, stored.where(relinked), relinked, dict.fromkeys(names, mark.as_of), tasks)
 
 
-def _as_rows(job: Job, listed: DataFrame, deployment: Deployment, mark: Mark) -> DataFrame:
+def _tasks_for(boards: DataFrame, depth: int | None) -> int:
+    """Each task writes one file, which must not be so small that the nightly run merges it."""
+    length = F.octet_length("_top")
+    ((size,),) = boards.agg(F.sum(F.least(length, F.lit(depth and depth * _ENTRY_BYTES)))).collect()
+    return 1 + int(size or 0) // _TEXT_PER_FILE
+
+
+def _dated(job: Job, boards: DataFrame, deployment: Deployment, mark: Mark) -> DataFrame:
+    """Gives each board the columns that all its entries have in the table."""
     windows = deployment.windows.values()
-    if depth := deployment.batch.snapshot_top:
-        listed = listed.where(F.col("rank") <= depth)
     zone = board_zone(deployment)
     starts = {window.name: span_start(window.kind, mark.as_of, zone) for window in windows}
     period_start = switch(
         (F.col("window") == name, start) for name, start in starts.items() if start is not None
     )
-    rows = listed.withColumns(
+    return boards.select(*board_columns(deployment), "_top").withColumns(
         {
             "as_of": at(mark.as_of),
             "period_start": period_start.cast("timestamp"),
@@ -77,7 +99,6 @@ def _as_rows(job: Job, listed: DataFrame, deployment: Deployment, mark: Mark) ->
             "log_position": F.lit(mark.position).cast("long"),
         }
     )
-    return as_rows_of(rows, job.lake, "snapshots")
 
 
 def _rows_at(as_of: Instant, windows: Iterable[str] | None) -> str:
@@ -89,32 +110,6 @@ def _in_windows(windows: Iterable[str]) -> str:
     return f"`window` IN ({', '.join(map(repr, windows))})"
 
 
-def _replace(job: Job, rows: DataFrame, condition: str) -> None:
-    delta_writer(rows).mode("overwrite").option("replaceWhere", condition).save(job.lake.path("snapshots"))
-
-
-def _with_previous_rank(job: Job, rows: DataFrame, preceding: Mapping[str, Instant]) -> DataFrame:
-    """`preceding` has the `as_of` of each window's snapshot before."""
-    stored = job.read("snapshots")
-    if not preceding:
-        return rows
-    fixed = {column.name for column in columns("snapshots", job.deployment)}.difference(
-        job.deployment.dimensions
-    )
-    dimensions = [name for name in stored.columns if name not in fixed]
-
-    def key(frame: DataFrame) -> list[Column]:
-        """A chart without a dimension is the rollup of one that has gained it, or has since lost it."""
-        has = {name.lower() for name in frame.columns}
-        values = (F.coalesce(name, F.lit(ALL)) if name.lower() in has else F.lit(ALL) for name in dimensions)
-        return [F.col("chart"), F.col("window"), F.col("item_id"), *values]
-
-    was = [f"_was_{number}" for number in range(len(key(stored)))]
-    is_preceding = any_of(
-        (F.col("window") == w) & (F.col("as_of") == at(time)) for w, time in preceding.items()
-    )
-    before = stored.where(is_preceding).select(*key(stored), "rank").toDF(*was, "_was_rank")
-    linked = rows.join(before, [a == F.col(b) for a, b in zip(key(rows), was, strict=True)], "left")
-    comment = rows.schema["previous_rank"].metadata
-    previous = F.col("_was_rank").alias("previous_rank", metadata=comment)
-    return linked.select(*(previous if name == "previous_rank" else name for name in rows.columns))
+def _replace(job: Job, rows: DataFrame, condition: str, preceding: Mapping[str, Instant], tasks: int) -> None:
+    linked = with_previous_ranks(job, rows, lambda entries: entries, preceding, tasks).as_frame(rows.schema)
+    delta_writer(linked).mode("overwrite").option("replaceWhere", condition).save(job.lake.path("snapshots"))

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from deltalake import CommitProperties, Transaction, write_deltalake
 
 from benchmarks.workload import HISTORY, Workload
-from hitparade.core.clock import DAY, HOUR, MINUTE
+from hitparade.core.clock import DAY, HOUR, MINUTE, Instant
 from hitparade.lake.log import TRANSACTION, Head
 from hitparade.lake.tables import Lake
 
@@ -28,6 +28,10 @@ def write_history(lake: Lake, workload: Workload, weeks: int) -> int:
     last_week = heapq.merge(week, steps, key=lambda events: pc.max(events["ts"]).as_py())
     earlier = (table for back in range(weeks - 1, 0, -1) for table in _as_rows(week, back))
     return append_all(lake, chain(earlier, _as_rows(last_week, 0)))
+
+
+def write_traffic(lake: Lake, workload: Workload, count: int, start: Instant, end: Instant) -> None:
+    append_all(lake, _as_rows(workload.chunks(count, start, end), 0))
 
 
 def _as_rows(week: Iterable[pa.Table], weeks_back: int) -> Iterator[pa.Table]:

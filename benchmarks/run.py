@@ -14,8 +14,14 @@ from benchmarks.workload import Workload
 from hitparade.core.clock import HOUR, now
 
 _LIVE = ("steady", "drains", "restart", "hour", "idle", "beside", "check")
-_STAGES = ("prepare", *_LIVE, "hourly", "flink", "clickhouse", "history", "nightly", "aged")
-_BUILDS_ON = {"history": {"prepare", "hourly"}, "nightly": {"hourly"}}
+_BATCH = ("hourly", "history", "quiet", "nightly", "longer_nightly")
+_STAGES = ("prepare", *_LIVE, *_BATCH, "flink", "clickhouse", "aged")
+_BUILDS_ON = {
+    "history": {"prepare", "hourly"},
+    "quiet": {"hourly"},
+    "nightly": {"hourly"},
+    "longer_nightly": {"prepare", "hourly", "history"},
+}
 
 
 def main() -> None:
@@ -52,11 +58,10 @@ def main() -> None:
                 run("idle", live.idle)
                 run("beside", partial(stages.beside, live))
                 run("check", partial(stages.check, live))
-        run("hourly", stages.hourly)
+        for name in _BATCH:
+            run(name, getattr(stages, name))
         run("flink", partial(stages.flink, options.flink_python))
         run("clickhouse", partial(stages.clickhouse, options.clickhouse_python))
-        run("history", stages.history)
-        run("nightly", stages.nightly)
         run("aged", stages.aged)
     figures.show()
 

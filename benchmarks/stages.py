@@ -1,6 +1,7 @@
 """The stages of `make bench`, each on what the earlier ones have left."""
 
 import os
+import pickle
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from redis import Redis
 
 from benchmarks import ageing
 from benchmarks.figures import Figures
-from benchmarks.history import append_all, write_history
+from benchmarks.history import append_all, write_history, write_traffic
 from benchmarks.live import LiveStages, read_pinned
 from benchmarks.load import Load
 from benchmarks.peers import duckdb_peer, from_files
@@ -20,14 +21,17 @@ from benchmarks.processes import Command
 from benchmarks.shifted import set_clock, use_real_clock
 from benchmarks.workload import Workload
 from hitparade.config.loader import load_deployment
-from hitparade.core.clock import Instant, format_instant, this_second
+from hitparade.core.clock import MINUTE, SECOND, Instant, format_instant, this_second
 from hitparade.core.home import Home
 from hitparade.devstack.startup import await_servers
+from hitparade.lake.head import last_position
 from hitparade.lake.reconciliations import read_reconciliations
 from hitparade.lake.runs import next_run_number, read_runs
 from hitparade.lake.tables import Lake
+from hitparade.serving.keys import Keys
 
 _DATABASES = {"lake": 0, "alone": 1, "longer": 2}
+_QUIET_EVENTS = 10_000
 
 
 class Stages:
@@ -40,6 +44,7 @@ class Stages:
         self._deployment = load_deployment(str(self._config))
         self._history_position = 0
         self._hour_ended: Instant | None = None
+        self._published = home.folder / "published.pickle"
         await_servers(home, self._deployment)
         set_clock(workload.boundary)
 
@@ -47,6 +52,9 @@ class Stages:
         write_history(self._lake("lake"), self._workload, weeks=1)
         self._figures.record(first_batch_s=self._run_hourly("lake", self._workload.boundary))
         self._history_position = read_runs(self._lake("lake"))[0].mark.position
+        with Redis.from_url(self._redis_url("lake")) as redis:
+            keys = set(redis.scan_iter(count=10_000)) - {Keys(self._deployment.name).owner.encode()}
+            self._published.write_bytes(pickle.dumps({key: redis.dump(key) for key in keys}))
 
     @contextmanager
     def streaming(self) -> Iterator[LiveStages]:
@@ -79,6 +87,7 @@ class Stages:
         as_of = self._end_hour()
         lake = self._lake("alone")
         redis = self._redis("alone")
+        self._restore_published(redis)
         stored = lake.size("snapshots")
         seconds = self._run_hourly("alone", as_of)
         gates = read_reconciliations(lake)[-1]["gate_seconds"]
@@ -90,9 +99,15 @@ class Stages:
             keys=sum(lake.open("standings").get_add_actions().column("num_records").to_pylist()),
             snapshot_mb=(lake.size("snapshots") - stored) / 1e6,
         )
-        boards = read_pinned(redis, self._deployment)
-        redis.flushdb()
-        self._figures.record(duckdb_s=duckdb_peer.check(lake, boards, self._home.folder / "duckdb.parquet"))
+        self._figures.record(duckdb_s=self._check_exact("alone"))
+
+    def quiet(self) -> None:
+        """No event leaves a window in it."""
+        start = self._end_hour()
+        write_traffic(self._lake("alone"), self._workload, _QUIET_EVENTS, start, start + MINUTE)
+        set_clock(start + MINUTE)
+        self._figures.record(quiet_hourly_s=self._run_hourly("alone", start + MINUTE))
+        self._check_exact("alone")
 
     def flink(self, python: str) -> None:
         self._figures.record(flink_events_per_s=from_files.flink(python, self._home.folder, self._workload))
@@ -116,16 +131,47 @@ class Stages:
         tables = (file.to_table(filter=is_new) for file in files)
         append_all(longer, filter(len, tables))
         self._figures.record(ten_weeks_hourly_s=self._run_hourly("longer", self._end_hour()))
-        self._redis("longer").flushdb()
+        self._check_exact("longer")
 
     def nightly(self) -> None:
-        """A first one, which recounts every day."""
-        for half in ("audit", "upkeep"):
-            command = self._command("alone", "batch", "nightly", "--at-last-run", "--only", half)
-            self._figures.record(**{f"{half}_s": command.wait()})
-            self._note_memory(command)
-        if cause := read_reconciliations(self._lake("alone"))[-1]["drift_cause"]:
+        """A first one, which recounts every day, and then a usual one."""
+        self._figures.record(audit_s=self._audit("alone", "--at-last-run"))
+        upkeep = self._command("alone", "batch", "nightly", "--at-last-run", "--only", "upkeep")
+        self._figures.record(upkeep_s=upkeep.wait())
+        self._note_memory(upkeep)
+        self._figures.record(usual_audit_s=self._usual_audit("alone"))
+
+    def longer_nightly(self) -> None:
+        self._audit("longer", "--at-last-run")
+        self._figures.record(ten_weeks_audit_s=self._usual_audit("longer"))
+
+    def _usual_audit(self, lake: str) -> float:
+        """Another hour of events has arrived since the last."""
+        start = self._end_hour() + MINUTE
+        end = (start + self._workload.hour) // SECOND * SECOND
+        write_traffic(self._lake(lake), self._workload, self._workload.hour_events, start, end)
+        set_clock(end)
+        seconds = self._audit(lake, "--as-of", format_instant(end))
+        self._check_exact(lake)
+        return seconds
+
+    def _audit(self, lake: str, *when: str) -> float:
+        command = self._command(lake, "batch", "nightly", *when, "--only", "audit")
+        seconds = self._finish_hourly(lake, command)
+        if cause := read_reconciliations(self._lake(lake))[-1]["drift_cause"]:
             raise SystemExit(f"the audit found drift: {cause}")
+        return seconds
+
+    def _restore_published(self, redis: Redis) -> None:
+        """An hourly job finds the last run's boards in Redis, and need not publish its snapshot again."""
+        if self._published.exists():
+            for key, dumped in pickle.loads(self._published.read_bytes()).items():
+                redis.restore(key, 0, dumped)
+
+    def _check_exact(self, lake: str) -> float:
+        """Returns DuckDB's seconds for all boards."""
+        boards = read_pinned(self._redis(lake), self._deployment)
+        return duckdb_peer.check(self._lake(lake), boards, self._home.folder / "duckdb.parquet")
 
     def aged(self) -> None:
         use_real_clock()
@@ -135,6 +181,10 @@ class Stages:
     def _end_hour(self) -> Instant:
         """The first call copies the lake, for the hourly job to be timed alone on it later."""
         if self._hour_ended is None:
+            if last_position(lake := self._lake("lake")) == self._history_position:  # No stream has run.
+                workload = self._workload
+                write_traffic(lake, workload, workload.hour_events, workload.boundary, workload.expiry)
+                set_clock(workload.expiry + SECOND)
             self._hour_ended = this_second()
             shutil.copytree(
                 self._home.folder / "lake",

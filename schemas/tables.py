@@ -43,6 +43,7 @@ PUBLIC_TABLES = {
 INTERNAL_TABLES = {
     "standings": "The running numbers that the last batch run left",
     "day_totals": "The nightly recount, by day",
+    "id_hashes": "The hash of each id in a large log, for the nightly search for duplicates",
     "sealed": "The running numbers of the events that retention has removed",
     "seals": "Which events those are",
     "loads": "The times in each loaded file",
@@ -284,6 +285,7 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             Column("charts", "string", "JSON: for each chart, a hash of how it counted them"),
         ],
         "day_totals": [Column("_day", "long", "Days since the epoch, in UTC"), *total, *ranked],
+        "id_hashes": [Column("id_hash", "long", "A hash of the event's id"), _POSITION],
         "loads": [
             _POSITION,
             _SOURCE,

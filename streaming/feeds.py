@@ -5,30 +5,29 @@ count the messages, and if the counts differ, the stream starts again from the l
 """
 
 import uuid
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.config.catalog import event_attributes
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Rolling
 from hitparade.core.errors import HitparadeError
-from hitparade.events.arrays import gathered
-from hitparade.lake.data_files import Destination, read_files
 from hitparade.ranking.aggregate import standings_columns
+from hitparade.ranking.arrow_rows import ArrowRows
 from hitparade.ranking.catalog import charted_attributes
+from hitparade.ranking.changes import Changes
 from hitparade.ranking.columns import any_of, between
 from hitparade.ranking.item_rules import ItemRules
 from hitparade.schemas.events import HELD
 from hitparade.streaming.shards.judge import reversed_ids
 from hitparade.streaming.shards.wire import Directory, ShardLostError, Shards, reaching_shards
-from hitparade.streaming.state.changes import Changes
 from hitparade.streaming.state.claims import claims_for_shards, split
 from hitparade.streaming.state.counts import Block
 from hitparade.streaming.state.events import changes_of_events, changes_of_standings, without_values
@@ -41,8 +40,6 @@ _Operation = tuple[object, ...]
 
 _ShardCalls = Iterable[tuple[int, _Operation]]
 _Route = Callable[[pa.Table, int], _ShardCalls]
-
-_ROWS_AT_ONCE = 250_000
 
 
 class Feeds:
@@ -91,15 +88,8 @@ class Feeds:
             shards.call_all("narrow_recount", set(names))
 
     def standings(self, rows: DataFrame, charted: Deployment, moment: Moment) -> None:
-        """Sends the standings of a recount. `charted` may have only some of the charts."""
-        self._run(rows.select(*standings_columns(charted)), partial(_standings, charted, moment))
-
-    def stored_standings(
-        self, spark: SparkSession, table: Destination, files: list[str], moment: Moment
-    ) -> None:
-        """Sends all rows of these files as a recount. Spark is many times slower to turn them into Arrow."""
-        names = spark.range(len(files), numPartitions=max(min(len(files), len(self.directory) + 1), 1))
-        self._run(names, partial(_stored_standings, table, files, self._deployment, moment))
+        """Sends standings as a recount. `charted` may have only some of the charts."""
+        self._run(rows, partial(_standings, charted, moment), list(standings_columns(charted)))
 
     def beyond_standings(self, counted: DataFrame, charted: Deployment, moment: Moment) -> None:
         """Sends a recount its events of past periods, those about to leave a window, and future ones."""
@@ -116,12 +106,12 @@ class Feeds:
     def _unjudged(self, events: DataFrame) -> DataFrame:
         return for_shards(events, chart_columns(events, self._deployment, are_judged=False), self._deployment)
 
-    def _run(self, rows: DataFrame, route: _Route) -> None:
+    def _run(self, rows: DataFrame, route: _Route, columns: Sequence[str] | None = None) -> None:
         token = uuid.uuid4().hex
         with closing(Shards(self.directory)) as shards:
             shards.call_all("open_feed", token)
-            sending = partial(_send, self.directory, token, route)
-            outcomes = rows.mapInArrow(sending, "sent long, trouble string").collect()
+            sending = ArrowRows.of(rows, columns).then(partial(_send, self.directory, token, route))
+            outcomes = sending.as_frame("sent long, trouble string").collect()
             received = sum(shards.call_all("close_feed", token))
         for _, trouble in outcomes:
             if trouble:
@@ -134,20 +124,18 @@ def is_in_blocks(blocks: Collection[Block]) -> Column:
     return any_of(between(*block.span) for block in blocks)
 
 
-def _send(
-    directory: Directory, token: str, route: _Route, batches: Iterator[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
+def _send(directory: Directory, token: str, route: _Route, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
     sent = 0
     trouble = ""
     try:
         with reaching_shards(directory) as shards:
-            for rows in gathered(batches, _ROWS_AT_ONCE):
+            for rows in filter(len, tables):
                 for shard, message in route(rows, len(directory)):
                     shards.call(shard, "feed", token, *message)
                     sent += 1
     except HitparadeError as error:
         trouble = str(error)  # Raised here, it would reach the driver as a page of Java.
-    yield pa.record_batch({"sent": [sent], "trouble": [trouble]})
+    yield pa.table({"sent": [sent], "trouble": [trouble]})
 
 
 def _deliveries(deployment: Deployment, token: str, rows: pa.Table, shards: int) -> _ShardCalls:
@@ -186,19 +174,6 @@ def _items(rows: pa.Table, shards: int) -> _ShardCalls:
 
 def _standings(charted: Deployment, moment: Moment, rows: pa.Table, shards: int) -> _ShardCalls:
     return _to_owners(("recounted",), changes_of_standings(rows, charted, moment), charted, shards)
-
-
-def _stored_standings(
-    table: Destination,
-    files: list[str],
-    deployment: Deployment,
-    moment: Moment,
-    chosen: pa.Table,
-    shards: int,
-) -> _ShardCalls:
-    batches = read_files(table, (files[number] for number in chosen["id"].to_pylist()))
-    for rows in gathered(batches, _ROWS_AT_ONCE):
-        yield from _standings(deployment, moment, rows, shards)
 
 
 def _events(

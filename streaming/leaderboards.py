@@ -1,8 +1,8 @@
 """Chooses the keys in Redis under which the shards keep every item, and has them bring those up to date.
 
-A build is one set of such keys. A batch run writes a new build before it records the run, and a past period
-that has not changed keeps its keys. The stream adopts that build by writing the entries that have changed
-since the run's boundary, and one write then switches readers over.
+A build is one set of such keys. A batch run announces one before it records the run. In it, the periods that
+Redis has keep their keys, and the run writes the others anew. The stream adopts that build by writing the
+entries that have changed since the run's boundary, and one write then switches readers over.
 
 After that, a tick writes only the entries that it has changed. A stream that starts compares all of them with
 Redis. On one server entries are written in transactions. A Cluster has none, so the stream notes that it is
@@ -65,14 +65,15 @@ class LiveLeaderboards:
                 self._generation,
                 (boundary.number, boundary.mark) if boundary else self._no_boundary,
             )
-            # `old` is the build to carry on, and Redis has its entries up to the tick `step`.
+            # `old` is the build to carry on. `steps` says up to which tick Redis has each token's entries.
             old = self._adoptable(head, basis)
-            step = 0
+            steps = {}
             if old and (old == head.next or head.version.endswith("-1")):  # It is as the batch run left it.
-                step = self._last_step_in_boundary()
-            if written and is_mine and (old is None or old == head.build):
+                steps = dict.fromkeys(old.tokens, self._last_step_in_boundary())
+            if head.build and (is_mine or old == head.next):  # The run has not written to these keys.
+                steps |= dict.fromkeys(head.build.tokens, written[2] if written and is_mine else 0)
+            if is_mine and old is None:
                 old = head.build
-                step = written[2]
             if head.version > stamp.version:  # Redis has lost keys, and the others count later events.
                 old = None
             known = store.whole_leaderboards(old.tokens) if old else None
@@ -91,7 +92,7 @@ class LiveLeaderboards:
                 if is_cluster:
                     store.mark_writing(head.writing | build.tokens)
                 is_foreign = old is not None and not (is_mine and old == head.build)
-                changed = self._write(build, old, known or {}, step, is_foreign, moderation, url)
+                changed = self._write(build, old, known or {}, steps, is_foreign, moderation, url)
                 if old is None and not store.is_whole(build):
                     raise UnavailableError("Redis lost keys while they were written. Is it evicting them?")
             except BaseException:
@@ -121,14 +122,14 @@ class LiveLeaderboards:
         build: Build,
         old: Build | None,
         known: Mapping[tuple[str, str], LeaderboardKeys],
-        step: int,
+        steps: Mapping[str, int],
         is_foreign: bool,
         moderation: Moderation,
         url: str,
     ) -> int:
-        steps = {period: step if old and period.token in old.tokens else 0 for period in build.stored_periods}
+        reached = {period: steps.get(period.token, 0) if old else 0 for period in build.stored_periods}
         restated = moderation.items_decided_after(old.decision) if old else frozenset()
-        order = LeaderboardOrder(url, steps, list(known.values()), is_foreign, moderation.hidden, restated)
+        order = LeaderboardOrder(url, reached, list(known.values()), is_foreign, moderation.hidden, restated)
         return sum(self._engine.shards.call_all("write_leaderboards", order))
 
 

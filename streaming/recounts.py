@@ -23,7 +23,6 @@ from pyspark.sql import functions as F
 from hitparade.config.model import Deployment
 from hitparade.lake.arrivals import remembered_from
 from hitparade.lake.revisions import catalog_at, revised_events, rules_at
-from hitparade.lake.standings import standings_files
 from hitparade.ranking.columns import any_of, at, between, union
 from hitparade.ranking.duplicates import (
     DELIVERY,
@@ -57,8 +56,8 @@ def count_everything(start: CountedLog, moment: Moment, feeds: Feeds, *, ticks_f
     """Counts all items as a batch run would, and returns the basis with the findings. `start` has none."""
     basis = start.basis
     deployment = start.lake.deployment
-    if basis.boundary and basis.boundary.mark == start.mark:
-        feeds.stored_standings(start.spark, *standings_files(start.lake, basis.boundary), moment)
+    if start.boundary and start.boundary.mark == start.mark:
+        feeds.standings(start.boundary.rows, deployment, moment)
     else:
         with Pins() as pins:
             step = advance(

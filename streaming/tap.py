@@ -21,6 +21,7 @@ from hitparade.config.chart import ALWAYS
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Calendar
 from hitparade.ranking.catalog import attribute_values
+from hitparade.ranking.changes import keeps_event_id
 from hitparade.ranking.contributions import dimension_text, extras
 from hitparade.ranking.expressions import value_on
 from hitparade.ranking.limit_periods import local_start, period_number
@@ -28,7 +29,6 @@ from hitparade.ranking.limits import is_exempt, is_limited, meets_condition, rul
 from hitparade.schemas.events import HELD, SQL_TYPES
 from hitparade.streaming.intake_plan import Tap
 from hitparade.streaming.shards.wire import Directory, ShardLostError, reaching_shards
-from hitparade.streaming.state.changes import keeps_event_id
 from hitparade.streaming.state.claims import condition_column, period_column, source_columns, split
 from hitparade.streaming.state.events import dimension_column, extra_column, value_column, without_values
 from hitparade.streaming.state.ids import REVERSED

@@ -15,8 +15,8 @@ from hitparade.config.loader import load_deployment
 from hitparade.core.clock import HOUR, Instant, this_second
 from hitparade.core.home import Home
 from hitparade.devstack.demo.music_traffic import MusicTraffic
+from hitparade.ranking.changes import Changes
 from hitparade.ranking.terms import terms_of
-from hitparade.streaming.state.changes import Changes
 from hitparade.streaming.state.distinct import DistinctStore
 from hitparade.streaming.state.moment import Moment
 from hitparade.streaming.state.sums import leaving_column

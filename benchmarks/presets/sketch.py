@@ -10,8 +10,8 @@ import numpy as np
 from hitparade.config.chart import ALWAYS, ONE, Chart
 from hitparade.config.windows import AllTime, Window
 from hitparade.devstack.demo.chance import Integers, draw_zipf, numbered
+from hitparade.ranking.changes import Changes
 from hitparade.ranking.terms import terms_of
-from hitparade.streaming.state.changes import Changes
 from hitparade.streaming.state.moment import Moment
 from hitparade.streaming.state.sketch import SketchStore
 from hitparade.streaming.state.sums import SumStore

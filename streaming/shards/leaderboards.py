@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hitparade.ranking.totals import Numbers
+from hitparade.ranking.changes import owners, segment_name
+from hitparade.ranking.totals import Numbers, run_starts
 from hitparade.schemas.entries import as_member
 from hitparade.serving.connection import connect
 from hitparade.serving.leaderboards.builder import cuts_of, parts_for
@@ -22,8 +23,7 @@ from hitparade.serving.leaderboards.layout import (
 from hitparade.serving.leaderboards.store import LeaderboardStore
 from hitparade.serving.leaderboards.texts import entry_texts
 from hitparade.serving.leaderboards.writer import write_leaderboard, write_leaderboards
-from hitparade.streaming.state.arrays import chunks, run_starts
-from hitparade.streaming.state.changes import owners, segment_name
+from hitparade.streaming.state.arrays import chunks
 from hitparade.streaming.state.moment import Target
 from hitparade.streaming.state.scores import ScoreStore
 from hitparade.streaming.state.stores import Stores

@@ -13,10 +13,10 @@ from hitparade.config.model import Deployment
 from hitparade.config.windows import Window
 from hitparade.core.clock import SECOND
 from hitparade.core.formatting import digits
+from hitparade.ranking.changes import owners, segment_name
 from hitparade.ranking.rendering import Rendered
 from hitparade.ranking.totals import Numbers
 from hitparade.serving.writer import Content, Publication, content
-from hitparade.streaming.state.changes import owners, segment_name
 from hitparade.streaming.state.sketch import SketchStore
 from hitparade.streaming.state.store import Store
 from hitparade.streaming.state.stores import Stores

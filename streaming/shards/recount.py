@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hitparade.config.model import Deployment
+from hitparade.ranking.changes import Changes
 from hitparade.ranking.totals import Numbers
-from hitparade.streaming.state.changes import Changes
 from hitparade.streaming.state.events import without_values
 from hitparade.streaming.state.moment import Moment, Target
 from hitparade.streaming.state.stores import Stores

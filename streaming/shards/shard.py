@@ -21,6 +21,7 @@ import pyarrow as pa
 
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Rolling
+from hitparade.ranking.changes import Changes
 from hitparade.streaming.shards.catalog import Catalog
 from hitparade.streaming.shards.judge import Judge, Judged, ids_of, reversed_ids
 from hitparade.streaming.shards.leaderboards import LeaderboardOrder, update_leaderboards
@@ -28,7 +29,6 @@ from hitparade.streaming.shards.memory import require_memory
 from hitparade.streaming.shards.publishing import PublishOrder, PublishOutcome, publish_boards
 from hitparade.streaming.shards.recount import Recount
 from hitparade.streaming.shards.wire import Directory, Shards
-from hitparade.streaming.state.changes import Changes
 from hitparade.streaming.state.claims import claims_for_shards, split
 from hitparade.streaming.state.counts import Block
 from hitparade.streaming.state.events import changes_of_events

@@ -7,7 +7,6 @@ These modules judge new deliveries, and turn those that count into changes:
     counts      counts the events of each group of a limit
     runs        is the table of fingerprints under `ids` and `counts`
     events      turns events and standings into changes
-    changes     adds changes up, rolls them up, and divides them among the shards
 
 These hold the totals. A store has a row for each segment and item of one chart:
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import DTypeLike
 
-from hitparade.ranking.totals import HIGHEST, Numbers
+from hitparade.ranking.totals import HIGHEST, Numbers, run_starts
 
 ABSENT = -1
 LOW_HALF = 2**32 - 1
@@ -21,13 +21,6 @@ _CHUNK = 500_000
 def chunks(size: int) -> Iterator[Numbers]:
     """Yields all row numbers, a few at a time. A pass over all at once would need far more memory."""
     return (np.arange(first, min(first + _CHUNK, size)) for first in range(0, size, _CHUNK))
-
-
-def run_starts(in_order: Numbers) -> Numbers:
-    """Returns the index at which each different value of a sorted array begins."""
-    is_first = np.ones(len(in_order), bool)
-    is_first[1:] = in_order[1:] != in_order[:-1]
-    return np.flatnonzero(is_first)
 
 
 def distinct(pieces: Sequence[Numbers]) -> Numbers:

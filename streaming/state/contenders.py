@@ -13,8 +13,8 @@ from typing import Protocol
 import numpy as np
 
 from hitparade.ranking.listing import just_below
-from hitparade.ranking.totals import Numbers
-from hitparade.streaming.state.arrays import LOW_HALF, chunks, distinct, marked, run_starts
+from hitparade.ranking.totals import Numbers, run_starts
+from hitparade.streaming.state.arrays import LOW_HALF, chunks, distinct, marked
 
 NO_SCORE = -np.inf
 

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from hitparade.config.chart import Chart
 from hitparade.config.windows import Span
+from hitparade.ranking.changes import Changes
 from hitparade.ranking.terms import Term
 from hitparade.ranking.totals import Numbers
 from hitparade.streaming.state.arrays import (
@@ -24,7 +25,6 @@ from hitparade.streaming.state.arrays import (
     chunks,
     marked,
 )
-from hitparade.streaming.state.changes import Changes
 from hitparade.streaming.state.moment import Moment
 from hitparade.streaming.state.store import FEWEST_TO_TIDY
 from hitparade.streaming.state.sums import SumStore

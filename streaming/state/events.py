@@ -14,12 +14,12 @@ from hitparade.config.chart import Chart
 from hitparade.config.model import ALL, Deployment
 from hitparade.config.windows import Fading, Rolling, Span, Window
 from hitparade.ranking import limbs
+from hitparade.ranking.changes import EVENT_ID, SET_AT, Changes, keeps_event_id
 from hitparade.ranking.formulas import term_limbs
 from hitparade.ranking.terms import EVENTS, FadedSum, chart_terms, terms_of
 from hitparade.ranking.totals import REACHED, TIME_OFFSET, Numbers
 from hitparade.ranking.zones import local_starts
 from hitparade.schemas.tables import LIMBS, MEMBER, RANKED, SHOWN, TERM_VALUES
-from hitparade.streaming.state.changes import EVENT_ID, SET_AT, Changes, keeps_event_id
 from hitparade.streaming.state.formulas import term_columns
 from hitparade.streaming.state.moment import Moment, Target, has_periods
 from hitparade.streaming.state.sums import leaving_column, stored_as

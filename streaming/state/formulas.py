@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from hitparade.config.chart import Formula, FormulaTerm
 from hitparade.ranking import limbs
+from hitparade.ranking.changes import Changes
 from hitparade.ranking.formulas import formula_scores
 from hitparade.ranking.totals import HIGHEST, Numbers
 from hitparade.schemas.tables import LIMBS
-from hitparade.streaming.state.changes import Changes
 from hitparade.streaming.state.contenders import NO_SCORE
 from hitparade.streaming.state.scores import IS_SET, ScoreStore
 

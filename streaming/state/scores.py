@@ -9,11 +9,11 @@ from hitparade.config.chart import Segment
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Window
 from hitparade.ranking import limbs
+from hitparade.ranking.changes import EVENT_ID, SET_AT, Changes, keeps_event_id, precedence
 from hitparade.ranking.listing import list_picks
 from hitparade.ranking.rendering import Rendered
 from hitparade.ranking.totals import REACHED, TIME_OFFSET, Numbers
 from hitparade.schemas.tables import LIMBS, SHOWN
-from hitparade.streaming.state.changes import EVENT_ID, SET_AT, Changes, keeps_event_id, precedence
 from hitparade.streaming.state.contenders import NO_SCORE
 from hitparade.streaming.state.store import Store
 

@@ -14,9 +14,9 @@ import numpy as np
 
 from hitparade.config.windows import Decay, Span, Window
 from hitparade.ranking import limbs
+from hitparade.ranking.changes import Changes
 from hitparade.ranking.terms import Term, terms_of
 from hitparade.ranking.totals import Numbers
-from hitparade.streaming.state.changes import Changes
 from hitparade.streaming.state.sums import SumStore, leaving_column
 
 

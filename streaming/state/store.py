@@ -11,6 +11,7 @@ from hitparade.config.chart import Chart, Segment
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Calendar, Window
 from hitparade.core.clock import Instant
+from hitparade.ranking.changes import Changes, segment_values
 from hitparade.ranking.rendering import Rendered, within_caps
 from hitparade.ranking.segments import SEPARATOR
 from hitparade.ranking.totals import Numbers
@@ -25,7 +26,6 @@ from hitparade.streaming.state.arrays import (
     grown,
     marked,
 )
-from hitparade.streaming.state.changes import Changes, segment_values
 from hitparade.streaming.state.contenders import NO_SCORE, Contenders
 from hitparade.streaming.state.kept import Kept
 from hitparade.streaming.state.moment import Moment

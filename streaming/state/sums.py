@@ -17,6 +17,7 @@ import pyarrow as pa
 from hitparade.config.chart import ONE, Chart, Segment
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Calendar, Decay, Fading, Rolling, Span, Velocity, Window
+from hitparade.ranking.changes import Changes
 from hitparade.ranking.listing import SMALLEST, list_sums
 from hitparade.ranking.market import market_terms
 from hitparade.ranking.rendering import Rendered
@@ -25,7 +26,6 @@ from hitparade.ranking.segments import SegmentedRows
 from hitparade.ranking.terms import NEGLIGIBLE, FadedSum, SpanSum, Term, chart_terms, count_term, terms_of
 from hitparade.ranking.totals import REACHED, TIME_OFFSET, Numbers, Totals
 from hitparade.streaming.state.arrays import chunks, distinct
-from hitparade.streaming.state.changes import Changes
 from hitparade.streaming.state.contenders import NO_SCORE, Contenders
 from hitparade.streaming.state.kept import Scored
 from hitparade.streaming.state.moment import Moment
@@ -245,7 +245,7 @@ class SumStore(Store):
     def _totals(self, rows: Numbers, terms: Iterable[Term], labels: pa.Table = _NO_LABELS) -> Totals:
         stored = {term.column: self._terms[term.column].column for term in terms}
         values = {name: self._now(name, rows) for name in set(stored.values()) if name in self.columns}
-        return Totals(rows, labels, {name: values[own] for name, own in stored.items() if own in values})
+        return Totals(labels, {name: values[own] for name, own in stored.items() if own in values})
 
     def _contenders_of(self, window: Window) -> Contenders:
         if window.name not in self._contenders:

@@ -6,6 +6,7 @@ from pyspark.sql import functions as F
 
 from hitparade.batch import audit, hourly
 from hitparade.core.clock import SECOND, now
+from hitparade.lake.kept import noted
 from hitparade.ranking.narrowing import EVER
 from hitparade.ranking.terms import terms_of
 from hitparade.streaming.live import LiveBoards
@@ -90,19 +91,30 @@ def test_copies_days_apart_are_repaired_in_the_stream_too_and_stay_so(site, spar
     assert [row["reason"] for row in site.rows("exclusions")] == ["duplicate"]
 
 
-def test_a_large_log_has_its_changed_days_and_a_rotating_share_recounted(site, monkeypatch):
+def test_a_large_log_has_its_changed_days_and_two_others_in_turn_recounted(site, monkeypatch):
     monkeypatch.setattr(audit, "SMALL_LOG_BYTES", 0)
     site.load([sale(ago, "a", 1, NOON - 60 - ago * DAY) for ago in range(15)])
     site.nightly(NOON, "--only", "audit")
     assert site.reconciled("audited_days", "drift_cause") == (15, None)
+    site.lake.open("day_totals").delete(f"_day = {NOON // DAY - 11}")
     site.load([sale("late", "a", 10, NOON - 2 * DAY)])
     site.nightly(NOON + 60, "--only", "audit")
-    # The day of the last audit, that of the late event, and two of the other thirteen.
+    # The day of the last audit, that of the late event, and the two oldest.
     assert (site.reconciled("audited_days", "drift_cause"), totals(site)) == ((4, None), {("a", "all"): 25})
 
-    site.lake.open("day_totals").delete(f"_day = {NOON // DAY - 1}")
+    site.lake.open("day_totals").update({"total": "7"}, predicate=f"_day = {NOON // DAY - 12}")
     site.nightly(NOON + 120, "--only", "audit")
     assert (site.reconciled("audited_days", "drift_cause"), totals(site)) == ((15, None), {("a", "all"): 25})
+
+
+def test_day_totals_without_their_sum_are_recounted_whole(site, monkeypatch):
+    monkeypatch.setattr(audit, "SMALL_LOG_BYTES", 0)
+    site.load([sale(ago, "a", 1, NOON - 60 - ago * DAY) for ago in range(5)])
+    site.nightly(NOON, "--only", "audit")
+    as_first_released = noted(site.deployment.definition)
+    site.lake.open("day_totals").delete(f"_day > {NOON // DAY}", commit_properties=as_first_released)
+    site.nightly(NOON + 60, "--only", "audit")
+    assert (site.reconciled("audited_days", "drift_cause"), totals(site)) == ((5, None), {("a", "all"): 5})
 
 
 def test_a_deployment_with_no_sum_has_its_copies_removed(site, load_at):

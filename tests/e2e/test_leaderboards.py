@@ -42,7 +42,7 @@ def test_a_season_starts_by_the_clock_takes_late_scores_and_leaves_after_its_tim
         site.hourly(as_of + 60)
         before = tokens(site)
         site.hourly(as_of + 120)
-        assert len(tokens(site) & before) == 3  # the past season of each chart is not written again
+        assert tokens(site) == before
         assert_reads(client, events + late, as_of + 120, season=OPENING)
 
         tick(SEASON_TWO + DAY + 1)
@@ -50,7 +50,7 @@ def test_a_season_starts_by_the_clock_takes_late_scores_and_leaves_after_its_tim
             client.rank("best", "season", "p1", season="opening")
     keyed = {key.split("{")[1][:12] for key in site.redis.keys(f"{site.name}:ladder:*")}
     assert keyed <= tokens(site)
-    assert not keyed & before
+    assert len(before - keyed) == 3  # The first season of three charts has left.
 
 
 def test_a_tick_writes_only_what_changed_and_carries_on_from_a_batch_run_that_ends_behind_it(site, spark):
@@ -68,9 +68,9 @@ def test_a_tick_writes_only_what_changed_and_carries_on_from_a_batch_run_that_en
         old = tokens(site)
         site.hourly(NOON + 8)
         assert client.rank("best", "all", "p7").score == 10
-        assert tick(NOON + 101).entries == 1
+        assert tick(NOON + 101).entries == 0
         assert (client.rank("best", "all", "p7").score, site.scores(chart="plain")["p7"]) == (10, 60)
-        assert tokens(site).isdisjoint(old)
+        assert tokens(site) == old
 
     site.define("fields: {n: integer}\nwindows: {all: {all_time: true}}\ncharts: {plain: {sum: n}}")
     site.hourly(NOON + 200)

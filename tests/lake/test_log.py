@@ -88,8 +88,8 @@ def test_every_table_keeps_its_format_version_through_writes(site):
     site.hourly(NOON)
     site.load([sale(3, "a", 1, NOON - 9 * 86400)])
     site.nightly(NOON)
-    # tests/jobs/test_unload.py, tests/batch/test_locks.py and tests/news write to the others.
-    for table in TABLES.keys() - {"file_rows", "withdrawals", "withheld", "news", "news_state"}:
+    # tests/jobs/test_unload.py, tests/batch and tests/news write to the others.
+    for table in TABLES.keys() - {"file_rows", "id_hashes", "withdrawals", "withheld", "news", "news_state"}:
         opened = DeltaTable(site.lake.path(table))
         assert (opened.metadata().configuration["hitparade.format"], opened.version() > 0) == ("1", True), (
             table

@@ -93,7 +93,7 @@ def test_of_counts_that_differ_only_by_rounding_the_lower_id_is_left_out(offline
     segments = np.array([0, 0, 0, 1])
     counts = [np.array([0.1 + 0.2, 0.3, 0.125, 7]), np.array([0.3, 0.1 + 0.2, 0.25, 7])]
     labels = pa.table({"item_id": ["b", "a", "c", "alone"]})
-    totals = Totals(np.arange(4), labels, dict(zip(market_terms(window), counts, strict=True)))
+    totals = Totals(labels, dict(zip(market_terms(window), counts, strict=True)))
     rest = rest_of_board(totals, segments, market_sums(totals, segments, [window]), window)
     assert rest.fast == pytest.approx([0.125, 0.125, 0.3, 0])
     assert rest.slow == pytest.approx([0.25, 0.25, 0.3, 0])

@@ -31,7 +31,7 @@ def test_means_are_exact_at_every_size_and_halves_round_away_from_zero():
     columns = zip(*((*limbs_of(total), count) for total, count in cases), strict=True)
     names = (term.column for term in (*terms_of(WINDOW), count_term(WINDOW)))
     terms = {name: np.array(column) for name, column in zip(names, columns, strict=True)}
-    totals = Totals(np.arange(len(cases)), pa.table({"item_id": ["a"] * len(cases)}), terms)
+    totals = Totals(pa.table({"item_id": ["a"] * len(cases)}), terms)
 
     def mean(total, count):
         size = int(Fraction(abs(total), count) + Fraction(1, 2))

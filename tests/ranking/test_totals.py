@@ -10,20 +10,20 @@ from hitparade.ranking import limbs, totals
 from hitparade.schemas.tables import LIMBS
 
 
-@pytest.mark.parametrize("hashes", [10**9, 7])
-def test_a_partition_adds_up_by_its_labels_however_it_is_cut(monkeypatch, hashes):
+@pytest.mark.parametrize("most_keys", [2**63, 1])
+def test_a_task_adds_up_by_its_labels_however_its_rows_are_cut(monkeypatch, most_keys):
     monkeypatch.setattr(totals, "_ROWS_TO_BUFFER", 50)
+    monkeypatch.setattr(totals, "_MOST_KEYS", most_keys)
     random = np.random.default_rng(1)
-    items = random.integers(0, 100, 1000)
+    keys = [(["us", "", None][n % 3], str(n // 3)) for n in random.integers(0, 100, 1000)]
     values = random.integers(0, 3, 1000) * (np.arange(1000) > 300)
-    rows = pa.table({"_hash": items % hashes, "item_id": items.astype(str), "n": values})
+    rows = pa.table([*zip(*keys, strict=True), values], ["shop", "item_id", "n"])
     expected = Counter()
-    for item, value in zip(items, values, strict=True):
-        expected[str(item)] += value
-    found = totals.fold(rows.to_batches(17), ["item_id"])
-    assert sorted(zip(found.labels["item_id"].to_pylist(), found.term("n"), strict=True)) == sorted(
-        expected.items()
-    )
+    for key, value in zip(keys, values, strict=True):
+        expected[key] += value
+    found = totals.fold(map(pa.table, rows.to_batches(17)), ["shop", "item_id"])
+    labels = [tuple(row.values()) for row in found.labels.to_pylist()]
+    assert (len(labels), dict(zip(labels, found.term("n"), strict=True))) == (len(expected), expected)
 
 
 def test_limbs_add_up_to_the_exact_sum(spark):

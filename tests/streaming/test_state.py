@@ -125,7 +125,7 @@ def ranked_whole(replay, window, shop, hidden):
             )
             terms[term.column] = np.bincount(items, weights, 300).astype(np.int64)
     names = [f"i{n}" for n in range(300)]
-    totals = Totals(np.arange(300), pa.table({"item_id": names}), terms)
+    totals = Totals(pa.table({"item_id": names}), terms)
     segmented = np.zeros(300, np.int32)
     markets = market_sums(totals, segmented, [window])
     segments = [Segment("c", (shop,))]

@@ -18,11 +18,11 @@ from hitparade.config.windows import Decay, Velocity, Window
 from hitparade.core.clock import Instant
 from hitparade.ranking import limbs
 from hitparade.ranking.aggregate import winner
+from hitparade.ranking.arrow_rows import exchange
 from hitparade.ranking.columns import id_table
 from hitparade.ranking.formulas import merged_terms, scores_of_terms
 from hitparade.ranking.item_rules import GROUP, IS_ELIGIBLE, ItemRules, with_rules
 from hitparade.ranking.market import Rest, market_sums, market_terms, rest_of_board
-from hitparade.ranking.rank import LABELS, by_segment, counted_once
 from hitparade.ranking.score import (
     event_counts,
     exact_means,
@@ -31,6 +31,7 @@ from hitparade.ranking.score import (
     market_factor,
     scores,
 )
+from hitparade.ranking.segment_sums import LABELS, as_sums, counted_once
 from hitparade.ranking.segments import SEGMENT
 from hitparade.ranking.terms import Term, chart_terms, terms_of
 from hitparade.ranking.totals import Numbers, Totals, fold
@@ -145,7 +146,7 @@ def _own_totals(rows: DataFrame, item: str, terms: Iterable[Term]) -> Totals:
     names = [term.column for term in terms]
     (found,) = rows.where(F.col("item_id") == item).agg(*map(F.sum, names)).collect()
     sums = {name: np.array([number or 0]) for name, number in zip(names, found, strict=True)}
-    return Totals(np.zeros(1, np.int64), pa.table({"item_id": [item]}), sums)
+    return Totals(pa.table({"item_id": [item]}), sums)
 
 
 def _rest(rows: DataFrame, item: str, deployment: Deployment) -> Rest:
@@ -153,17 +154,17 @@ def _rest(rows: DataFrame, item: str, deployment: Deployment) -> Rest:
     (window,) = deployment.windows.values()
     # The item may have no row of its own.
     blank = rows.limit(1).select(SEGMENT, F.lit(item).alias("item_id"))
-    segment = by_segment(rows.unionByName(blank, allowMissingColumns=True), deployment)
-    found = segment.mapInArrow(partial(_rest_of_item, item, window), "fast double, slow double").collect()
+    segment = exchange([as_sums(rows.unionByName(blank, allowMissingColumns=True), deployment)], SEGMENT)
+    found = segment.then(partial(_rest_of_item, item, window)).as_frame("fast double, slow double").collect()
     return Rest(*(np.array([count]) for count in (found[0] if found else (0.0, 0.0))))
 
 
-def _rest_of_item(item: str, window: Window, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    if totals := fold(batches, LABELS):
+def _rest_of_item(item: str, window: Window, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    if totals := fold(tables, LABELS):
         segments = np.zeros(len(totals), np.intp)
         rest = rest_of_board(totals, segments, market_sums(totals, segments, [window]), window)
         assert rest
-        yield from pa.table(rest._asdict()).filter(pc.equal(totals.labels["item_id"], item)).to_batches()
+        yield pa.table(rest._asdict()).filter(pc.equal(totals.labels["item_id"], item))
 
 
 def _velocity_terms(totals: Totals, rest: Rest | None, window: Window) -> dict[str, float]:

@@ -1,10 +1,12 @@
-"""Estimates where events lie in the log from Delta's statistics of its files, without reading a row."""
+"""Estimates where rows lie from Delta's statistics of the files, without reading a row."""
 
 import math
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from hitparade.core.clock import Instant
@@ -104,14 +106,26 @@ def stretches(lake: ReadableLake, after: int, up_to: int, size: int) -> list[tup
     return [*found, (up_to, so_far)]
 
 
+def files_holding(lake: ReadableLake, table: str, column: str, times: Iterable[Instant]) -> list[str]:
+    """Returns the paths of the table's files in which that column may have one of the times."""
+    files = lake.files(table)
+    least = statistic(files, f"min.{column}", -_NEVER)
+    beyond = statistic(files, f"max.{column}", _NEVER) + 1000
+    may_hold = np.zeros(len(files), bool)
+    for time in times:
+        may_hold |= (least <= time) & (time < beyond)
+    return list(files["path"].filter(may_hold).to_pylist())
+
+
+def statistic(files: pa.Table, name: str, unknown: int) -> NDArray[np.int64]:
+    """Returns one of Delta's statistics for each file, such as `min.ts`."""
+    if name not in files.column_names:
+        return np.full(len(files), unknown)
+    return np.asarray(files[name].cast("int64").fill_null(unknown))
+
+
 def _files(lake: ReadableLake) -> _Files:
-    files = lake.files("events")
-
-    def column(name: str, unknown: int) -> NDArray[np.int64]:
-        if name not in files.column_names:
-            return np.full(len(files), unknown)
-        return np.asarray(files[name].cast("int64").fill_null(unknown))
-
+    column = partial(statistic, lake.files("events"))
     counts = (column(name, 0) for name in ("min.log_position", "max.log_position", "num_records"))
     # Delta keeps only milliseconds, so a file's latest time is rounded up.
     return _Files(*counts, *(column(name, _NEVER) + 1000 for name in ("max.ts", "max.arrived_at")))

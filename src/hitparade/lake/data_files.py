@@ -3,7 +3,7 @@
 import json
 import os
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -18,10 +18,11 @@ from pyarrow.fs import LocalFileSystem, SubTreeFileSystem
 from hitparade.core.errors import FILE_GONE, HitparadeError
 from hitparade.core.folders import Folder, location_of, storage_options
 
-_INDEXED = ("ts", "log_position", "arrived_at")
-_RISING = ("ts", "log_sequence", "log_offset")
+_INDEXED = ("ts", "log_position", "arrived_at", "as_of", "id_hash")
+_RISING = ("ts", "log_sequence", "log_offset", "id_hash")
 _SELDOM_REPEATED = (*_RISING, "event_id", "item_id", "user_id", "raw", "message")
 _ROW_GROUP_BYTES = 48_000_000  # This much in memory is about the 16 MB on disk that a Spark task reads.
+_MOST_GROUP_ROWS = 1_000_000
 _S3_VARIABLES = ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "SESSION_TOKEN", "REGION", "ENDPOINT_URL")
 _EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001
 
@@ -105,7 +106,7 @@ class FileWriter(ExitStack):
         self._waiting_bytes = 0
         if self._parquet is None:
             self._open()
-        self._parquet.write_table(rows, len(rows))
+        self._parquet.write_table(rows, min(len(rows), _MOST_GROUP_ROWS))
         self._count += len(rows)
         for name, ends in self._ends.items():
             self._nulls[name] += rows[name].null_count
@@ -142,8 +143,11 @@ class FileWriter(ExitStack):
         )
 
 
-def read_files(table: Destination, names: Iterable[str]) -> Iterator[pa.RecordBatch]:
-    """Yields the files' rows in that order, each file's with the columns that it was written with."""
+def read_files(
+    table: Destination, names: Iterable[str], columns: Collection[str] | None = None
+) -> Iterator[pa.RecordBatch]:
+    """Yields the files' rows in that order, each file's with those of the `columns` that it has, or all."""
+    wanted = columns and {name.lower() for name in columns}
     files = table.files()
     for name in names:
         try:
@@ -152,7 +156,8 @@ def read_files(table: Destination, names: Iterable[str]) -> Iterator[pa.RecordBa
             raise HitparadeError(f"{FILE_GONE}: {name}") from None
         with stream:
             file = pq.ParquetFile(stream, coerce_int96_timestamp_unit="us")
-            yield from file.iter_batches(use_threads=False)
+            own = wanted and [name for name in file.schema_arrow.names if name.lower() in wanted]
+            yield from file.iter_batches(columns=own, use_threads=False)
 
 
 def merge_files(destination: Destination, names: Iterable[str]) -> DataFile | None:

@@ -1,4 +1,4 @@
-"""Commits files that executors have written to the log or the quarantine. Callers hold the `log` lock."""
+"""Prepares the commit of files that executors have written. Callers hold the table's lock."""
 
 from collections.abc import Iterable
 
@@ -21,9 +21,13 @@ def file_destination(lake: ReadableLake, table: str) -> Destination:
     return Destination.of(lake.folder / table, pa.schema(columns))
 
 
+def addition(file: DataFile) -> AddAction:
+    return AddAction(file.name, file.size, {}, now() // 1000, True, file.statistics)
+
+
 def additions(lake: Lake, table: str, files: Iterable[DataFile]) -> list[AddAction]:
     """Returns the actions that add the files, after giving the table any columns that it lacks."""
-    actions = [AddAction(file.name, file.size, {}, now() // 1000, True, file.statistics) for file in files]
+    actions = list(map(addition, files))
     if actions and (missing := _missing_columns(lake, table)):
         commit = noted(lake.last_note(table))
         lake.open(table).alter.add_columns(

@@ -4,12 +4,11 @@ Both are written before the run is recorded, and read through that record. What 
 written is therefore never seen, and the next run replaces it.
 """
 
-from urllib.parse import unquote
-
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from hitparade.lake.arrow_files import overwrite_arrow, read_arrow
 from hitparade.lake.data_files import Destination
 from hitparade.lake.frames import read_stored, read_table, table_writer
 from hitparade.lake.opening import open_table
@@ -46,20 +45,15 @@ def _read_limited(spark: SparkSession, lake: ReadableLake, run: Run) -> DataFram
 
 
 def read_standings_rows(spark: SparkSession, lake: ReadableLake, version: int) -> DataFrame:
-    return read_stored(spark, lake, "standings", version)
-
-
-def standings_files(lake: ReadableLake, run: Run) -> tuple[Destination, list[str]]:
-    """Returns the place and the names of the run's files, for a task to read them without Spark."""
-    assert run.standings_version is not None
-    table = open_table(lake.folder / "standings", run.standings_version)
-    names = map(unquote, table.get_add_actions().column("path").to_pylist())
-    return Destination.of(lake.folder / "standings", pa.schema(table.schema().to_arrow())), list(names)
+    table = open_table(lake.folder / "standings", version)
+    files = Destination.of(lake.folder / "standings", pa.schema(table.schema().to_arrow()))
+    in_arrow = read_arrow(spark, files, pa.table(table.get_add_actions())["path"].to_pylist())
+    return in_arrow.twin_of(read_stored(spark, lake, "standings", version))
 
 
 def write_standings(rows: DataFrame, lake: Lake) -> int:
     """Replaces the stored standings, and returns the Delta version that holds them."""
-    rows.write.format("delta").mode("overwrite").option("overwriteSchema", True).save(lake.path("standings"))
+    overwrite_arrow(rows, lake, "standings")
     return lake.open("standings").version()
 
 

@@ -28,6 +28,7 @@ from hitparade.ranking.contributions import contributions, key_columns
 from hitparade.ranking.expressions import VALUE, attempt
 from hitparade.ranking.formulas import merged_terms
 from hitparade.ranking.limbs import split
+from hitparade.ranking.running_sums import running_sums
 from hitparade.ranking.terms import SpanSum, charts_by_term, covered_by, deployment_terms
 from hitparade.ranking.zones import board_zone, in_span
 from hitparade.schemas.marks import Mark
@@ -79,7 +80,7 @@ def combine(
     """Returns the standings at `new`, given those at `old` and the events that `affects` selects."""
     parts = []
     if sum_charts(deployment):
-        parts.append(_add_up(sum_parts(standings, events, deployment, old, new), deployment, new))
+        parts.append(running_sums(standings, sum_changes(events, deployment, old, new), deployment, old, new))
     arrived = events.where(~covered_by(old))
     key = [*key_columns(deployment), "window"]
     if charts := pick_charts(deployment):
@@ -167,16 +168,6 @@ def negated(changes: DataFrame, deployment: Deployment) -> DataFrame:
 
 def _timed_charts(deployment: Deployment) -> list[Chart]:
     return [chart for chart in deployment.charts.values() if chart.has_timed_sums]
-
-
-def _add_up(parts: DataFrame, deployment: Deployment, new: Mark) -> DataFrame:
-    terms = deployment_terms(deployment)
-    timed = _timed_charts(deployment)
-    sums = [F.sum(term.column).alias(term.column) for term in terms]
-    totals = parts.groupBy(*key_columns(deployment)).agg(*sums, *[F.max("ts").alias("ts")] * bool(timed))
-    # Even a total of zero may hold the last change of its rollup.
-    is_recent = (on_charts([c.name]) & between(c.earliest_start(new.as_of), new.as_of) for c in timed)
-    return totals.where(any_of([*(term.matters(F.col(term.column)) for term in terms), *is_recent]))
 
 
 def _by_step(

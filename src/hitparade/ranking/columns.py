@@ -10,6 +10,8 @@ from pyspark.sql import functions as F
 
 from hitparade.core.clock import Duration, Instant
 
+HASH = "_hash"
+
 Constant = Callable[[int], Column]
 
 

@@ -13,9 +13,9 @@ from pyspark.sql import functions as F
 
 from hitparade.config.model import Duplicates
 from hitparade.core.clock import DAY, SECOND, Duration, Instant
-from hitparade.ranking.columns import any_of, between, period_start
-from hitparade.ranking.pinning import broadcast_if_few, is_worth_broadcasting, pin, release
-from hitparade.ranking.totals import HASH
+from hitparade.ranking.columns import HASH, any_of, between, period_start
+from hitparade.ranking.pinning import Pins, broadcast_if_few, pin
+from hitparade.ranking.suspects import EARLIER_AT, find_suspects, id_hash
 from hitparade.schemas.events import HELD
 
 DELIVERY = ["log_position", "log_sequence"]
@@ -31,18 +31,22 @@ def find_duplicates(
     rule: Duplicates,
     earlier: DataFrame | None = None,
     known_duplicates: DataFrame | None = None,
+    suspects: DataFrame | None = None,
 ) -> DataFrame:
     """Returns the new losers, pinned, among `arrived` and those of `earlier` that share an id with them.
 
-    Only hashes of the ids are shuffled. An equal hash makes a suspect; the ids decide.
+    Only hashes of the ids are shuffled. An equal hash makes a suspect; the ids decide. The caller may
+    have found the `suspects` already.
     """
-    deliveries = arrived if earlier is None else arrived.unionByName(_appends_with_suspects(earlier, arrived))
-    # The shuffle comes first. Nearly all hashes differ, so counting them before it would gain nothing.
-    counts = deliveries.select(id_hash()).repartition(HASH).groupBy(HASH).count()
-    suspects = pin(counts.where(F.col("count") > 1).select(HASH))
-    found = _losers(deliveries, rule, broadcast_if_few(suspects), known_duplicates)
-    release(suspects)
-    return found
+    with Pins() as pins:
+        suspects = pins.add(find_suspects(arrived, earlier) if suspects is None else suspects)
+        deliveries = arrived
+        if earlier is not None:
+            appends = suspects.select(EARLIER_AT).where(F.col(EARLIER_AT) > 0).distinct().collect()
+            ranges = merge_ranges(sorted((at, at + 1) for (at,) in appends), _MOST_RANGES)
+            has_suspects = any_of(F.col("log_position").between(start, end - 1) for start, end in ranges)
+            deliveries = arrived.unionByName(earlier.where(has_suspects))
+        return _losers(deliveries, rule, broadcast_if_few(suspects.select(HASH)), known_duplicates)
 
 
 def _losers(
@@ -87,21 +91,6 @@ def count_conflicts(log: DataFrame, duplicates: DataFrame) -> int:
         F.min_by("item_id", F.struct("ts", *DELIVERY)).alias("counting")
     )
     return later.select("event_id", "item_id").join(counting, "event_id").where("item_id <> counting").count()
-
-
-def id_hash() -> Column:
-    return F.xxhash64("event_id").alias(HASH)
-
-
-def _appends_with_suspects(earlier: DataFrame, arrived: DataFrame) -> DataFrame:
-    """Narrows `earlier` to a few files, if `arrived` is few enough for that to pay."""
-    if not is_worth_broadcasting(arrived):
-        return earlier
-    matches = earlier.select("log_position", id_hash()).join(
-        F.broadcast(arrived.select(id_hash())), HASH, "left_semi"
-    )
-    positions = [position for (position,) in matches.select("log_position").distinct().collect()]
-    return earlier.where(F.col("log_position").isin(positions))
 
 
 def without(deliveries: DataFrame, duplicates: DataFrame) -> DataFrame:

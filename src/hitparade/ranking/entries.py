@@ -5,6 +5,7 @@ standings, brings to an item on a leaderboard, and parts merge in any order.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 
 from pyspark.sql import Column, DataFrame
@@ -14,11 +15,13 @@ from hitparade.config.chart import Segment
 from hitparade.config.model import Deployment
 from hitparade.config.periods import Period
 from hitparade.ranking.aggregate import pick_charts, pick_columns, sum_charts, winner
-from hitparade.ranking.columns import any_of, at, on_charts, switch
+from hitparade.ranking.columns import any_of, at, on_charts, switch, union
 from hitparade.ranking.contributions import contributions
+from hitparade.ranking.duplicates import DELIVERY, dated_near
 from hitparade.ranking.limbs import joined
+from hitparade.ranking.pinning import broadcast_if_few
 from hitparade.ranking.segments import SEGMENT, SEPARATOR, rolled_up, segment_of
-from hitparade.ranking.standings import Excluded, Standings, counted_events
+from hitparade.ranking.standings import Advance, Excluded, Standings, counted_events
 from hitparade.ranking.terms import covered_by, terms_of
 from hitparade.schemas.marks import Mark
 from hitparade.schemas.tables import SCORE, SHOWN
@@ -90,6 +93,28 @@ def of_ended(
         return []
     events = counted_events(log, excluded, deployment, covered_by(mark) & dated_in(ended))
     return [of_events(events, ended, deployment)]
+
+
+def touched_entries(
+    log: DataFrame, old: Mark, step: Advance, periods: Sequence[Period], deployment: Deployment
+) -> DataFrame:
+    """Returns the key of each entry that the step from `old` may have changed, or a tick meanwhile.
+
+    Those are the entries of all events since, even of ones that do not count, and of those judged anew.
+    """
+    events = log.where(~covered_by(old))
+    if findings := [each for each in (step.found, step.verdicts) if each is not None]:
+        rejudged = union(findings, "ts", *DELIVERY).where(covered_by(old))
+        near = log.where(dated_near(rejudged, 0))
+        events = events.unionByName(near.join(rejudged.select(DELIVERY), DELIVERY, "left_semi"))
+    charts = {name: chart.without_verdicts for name, chart in deployment.charts.items()}
+    return of_events(events, periods, replace(deployment, charts=charts)).select(*_KEY).distinct()
+
+
+def merge_touched(parts: DataFrame, touched: DataFrame, deployment: Deployment) -> DataFrame:
+    """Merges the parts of the `touched` entries. One that has none gets a null value."""
+    merged = merge(parts.join(broadcast_if_few(touched), list(_KEY), "left_semi"), deployment)
+    return touched.join(merged, list(_KEY), "left")
 
 
 def has_ended(period: Period, mark: Mark) -> bool:

@@ -20,12 +20,11 @@ from hitparade.config.chart import ALWAYS, Chart, Limit
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Calendar
 from hitparade.core.clock import HOUR
-from hitparade.ranking.columns import any_of, stacked
+from hitparade.ranking.columns import HASH, any_of, stacked
 from hitparade.ranking.duplicates import DELIVERY, time_spans, within, without
 from hitparade.ranking.expressions import attempt, value_on
 from hitparade.ranking.limit_periods import Every, local_start, numbers_between, period_number, span_of
 from hitparade.ranking.pinning import Pins, broadcast_if_few, pin
-from hitparade.ranking.totals import HASH
 
 RULE = "_rule"
 VERDICT = [*DELIVERY, "chart", "limit_number"]

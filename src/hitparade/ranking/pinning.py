@@ -32,7 +32,7 @@ class Pins(ExitStack):
         return pinned
 
 
-def is_worth_broadcasting(frame: DataFrame, rows: int | None = None) -> bool:
+def _is_worth_broadcasting(frame: DataFrame, rows: int | None = None) -> bool:
     """Says whether the frame has few rows.
 
     Spark's estimates are far off after a join or a pin, and it would shuffle the large side in vain.
@@ -43,4 +43,4 @@ def is_worth_broadcasting(frame: DataFrame, rows: int | None = None) -> bool:
 
 
 def broadcast_if_few(frame: DataFrame, rows: int | None = None) -> DataFrame:
-    return F.broadcast(frame) if is_worth_broadcasting(frame, rows) else frame
+    return F.broadcast(frame) if _is_worth_broadcasting(frame, rows) else frame

@@ -13,24 +13,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import DecimalType, StructType
 
-from hitparade.config.chart import Segment
+from hitparade.config.chart import Chart, Segment
 from hitparade.config.model import Deployment
 from hitparade.config.windows import Window
 from hitparade.ranking import limbs
 from hitparade.ranking.aggregate import formula_charts, pick_charts, sum_charts, winner
-from hitparade.ranking.columns import id_table, on_charts
+from hitparade.ranking.arrow_rows import ArrowRows
+from hitparade.ranking.board_texts import as_entries
+from hitparade.ranking.columns import id_table
 from hitparade.ranking.formulas import merged_terms, scores_of_terms
 from hitparade.ranking.item_rules import GROUP, IS_ELIGIBLE, ItemRules, with_rules
 from hitparade.ranking.listing import Hidden, board_columns, list_picks, list_sums, rendered_schema
 from hitparade.ranking.market import market_sums
 from hitparade.ranking.rendering import NO_GROUP, Rendered
+from hitparade.ranking.segment_sums import LABELS, VERDICTS, segment_sums
 from hitparade.ranking.segments import SEGMENT, SegmentedRows, among, dimension_values, rolled_up
-from hitparade.ranking.terms import deployment_terms
-from hitparade.ranking.totals import HASH, REACHED, TIME_OFFSET, fold
-from hitparade.schemas.tables import MEMBER, SCORE, TERM_VALUES
+from hitparade.ranking.totals import fold
+from hitparade.schemas.tables import SCORE, TERM_VALUES
 
-LABELS = (SEGMENT, "item_id")
+_ENTRY = StructType().add("rank", "integer").add("item_id", "string").add("score", DecimalType(38, 6))
 
 
 def rank(
@@ -43,63 +46,41 @@ def rank(
     """Returns a row of `rendered_schema` for each board that lists something, of those segments or of all."""
     assert rules or not deployment.has_rules
     parts = []
+
+    def rules_of(charts: list[Chart]) -> ItemRules | None:
+        return rules if any(chart.has_rules for chart in charts) else None
+
+    if charts := sum_charts(deployment):
+        labels = (*LABELS, *VERDICTS) if rules_of(charts) else LABELS
+        sums = segment_sums(standings, deployment, segments, rules_of(charts))
+        boards = sums.then(partial(_list_sums, deployment, hidden, labels))
+        parts.append(boards.as_frame(rendered_schema(deployment)))
     for charts, ranking in (
-        (sum_charts(deployment), _rank_sums),
         (pick_charts(deployment), _rank_picks),
         (formula_charts(deployment), _rank_formulas),
     ):
         if charts:
             rows = rolled_up(standings, charts, deployment)
             rows = rows if segments is None else among(rows, segments, deployment)
-            parts.append(
-                ranking(rows, deployment, hidden, rules if any(c.has_rules for c in charts) else None)
-            )
+            parts.append(ranking(rows, deployment, hidden, rules_of(charts)))
     return reduce(DataFrame.unionByName, parts)
-
-
-def _rank_sums(rows: DataFrame, deployment: Deployment, hidden: Hidden, rules: ItemRules | None) -> DataFrame:
-    rows = counted_once(rows, deployment)
-    labels = (*LABELS, IS_ELIGIBLE, GROUP) if rules else LABELS
-    arranged = by_segment(with_rules(rows, rules) if rules else rows, deployment, labels)
-    return arranged.mapInArrow(partial(_list_sums, deployment, hidden, labels), rendered_schema(deployment))
-
-
-def counted_once(rows: DataFrame, deployment: Deployment) -> DataFrame:
-    """Makes each different value of a `distinct` chart add 1 to each window in which it has an event."""
-    if not (charts := [chart.name for chart in deployment.charts.values() if chart.distinct]):
-        return rows
-    terms = (term.column for term in deployment_terms(deployment))
-    members = rows.where(on_charts(charts)).groupBy("chart", *LABELS, MEMBER)
-    ones = members.agg(*((F.sum(term) > 0).cast("long").alias(term) for term in terms))
-    return rows.where(~on_charts(charts)).unionByName(ones, allowMissingColumns=True)
-
-
-def by_segment(rows: DataFrame, deployment: Deployment, labels: Sequence[str] = LABELS) -> DataFrame:
-    """Arranges rolled-up rows as `fold` takes them, with each segment whole in one partition."""
-    terms = [term.column for term in deployment_terms(deployment)]
-    if any(chart.has_timed_sums for chart in deployment.charts.values()):
-        rows = rows.withColumn(REACHED, F.unix_micros("ts") + TIME_OFFSET)
-        terms.append(REACHED)
-    shuffled = rows.select(*labels, *terms).repartition(SEGMENT)
-    numbers = (F.coalesce(term, F.lit(0)).alias(term) for term in terms)
-    return shuffled.select(*labels, F.xxhash64(*LABELS).alias(HASH), *numbers)
 
 
 def entries(boards: DataFrame, deployment: Deployment) -> DataFrame:
     """Returns a row for each entry of the boards, with its board's columns, `rank`, `item_id` and `score`."""
-    entry = F.explode(F.from_json("_top", "array<array<string>>")).alias("_entry")
-    return boards.select(*board_columns(deployment), entry).select(
-        *board_columns(deployment),
-        F.col("_entry")[0].cast("integer").alias("rank"),
-        F.col("_entry")[1].alias("item_id"),
-        F.col("_entry")[2].cast(SCORE).alias("score"),
-    )
+    return listed_entries(boards.select(*board_columns(deployment), "_top"))
+
+
+def listed_entries(boards: DataFrame, depth: int | None = None) -> DataFrame:
+    """Like `entries`, but keeps all columns beside `_top`, and takes up to `depth` entries of a board."""
+    schema = StructType([*boards.drop("_top").schema, *_ENTRY])
+    return ArrowRows.of(boards).each(partial(as_entries, depth=depth)).as_frame(schema)
 
 
 def _list_sums(
-    deployment: Deployment, hidden: Hidden, labels: Sequence[str], batches: Iterator[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
-    if totals := fold(batches, labels):
+    deployment: Deployment, hidden: Hidden, labels: Sequence[str], tables: Iterator[pa.Table]
+) -> Iterator[pa.Table]:
+    if totals := fold(tables, labels):
         segmented = SegmentedRows.from_keys(totals.labels[SEGMENT], deployment)
         markets = market_sums(totals, segmented.numbers, deployment.windows.values())
         shown = ~pc.is_in(totals.labels["item_id"], pa.array(hidden, pa.string())).to_numpy()
@@ -108,7 +89,7 @@ def _list_sums(
             totals = replace(totals, labels=_with_groups(totals.labels))
         for window in deployment.windows.values():
             boards = list_sums(totals, segmented, markets, shown, window, deployment)
-            yield from _as_rows(boards, segmented, window, deployment)
+            yield from map(pa.table, _as_rows(boards, segmented, window, deployment))
 
 
 def _with_groups(rows: pa.Table) -> pa.Table:

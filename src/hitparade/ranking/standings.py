@@ -132,9 +132,11 @@ def advance(
     return Advance(standings, found, verdicts)
 
 
-def all_duplicates(log: DataFrame, deployment: Deployment, sealed: Standings | None) -> DataFrame:
+def all_duplicates(
+    log: DataFrame, deployment: Deployment, sealed: Standings | None, suspects: DataFrame | None = None
+) -> DataFrame:
     """Returns every duplicate in the log, pinned. They include the copies of events that have been sealed."""
-    found = find_duplicates(log, deployment.duplicates)
+    found = find_duplicates(log, deployment.duplicates, suspects=suspects)
     if sealed is None:
         return found
     orphans = log.join(sealed.duplicates.select(DELIVERY), DELIVERY, "left_semi").select(found.columns)

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
 
+import numpy as np
+import pyarrow as pa
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
@@ -18,7 +20,8 @@ from hitparade.config.model import Deployment
 from hitparade.config.windows import Calendar, Decay, Span, Velocity, Window
 from hitparade.core.clock import Duration, Instant
 from hitparade.ranking.columns import Constant, at, between, varying
-from hitparade.ranking.zones import in_span, span_start
+from hitparade.ranking.totals import Numbers
+from hitparade.ranking.zones import in_span, local_starts, span_start
 from hitparade.schemas.marks import Mark
 from hitparade.schemas.tables import LIMBS, faded_column, span_column
 
@@ -56,6 +59,11 @@ class SpanSum:
         start = span_start(self.span, new.as_of, zone)
         return total if start is None else F.when(start < at(old.as_of), total)
 
+    def kept_share(self, old: Mark, new: Mark, zones: pa.Array | None) -> Numbers | bool:
+        """Returns what `carried` multiplies totals by, given the values that choose their zones."""
+        starts = local_starts(self.span, new.as_of, zones)
+        return starts is None or starts < old.as_of
+
     @property
     def factor(self) -> Column:
         return F.lit(1) if self.limb == EVENTS else F.col(self.limb)
@@ -70,8 +78,8 @@ class SpanSum:
         counted = covered_by(old, varying) & between(self.span.start(old.as_of), old.as_of, varying)
         return counts.cast("long") - counted.cast("long")
 
-    def matters(self, total: Column) -> Column:
-        return total != 0
+    def matters(self, totals: Numbers) -> Numbers:
+        return np.asarray(totals != 0)
 
     def starts_afresh(self, old: Mark, new: Mark) -> bool:
         """Says whether all that the window held at `old` has left it by `new`."""
@@ -103,6 +111,9 @@ class FadedSum:
     def carried(self, total: Column, old: Mark, new: Mark, zone: Column | None) -> Column:
         return total * self.fade(old.as_of, new.as_of)
 
+    def kept_share(self, old: Mark, new: Mark, zones: pa.Array | None) -> float:
+        return self.fade(old.as_of, new.as_of)
+
     @property
     def factor(self) -> Column:
         return F.lit(1.0) if self.of_ones else F.col("_rough")
@@ -111,8 +122,8 @@ class FadedSum:
         fade = F.exp((F.unix_micros("ts") - varying(new.as_of)) * (math.log(2) / self.half_life))
         return F.when(~covered_by(old, varying), fade)
 
-    def matters(self, total: Column) -> Column:
-        return F.abs(total) > NEGLIGIBLE
+    def matters(self, totals: Numbers) -> Numbers:
+        return np.abs(totals) > NEGLIGIBLE
 
 
 Term: TypeAlias = SpanSum | FadedSum

@@ -1,15 +1,13 @@
 """Holds terms by key in an executor's memory, as the arrays that scoring and ranking work on."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-
-HASH = "_hash"
 
 HIGHEST = "_highest"
 """A column whose name begins so merges to its highest value, and any other to its sum."""
@@ -20,27 +18,27 @@ TIME_OFFSET = 2**56
 
 Numbers = NDArray[Any]
 
-_ROWS_TO_BUFFER = 1_000_000
+_ROWS_TO_BUFFER = 2_000_000
+_MOST_KEYS = 2**63
 
 
 @dataclass(frozen=True)
 class Totals:
     """Holds a row for each key. The key is in `labels`, and each term is an array."""
 
-    hashes: NDArray[np.int64]
-    """These are hashes of the labels. They only bring equal keys together: the labels decide."""
     labels: pa.Table
     terms: Mapping[str, Numbers]
     """A term that is zero throughout may be absent."""
 
     @classmethod
     def from_arrow(cls, rows: pa.Table, labels: Sequence[str]) -> "Totals":
-        names = (name for name in rows.column_names if name not in (HASH, *labels))
-        terms = {name: rows[name].to_numpy() for name in names}
-        return cls(rows[HASH].to_numpy(), rows.select(labels), terms)
+        """All columns but the `labels` are terms, in which null is zero."""
+        numbers = (name for name in rows.column_names if name not in labels)
+        terms = ((name, rows[name].fill_null(0).to_numpy()) for name in numbers)
+        return cls(rows.select(labels), {name: values for name, values in terms if values.any()})
 
     def __len__(self) -> int:
-        return len(self.hashes)
+        return len(self.labels)
 
     def term(self, name: str) -> Numbers:
         return self.terms[name] if name in self.terms else np.zeros(len(self), np.int64)
@@ -50,10 +48,14 @@ class Totals:
 
     def take(self, rows: NDArray[np.intp]) -> "Totals":
         terms = {name: values.take(rows) for name, values in self.terms.items()}
-        return Totals(self.hashes.take(rows), self.labels.take(rows), terms)
+        return Totals(self.labels.take(rows), terms)
 
-    def without_zeros(self) -> "Totals":
-        return replace(self, terms={name: values for name, values in self.terms.items() if values.any()})
+
+def with_reached(rows: pa.Table) -> pa.Table:
+    """Puts `REACHED` in the place of a column `ts`."""
+    if "ts" not in rows.column_names:
+        return rows
+    return rows.drop_columns("ts").append_column(REACHED, pc.add(rows["ts"].cast(pa.int64()), TIME_OFFSET))
 
 
 def merger(column: str) -> np.ufunc:
@@ -66,51 +68,56 @@ def as_texts(items: pa.ChunkedArray) -> pa.Array:
     return (column.dictionary_decode() if pa.types.is_dictionary(column.type) else column).cast(pa.string())
 
 
-def add_up(parts: Sequence[Totals], *, in_order: bool = True) -> Totals:
-    """Adds the parts up to a row for each key, in hash order. Say whether each is `in_order`, for speed."""
-    hashes = np.concatenate([part.hashes for part in parts])
-    labels = pa.concat_tables(part.labels for part in parts).combine_chunks()
-    order = np.argsort(hashes, kind="stable" if in_order else None)
-    sorted_hashes = hashes.take(order)
-    repeats = np.flatnonzero(sorted_hashes[1:] == sorted_hashes[:-1]) + 1
-    if not labels.take(order.take(repeats)).equals(labels.take(order.take(repeats - 1))):
-        order, repeats = _order_by_labels(hashes, labels)
-    is_first = np.ones(len(hashes), bool)
-    is_first[repeats] = False
-    firsts = order[is_first]
-    key_of = np.empty(len(hashes), np.intp)
-    key_of[order] = np.cumsum(is_first) - 1
-    terms: dict[str, Numbers] = {}
-    for part, keys in zip(parts, np.split(key_of, np.cumsum([len(part) for part in parts])), strict=False):
-        for name, values in part.terms.items():
-            if name not in terms:
-                terms[name] = np.zeros(len(firsts), values.dtype)
-            merger(name).at(terms[name], keys, values)
-    return Totals(hashes.take(firsts), labels.take(firsts), terms)
+def add_up(rows: pa.Table, labels: Sequence[str]) -> pa.Table:
+    """Returns a row for each key. Terms that are zero throughout are left out."""
+    totals = Totals.from_arrow(rows, labels)
+    key_of, keys = _numbered([rows[name] for name in labels])
+    row_of_key = np.empty(keys, np.intp)
+    row_of_key[key_of] = np.arange(len(rows))
+    added = totals.labels.take(row_of_key)
+    for name, values in totals.terms.items():
+        merged = np.zeros(keys, values.dtype)
+        merger(name).at(merged, key_of, values)
+        added = added.append_column(name, pa.array(merged))
+    return added
 
 
-def _order_by_labels(hashes: NDArray[np.int64], labels: pa.Table) -> tuple[Numbers, Numbers]:
-    """Sorts by the labels too. This is slow, and is needed only when two keys share a hash."""
-    keys = labels.add_column(0, HASH, pa.array(hashes))
-    order = pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names])
-    columns = keys.take(order).columns
-    is_repeat = np.logical_and.reduce([pc.equal(column[1:], column[:-1]).to_numpy() for column in columns])
-    return order.to_numpy().astype(np.intp), np.flatnonzero(is_repeat) + 1
+def _numbered(columns: Sequence[pa.ChunkedArray]) -> tuple[Numbers, int]:
+    """Numbers the different rows from 0, and returns each row's number and how many there are."""
+    keys = np.zeros(len(columns[0]), np.int64)
+    possible = 1
+    for column in columns:
+        own, different = _encoded(column.combine_chunks())
+        if possible * different >= _MOST_KEYS:
+            keys, possible = _encoded(pa.array(keys))
+        keys = keys * different + own
+        possible *= different
+    return _encoded(pa.array(keys))
 
 
-def fold(batches: Iterable[pa.RecordBatch], labels: Sequence[str]) -> Totals | None:
-    """Adds up a partition as it arrives, so that memory follows its keys and not its rows."""
-    done: list[Totals] = []
-    waiting: list[Totals] = []
-    rows = 0
-    for batch in batches:
-        waiting.append(Totals.from_arrow(pa.table(batch), labels).without_zeros())
-        if (rows := rows + len(batch)) >= _ROWS_TO_BUFFER:
-            done.append(add_up(waiting, in_order=False))
-            waiting = []
-            rows = 0
-            if sum(map(len, done[1:])) >= len(done[0]):
-                done = [add_up(done)]
-    if waiting:
-        done.append(add_up(waiting, in_order=False))
-    return add_up(done) if len(done) > 1 else next(iter(done), None)
+def _encoded(values: pa.Array) -> tuple[Numbers, int]:
+    encoded = pc.dictionary_encode(values, "encode")
+    return encoded.indices.to_numpy().astype(np.int64), len(encoded.dictionary)
+
+
+def fold(tables: Iterable[pa.Table], labels: Sequence[str]) -> Totals | None:
+    """Adds up a task's rows as they arrive, so that memory follows its keys and not its rows."""
+    parts: list[pa.Table] = []
+    waiting = 0
+
+    def added() -> pa.Table:
+        return add_up(pa.concat_tables(parts, promote_options="default"), labels)
+
+    for rows in filter(len, tables):
+        parts.append(rows)
+        if (waiting := waiting + len(rows)) >= max(_ROWS_TO_BUFFER, 2 * len(parts[0])):
+            parts = [added()]
+            waiting = 0
+    return Totals.from_arrow(added(), labels) if parts else None
+
+
+def run_starts(in_order: Numbers) -> Numbers:
+    """Returns the index at which each different value of a sorted array begins."""
+    is_first = np.ones(len(in_order), bool)
+    is_first[1:] = in_order[1:] != in_order[:-1]
+    return np.flatnonzero(is_first)

@@ -15,9 +15,13 @@ from hitparade.ranking.columns import Constant, at, between, switch
 from hitparade.ranking.totals import Numbers
 
 
+def zone_dimension(deployment: Deployment) -> str | None:
+    """Names the dimension that chooses the zone of a row's board, or None if all have `timezone`."""
+    return next((chart.zoned_by for chart in deployment.charts.values() if chart.zoned_by), None)
+
+
 def board_zone(deployment: Deployment) -> Column | None:
-    """Returns the dimension that chooses the zone of a row's board, or None if all have `timezone`."""
-    return next((F.col(chart.zoned_by) for chart in deployment.charts.values() if chart.zoned_by), None)
+    return F.col(name) if (name := zone_dimension(deployment)) else None
 
 
 def by_zone(

@@ -1,6 +1,5 @@
 """Writes the order of each board in its last two snapshots."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, cast
@@ -29,14 +28,10 @@ def read_baselines(url: str, deployment: Deployment) -> dict[str, Baselines]:
 
 
 def write_baseline(
-    rendered: "DataFrame", windows: Sequence[str], time: str, deployment: Deployment, url: str
+    orders: "DataFrame", windows: Sequence[str], time: str, deployment: Deployment, url: str
 ) -> None:
-    """Writes the snapshot of that time. `rendered` has all of its boards in these windows."""
+    """Writes the snapshot of that time. `orders` has all its boards of these windows, with their `_order`."""
     keys = Keys(deployment.name)
-    depth = deployment.batch.snapshot_top
-
-    def order_of(row: "Row") -> str:
-        return compact_json([entry[1] for entry in json.loads(row["_top"])[:depth]])
 
     def write(boards: Iterator[tuple[str, "Row"]]) -> Iterator[str]:
         with connect(url) as client:
@@ -44,10 +39,10 @@ def write_baseline(
             for batch in in_batches(boards):
                 rows = dict(batch)
                 index.announce(rows.keys() - index.holds(list(rows)))
-                write_all(client, [("HSET", keys.snapshots(key), time, order_of(row)) for key, row in batch])
+                write_all(client, [("HSET", keys.snapshots(key), time, row["_order"]) for key, row in batch])
                 yield from rows
 
-    written = write_on_executors(rendered, keys, Manifest.of(deployment), write)
+    written = write_on_executors(orders, keys, Manifest.of(deployment), write)
     with connect(url) as client:
         # A restatement may have emptied a board that the snapshot had before.
         others = BoardIndex(client, keys).known().difference(written)

@@ -2,12 +2,16 @@
 
 from collections import defaultdict
 
+import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from hitparade.config.model import Deployment
 from hitparade.core.clock import Instant, epoch_seconds
 from hitparade.lake.runs import Run, latest_full_run, read_runs, snapshot_times
 from hitparade.lake.tables import Lake
+from hitparade.ranking.arrow_rows import ArrowRows
+from hitparade.ranking.board_texts import BoardTexts
 from hitparade.ranking.columns import at
 from hitparade.ranking.listing import board_columns
 from hitparade.ranking.pinning import Pins
@@ -35,10 +39,11 @@ def publish_snapshots(spark: SparkSession, lake: Lake, url: str, latest: DataFra
                 missing[time].append(name)
     for time, windows in missing.items():
         with Pins() as pins:
-            boards = latest if time == last.mark.as_of else None
-            if boards is None:
-                boards = pins.add(_stored_boards(spark, lake, time, windows))
-            write_baseline(boards, windows, epoch_seconds(time), deployment, url)
+            if latest is not None and time == last.mark.as_of:
+                orders = _rendered_orders(latest, deployment)
+            else:
+                orders = pins.add(_stored_orders(spark, lake, time, windows))
+            write_baseline(orders, windows, epoch_seconds(time), deployment, url)
     adopt_baselines(wanted, deployment, url)
     publish_finals(spark, lake, url)
 
@@ -52,10 +57,20 @@ def restore_snapshots(spark: SparkSession, lake: Lake, url: str, boundary: Run) 
         publish_finals(spark, lake, url)
 
 
-def _stored_boards(spark: SparkSession, lake: Lake, as_of: Instant, windows: list[str]) -> DataFrame:
+def _rendered_orders(boards: DataFrame, deployment: Deployment) -> DataFrame:
+    """Returns a row for each board, whose `_order` has its items as JSON."""
+    key = board_columns(deployment)
+    depth = deployment.batch.snapshot_top
+
+    def with_order(rows: pa.Table) -> pa.Table:
+        return rows.append_column("_order", BoardTexts.of(rows["_top"], depth).orders())
+
+    orders = ArrowRows.of(boards.select(*key, "_top")).each(with_order)
+    return orders.as_frame(", ".join(f"`{name}` string" for name in (*key, "_order")))
+
+
+def _stored_orders(spark: SparkSession, lake: Lake, as_of: Instant, windows: list[str]) -> DataFrame:
     rows = stored_rows(spark, lake, (F.col("as_of") == at(as_of)) & F.col("window").isin(windows))
-    in_order = F.sort_array(F.collect_list(F.struct("rank", "item_id")))
-    top = F.to_json(
-        F.transform(in_order, lambda entry: F.array(entry["rank"].cast("string"), entry["item_id"]))
-    )
-    return rows.groupBy(*board_columns(lake.deployment)).agg(top.alias("_top"))
+    in_order = F.sort_array(F.collect_list(F.struct("rank", "item_id")))["item_id"]
+    listed = F.slice(in_order, 1, depth) if (depth := lake.deployment.batch.snapshot_top) else in_order
+    return rows.groupBy(*board_columns(lake.deployment)).agg(F.to_json(listed).alias("_order"))

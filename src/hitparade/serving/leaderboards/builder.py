@@ -1,4 +1,4 @@
-"""Writes leaderboards anew, under keys that no reader knows yet, cut to follow the scores as they are now."""
+"""Writes a batch run's leaderboards: anew, cut to follow the scores as they are now, or only what changed."""
 
 from collections.abc import Mapping, Sequence
 
@@ -19,6 +19,7 @@ from hitparade.serving.leaderboards.store import LeaderboardStore
 MOST_PARTS = 32  # Finding a rank takes a count from each part.
 
 _SAMPLES_PER_PART = 200
+_LOST = "Redis lost keys while they were written. Is it evicting them?"
 
 
 def build_stored_periods(
@@ -46,7 +47,35 @@ def build_stored_periods(
         store.create(leaderboards.values())
         write_entries(entries, leaderboards, url, is_new=True)
         if store.whole_leaderboards(tokens.values()) is None:
-            raise UnavailableError("Redis lost keys while they were written. Is it evicting them?")
+            raise UnavailableError(_LOST)
+
+
+def update_stored_periods(
+    entries: DataFrame,
+    keys: Sequence[bytes],
+    periods: Sequence[StoredPeriod],
+    deployment: Deployment,
+    url: str,
+) -> None:
+    """Writes entries to periods that readers use. `keys` has those of all their leaderboards."""
+    tokens = {stored.period: stored.token for stored in periods}
+    with connect(url) as client:
+        store = LeaderboardStore(client, deployment.name)
+        if (known := store.whole_leaderboards(tokens.values())) is None:
+            raise UnavailableError(_LOST)
+        leaderboards = {}
+        for key in keys:
+            if found := read_leaderboard(key, list(tokens), deployment):
+                name = tokens[found[0]], leaderboard_name(found[1].values)
+                leaderboards[key] = known.get(name) or LeaderboardKeys(deployment.name, *name)
+        load_functions(client)
+        store.create([each for each in leaderboards.values() if (each.token, each.name) not in known])
+    write_entries(entries, leaderboards, url, is_new=False)
+
+
+def is_lopsided(sizes: Sequence[int], options: EveryItem) -> bool:
+    """Says whether a part of a leaderboard has over twice the entries that new cuts would give it."""
+    return max(sizes) > 2 * max(options.per_key, sum(sizes) / MOST_PARTS)
 
 
 def parts_for(size: int, options: EveryItem) -> int:

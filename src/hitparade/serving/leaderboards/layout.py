@@ -80,7 +80,7 @@ class LeaderboardKeys(NamedTuple):
 
 
 class StoredPeriod(NamedTuple):
-    """Holds a period and the token in the keys of its leaderboards. Each build gives it a new token."""
+    """Holds a period and the token in the keys of its leaderboards. Building it anew changes that."""
 
     chart: str
     window: str

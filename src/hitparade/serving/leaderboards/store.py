@@ -179,6 +179,12 @@ class LeaderboardStore:
             return None
         return {(leaderboard.token, leaderboard.name): leaderboard for leaderboard in leaderboards}
 
+    def part_sizes(self, leaderboards: Collection[LeaderboardKeys]) -> list[list[int]]:
+        """Returns how many members each part of each leaderboard has."""
+        counts: list[Command] = [("ZCARD", each.order(part)) for each in leaderboards for part in each.parts]
+        replies = iter(round_trip(self._client, counts))
+        return [[next(replies) - 1 for _ in each.parts] for each in leaderboards]
+
     def _tokens_in_use(self) -> set[str]:
         head = self.head()
         return {token for each in (head.build, head.next) if each for token in each.tokens}

@@ -1,4 +1,4 @@
-"""Holds changes: what some events, or rows of the standings, bring to the segments and items of a store."""
+"""Holds changes: what some events, or rows of the standings, bring to the segments and items of a chart."""
 
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,9 +11,8 @@ import pyarrow.compute as pc
 from hitparade.config.chart import Chart
 from hitparade.config.model import ALL
 from hitparade.ranking.segments import SEPARATOR
-from hitparade.ranking.totals import Numbers, merger
+from hitparade.ranking.totals import Numbers, merger, run_starts
 from hitparade.schemas.tables import LIMBS
-from hitparade.streaming.state.arrays import run_starts
 
 SET_AT = "_set_at"
 EVENT_ID = "_event_id"
@@ -97,14 +96,15 @@ class Changes:
         """Says whether each row is of one of these items."""
         return np.asarray(pc.is_in(self.items, items)).take(self.item_of)
 
-    def for_shards(self, chart: Chart, shards: int) -> Iterator[tuple[int, "Changes"]]:
-        """Yields each shard's changes, with each key once in every segment that it counts in.
-
-        Rows are merged first, since each rollup doubles them.
-        """
+    def rolled_up(self, chart: Chart) -> "Changes":
+        """Puts each key once in every segment that it counts in. Rows merge first, as rollups double them."""
         changes = self._merged(chart)
         for name in chart.summed_rollup:
-            changes = changes._rolled_up(chart, chart.by.index(name))
+            changes = changes._with_rollup(chart, chart.by.index(name))
+        return changes
+
+    def for_shards(self, chart: Chart, shards: int) -> Iterator[tuple[int, "Changes"]]:
+        changes = self.rolled_up(chart)
         owner_of = owners(chart.name, changes.segments.to_pylist(), shards).take(changes.segment_of)
         for shard in np.flatnonzero(np.bincount(owner_of)):
             yield int(shard), changes.take(np.flatnonzero(owner_of == shard)).trimmed()
@@ -131,7 +131,7 @@ class Changes:
         sums = self._mapped(lambda name: merger(name).reduceat(self.columns[name].take(order), starts))
         return replace(replace(self, columns={}).take(order.take(starts)), columns=sums)
 
-    def _rolled_up(self, chart: Chart, dimension: int) -> "Changes":
+    def _with_rollup(self, chart: Chart, dimension: int) -> "Changes":
         parts = pc.split_pattern(self.segments, SEPARATOR)
         values = [pc.list_element(parts, index) for index in range(len(chart.by))]
         values[dimension] = pa.repeat(ALL.encode(), len(self.segments))

@@ -1,0 +1,67 @@
+"""Has Spark's tasks read and write a table's Parquet files in Arrow, which is several times as fast."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from urllib.parse import unquote
+
+import pyarrow as pa
+from deltalake import Schema
+from deltalake.transaction import RemoveAction
+from pyspark.sql import DataFrame, SparkSession
+
+from hitparade.core.clock import now
+from hitparade.events.arrays import gathered
+from hitparade.lake.data_files import DataFile, Destination, FileWriter, read_files
+from hitparade.lake.file_commits import addition, additions, file_destination
+from hitparade.lake.kept import noted
+from hitparade.lake.tables import Lake
+from hitparade.ranking.arrow_rows import ROWS_AT_ONCE, ArrowRows
+
+
+def read_arrow(
+    spark: SparkSession, table: Destination, paths: Sequence[str], columns: Collection[str] | None = None
+) -> ArrowRows:
+    """Reads each file in a task of its own. `paths` are as Delta's log spells them."""
+    numbers = spark.range(len(paths), numPartitions=max(len(paths), 1))
+    return ArrowRows(numbers, partial(_read, table, list(map(unquote, paths)), columns))
+
+
+def append_arrow(
+    rows: ArrowRows, lake: Lake, table: str, *, note: str | None = None, removing: Collection[str] = ()
+) -> None:
+    """Writes a file for each task, and commits them together. The files at the paths `removing` leave."""
+    added = additions(lake, table, _written(rows, file_destination(lake, table)))
+    removed = [RemoveAction(unquote(path), True, now() // 1000) for path in removing]
+    if added or removed or note:
+        opened = lake.open(table)
+        opened.create_write_transaction(
+            [*added, *removed], "append", opened.schema(), commit_properties=noted(note)
+        )
+
+
+def overwrite_arrow(rows: DataFrame, lake: Lake, table: str) -> None:
+    """Replaces the table's rows and its columns."""
+    schema = Schema.from_json(rows.schema.toNullable().json())
+    files = _written(ArrowRows.of(rows), Destination.of(lake.folder / table, pa.schema(schema.to_arrow())))
+    lake.open(table).create_write_transaction(list(map(addition, files)), "overwrite", schema)
+
+
+def _written(rows: ArrowRows, destination: Destination) -> list[DataFile]:
+    files = rows.then(partial(_write, destination)).as_frame("name string, size long, statistics string")
+    return [DataFile(*row) for row in files.collect()]
+
+
+def _read(
+    table: Destination, names: list[str], columns: Collection[str] | None, batches: Iterator[pa.RecordBatch]
+) -> Iterator[pa.Table]:
+    for batch in batches:
+        for number in batch["id"].to_pylist():
+            yield from gathered(read_files(table, [names[number]], columns), ROWS_AT_ONCE)
+
+
+def _write(destination: Destination, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    with FileWriter(destination) as writer:
+        for rows in tables:
+            writer.add(rows)
+        if file := writer.finish():
+            yield pa.Table.from_pylist([file._asdict()])
