@@ -73,7 +73,7 @@ def audit(job: Job, step: Advance, events: DataFrame, revision: Revision, pins: 
     stored = stored_days(job) if since else None
     turns = stored.in_turn(since) if stored and since else []
     touched = None
-    if since and stored:
+    if since and stored:  # Without stored days there are no turns, so all limits are judged.
         is_due = ~covered_by(since) | any_of(between(day * DAY, (day + 1) * DAY) for day in turns)
         touched = changed.union(events.where(is_due).select("ts"))
     flipped = rejudge(

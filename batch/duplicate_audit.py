@@ -10,11 +10,11 @@ from hitparade.batch.job import Job
 from hitparade.batch.reinstatement import wrongly_excluded
 from hitparade.ranking.duplicates import find_duplicates, without
 from hitparade.ranking.pinning import Pins
-from hitparade.ranking.standings import Standings, all_duplicates
+from hitparade.ranking.standings import Standings, all_duplicates, with_orphans
 from hitparade.schemas.marks import Mark
 
 
-class Duplicates(NamedTuple):
+class DuplicateSearch(NamedTuple):
     every: DataFrame
     missed: DataFrame
     """The runs have counted these."""
@@ -31,21 +31,22 @@ def search_duplicates(
     *,
     since: Mark | None,
     is_large: bool,
-) -> Duplicates:
+) -> DuplicateSearch:
     """`since` is the mark of an audit whose findings still hold. Only a log that `is_large` is indexed."""
     position = running.mark.position
     if since and indexed_up_to(job) == since.position:
         is_new = F.col("log_position") > since.position
         suspects = index_ids(job, events, since.position, position)
-        rule = job.deployment.duplicates
-        missed = find_duplicates(
-            events.where(is_new), rule, events.where(~is_new), running.duplicates, suspects
-        )
-        every = running.duplicates.unionByName(pins.adopt(missed).drop("item_id"))
-        return Duplicates(every, missed, missed.limit(0))
+        new = events.where(is_new)
+        found = find_duplicates(new, job.deployment.duplicates, events.where(~is_new), None, suspects)
+        found = pins.adopt(with_orphans(found, new, sealed))
+        missed = pins.add(without(found, running.duplicates))
+        reinstated = wrongly_excluded(running.duplicates.where(is_new), found, new, pins)
+        every = without(running.duplicates, reinstated).unionByName(missed.drop("item_id"))
+        return DuplicateSearch(every, missed, reinstated)
     indexed = index_ids(job, events, 0, position) if is_large else None
     every = pins.adopt(all_duplicates(events, job.deployment, sealed, indexed))
     missed = pins.add(without(every, running.duplicates))
-    return Duplicates(
+    return DuplicateSearch(
         every.drop("item_id"), missed, wrongly_excluded(running.duplicates, every, events, pins)
     )

@@ -19,6 +19,7 @@ from hitparade.lake.arrivals import events_between, statistic
 from hitparade.lake.arrow_files import append_arrow, read_arrow
 from hitparade.lake.data_files import Destination, read_files
 from hitparade.lake.file_commits import file_destination
+from hitparade.lake.kept import noted
 from hitparade.ranking.arrow_rows import ArrowRows, exchange
 from hitparade.ranking.columns import HASH
 from hitparade.ranking.suspects import EARLIER_AT, id_hash, shared_hashes
@@ -27,7 +28,7 @@ _TABLE = "id_hashes"
 _IDS_PER_FILE = 8_000_000
 
 
-class _File(NamedTuple):
+class _IndexFile(NamedTuple):
     path: str
     lowest: int
     highest: int
@@ -38,12 +39,18 @@ def indexed_up_to(job: Job) -> int:
     return int(job.lake.last_note(_TABLE) or 0)
 
 
+def drop_index(job: Job) -> None:
+    """An id may name a person. The next audit indexes what an erasure has left."""
+    if _files(job):
+        job.lake.open(_TABLE).delete(commit_properties=noted("0"))
+
+
 def index_ids(job: Job, events: DataFrame, after: int, up_to: int) -> DataFrame:
     """Indexes the ids between two positions, in place of any later ones, and returns their suspects."""
     lake = job.lake
     count = events_between(lake, after, up_to)
     parts = max(-(-count // _IDS_PER_FILE), job.spark.sparkContext.defaultParallelism)
-    hashes = events.where(F.col("log_position") > after).select(id_hash().alias("id_hash"), "log_position")
+    hashes = events.where(F.col("log_position") > after).select(id_hash().alias("_id_hash"), "log_position")
     in_ranges = exchange([ArrowRows.of(hashes).each(partial(_with_range, parts))], "range", parts)
     # Retention may have removed all events of a file.
     oldest = statistic(lake.files("events"), "min.log_position", 0).min(initial=up_to)
@@ -57,31 +64,35 @@ def index_ids(job: Job, events: DataFrame, after: int, up_to: int) -> DataFrame:
     return shared_hashes(new.then(partial(_with_earlier, table, old)))
 
 
-def _files(job: Job) -> list[_File]:
+def _files(job: Job) -> list[_IndexFile]:
     files = job.lake.files(_TABLE)
-    ends = (statistic(files, name, 0).tolist() for name in ("min.id_hash", "max.id_hash", "max.log_position"))
-    return list(map(_File, files["path"].to_pylist(), *ends))
+    ends = (
+        statistic(files, name, 0).tolist() for name in ("min._id_hash", "max._id_hash", "max.log_position")
+    )
+    return list(map(_IndexFile, files["path"].to_pylist(), *ends))
 
 
 def _with_range(parts: int, rows: pa.Table) -> pa.Table:
-    upper_half = (rows["id_hash"].to_numpy() >> 32) + 2**31
+    upper_half = (rows["_id_hash"].to_numpy() >> 32) + 2**31
     return rows.append_column("range", pa.array((upper_half * parts >> 32).astype(np.int32)))
 
 
 def _in_order(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
     if parts := list(tables):
         rows = pa.concat_tables(parts).combine_chunks()
-        yield rows.take(np.argsort(rows["id_hash"].to_numpy()))
+        yield rows.take(np.argsort(rows["_id_hash"].to_numpy()))
 
 
-def _with_earlier(table: Destination, old: list[_File], tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+def _with_earlier(
+    table: Destination, old: list[_IndexFile], tables: Iterator[pa.Table]
+) -> Iterator[pa.Table]:
     """Yields the hashes of a new file, and then those of the old files that are among them."""
     if not (parts := list(tables)):
         return
-    new = pa.concat_tables(parts)["id_hash"].to_numpy()
+    new = pa.concat_tables(parts)["_id_hash"].to_numpy()
     yield pa.table({HASH: new, EARLIER_AT: np.zeros(len(new), np.int64)})
     overlapping = (unquote(file.path) for file in old if file.lowest <= new[-1] and new[0] <= file.highest)
     for rows in read_files(table, overlapping):
-        hashes = rows["id_hash"].to_numpy()
+        hashes = rows["_id_hash"].to_numpy()
         is_shared = new.take(np.searchsorted(new, hashes), mode="clip") == hashes
         yield pa.table(rows.filter(is_shared)).rename_columns([HASH, EARLIER_AT])

@@ -30,7 +30,7 @@ from hitparade.ranking.entries import (
 from hitparade.ranking.narrowing import with_every_item
 from hitparade.ranking.pinning import Pins
 from hitparade.ranking.standings import Advance
-from hitparade.serving.board import Stamp
+from hitparade.serving.board import Stamp, is_exact
 from hitparade.serving.connection import connect
 from hitparade.serving.leaderboards.builder import build_stored_periods, is_lopsided, update_stored_periods
 from hitparade.serving.leaderboards.frames import spell_entries
@@ -64,7 +64,7 @@ class LeaderboardBuilder:
         with connect(self._url) as client, lake.lock(LOCK):
             store = LeaderboardStore(client, deployment.name)
             store.withdraw()  # What a killed run has left may have taken the room for this build.
-            usable = self._usable(store, boundary, is_corrected) if boundary else []
+            usable = self._usable(store, run, boundary, is_corrected) if boundary else []
             self._build = plan_build(deployment, self._basis(run), self._moderation.last, periods, usable)
             store.announce(self._build, run_label(run.number, run.mark))
         tokens = {each.token for each in usable}
@@ -97,7 +97,9 @@ class LeaderboardBuilder:
     def _basis(self, run: Run) -> str:
         return basis_of(self._deployment, self._generation, (run.number, run.mark))
 
-    def _usable(self, store: LeaderboardStore, boundary: Run, is_corrected: bool) -> list[StoredPeriod]:
+    def _usable(
+        self, store: LeaderboardStore, run: Run, boundary: Run, is_corrected: bool
+    ) -> list[StoredPeriod]:
         """Returns the periods that can keep their keys, and says why any other cannot."""
         head = store.head()
         if not head.build or head.build.basis != self._basis(boundary):
@@ -105,6 +107,11 @@ class LeaderboardBuilder:
             return []
         if is_corrected or head.build.decision != self._moderation.last:
             note("The leaderboards are written anew, since this run applies corrections.")
+            return []
+        # Ticks may have acted on a verdict that a later event undid, and the run sees neither change.
+        version = Stamp.new("exact", self._generation, run.mark, run.number, 0).version
+        if self._deployment.has_verdicts and not is_exact(head.version) and head.version < version:
+            note("The leaderboards are written anew, since the stream has not judged all their events.")
             return []
         usable = []
         for each in head.build.stored_periods:

@@ -19,7 +19,8 @@ from hitparade.lake.arrivals import files_holding
 from hitparade.lake.arrow_files import append_arrow
 from hitparade.lake.frames import as_rows_of, delta_writer, sql_time
 from hitparade.lake.runs import read_runs, snapshot_times
-from hitparade.ranking.board_texts import as_entries
+from hitparade.ranking.arrow_rows import ArrowRows
+from hitparade.ranking.board_texts import as_entries, cut_to
 from hitparade.ranking.columns import any_of, at, switch
 from hitparade.ranking.listing import board_columns
 from hitparade.ranking.rank import listed_entries
@@ -50,16 +51,18 @@ def write_snapshot(
     }
     depth = deployment.batch.snapshot_top
     tasks = _tasks_for(boards, depth)
+    if depth:
+        boards = ArrowRows.of(boards).each(partial(cut_to, depth)).as_frame(boards.schema)
     is_rerun = any(run.mark.as_of == mark.as_of for run in runs)
     if is_rerun or files_holding(job.lake, "snapshots", "as_of", [mark.as_of]):
-        rows = as_rows_of(listed_entries(boards, depth), job.lake, "snapshots")
+        rows = as_rows_of(listed_entries(boards), job.lake, "snapshots")
         if is_rerun:
             windows = (each for name in times for each in deployment.windows[name].every_zone())
             published = {each.name for each in windows if mark.as_of in snapshot_times(runs, each)}
             rows = restate(job, stored.where(replaced), rows, mark.as_of, published)
         _replace(job, rows, replaced, preceding, tasks)
     else:  # With nothing to replace, the entries never have to be Spark's rows.
-        linked = with_previous_ranks(job, boards, partial(as_entries, depth=depth), preceding, tasks)
+        linked = with_previous_ranks(job, boards, as_entries, preceding, tasks)
         append_arrow(linked, job.lake, "snapshots")
 
     following = defaultdict(list)

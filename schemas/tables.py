@@ -285,7 +285,7 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             Column("charts", "string", "JSON: for each chart, a hash of how it counted them"),
         ],
         "day_totals": [Column("_day", "long", "Days since the epoch, in UTC"), *total, *ranked],
-        "id_hashes": [Column("id_hash", "long", "A hash of the event's id"), _POSITION],
+        "id_hashes": [Column("_id_hash", "long", "A hash of the event's id"), _POSITION],
         "loads": [
             _POSITION,
             _SOURCE,

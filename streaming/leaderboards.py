@@ -21,7 +21,7 @@ from hitparade.lake.moderation import Moderation
 from hitparade.lake.tables import Lake
 from hitparade.ranking.narrowing import with_every_item
 from hitparade.schemas.marks import Mark
-from hitparade.serving.board import Stamp, boundary_of
+from hitparade.serving.board import Stamp, boundary_of, is_exact
 from hitparade.serving.connection import connect, explained, load_functions
 from hitparade.serving.leaderboards.layout import Build, LeaderboardKeys
 from hitparade.serving.leaderboards.store import LOCK, BuildHead, LeaderboardStore, basis_of, plan_build
@@ -68,10 +68,11 @@ class LiveLeaderboards:
             # `old` is the build to carry on. `steps` says up to which tick Redis has each token's entries.
             old = self._adoptable(head, basis)
             steps = {}
-            if old and (old == head.next or head.version.endswith("-1")):  # It is as the batch run left it.
+            if old and (old == head.next or is_exact(head.version)):  # It is as the batch run left it.
                 steps = dict.fromkeys(old.tokens, self._last_step_in_boundary())
-            if head.build and (is_mine or old == head.next):  # The run has not written to these keys.
-                steps |= dict.fromkeys(head.build.tokens, written[2] if written and is_mine else 0)
+            if head.build and (is_mine or old == head.next):  # The run may not have reached these keys.
+                own = written[2] if written and is_mine else 0
+                steps |= {token: min(own, steps.get(token, own)) for token in head.build.tokens}
             if is_mine and old is None:
                 old = head.build
             if head.version > stamp.version:  # Redis has lost keys, and the others count later events.

@@ -16,6 +16,7 @@ from hitparade.batch.erasure.listings import erase_catalog, erase_listings, eras
 from hitparade.batch.erasure.news import erase_news
 from hitparade.batch.erasure.published import await_stream, erase_published, later_boards_time
 from hitparade.batch.hourly import HourlyResult, run_in_turn
+from hitparade.batch.id_index import drop_index
 from hitparade.batch.job import Job
 from hitparade.core.clock import Instant
 from hitparade.core.home import Home
@@ -65,6 +66,7 @@ def erase(
     events, mentions = erase_events(job, run.run, erasing, who)
     rejects = erase_rejects(job)
     erase_sealed(job, erasing)
+    drop_index(job)
     erase_published(job, url, erasing)
     job.report("deleting old versions")
     purge_old_versions(lake, listings)

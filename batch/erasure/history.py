@@ -29,6 +29,7 @@ _ALWAYS = (
     "exclusions",
     "limited",
     "file_rows",
+    "id_hashes",
     "standings",
     "sealed",
     *CATALOG_TABLES,
@@ -43,6 +44,7 @@ _QUOTED = (
     "withheld",
     "totals",
     "day_totals",
+    "id_hashes",
     *_NEWS_TABLES,
 )
 

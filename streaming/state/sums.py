@@ -35,7 +35,6 @@ from hitparade.streaming.state.store import Store
 
 _MOST_HALF_LIVES = 400  # The origin moves after so many, since a double ends at 2^1023.
 _FAINTEST = np.finfo(np.float64).smallest_subnormal
-_NO_LABELS = pa.table({})
 
 
 def stored_as(term: Term, chart: Chart) -> Term:
@@ -242,9 +241,10 @@ class SumStore(Store):
     def _exported(self, rows: Numbers) -> dict[str, Numbers]:
         return {name: self._now(name, rows) for name in self.columns}
 
-    def _totals(self, rows: Numbers, terms: Iterable[Term], labels: pa.Table = _NO_LABELS) -> Totals:
+    def _totals(self, rows: Numbers, terms: Iterable[Term], labels: pa.Table | None = None) -> Totals:
         stored = {term.column: self._terms[term.column].column for term in terms}
         values = {name: self._now(name, rows) for name in set(stored.values()) if name in self.columns}
+        labels = pa.table({"row": pa.nulls(len(rows))}) if labels is None else labels
         return Totals(labels, {name: values[own] for name, own in stored.items() if own in values})
 
     def _contenders_of(self, window: Window) -> Contenders:

@@ -2,7 +2,7 @@ import pytest
 
 from hitparade.batch import audit, duplicate_audit, id_index
 from hitparade.core.clock import SECOND
-from support.site import NOON, SHOP, sale
+from support.site import NOON, SHOP, iso, sale
 
 DAY = 86400
 
@@ -27,3 +27,6 @@ def test_a_usual_night_finds_a_copy_of_any_age_without_a_search_of_the_log(site,
     assert site.scores() == {"a": 40, "b": 3, "c": 1}
     assert site.reconciled("total_drift", "repaired_items", "drift_cause") == (10, 1, "duplicates")
     assert len(site.rows("id_hashes")) == 54
+
+    site.run("erase", "--item", "b", "--as-of", iso(NOON + 1))
+    assert list((site.lake.folder / "id_hashes").glob("*.parquet")) == []

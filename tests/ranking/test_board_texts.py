@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pyarrow as pa
 
-from hitparade.ranking.board_texts import BoardTexts, as_entries
+from hitparade.ranking.board_texts import BoardTexts, as_entries, cut_to
 
 ITEMS = ["plain", 'a"b', "ends in \\", '\\"', '"],[2,"', "\\u0022", "tab\tnew\nline", "東京", " 1 "]
 
@@ -14,7 +14,7 @@ def test_any_item_is_read_back_from_the_text_of_its_board():
     tops = [json.dumps(own, ensure_ascii=False, separators=(",", ":")) for own in entries]
     rows = pa.table({"board": [0, 1, 2], "_top": tops})
     for depth in (None, 2):
-        assert [tuple(row.values()) for row in as_entries(rows, depth).to_pylist()] == [
+        assert [tuple(row.values()) for row in as_entries(cut_to(depth or 99, rows)).to_pylist()] == [
             (board, rank, item, Decimal(score))
             for board, own in enumerate(entries)
             for rank, item, score in own[:depth]

@@ -25,7 +25,7 @@ from hitparade.ranking.totals import Numbers
 
 ROWS_AT_ONCE = 500_000
 
-Step: TypeAlias = Callable[[Iterator[pa.Table]], Iterable[pa.Table]]
+TaskStep: TypeAlias = Callable[[Iterator[pa.Table]], Iterable[pa.Table]]
 """Takes all tables of one task."""
 
 _Source: TypeAlias = Callable[[Iterator[pa.RecordBatch]], Iterable[pa.Table]]
@@ -51,7 +51,7 @@ class ArrowRows:
         rows = rows.select(*columns) if columns else rows
         return cls(rows, partial(gathered, rows=ROWS_AT_ONCE, size=_BYTES_AT_ONCE))
 
-    def then(self, step: Step) -> "ArrowRows":
+    def then(self, step: TaskStep) -> "ArrowRows":
         return ArrowRows(self.tasks, partial(_chained, self.make, step))
 
     def each(self, change: Callable[[pa.Table], pa.Table]) -> "ArrowRows":
@@ -85,7 +85,7 @@ def exchange(sources: Sequence[ArrowRows], by: str, tasks: int | None = None) ->
     return ArrowRows(parcels.select("parcel"), _unpacked)
 
 
-def _chained(make: _Source, step: Step, batches: Iterator[pa.RecordBatch]) -> Iterable[pa.Table]:
+def _chained(make: _Source, step: TaskStep, batches: Iterator[pa.RecordBatch]) -> Iterable[pa.Table]:
     return step(iter(make(batches)))
 
 

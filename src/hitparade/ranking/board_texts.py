@@ -58,13 +58,23 @@ class BoardTexts:
         listed = pa.ListArray.from_arrays(np.append(0, np.cumsum(self.lengths)), self._written_items())
         return pc.binary_join_element_wise('["', pc.binary_join(listed, '","'), '"]', "")
 
+    def tops(self) -> pa.Array:
+        """Returns the boards' text again, with only these entries."""
+        pieces = self.pieces.take((self.firsts[:, None] + np.arange(_PIECES)).ravel())
+        listed = pa.ListArray.from_arrays(np.append(0, np.cumsum(self.lengths * _PIECES)), pieces)
+        return pc.binary_join_element_wise(pc.binary_join(listed, '"'), '"]]', "")
+
     def _written_items(self) -> pa.Array:
         return self.pieces.take(self.firsts + 1)
 
 
-def as_entries(boards: pa.Table, depth: int | None = None) -> pa.Table:
+def cut_to(depth: int, boards: pa.Table) -> pa.Table:
+    return boards.drop_columns("_top").append_column("_top", BoardTexts.of(boards["_top"], depth).tops())
+
+
+def as_entries(boards: pa.Table) -> pa.Table:
     """Returns a row for each entry, with `rank`, `item_id` and `score` in place of its board's `_top`."""
-    texts = BoardTexts.of(boards["_top"], depth)
+    texts = BoardTexts.of(boards["_top"])
     rows = boards.drop_columns("_top").take(texts.board_of)
     own = {"rank": pa.array(texts.above + 1, pa.int32()), "item_id": texts.items(), "score": texts.scores()}
     return pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | own)

@@ -71,10 +71,10 @@ def entries(boards: DataFrame, deployment: Deployment) -> DataFrame:
     return listed_entries(boards.select(*board_columns(deployment), "_top"))
 
 
-def listed_entries(boards: DataFrame, depth: int | None = None) -> DataFrame:
-    """Like `entries`, but keeps all columns beside `_top`, and takes up to `depth` entries of a board."""
+def listed_entries(boards: DataFrame) -> DataFrame:
+    """Like `entries`, but keeps all columns beside `_top`."""
     schema = StructType([*boards.drop("_top").schema, *_ENTRY])
-    return ArrowRows.of(boards).each(partial(as_entries, depth=depth)).as_frame(schema)
+    return ArrowRows.of(boards).each(as_entries).as_frame(schema)
 
 
 def _list_sums(

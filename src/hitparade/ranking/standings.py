@@ -136,7 +136,11 @@ def all_duplicates(
     log: DataFrame, deployment: Deployment, sealed: Standings | None, suspects: DataFrame | None = None
 ) -> DataFrame:
     """Returns every duplicate in the log, pinned. They include the copies of events that have been sealed."""
-    found = find_duplicates(log, deployment.duplicates, suspects=suspects)
+    return with_orphans(find_duplicates(log, deployment.duplicates, suspects=suspects), log, sealed)
+
+
+def with_orphans(found: DataFrame, log: DataFrame, sealed: Standings | None) -> DataFrame:
+    """Adds the copies of sealed events to the pinned duplicates `found`, and returns all pinned instead."""
     if sealed is None:
         return found
     orphans = log.join(sealed.duplicates.select(DELIVERY), DELIVERY, "left_semi").select(found.columns)

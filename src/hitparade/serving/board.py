@@ -84,6 +84,11 @@ class Board:
         return replace(self, entries=self.entries[:k])
 
 
+def is_exact(version: str) -> bool:
+    """Says whether a batch run wrote that version."""
+    return version.endswith("-1")
+
+
 def boundary_of(version: str) -> int:
     """Returns the number of the batch run that the version builds on, or 0 if there was none."""
     return int(version.split("-")[3])
