@@ -54,7 +54,7 @@ test-faults: install $(EXTRAS) ## Run 50 random faults against real processes un
 test-cluster: install $(EXTRAS) ## Run the built wheel on a Spark cluster, with a Redis Cluster and the lake on S3
 	$(BIN)/pytest --capture=no $(CLUSTER) $(ARGS)
 
-bench: install $(EXTRAS) build/flink/installed build/clickhouse/installed ## Measure beside Flink, ClickHouse and DuckDB, in about three hours; SCALE=0.1 is a tenth
+bench: install $(EXTRAS) build/flink/installed build/clickhouse/installed ## Measure beside Flink, ClickHouse and DuckDB, in several hours; SCALE=0.1 is a tenth
 	$(BIN)/python -m benchmarks.run --scale $(SCALE) $(ARGS)
 
 bench-files: install $(EXTRAS) ## Measure the reading of files at two sizes, beside DuckDB, in three minutes

@@ -72,10 +72,8 @@ def audit(job: Job, step: Advance, events: DataFrame, revision: Revision, pins: 
     changed = found.select("ts").union(reinstated.select("ts"))
     stored = stored_days(job) if since else None
     turns = stored.in_turn(since) if stored and since else []
-    touched = None
-    if since and stored:  # Without stored days there are no turns, so all limits are judged.
-        is_due = ~covered_by(since) | any_of(between(day * DAY, (day + 1) * DAY) for day in turns)
-        touched = changed.union(events.where(is_due).select("ts"))
+    # Without stored days there are no turns, so all limits are judged.
+    touched = changed.union(_times_due(events, since, turns)) if stored and since else None
     flipped = rejudge(
         running.limited, events, duplicates, touched, job.deployment, sealed.mark if sealed else None
     )
@@ -122,6 +120,11 @@ def last_audit(job: Job) -> tuple[Run | None, int]:
         row["run"] for row in read_reconciliations(job.lake) if row["run"] and row["kind"] == "nightly"
     ]
     return next((run for run in read_runs(job.lake) if run.number in numbers[-1:]), None), len(numbers)
+
+
+def _times_due(events: DataFrame, since: Mark, days: Iterable[int]) -> DataFrame:
+    is_in_turn = any_of(between(day * DAY, (day + 1) * DAY) for day in days)
+    return events.where(~covered_by(since) | is_in_turn).select("ts")
 
 
 def _differences(job: Job, running: Standings, sealed: Standings | None) -> DataFrame:
