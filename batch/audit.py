@@ -35,7 +35,7 @@ from hitparade.ranking.limits import after_verdicts
 from hitparade.ranking.pinning import Pins
 from hitparade.ranking.standings import Advance, Standings, counted_events, recompute_items
 from hitparade.ranking.terms import covered_by
-from hitparade.schemas.marks import Revision
+from hitparade.schemas.marks import Mark, Revision
 
 SMALL_LOG_BYTES = 500_000_000
 """Up to this size, every day and every item is recounted every night."""
