@@ -11,7 +11,7 @@ FAULTS := tests/e2e/test_faults.py
 CLUSTER := tests/e2e/test_cluster.py
 
 .DEFAULT_GOAL := help
-.PHONY: help install demo airflow test lint format test-slow test-release test-airflow test-faults test-cluster bench bench-files bench-http bench-presets bench-lookups lock clean
+.PHONY: help install demo airflow test lint format test-slow test-release test-airflow test-faults test-cluster bench bench-store bench-scaling bench-rank bench-files bench-http bench-presets bench-lookups lock clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' Makefile
@@ -56,6 +56,15 @@ test-cluster: install $(EXTRAS) ## Run the built wheel on a Spark cluster, with 
 
 bench: install $(EXTRAS) build/flink/installed build/clickhouse/installed ## Measure beside Flink, ClickHouse and DuckDB, in several hours; SCALE=0.1 is a tenth
 	$(BIN)/python -m benchmarks.run --scale $(SCALE) $(ARGS)
+
+bench-store: install $(EXTRAS) ## Measure the hourly job and the stream with 50 million keys, in an hour
+	$(BIN)/python -m benchmarks.store --scale $(SCALE)
+
+bench-scaling: install $(EXTRAS) ## Measure one executor against two, and 2, 8 and 32 shards, in twenty minutes
+	$(BIN)/python -m benchmarks.scaling $(ARGS)
+
+bench-rank: install $(EXTRAS) ## Measure `rank` on ten rows and on ten million, beside DuckDB, in four minutes
+	$(BIN)/python -m benchmarks.rank
 
 bench-files: install $(EXTRAS) ## Measure the reading of files at two sizes, beside DuckDB, in three minutes
 	$(BIN)/python -m benchmarks.files

@@ -7,8 +7,10 @@ that is repaired is recomputed in all its charts and windows.
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import reduce
+from functools import partial, reduce
 
+import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -19,15 +21,18 @@ from hitparade.batch.day_totals import (
     recounted_totals,
     running_totals,
     stored_days,
+    totals_schema,
 )
 from hitparade.batch.duplicate_audit import search_duplicates
+from hitparade.batch.exact_sums import TOTAL, exact_sums, subtracted
 from hitparade.batch.job import Job
 from hitparade.batch.window_audit import drifted_items
 from hitparade.core.clock import DAY
 from hitparade.lake.reconciliations import UNEXPLAINED, Drift, read_reconciliations
 from hitparade.lake.runs import Run, read_runs
 from hitparade.ranking.aggregate import sum_charts
-from hitparade.ranking.columns import any_of, between, on_charts, union
+from hitparade.ranking.arrow_rows import ArrowRows
+from hitparade.ranking.columns import any_of, between, union
 from hitparade.ranking.contributions import contributions
 from hitparade.ranking.duplicates import DELIVERY, dated_near
 from hitparade.ranking.judging import rejudge
@@ -70,10 +75,10 @@ def audit(job: Job, step: Advance, events: DataFrame, revision: Revision, pins: 
     verdicts = step.verdicts
     causes = {"duplicates": missed.unionByName(reinstated)}
     changed = found.select("ts").union(reinstated.select("ts"))
-    stored = stored_days(job) if since else None
-    turns = stored.in_turn(since) if stored and since else []
+    stored = stored_days(job, since) if since else None
+    turns = stored.in_turn() if stored else []
     # Without stored days there are no turns, so all limits are judged.
-    touched = changed.union(_times_due(events, since, turns)) if stored and since else None
+    touched = changed.union(_times_due(events, stored.audited, turns)) if stored else None
     flipped = rejudge(
         running.limited, events, duplicates, touched, job.deployment, sealed.mark if sealed else None
     )
@@ -85,10 +90,10 @@ def audit(job: Job, step: Advance, events: DataFrame, revision: Revision, pins: 
     changes = changes_since(job, last.mark if last else None, mark, events, changed)
 
     audited_days = 0
-    drifted = pins.add(found.limit(0).select("item_id", F.lit(Decimal(0)).alias("drift")))
+    drifted = pins.add(found.limit(0).select("item_id", F.lit(Decimal(0)).alias(TOTAL)))
     unexplained = drifted
     if sum_charts(job.deployment):
-        due = {*turns, *stored.changed(since, changes, sealed)} if stored and since else None
+        due = {*turns, *stored.changed(changes, sealed)} if stored else None
         expected = _expected_drift(job, running, standings, causes.values(), events, pins)
         # Drift that nothing explains may lie in a stored day, and not in the running totals.
         for days in [None] if due is None else [due, None]:
@@ -99,7 +104,7 @@ def audit(job: Job, step: Advance, events: DataFrame, revision: Revision, pins: 
             if unexplained.isEmpty():
                 break
 
-    ((totals, amount),) = drifted.agg(F.count("*"), F.sum(F.abs("drift"))).collect()
+    ((totals, amount),) = drifted.agg(F.count("*"), F.sum(F.abs(TOTAL))).collect()
     is_in_turn = F.pmod(F.xxhash64("item_id"), F.lit(_NIGHTS_PER_ROUND)) == nights % _NIGHTS_PER_ROUND
     chosen = is_in_turn if is_large and not full else F.lit(True)
     others = drifted_items(running, events, sealed, job.deployment, chosen)
@@ -128,12 +133,11 @@ def _times_due(events: DataFrame, since: Mark, days: Iterable[int]) -> DataFrame
 
 
 def _differences(job: Job, running: Standings, sealed: Standings | None) -> DataFrame:
-    """Returns the `drift` of each key whose running total is not the recounted one."""
-    recounted = recounted_totals(job, sealed).withColumnRenamed("total", "drift")
+    """Returns how far each key's running total is off the recounted one."""
+    recounted = recounted_totals(job, sealed)
     if not _all_time_charts(job):
         return recounted.limit(0)
-    totals = running_totals(running.rows, job.deployment).withColumnRenamed("total", "drift")
-    return _drift_by_key(job, totals, recounted)
+    return _drift_by_key(job, running_totals(running.rows, job.deployment), recounted)
 
 
 def _expected_drift(
@@ -154,18 +158,22 @@ def _expected_drift(
     was, should_be = (
         contributions(
             counted_events(own, each.excluded, deployment, near), sum_charts(deployment), deployment
-        ).withColumnRenamed("_value", "drift")
+        ).withColumnRenamed("_value", TOTAL)
         for each in (running, right)
     )
     return pins.add(_drift_by_key(job, was, should_be))
 
 
 def _drift_by_key(job: Job, more: DataFrame, less: DataFrame) -> DataFrame:
-    """Returns one `drift` minus the other, where that is not zero."""
+    """Returns one `TOTAL` minus the other, where that is not zero."""
     key = audited_key(job.deployment)
-    parts = more.select(*key, "drift").union(less.select(*key, -F.col("drift")))
-    drifts = parts.where(on_charts(_all_time_charts(job))).groupBy(*key).agg(F.sum("drift").alias("drift"))
-    return drifts.where(F.col("drift") != 0)
+    plus, minus = (ArrowRows.of(frame, [*key, TOTAL]) for frame in (more, less))
+    drifts = exact_sums([plus, minus.each(subtracted)], key)
+    return drifts.each(partial(_on_charts, _all_time_charts(job))).as_frame(totals_schema(job.deployment))
+
+
+def _on_charts(names: list[str], rows: pa.Table) -> pa.Table:
+    return rows.filter(pc.is_in(rows["chart"], pa.array(names, pa.string())))
 
 
 def _all_time_charts(job: Job) -> list[str]:

@@ -15,6 +15,17 @@ from hitparade.ranking.listing import board_columns
 _ROUNDING = 2e-6
 """A fading score is a sum of doubles, so its last digit depends on their order."""
 
+_OF_THE_RUN = ("previous_rank", "revision", "log_position")
+
+
+def are_alike(old: DataFrame, new: DataFrame) -> bool:
+    """Says whether a rerun changes no row. It compares sums of 64-bit hashes, which spares three joins."""
+    # Spark's hash passes over a null, which could so stand in any column.
+    parts = [part for name in new.columns if name not in _OF_THE_RUN for part in (name, F.isnull(name))]
+    hashed = F.xxhash64(*parts)
+    sums = F.count("*"), F.sum(F.shiftright(hashed, 32)), F.sum(hashed.bitwiseAND(2**32 - 1))
+    return old.agg(*sums).collect() == new.agg(*sums).collect()
+
 
 def restate(
     job: Job, old: DataFrame, new: DataFrame, as_of: Instant, published: Collection[str]

@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 
 from hitparade.batch.job import Job
 from hitparade.batch.previous_ranks import with_previous_ranks
-from hitparade.batch.restatements import restate
+from hitparade.batch.restatements import are_alike, restate
 from hitparade.config.model import Deployment
 from hitparade.core.clock import Instant
 from hitparade.lake.arrivals import files_holding
@@ -56,11 +56,13 @@ def write_snapshot(
     is_rerun = any(run.mark.as_of == mark.as_of for run in runs)
     if is_rerun or files_holding(job.lake, "snapshots", "as_of", [mark.as_of]):
         rows = as_rows_of(listed_entries(boards), job.lake, "snapshots")
-        if is_rerun:
+        if not is_rerun:
+            _replace(job, rows, replaced, preceding, tasks)
+        elif not are_alike(stored.where(replaced), rows):
             windows = (each for name in times for each in deployment.windows[name].every_zone())
             published = {each.name for each in windows if mark.as_of in snapshot_times(runs, each)}
             rows = restate(job, stored.where(replaced), rows, mark.as_of, published)
-        _replace(job, rows, replaced, preceding, tasks)
+            _replace(job, rows, replaced, preceding, tasks)
     else:  # With nothing to replace, the entries never have to be Spark's rows.
         linked = with_previous_ranks(job, boards, as_entries, preceding, tasks)
         append_arrow(linked, job.lake, "snapshots")

@@ -30,6 +30,10 @@ def write_history(lake: Lake, workload: Workload, weeks: int) -> int:
     return append_all(lake, chain(earlier, _as_rows(last_week, 0)))
 
 
+def write_long_tail(lake: Lake, workload: Workload, keys: int) -> None:
+    append_all(lake, _as_rows(workload.long_tail(keys), 0))
+
+
 def write_traffic(lake: Lake, workload: Workload, count: int, start: Instant, end: Instant) -> None:
     append_all(lake, _as_rows(workload.chunks(count, start, end), 0))
 

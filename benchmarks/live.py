@@ -66,6 +66,17 @@ class LiveStages:
             steady_tick_s=median_seconds(ticks),
         )
 
+    def delays(self, seconds: int) -> list[Probe]:
+        """Of steady traffic for that long."""
+        return self._steadily(self._after(seconds))[0]
+
+    def warm_drain(self, count: int) -> tuple[float, list[float]]:
+        """Returns the events a second, and each shard's processor time, after a drain of a third as many."""
+        self._drain(count // 3, self._workload.boundary + 1, 0)
+        before = self._stream.shard_seconds()
+        rate, _ = self._drain(count, self._workload.boundary + 2, 0)
+        return rate, [seconds - before[shard] for shard, seconds in self._stream.shard_seconds().items()]
+
     def drains(self) -> None:
         """The rest of an hour's events, dated over the time since the boundary."""
         hour = self._workload.hour_events

@@ -15,6 +15,7 @@ from typing import ClassVar, NamedTuple, TypeVar
 import psutil
 
 _TICK = re.compile(r"Z: ([\d,]+) events?, .* ([\d.]+) s$")
+_SHARD = "hitparade.streaming.shards.server"
 _ECHO_EVERY_S = 30
 _POLL_S = 0.05
 
@@ -107,6 +108,11 @@ class Command:
         activity()
         seconds = sum(total - before.get(member, 0) for member, total in used().items())
         return seconds / (time.monotonic() - started)
+
+    def shard_seconds(self) -> dict[psutil.Process, float]:
+        """The processor time so far of each shard, unless the shards are on a cluster."""
+        found = self._each(lambda member: (member.cmdline()[-1:], sum(member.cpu_times()[:2])))
+        return {member: seconds for member, (words, seconds) in found.items() if words == [_SHARD]}
 
     @contextmanager
     def paused(self) -> Iterator[None]:

@@ -14,12 +14,13 @@ from benchmarks.workload import Workload
 from hitparade.core.clock import HOUR, now
 
 _LIVE = ("steady", "drains", "restart", "hour", "idle", "beside", "check")
-_BATCH = ("hourly", "history", "quiet", "nightly", "longer_nightly")
+_BATCH = ("hourly", "history", "quiet", "audit", "nightly", "longer_nightly")
 _STAGES = ("prepare", *_LIVE, *_BATCH, "flink", "clickhouse", "aged")
 _BUILDS_ON = {
     "history": {"prepare", "hourly"},
     "quiet": {"hourly"},
-    "nightly": {"hourly"},
+    "audit": {"hourly"},
+    "nightly": {"hourly", "audit"},
     "longer_nightly": {"prepare", "hourly", "history"},
 }
 

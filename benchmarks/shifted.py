@@ -37,4 +37,6 @@ if __name__ == "__main__":
     from hitparade.cli.main import main
 
     _set_behind(int(os.environ.get(_VARIABLE, 0)))
+    if "nightly" in sys.argv:  # A scaled-down log is audited as the full one is.
+        patch("hitparade.batch.audit.SMALL_LOG_BYTES", 0).start()
     sys.exit(main())

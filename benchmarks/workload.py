@@ -1,10 +1,11 @@
 """The events and their times, the deployment and the hot boards."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise, product
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import yaml
@@ -23,6 +24,7 @@ CATEGORIES = [f"k{n}" for n in range(30)]
 
 _HOT_SEGMENTS = 250  # with four windows each, 1,000 boards
 _CHUNK = 500_000
+_SMALL_COUNTRIES = 150
 # The stream has these two to start in, and the second grows with the scale.
 _SHORTEST_START = 90 * SECOND
 _FULL_START = 195 * SECOND
@@ -83,6 +85,18 @@ class Workload:
             times = pc.max_element_wise(events["ts"], start // 1000)
             yield events.set_column(events.column_names.index("ts"), "ts", times)
 
+    def long_tail(self, keys: int) -> Iterator[pa.Table]:
+        """One old install for each of that many pairs of an app and a small country."""
+        apps = self.traffic(0).apps
+        start = self.boundary - 3 * HISTORY
+        first = 0
+        for events in self.chunks(keys, start, start + HISTORY):
+            rounds, numbers = np.divmod(np.arange(first, first := first + len(events)), apps)
+            countries = len(COUNTRIES) - 1 - (numbers + rounds) % _SMALL_COUNTRIES
+            installs = {"country": pa.array(COUNTRIES).take(countries), **self.traffic(0).described(numbers)}
+            installs |= {"type": pa.repeat("install", len(events)), "revenue": pa.nulls(len(events))}
+            yield pa.table({"event_id": events["event_id"], "ts": events["ts"], **installs})
+
     def hot_segments(self) -> list[Segment]:
         """Those with the most events."""
         sizes: Counter[Segment] = Counter()
@@ -93,11 +107,13 @@ class Workload:
                 sizes[Segment(chart, values)] += row["count_all"]
         return sorted(sizes, key=lambda segment: (-sizes[segment], segment))[:_HOT_SEGMENTS]
 
-    def deployment_text(self) -> str:
+    def deployment_text(self, spark: Mapping[str, str], shards: int | None) -> str:
         pinned = [{"chart": chart, "country": a, "category": b} for chart, (a, b) in self.hot_segments()]
-        settings = {"pinned": pinned, "max_keys": round(300_000 * self.scale)}
-        spark = {"spark.network.timeout": "3600s"}  # the stream is suspended while its topic is filled
-        return (CONF / "appstore.yaml").read_text() + yaml.safe_dump({"stream": settings, "spark": spark})
+        stream = {"pinned": pinned, "max_keys": round(300_000 * self.scale)}
+        stream |= {"shards": shards} if shards else {}
+        patient = {"spark.network.timeout": "3600s"}  # The stream is suspended while its topic is filled.
+        settings = {"stream": stream, "spark": {**patient, **spark}}
+        return (CONF / "appstore.yaml").read_text() + yaml.safe_dump(settings)
 
 
 def as_messages(events: pa.Table) -> Messages:

@@ -1,6 +1,6 @@
--- The appstore preset in DuckDB, from the events alone. Times are epoch microseconds.
+-- The appstore preset in DuckDB, from the events in `log` alone. Times are epoch microseconds.
 WITH delivered AS (
-    SELECT *, epoch_us(ts) AS time FROM read_parquet($files) WHERE log_position <= $position
+    SELECT *, epoch_us(ts) AS time FROM log
 ), repeated AS (
     SELECT event_id, min((time, log_position, log_sequence)) AS first
     FROM delivered SEMI JOIN (SELECT event_id FROM delivered GROUP BY ALL HAVING count(*) > 1) USING (event_id)

@@ -1,7 +1,7 @@
 """The same boards from DuckDB: the peer of the hourly job, and the check on every run."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
 
@@ -22,17 +22,29 @@ def window_starts(as_of: Instant) -> dict[str, Instant]:
 
 def compute(lake: Lake, as_of: Instant, position: int, output: Path) -> float:
     """Writes every board to a Parquet file, and returns the seconds that it took."""
-    parameters = {
-        "files": lake.open("events").file_uris(),
-        "position": position,
-        "as_of": as_of,
-        **window_starts(as_of),
-    }
+    log = "FROM read_parquet($files) WHERE log_position <= $position"
+    parameters = {"files": lake.open("events").file_uris(), "position": position}
+    return _write(log, parameters, as_of, "TRUE", output)
+
+
+def compute_from_csv(file: Path, as_of: Instant, depth: int, output: Path) -> float:
+    """Writes the top of every board to a CSV file, and returns the seconds that it took."""
+    columns = "app_id AS item_id, epoch_ms(ts) AS ts, 1 AS log_position, row_number() OVER () AS log_sequence"
+    log = f"SELECT * EXCLUDE (ts), {columns} FROM read_csv($file)"
+    return _write(log, {"file": str(file)}, as_of, f"rank <= {depth}", output)
+
+
+def _write(log: str, parameters: Mapping[str, object], as_of: Instant, wanted: str, output: Path) -> float:
+    query = Path(__file__).with_name("boards.sql").read_text()
+    statement = (
+        f"COPY (WITH log AS ({log}) FROM ({query}) WHERE {wanted}) TO $output (FORMAT {output.suffix[1:]})"
+    )
     settings = {"temp_directory": str(output.parent / "spill"), "preserve_insertion_order": False}
     started = time.monotonic()
     with duckdb.connect(config=settings) as database:  # type: ignore[arg-type]
-        query = Path(__file__).with_name("boards.sql").read_text()
-        database.execute(f"COPY ({query}) TO $output (FORMAT parquet)", parameters | {"output": str(output)})
+        database.execute(
+            statement, {**parameters, "as_of": as_of, **window_starts(as_of), "output": str(output)}
+        )
     return time.monotonic() - started
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from hitparade.core.clock import Instant
+from hitparade.core.clock import DAY, Instant
 from hitparade.lake.reading import ReadableLake
 from hitparade.schemas.marks import Mark
 
@@ -76,6 +76,13 @@ def events_dated(lake: ReadableLake, start: Instant, end: Instant) -> int:
     """Estimates how many events are dated between the times. A file counts if its latest event does."""
     files = _files(lake)
     return int(files.sizes[(start < files.dated_before) & (files.dated_before <= end)].sum())
+
+
+def events_of_busiest_day(lake: ReadableLake) -> int:
+    """Estimates the most events that any day has. A file counts on the day of its latest event."""
+    files = _files(lake)
+    _, day_of = np.unique(files.dated_before // DAY, return_inverse=True)
+    return int(np.bincount(day_of, files.sizes).max(initial=0))
 
 
 def earlier_mark(lake: ReadableLake, mark: Mark, position: int) -> Mark:

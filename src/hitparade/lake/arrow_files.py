@@ -5,6 +5,7 @@ from functools import partial
 from urllib.parse import unquote
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from deltalake import Schema
 from deltalake.transaction import RemoveAction
 from pyspark.sql import DataFrame, SparkSession
@@ -27,10 +28,19 @@ def read_arrow(
 
 
 def append_arrow(
-    rows: ArrowRows, lake: Lake, table: str, *, note: str | None = None, removing: Collection[str] = ()
+    rows: ArrowRows,
+    lake: Lake,
+    table: str,
+    *,
+    note: str | None = None,
+    removing: Collection[str] = (),
+    apart_by: str | None = None,
 ) -> None:
-    """Writes a file for each task, and commits them together. The files at the paths `removing` leave."""
-    added = additions(lake, table, _written(rows, file_destination(lake, table)))
+    """Writes a file for each task, and commits them together. The files at the paths `removing` leave.
+
+    With `apart_by`, a task writes a file for each value of that column in each of its tables.
+    """
+    added = additions(lake, table, _written(rows, file_destination(lake, table), apart_by))
     removed = [RemoveAction(unquote(path), True, now() // 1000) for path in removing]
     if added or removed or note:
         opened = lake.open(table)
@@ -46,8 +56,9 @@ def overwrite_arrow(rows: DataFrame, lake: Lake, table: str) -> None:
     lake.open(table).create_write_transaction(list(map(addition, files)), "overwrite", schema)
 
 
-def _written(rows: ArrowRows, destination: Destination) -> list[DataFile]:
-    files = rows.then(partial(_write, destination)).as_frame("name string, size long, statistics string")
+def _written(rows: ArrowRows, destination: Destination, apart_by: str | None = None) -> list[DataFile]:
+    write = partial(_write_apart, apart_by, destination) if apart_by else partial(_write, destination)
+    files = rows.then(write).as_frame("name string, size long, statistics string")
     return [DataFile(*row) for row in files.collect()]
 
 
@@ -65,3 +76,9 @@ def _write(destination: Destination, tables: Iterator[pa.Table]) -> Iterator[pa.
             writer.add(rows)
         if file := writer.finish():
             yield pa.Table.from_pylist([file._asdict()])
+
+
+def _write_apart(column: str, destination: Destination, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    for rows in tables:
+        for value in pc.unique(rows[column]):
+            yield from _write(destination, iter([rows.filter(pc.equal(rows[column], value))]))

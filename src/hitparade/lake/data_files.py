@@ -18,7 +18,7 @@ from pyarrow.fs import LocalFileSystem, SubTreeFileSystem
 from hitparade.core.errors import FILE_GONE, HitparadeError
 from hitparade.core.folders import Folder, location_of, storage_options
 
-_INDEXED = ("ts", "log_position", "arrived_at", "as_of", "_id_hash")
+_INDEXED = ("ts", "log_position", "arrived_at", "as_of", "_id_hash", "_day")
 _RISING = ("ts", "log_sequence", "log_offset", "_id_hash")
 _SELDOM_REPEATED = (*_RISING, "event_id", "item_id", "user_id", "raw", "message")
 _ROW_GROUP_BYTES = 48_000_000  # This much in memory is about the 16 MB on disk that a Spark task reads.

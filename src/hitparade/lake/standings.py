@@ -62,9 +62,9 @@ def write_exclusions(
 ) -> None:
     """Stores what a run found in the log between two positions."""
     repeated = duplicates.select("ts", *DELIVERY, F.lit(Reason.DUPLICATE.value).alias("reason"))
-    write_findings(
-        failures.unionByName(repeated, allowMissingColumns=True), lake, "exclusions", after, position
-    )
+    # The duplicates come first, so that the test for emptiness seldom has to evaluate every event.
+    findings = repeated.unionByName(failures, allowMissingColumns=True)
+    write_findings(findings, lake, "exclusions", after, position)
 
 
 def write_findings(findings: DataFrame, lake: Lake, table: str, after: int, position: int) -> None:

@@ -101,7 +101,7 @@ def _as_batches(make: _Source, batches: Iterator[pa.RecordBatch]) -> Iterator[pa
 def _packed(by: str, parts: int, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
     for rows in filter(len, tables):
         # NumPy sorts numbers of up to 16 bits by radix.
-        part_of = (_hashes(rows[by].combine_chunks()) % parts).astype(np.min_scalar_type(parts))
+        part_of = (hashes_in(rows[by].combine_chunks()) % parts).astype(np.min_scalar_type(parts))
         ordered = rows.take(np.argsort(part_of, kind="stable"))
         ends = np.cumsum(np.bincount(part_of, minlength=parts)).tolist()
         for part, (start, end) in enumerate(pairwise([0, *ends])):
@@ -109,7 +109,7 @@ def _packed(by: str, parts: int, tables: Iterator[pa.Table]) -> Iterator[pa.Tabl
                 yield pa.table({"part": [part], "parcel": _parcel(ordered[start:end])})
 
 
-def _hashes(column: pa.Array) -> Numbers:
+def hashes_in(column: pa.Array) -> Numbers:
     """Whole numbers are taken to be hashes already."""
     if pa.types.is_integer(column.type):
         return np.asarray(column)

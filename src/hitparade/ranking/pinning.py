@@ -32,15 +32,15 @@ class Pins(ExitStack):
         return pinned
 
 
-def _is_worth_broadcasting(frame: DataFrame, rows: int | None = None) -> bool:
-    """Says whether the frame has few rows.
+def has_few_rows(frame: DataFrame, most: int = _FEW_ROWS) -> bool:
+    """Says whether the frame is worth broadcasting.
 
     Spark's estimates are far off after a join or a pin, and it would shuffle the large side in vain.
     """
-    if rows is None and frame.sparkSession.conf.get(SMALL_JOB, "false") == "true":
+    if frame.sparkSession.conf.get(SMALL_JOB, "false") == "true":
         return False  # Counting would cost more than it saves.
-    return (frame.count() if rows is None else rows) <= _FEW_ROWS
+    return frame.count() <= most
 
 
-def broadcast_if_few(frame: DataFrame, rows: int | None = None) -> DataFrame:
-    return F.broadcast(frame) if _is_worth_broadcasting(frame, rows) else frame
+def broadcast_if_few(frame: DataFrame) -> DataFrame:
+    return F.broadcast(frame) if has_few_rows(frame) else frame

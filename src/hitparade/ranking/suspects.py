@@ -10,9 +10,12 @@ from pyspark.sql import functions as F
 
 from hitparade.ranking.arrow_rows import ArrowRows, exchange
 from hitparade.ranking.columns import HASH
+from hitparade.ranking.pinning import has_few_rows
 
 EARLIER_AT = "_earlier_at"
 """This is the position of an earlier delivery, or 0 for one that has just arrived."""
+
+_FEW_ARRIVALS = 500_000
 
 
 def id_hash() -> Column:
@@ -23,7 +26,10 @@ def find_suspects(arrived: DataFrame, earlier: DataFrame | None) -> DataFrame:
     """Returns each hash that a delivery of `arrived` shares, and again for each earlier one that has it."""
     hashes = arrived.select(id_hash(), F.lit(0).cast("long").alias(EARLIER_AT))
     if earlier is not None:
-        hashes = hashes.union(earlier.select(id_hash(), "log_position"))
+        known = earlier.select(id_hash(), "log_position")
+        if has_few_rows(arrived, _FEW_ARRIVALS):  # Nearly all earlier hashes can then stay where they are.
+            known = known.join(F.broadcast(hashes.select(HASH)), HASH, "left_semi")
+        hashes = hashes.union(known)
     return shared_hashes(exchange([ArrowRows.of(hashes)], HASH))
 
 

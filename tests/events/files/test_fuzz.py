@@ -115,6 +115,6 @@ def test_records_lose_no_text_and_give_back_what_the_csv_module_wrote(separator)
         assert [cells for *_, cells in split_records(lines, separator)] == rows
         broken = damaged(text.getvalue().encode(), rng).decode("latin-1")
         assert (
-            "".join(raw for _, raw, _ in split_records(io.StringIO(broken, newline=""), separator, 3))
+            "".join(raw for *_, raw, _ in split_records(io.StringIO(broken, newline=""), separator, 3))
             == broken
         )

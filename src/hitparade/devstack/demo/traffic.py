@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hitparade.core.clock import DAY, HOUR, SECOND, Duration, Instant
-from hitparade.devstack.demo.chance import as_delivered, draw_zipf, numbered, some_late
+from hitparade.devstack.demo.chance import Integers, as_delivered, draw_zipf, numbered, some_late
 
 COUNTRIES = ("us", "jp", "gb", "de", "br", "in", "fr", "kr")
 CATEGORIES = ("games", "social", "music", "photo", "tools", "health")
@@ -63,6 +63,14 @@ class Traffic:
                 parts.append(self._launched(random, launch, count, start, end))
         return as_delivered(random, parts, start)
 
+    def described(self, apps: Integers) -> dict[str, pa.Array]:
+        """Returns the columns that follow from an app's number."""
+        return {
+            "app_id": numbered("app", apps),
+            "tier": pc.if_else(apps % _PAID_EVERY == _PAID_EVERY - 1, "paid", "free"),
+            "category": pa.array(self.categories).take(apps % len(self.categories)),
+        }
+
     def _background(self, random: np.random.Generator, start: Instant, end: Instant) -> pa.Table:
         # Drawn at the peak rate, then thinned to the rate at each event's time of day.
         most = random.poisson(self.per_second * (1 + self.daily_swing) * (end - start) / SECOND)
@@ -77,10 +85,8 @@ class Traffic:
         amount = random.integers(0, len(_PRICES), count) + len(_PRICES) * (random.random(count) < _REFUNDS)
         return pa.table(
             {
-                "app_id": numbered("app", apps),
+                **self.described(apps),
                 "type": pc.if_else(is_purchase, "purchase", "install"),
-                "tier": pc.if_else(apps % _PAID_EVERY == _PAID_EVERY - 1, "paid", "free"),
-                "category": pa.array(self.categories).take(apps % len(self.categories)),
                 "country": self._draw_countries(random, count),
                 "revenue": pc.if_else(is_purchase, amounts.take(amount), None),
                 "ts": times // 1000,
@@ -97,7 +103,7 @@ class Traffic:
         # Over a long stretch the ages give the burst its shape; over a short one, the counts do.
         inside = (start <= launch.start + ages) & (launch.start + ages < end)
         times = np.where(inside, launch.start + ages, random.integers(max(start, launch.start), end, count))
-        constants = {"app_id": launch.app_id, "type": "install", "tier": "free", "category": launch.category}
+        constants = {"app_id": launch.app_id, "tier": "free", "category": launch.category, "type": "install"}
         return pa.table(
             {
                 **{name: pa.repeat(value, count) for name, value in constants.items()},

@@ -3,12 +3,19 @@
 from collections.abc import Iterable
 from operator import itemgetter
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from hitparade.config.model import Deployment, Field, column_key
 from hitparade.core.errors import InputError
-from hitparade.events.files.rows import TextRow, missing_columns
+from hitparade.events.arrays import by_spelling, one_by_one
+from hitparade.events.files.plain_lines import PlainLines
+from hitparade.events.files.rows import TextRow, missing_columns, row_schema
 from hitparade.events.files.source import SourceFile
 
 HEADER_WITHIN_LINES = 1000
+
+_ASCII_SPACES = "".join(filter(str.isspace, map(chr, range(128))))
 
 
 class Header:
@@ -31,6 +38,18 @@ class Header:
     def is_replaced_by(self, cells: list[str]) -> bool:
         """Tells whether a row is another header, as in files that were joined end to end."""
         return column_key(cells[0]) in self._keys and not lacking(cells, self._source, self._deployment)
+
+    def may_be_among(self, first_cells: pa.Array) -> bool:
+        """Tells whether any of these rows starts as another header would."""
+        usual = (pc.string_is_ascii, lambda texts: pc.ascii_lower(pc.ascii_trim(texts, _ASCII_SPACES)))
+        keys = by_spelling(first_cells, [usual], one_by_one(column_key, pa.string()))
+        return bool(pc.is_in(keys, pa.array(self._keys, pa.string())).true_count)
+
+    def rows(self, first_number: int, lines: PlainLines) -> pa.RecordBatch:
+        count = len(lines.raw)
+        origin = [pa.arange(first_number, first_number + count), lines.raw, pa.nulls(count, pa.string())]
+        cells = self._pick([*lines.columns, pa.repeat("", count)])
+        return pa.record_batch([*origin, *cells], schema=row_schema(self._deployment.sources))
 
     def row(self, number: int, raw: str, cells: list[str]) -> TextRow:
         """Pads `cells`. One empty cell more at the end stands in for the columns that the file lacks."""

@@ -84,7 +84,7 @@ def _source_rows(source: SourceFile, deployment: Deployment, findings: Findings)
     if source.kind == "workbook":
         return in_batches(read_workbook(source, deployment, findings), deployment)
     if source.kind == "delimited":
-        return in_batches(read_delimited(source, deployment, findings), deployment)
+        return read_delimited(source, deployment, findings)
     return read_json(source, deployment, findings)
 
 

@@ -15,8 +15,8 @@ _LONGEST_CELL = 10_000_000
 
 def split_records(
     lines: Iterable[str], separator: str, width: int | None = None
-) -> Iterator[tuple[int, str, list[str] | None]]:
-    """Yields each record's first line number, text and cells. It has no cells if a quote stays open."""
+) -> Iterator[tuple[int, int, str, list[str] | None]]:
+    """Yields each record's first and last line number, text and cells. An open quote leaves it no cells."""
     csv.field_size_limit(_LONGEST_CELL)
     unread = iter(lines)
     put_back = deque[str]()
@@ -41,7 +41,7 @@ def split_records(
                 put_back.extendleft(reversed(taken[1:]))
                 del taken[1:]
                 cells = _lenient_cells(line.rstrip("\r\n"), separator)
-        yield number, "".join(taken), cells
+        yield number, number + len(taken) - 1, "".join(taken), cells
         number += len(taken)
         taken.clear()
 
