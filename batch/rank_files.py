@@ -1,6 +1,7 @@
 """Ranks staged files as a batch run would from no standings, and stores nothing."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -13,6 +14,8 @@ from hitparade.events.files.staging import Staged
 from hitparade.ingest.from_catalog import receive_catalog
 from hitparade.ingest.from_files import receive_files
 from hitparade.ranking.aggregate import failures
+from hitparade.ranking.arrow_rows import ArrowRows
+from hitparade.ranking.board_texts import cut_to
 from hitparade.ranking.catalog import with_catalog
 from hitparade.ranking.columns import id_table
 from hitparade.ranking.duplicates import find_duplicates, without
@@ -31,7 +34,9 @@ def rank_files(
     deployment: Deployment,
     as_of: Instant | None,
     catalog: Staged | None = None,
+    depth: int | None = None,
 ) -> Iterator[Board]:
+    """With a `depth`, no board has more entries than that."""
     staged.from_catalog = catalog.fields.intersection(used_attributes(deployment)) if catalog else ()
     with receive_files(spark, staged, deployment) as deliveries, Pins() as pins:
         # Not a constant, which Spark would fold into the guards around the charts' expressions.
@@ -45,7 +50,10 @@ def rank_files(
         ((count, newest),) = events.select(F.count("*"), F.unix_micros(F.max("ts"))).collect()
         mark = Mark(newest + 1 if as_of is None else as_of, 1, deliveries.arrival)
         standings = recount(log, all_excluded(log, found, deployment, pins), mark, deployment)
-        rows = rank(standings, deployment, rules=judge_items(items, mark.as_of, deployment)).collect()
+        boards = rank(standings, deployment, rules=judge_items(items, mark.as_of, deployment))
+        if depth:
+            boards = ArrowRows.of(boards).each(partial(cut_to, depth)).as_frame(boards.schema)
+        rows = boards.collect()
         _warn_of_failures(events, deployment)
     if deployment.has_rules and not catalog:
         warn("`eligible` and `at_most` go by the catalog, and there is none: give it with --catalog")

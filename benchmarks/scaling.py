@@ -52,11 +52,11 @@ def main() -> None:
         site.keep_published("lake")
         for count in (1, 2):
             with executors(home.folder, count) as settings:
-                site.configure(settings)
+                site.configure(settings, topic=f"executors-{count}")
                 figures.record(**{f"hourly_on_{count}_s": _hourly(site, f"hourly-{count}")})
                 figures.record(**{f"events_on_{count}_per_s": _drain(site, f"stream-{count}", figures)[0]})
         for shards in (2, 8, 32):
-            site.configure(shards=shards)
+            site.configure(shards=shards, topic=f"shards-{shards}")
             _, seconds = _drain(site, f"shards-{shards}", figures)
             figures.record(**{f"largest_of_{shards}_share": max(seconds) / sum(seconds)})
             figures.record(**{f"all_{shards}_shards_s": sum(seconds)})

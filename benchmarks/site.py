@@ -38,12 +38,14 @@ class Site:
         self._lakes: list[str] = []
         self._published = home.folder / "published.pickle"
         self.configure()
-        self.deployment = load_deployment(str(self._config))
-        await_servers(home, self.deployment)
         set_clock(workload.boundary)
 
-    def configure(self, spark: Mapping[str, str] | None = None, shards: int | None = None) -> None:
-        self._config.write_text(self.workload.deployment_text(spark or {}, shards))
+    def configure(
+        self, spark: Mapping[str, str] | None = None, shards: int | None = None, topic: str = "events"
+    ) -> None:
+        self._config.write_text(self.workload.deployment_text(spark or {}, shards, topic))
+        self.deployment = load_deployment(str(self._config))
+        await_servers(self.home, self.deployment)
 
     def lake(self, name: str) -> Lake:
         return Lake(self.home.folder / name / "appstore", self.deployment)

@@ -74,7 +74,7 @@ class Stages:
             hourly_s=seconds,
             gates_s=gates,
             gate_share=gates / (seconds - gates),
-            boards=cast(int, site.redis("alone").scard("appstore:boards")),
+            boards=site.redis("alone").scard("appstore:boards"),
             keys=site.count_keys("alone"),
             snapshot_mb=(lake.size("snapshots") - stored) / 1e6,
         )

@@ -107,12 +107,12 @@ class Workload:
                 sizes[Segment(chart, values)] += row["count_all"]
         return sorted(sizes, key=lambda segment: (-sizes[segment], segment))[:_HOT_SEGMENTS]
 
-    def deployment_text(self, spark: Mapping[str, str], shards: int | None) -> str:
+    def deployment_text(self, spark: Mapping[str, str], shards: int | None, topic: str) -> str:
         pinned = [{"chart": chart, "country": a, "category": b} for chart, (a, b) in self.hot_segments()]
         stream = {"pinned": pinned, "max_keys": round(300_000 * self.scale)}
         stream |= {"shards": shards} if shards else {}
         patient = {"spark.network.timeout": "3600s"}  # The stream is suspended while its topic is filled.
-        settings = {"stream": stream, "spark": {**patient, **spark}}
+        settings = {"stream": stream, "kafka": {"topics": [topic]}, "spark": {**patient, **spark}}
         return (CONF / "appstore.yaml").read_text() + yaml.safe_dump(settings)
 
 

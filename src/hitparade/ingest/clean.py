@@ -12,6 +12,7 @@ from pyspark.sql.types import StructType
 from hitparade.config.model import DELETED, Deployment
 from hitparade.core.clock import Instant
 from hitparade.events import clean as cleaner
+from hitparade.ranking.arrow_rows import ArrowRows
 from hitparade.ranking.expressions import needs_review
 from hitparade.schemas.events import HELD
 
@@ -26,9 +27,9 @@ def clean(rows: DataFrame, deployment: Deployment, arrival: Instant) -> DataFram
     `rows` also has `_raw`, `_problem`, `_fallback_id` and the `log_` columns. `_raw` is kept only
     beside a reason.
     """
-    texts = rows.select("_raw", "_problem", "_fallback_id", *deployment.text_columns, *_ORIGIN)
+    texts = ["_raw", "_problem", "_fallback_id", *deployment.text_columns]
     step = partial(cleaner.clean, deployment=deployment, arrival=arrival)
-    return with_held(_mapped(texts, step, cleaner.clean_schema(deployment)), deployment)
+    return with_held(_mapped(rows, texts, step, cleaner.clean_schema(deployment)), deployment)
 
 
 def with_held(cleaned: DataFrame, deployment: Deployment) -> DataFrame:
@@ -45,13 +46,14 @@ def typed(rows: DataFrame, deployment: Deployment) -> DataFrame:
     def step(batch: pa.RecordBatch) -> pa.RecordBatch:
         return pa.record_batch(cleaner.typed(batch, deployment) | {name: batch[name] for name in _ORIGIN})
 
-    texts = rows.select("_problem", *deployment.fields, *_ORIGIN)
-    return _mapped(texts, step, cleaner.typed_schema(deployment))
+    return _mapped(rows, ["_problem", *deployment.fields], step, cleaner.typed_schema(deployment))
 
 
-def _mapped(rows: DataFrame, step: Callable[[pa.RecordBatch], pa.RecordBatch], made: pa.Schema) -> DataFrame:
-    def each(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        return map(step, batches)
+def _mapped(
+    rows: DataFrame, texts: list[str], step: Callable[[pa.RecordBatch], pa.RecordBatch], made: pa.Schema
+) -> DataFrame:
+    def each(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+        return (pa.table(step(batch)) for table in tables for batch in table.to_batches() if len(batch))
 
     schema = StructType([*from_arrow_schema(made), *(rows.schema[name] for name in _ORIGIN)])
-    return rows.mapInArrow(each, schema)  # type: ignore[arg-type]
+    return ArrowRows.of(rows, [*texts, *_ORIGIN]).then(each).as_frame(schema)

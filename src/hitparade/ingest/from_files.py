@@ -3,9 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from hitparade.config.model import Deployment, column_key
 from hitparade.core.console import counted, note, warn
@@ -16,7 +23,10 @@ from hitparade.ingest.deliveries import receive
 from hitparade.ingest.sifting import Sifted
 from hitparade.lake.deliveries import Deliveries
 from hitparade.lake.loads import Load
+from hitparade.ranking.arrow_rows import ArrowRows
 from hitparade.ranking.expressions import attempt
+
+_BYTES_PER_TASK = 32_000_000
 
 
 @contextmanager
@@ -59,7 +69,27 @@ def report_load(deliveries: Deliveries, deployment: Deployment) -> None:
 
 
 def read_staged(spark: SparkSession, *staged: Staged) -> DataFrame:
-    return spark.read.option("__globPaths__", False).parquet(*(str(each.path) for each in staged))
+    """The cleaner reads the files in Arrow, so that their text never passes through the JVM."""
+    paths = [str(each.path) for each in staged]
+    groups = [(path, group) for path in paths for group in range(_metadata(path).num_row_groups)]
+    size = sum(each.size for each in staged)
+    tasks = min(len(groups), max(size // _BYTES_PER_TASK, spark.sparkContext.defaultParallelism))
+    in_arrow = ArrowRows(spark.range(len(groups), numPartitions=max(tasks, 1)), partial(_read_groups, groups))
+    schema = from_arrow_schema(_metadata(paths[0]).schema.to_arrow_schema())  # Spark would run a job for it.
+    return in_arrow.twin_of(spark.read.schema(schema).option("__globPaths__", False).parquet(*paths))
+
+
+def _metadata(path: str) -> pq.FileMetaData:
+    with Path(path).open("rb") as file:
+        return pq.read_metadata(file)
+
+
+def _read_groups(groups: list[tuple[str, int]], numbers: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
+    for batch in numbers:
+        for path, own in groupby((groups[number] for number in batch["id"].to_pylist()), itemgetter(0)):
+            with Path(path).open("rb") as file:
+                parquet = pq.ParquetFile(file)
+                yield from (parquet.read_row_group(group, use_threads=False) for _, group in own)
 
 
 def _for_replay(rejects: DataFrame, rows: DataFrame, staged: Staged, deployment: Deployment) -> DataFrame:

@@ -157,7 +157,16 @@ def read_files(
         with stream:
             file = pq.ParquetFile(stream, coerce_int96_timestamp_unit="us")
             own = wanted and [name for name in file.schema_arrow.names if name.lower() in wanted]
-            yield from file.iter_batches(columns=own, use_threads=False)
+            for batch in file.iter_batches(columns=own, use_threads=False):
+                yield batch.cast(pa.schema(map(_without_views, batch.schema)))
+
+
+def _without_views(column: pa.Field) -> pa.Field:
+    """`deltalake` rewrites a file with views for its texts, which many of Arrow's functions refuse."""
+    if pa.types.is_list(column.type):
+        return column.with_type(pa.list_(_without_views(column.type.value_field)))
+    plain = {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}
+    return column.with_type(plain.get(column.type, column.type))
 
 
 def merge_files(destination: Destination, names: Iterable[str]) -> DataFile | None:

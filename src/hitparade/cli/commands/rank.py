@@ -24,8 +24,9 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
         spark_for(deployment, lake=False, small=staged.size < SMALL_JOB_BYTES) as spark,
     ):
         sift(staged, deployment, None, options.overlap)
+        depth = None if options.format == "table" else options.k  # A table says how many more there are.
         with progress(f"Ranking {counted(staged.rows, 'row')}"):
-            boards = rank_files(spark, staged, deployment, as_of, catalog)
+            boards = rank_files(spark, staged, deployment, as_of, catalog, depth)
         write_boards(
             boards,
             deployment.dimensions,

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
+from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -73,7 +74,7 @@ class Staged:
         rows = 0
         with self.path.open("rb") as stored:
             schema = pq.read_schema(stored)
-        with changed.open("wb") as file, pq.ParquetWriter(file, schema, write_statistics=False) as writer:
+        with changed.open("wb") as file, _writer(file, schema) as writer:
             for batch in map(change, self.batches()):
                 writer.write_batch(batch)
                 rows += len(batch)
@@ -105,11 +106,16 @@ def stage(
         yield staged
 
 
+def _writer(file: IO[bytes], schema: pa.Schema) -> pq.ParquetWriter:
+    """Looking for repeated values takes longer than the rest of the writing, and the file is soon gone."""
+    return pq.ParquetWriter(file, schema, use_dictionary=["log_source"], write_statistics=False)
+
+
 def _write(
     files: Sequence[Path], deployment: Deployment, staged: Staged, report: Callable[[str], None]
 ) -> None:
     schema = pa.schema([*row_schema(deployment.text_columns), *_ADDED_COLUMNS])
-    with staged.path.open("wb") as file, pq.ParquetWriter(file, schema, write_statistics=False) as writer:
+    with staged.path.open("wb") as file, _writer(file, schema) as writer:
         for path in files:
             with explained(path):
                 for batch in _standard_batches(path, deployment, staged, report):

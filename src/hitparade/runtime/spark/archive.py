@@ -3,6 +3,7 @@
 import hashlib
 import os
 import subprocess
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,28 +25,57 @@ class ClassArchive:
         name = f"{self._kind}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}.jsa"
         self._path = cache_folder() / "archives" / name
         self._draft: Path | None = None
-        if may_save and not self._path.exists():
-            with suppress(OSError):  # A read-only cache only costs time.
+        with suppress(OSError):  # A read-only cache only costs time.
+            self._adopt_draft()
+            if may_save and not (self._path.exists() or self._is_being_saved()):
                 self._path.parent.mkdir(parents=True, exist_ok=True)
-                self._draft = self._path.with_suffix(f".{os.getpid()}")
+                draft = self._path.with_suffix(f".{os.getpid()}")
+                _log_of(draft).touch()
+                self._draft = draft
+
+    @property
+    def is_saving(self) -> bool:
+        """Says whether the JVM will write an archive as it exits."""
+        return self._draft is not None
 
     def options(self) -> list[str]:
         if self._draft:
-            return [f'"-XX:ArchiveClassesAtExit={self._draft}"', "-Xlog:cds=off", "-Xlog:cds+dynamic=off"]
+            log = f'"-Xlog:cds+dynamic=info:file={_log_of(self._draft)}::filecount=0"'
+            return [
+                f'"-XX:ArchiveClassesAtExit={self._draft}"',
+                "-Xlog:cds=off",
+                "-Xlog:cds+dynamic=off",
+                log,
+            ]
         return [f'"-XX:SharedArchiveFile={self._path}"'] if self._path.exists() else []
 
-    def save_when_ended(self, jvm: "subprocess.Popen[bytes]") -> None:
-        """Moves the archive into place only when it is whole, and removes those of other installations."""
-        if not self._draft:
-            return
-        with (
-            progress("Saving Spark's classes for a faster start (once)"),
-            suppress(subprocess.TimeoutExpired, OSError),
-        ):
-            if jvm.wait(_SAVE_WITHIN_S) == 0:
-                self._draft.replace(self._path)
-                others = sorted(
-                    self._path.parent.glob(f"{self._kind}-*"), key=lambda file: file.stat().st_mtime
-                )
-                for outdated in others[:-3]:
-                    outdated.unlink()
+    def await_saving(self, jvm: "subprocess.Popen[bytes]") -> None:
+        if self._draft:
+            with (
+                progress("Saving Spark's classes for a faster start (once)"),
+                suppress(subprocess.TimeoutExpired, OSError),
+            ):
+                jvm.wait(_SAVE_WITHIN_S)
+                self._adopt_draft()
+
+    def _logs(self) -> list[Path]:
+        return list(self._path.parent.glob(f"{self._path.stem}.*.log"))
+
+    def _is_being_saved(self) -> bool:
+        """A JVM's log stays empty until it exits, and for good if it is killed."""
+        stats = (log.stat() for log in self._logs())
+        return any(each.st_size and time.time() < each.st_mtime + _SAVE_WITHIN_S for each in stats)
+
+    def _adopt_draft(self) -> None:
+        """Moves an archive into place once its JVM has logged that it is whole, and removes outdated ones."""
+        if whole := [log for log in self._logs() if b"Written dynamic archive" in log.read_bytes()]:
+            whole[0].with_suffix("").replace(self._path)
+            for draft in set(self._path.parent.glob(f"{self._path.stem}.*")) - {self._path}:
+                draft.unlink()
+            others = sorted(self._path.parent.glob(f"{self._kind}-*"), key=lambda file: file.stat().st_mtime)
+            for outdated in others[:-3]:
+                outdated.unlink()
+
+
+def _log_of(draft: Path) -> Path:
+    return draft.with_name(f"{draft.name}.log")

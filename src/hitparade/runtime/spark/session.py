@@ -31,6 +31,7 @@ from hitparade.runtime.spark.archive import ClassArchive
 from hitparade.runtime.spark.failures import root_cause
 from hitparade.runtime.spark.sharing import give_way, heap_gigabytes
 from hitparade.runtime.spark.slots import local_cores, with_background_slots
+from hitparade.runtime.spark.warm_up import warm_up
 
 SMALL_JOB_BYTES = 20_000_000
 
@@ -115,6 +116,8 @@ def local_spark(
         try:
             with progress("Starting Spark"):
                 spark = _start(settings, log)
+            if small and not lake:
+                warm_up(spark)
             if not (small or lasting):
                 give_way(SparkContext._gateway.proc.pid)  # type: ignore[union-attr]
             yield spark
@@ -126,7 +129,7 @@ def local_spark(
             print(error, file=log, flush=True)
             raise HitparadeError(f"Spark failed: {root_cause(error)}. Its log is {log_path}") from error
         finally:
-            _stop(archive, succeeded)
+            _stop(archive, succeeded, is_brief=not (lake or overrides))
             if not keep_log:
                 Path(log_path).unlink(missing_ok=True)
 
@@ -179,17 +182,21 @@ def _start(settings: Mapping[str, str], log: IO[str]) -> SparkSession:
     return SparkSession(context)
 
 
-def _stop(archive: ClassArchive, succeeded: bool) -> None:
+def _stop(archive: ClassArchive, succeeded: bool, *, is_brief: bool) -> None:
+    """A job that `is_brief` has only temporary files, and a user who waits for the prompt."""
     gateway = SparkContext._gateway
     if gateway is None:
         return
-    if succeeded and (session := SparkSession.getActiveSession()):
+    is_orderly = succeeded and (archive.is_saving or not is_brief)
+    if is_orderly and (session := SparkSession.getActiveSession()):
         session.stop()
     # The JVM exits when its standard input closes, also if this process is killed.
     gateway.proc.stdin.close()
-    if succeeded:
-        archive.save_when_ended(gateway.proc)
-    else:
+    if not is_orderly:
         gateway.proc.kill()
+    elif is_brief:
+        return  # It saves its classes by itself.
+    else:
+        archive.await_saving(gateway.proc)
     with suppress(Exception):
         gateway.proc.wait(30)
