@@ -14,12 +14,12 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.batch.changes import LogChange
-from hitparade.batch.day_files import DayFiles
+from hitparade.batch.day_files import DayFiles, MostRows
 from hitparade.batch.exact_sums import TOTAL, added_up, exact_sums, subtracted
 from hitparade.batch.job import Job
 from hitparade.config.model import Deployment
 from hitparade.core.clock import DAY
-from hitparade.lake.arrivals import events_of_busiest_day
+from hitparade.lake.arrivals import events_between, events_of_busiest_day
 from hitparade.ranking.aggregate import sum_charts
 from hitparade.ranking.arrow_rows import ArrowRows
 from hitparade.ranking.columns import any_of, between, on_charts
@@ -88,10 +88,14 @@ def recount_days(
 
     files = DayFiles(job, key)
     earlier = [] if days is None else [files.read(ranges).each(subtracted), files.read(_SUMS)]
+    busiest = events_of_busiest_day(job.lake)
+    every = events_between(job.lake, 0, mark.position)
+    most = MostRows(busiest, every if days is None else min(busiest * len(days), every))
     # Until the second write, the table is not trusted.
-    files.replace(None if days is None else ranges, [totals], events_of_busiest_day(job.lake), "unfinished")
+    files.replace(None if days is None else ranges, [totals], most, "unfinished")
     sums = [rows.each(_of_all_days) for rows in (files.read(ranges), *earlier)]
-    files.replace(_SUMS, sums, files.count_rows(), f"{deployment.definition} {turn}")
+    keys = files.count_rows([*ranges, *_SUMS])
+    files.replace(_SUMS, sums, MostRows(keys, keys), f"{deployment.definition} {turn}")
     within = " OR ".join(f"(_day >= {start} AND _day < {end})" for start, end in ranges)
     (row,) = job.lake.query("day_totals", f"SELECT count(DISTINCT _day) AS n FROM day_totals WHERE {within}")
     return int(row["n"])

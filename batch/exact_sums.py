@@ -14,15 +14,17 @@ TOTAL = "total"
 _ROWS_TO_BUFFER = 2_000_000
 
 
-def exact_sums(sources: Sequence[ArrowRows], key: Sequence[str], by: str = "item_id") -> ArrowRows:
+def exact_sums(
+    sources: Sequence[ArrowRows], key: Sequence[str], by: str = "item_id", tasks: int | None = None
+) -> ArrowRows:
     """Returns the `TOTAL` of each key, unless it is zero. `by` is the column of the key that picks a task."""
     alike = [rows.each(partial(_in_order, key)) for rows in sources]
-    return exchange(alike, by).then(partial(_folded, key))
+    return exchange(alike, by, tasks).then(partial(_folded, key))
 
 
 def added_up(key: Sequence[str], rows: pa.Table) -> pa.Table:
     sums = rows.group_by(key, use_threads=False).aggregate([(TOTAL, "sum")])
-    return _in_order(key, sums.rename_columns({f"{TOTAL}_sum": TOTAL}))
+    return _in_order(key, sums.rename_columns([*key, TOTAL]))
 
 
 def subtracted(rows: pa.Table) -> pa.Table:

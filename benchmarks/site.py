@@ -125,6 +125,11 @@ class Site:
         boards = read_pinned(self.redis(lake), self.deployment)
         return duckdb_peer.check(self.lake(lake), boards, self.home.folder / "duckdb.parquet")
 
+    def check_again(self, lake: str) -> None:
+        """For a run at the mark of the last check, whose boards DuckDB has already."""
+        boards = read_pinned(self.redis(lake), self.deployment)
+        duckdb_peer.compare(boards, self.home.folder / "duckdb.parquet")
+
     def check_live(self, lake: str, live: LiveStages) -> None:
         """Stops the stream."""
         boards = live.hot_boards()

@@ -115,14 +115,15 @@ class Stages:
     def audit(self) -> None:
         """It is the first, so it recounts every day."""
         self._record_run(audit_s=self._audit("alone", "--at-last-run"))
+        self._site.check_again("alone")
 
     def nightly(self) -> None:
-        upkeep = self._site.command("alone", "batch", "nightly", "--at-last-run", "--only", "upkeep")
-        self._record_run(upkeep_s=self._site.finish(upkeep))
+        self._record_run(upkeep_s=self._upkeep("alone"))
         self._record_run(usual_audit_s=self._usual_audit("alone"))
 
     def longer_nightly(self) -> None:
         self._audit("longer", "--at-last-run")
+        self._upkeep("longer")
         self._record_run(ten_weeks_audit_s=self._usual_audit("longer"))
 
     def aged(self) -> None:
@@ -130,8 +131,14 @@ class Stages:
         self._figures.record(new_tick_s=ageing.tick_seconds(self._home, self._workload, is_aged=False))
         self._figures.record(aged_tick_s=ageing.tick_seconds(self._home, self._workload, is_aged=True))
 
+    def _upkeep(self, lake: str) -> float:
+        site = self._site
+        return site.finish(site.command(lake, "batch", "nightly", "--at-last-run", "--only", "upkeep"))
+
     def _usual_audit(self, lake: str) -> float:
         """Another hour of events has arrived since the last."""
+        # The oldest days come first in turn, and in the shorter log those have the large step that expires.
+        self._audit(lake, "--at-last-run")
         start = self._end_hour() + MINUTE
         end = (start + self._workload.hour) // SECOND * SECOND
         write_traffic(self._site.lake(lake), self._workload, self._workload.hour_events, start, end)

@@ -29,12 +29,20 @@ def compute(lake: Lake, as_of: Instant, position: int, output: Path) -> float:
 
 def compute_from_csv(file: Path, as_of: Instant, depth: int, output: Path) -> float:
     """Writes the top of every board to a CSV file, and returns the seconds that it took."""
-    columns = "app_id AS item_id, epoch_ms(ts) AS ts, 1 AS log_position, row_number() OVER () AS log_sequence"
-    log = f"SELECT * EXCLUDE (ts), {columns} FROM read_csv($file)"
-    return _write(log, {"file": str(file)}, as_of, f"rank <= {depth}", output)
+    # Numbering the rows as they are read would keep the reading to one core.
+    columns = "app_id AS item_id, epoch_ms(ts) AS ts, 1 AS log_position, rowid AS log_sequence"
+    log = f"SELECT * EXCLUDE (ts), {columns} FROM lines"
+    return _write(log, {}, as_of, f"rank <= {depth}", output, file)
 
 
-def _write(log: str, parameters: Mapping[str, object], as_of: Instant, wanted: str, output: Path) -> float:
+def _write(
+    log: str,
+    parameters: Mapping[str, object],
+    as_of: Instant,
+    wanted: str,
+    output: Path,
+    csv: Path | None = None,
+) -> float:
     query = Path(__file__).with_name("boards.sql").read_text()
     statement = (
         f"COPY (WITH log AS ({log}) FROM ({query}) WHERE {wanted}) TO $output (FORMAT {output.suffix[1:]})"
@@ -42,6 +50,8 @@ def _write(log: str, parameters: Mapping[str, object], as_of: Instant, wanted: s
     settings = {"temp_directory": str(output.parent / "spill"), "preserve_insertion_order": False}
     started = time.monotonic()
     with duckdb.connect(config=settings) as database:  # type: ignore[arg-type]
+        if csv:
+            database.execute("CREATE TEMP TABLE lines AS FROM read_csv(?)", [str(csv)])
         database.execute(
             statement, {**parameters, "as_of": as_of, **window_starts(as_of), "output": str(output)}
         )
@@ -53,6 +63,11 @@ def check(lake: Lake, boards: Sequence[Board], output: Path) -> float:
     stamps = [board.stamp for board in boards if board.stamp and board.entries]
     ((as_of, position),) = {(stamp.as_of, int(stamp.version.split("-")[2])) for stamp in stamps}
     seconds = compute(lake, as_of, position, output)
+    compare(boards, output)
+    return seconds
+
+
+def compare(boards: Sequence[Board], output: Path) -> None:
     wanted = pa.table({"key": [" ".join([board.chart, *board.dimensions.values()]) for board in boards]})
     with duckdb.connect() as database:
         database.register("wanted", wanted)
@@ -67,7 +82,6 @@ def check(lake: Lake, boards: Sequence[Board], output: Path) -> float:
         name = (board.chart, board.window, *board.dimensions.values())
         if not _agrees(board, expected.get(name, [])):
             raise SystemExit(f"The board {' '.join(name)} differs from DuckDB's.")
-    return seconds
 
 
 def _agrees(board: Board, expected: list[tuple[str, Decimal]]) -> bool:

@@ -34,7 +34,7 @@ class BoardTexts:
             texts = pc.replace_substring(pc.replace_substring(texts, "\\\\", "\\u005c"), '\\"', "\\u0022")
         cut = pc.split_pattern(texts, '"')
         starts = cut.offsets.to_numpy()
-        lengths = np.minimum((np.diff(starts) - 1) // _PIECES, depth or len(cut.values))
+        lengths = np.minimum((np.diff(starts) - 1) // _PIECES, min(depth or len(cut.values), len(cut.values)))
         board_of = np.repeat(np.arange(len(texts)), lengths)
         above = np.arange(len(board_of)) - (np.cumsum(lengths) - lengths).take(board_of)
         return cls(lengths, board_of, above, cut.values, starts.take(board_of) + _PIECES * above)

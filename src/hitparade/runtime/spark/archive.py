@@ -13,6 +13,8 @@ from hitparade.core.console import progress
 from hitparade.core.home import cache_folder
 
 _SAVE_WITHIN_S = 120
+_ABANDONED_S = 3600
+_ARCHIVES_KEPT = 3
 
 
 class ClassArchive:
@@ -63,18 +65,24 @@ class ClassArchive:
 
     def _is_being_saved(self) -> bool:
         """A JVM's log stays empty until it exits, and for good if it is killed."""
-        stats = (log.stat() for log in self._logs())
-        return any(each.st_size and time.time() < each.st_mtime + _SAVE_WITHIN_S for each in stats)
+        return any(log.stat().st_size and _age(log) < _SAVE_WITHIN_S for log in self._logs())
 
     def _adopt_draft(self) -> None:
         """Moves an archive into place once its JVM has logged that it is whole, and removes outdated ones."""
-        if whole := [log for log in self._logs() if b"Written dynamic archive" in log.read_bytes()]:
-            whole[0].with_suffix("").replace(self._path)
-            for draft in set(self._path.parent.glob(f"{self._path.stem}.*")) - {self._path}:
-                draft.unlink()
-            others = sorted(self._path.parent.glob(f"{self._kind}-*"), key=lambda file: file.stat().st_mtime)
-            for outdated in others[:-3]:
-                outdated.unlink()
+        for log in self._logs():
+            if log.with_suffix("").exists() and b"Written dynamic archive" in log.read_bytes():
+                log.with_suffix("").replace(self._path)
+                log.unlink()
+                others = sorted(self._path.parent.glob(f"{self._kind}-*.jsa"), key=_age)
+                for outdated in others[_ARCHIVES_KEPT:]:
+                    outdated.unlink()
+        for file in self._path.parent.glob("*"):
+            if file.suffix != ".jsa" and _age(file) > _ABANDONED_S:
+                file.unlink()
+
+
+def _age(file: Path) -> float:
+    return time.time() - file.stat().st_mtime
 
 
 def _log_of(draft: Path) -> Path:

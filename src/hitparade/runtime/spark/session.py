@@ -187,16 +187,15 @@ def _stop(archive: ClassArchive, succeeded: bool, *, is_brief: bool) -> None:
     gateway = SparkContext._gateway
     if gateway is None:
         return
-    is_orderly = succeeded and (archive.is_saving or not is_brief)
-    if is_orderly and (session := SparkSession.getActiveSession()):
+    if succeeded and not is_brief and (session := SparkSession.getActiveSession()):
         session.stop()
     # The JVM exits when its standard input closes, also if this process is killed.
     gateway.proc.stdin.close()
-    if not is_orderly:
-        gateway.proc.kill()
-    elif is_brief:
+    if succeeded and not is_brief:
+        archive.await_saving(gateway.proc)
+    elif succeeded and archive.is_saving:
         return  # It saves its classes by itself.
     else:
-        archive.await_saving(gateway.proc)
+        gateway.proc.kill()
     with suppress(Exception):
         gateway.proc.wait(30)
