@@ -1,6 +1,7 @@
 """Measures the hourly job and the stream with a real store's keys, and writes build/bench-store.json."""
 
 import argparse
+from typing import cast
 
 import psutil
 
@@ -13,7 +14,7 @@ from benchmarks.site import Site
 from benchmarks.workload import Workload
 from hitparade.core.clock import HOUR, SECOND, now
 
-_LONG_TAIL = 27_000_000  # The usual workload brings the other keys.
+_LONG_TAIL = 24_000_000  # The usual workload brings the other keys.
 _STEADY_S = 240
 
 
@@ -40,11 +41,14 @@ def main() -> None:
         set_clock(as_of)
         with site.streaming("lake", figures) as live:
             probes = live.delays(_STEADY_S)
+            redis = cast(dict[str, int], site.redis("lake").info("memory"))["used_memory_peak"]
             figures.record(
                 store_freshness_p50_s=percentile(probes, 50),
                 store_freshness_p99_s=percentile(probes, 99),
                 store_stream_peak_gb=live.peak_bytes / 1e9,
-                store_peak_gb=max(live.peak_bytes, site.peak_bytes) / 1e9,
+                store_redis_gb=redis / 1e9,
+                # The batch runs and the stream have taken turns.
+                store_peak_gb=(max(live.peak_bytes, site.peak_bytes) + redis) / 1e9,
             )
             # The live boards start from the hourly job's standings, so this checks both.
             site.check_live("lake", live)

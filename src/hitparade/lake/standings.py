@@ -17,6 +17,7 @@ from hitparade.lake.runs import Run
 from hitparade.lake.tables import Lake
 from hitparade.ranking.duplicates import DELIVERY
 from hitparade.ranking.limits import LIMITED, net
+from hitparade.ranking.pinning import Pins
 from hitparade.ranking.reasons import Reason
 from hitparade.ranking.standings import Standings
 
@@ -62,9 +63,9 @@ def write_exclusions(
 ) -> None:
     """Stores what a run found in the log between two positions."""
     repeated = duplicates.select("ts", *DELIVERY, F.lit(Reason.DUPLICATE.value).alias("reason"))
-    # The duplicates come first, so that the test for emptiness seldom has to evaluate every event.
-    findings = repeated.unionByName(failures, allowMissingColumns=True)
-    write_findings(findings, lake, "exclusions", after, position)
+    with Pins() as pins:  # Finding the failures evaluates every event, and they are read twice.
+        findings = pins.add(failures).unionByName(repeated, allowMissingColumns=True)
+        write_findings(findings, lake, "exclusions", after, position)
 
 
 def write_findings(findings: DataFrame, lake: Lake, table: str, after: int, position: int) -> None:
