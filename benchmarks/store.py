@@ -15,7 +15,7 @@ from benchmarks.workload import Workload
 from hitparade.core.clock import HOUR, SECOND, now
 
 _LONG_TAIL = 24_000_000  # The usual workload brings the other keys.
-_STEADY_S = 240
+_STEADY_S = 180
 
 
 def main() -> None:

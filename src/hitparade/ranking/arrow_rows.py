@@ -17,6 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
@@ -31,6 +32,7 @@ TaskStep: TypeAlias = Callable[[Iterator[pa.Table]], Iterable[pa.Table]]
 _Source: TypeAlias = Callable[[Iterator[pa.RecordBatch]], Iterable[pa.Table]]
 
 _BYTES_AT_ONCE = 64_000_000
+_PARCEL_BYTES_AT_ONCE = 16_000_000
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,18 @@ def exchange(sources: Sequence[ArrowRows], by: str, tasks: int | None = None) ->
     packed = (rows.then(partial(_packed, by, parts)).as_frame("part int, parcel binary") for rows in sources)
     parcels = reduce(DataFrame.union, packed)
     parcels = parcels.repartitionById(tasks, "part") if tasks else parcels.repartition("part")
-    return ArrowRows(parcels.select("parcel"), _unpacked)
+    return ArrowRows(_spaced_out(parcels), _unpacked)
+
+
+def _spaced_out(parcels: DataFrame) -> DataFrame:
+    """Follows each parcel with nulls for its size, since Spark ends a batch by its number of rows.
+
+    A task would otherwise get all its parcels at once, and past a gigabyte Spark all but stops.
+    """
+    rows = int(parcels.sparkSession.conf.get("spark.sql.execution.arrow.maxRecordsPerBatch") or 0)
+    count = F.least(F.length("parcel") * (rows / _PARCEL_BYTES_AT_ONCE), F.lit(rows)).cast("int")
+    nulls = F.array_repeat(F.lit(None).cast("binary"), count)
+    return parcels.select(F.explode(F.concat(F.array("parcel"), nulls)).alias("parcel"))
 
 
 def _chained(make: _Source, step: TaskStep, batches: Iterator[pa.RecordBatch]) -> Iterable[pa.Table]:
@@ -132,5 +145,6 @@ def _parcel(rows: pa.Table) -> pa.Array:
 
 def _unpacked(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
     for batch in batches:
-        for parcel in batch["parcel"]:
-            yield pa.ipc.open_stream(parcel.as_buffer()).read_all()
+        parcels = batch["parcel"]
+        for row in np.flatnonzero(parcels.is_valid()):
+            yield pa.ipc.open_stream(parcels[row].as_buffer()).read_all()
