@@ -57,7 +57,7 @@ test-cluster: install $(EXTRAS) ## Run the built wheel on a Spark cluster, with 
 bench: install $(EXTRAS) build/flink/installed build/clickhouse/installed ## Measure beside Flink, ClickHouse and DuckDB, in several hours; SCALE=0.1 is a tenth
 	$(BIN)/python -m benchmarks.run --scale $(SCALE) $(ARGS)
 
-bench-store: install $(EXTRAS) ## Measure the hourly job and the stream with 50 million keys, in an hour
+bench-store: install $(EXTRAS) ## Measure the hourly job and the stream with 50 million keys, in half an hour
 	$(BIN)/python -m benchmarks.store --scale $(SCALE)
 
 bench-scaling: install $(EXTRAS) ## Measure one executor against two, and 2, 8 and 32 shards, in twenty minutes

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 from redis import Redis
 
@@ -123,18 +124,21 @@ class Site:
     def check_exact(self, lake: str) -> float:
         """Returns DuckDB's seconds for all boards."""
         boards = read_pinned(self.redis(lake), self.deployment)
-        return duckdb_peer.check(self.lake(lake), boards, self.home.folder / "duckdb.parquet")
+        return duckdb_peer.check(self.lake(lake), boards, self._peer_boards(lake))
 
     def check_again(self, lake: str) -> None:
         """For a run at the mark of the last check, whose boards DuckDB has already."""
         boards = read_pinned(self.redis(lake), self.deployment)
-        duckdb_peer.compare(boards, self.home.folder / "duckdb.parquet")
+        duckdb_peer.compare(boards, self._peer_boards(lake))
 
     def check_live(self, lake: str, live: LiveStages) -> None:
         """Stops the stream."""
         boards = live.hot_boards()
         live.stop()
-        duckdb_peer.check(self.lake(lake), boards, self.home.folder / "duckdb.parquet")
+        duckdb_peer.check(self.lake(lake), boards, self._peer_boards(lake))
+
+    def _peer_boards(self, lake: str) -> Path:
+        return self.home.folder / f"duckdb-{lake}.parquet"
 
     def _redis_url(self, lake: str) -> str:
         if lake not in self._lakes:
