@@ -226,6 +226,7 @@ class _FullRun:
         record_reconciliation(lake, record)
 
         job.report("publishing")
+        lake.require_turn()
         publish_amendments(lake, redis_url)
         stamp = Stamp.new("exact", generation, self._mark, run.number, self._fresh_for())
         leaderboards.publish(stamp)

@@ -42,7 +42,7 @@ def indexed_up_to(job: Job) -> int:
 def drop_index(job: Job) -> None:
     """An id may name a person. The next audit indexes what an erasure has left."""
     if _files(job):
-        job.lake.open(_TABLE).delete(commit_properties=noted("0"))
+        job.lake.writable(_TABLE).delete(commit_properties=noted("0"))
 
 
 def index_ids(job: Job, events: DataFrame, after: int, up_to: int) -> DataFrame:

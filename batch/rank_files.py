@@ -13,6 +13,7 @@ from hitparade.core.console import counted, note, warn
 from hitparade.events.files.staging import Staged
 from hitparade.ingest.from_catalog import receive_catalog
 from hitparade.ingest.from_files import receive_files
+from hitparade.lake.deliveries import Deliveries
 from hitparade.ranking.aggregate import failures
 from hitparade.ranking.arrow_rows import ArrowRows
 from hitparade.ranking.board_texts import cut_to
@@ -38,7 +39,19 @@ def rank_files(
 ) -> Iterator[Board]:
     """With a `depth`, no board has more entries than that."""
     staged.from_catalog = catalog.fields.intersection(used_attributes(deployment)) if catalog else ()
-    with receive_files(spark, staged, deployment) as deliveries, Pins() as pins:
+    with receive_files(spark, staged, deployment) as deliveries:
+        return rank_deliveries(spark, deliveries, deployment, as_of, catalog, depth)
+
+
+def rank_deliveries(
+    spark: SparkSession,
+    deliveries: Deliveries,
+    deployment: Deployment,
+    as_of: Instant | None,
+    catalog: Staged | None,
+    depth: int | None,
+) -> Iterator[Board]:
+    with Pins() as pins:
         # Not a constant, which Spark would fold into the guards around the charts' expressions.
         log = deliveries.events.withColumn("log_position", F.least(F.col("log_sequence") + 1, F.lit(1)))
         found = pins.adopt(find_duplicates(log, deployment.duplicates))

@@ -1,10 +1,10 @@
 """Counts again the deliveries that are stored as duplicates, where the audit finds that they came first."""
 
-from delta import DeltaTable
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.batch.job import Job
+from hitparade.lake.frames import changing
 from hitparade.ranking.duplicates import DELIVERY, without
 from hitparade.ranking.pinning import Pins, broadcast_if_few
 
@@ -25,5 +25,5 @@ def reinstate(job: Job, deliveries: DataFrame) -> None:
     is_listed = (F.col("stored.definition") == job.deployment.definition) & F.col("stored.chart").isNull()
     for name in DELIVERY:
         is_listed &= F.col(f"stored.{name}") == F.col(f"counted.{name}")
-    exclusions = DeltaTable.forPath(job.spark, job.lake.path("exclusions")).alias("stored")
-    exclusions.merge(deliveries.alias("counted"), is_listed).whenMatchedDelete().execute()
+    with changing(job.spark, job.lake, "exclusions") as stored:
+        stored.alias("stored").merge(deliveries.alias("counted"), is_listed).whenMatchedDelete().execute()

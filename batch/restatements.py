@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 from hitparade.batch.job import Job
 from hitparade.config.windows import Fading
 from hitparade.core.clock import Instant, now
-from hitparade.lake.frames import as_rows_of, delta_writer
+from hitparade.lake.frames import as_rows_of, delta_writer, save
 from hitparade.ranking.columns import at, switch
 from hitparade.ranking.listing import board_columns
 
@@ -52,8 +52,10 @@ def restate(
         earlier.alias("earlier"), _equal("leaving", "earlier", [*key, "revision"]), "left_anti"
     )
     if not leaving.isEmpty():
-        delta_writer(leaving.withColumn("restated_at", at(now()))).mode("append").save(
-            job.lake.path("restatements")
+        save(
+            delta_writer(leaving.withColumn("restated_at", at(now()))).mode("append"),
+            job.lake,
+            "restatements",
         )
 
     revision = switch((F.col("new.window") == window, (last.get(window) or 1) + 1) for window in published)

@@ -17,7 +17,7 @@ from hitparade.config.model import Deployment
 from hitparade.core.clock import Instant
 from hitparade.lake.arrivals import files_holding
 from hitparade.lake.arrow_files import append_arrow
-from hitparade.lake.frames import as_rows_of, delta_writer, sql_time
+from hitparade.lake.frames import as_rows_of, delta_writer, save, sql_time
 from hitparade.lake.runs import read_runs, snapshot_times
 from hitparade.ranking.arrow_rows import ArrowRows
 from hitparade.ranking.board_texts import as_entries, cut_to
@@ -117,4 +117,4 @@ def _in_windows(windows: Iterable[str]) -> str:
 
 def _replace(job: Job, rows: DataFrame, condition: str, preceding: Mapping[str, Instant], tasks: int) -> None:
     linked = with_previous_ranks(job, rows, lambda entries: entries, preceding, tasks).as_frame(rows.schema)
-    delta_writer(linked).mode("overwrite").option("replaceWhere", condition).save(job.lake.path("snapshots"))
+    save(delta_writer(linked).mode("overwrite").option("replaceWhere", condition), job.lake, "snapshots")

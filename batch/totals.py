@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from hitparade.batch.audit import last_audit
 from hitparade.batch.day_totals import recounted_totals, running_totals
 from hitparade.batch.job import Job
-from hitparade.lake.frames import as_rows_of, delta_writer
+from hitparade.lake.frames import as_rows_of, delta_writer, save
 from hitparade.ranking.aggregate import sum_charts
 from hitparade.ranking.columns import at, on_charts
 from hitparade.ranking.contributions import ranked_item
@@ -60,4 +60,4 @@ def _as_rows(job: Job, totals: DataFrame, mark: Mark) -> DataFrame:
 
 
 def _store(job: Job, rows: DataFrame) -> None:
-    delta_writer(rows).mode("overwrite").save(job.lake.path("totals"))
+    save(delta_writer(rows).mode("overwrite"), job.lake, "totals")

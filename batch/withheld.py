@@ -7,7 +7,7 @@ from hitparade.batch.job import Job
 from hitparade.config.model import Deployment
 from hitparade.core.clock import format_instant
 from hitparade.core.console import counted, note
-from hitparade.lake.frames import as_rows_of, delta_writer, sql_time
+from hitparade.lake.frames import as_rows_of, delta_writer, save, sql_time
 from hitparade.ranking.listing import board_columns
 from hitparade.ranking.pinning import Pins
 from hitparade.ranking.rank import entries
@@ -42,7 +42,7 @@ def record_withheld(
     with Pins() as pins:
         rows = pins.add(pairs.where(~is_same).withColumns(origin))
         writer = delta_writer(as_rows_of(rows, job.lake, "withheld")).mode("overwrite")
-        writer.option("replaceWhere", of_period).save(job.lake.path("withheld"))
+        save(writer.option("replaceWhere", of_period), job.lake, "withheld")
         if count := rows.count():
             note(
                 f"The final boards of '{window}' as of {format_instant(mark.as_of)} are locked. "

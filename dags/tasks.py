@@ -1,19 +1,19 @@
 """Defines operators that run a hitparade command in a process of its own, which ends when the task does."""
 
+import os
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from airflow.sdk import BaseOperator, Context
-from airflow.sdk.exceptions import AirflowFailException
 
-from hitparade.config.airflow import SubmitSettings
+from hitparade.config.airflow import AirflowSettings
 from hitparade.core.errors import HitparadeError, InputError
+from hitparade.dags.airflow_names import AirflowFailException
+from hitparade.dags.connections import connection_variables
 from hitparade.runtime import supervisor
-from hitparade.runtime.spark.submit import submit_command, submit_environment
 
-_HITPARADE = (sys.executable, "-P", "-m", "hitparade")
 _ERROR = "error: "
 _BLOCKED = "A quality gate blocked"
 
@@ -21,25 +21,40 @@ _BLOCKED = "A quality gate blocked"
 class CommandOperator(BaseOperator):
     """No argument is a template, and no shell reads them."""
 
-    def __init__(self, *, source: str, words: Sequence[str], **options: Any) -> None:
+    def __init__(
+        self, *, source: str, settings: AirflowSettings, words: Sequence[str], **options: Any
+    ) -> None:
         super().__init__(**options)
         self.source = source
+        self.settings = settings
         self.words = tuple(words)
         self._process: subprocess.Popen[str] | None = None
 
     def execute(self, context: Context) -> None:
-        self._run([*_HITPARADE, *self.words])
+        self._run(self.words, context)
 
     def on_kill(self) -> None:
         if self._process:
             supervisor.stop(self._process)
 
-    def _run(self, command: Sequence[str], environment: Mapping[str, str] | None = None) -> None:
+    def _environment(self, context: Context) -> dict[str, str]:
+        # The reason for a failure is read from plain text. Airflow's modules are not for another Python.
+        own = ["HITPARADE_LOG_FORMAT", *(["PYTHONPATH", "PYTHONHOME"] if self.settings.program else [])]
+        connected = connection_variables(
+            self.settings.connections, lambda name: getattr(context["conn"], name)
+        )
+        variables = {**os.environ, **dict.fromkeys(own), **self.settings.env, **connected}
+        return {name: value for name, value in variables.items() if value is not None}
+
+    def _run(self, words: Sequence[str], context: Context) -> None:
+        program = (
+            [self.settings.program] if self.settings.program else [sys.executable, "-P", "-m", "hitparade"]
+        )
         reason = None
         # One stream for both: spark-submit sends its job's errors to standard output, and logs after them.
         with supervisor.start(
-            [*command, f"--config={self.source}"],
-            env=environment,
+            [*program, f"--config={self.source}", *words],
+            env=self._environment(context),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             errors="replace",
@@ -69,16 +84,12 @@ class BatchOperator(CommandOperator):
         self,
         *,
         job: str,
-        spark: Mapping[str, str],
-        submit: SubmitSettings | None,
         flags: Sequence[str] = (),
         at_interval_end: bool = False,
         **options: Any,
     ) -> None:
         super().__init__(**options)
         self.job = job
-        self.spark = spark
-        self.submit = submit
         self.flags = tuple(flags)
         self.at_interval_end = at_interval_end
 
@@ -90,8 +101,4 @@ class BatchOperator(CommandOperator):
             for asset in self.outlets:
                 context["outlet_events"][asset].extra = {"as_of": end.isoformat()}
         self.log.info("Running hitparade batch %s", " ".join([self.job, *words]))
-        if self.submit:
-            command = submit_command(self.submit, self.spark, self.job)
-            self._run([*command, *words], submit_environment(self.submit))
-        else:
-            self._run([*_HITPARADE, "batch", self.job, *words])
+        self._run(["submit" if self.settings.spark_submit else "batch", self.job, *words], context)

@@ -8,11 +8,12 @@ from string import Template
 from typing import Any
 
 import pendulum
-from airflow.sdk import DAG, Asset, CronDataIntervalTimetable, Param
+from airflow.sdk import DAG, Asset, Param
 
 from hitparade.config.loader import load_deployment
 from hitparade.config.model import Deployment
 from hitparade.core.errors import InputError
+from hitparade.dags.airflow_names import CronDataIntervalTimetable
 from hitparade.dags.alerts import failure_callbacks
 from hitparade.dags.tasks import BatchOperator, CommandOperator
 
@@ -84,7 +85,14 @@ def _watchdog(deployment: Deployment, source: str) -> DAG:
     dag = _dag(deployment, source, "watchdog", "*/5 * * * *", ())
     # One retry lets a blip pass. More would hold back the alert.
     retries = min(1, deployment.airflow.retries)
-    CommandOperator(dag=dag, task_id="check", source=source, words=("status", "--check"), retries=retries)
+    CommandOperator(
+        dag=dag,
+        task_id="check",
+        source=source,
+        settings=deployment.airflow,
+        words=("status", "--check"),
+        retries=retries,
+    )
     return dag
 
 
@@ -110,14 +118,15 @@ def _dag(
             "retry_delay": timedelta(microseconds=settings.retry_delay),
             "execution_timeout": timedelta(microseconds=settings.timeouts[kind]),
             "on_failure_callback": failure_callbacks(settings),
+            **({"queue": settings.queue} if settings.queue else {}),
         },
     )
 
 
 def _batch(dag: DAG, deployment: Deployment, **options: Any) -> BatchOperator:
     # A backfill has its own limit on runs. Its jobs would each start a JVM, only to wait for the lock.
-    submit = deployment.airflow.spark_submit
-    return BatchOperator(dag=dag, spark=deployment.spark, submit=submit, max_active_tis_per_dag=1, **options)
+    settings = deployment.airflow
+    return BatchOperator(dag=dag, settings=settings, pool=settings.pool, max_active_tis_per_dag=1, **options)
 
 
 def _assets(deployment: Deployment, *tables: str) -> list[Asset]:

@@ -47,6 +47,7 @@ INTERNAL_TABLES = {
     "sealed": "The running numbers of the events that retention has removed",
     "seals": "Which events those are",
     "loads": "The times in each loaded file",
+    "landed": "The files of the source folder that have been taken or refused",
     "file_rows": "A fingerprint of each row without an id that was loaded or sent",
     "withdrawals": "The deliveries that were taken back, until they are deleted",
     "definitions": "Each definition, and when it took over",
@@ -71,7 +72,7 @@ _ITEM = Column("item_id", "string", "The item")
 _POSITION = Column("log_position", "long", "The append that brought it: 1, 2, 3 and so on")
 _SEQUENCE = Column("log_sequence", "long", "Tells apart the deliveries of one append")
 _ARRIVAL = Column("arrived_at", "timestamp", "When hitparade received it")
-_SOURCE = Column("log_source", "string", "file:PATH or kafka:TOPIC:PARTITION")
+_SOURCE = Column("log_source", "string", "file:PATH, delta:PATH or kafka:TOPIC:PARTITION")
 _OFFSET = Column(
     "log_offset", "long", "Its line, row or list element in the file, or its offset in the partition"
 )
@@ -296,6 +297,12 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             Column(
                 "repeats", "string", "JSON: the digests of the earlier files that brought any of its rows"
             ),
+        ],
+        "landed": [
+            Column("place", "string", "The file's path or URL"),
+            Column("size", "long", "Its bytes"),
+            Column("modified", "long", "When it last changed, in epoch microseconds"),
+            Column("is_refused", "boolean", "Whether it could not be loaded"),
         ],
         "file_rows": [
             Column("instant", "long", "Its time in epoch microseconds; null if that cannot be read"),

@@ -14,12 +14,15 @@ the batch boundary, which is how far the last batch run has counted, and add wha
 Begin with `loop`, which runs the stream, or `rebuild`, which runs one tick. The intake fills the log:
 
     intake        runs the Structured Streaming query
+    upstream      is what that reads: `topics`, or a `source_table`
     intake_plan   builds the plan of its micro-batches
     intake_tasks  is what the executors do in one
     appender      commits the files of one
-    offsets       decides where to resume, and notices gaps
+    offsets       decides where to resume in Kafka, and notices gaps
+    position      shows that in a consumer group
     dead_letters  copies rejects to a topic
     tidying       merges the small files of the ticks
+    folder_intake takes the query's place where files land in a folder
 
 These modules run on the driver, and keep the boards equal to the log:
 

@@ -11,15 +11,12 @@ from pyspark.sql import DataFrame, SparkSession
 
 from hitparade.core.clock import now
 from hitparade.events.passing import take_passed_over
-from hitparade.ingest.spans import is_overflow, read_in_python
 from hitparade.lake.log import EventLog, Head
 from hitparade.lake.moderation import read_moderation
-from hitparade.runtime.kafka import Broker
-from hitparade.runtime.kafka.topic_ids import TopicIds
 from hitparade.streaming.dead_letters import DeadLetters
 from hitparade.streaming.intake_plan import LARGE_MESSAGE, QueryPlan, Tap
 from hitparade.streaming.intake_tasks import ORDER_PROPERTY, AppendOrder, TaskSummary
-from hitparade.streaming.offsets import require_no_gap
+from hitparade.streaming.upstream import Upstream
 
 
 class Append(NamedTuple):
@@ -49,15 +46,14 @@ class Appender:
     """Appends the micro-batches of one query, which begins at the offsets and the topics of `start`."""
 
     def __init__(
-        self, spark: SparkSession, broker: Broker, letters: DeadLetters, start: Head, plan: QueryPlan
+        self, spark: SparkSession, upstream: Upstream, letters: DeadLetters, start: Head, plan: QueryPlan
     ) -> None:
         self._context = spark.sparkContext
-        self._broker = broker
+        self._upstream = upstream
         self._letters = letters
         self.plan = plan
         self._lake = plan.lake
         self._log = EventLog(spark, plan.lake)
-        self._topics = TopicIds(broker)
         self._topic_ids = start.topic_ids
         self._offsets = dict(start.offsets)
 
@@ -75,9 +71,7 @@ class Appender:
             old = self._log.head()
             self._require_current(old)
             order, tasks = self._run(summaries, old.position + 1, ends)
-            # Spark goes by names and offsets, so it reads on in the middle of a topic that was made again.
-            if self._topics.read() != self._topic_ids:
-                self.require_no_gap()
+            self._upstream.require_same(self._log)
             events = sum(task.events for task in tasks)
             rejected = Counter[str]()
             for task in tasks:
@@ -96,15 +90,6 @@ class Appender:
         tap = self.plan.tap if all(task.has_delivered for task in tasks) else None
         return Append(new, order.token, tap, events, rejected, passed_over)
 
-    def require_no_gap(self) -> None:
-        """Raises an error if Kafka does not continue where the log ends, or if it is down."""
-        self._broker.ensure_topics()
-        offsets = {**self._offsets, **self._log.head().offsets}
-        require_no_gap(self._broker.partitions(), Head(offsets=offsets, topic_ids=self._topic_ids))
-
-    def close(self) -> None:
-        self._topics.close()
-
     def _require_current(self, head: Head) -> None:
         has_log_moved = any(head.offsets.get(source, at) != at for source, at in self._offsets.items())
         has_new_erasure = read_moderation(self._lake).erased != self.plan.moderation.erased
@@ -114,21 +99,22 @@ class Appender:
     def _run(
         self, summaries: DataFrame, position: int, ends: Mapping[str, int]
     ) -> tuple[AppendOrder, list[TaskSummary]]:
-        """Runs the job. If a record's timestamp overflows Spark's source, it reads them in Python."""
         registered = self.plan.schemas.registered() if self.plan.schemas else None
-        order = AppendOrder(uuid.uuid4().hex, position, now(), self._letters.has_topic, registered=registered)
+        order = AppendOrder(
+            uuid.uuid4().hex,
+            position,
+            now(),
+            max(ends.values()),
+            self._letters.has_topic,
+            registered=registered,
+        )
         try:
             return self._run_until_complete(summaries, order)
         except Exception as error:
-            if not is_overflow(error):
+            messages = self._upstream.read_otherwise(summaries.sparkSession, error, self._offsets, ends)
+            if messages is None:
                 raise
-        spans = {
-            p: range(self._offsets.get(p.log_source, p.first_offset), ends.get(p.log_source, 0))
-            for p in self._broker.partitions()
-        }
-        unread = {partition: span for partition, span in spans.items() if span}
-        records = read_in_python(summaries.sparkSession, self._broker, unread)
-        return self._run_until_complete(self.plan.summaries(records), replace(order, token=uuid.uuid4().hex))
+        return self._run_until_complete(self.plan.summaries(messages), replace(order, token=uuid.uuid4().hex))
 
     def _run_until_complete(
         self, summaries: DataFrame, order: AppendOrder

@@ -41,13 +41,14 @@ class Postbox:
 class DeadLetters:
     """This is the driver's part, which makes sure of the topic and gives the warnings."""
 
-    def __init__(self, broker: Broker) -> None:
+    def __init__(self, broker: Broker | None) -> None:
+        """With no broker, there are no dead letters."""
         self._broker = broker
-        self._topic = broker.settings.dead_letters
+        self._topic = broker and broker.settings.dead_letters
         self.has_topic = False
 
     def postbox(self) -> Postbox | None:
-        if not self._topic:
+        if not (self._broker and self._topic):
             return None
         return Postbox(PortableClient.of(self._broker, KafkaProducer, **_PRODUCER_OPTIONS), self._topic)
 
@@ -61,7 +62,8 @@ class DeadLetters:
     def ensure_topic(self) -> str | None:
         """Makes the topic, or returns what prevents that. A producer would wait for it until it times out."""
         try:
-            self._broker.ensure_dead_letters()
+            if self._broker:
+                self._broker.ensure_dead_letters()
         except HitparadeError as error:
             return str(error)
         self.has_topic = True

@@ -1,4 +1,4 @@
-"""Runs the Structured Streaming query that appends each of Kafka's messages to the event log once.
+"""Runs the Structured Streaming query that appends each message, or each row of a table, to the log once.
 
 The query is planned once, and each micro-batch is one Spark job. When something that the plan holds changes,
 the query starts again from the log's offsets.
@@ -18,18 +18,20 @@ from py4j.protocol import Py4JError
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.streaming.query import StreamingQuery
 
-from hitparade.core.errors import UnavailableError
+from hitparade.core.folders import spark_url
 from hitparade.ingest.messages import schema_reader
-from hitparade.lake.log import EventLog, Head
+from hitparade.lake.log import EventLog
 from hitparade.lake.moderation import read_moderation
 from hitparade.lake.tables import Lake
-from hitparade.runtime.kafka import Broker, offsets_json
-from hitparade.runtime.spark.failures import root_cause
+from hitparade.runtime.kafka import Broker
 from hitparade.streaming.appender import Append, Appender, LargeMessageError, OutdatedError
+from hitparade.streaming.checkpoint import fresh_checkpoint, written_end
 from hitparade.streaming.dead_letters import DeadLetters
 from hitparade.streaming.intake_plan import QueryPlan, Tap
-from hitparade.streaming.offsets import batch_ends, fresh_checkpoint, resume_offsets, topic_ids
+from hitparade.streaming.source_table import SourceTable
 from hitparade.streaming.tidying import Tidier
+from hitparade.streaming.topics import Topics
+from hitparade.streaming.upstream import Upstream
 
 _LOOK_EVERY_S = 0.25
 _MOST_UNTAKEN = 10
@@ -52,8 +54,6 @@ class _QueryRun:
     """Holds the state of one query, from its start until it ends or is replaced."""
 
     appender: Appender
-    partitions: int
-    """This is how many partitions the topics had when the query began."""
     query: StreamingQuery | None = None
     is_over: bool = False
     failure: Exception | None = None
@@ -62,10 +62,17 @@ class _QueryRun:
 class Intake:
     """Keeps a query running. One thread calls its methods, and Spark's thread appends."""
 
-    def __init__(self, spark: SparkSession, lake: Lake, broker: Broker) -> None:
+    def __init__(self, spark: SparkSession, lake: Lake, broker: Broker | None) -> None:
+        """With no broker, it reads the deployment's table."""
+        deployment = lake.deployment
         self._spark = spark
         self._lake = lake
-        self._broker = broker
+        self._upstream: Upstream
+        if broker:
+            self._upstream = Topics(broker, deployment.stream.max_events_per_tick)
+        else:
+            assert deployment.source
+            self._upstream = SourceTable(deployment.source.place, deployment)
         self._log = EventLog(spark, lake)
         self._dead_letters = DeadLetters(broker)
         self._changed = Condition()
@@ -89,6 +96,10 @@ class Intake:
         tap: Tap | None = None,
     ) -> None:
         """Starts the query. With `once`, it returns when all that had arrived is in the log."""
+        if accept_gap and not once and isinstance(self._upstream, SourceTable):
+            # A query that passes over gaps would do so for as long as it runs.
+            self.start(checkpoint, once=True, accept_gap=True)
+            accept_gap = False
         self._checkpoint = checkpoint
         self._once = once
         self._tap = tap
@@ -125,36 +136,26 @@ class Intake:
         self._tidier.stop()
 
     def _begin(self, accept_gap: bool, starts: Mapping[str, int] | None) -> None:
-        partitions = self._broker.partitions()
-        settings = self._lake.deployment.stream
-        starts = self._broker.start_offsets(partitions) if starts is None else starts
-        offsets, head = resume_offsets(self._log, self._broker, partitions, starts, accept_gap)
-        if head:
-            self._hand_over(Append(head, uuid.uuid4().hex, self._tap, 0, Counter()))
+        start, recorded = self._upstream.resume(self._log, accept_gap, starts)
+        if recorded:
+            self._hand_over(Append(recorded, uuid.uuid4().hex, self._tap, 0, Counter()))
         if not self._dead_letters.has_topic:
             self._dead_letters.prepare()
-        # Each append stores these, so that a gap shows also in a partition that has had no message yet.
-        start = Head(offsets={p.log_source: o for p, o in offsets.items()}, topic_ids=topic_ids(partitions))
-        options = {
-            **self._broker.source_options,
-            "subscribe": ",".join(start.topic_ids),
-            "startingOffsets": offsets_json(offsets),
-            "maxOffsetsPerTrigger": str(settings.max_events_per_tick),
-        }
         spark = SparkSession(self._spark.sparkContext, self._spark._jsparkSession.cloneSession())
         plan = self._plan()
         for name, value in (_QUERY_SETTINGS | plan.settings).items():
             spark.conf.set(name, value)
-        appender = Appender(spark, self._broker, self._dead_letters, start, plan)
-        run = self._run = _QueryRun(appender, len(partitions))
-        summaries = plan.summaries(spark.readStream.format("kafka").options(**options).load())
+        run = self._run = _QueryRun(Appender(spark, self._upstream, self._dead_letters, start, plan))
+        summaries = plan.summaries(self._upstream.messages(spark))
         folder = fresh_checkpoint(self._checkpoint)
         writer = summaries.writeStream.foreachBatch(partial(self._on_batch, run, folder))
         if self._once:
             writer = writer.trigger(availableNow=True)
         else:
-            writer = writer.trigger(processingTime=f"{settings.tick // 1000} milliseconds")
-        run.query = writer.option("checkpointLocation", folder).start()
+            writer = writer.trigger(
+                processingTime=f"{self._lake.deployment.stream.tick // 1000} milliseconds"
+            )
+        run.query = writer.option("checkpointLocation", spark_url(folder)).start()
 
     def _plan(self) -> QueryPlan:
         moderation = read_moderation(self._lake)
@@ -181,13 +182,11 @@ class Intake:
         error = run.failure or run.query.exception()
         if error is None and not is_outdated:
             return False
-        run.appender.require_no_gap()
-        # Spark refuses starting offsets that lack a partition, as when one was added while it began.
-        has_new_partition = run.failure is None and len(self._broker.partitions()) > run.partitions
-        if error is not None and not (isinstance(error, OutdatedError) or has_new_partition):
-            raise run.failure or UnavailableError(
-                f"Reading from Kafka stopped: {root_cause(error)}. Start the stream again to resume."
-            )
+        problem = self._upstream.explain(self._log, None if run.failure else error)
+        if run.failure and not isinstance(run.failure, OutdatedError):
+            raise run.failure
+        if problem:
+            raise problem
         if isinstance(error, LargeMessageError):
             self._large_until = time.monotonic() + _EXPECT_LARGE_FOR_S
         self._end_query()
@@ -205,12 +204,12 @@ class Intake:
         with suppress(Py4JError, ConnectionError):  # The JVM may be what failed.
             if run.query:
                 run.query.stop()
-        run.appender.close()
+        self._upstream.close()
 
-    def _on_batch(self, run: _QueryRun, checkpoint: str, summaries: DataFrame, batch: int) -> None:
+    def _on_batch(self, run: _QueryRun, checkpoint: Path, summaries: DataFrame, batch: int) -> None:
         try:
             self._await_taking(run)
-            self._append(run, summaries, batch_ends(checkpoint, batch))
+            self._append(run, summaries, self._upstream.ends(written_end(checkpoint, batch)))
             # It waits here too, since Spark chooses the next micro-batch's end before it hands that over.
             self._await_taking(run)
         except Exception as error:

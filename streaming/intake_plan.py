@@ -1,4 +1,4 @@
-"""Builds the plan of a micro-batch. It is one stage, from Kafka's records to a summary row for each task."""
+"""Builds the plan of a micro-batch. It is one stage, from messages to a summary row for each task."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from hitparade.config.model import Deployment
 from hitparade.ingest.clean import with_held
-from hitparade.ingest.from_kafka import log_source
 from hitparade.ingest.from_schemas import SchemaReader
 from hitparade.lake.erased import IS_ERASED, flag_erased
 from hitparade.lake.erased_rejects import has_erased_key, names_erased
@@ -58,23 +57,15 @@ class QueryPlan:
             "spark.sql.execution.arrow.maxBytesPerBatch": most_bytes,
         }
 
-    def summaries(self, records: DataFrame) -> DataFrame:
-        """Plans the work on `records`, which have the columns of Spark's Kafka source."""
+    def summaries(self, messages: DataFrame) -> DataFrame:
+        """Plans the work on an upstream's messages."""
         deployment = self.lake.deployment
-        value = F.col("value")
         if not self.takes_large_messages:
-            key_size = F.coalesce(F.octet_length("key"), F.lit(0))
-            is_large = F.coalesce(F.octet_length(value), F.lit(0)) + key_size > _LARGEST_SMALL_MESSAGE
-            value = F.when(is_large, F.raise_error(LARGE_MESSAGE)).otherwise(value)
-        columns = [
-            value.alias("_value"),
-            *([F.col("key").alias("_key")] if self.postbox else []),
-            log_source().alias("log_source"),
-            F.col("offset").alias("log_offset"),
-            F.unix_millis("timestamp").alias("_sent"),
-        ]
+            value_size, key_size = (F.coalesce(F.octet_length(name), F.lit(0)) for name in ("_value", "_key"))
+            value = F.when(value_size + key_size > _LARGEST_SMALL_MESSAGE, F.raise_error(LARGE_MESSAGE))
+            messages = messages.withColumn("_value", value.otherwise(F.col("_value")))
         # Each task has a fixed cost and writes a file, so there are no more than can run at once.
-        messages = records.select(columns).coalesce(self.tasks)
+        messages = (messages if self.postbox else messages.drop("_key")).coalesce(self.tasks)
         read = partial(read_records, deployment, self.schemas.writers if self.schemas else None)
         rows = messages.mapInArrow(read, from_arrow_schema(read_schema(deployment)))
         rows = with_held(rows, deployment)

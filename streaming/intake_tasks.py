@@ -35,6 +35,8 @@ _RECORD = {"_key": pa.binary(), "_value": pa.binary(), "_sent": pa.int64()}
 """Only rejects keep these columns, so that no event carries its bytes along."""
 _OF_REJECTS = ("_reason", "_raw", *_RECORD, IS_MAILABLE)
 _ROWS_OF_A_TASK = 2**33
+_MOST_STEPS = 2**18
+_MOST_TAPPED = 5_000_000  # A task holds these in memory. Of more, the tick reads all from the log.
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class AppendOrder:
     token: str
     position: int
     arrival: Instant
+    end: int
+    """This is the greatest of the offsets at which the micro-batch ends."""
     may_mail: bool
     has_mailed: frozenset[int] = frozenset()
     """These tasks sent their dead letters in an earlier attempt."""
@@ -89,12 +93,15 @@ def read_schema(deployment: Deployment) -> pa.Schema:
 def read_records(
     deployment: Deployment, writers: Writers | None, batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
-    """Takes Kafka's records, and yields rows of `read_schema`."""
+    """Takes an upstream's messages, and yields rows of `read_schema`."""
     order, partition = _this_task()
-    sequence = partition * _ROWS_OF_A_TASK
+    sequence = next_row = partition * _ROWS_OF_A_TASK
     names = read_schema(deployment).names
     read = message_reading(deployment, writers if order.registered is None else order.registered)
     for records in filter(len, batches):
+        if is_table := "_order" in records.column_names:
+            records = _numbered(records, next_row, order.position)
+            next_row += len(records)
         for messages, texts in read(records["_value"]):
             # A message's bytes are not copied to each of its elements.
             indices = pa.arange(0, len(records)) if messages is None else messages
@@ -106,10 +113,26 @@ def read_records(
                 ids = _fallback_ids(origins | texts, records["_sent"].take(indices))
                 columns["event_id"] = pc.coalesce(rows["event_id"], ids)
             columns["log_sequence"] = pa.arange(sequence, sequence + len(rows))
+            if is_table:
+                columns["log_sequence"] = _in_order(
+                    columns["log_sequence"], records["_order"].take(indices), order
+                )
             columns["log_position"] = pa.repeat(pa.scalar(order.position, pa.int64()), len(rows))
             columns |= _records_of_rejects(rows["_reason"], indices, records)
             sequence += len(rows)
             yield pa.record_batch({name: columns[name] for name in names})
+
+
+def _numbered(rows: pa.RecordBatch, first: int, position: int) -> pa.RecordBatch:
+    """A table's row has no offset. Its number and the append's position tell it from all others."""
+    rows = rows.append_column("log_offset", pa.arange(first, first + len(rows)))
+    return rows.append_column("_sent", pa.repeat(pa.scalar(position, pa.int64()), len(rows)))
+
+
+def _in_order(sequence: pa.Array, orders: pa.Array, order: AppendOrder) -> pa.Array:
+    """Makes the rows of a later commit come later, whichever task has read them. A commit has two steps."""
+    steps = np.maximum(np.asarray(orders) - max(2 * order.end - _MOST_STEPS, 0), 0)
+    return pa.array(np.asarray(sequence) + steps * (2**62 // _MOST_STEPS))
 
 
 def _records_of_rejects(reasons: pa.Array, indices: pa.Array, records: pa.RecordBatch) -> dict[str, pa.Array]:
@@ -157,7 +180,7 @@ def store_rows(outputs: Outputs, batches: Iterable[pa.RecordBatch]) -> Iterator[
                     letters.add(rejects.filter(pc.and_(rejects[IS_MAILABLE], rejects["_value"].is_valid())))
             summary.events += len(events)
             event_file.add(events)
-            if outputs.sink:
+            if outputs.sink and summary.events <= _MOST_TAPPED:
                 tapped.append(events)
         summary.event_file = event_file.finish()
         summary.reject_file = reject_file.finish()
@@ -168,7 +191,10 @@ def store_rows(outputs: Outputs, batches: Iterable[pa.RecordBatch]) -> Iterator[
         summary.unsent_letters = letters.unsent
         summary.mail_problem = letters.problem
         if outputs.sink and summary.events:
-            summary.has_delivered = outputs.sink(order.token, partition, pa.concat_tables(tapped))
+            is_whole = summary.events <= _MOST_TAPPED
+            summary.has_delivered = is_whole and outputs.sink(
+                order.token, partition, pa.concat_tables(tapped)
+            )
     yield pa.record_batch({"summary": pa.array([pickle.dumps(summary)], pa.binary())})
 
 

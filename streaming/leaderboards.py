@@ -22,7 +22,7 @@ from hitparade.lake.tables import Lake
 from hitparade.ranking.narrowing import with_every_item
 from hitparade.schemas.marks import Mark
 from hitparade.serving.board import Stamp, boundary_of, is_exact
-from hitparade.serving.connection import connect, explained, load_functions
+from hitparade.serving.connection import connect, explained
 from hitparade.serving.leaderboards.layout import Build, LeaderboardKeys
 from hitparade.serving.leaderboards.store import LOCK, BuildHead, LeaderboardStore, basis_of, plan_build
 from hitparade.streaming.engine import Engine
@@ -58,7 +58,6 @@ class LiveLeaderboards:
             is_of_later_run = head.build and boundary_of(head.version) > boundary_of(stamp.version)
             if (head.build and store.outranks(head, stamp)) or (engine.is_recounting and is_of_later_run):
                 return 0
-            load_functions(client)
             is_mine = written is not None and written[:2] == (head.version, head.build)
             basis = basis_of(
                 self._deployment,

@@ -13,7 +13,7 @@ The stream publishes nothing during a refill, and the last boards stay served.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pyspark.sql import SparkSession
 
@@ -44,6 +44,12 @@ _Fact = TypeVar("_Fact")
 # The shards hold a tick's events at once. More than this are counted as a batch run counts them.
 _LARGEST_LOAD = 10_000_000
 _CATCH_UP = 2_000_000
+
+
+class StateSize(NamedTuple):
+    keys: int
+    """This many item totals are kept, over all boards."""
+    held_bytes: int
 
 
 class LiveBoards:
@@ -121,6 +127,12 @@ class LiveBoards:
         engine.prepare_expiry()  # This comes first, since it cannot begin during a recount.
         engine.follow(boundary, revision)
 
+    def state_size(self) -> StateSize:
+        engine = self._engine
+        return (
+            StateSize(engine.keys, sum(engine.shards.call_all("held_bytes"))) if engine else StateSize(0, 0)
+        )
+
     def take_conflicts(self) -> int:
         """Returns how many events since the last call have the id of an event on another item."""
         conflicts = self._conflicts
@@ -128,6 +140,7 @@ class LiveBoards:
         return conflicts
 
     def publish(self, redis_url: str, *, every_board: bool = False) -> Tick:
+        self._lake.require_turn()
         # This comes first, since leftovers may have left no room for any write.
         remove_leftovers(self._lake, redis_url)
         publish_amendments(self._lake, redis_url)
@@ -199,7 +212,7 @@ class LiveBoards:
         # Retention may have removed events that no tick has read, or that a recount is reading.
         if seal and seal != self._seal and (seal.mark.position > position or engine.is_recounting):
             return False
-        has_load = head.position - position > len(appends)
+        has_load = head.position - position > sum(append.events <= _CATCH_UP for append in appends)
         if has_load and events_between(self._lake, position, head.position) > _LARGEST_LOAD:
             return False
         if new is None or new == old.boundary:

@@ -1,9 +1,6 @@
 """Decides where to resume reading Kafka, by the event log's own record and not by Spark's checkpoint."""
 
-import json
-import shutil
 from collections.abc import Mapping
-from pathlib import Path
 
 from hitparade.core.clock import Instant
 from hitparade.core.console import counted, note, warn
@@ -13,7 +10,6 @@ from hitparade.lake.seals import whole_since
 from hitparade.lake.sql import sql_instant, sql_text
 from hitparade.lake.tables import Lake
 from hitparade.runtime.kafka import Broker, Partition
-from hitparade.schemas.formats import CHECKPOINT_FORMAT, require_readable
 
 
 def resume_offsets(
@@ -102,22 +98,3 @@ def _last_read(lake: Lake, partition: Partition) -> Instant:
         f"WHERE log_source = {sql_text(partition.log_source)} ORDER BY log_offset DESC, arrived_at LIMIT 1",
     )
     return rows[0]["arrival"] if rows else whole_since(lake) or 0
-
-
-def batch_ends(checkpoint: str, batch: int) -> dict[str, int]:
-    """Returns where a micro-batch ends, by `log_source`. Spark writes that down before it starts one."""
-    by_topic = json.loads((Path(checkpoint) / "offsets" / str(batch)).read_text().splitlines()[-1])
-    return {
-        f"kafka:{topic}:{number}": end for topic, ends in by_topic.items() for number, end in ends.items()
-    }
-
-
-def fresh_checkpoint(folder: Path) -> str:
-    """Returns an empty folder for Spark's checkpoint. One that is kept could only disagree with the log."""
-    format_file = folder / "format"
-    if format_file.exists() and (found := format_file.read_text().strip()):
-        require_readable(f"The checkpoint {folder}", found, CHECKPOINT_FORMAT)
-    folder.mkdir(parents=True, exist_ok=True)
-    format_file.write_text(f"{CHECKPOINT_FORMAT}\n")
-    shutil.rmtree(folder / "spark", ignore_errors=True)
-    return str(folder / "spark")

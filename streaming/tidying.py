@@ -82,7 +82,7 @@ class Tidier:
             with self._lake.lock("log"):
                 if self._has_all(table, files):
                     actions: list[AddAction | RemoveAction] = [*_removals(files), *_additions(merged, files)]
-                    self._lake.kept(table).commit(actions, self._lake.last_note(table))
+                    self._lake.commit(table, actions, self._lake.last_note(table))
                 elif merged:
                     with suppress(FileNotFoundError):
                         destination.files().delete_file(merged.name)

@@ -18,7 +18,7 @@ _VARIABLES = (
     "REDIS_READ_URL",
     "KAFKA",
     "LAKE",
-    "WORK",
+    "LOG_FORMAT",
     "DEBUG",
     "READ_TOKEN",
     "WRITE_TOKEN",

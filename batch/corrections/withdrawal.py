@@ -18,7 +18,7 @@ from hitparade.core.clock import format_instant
 from hitparade.core.console import counted
 from hitparade.core.errors import InputError
 from hitparade.lake.deliveries import Deliveries
-from hitparade.lake.frames import table_writer
+from hitparade.lake.frames import save, table_writer
 from hitparade.lake.head import last_position
 from hitparade.lake.loads import Load, delete_withdrawn_loads
 from hitparade.lake.pieces import packed, pieces
@@ -62,7 +62,7 @@ def withdraw(
         if on_append:
             on_append(position)
         rows = events.select(ORIGIN).union(rejects).withColumn("withdrawal", F.lit(position).cast("long"))
-        table_writer(rows, lake, "withdrawals").mode("append").save(lake.path("withdrawals"))
+        save(table_writer(rows, lake, "withdrawals").mode("append"), lake, "withdrawals")
         taken = f"{counted(events.count(), 'event')} and {counted(rejects.count(), 'reject')}"
     if files := [{"log_position": x.log_position, "log_source": x.log_source} for x in loads]:
         lake.add_rows("withdrawals", [{"withdrawal": position, **each} for each in files])

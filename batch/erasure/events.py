@@ -1,6 +1,5 @@
 """Takes erased people out of the log and the quarantine. Each step can be repeated."""
 
-from delta import DeltaTable
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -10,6 +9,7 @@ from hitparade.batch.upkeep.chunks import rewrite, table_files
 from hitparade.lake.erased import IS_ERASED, flag_erased, reached_events
 from hitparade.lake.erased_rejects import names_erased
 from hitparade.lake.file_rows import forget_rows
+from hitparade.lake.frames import changing, read_stored
 from hitparade.lake.mentions import with_stand_ins
 from hitparade.lake.moderation import ERASE, read_moderation, record_erasure
 from hitparade.lake.people import Erased, id_hashes
@@ -51,12 +51,12 @@ def erase_events(job: Job, run: Run, erasing: Erased, who: str) -> tuple[int, in
 
 
 def erase_rejects(job: Job) -> int:
-    path = job.lake.path("quarantine")
     with job.lake.lock("log"):
-        stored = job.spark.read.format("delta").load(path)
+        stored = read_stored(job.spark, job.lake, "quarantine")
         theirs = names_erased(stored, read_moderation(job.lake), job.deployment)
         if count := stored.where(theirs).count():
-            DeltaTable.forPath(job.spark, path).delete(theirs)
+            with changing(job.spark, job.lake, "quarantine") as quarantine:
+                quarantine.delete(theirs)
     return count
 
 

@@ -1,6 +1,5 @@
 """Deletes what the tables' old versions hold: their files, and the values that Delta's log quotes."""
 
-import shutil
 from collections.abc import Iterable
 from contextlib import nullcontext
 
@@ -9,19 +8,14 @@ from deltalake import CommitProperties, write_deltalake
 
 from hitparade.batch.upkeep.vacuum import vacuum_table, versions_in_use
 from hitparade.lake.commit_log import cut_log
+from hitparade.lake.fences import guard_of
+from hitparade.lake.loose_files import delete_folder
+from hitparade.lake.shared_copies import STAGING
 from hitparade.lake.tables import Lake
 
 CATALOG_TABLES = ("catalog", "catalog_history")
 
 _NEWS_TABLES = ("news", "news_state")
-_LOCKS = {
-    "events": "log",
-    "quarantine": "log",
-    "moderation": "moderation",
-    "file_rows": "file_rows",
-    **dict.fromkeys(CATALOG_TABLES, "catalog"),
-    **dict.fromkeys(_NEWS_TABLES, "news"),
-}
 _ALWAYS = (
     "events",
     "quarantine",
@@ -53,20 +47,22 @@ def purge_old_versions(lake: Lake, others: Iterable[str]) -> None:
     """The caller holds the batch lock."""
     in_use = versions_in_use(lake)
     for table in (*_ALWAYS, *others):
+        guard = guard_of(table)
         # In turn with its writers and the stream's merges, since a file that awaits its commit looks unused.
-        with lake.lock("tidy"), lake.lock(_LOCKS[table]) if table in _LOCKS else nullcontext():
+        with lake.lock("tidy"), nullcontext() if guard == "batch" else lake.lock(guard):
             vacuum_table(lake, table, 0, in_use.get(table))
             if table in _QUOTED and lake.identity(table):
                 if table not in CATALOG_TABLES:  # Those were closed before the run.
                     close_history(lake, table)
                 cut_log(lake, table, in_use.get(table) or lake.open(table).version())
-    # A killed stream of 0.1.0 left its state here, which may name the person.
-    shutil.rmtree(lake.work / "scratch", ignore_errors=True)
+    # Killed jobs leave rows in these, which may name the person. A stream of 0.1.0 wrote the second.
+    for leftovers in (STAGING, "scratch"):
+        delete_folder(lake.folder / leftovers)
 
 
 def close_history(lake: Lake, table: str) -> None:
     """Adds a version that quotes no deleted row, and can be read without the earlier ones."""
-    opened = lake.open(table)
+    opened = lake.writable(table)
     note = lake.last_note(table)
     commit = CommitProperties(custom_metadata={"userMetadata": note} if note else None)
     nothing = pa.schema(opened.schema().to_arrow()).empty_table()

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from delta import DeltaTable
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
@@ -18,6 +17,7 @@ from hitparade.lake.erased import (
     reached_standings,
     standings_after,
 )
+from hitparade.lake.frames import changing, read_stored, save
 from hitparade.lake.people import ERASABLE, Erased, id_hash
 from hitparade.lake.seals import read_seal, record_seal
 from hitparade.ranking.columns import any_of
@@ -52,25 +52,25 @@ def erase_listings(job: Job, erasing: Erased) -> list[str]:
 
 def erase_sealed(job: Job, erasing: Erased) -> None:
     if seal := read_seal(job.lake):
-        path = job.lake.path("sealed")
-        rows = job.spark.read.format("delta").option("versionAsOf", seal.version).load(path)
+        rows = read_stored(job.spark, job.lake, "sealed", seal.version)
         if not reached_standings(rows, erasing, job.lake).isEmpty():
             writer = standings_after(rows, erasing, job.lake).write.format("delta").mode("overwrite")
-            writer.option("overwriteSchema", True).save(path)
+            save(writer.option("overwriteSchema", True), job.lake, "sealed")
             record_seal(job.lake, replace(seal, version=job.lake.open("sealed").version()))
 
 
 def _erase_rows(job: Job, table: str, erasing: Erased) -> bool:
     """Returns False if the table has no column in which the person could be."""
-    stored = DeltaTable.forPath(job.spark, job.lake.path(table))
-    types = dict(stored.toDF().dtypes)
+    types = dict(read_stored(job.spark, job.lake, table).dtypes)
     has_column = any(name in types and name in erasing for name in ERASABLE)
     if may_be_theirs := has_column or ("chart" in types and ranks_people(job.lake)):
-        stored.delete(is_theirs(types, erasing, job.lake))
+        with changing(job.spark, job.lake, table) as stored:
+            stored.delete(is_theirs(types, erasing, job.lake))
     if mentions := board_mentions(types, erasing, job.lake):
         values: dict[str, str | Column] = {
             name: F.when(is_named, stand_in.cast(types[name])).otherwise(F.col(name))
             for name, (is_named, stand_in) in mentions.items()
         }
-        stored.update(any_of(is_named for is_named, _ in mentions.values()), values)
+        with changing(job.spark, job.lake, table) as stored:
+            stored.update(any_of(is_named for is_named, _ in mentions.values()), values)
     return may_be_theirs or bool(mentions)

@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
-from pathlib import Path
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from hitparade.batch.gates.check import Suite
+from hitparade.batch.gates.data_docs import store_site
 from hitparade.batch.gates.inputs import schema_suite, traffic_suite, usual_volume
 from hitparade.batch.gates.outputs import LEADERS, boards_suite, inspect
 from hitparade.batch.gates.validator import Validator
@@ -19,6 +19,7 @@ from hitparade.config.windows import Fading
 from hitparade.core.clock import format_instant
 from hitparade.core.console import warn
 from hitparade.core.errors import BlockedError
+from hitparade.core.folders import Folder
 from hitparade.lake.reconciliations import (
     Account,
     Outcome,
@@ -110,13 +111,13 @@ class Gatekeeper:
             f"{gate}: {words}" for gate, words in (blocking | self._findings["warn"] | blocking).items()
         )
 
-    def _conclude(self, outcome: Outcome) -> Path | None:
+    def _conclude(self, outcome: Outcome) -> Folder | None:
         started = time.monotonic()
         name = format_instant(self._as_of).replace(":", "")
         page = (
             None
             if outcome == "passed"
-            else self._validator.write_docs(self._job.lake.work / "data_docs" / name)
+            else store_site(self._validator.write_docs, self._job.lake.folder / "data_docs", name)
         )
         self._reconciliation.verdict = Verdict(
             outcome, self._reasons() or None, self._seconds + time.monotonic() - started

@@ -2,15 +2,12 @@
 
 import logging
 import os
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from hitparade.batch.gates.check import Check, Suite
 from hitparade.core.errors import HitparadeError
-
-_SITES_KEPT = 48  # Each takes 4 MB.
 
 
 class Validator:
@@ -59,13 +56,7 @@ class Validator:
             if not result.success:
                 yield check, result.result["observed_value"]
 
-    def write_docs(self, site: Path) -> Path:
-        """Renders a site and returns its first page. The oldest sites beside it are deleted."""
-        shutil.rmtree(site, ignore_errors=True)
-        site.parent.mkdir(exist_ok=True)
-        newest_first = sorted(site.parent.glob("*Z"), key=lambda folder: -folder.stat().st_mtime)
-        for old in newest_first[_SITES_KEPT - 1 :]:
-            shutil.rmtree(old)
+    def write_docs(self, site: Path) -> None:
         config = {
             "class_name": "SiteBuilder",
             "show_how_to_buttons": False,
@@ -74,7 +65,6 @@ class Validator:
         }
         self._context.add_data_docs_site("gates", config)
         self._context.build_data_docs(["gates"])
-        return site / "index.html"
 
 
 def _first_error(info: Any) -> str:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from hitparade.batch.job import Job
+from hitparade.lake.frames import read_stored, save
 
 
 def table_files(job: Job, table: str) -> list[dict[str, Any]]:
@@ -32,9 +33,9 @@ def rewrite(
     """Stores the rows that meet the condition again, after a `change`, or with no files, removes them."""
     with job.lake.lock("log") if table in ("events", "quarantine") else nullcontext():
         # As stored: with the fields that the deployment has lost, and without those it has gained.
-        stored: DataFrame = job.spark.read.format("delta").load(job.lake.path(table))
+        stored = read_stored(job.spark, job.lake, table)
         rows = change(stored.where(condition)).coalesce(into_files) if into_files else stored.limit(0)
         writer = rows.write.format("delta").mode("overwrite").option("replaceWhere", condition)
         # Readers look for the note in the latest commits, and old ones are deleted.
         note = json.dumps(asdict(job.log.head())) if table == "events" else job.lake.last_note(table)
-        (writer.option("userMetadata", note) if note else writer).save(job.lake.path(table))
+        save(writer.option("userMetadata", note) if note else writer, job.lake, table)

@@ -23,5 +23,8 @@ def compact(job: Job) -> int:
                 merged += chunk.files
     for table in _DRIVER_TABLES:
         if len(table_files(job, table)) >= FEWEST_FILES:
-            merged += job.lake.open(table).optimize.compact()["numFilesRemoved"]
+            merged += job.lake.writable(table).optimize.compact()["numFilesRemoved"]
+    if len(table_files(job, "landed")) >= FEWEST_FILES:
+        with job.lake.lock("load"):  # Its writers replace rows, which would fail beside a merge.
+            merged += job.lake.writable("landed").optimize.compact()["numFilesRemoved"]
     return merged

@@ -19,7 +19,7 @@ from hitparade.core.clock import DAY, Instant, format_instant, now
 from hitparade.core.console import warn
 from hitparade.lake.catalog import current_revision
 from hitparade.lake.file_rows import forget_sealed_rows
-from hitparade.lake.frames import sql_time, table_writer
+from hitparade.lake.frames import save, sql_time, table_writer
 from hitparade.lake.pieces import packed, pieces
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.review import held_events
@@ -122,7 +122,7 @@ def _seal(job: Job, mark: Mark) -> Seal:
         # Different values are most often people, so they are kept only for a window that needs them.
         needless = (c.name for c in job.deployment.charts.values() if c.distinct and not c.has_all_time)
         rows = recount(events, excluded, mark, lasting, old).where(~on_charts(needless))
-        rows.write.format("delta").mode("overwrite").option("overwriteSchema", True).save(lake.path("sealed"))
+        save(rows.write.format("delta").mode("overwrite").option("overwriteSchema", True), lake, "sealed")
         _keep_orphans(job, events, duplicates if old is None else without(duplicates, old.duplicates), mark)
     charts = {name: counting(chart) for name, chart in job.deployment.charts.items()}
     record_seal(lake, seal := Seal(mark, lake.open("sealed").version(), charts))
@@ -140,7 +140,7 @@ def _keep_orphans(job: Job, events: DataFrame, duplicates: DataFrame, mark: Mark
             "definition": F.lit(ORPHANS),
         }
     )
-    table_writer(rows, job.lake, "exclusions").mode("append").save(job.lake.path("exclusions"))
+    save(table_writer(rows, job.lake, "exclusions").mode("append"), job.lake, "exclusions")
 
 
 def _removable(sealed: Mark, deployment: Deployment) -> Mark:

@@ -3,10 +3,11 @@
 from contextlib import suppress
 
 from hitparade.core.clock import HOUR, Duration, now
-from hitparade.core.folders import files_of
+from hitparade.core.delta_access import files_of
 from hitparade.lake.commit_log import STREAMED_TABLES, removed_since, shorten_log
 from hitparade.lake.runs import latest_full_run, read_runs
 from hitparade.lake.seals import read_seal
+from hitparade.lake.shared_copies import delete_abandoned_copies
 from hitparade.lake.tables import READ_AT_A_VERSION, Lake
 from hitparade.schemas.tables import TABLES
 
@@ -21,6 +22,7 @@ def vacuum(lake: Lake) -> int:
     with lake.lock("tidy"):
         for table in STREAMED_TABLES:
             shorten_log(lake, table)
+    delete_abandoned_copies(lake.folder)
     return sum(vacuum_table(lake, table, age, in_use.get(table)) for table in TABLES)
 
 
@@ -47,6 +49,7 @@ def vacuum_table(lake: Lake, table: str, age: Duration, kept_version: int | None
         with lake.lock("tidy"):
             spared = removed_since(lake, table, now() - age)
         unused = [path for path in unused if path not in spared]
+    lake.require_turn(table)
     files = files_of(lake.folder / table)
     freed = 0
     for file in files.get_file_info(unused):

@@ -1,8 +1,8 @@
 """Top-K charts from one YAML file.
 
 The public surface is the `hitparade` command, the deployment file, the Redis layout, the Delta
-tables, the HTTP routes, `hitparade.client`, `hitparade.dags.airflow_dags` and the names below.
-Every other submodule is internal.
+tables, the HTTP routes, `hitparade.client`, `hitparade.notebook`, `hitparade.dags.airflow_dags`
+and the names below. Every other submodule is internal.
 """
 
 from hitparade.core.errors import HitparadeError, InputError

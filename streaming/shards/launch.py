@@ -14,6 +14,7 @@ from functools import partial
 from pyspark.sql import SparkSession
 
 from hitparade.config.model import Deployment
+from hitparade.runtime.spark.slots import is_local
 from hitparade.streaming.shards.wire import Directory, ShardAddress, ShardLostError, Shards, new_credentials
 
 # The allocator would give each large array back to the system, and fault its pages in again for the next.
@@ -32,8 +33,7 @@ def start_shards(spark: SparkSession, deployment: Deployment) -> Shards:
     context = spark.sparkContext
     credentials = new_credentials()
     count = deployment.stream.shards or context.defaultParallelism
-    is_local = str(context.master).startswith("local")
-    driver = "127.0.0.1" if is_local else str(context.getConf().get("spark.driver.host"))
+    driver = "127.0.0.1" if is_local(spark) else str(context.getConf().get("spark.driver.host"))
     addresses = context.parallelize(range(count), count).map(partial(_start, driver, credentials)).collect()
     shards = Shards(Directory(addresses, credentials))
     try:

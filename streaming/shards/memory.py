@@ -19,18 +19,18 @@ def require_memory(control_group: Path = _CONTROL_GROUP) -> None:
         limit = int((control_group / "memory.max").read_text())
         usage = dict(line.split() for line in (control_group / "memory.stat").read_text().splitlines())
         free = min(free, limit - int(usage["anon"]) - int(usage["shmem"]))
-    if free < _RESERVE < _held():
+    if free < _RESERVE < held_bytes():
         raise out_of_memory()
 
 
 def out_of_memory() -> HitparadeError:
     return HitparadeError(
         f"The stream's state has outgrown the memory of {socket.gethostname()}, where one shard holds "
-        f"{_held() / 1e9:.1f} GB. Add memory (in a container, `spark.executor.memoryOverhead`), or add "
+        f"{held_bytes() / 1e9:.1f} GB. Add memory (in a container, `spark.executor.memoryOverhead`), or add "
         "executors and raise `stream.shards`. Or hold less: lower `stream.dedupe_events`, or give a large "
         "chart a `sketch`."
     )
 
 
-def _held() -> int:
+def held_bytes() -> int:
     return int(psutil.Process().memory_info().rss)

@@ -25,7 +25,7 @@ from hitparade.ranking.changes import Changes
 from hitparade.streaming.shards.catalog import Catalog
 from hitparade.streaming.shards.judge import Judge, Judged, ids_of, reversed_ids
 from hitparade.streaming.shards.leaderboards import LeaderboardOrder, update_leaderboards
-from hitparade.streaming.shards.memory import require_memory
+from hitparade.streaming.shards.memory import held_bytes, require_memory
 from hitparade.streaming.shards.publishing import PublishOrder, PublishOutcome, publish_boards
 from hitparade.streaming.shards.recount import Recount
 from hitparade.streaming.shards.wire import Directory, Shards
@@ -130,6 +130,9 @@ class Shard:
             self._stores[target].add(changes)
 
     # The driver calls these methods.
+
+    def held_bytes(self) -> int:
+        return held_bytes()
 
     def open_feed(self, token: str) -> None:
         with self._feed_lock:

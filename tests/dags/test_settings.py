@@ -4,6 +4,7 @@ import pytest
 
 from hitparade.config.loader import parse_deployment
 from hitparade.core.errors import InputError
+from hitparade.core.home import Home
 from hitparade.devstack import airflow_home
 from hitparade.runtime.spark.submit import submit_command
 from support.site import SHOP
@@ -38,7 +39,7 @@ def test_spark_submit_gets_the_drivers_settings_before_its_jvm_starts():
         "airflow: {spark_submit: {master: yarn, program: /opt/submit, connectors: false, "
         "options: [--queue, 'a $b']}}"
     )
-    *command, job = submit_command(shop.airflow.spark_submit, shop.spark, "hourly")
+    *command, job = submit_command(shop.airflow.spark_submit, shop, Home.from_environment(), "hourly")
     assert command[:3] == ["/opt/submit", "--master", "yarn"]
     assert command[-4:] == ["--conf", "spark.driver.memory=8g", "--queue", "a $b"]
     assert "--jars" not in command

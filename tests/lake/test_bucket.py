@@ -4,7 +4,7 @@ import pytest
 
 from hitparade.batch.upkeep.vacuum import vacuum_table
 from hitparade.core.clock import DAY
-from hitparade.core.folders import S3Folder
+from hitparade.core.folders import parse_folder
 from hitparade.lake import commit_log
 from hitparade.lake.head import noted_head
 from hitparade.lake.tables import Lake
@@ -25,7 +25,7 @@ def test_executors_write_and_merge_files_in_a_bucket(site, spark, monkeypatch):
     monkeypatch.setattr(tidying, "FEWEST_FILES", 2)
     use_deployment(spark, site.deployment)
     with s3_bucket(site.folder, monkeypatch) as url:
-        lake = Lake(S3Folder.parse(url, site.folder / "work") / site.name, site.deployment)
+        lake = Lake(parse_folder(url, "the lake") / site.name, site.deployment)
         for number in range(3):
             produce(site, sale(number, "a", 1), sale(f"bad{number}", "a", "lots"))
             Intake(spark, lake, site.broker).start(site.folder / "checkpoint", once=True, accept_gap=False)

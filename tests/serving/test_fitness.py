@@ -12,10 +12,8 @@ USER = "user default on nopass ~* &* +@all"
 EVICTING = ["maxmemory 100mb", "maxmemory-policy allkeys-lru"]
 UNFIT = {
     "evicting": (EVICTING, "maxmemory-policy noeviction"),
-    "no FUNCTION": (['rename-command FUNCTION ""'], "has no functions"),
-    "no FCALL": (["rename-command FCALL other"], "has no functions"),
-    "denied FUNCTION LOAD": ([f"{USER} -function|load"], "no permissions to run the 'function|load' command"),
-    "denied FCALL": ([f"{USER} -fcall"], "no permissions to run the 'fcall' command"),
+    "no EVAL": (["rename-command EVAL other"], "has no scripts"),
+    "denied EVAL": ([f"{USER} -eval"], "no permissions to run the 'eval' command"),
 }
 
 

@@ -33,8 +33,8 @@ def test_it_is_on_loopback_answers_only_its_own_stream_and_ends_with_that(offlin
 def test_a_large_shard_stops_with_advice_before_its_container_is_full(tmp_path, monkeypatch):
     (tmp_path / "memory.max").write_text("4000000000\n")
     (tmp_path / "memory.stat").write_text("anon 3700000000\nfile 200000000\nshmem 0\n")
-    monkeypatch.setattr(memory, "_held", lambda: 100_000_000)
+    monkeypatch.setattr(memory, "held_bytes", lambda: 100_000_000)
     memory.require_memory(tmp_path)
-    monkeypatch.setattr(memory, "_held", lambda: 3_000_000_000)
+    monkeypatch.setattr(memory, "held_bytes", lambda: 3_000_000_000)
     with pytest.raises(HitparadeError, match=r"holds 3\.0 GB\. Add memory .* `stream\.shards`"):
         memory.require_memory(tmp_path)

@@ -4,6 +4,9 @@ import json
 import os
 import subprocess
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 from pyarrow.fs import S3FileSystem
 
@@ -16,10 +19,13 @@ _KEY = "tests"
 _SECRET = "a-secret-of-the-tests"
 
 
+def weed():
+    return from_conda_forge("seaweedfs-4", "seaweedfs 4.*", "SeaweedFS") / "bin" / "weed"
+
+
 @contextmanager
-def s3_bucket(folder, monkeypatch):
+def s3_bucket(folder, monkeypatch, host="127.0.0.1"):
     """Sets the AWS_ variables, so that no client looks elsewhere for keys, and yields the bucket's URL."""
-    weed = from_conda_forge("seaweedfs-4", "seaweedfs 4.*", "SeaweedFS") / "bin" / "weed"
     (data := folder / "seaweed").mkdir()
     identity = {
         "name": _KEY,
@@ -33,10 +39,10 @@ def s3_bucket(folder, monkeypatch):
         for kind in ("", ".grpc")
     }
     command = [
-        weed,
+        weed(),
         "server",
-        "-ip=127.0.0.1",
-        "-ip.bind=127.0.0.1",
+        f"-ip={host}",
+        f"-ip.bind={host}",
         f"-dir={data}",
         "-s3",
         "-s3.port.iceberg=0",
@@ -48,7 +54,7 @@ def s3_bucket(folder, monkeypatch):
         "-master.telemetry=false",
     ]
     command += [f"-{name}={port}" for name, port in ports.items()]
-    endpoint = f"http://127.0.0.1:{ports['s3.port']}"
+    endpoint = f"http://{host}:{ports['s3.port']}"
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         monkeypatch.delenv(name)
     variables = {
@@ -57,6 +63,7 @@ def s3_bucket(folder, monkeypatch):
         "REGION": "us-east-1",
         "ENDPOINT_URL": endpoint,
     }
+    variables |= dict.fromkeys(("CONFIG_FILE", "SHARED_CREDENTIALS_FILE"), str(data / "none"))
     for name, value in (variables | {"EC2_METADATA_DISABLED": "true"}).items():
         monkeypatch.setenv(f"AWS_{name}", value)
     with (
@@ -80,3 +87,42 @@ def s3_bucket(folder, monkeypatch):
 
         wait_for(has_bucket, "SeaweedFS")
         yield "s3://charts"
+
+
+def without_keys():
+    """Returns the environment, less the keys."""
+    return {k: v for k, v in os.environ.items() if k not in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")}
+
+
+def as_profile(folder):
+    """Returns an environment in which only a profile has the keys, the region and the endpoint."""
+    variables = without_keys()
+    region, endpoint = variables.pop("AWS_REGION"), variables.pop("AWS_ENDPOINT_URL")
+    (folder / "config").write_text(f"[profile charts]\nregion = {region}\nendpoint_url = {endpoint}\n")
+    (folder / "keys").write_text(f"[charts]\naws_access_key_id = {_KEY}\naws_secret_access_key = {_SECRET}\n")
+    files = {"AWS_CONFIG_FILE": str(folder / "config"), "AWS_SHARED_CREDENTIALS_FILE": str(folder / "keys")}
+    return variables | files | {"AWS_PROFILE": "charts"}
+
+
+@contextmanager
+def as_role():
+    """Yields an environment in which a mock of a container's agent hands out a role's keys."""
+
+    class Agent(BaseHTTPRequestHandler):
+        def do_GET(self):
+            until = (datetime.now(UTC) + timedelta(hours=1)).strftime("%Y-%m-%dT%H:%M:%SZ")
+            keys = {"AccessKeyId": _KEY, "SecretAccessKey": _SECRET, "Token": "", "Expiration": until}
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(body := json.dumps(keys).encode())))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Agent) as agent:
+        Thread(target=agent.serve_forever, daemon=True).start()
+        yield without_keys() | {
+            "AWS_CONTAINER_CREDENTIALS_FULL_URI": f"http://127.0.0.1:{agent.server_port}/"
+        }
+        agent.shutdown()

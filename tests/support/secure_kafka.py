@@ -51,8 +51,8 @@ class SecureKafka:
     def admin(self):
         return closing(KafkaAdminClient(bootstrap_servers=self.open_address, bootstrap_timeout_ms=45_000))
 
-    def allow(self, topic, operation):
-        pattern = ResourcePattern(ResourceType.TOPIC, topic)
+    def allow(self, name, operation, kind="TOPIC"):
+        pattern = ResourcePattern(ResourceType[kind], name)
         with self.admin() as admin:
             admin.create_acls(
                 [ACL(f"User:{GUEST}", "*", ACLOperation[operation], ACLPermissionType.ALLOW, pattern)]

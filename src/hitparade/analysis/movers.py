@@ -4,9 +4,16 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
+from hitparade.analysis.past_boards import snapshot_version
+from hitparade.analysis.snapshots import NO_SNAPSHOT, last_run
 from hitparade.config.windows import Window
 from hitparade.core.clock import SECOND, Instant
+from hitparade.core.errors import HitparadeError
+from hitparade.lake.read_only import ReadOnlyLake
+from hitparade.serving.addresses import Address
+from hitparade.serving.board import NEVER
 from hitparade.serving.board_version import BoardVersion, Line
+from hitparade.serving.finals.archive import stored_final, with_catalog
 from hitparade.serving.finals.tenure import TrackRecord
 
 
@@ -52,3 +59,19 @@ def find_movers(version: BoardVersion, window: Window, k: int) -> Movers | None:
         return sorted(own, key=lambda each: -abs(each.change or 0))[:k]
 
     return Movers(against, since, largest("up"), largest("down"), largest("new", "back"))
+
+
+def stored_movers(
+    lake: ReadOnlyLake, address: Address, window: Window, period: str | None, k: int
+) -> tuple[BoardVersion, Movers]:
+    """Returns the board and its movers: in that period's final, or else in the last snapshot."""
+    if period is not None:
+        version = stored_final(lake, address, period)
+    elif run := last_run(lake, window.name, NEVER, address.dimensions):
+        version = with_catalog(lake, address, snapshot_version(lake, address, run))
+    else:
+        raise HitparadeError(NO_SNAPSHOT)
+    if (movers := find_movers(version, window, k)) is None:
+        lacking = "earlier snapshot" if period is None else "final in the period before"
+        raise HitparadeError(f"There is nothing to compare with: this board has no {lacking}.")
+    return version, movers

@@ -15,6 +15,8 @@ from hitparade.lake.selections import Selection, holds, stored_dimensions
 from hitparade.lake.sql import sql_among, sql_name, sql_text, sql_time
 from hitparade.serving.board import Board, Entry
 
+NO_SNAPSHOT = "There is no snapshot yet: `hitparade batch hourly` stores them."
+
 
 class Listing(NamedTuple):
     """Describes one item on one board in one snapshot."""

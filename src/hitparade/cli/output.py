@@ -1,6 +1,7 @@
 """Prints boards as a table for people, or as CSV or JSON for programs."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import partial
@@ -8,7 +9,7 @@ from typing import Any, TextIO
 
 from hitparade.config.model import ALL
 from hitparade.core.clock import format_instant
-from hitparade.core.console import counted
+from hitparade.core.console import counted, warn
 from hitparade.core.formatting import (
     aligned,
     csv_cell,
@@ -22,6 +23,16 @@ from hitparade.serving.finals.tenure import UNKNOWN, Tenure
 
 TABLE_ROWS = 10
 TABLE_BOARDS = 40
+
+_MOST_REASONS = 20
+
+
+def report_rejects(rejected: Counter[str]) -> None:
+    reasons = rejected.most_common()
+    for reason, count in reasons[:_MOST_REASONS]:
+        warn(f"{counted(count, 'message')} quarantined: {reason}", reason=reason, count=count)
+    if others := sum(count for _, count in reasons[_MOST_REASONS:]):
+        warn(f"{counted(others, 'message')} quarantined for other reasons", count=others)
 
 
 def write_boards(

@@ -6,14 +6,17 @@ import io
 import os
 import signal
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from importlib.util import find_spec
-from types import FrameType
+from types import FrameType, ModuleType
 
 from hitparade.config.loader import load_deployment
-from hitparade.core.console import discard, note
+from hitparade.config.model import Deployment
+from hitparade.core.console import discard, report_error
 from hitparade.core.errors import HitparadeError
 from hitparade.core.home import Home
+from hitparade.runtime.spark.versions import require_usable_installation
 
 _INTERRUPTED = 130
 
@@ -27,12 +30,13 @@ def execute(options: argparse.Namespace) -> int:
         home = Home.from_environment()
         # A command is imported only when it runs, so that one which needs no Spark starts at once.
         module, _, function = options.handler.partition(":")
-        run = getattr(import_module(f"hitparade.cli.commands.{module}"), function or "main")
-        if options.writes:
-            from hitparade.cli.safeguards import guard
+        run = getattr(_import_command(module), function or "main")
+        with _metering(options, deployment, home):
+            if options.writes:
+                from hitparade.cli.safeguards import guard
 
-            guard(options, deployment, home)
-        run(options, deployment, home)
+                guard(options, deployment, home)
+            run(options, deployment, home)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -41,9 +45,31 @@ def execute(options: argparse.Namespace) -> int:
     except Exception as error:
         if os.environ.get("HITPARADE_DEBUG"):
             raise
-        note(f"error: {_describe(error)}")
+        report_error(_describe(error))
         return error.exit_status if isinstance(error, HitparadeError) else 1
     return 0
+
+
+def _metering(
+    options: argparse.Namespace, deployment: Deployment, home: Home
+) -> AbstractContextManager[None]:
+    """A batch run that is refused at its very start has metrics too."""
+    is_exported = deployment.metrics.pushgateway or deployment.metrics.folder
+    if not is_exported or options.handler not in ("hourly", "nightly"):
+        return nullcontext()
+    from hitparade.health.run_metrics import metered
+
+    return metered(
+        getattr(options, "only", None) or options.handler, deployment, home.tables(deployment.name)
+    )
+
+
+def _import_command(name: str) -> ModuleType:
+    try:
+        return import_module(f"hitparade.cli.commands.{name}")
+    except (ImportError, AttributeError):
+        require_usable_installation()  # Another Spark may lack what the command imports.
+        raise
 
 
 def _describe(error: Exception) -> str:
@@ -54,8 +80,11 @@ def _describe(error: Exception) -> str:
         )
     if isinstance(error, HitparadeError):
         return str(error)
-    if isinstance(error, ModuleNotFoundError) and not find_spec("pyspark"):
-        return "this command needs Spark: install hitparade itself, in place of hitparade-service"
+    if isinstance(error, ModuleNotFoundError) and not (find_spec("pyspark") and find_spec("delta")):
+        return (
+            "this command needs Spark: install hitparade itself, in place of hitparade-service or "
+            "hitparade-client. In Airflow, name its command in `airflow.program`"
+        )
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     first_line = str(error).strip().partition("\n")[0]

@@ -6,8 +6,8 @@ from contextlib import suppress
 from hitparade.config.model import Deployment
 from hitparade.core.clock import now
 from hitparade.core.console import note
+from hitparade.core.delta_access import has_table
 from hitparade.core.errors import InputError, UnavailableError
-from hitparade.core.folders import has_table
 from hitparade.core.home import Home
 from hitparade.health.slips import require_fitting_file, require_nothing_ahead, require_own_redis
 from hitparade.lake.definitions import describe, start_generation

@@ -14,6 +14,7 @@ from hitparade.client.sources import AsyncSource, BoardSource
 from hitparade.core.clock import SECOND, to_datetime
 from hitparade.core.errors import InputError
 from hitparade.core.home import Home
+from hitparade.serving import scripts
 from hitparade.serving.absence import UndefinedBoardError, find_lost
 from hitparade.serving.addresses import Address, addresses_with, find_address, read_id
 from hitparade.serving.finals.periods import PERIOD
@@ -85,7 +86,7 @@ class BaseClient(ABC, Generic[_Source]):
         fields, hidden_tag, *replies = yield [
             ("HGETALL", keys.manifest),
             ("HGET", keys.amendments, "hidden_tag"),
-            *(("FCALL_RO", "hitparade_rank", 1, board.key, item) for board in boards),
+            *(("EVAL_RO", scripts.RANK, 1, board.key, item) for board in boards),
             *(("EXISTS", board.key) for board in boards),
         ]
         if (yield from memory.note(fields, hidden_tag)).definition != manifest.definition:

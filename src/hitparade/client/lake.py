@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from importlib.util import find_spec
 from os import PathLike, fspath
 from typing import TYPE_CHECKING
 
@@ -21,9 +22,13 @@ from hitparade.serving.manifest import Manifest
 if TYPE_CHECKING:
     from hitparade.lake.read_only import ReadOnlyLake
 
+_TOO_LIGHT = "To read the lake, install hitparade-service in place of hitparade-client."
+
 
 class ClientLake:
     def __init__(self, name: str, deployment: str | PathLike[str] | None) -> None:
+        if deployment is not None and not find_spec("deltalake"):
+            raise InputError(f"`deployment` is for reading the lake. {_TOO_LIGHT}")
         self._name = name
         self._is_given = deployment is not None
         self._home = Home.from_environment()
@@ -38,10 +43,10 @@ class ClientLake:
         return [found[each].checked() for each in ids]
 
     def history(self, counter_id: str, start: datetime | None, end: datetime | None) -> list[CounterHour]:
-        from hitparade.lake.counters import counter_hours
-
         first, last = (to_instant(time.astimezone(UTC)) if time else None for time in (start, end))
         with self._opened() as lake:
+            from hitparade.lake.counters import counter_hours
+
             hours = counter_hours(lake, read_id(counter_id, "id"), first, last, now())
         return [CounterHour(to_datetime(hour), value, change) for hour, value, change in hours]
 
@@ -60,10 +65,13 @@ class ClientLake:
 
     @contextmanager
     def _opened(self) -> Iterator["ReadOnlyLake"]:
-        from deltalake.exceptions import DeltaError
+        try:
+            from deltalake.exceptions import DeltaError
 
-        from hitparade.lake.definitions import current_definition
-        from hitparade.lake.read_only import ReadOnlyLake
+            from hitparade.lake.definitions import current_definition
+            from hitparade.lake.read_only import ReadOnlyLake
+        except ModuleNotFoundError:
+            raise UnavailableError(f"Redis cannot answer this. {_TOO_LIGHT}") from None
 
         lacking = UnavailableError(
             "Redis cannot answer this. To read it from the lake, "

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from hitparade.config.document import YamlMapping, YamlScalar, as_text
 from hitparade.config.markers import ReadAs, rule
 from hitparade.config.section import ReadSoFar, Section, default
-from hitparade.config.values import Boolean, Listed, Text, TimeLength, count
+from hitparade.config.values import Boolean, Keyed, Listed, Text, TimeLength, count
 from hitparade.core.clock import Duration
 
 _YEARS = range(1970, 3000)
@@ -74,7 +74,27 @@ class TimeoutKeys(Section):
 
 
 @dataclass(frozen=True)
+class ConnectionIds(Section):
+    redis: Text | None = None
+    """This Connection gives HITPARADE_REDIS_URL."""
+    kafka: Text | None = None
+    """This Connection gives HITPARADE_KAFKA, and the user and the password."""
+    aws: Text | None = None
+    """This Connection gives the AWS_ variables."""
+
+
+@dataclass(frozen=True)
 class AirflowSettings(Section):
+    program: Text | None = None
+    """Tasks run this `hitparade` command. By default, it is the one in Airflow's own Python."""
+    env: Keyed[Text, Text] = default({})
+    """Tasks get these environment variables, such as HITPARADE_LAKE."""
+    connections: ConnectionIds = default({})
+    """Tasks get addresses and passwords from these Airflow Connections."""
+    pool: Text | None = None
+    """The tasks that start Spark take a slot in this pool."""
+    queue: Text | None = None
+    """All tasks go to the workers of this queue."""
     owner: Text = "hitparade"
     """Airflow shows this as the owner of every task."""
     start: Annotated[datetime | None, ReadAs(Text, _read_start)] = None

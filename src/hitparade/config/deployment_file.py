@@ -19,6 +19,7 @@ from hitparade.config.kafka import KafkaSettings
 from hitparade.config.layers import BatchSettings, StreamSettings
 from hitparade.config.loader import encoding_problem
 from hitparade.config.markers import NO_REPEATS, NONE_IF_EMPTY, Keyword, ReadAs, matching
+from hitparade.config.metrics import MetricsSettings
 from hitparade.config.model import (
     BUILT_IN_FIELDS,
     DEFAULT_ENCODING,
@@ -42,6 +43,7 @@ from hitparade.config.read_zones import Timezone, Timezones
 from hitparade.config.retention import RetentionSettings
 from hitparade.config.section import Reading, ReadSoFar, Section, default
 from hitparade.config.service import ServiceSettings
+from hitparade.config.source import SourceSettings
 from hitparade.config.values import Keyed, Listed, Text, names_from
 from hitparade.config.windows import Window
 
@@ -116,6 +118,10 @@ class DeploymentFile(Section):
     """Says how to read numbers that a table file holds as text. By default, each file's numbers decide."""
     kafka: KafkaSettings = default({})
     """Says which topics hold the events, and how to read them."""
+    source: Annotated[SourceSettings | None, NONE_IF_EMPTY] = None
+    """Takes events from a Delta table or from a folder, in place of Kafka."""
+    metrics: MetricsSettings = default({})
+    """Says how Prometheus gets the metrics of the stream and of the batch runs."""
     stream: StreamSettings = default({})
     """Tunes the stream, which publishes live boards."""
     batch: BatchSettings = default({})
@@ -183,5 +189,6 @@ def _validator() -> TypeAdapter[Deployment]:
 
 def read_deployment(text: str, file: str) -> Deployment:
     # A key that is left out, and whose default is not read, keeps the value that it has here.
-    context = {"folder": Path(file).parent, "timezones": None, "reverses": None, "duplicates": "earliest"}
+    unset = dict.fromkeys(("timezones", "reverses", "source"))
+    context = {"folder": Path(file).parent, "duplicates": "earliest", **unset}
     return _validator().validate_python(parse_yaml(text, file), context=context)

@@ -76,6 +76,8 @@ class KafkaSettings(Section):
     """A topic is first read from `earliest`, from `latest` or from a time."""
     dead_letters: TopicName | None = None
     """Rejects go to this topic, unless it is `off`. The default is `NAME.dead-letters`."""
+    group: Text | None = None
+    """The stream notes its position in this consumer group, unless `off`. The default is `hitparade.NAME`."""
     format: Annotated[Literal["json", "avro", "protobuf"], Keyword("format")] = "json"
     """The messages are in this format. Avro needs `schema` or `registry`, and Protobuf needs `registry`."""
     schema: Annotated[Path | None, _PATH] = None
@@ -117,4 +119,8 @@ class KafkaSettings(Section):
             written["dead_letters"].refuse(
                 f"the stream reads '{dead_letters}', so its rejects would go round for ever"
             )
-        return replace(self, topics=topics, dead_letters=dead_letters)
+        word = self.group or "on"
+        group = (dict.fromkeys(ON, f"hitparade.{earlier['name']}") | dict.fromkeys(OFF)).get(
+            word.lower(), word
+        )
+        return replace(self, topics=topics, dead_letters=dead_letters, group=group)

@@ -9,15 +9,18 @@ from zoneinfo import ZoneInfo
 from hitparade.config.chart import ALWAYS, Chart, Expression
 from hitparade.config.spelling import FIRST_SPELLING, SPELLING
 from hitparade.config.windows import AllTime, LocalZones, Window
+from hitparade.core.errors import InputError
 
 if TYPE_CHECKING:
     from hitparade.config.airflow import AirflowSettings
     from hitparade.config.gates import GateSettings
     from hitparade.config.kafka import KafkaSettings
     from hitparade.config.layers import BatchSettings, StreamSettings
+    from hitparade.config.metrics import MetricsSettings
     from hitparade.config.news import NewsSettings
     from hitparade.config.retention import RetentionSettings
     from hitparade.config.service import ServiceSettings
+    from hitparade.config.source import SourceSettings
 
 FieldType: TypeAlias = Literal[
     "string", "label", "integer", "decimal", "boolean", "timestamp", "strings", "labels"
@@ -125,6 +128,8 @@ class Deployment:
     windows: Mapping[str, Window]
     charts: Mapping[str, Chart]
     kafka: "KafkaSettings"
+    source: "SourceSettings | None"
+    metrics: "MetricsSettings"
     stream: "StreamSettings"
     batch: "BatchSettings"
     gates: "GateSettings"
@@ -169,6 +174,10 @@ class Deployment:
                     if isinstance(window.kind, AllTime) and amount.type == "integer":
                         return chart, window, amount
         return None
+
+    def require_kafka(self, task: str) -> None:
+        if self.source:
+            raise InputError(f"{self.name} reads {self.source.place} in place of Kafka, so it cannot {task}")
 
     @property
     def required_fields(self) -> list[str]:

@@ -150,7 +150,7 @@ class NewsSettings(Section):
                 "the feed is not public, and news names items with no permission check. "
                 "If whoever gets it may see them all, add `receivers_see_all: true`"
             )
-        word = self.topic or "on"
+        word = self.topic or ("off" if earlier["source"] and self.webhook else "on")
         topic = (dict.fromkeys(ON, f"{earlier['name']}.news") | dict.fromkeys(OFF)).get(word.lower(), word)
         if topic and topic in (*earlier["kafka"].topics, earlier["kafka"].dead_letters):
             written.at("topic").refuse(f"'{topic}' holds events or dead letters: give news its own topic")

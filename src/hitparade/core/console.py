@@ -1,14 +1,17 @@
 """Reports progress and warnings on standard error, which leaves standard output to results.
 
 Messages go through the logger `hitparade`. A command shows them bare, and a running stream adds their times.
+With HITPARADE_LOG_FORMAT=json, each is one line of JSON.
 """
 
+import json
 import logging
 import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
@@ -30,16 +33,30 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def logs_json() -> bool:
+    return os.environ.get("HITPARADE_LOG_FORMAT", "").lower() == "json"
+
+
+def _as_json(record: logging.LogRecord) -> str:
+    members = {
+        "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+        "level": record.levelname.lower(),
+        "message": logging.Formatter().format(record),
+    }
+    return json.dumps(members | getattr(record, "facts", {}))
+
+
 class _Bare(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return ("warning: " if record.levelno == logging.WARNING else "") + record.getMessage()
+        label = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        return label + super().format(record)
 
 
 class _StandardError(logging.Handler):
     """Looks `sys.stderr` up for each message, since a progress display replaces it for a while."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        lines = map(printable, self.format(record).split("\n"))
+        lines = [_as_json(record)] if logs_json() else map(printable, self.format(record).split("\n"))
         try:
             print("\n".join(lines), file=sys.stderr, flush=True)
         except OSError:  # A closed pipe or terminal must not keep a clean-up from running.
@@ -54,12 +71,22 @@ _logger.addHandler(_handler)
 _logger.propagate = False
 
 
-def note(message: str) -> None:
-    _logger.info(message)
+def note(message: str, **facts: object) -> None:
+    """In JSON, the `facts` are further members."""
+    _logger.info(message, extra={"facts": facts})
 
 
-def warn(message: str) -> None:
-    _logger.warning(message)
+def warn(message: str, **facts: object) -> None:
+    _logger.warning(message, extra={"facts": facts})
+
+
+def report_error(message: str) -> None:
+    _logger.error(message)
+
+
+def log_handler() -> logging.Handler:
+    """Returns the handler of all messages, for a library's logger."""
+    return _handler
 
 
 @contextmanager
@@ -86,7 +113,7 @@ def progress(task: str) -> Iterator[Callable[[str], None]]:
 
     A terminal gets a spinner with the time elapsed; a log gets a line now and then.
     """
-    if not sys.stderr.isatty():
+    if logs_json() or not sys.stderr.isatty():
         yield _log_progress(task)
         return
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn

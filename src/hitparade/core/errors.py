@@ -38,6 +38,10 @@ class UnavailableError(HitparadeError):
     """A server does not answer; the same request may work later."""
 
 
+class BusyError(HitparadeError):
+    """Another job holds a lock for which this one does not wait."""
+
+
 class CounterOverflowError(HitparadeError):
     """A counter's value does not fit in 64 bits."""
 

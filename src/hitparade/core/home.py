@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from hitparade.core.environment import secret
 from hitparade.core.errors import UnavailableError
-from hitparade.core.folders import Folder, S3Folder, work_folder
+from hitparade.core.folders import Folder, parse_folder
 
 LOOPBACK = "127.0.0.1"
 
@@ -27,30 +29,21 @@ class Home:
     own_lake: str | None = None
     redis_read_url: str | None = None
     """The service reads from this replica, if there is one."""
-    own_work: str | None = None
 
     @classmethod
     def from_environment(cls) -> "Home":
         return cls(
             folder=_absolute(os.environ.get("HITPARADE_HOME") or "~/.hitparade"),
-            own_redis=os.environ.get("HITPARADE_REDIS_URL") or None,
-            own_kafka=os.environ.get("HITPARADE_KAFKA") or None,
+            own_redis=secret("HITPARADE_REDIS_URL") or None,
+            # Consoles give addresses such as SASL_SSL://HOST:9092. As in Java, the prefix decides nothing.
+            own_kafka=re.sub(r"\w+://|\s", "", os.environ.get("HITPARADE_KAFKA", "")) or None,
             own_lake=os.environ.get("HITPARADE_LAKE") or None,
-            redis_read_url=os.environ.get("HITPARADE_REDIS_READ_URL") or None,
-            own_work=os.environ.get("HITPARADE_WORK") or None,
+            redis_read_url=secret("HITPARADE_REDIS_READ_URL") or None,
         )
 
     @property
     def lake(self) -> Folder:
-        location = (self.own_lake or str(self.folder / "lake")).removeprefix("file://")
-        if "://" in location:
-            return S3Folder.parse(location, _absolute(self.own_work or self.folder / "work"))
-        return _absolute(location)
-
-    def staging(self) -> Path:
-        """Returns the folder for files that the driver prepares and the executors read."""
-        (folder := work_folder(self.lake)).mkdir(parents=True, exist_ok=True)
-        return folder
+        return parse_folder(self.own_lake, "HITPARADE_LAKE") if self.own_lake else self.folder / "lake"
 
     def tables(self, deployment_name: str) -> Folder:
         return self.lake / deployment_name

@@ -40,6 +40,7 @@ def prepare_kafka(folder: Path) -> ServerCommand:
         "log.dirs": "data",
         "auto.create.topics.enable": "false",
         "offsets.topic.replication.factor": 1,
+        "offsets.topic.num.partitions": 1,
         "transaction.state.log.replication.factor": 1,
         "transaction.state.log.min.isr": 1,
         "group.initial.rebalance.delay.ms": 0,

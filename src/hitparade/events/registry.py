@@ -8,6 +8,7 @@ import time
 from typing import Any, Protocol
 from urllib.parse import quote
 
+from hitparade.core.environment import secret
 from hitparade.core.errors import InputError, UnavailableError
 from hitparade.events.avro.decoder import AvroSchema
 from hitparade.events.protobuf.compiler import compile_schema
@@ -139,7 +140,7 @@ class Registry:
 
 
 def _setting(name: str) -> str:
-    return os.environ.get(f"HITPARADE_REGISTRY_{name}", "").strip("\r\n")
+    return secret(f"HITPARADE_REGISTRY_{name}")
 
 
 def _login() -> tuple[bytes, bytes] | None:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from hitparade.core.clock import Instant
+from hitparade.core.console import counted
 from hitparade.health.differences import unexplained_differences
 from hitparade.health.erasure import unfinished_erasure
 from hitparade.health.fields import stopped_fields
 from hitparade.health.news import undelivered_news
 from hitparade.lake.head import Head, noted_head
+from hitparade.lake.landed import refused_files
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.reconciliations import read_reconciliations
 from hitparade.lake.runs import Run, latest_full_run, read_runs
@@ -40,6 +42,7 @@ def read_progress(lake: ReadOnlyLake) -> Progress:
         *stopped_fields(lake),
         *filter(None, [unfinished_erasure(lake)]),
         *undelivered_news(lake),
+        *_refused(lake),
     ]
     return Progress(noted_head(lake), boundary, first_write, reconciliations[::-1][:_RUNS_SHOWN], problems)
 
@@ -50,6 +53,15 @@ def _blocked(reconciliations: list[dict[str, Any]]) -> Iterator[str]:
         yield (
             f"a quality gate blocked the last batch run ({tries[-1]['findings']}): "
             "fix the cause, then run `hitparade batch hourly --force`"
+        )
+
+
+def _refused(lake: ReadOnlyLake) -> Iterator[str]:
+    source = lake.deployment.source
+    if source and source.folder and (files := refused_files(lake)):
+        yield (
+            f"the source folder has {counted(len(files), 'refused file')}, such as {files[0]}: "
+            "the log of `hitparade batch hourly` says why, so mend or remove it"
         )
 
 

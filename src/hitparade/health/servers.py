@@ -10,6 +10,7 @@ from hitparade.serving.connection import connect
 from hitparade.serving.keys import Keys
 from hitparade.serving.plans import round_trip
 from hitparade.serving.refusals import RefusedError
+from hitparade.serving.urls import server_urls
 
 _CONNECT_WITHIN_S = 0.3
 
@@ -25,7 +26,7 @@ def kafka_listens(servers: str) -> bool:
 
 def last_publications(url: str, keys: Keys) -> dict[str, LastPublication] | None:
     """Returns each layer's last publication, or None if Redis is down."""
-    if url.startswith(("redis://", "rediss://")) and not _listens(url):
+    if url.startswith(("redis://", "rediss://")) and not any(map(_listens, server_urls(url))):
         return None
     try:
         with connect(url) as client:

@@ -10,7 +10,7 @@ from hitparade.core.errors import HitparadeError
 from hitparade.serving.absence import lost
 from hitparade.serving.board import LAYERS
 from hitparade.serving.connection import connect, named
-from hitparade.serving.fitness import primaries, require_functions, require_no_eviction
+from hitparade.serving.fitness import primaries, require_no_eviction, require_scripts
 from hitparade.serving.keys import Keys
 from hitparade.serving.leaderboards.store import LeaderboardStore
 from hitparade.serving.reader import BoardReader
@@ -22,7 +22,7 @@ def redis_problems(url: str, deployment: Deployment, *, has_run: bool) -> list[s
     """Returns problems that say what to run. `has_run` says that a batch run should have left boards."""
     checks: list[Callable[[Any], None]] = [
         lambda client: require_no_eviction(client, named(url)),
-        require_functions,
+        require_scripts,
         lambda client: _require_everything(client, deployment, has_run),
     ]
     problems = []
@@ -49,12 +49,15 @@ def _require_everything(client: Any, deployment: Deployment, has_run: bool) -> N
         store = LeaderboardStore(client, deployment.name)
         if not any(store.is_whole(store.head().build) for _ in range(_LOOKS)):
             raise lost("keys of the leaderboards or counters")
-    if not all(_has_library(server) for _, server in primaries(client)):
-        raise lost("hitparade's functions")
+    if any(_lacks_rank_function(server) for _, server in primaries(client)):
+        raise lost("the function hitparade_rank")
 
 
-def _has_library(server: Any) -> bool:
+def _lacks_rank_function(server: Any) -> bool:
+    """A server that has no functions, or denies them to this user, is not expected to have it."""
     try:
-        return bool(server.function_list("hitparade"))
-    except ResponseError:  # No writer needs this command, so the user may be denied it.
-        return True
+        if not server.function_list("hitparade"):
+            server.function_load("")
+    except ResponseError as error:
+        return "library metadata" in str(error)  # It would have taken a library that is not empty.
+    return False

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from hitparade.config.model import Deployment
 from hitparade.core.clock import MINUTE, format_duration, format_instant, now
+from hitparade.core.delta_access import has_table
 from hitparade.core.errors import HitparadeError, UnavailableError
-from hitparade.core.folders import has_table
 from hitparade.core.home import Home
 from hitparade.health.servers import LastPublication, kafka_listens, last_publications
 from hitparade.health.storage import redis_problems
@@ -54,6 +54,8 @@ class Health:
                 )
 
     def _of_intake(self) -> Iterator[str]:
+        if self.deployment.source:
+            return
         has_streamed = self.progress and self.progress.head and self.progress.head.offsets
         if not self.kafka_up and (self.kafka or has_streamed):
             yield "Kafka is down: run `hitparade up`, or check HITPARADE_KAFKA"
@@ -75,7 +77,7 @@ class Health:
 def survey(deployment: Deployment, home: Home) -> Health:
     """Delta's and Kafka's clients are slow to import, so each waits until there is something to ask."""
     redis_url = home.address("redis")
-    kafka = home.address("kafka")
+    kafka = None if deployment.source else home.address("kafka")
     tables = home.tables(deployment.name)
     published = last_publications(redis_url, Keys(deployment.name)) if redis_url else None
     progress = lag = refusal = None

@@ -10,7 +10,7 @@ from hitparade.events.files.staging import Staged
 from hitparade.ingest.from_catalog import receive_catalog
 from hitparade.lake.catalog_history import record_replaced
 from hitparade.lake.erased import storable
-from hitparade.lake.frames import read_table
+from hitparade.lake.frames import read_table, save
 from hitparade.lake.tables import Lake
 from hitparade.ranking.stored_values import as_single, stored_field, stored_types
 
@@ -28,9 +28,7 @@ def load_catalog(spark: SparkSession, staged: Staged, lake: Lake, *, replaces: b
         )
         rows = _with_former_names(rows, lake)
         record_replaced(lake, stored, rows)
-        rows.write.format("delta").mode("overwrite").option("overwriteSchema", True).save(
-            lake.path("catalog")
-        )
+        save(rows.write.format("delta").mode("overwrite").option("overwriteSchema", True), lake, "catalog")
         count = given.count()
     note(f"Loaded {counted(count, 'item')} into the catalog of {lake.deployment.name}.")
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
@@ -11,6 +10,7 @@ from hitparade.config.catalog import NAME, as_catalog
 from hitparade.config.model import Deployment, column_key
 from hitparade.core.console import counted, warn
 from hitparade.core.errors import InputError
+from hitparade.core.folders import Folder
 from hitparade.events.files.staging import Staged, stage
 from hitparade.ingest.clean import typed
 from hitparade.ingest.from_files import read_staged
@@ -19,13 +19,13 @@ from hitparade.schemas.events import LONGEST_KEY
 
 
 @contextmanager
-def stage_catalog(file: str, deployment: Deployment, within: Path | None = None) -> Iterator[Staged]:
+def stage_catalog(file: str, deployment: Deployment, tables: Folder | None = None) -> Iterator[Staged]:
     catalog = as_catalog(deployment)
     valid = ", ".join(name for name in catalog.fields if name != "item_id")
     keys = {
         part for field in catalog.sources.values() for key in field.keys for part in (key, key.split(".")[0])
     }
-    with stage([file], catalog, within) as staged:
+    with stage([file], catalog, tables) as staged:
         if staged.fields == {"item_id"}:
             raise InputError(f"{file}: beside the item ids, a catalog needs one or more of: {valid}")
         if unread := sorted(name for name in staged.columns if column_key(name) not in {*keys, ""}):

@@ -17,14 +17,18 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from hitparade.config.model import Deployment, column_key
 from hitparade.core.console import counted, note, warn
 from hitparade.core.errors import InputError
+from hitparade.core.folders import Folder, spark_url
 from hitparade.events.files.staging import Staged, check_columns
 from hitparade.ingest.clean import LOCATION
 from hitparade.ingest.deliveries import receive
 from hitparade.ingest.sifting import Sifted
+from hitparade.lake.data_files import Destination
 from hitparade.lake.deliveries import Deliveries
 from hitparade.lake.loads import Load
+from hitparade.lake.shared_copies import shared_copy
 from hitparade.ranking.arrow_rows import ArrowRows
 from hitparade.ranking.expressions import attempt
+from hitparade.runtime.spark.slots import is_local
 
 _BYTES_PER_TASK = 32_000_000
 
@@ -70,26 +74,41 @@ def report_load(deliveries: Deliveries, deployment: Deployment) -> None:
 
 def read_staged(spark: SparkSession, *staged: Staged) -> DataFrame:
     """The cleaner reads the files in Arrow, so that their text never passes through the JVM."""
-    paths = [str(each.path) for each in staged]
-    groups = [(path, group) for path in paths for group in range(_metadata(path).num_row_groups)]
+    places = [_place_for_executors(spark, each) for each in staged]
+    stored = _metadata(staged[0].path).schema.to_arrow_schema()
+    groups = [
+        (Destination.of(folder, stored), name, group)
+        for each, (folder, name) in zip(staged, places, strict=True)
+        for group in range(_metadata(each.path).num_row_groups)
+    ]
     size = sum(each.size for each in staged)
     tasks = min(len(groups), max(size // _BYTES_PER_TASK, spark.sparkContext.defaultParallelism))
     in_arrow = ArrowRows(spark.range(len(groups), numPartitions=max(tasks, 1)), partial(_read_groups, groups))
-    schema = from_arrow_schema(_metadata(paths[0]).schema.to_arrow_schema())  # Spark would run a job for it.
-    return in_arrow.twin_of(spark.read.schema(schema).option("__globPaths__", False).parquet(*paths))
+    reader = spark.read.schema(from_arrow_schema(stored))  # Spark would run a job for it.
+    urls = (spark_url(folder / name) for folder, name in places)
+    return in_arrow.twin_of(reader.option("__globPaths__", False).parquet(*urls))
 
 
-def _metadata(path: str) -> pq.FileMetaData:
-    with Path(path).open("rb") as file:
+def _place_for_executors(spark: SparkSession, staged: Staged) -> tuple[Folder, str]:
+    if staged.tables is None or is_local(spark):
+        return staged.path.parent, staged.path.name
+    return staged.cleanup.enter_context(shared_copy(staged.path, staged.tables))
+
+
+def _metadata(path: Path) -> pq.FileMetaData:
+    with path.open("rb") as file:
         return pq.read_metadata(file)
 
 
-def _read_groups(groups: list[tuple[str, int]], numbers: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
+def _read_groups(
+    groups: list[tuple[Destination, str, int]], numbers: Iterator[pa.RecordBatch]
+) -> Iterator[pa.Table]:
     for batch in numbers:
-        for path, own in groupby((groups[number] for number in batch["id"].to_pylist()), itemgetter(0)):
-            with Path(path).open("rb") as file:
+        wanted = (groups[number] for number in batch["id"].to_pylist())
+        for (folder, name), own in groupby(wanted, itemgetter(0, 1)):
+            with folder.files().open_input_file(name) as file:
                 parquet = pq.ParquetFile(file)
-                yield from (parquet.read_row_group(group, use_threads=False) for _, group in own)
+                yield from (parquet.read_row_group(group, use_threads=False) for *_, group in own)
 
 
 def _for_replay(rejects: DataFrame, rows: DataFrame, staged: Staged, deployment: Deployment) -> DataFrame:

@@ -15,6 +15,7 @@ from pyspark.sql import functions as F
 from hitparade.config.model import ELEMENT, ELEMENT_KEY, Deployment
 from hitparade.core.console import warn
 from hitparade.core.errors import InputError
+from hitparade.core.folders import Folder
 from hitparade.events.files.staging import Staged, stage
 from hitparade.events.json_fields import NOT_AN_OBJECT
 from hitparade.events.messages import IN_BASE64
@@ -42,18 +43,15 @@ def _is_element() -> Column:
 
 @contextmanager
 def reject_rows(
-    rejects: DataFrame, deployment: Deployment, read_messages: MessageReader, within: Path
+    rejects: DataFrame, deployment: Deployment, read_messages: MessageReader, tables: Folder
 ) -> Iterator[DataFrame]:
-    """Yields a row for each reject that can be read again. They are pinned and numbered in `log_sequence`.
-
-    `within` is a folder that the executors can read.
-    """
+    """Yields a row for each reject that can be read again. They are pinned and numbered in `log_sequence`."""
     with ExitStack() as stack:
         parts = []
         rest = rejects.where(message_bytes().isNull())
         # `each` decides how the rows of a file are numbered, and it may have changed since the load.
         has_line = ~_is_element() & ~(F.col("raw").startswith("{") & F.lit(bool(deployment.each)))
-        if staged := _stage_files(rejects.where(has_line), deployment, within, stack):
+        if staged := _stage_files(rejects.where(has_line), deployment, tables, stack):
             parts.append(
                 _from_files(rest.where(has_line), read_staged(rejects.sparkSession, *staged), deployment)
             )
@@ -74,13 +72,15 @@ def _texts(deployment: Deployment) -> list[str]:
     return ["_raw", "_problem", *deployment.text_columns]
 
 
-def _stage_files(rejects: DataFrame, deployment: Deployment, within: Path, stack: ExitStack) -> list[Staged]:
+def _stage_files(
+    rejects: DataFrame, deployment: Deployment, tables: Folder, stack: ExitStack
+) -> list[Staged]:
     sources = rejects.where(F.col("log_source").startswith("file:")).select("log_source").distinct()
     staged = []
     for (source,) in sorted(sources.collect()):
         try:
             if (path := Path(source.removeprefix("file:"))).exists():
-                staged.append(stack.enter_context(stage([path], deployment, within)))
+                staged.append(stack.enter_context(stage([path], deployment, tables)))
         except (InputError, OSError) as error:
             warn(f"{str(error).rstrip('.')}. Its rejects are read without it.")
     return staged

@@ -1,5 +1,8 @@
 """Appends staged files to the event log, in one commit."""
 
+from collections import Counter
+from typing import NamedTuple
+
 from pyspark.sql import SparkSession
 
 from hitparade.core.console import counted, progress
@@ -9,11 +12,17 @@ from hitparade.ingest.sifting import Sifted
 from hitparade.lake.catalog import listed_attributes
 from hitparade.lake.file_rows import note_rows
 from hitparade.lake.loads import record_loads
-from hitparade.lake.log import EventLog
+from hitparade.lake.log import EventLog, Head
 from hitparade.lake.tables import Lake
 
 
-def load_files(spark: SparkSession, staged: Staged, lake: Lake, sifted: Sifted | None = None) -> None:
+class Loaded(NamedTuple):
+    head: Head
+    events: int
+    rejected: Counter[str]
+
+
+def load_files(spark: SparkSession, staged: Staged, lake: Lake, sifted: Sifted | None = None) -> Loaded:
     staged.from_catalog = listed_attributes(lake)
     sifted = sifted or Sifted()
     with (
@@ -25,3 +34,4 @@ def load_files(spark: SparkSession, staged: Staged, lake: Lake, sifted: Sifted |
         head = EventLog(spark, lake).append(deliveries)
     record_loads(lake, as_loads(deliveries, staged, sifted, head.position))
     report_load(deliveries, lake.deployment)
+    return Loaded(head, deliveries.count, deliveries.rejected)

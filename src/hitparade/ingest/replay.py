@@ -43,7 +43,7 @@ def replay(spark: SparkSession, lake: Lake, reason: str, read_messages: MessageR
             is_wanted = F.col("log_position").between(first, last) & F.col("reason").contains(reason)
             with Pins() as pins:
                 rejects = pins.add(_numbered(spark, lake, is_wanted))
-                with reject_rows(rejects, lake.deployment, read_messages, lake.work.parent) as rows:
+                with reject_rows(rejects, lake.deployment, read_messages, lake.folder) as rows:
                     arrival = now()
                     cleaned = pins.add(clean(rows, lake.deployment, arrival))
                 reasons = Counter(dict(map(tuple, cleaned.groupBy("_reason").count().collect())))

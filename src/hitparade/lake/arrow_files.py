@@ -43,7 +43,7 @@ def append_arrow(
     added = additions(lake, table, _written(rows, file_destination(lake, table), apart_by))
     removed = [RemoveAction(unquote(path), True, now() // 1000) for path in removing]
     if added or removed or note:
-        opened = lake.open(table)
+        opened = lake.writable(table)
         opened.create_write_transaction(
             [*added, *removed], "append", opened.schema(), commit_properties=noted(note)
         )
@@ -53,7 +53,7 @@ def overwrite_arrow(rows: DataFrame, lake: Lake, table: str) -> None:
     """Replaces the table's rows and its columns."""
     schema = Schema.from_json(rows.schema.toNullable().json())
     files = _written(ArrowRows.of(rows), Destination.of(lake.folder / table, pa.schema(schema.to_arrow())))
-    lake.open(table).create_write_transaction(list(map(addition, files)), "overwrite", schema)
+    lake.writable(table).create_write_transaction(list(map(addition, files)), "overwrite", schema)
 
 
 def _written(rows: ArrowRows, destination: Destination, apart_by: str | None = None) -> list[DataFile]:

@@ -7,7 +7,7 @@ from pyspark.sql import Column, DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
 from hitparade.config.catalog import NAME
-from hitparade.lake.frames import delta_writer, read_table
+from hitparade.lake.frames import delta_writer, read_table, save
 from hitparade.lake.reading import ReadableLake
 from hitparade.lake.tables import HISTORY_SINCE, Lake
 from hitparade.ranking.catalog import charted_attributes
@@ -34,7 +34,7 @@ def record_replaced(lake: Lake, stored: DataFrame, rows: DataFrame) -> None:
     replaced = changed_items(old, new).distinct().join(old, "item_id", "left")
     replaced = replaced.withColumn("replaced_version", F.lit(version).cast("long"))
     writer = delta_writer(replaced).mode("overwrite").option("replaceWhere", f"replaced_version = {version}")
-    writer.save(lake.path(_TABLE))
+    save(writer, lake, _TABLE)
 
 
 def changed_items(old: DataFrame, new: DataFrame) -> DataFrame:

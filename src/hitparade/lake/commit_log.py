@@ -14,7 +14,7 @@ from urllib.parse import unquote
 from pyarrow.fs import FileInfo, FileSelector
 
 from hitparade.core.clock import DAY, Instant, now
-from hitparade.core.folders import files_of
+from hitparade.core.delta_access import files_of
 from hitparade.lake.kept import NO_UPKEEP, latest_note, noted
 from hitparade.lake.reading import ReadableLake
 from hitparade.lake.tables import Lake
@@ -45,7 +45,7 @@ def shorten_log(lake: Lake, table: str) -> None:
         return
     if not PROPERTIES.items() <= opened.metadata().configuration.items():
         with lake.lock("log"):
-            opened.update_incremental()
+            opened = lake.writable(table)
             commit = noted(lake.last_note(table))
             opened.alter.set_table_properties(
                 PROPERTIES, commit_properties=commit, post_commithook_properties=NO_UPKEEP

@@ -1,13 +1,11 @@
 """Writes and reads a Delta table's Parquet files without Spark. A new one counts once it is committed."""
 
 import json
-import os
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -15,15 +13,15 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow.fs import LocalFileSystem, SubTreeFileSystem
 
+from hitparade.core.delta_access import storage_options
 from hitparade.core.errors import FILE_GONE, HitparadeError
-from hitparade.core.folders import Folder, location_of, storage_options
+from hitparade.core.folders import Folder, location_of
 
 _INDEXED = ("ts", "log_position", "arrived_at", "as_of", "_id_hash", "_day")
 _RISING = ("ts", "log_sequence", "log_offset", "_id_hash")
 _SELDOM_REPEATED = (*_RISING, "event_id", "item_id", "user_id", "raw", "message")
 _ROW_GROUP_BYTES = 48_000_000  # This much in memory is about the 16 MB on disk that a Spark task reads.
 _MOST_GROUP_ROWS = 1_000_000
-_S3_VARIABLES = ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "SESSION_TOKEN", "REGION", "ENDPOINT_URL")
 _EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001
 
 
@@ -45,11 +43,7 @@ class Destination:
     @classmethod
     def of(cls, table: Folder, schema: pa.Schema) -> "Destination":
         plain = pa.schema([(column.name, column.type) for column in schema])
-        if isinstance(table, Path):
-            return cls(location_of(table), plain, None)
-        variables = (f"AWS_{name}" for name in _S3_VARIABLES)
-        given = {name.lower(): os.environ[name] for name in variables if os.environ.get(name)}
-        return cls(location_of(table), plain, given | (storage_options(table) or {}))
+        return cls(location_of(table), plain, storage_options(table))
 
     def files(self) -> Any:
         if self.s3_options is None:

@@ -30,7 +30,7 @@ def additions(lake: Lake, table: str, files: Iterable[DataFile]) -> list[AddActi
     actions = list(map(addition, files))
     if actions and (missing := _missing_columns(lake, table)):
         commit = noted(lake.last_note(table))
-        lake.open(table).alter.add_columns(
+        lake.writable(table).alter.add_columns(
             missing, commit_properties=commit, post_commithook_properties=NO_UPKEEP
         )
     return actions

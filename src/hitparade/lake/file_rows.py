@@ -44,7 +44,7 @@ def note_rows(lake: Lake, parts: Iterable[pa.Table]) -> None:
     if batches := [batch for rows in parts if len(rows) for batch in rows.select(schema.names).to_batches()]:
         reader = pa.RecordBatchReader.from_batches(schema, (batch.cast(schema) for batch in batches))
         with lake.lock("file_rows"):
-            write_deltalake(lake.open("file_rows"), reader, mode="append")
+            write_deltalake(lake.writable("file_rows"), reader, mode="append")
 
 
 def forget_files(lake: Lake, digests: Collection[str]) -> None:
@@ -126,7 +126,7 @@ def _logged(lake: ReadableLake, first: Instant, last: Instant) -> str:
 def _forget(lake: Lake, condition: str) -> None:
     with lake.lock("file_rows"):
         if lake.query("file_rows", f"SELECT 1 FROM file_rows WHERE {condition} LIMIT 1"):
-            lake.open("file_rows").delete(condition)
+            lake.writable("file_rows").delete(condition)
 
 
 def _select(lake: ReadableLake, table: str, sql: str) -> pa.Table:

@@ -1,12 +1,17 @@
 """Reads and writes the lake's tables with Spark. `reading.py` reads them without it."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+from delta import DeltaTable
 from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from hitparade.core.clock import Instant, to_datetime
+from hitparade.core.folders import S3Folder
+from hitparade.lake.fences import FENCE, next_write_number
 from hitparade.lake.reading import ReadableLake
 from hitparade.lake.tables import Lake
 from hitparade.ranking.stored_values import as_field, as_successor, stored_types
@@ -15,7 +20,7 @@ from hitparade.ranking.stored_values import as_field, as_successor, stored_types
 def read_stored(spark: SparkSession, lake: ReadableLake, table: str, version: int | None = None) -> DataFrame:
     """Reads a table with exactly the columns that it has stored."""
     reader = spark.read.format("delta")
-    return (reader if version is None else reader.option("versionAsOf", version)).load(lake.path(table))
+    return (reader if version is None else reader.option("versionAsOf", version)).load(lake.url(table))
 
 
 def read_table(spark: SparkSession, lake: ReadableLake, table: str, version: int | None = None) -> DataFrame:
@@ -48,6 +53,35 @@ def table_writer(frame: DataFrame, lake: Lake, table: str) -> DataFrameWriter:
 def delta_writer(frame: DataFrame) -> DataFrameWriter:
     """Returns a writer that, unlike `table_writer`, keeps the columns that the deployment has lost."""
     return frame.write.format("delta").option("mergeSchema", True)
+
+
+def save(writer: DataFrameWriter, lake: Lake, table: str) -> None:
+    with _fenced(writer._spark, lake, table):
+        writer.save(lake.url(table))
+
+
+@contextmanager
+def changing(spark: SparkSession, lake: Lake, table: str) -> Iterator[DeltaTable]:
+    """Lends the table for one delete, update or merge."""
+    with _fenced(spark, lake, table):
+        yield DeltaTable.forPath(spark, lake.url(table))
+
+
+@contextmanager
+def _fenced(spark: SparkSession, lake: Lake, table: str) -> Iterator[None]:
+    """Gives the one write inside its number, as `fences` explains. A file lock cannot be lost."""
+    if not isinstance(lake.folder, S3Folder):
+        yield
+        return
+    numbering = {"txnAppId": FENCE, "txnVersion": str(next_write_number(lake.writable(table)))}
+    for name, value in numbering.items():
+        spark.conf.set(f"spark.databricks.delta.write.{name}", value)
+    try:
+        yield
+    finally:
+        for name in numbering:
+            spark.conf.unset(f"spark.databricks.delta.write.{name}")
+        lake.require_turn(table)  # Delta drops a write in silence.
 
 
 def as_rows_of(frame: DataFrame, lake: ReadableLake, table: str) -> DataFrame:

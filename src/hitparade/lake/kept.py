@@ -15,7 +15,8 @@ from cachetools import LRUCache, cached
 from deltalake import CommitProperties, DeltaTable, PostCommitHookProperties, Transaction
 from deltalake.transaction import AddAction, RemoveAction
 
-from hitparade.core.folders import Folder, files_of
+from hitparade.core.delta_access import files_of
+from hitparade.core.folders import Folder
 from hitparade.lake.opening import open_table
 
 Answer = TypeVar("Answer")
@@ -81,11 +82,13 @@ class KeptTable:
         self,
         actions: Sequence[AddAction | RemoveAction],
         note: str | None,
-        transactions: list[Transaction] | None = None,
-        answers: Mapping[Question[Any], object] | None = None,
+        transactions: list[Transaction] | None,
+        answers: Mapping[Question[Any], object] | None,
+        before: Callable[[], None],
     ) -> None:
-        """Commits the actions. The `answers` that the writer knows save reading the new version back."""
+        """Commits the actions. `before` is called once the version that they follow has been read."""
         with self.handle() as table:
+            before()
             version = table.version() + 1
             table.create_write_transaction(
                 list(actions),

@@ -83,4 +83,4 @@ def delete_withdrawn_loads(lake: Lake) -> None:
         if (row["log_position"], row["log_source"]) not in kept:
             gone.setdefault(row["log_position"], []).append(row["log_source"])
     for position, sources in gone.items():
-        lake.open("loads").delete(f"log_position = {position} AND {sql_among('log_source', sources)}")
+        lake.writable("loads").delete(f"log_position = {position} AND {sql_among('log_source', sources)}")

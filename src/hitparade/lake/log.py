@@ -9,6 +9,7 @@ append undoes the write.
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict, replace
 
 from delta import DeltaTable
@@ -24,7 +25,7 @@ from hitparade.lake.deliveries import Deliveries
 from hitparade.lake.erased import storable
 from hitparade.lake.erased_rejects import without_erased_rejects
 from hitparade.lake.file_commits import additions
-from hitparade.lake.frames import read_table, table_writer
+from hitparade.lake.frames import changing, read_table, save, table_writer
 from hitparade.lake.head import TRANSACTION, Head, last_position, noted_head, position_in
 from hitparade.lake.reading import ReadableLake
 from hitparade.lake.tables import Lake
@@ -110,8 +111,8 @@ class EventLog:
             self.drop_replayed_rejects()
 
     def drop_replayed_rejects(self) -> None:
-        with self.lake.lock("log"):
-            self._quarantine_table().delete(F.col("replayed_in") <= last_position(self.lake))
+        with self.lake.lock("log"), self._changing_quarantine() as quarantine:
+            quarantine.delete(F.col("replayed_in") <= last_position(self.lake))
 
     def set_offsets(self, offsets: Mapping[str, int], topic_ids: Mapping[str, str]) -> Head:
         """Records where to read from next, with no events."""
@@ -132,16 +133,16 @@ class EventLog:
 
     def _quarantine_files(self, files: Sequence[DataFile], position: int) -> None:
         if files:
-            self.lake.kept("quarantine").commit(additions(self.lake, "quarantine", files), str(position))
+            self.lake.commit("quarantine", additions(self.lake, "quarantine", files), str(position))
 
     def _commit_files(self, files: Sequence[DataFile], head: Head) -> None:
         actions = additions(self.lake, "events", files)
-        events = self.lake.kept("events")
-        with events.handle():
+        with self.lake.kept("events").handle():
             if last_position(self.lake) != head.position - 1:
                 raise self._dropped()
             transactions = [Transaction(TRANSACTION, head.position)]
-            events.commit(actions, json.dumps(asdict(head)), transactions, {position_in: head.position})
+            note = json.dumps(asdict(head))
+            self.lake.commit("events", actions, note, transactions, {position_in: head.position})
 
     def _commit(self, events: DataFrame, count: int, head: Head) -> None:
         events = storable(events, self.lake)
@@ -149,7 +150,7 @@ class EventLog:
         note = json.dumps(asdict(head))
         writer = table_writer(rows.coalesce(count // _ROWS_PER_FILE + 1), self.lake, "events")
         writer.options(txnAppId=TRANSACTION, txnVersion=head.position, userMetadata=note)
-        writer.mode("append").save(self.lake.path("events"))
+        save(writer.mode("append"), self.lake, "events")
         # Delta skips, in silence, a write whose transaction version is taken.
         if self.lake.last_note("events") != note:
             raise self._dropped()
@@ -166,7 +167,7 @@ class EventLog:
             rejects = deliveries.rejects.withColumn("log_position", F.lit(position).cast("long"))
             rejects = without_erased_rejects(rejects, self.lake)
             writer = table_writer(rejects.coalesce(1), self.lake, "quarantine").mode("append")
-            writer.option("userMetadata", position).save(self.lake.path("quarantine"))
+            save(writer.option("userMetadata", position), self.lake, "quarantine")
 
     def _record_verdicts(self, verdicts: DataFrame, span: str, position: int) -> None:
         changing = ("reason", "raw", "message")
@@ -181,18 +182,19 @@ class EventLog:
         mark = F.when(F.col("_new").isNotNull() & ~is_unreadable, F.lit(position).cast("long"))
         rows = rows.withColumn("replayed_in", F.coalesce("replayed_in", mark))
         writer = table_writer(rows, self.lake, "quarantine").mode("overwrite")
-        writer.options(replaceWhere=span, userMetadata=position).save(self.lake.path("quarantine"))
+        save(writer.options(replaceWhere=span, userMetadata=position), self.lake, "quarantine")
 
-    def _quarantine_table(self) -> DeltaTable:
-        return DeltaTable.forPath(self._spark, self.lake.path("quarantine"))
+    def _changing_quarantine(self) -> AbstractContextManager[DeltaTable]:
+        return changing(self._spark, self.lake, "quarantine")
 
     def _undo_uncommitted(self, position: int) -> None:
         """Undoes what a writer that died had prepared, as the position is about to mean another append."""
         close_withdrawals(self.lake, [x for x in read_withdrawals(self.lake).unmade() if x >= position])
         if int(self.lake.last_note("quarantine") or 0) >= position:
-            quarantine = self._quarantine_table()
-            quarantine.delete(F.col("log_position") >= position)
-            quarantine.update(F.col("replayed_in") >= position, {"replayed_in": F.lit(None)})
+            with self._changing_quarantine() as quarantine:
+                quarantine.delete(F.col("log_position") >= position)
+            with self._changing_quarantine() as quarantine:
+                quarantine.update(F.col("replayed_in") >= position, {"replayed_in": F.lit(None)})
 
 
 def read_head(spark: SparkSession, lake: ReadableLake) -> Head:

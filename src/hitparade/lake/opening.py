@@ -2,7 +2,8 @@
 
 from deltalake import DeltaTable
 
-from hitparade.core.folders import Folder, storage_options
+from hitparade.core.delta_access import storage_options
+from hitparade.core.folders import Folder
 from hitparade.schemas.formats import TABLE_FORMAT, require_readable
 
 FORMAT_PROPERTY = "hitparade.format"

@@ -11,7 +11,8 @@ import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder
 
 from hitparade.config.model import Deployment
-from hitparade.core.folders import Folder, has_table, location_of
+from hitparade.core.delta_access import has_table
+from hitparade.core.folders import Folder, location_of, spark_url
 from hitparade.lake.kept import Answer, Question, kept_table, latest_note
 from hitparade.lake.opening import open_table
 from hitparade.lake.renames import former_names
@@ -39,6 +40,10 @@ class ReadableLake:
 
     def path(self, table: str) -> str:
         return str(self.folder / table)
+
+    def url(self, table: str) -> str:
+        """Returns the table's location as Spark must be given it."""
+        return spark_url(self.folder / table)
 
     def has(self, table: str) -> bool:
         return has_table(self.folder / table)

@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 
 from hitparade.lake.arrow_files import overwrite_arrow, read_arrow
 from hitparade.lake.data_files import Destination
-from hitparade.lake.frames import read_stored, read_table, table_writer
+from hitparade.lake.frames import read_stored, read_table, save, table_writer
 from hitparade.lake.opening import open_table
 from hitparade.lake.reading import ReadableLake
 from hitparade.lake.runs import Run
@@ -76,7 +76,7 @@ def write_findings(findings: DataFrame, lake: Lake, table: str, after: int, posi
     rows = findings.withColumns({"found_at": F.lit(position).cast("long"), "definition": F.lit(definition)})
     writer = table_writer(rows, lake, table).mode("overwrite")
     writer.option("replaceWhere", f"definition = '{definition}' AND found_at > {after}")
-    writer.option("userMetadata", position).save(lake.path(table))
+    save(writer.option("userMetadata", position), lake, table)
 
 
 def _is_known_to(run: Run, after: int = 0) -> Column:

@@ -1,20 +1,22 @@
 """Creates and locks the lake's tables, and writes the few rows that need no Spark job."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property, partial
 from typing import Any
 
 import pyarrow as pa
-from deltalake import DeltaTable, Schema, write_deltalake
-from filelock import FileLock, Timeout
+from deltalake import DeltaTable, Schema, Transaction, write_deltalake
+from deltalake.transaction import AddAction, RemoveAction
 
 from hitparade.config.model import Deployment
 from hitparade.core.console import note
-from hitparade.core.errors import HitparadeError, InputError
-from hitparade.core.folders import Folder, S3Folder, storage_options, work_folder
-from hitparade.lake.claim import claim_bucket
-from hitparade.lake.kept import KeptTable, kept_table
+from hitparade.core.delta_access import storage_options
+from hitparade.core.errors import BusyError, InputError
+from hitparade.core.folders import Folder
+from hitparade.lake.fences import add_fence, guard_of, guarded_by
+from hitparade.lake.kept import KeptTable, Question, kept_table
+from hitparade.lake.locks import Locks
 from hitparade.lake.opening import FORMAT_PROPERTY
 from hitparade.lake.reading import ReadableLake
 from hitparade.schemas.formats import TABLE_FORMAT
@@ -42,56 +44,64 @@ class Lake(ReadableLake):
 
     def __init__(self, folder: Folder, deployment: Deployment) -> None:
         super().__init__(folder, deployment)
-        (self.work / "locks").mkdir(parents=True, exist_ok=True)
+        self._locks.prepare()
         with self.lock("create"):
-            if isinstance(folder, S3Folder):
-                if self.has("events"):  # This raises a plain error if the bucket cannot be read.
-                    self._create_or_check("events")
-                claim_bucket(folder)
             for table in TABLES:
                 self._create_or_check(table)
         self._check_field_types()
 
-    @property
-    def work(self) -> Path:
-        return work_folder(self.folder)
+    @cached_property
+    def _locks(self) -> Locks:
+        return Locks(self.folder, self._fence)
 
-    @contextmanager
-    def lock(self, name: str, holder: str | None = None, *, wait: bool = True) -> Iterator[None]:
-        """Takes turns with other processes. The system releases the lock of one that dies."""
-        lock, queue = (FileLock(self.work / "locks" / f"{each}.lock") for each in (name, f"{name}.next"))
-        # Waiting is polling. Without the queue, a holder that lets go and asks again would always win.
-        try:
-            with queue.acquire(blocking=False) if wait else nullcontext():
-                lock.acquire(blocking=False)
-        except Timeout:
+    def lock(
+        self, name: str, holder: str | None = None, *, wait: bool = True
+    ) -> AbstractContextManager[None]:
+        """Takes turns with other processes. `holder` names the kind of job that may have the lock."""
+
+        def on_wait() -> None:
             if not wait:
-                raise HitparadeError(f"{holder} is running for {self.deployment.name}.") from None
+                raise BusyError(f"{holder} is running for {self.deployment.name}.")
             if holder:
                 note(f"{holder} is running for {self.deployment.name}; waiting for it to end.")
-            with queue:
-                lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
+
+        return self._locks.holding(name, on_wait, may_jump_queue=not wait)
 
     def is_awaited(self, name: str) -> bool:
         return self.is_locked(f"{name}.next")
 
     def is_locked(self, name: str) -> bool:
-        try:
-            with self.lock(name, "A job", wait=False):
-                return False
-        except HitparadeError:
-            return True
+        return self._locks.is_held(name)
+
+    def require_turn(self, table: str | None = None) -> None:
+        """Raises if this job has lost a lease. A writer calls it between reading a table and committing."""
+        self._locks.require_leases(table and guard_of(table))
+
+    def writable(self, table: str) -> DeltaTable:
+        """Opens the table for one write."""
+        opened = self.open(table)
+        self.require_turn(table)
+        return opened
 
     def kept(self, table: str) -> KeptTable:
         return kept_table(self.folder / table)
 
+    def commit(
+        self,
+        table: str,
+        actions: Sequence[AddAction | RemoveAction],
+        note: str | None,
+        transactions: list[Transaction] | None = None,
+        answers: Mapping[Question[Any], object] | None = None,
+    ) -> None:
+        """Commits to a table that is kept open. The `answers` that the writer knows save reading it back."""
+        self.kept(table).commit(
+            actions, note, transactions, answers, before=partial(self.require_turn, table)
+        )
+
     def add_rows(self, table: str, rows: list[dict[str, Any]], replacing: str | None = None) -> None:
         """With `replacing`, an SQL condition, the rows that meet it leave in the same commit."""
-        opened = self.open(table)
+        opened = self.writable(table)
         # A stored column keeps its comment, since Delta refuses to merge two wordings of one.
         stored = {field.name: field for field in opened.schema().fields}
         schema = Schema([stored.get(field.name, field) for field in self._schema(table).fields])
@@ -100,6 +110,10 @@ class Lake(ReadableLake):
             write_deltalake(opened, data, mode="overwrite", predicate=replacing, schema_mode="merge")
         else:
             write_deltalake(opened, data, mode="append", schema_mode="merge")
+
+    def _fence(self, lock: str) -> None:
+        for table in guarded_by(lock):
+            add_fence(self.open(table))
 
     def _create_or_check(self, table: str) -> None:
         if DeltaTable.is_deltatable(self.path(table), storage_options(self.folder)):

@@ -63,7 +63,7 @@ def decide_withdrawal(lake: Lake, position: int, who: str, why: str) -> None:
 
 def close_withdrawals(lake: Lake, positions: Collection[int]) -> None:
     if positions:
-        lake.open("withdrawals").delete(f"withdrawal IN ({_listed(positions)})")
+        lake.writable("withdrawals").delete(f"withdrawal IN ({_listed(positions)})")
 
 
 def in_effect_sql(lake: ReadableLake, table: str, up_to: int | None = None) -> str:

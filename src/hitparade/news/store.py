@@ -111,7 +111,7 @@ class NewsStore:
         shared = {"recorded_at": to_datetime(now()), "definition": latest["definition"]}
         self.lake.add_rows("news", [News(**each).to_row() | shared for each in latest["news"]])
         if self._is_scattered("news"):
-            (opened := self.lake.open("news")).optimize.compact()
+            (opened := self.lake.writable("news")).optimize.compact()
             cut_log(self.lake, "news", opened.version() - KEPT_VERSIONS)
 
     def _is_scattered(self, table: str) -> bool:

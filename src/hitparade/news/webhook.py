@@ -1,7 +1,6 @@
 """Posts news to an endpoint, as https://www.standardwebhooks.com specifies."""
 
 import base64
-import os
 import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -12,6 +11,7 @@ from standardwebhooks import Webhook
 
 from hitparade.config.news import WebhookSettings
 from hitparade.core.clock import SECOND
+from hitparade.core.environment import secret
 from hitparade.core.errors import InputError, UnavailableError
 from hitparade.news.message import News
 
@@ -29,7 +29,7 @@ class EndpointError(UnavailableError):
 
 def read_signers(settings: WebhookSettings) -> list[Webhook]:
     """While a secret is being replaced, the variable holds both, with a space between."""
-    if not (secrets := os.environ.get(settings.secret_env, "").split()):
+    if not (secrets := secret(settings.secret_env).split()):
         raise InputError(f"news.webhook signs its posts, and {settings.secret_env} is not set.")
     if not all(map(_is_sound, secrets)):
         raise InputError(
@@ -39,12 +39,12 @@ def read_signers(settings: WebhookSettings) -> list[Webhook]:
     return list(map(Webhook, secrets))
 
 
-def _is_sound(secret: str) -> bool:
+def _is_sound(given: str) -> bool:
     """The library takes any text, and skips what is not base64."""
-    text = secret.removeprefix(_PREFIX)
+    text = given.removeprefix(_PREFIX)
     with suppress(ValueError):
         key = base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
-        return text != secret and len(key) >= _FEWEST_BYTES
+        return text != given and len(key) >= _FEWEST_BYTES
     return False
 
 

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from starlette.requests import Request
 
+from hitparade.core.environment import secret
 from hitparade.service.replies import RefusalError
 
 Role: TypeAlias = Literal["read", "write", "admin", "feed"]
@@ -31,7 +32,7 @@ class Tokens:
     """Holds the tokens' digests, which have one length to compare and show no token in a trace or dump."""
 
     def __init__(self) -> None:
-        tokens = {role: os.environ.get(variable(role), "").strip() for role in ROLES}
+        tokens = {role: secret(variable(role)).strip() for role in ROLES}
         self._digests = {role: _digest(os.fsencode(token)) for role, token in tokens.items() if token}
 
     def has(self, role: Role) -> bool:

@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import os
 import ssl
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +12,7 @@ import httpx
 
 from hitparade.config.popular import Permission
 from hitparade.core.clock import SECOND
+from hitparade.core.environment import secret
 from hitparade.core.errors import InputError
 from hitparade.service.replies import RefusalError
 from hitparade.service.troubles import report
@@ -40,7 +40,7 @@ class PermissionCheck:
         self._settings = settings
         self._threads = ThreadPoolExecutor(_THREADS, "permission")
         self._function = find_callable(settings.callable) if settings.callable else self._post
-        token = os.environ.get(TOKEN, "").strip()
+        token = secret(TOKEN).strip()
         # No proxy and no redirect: only the configured host learns who is looking at what.
         self._http = httpx.AsyncClient(
             headers={"authorization": f"Bearer {token}"} if token else {},

@@ -5,6 +5,14 @@ from importlib.util import find_spec
 from typing import Any
 
 _MODULES = ("starlette", "uvicorn", "prometheus_client", "swagger_ui_bundle", "httpx")
+# A load balancer that reuses a connection just as we close it answers 502. Google's waits longest, for 600 s.
+_KEEP_ALIVE_S = 620
+_LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"ours": {"()": "hitparade.core.console.log_handler"}},
+    "loggers": {"uvicorn": {"handlers": ["ours"], "propagate": False}},
+}
 
 
 def is_installed() -> bool:
@@ -22,6 +30,8 @@ def run_server(factory: Any, listener: socket.socket, workers: int) -> None:
         ws="none",
         lifespan="on",
         log_level="warning",
+        log_config=_LOGGING,
+        timeout_keep_alive=_KEEP_ALIVE_S,
         access_log=False,
         proxy_headers=False,
         server_header=False,

@@ -52,7 +52,8 @@ class Worker:
     def serve(self, deployment: Deployment) -> list[BaseRoute]:
         """Returns the routes. A request that is under way ends on those that it began with."""
         access = Access(self._tokens, is_private=bool(deployment.service.private), is_trial=self._is_trial)
-        takes_events = bool(self._home.address("kafka")) and not deployment.kafka.has_schemas
+        reads_json = not (deployment.source or deployment.kafka.has_schemas)
+        takes_events = reads_json and bool(self._home.address("kafka"))
         operations = self._operations(deployment, takes_events=takes_events)
         routes: list[BaseRoute] = [operation.route(access) for operation in operations]
         routes += site_routes(Body.of(document(deployment, operations, access)), access)

@@ -5,9 +5,10 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, cast
 
 from hitparade.config.model import Deployment
+from hitparade.serving import scripts
 from hitparade.serving.baselines import Baselines
 from hitparade.serving.board import compact_json
-from hitparade.serving.connection import connect, load_functions
+from hitparade.serving.connection import connect
 from hitparade.serving.index import BoardIndex
 from hitparade.serving.keys import Keys
 from hitparade.serving.manifest import Manifest
@@ -54,11 +55,10 @@ def adopt_baselines(baselines: Mapping[str, Baselines], deployment: Deployment, 
     """Drops the other snapshots, and tells readers of these."""
     keys = Keys(deployment.name)
     with connect(url) as client:
-        load_functions(client)
         commands = list[Command]()
         for key in BoardIndex(client, keys).known():
             kept = baselines.get(keys.parse_board(key)[1], Baselines()).times
-            commands.append(("FCALL", "hitparade_keep", 1, keys.snapshots(key), *kept))
+            commands.append(("EVAL", scripts.KEEP, 1, keys.snapshots(key), *kept))
         write_all(client, commands)
         texts: dict[Any, str] = {window: compact_json(asdict(each)) for window, each in baselines.items()}
         client.hset(keys.snapshot_times, mapping=texts)

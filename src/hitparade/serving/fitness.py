@@ -1,4 +1,4 @@
-"""Checks that a Redis can hold the boards: it takes writes, runs functions, and evicts no key of ours.
+"""Checks that a Redis can hold the boards: it takes writes, runs scripts, and evicts no key of ours.
 
 Nothing here changes Redis.
 """
@@ -9,10 +9,10 @@ from typing import Any, cast
 
 from redis import OutOfMemoryError, RedisCluster, ResponseError
 
-from hitparade.serving.refusals import RefusedError
+from hitparade.serving.refusals import RefusedError, known_refusal
 
-# A server that can do both refuses these for their arguments, in the words given. Others refuse sooner.
-_PROBES = {("FUNCTION", "LOAD", ""): "library metadata", ("FCALL", "hitparade_none", 0): "function not found"}
+# With this first line, a replica or a full server refuses the script, though it writes nothing.
+_PROBE = "#!lua\nreturn 1"
 
 
 def primaries(client: Any) -> Iterator[tuple[str, Any]]:
@@ -24,15 +24,14 @@ def primaries(client: Any) -> Iterator[tuple[str, Any]]:
         yield f" on its node {node.name}", client.get_redis_connection(node)
 
 
-def require_functions(client: Any) -> None:
-    """Raises if Redis cannot load or call functions, which is also so if it is full or is a replica."""
+def require_scripts(client: Any) -> None:
+    """Raises if Redis cannot run scripts, which is also so if it is full or is a replica."""
     for _, server in primaries(client):
-        for command, expected in _PROBES.items():
-            try:
-                server.execute_command(*command)
-            except ResponseError as error:
-                if expected not in str(error).lower():
-                    raise
+        try:
+            server.eval(_PROBE, 0)
+        except ResponseError as error:
+            if known_refusal(error):  # A managed service may only object that the probe has no key.
+                raise
 
 
 def require_no_eviction(client: Any, name: str) -> None:
@@ -53,4 +52,4 @@ def require_fit(client: Any, name: str) -> None:
     """A full Redis passes, since the job may be the one to remove what a killed job left in it."""
     require_no_eviction(client, name)
     with suppress(OutOfMemoryError):
-        require_functions(client)
+        require_scripts(client)

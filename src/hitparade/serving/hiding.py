@@ -5,8 +5,8 @@ import json
 from collections.abc import Iterable, Set
 from typing import Any
 
+from hitparade.serving import scripts
 from hitparade.serving.board import compact_json
-from hitparade.serving.connection import load_functions
 from hitparade.serving.index import BoardIndex
 from hitparade.serving.keys import Keys
 from hitparade.serving.manifest import MODERATED
@@ -30,23 +30,24 @@ def read_hidden(client: Any, keys: Keys) -> frozenset[str]:
     return frozenset(json.loads(client.hget(keys.amendments, "hidden") or "[]"))
 
 
-def publish_hidden(client: Any, keys: Keys, hidden: frozenset[str], *, has_decisions: bool) -> None:
+def are_hidden_outdated(client: Any, keys: Keys, hidden: frozenset[str], *, has_decisions: bool) -> bool:
+    told, taken_off = client.hmget(keys.amendments, "hidden", "taken_off")
+    if compact_json(sorted(hidden)) == told == taken_off:
+        return False
+    return bool(told or has_decisions or client.hexists(keys.manifest, MODERATED))
+
+
+def publish_hidden(client: Any, keys: Keys, hidden: frozenset[str]) -> None:
     """Tells readers of the hidden items, and then takes them off the boards.
 
     The field `taken_off` is set last, so that a rerun finishes the boards.
     """
-    told, taken_off = client.hmget(keys.amendments, "hidden", "taken_off")
+    taken_off = client.hget(keys.amendments, "taken_off")
     listed = compact_json(sorted(hidden))
-    if listed == told == taken_off:
-        return
-    was_moderated = told or has_decisions or client.hexists(keys.manifest, MODERATED)
-    if not was_moderated:
-        return
     tag = hashlib.sha256(listed.encode()).hexdigest()[:16]
     done = hidden.intersection(json.loads(taken_off or "[]"))
     fields = {"hidden": listed, "hidden_tag": tag, "taken_off": compact_json(sorted(done))}
     client.hset(keys.amendments, mapping=fields)
-    load_functions(client)
     note_hidden(client, keys, hidden)
     if remaining := hidden - done:
         take_off(client, BoardIndex(client, keys).known(), remaining)
@@ -56,18 +57,18 @@ def publish_hidden(client: Any, keys: Keys, hidden: frozenset[str], *, has_decis
 def note_hidden(client: Any, keys: Keys, hidden: Set[str]) -> None:
     """Tells readers, in the manifest, to expect the list of hidden items."""
     if hidden:
-        client.fcall("hitparade_amend", 1, keys.manifest, MODERATED, 1)
+        client.eval(scripts.AMEND, 1, keys.manifest, MODERATED, 1)
 
 
 def take_off(client: Any, board_keys: Iterable[str], hidden: Set[str]) -> None:
     texts = list(map(compact_json, hidden)) if len(hidden) <= _MOST_SEARCHED else []
     for batch in in_batches(board_keys if hidden else ()):
         while batch:  # A swap fails if another writer has changed the board meanwhile, and is tried again.
-            holding = round_trip(client, [("FCALL", "hitparade_holding", 1, key, *texts) for key in batch])
+            holding = round_trip(client, [("EVAL", scripts.HOLDING, 1, key, *texts) for key in batch])
             swaps = {}
             for key, fields in zip(batch, holding, strict=True):
                 top, counts = fields or (None, None)
                 if top and (shown := without_hidden(top, counts or "[]", hidden))[0] != top:
-                    swaps[key] = ("FCALL", "hitparade_swap", 1, key, top, *shown)
+                    swaps[key] = ("EVAL", scripts.SWAP, 1, key, top, *shown)
             are_done = write_all(client, swaps.values())
             batch = [key for key, is_done in zip(swaps, are_done, strict=True) if not is_done]

@@ -7,7 +7,7 @@ from redis.exceptions import ClusterDownError
 
 from hitparade.core.errors import UnavailableError
 
-# Inside a function or a transaction an error loses its class, so these go by the server's words.
+# Inside a script or a transaction an error loses its class, so these go by the server's words.
 _REFUSALS = {
     r"used memory > 'maxmemory'": (
         "is out of memory. Raise its `maxmemory`: a leaderboard is built as a second copy."
@@ -18,12 +18,7 @@ _REFUSALS = {
     r"no permissions to|ACL failure": (
         "denies this user: {cause}. Allow it with `ACL SETUSER`, or check HITPARADE_REDIS_URL."
     ),
-    r"unknown (sub)?command\W+(function|fcall|load)": (
-        "has no functions: {cause}. It must be 7.2 or later, with FUNCTION and FCALL under their own names."
-    ),
-    r"^Function not found": (
-        "has lost hitparade's functions. `hitparade rebuild` loads them, as does the next tick or batch run."
-    ),
+    r"unknown command\W+eval": "has no scripts: {cause}. It must be 7.2 or later, with EVAL under that name.",
 }
 
 
@@ -31,15 +26,23 @@ class RefusedError(UnavailableError):
     """Redis is up, and will not do what is needed."""
 
 
+def _words(error: Exception) -> str:
+    return str(error).split("caused error: ")[-1].partition(", with args beginning")[0]
+
+
+def known_refusal(error: Exception) -> str | None:
+    """Returns what to say of a refusal that has a remedy, with a place for `{cause}`."""
+    found = (trouble for sign, trouble in _REFUSALS.items() if re.search(sign, _words(error), re.IGNORECASE))
+    return next(found, None)
+
+
 def explain(name: str, error: Exception) -> UnavailableError:
     """Words a failure for the user. `name` names the server, and begins the sentence."""
-    text = str(error).split("caused error: ")[-1].partition(", with args beginning")[0]
-    cause = text[:200].rstrip(".")
+    cause = _words(error)[:200].rstrip(".")
     if isinstance(error, AuthenticationError):
         return RefusedError(f"{name} refuses the user or password: {cause}. Check HITPARADE_REDIS_URL.")
-    for pattern, trouble in _REFUSALS.items():
-        if re.search(pattern, text, re.IGNORECASE):
-            return RefusedError(f"{name} {trouble.format(cause=cause)}")
+    if trouble := known_refusal(error):
+        return RefusedError(f"{name} {trouble.format(cause=cause)}")
     if isinstance(error, ResponseError) and not isinstance(error, ClusterDownError):
         return RefusedError(f"{name} refused a command: {cause}.")
     return UnavailableError(

@@ -22,7 +22,7 @@ class PackedCommand(NamedTuple):
 
 def pack(*words: Any) -> PackedCommand:
     """Packs a command that has one key. The words are texts, bytes or integers."""
-    key = words[3] if words[0] == "FCALL" else words[1]
+    key = words[3] if words[0] == "EVAL" else words[1]
     return PackedCommand(key, hiredis.pack_command(words))
 
 

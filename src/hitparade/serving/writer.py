@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from hitparade.config.model import Deployment
 from hitparade.core.errors import UnavailableError
 from hitparade.schemas.formats import REDIS_FORMAT
+from hitparade.serving import scripts
 from hitparade.serving.board import Stamp, is_same_generation, require_format
-from hitparade.serving.connection import connect, load_functions
+from hitparade.serving.connection import connect
 from hitparade.serving.hiding import note_hidden, read_hidden, take_off
 from hitparade.serving.index import BoardIndex
 from hitparade.serving.keys import Keys
@@ -26,7 +27,7 @@ _Result = TypeVar("_Result")
 Content: TypeAlias = tuple[str | bytes, ...]
 """Holds the names and the values of a board's fields, in turn."""
 
-_CREATED = 2  # hitparade_publish replies with this for a board that had no key.
+_CREATED = 2  # The script replies with this for a board that had no key.
 
 
 class _Reach(Enum):
@@ -110,7 +111,7 @@ class Publication:
         keys = Keys(deployment_name)
         with connect(url) as client:
             reach = _reach(client, keys, stamp)
-            load_functions(client)
+            scripts.offer_rank_function(client)
         return cls(keys, stamp, url, reach)
 
     def write(self, boards: Iterable[tuple[str, Content]]) -> dict[str, bool]:
@@ -178,7 +179,7 @@ class Publication:
     def _replace_hashes(self, client: Any, hashes: Mapping[str, Content]) -> dict[str, int]:
         """Stamps and writes each hash. Its reply is 0 if Redis holds a later version."""
         stamped = self.stamp.version, *_flat(self.stamp.to_fields())
-        commands = [pack("FCALL", "hitparade_publish", 1, key, *stamped, *own) for key, own in hashes.items()]
+        commands = [pack("EVAL", scripts.PUBLISH, 1, key, *stamped, *own) for key, own in hashes.items()]
         return dict(zip(hashes, send(client, commands), strict=True))
 
 
@@ -196,7 +197,7 @@ def _reach(client: Any, keys: Keys, stamp: Stamp) -> _Reach:
 def _start_over(client: Any, keys: Keys, stamp: Stamp) -> None:
     """The new index is complete as of this publication only, and any board's snapshots may be gone."""
     if is_same_generation(client.hget(keys.manifest, "version") or "", stamp.version):
-        client.fcall("hitparade_amend", 1, keys.manifest, "version", stamp.version)
+        client.eval(scripts.AMEND, 1, keys.manifest, "version", stamp.version)
     client.delete(keys.snapshot_times)
 
 

@@ -10,7 +10,8 @@ from confluent_kafka import Producer
 from hitparade.ingest.spans import read_in_python
 from hitparade.streaming.dead_letters import DeadLetters
 from support.secure_kafka import GUEST, OWNER, PASSWORD, secure_kafka, write_certificates
-from support.site import NOON, SHOP, sale
+from support.service import serving
+from support.site import NOON, SHOP, sale, wait_for
 from support.topics import append, produce, read_topic
 
 pytestmark = pytest.mark.release
@@ -109,3 +110,29 @@ def test_a_user_who_may_not_create_or_write_dead_letters_is_only_warned(site, sp
     append(site, spark)
     assert f"1 dead letter did not reach {letters}: " in (error := capsys.readouterr().err)
     assert "TopicAuthorizationFailed" in error
+
+
+def test_each_part_needs_only_the_rights_that_the_docs_list(site, kafka, connect, monkeypatch):
+    topic = f"{site.name}.events"
+    connect(site)
+    site.broker.ensure_topics()
+    site.broker.ensure_dead_letters()
+    connect(site, GUEST, mechanism="PLAIN")
+    monkeypatch.setenv("HITPARADE_KAFKA", f"SASL_SSL://{kafka.address}")
+
+    kafka.allow(topic, "WRITE")
+    site.send([sale(1, "a", 1), sale(2, "a", "lots")])
+    with serving(site, "--open") as http:
+        wait_for(lambda: http.get("/readyz").status_code == 200, "readiness", 60)
+        assert http.post("/v1/events", json=sale(3, "b", 2)).status_code == 202
+        assert 'hitparade_up{server="kafka"} 1' in http.get("/metrics").text
+    assert "does not allow" not in http.log.read_text()
+
+    kafka.allow(topic, "READ")
+    kafka.allow(f"{site.name}.dead-letters", "WRITE")
+    assert json.loads(site.run("status", "--format", "json").out)["lag"]["messages"] == 3
+    assert "does not show the stream's position" in site.stream(NOON).err
+    assert site.scores() == {"b": 2, "a": 1}
+    assert len(read_topic(kafka.open_address, f"{site.name}.dead-letters")) == 1
+    kafka.allow(f"hitparade.{site.name}", "READ", "GROUP")
+    assert "warning" not in site.stream(NOON).err

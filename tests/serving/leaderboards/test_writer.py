@@ -9,7 +9,7 @@ from redis import RedisError
 
 from hitparade.config.chart import EveryItem
 from hitparade.schemas.entries import HIDDEN, as_member, is_listed
-from hitparade.serving.connection import connect, load_functions
+from hitparade.serving.connection import connect
 from hitparade.serving.leaderboards import writer
 from hitparade.serving.leaderboards.builder import cuts_of, parts_for
 from hitparade.serving.leaderboards.layout import COUNT, END, LeaderboardKeys
@@ -31,7 +31,6 @@ def client(tmp_path):
 
 
 def prepared(client):
-    load_functions(client)
     LeaderboardStore(client, "d").create([WHOLE, SPLIT])
     return client
 
@@ -115,12 +114,12 @@ def test_a_lost_hash_does_not_get_its_count_back(client):
     assert client.hgetall(WHOLE.items(0)) == {"b": "488~ 1"}
 
 
-def test_without_the_functions_it_fails_and_no_item_is_half_written(client):
+def test_a_write_needs_nothing_that_the_server_could_lose(client):
     write(client, SPLIT, {"stays": "488~ 1", "goes": "488~ 1"})
     client.function_flush()
-    with pytest.raises(RedisError, match="Function not found"):
-        write(client, SPLIT, {"stays": "487~ 2", "goes": None, "comes": "488~ 1"})
-    assert_holds(client, SPLIT, {"stays": "487~ 2", "goes": "488~ 1"})
+    client.script_flush()
+    write(client, SPLIT, {"stays": "487~ 2", "goes": None, "comes": "488~ 1"})
+    assert_holds(client, SPLIT, {"stays": "487~ 2", "comes": "488~ 1"})
 
 
 def test_a_full_redis_refuses_and_changes_nothing(client):

@@ -23,7 +23,7 @@ from hitparade.streaming.rebuild import rebuild_boards
 @contextmanager
 def batch_job(lake: Lake, task: str, *, force: bool, redefines_finals: bool = False) -> Iterator[Job]:
     with (
-        spark_over(lake) as spark,
+        spark_over(lake, may_grow=bool(lake.deployment.source)) as spark,
         progress(task) as report,
     ):
         job = Job(spark, lake, report, force, redefines_finals)

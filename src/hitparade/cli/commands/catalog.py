@@ -15,7 +15,7 @@ from hitparade.serving.amendments import try_publishing
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
-    with stage_catalog(options.file, deployment, home.staging()) as staged:
+    with stage_catalog(options.file, deployment, home.tables(deployment.name)) as staged:
         lake = Lake(home.tables(deployment.name), deployment)
         with spark_for(
             deployment, lake=lake.folder, small=staged.size + lake.size("catalog") < SMALL_JOB_BYTES

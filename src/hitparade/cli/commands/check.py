@@ -9,6 +9,7 @@ from dataclasses import asdict
 from hitparade.config.model import REQUIRED_FIELDS, Deployment
 from hitparade.core.console import counted, printable, progress
 from hitparade.core.errors import InputError
+from hitparade.core.folders import spark_url
 from hitparade.core.home import Home
 from hitparade.events.files.staging import stage
 from hitparade.ingest.messages import message_reader
@@ -26,6 +27,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     if options.files:
         found = _check_files(options.files, options.sample, deployment)
     else:
+        deployment.require_kafka("sample a topic. Name a file, a folder or a table")
         found = _check_topics(Broker(home.kafka, deployment.kafka), options.sample, deployment)
     if options.format == "json":
         print(json.dumps(asdict(found), indent=2))
@@ -45,7 +47,7 @@ def _check_files(files: list[str], size: int, deployment: Deployment) -> Survey:
             spark_for(deployment, lake=False, small=size < _SMALL_SAMPLE) as spark,
             progress(f"Checking {size:,} of {counted(staged.rows, 'row')}"),
         ):
-            rows = spark.read.option("__globPaths__", False).parquet(str(sample))
+            rows = spark.read.option("__globPaths__", False).parquet(spark_url(sample))
             return survey(rows, deployment, staged.columns)
 
 

@@ -18,9 +18,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     lake = ReadOnlyLake(home.tables(deployment.name), deployment)
     print(f"CREATE DATABASE IF NOT EXISTS {database};")
     for table in filter(lake.has, PUBLIC_TABLES):
-        print(
-            f"CREATE TABLE IF NOT EXISTS {database}.{table} USING delta LOCATION {_text(lake.path(table))};"
-        )
+        print(f"CREATE TABLE IF NOT EXISTS {database}.{table} USING delta LOCATION {_text(lake.url(table))};")
 
 
 def _text(value: str) -> str:

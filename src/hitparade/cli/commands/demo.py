@@ -102,10 +102,10 @@ def _load_history(spark: SparkSession, lake: Lake, plot: Plot, seed: int) -> Non
     with tempfile.TemporaryDirectory() as folder:
         if plot.catalog:
             pq.write_table(plot.catalog(seed, this_second()), catalog := Path(folder) / "catalog.parquet")
-            with stage_catalog(str(catalog), lake.deployment, Path(folder)) as staged:
+            with stage_catalog(str(catalog), lake.deployment, lake.folder) as staged:
                 load_catalog(spark, staged, lake, replaces=True)
         pq.write_table(plot.history(seed, this_second()), history := Path(folder) / "history.parquet")
-        with stage([history], lake.deployment) as staged:
+        with stage([history], lake.deployment, lake.folder) as staged:
             load_files(spark, staged, lake)
 
 

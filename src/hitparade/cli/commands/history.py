@@ -10,12 +10,10 @@ from typing import TypeAlias
 
 from hitparade.analysis.history import Career, careers
 from hitparade.analysis.past_boards import snapshot_version
-from hitparade.analysis.snapshots import board_at, is_restated, last_run
+from hitparade.analysis.snapshots import NO_SNAPSHOT, board_at, is_restated, last_run
+from hitparade.cli.options.histories import read_selections
 from hitparade.cli.options.words import (
-    as_published,
     read_address,
-    read_chart,
-    read_dimensions,
     read_instant,
     read_item,
     read_period,
@@ -25,15 +23,12 @@ from hitparade.cli.output import TABLE_BOARDS, TABLE_ROWS, board_json, table, wr
 from hitparade.config.model import Deployment
 from hitparade.core.clock import Instant, format_duration, format_instant, to_datetime
 from hitparade.core.console import counted, printable, warn
-from hitparade.core.errors import HitparadeError, InputError, unknown
+from hitparade.core.errors import HitparadeError, InputError
 from hitparade.core.formatting import aligned, csv_line, digits, exact_json, seconds, title, write_json_array
 from hitparade.core.home import Home
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.runs import read_runs, snapshot_times
-from hitparade.lake.selections import Selection
-from hitparade.serving.finals.periods import no_periods, period_at
-
-_NO_SNAPSHOT = "There is no snapshot yet: `hitparade batch hourly` stores them."
+from hitparade.serving.finals.periods import period_at
 
 _PeriodOf: TypeAlias = Callable[[Career, Instant], str] | None
 """Names the period that ends at a time. It is None unless only finals are shown."""
@@ -47,7 +42,7 @@ def top_at(options: Namespace, deployment: Deployment, home: Home) -> None:
     lake = ReadOnlyLake(home.tables(deployment.name), deployment)
     if (run := last_run(lake, window.name, at, address.dimensions)) is None:
         if not (times := snapshot_times(read_runs(lake), window)):
-            raise HitparadeError(_NO_SNAPSHOT)
+            raise HitparadeError(NO_SNAPSHOT)
         raise InputError(f"--at: the first snapshot is later, as of {format_instant(times[0])}")
     if run.definition != deployment.definition:
         warn("this snapshot was made under another definition of the charts")
@@ -70,14 +65,21 @@ def top_at(options: Namespace, deployment: Deployment, home: Home) -> None:
 
 def history(options: Namespace, deployment: Deployment, home: Home) -> None:
     item = read_item(options.item)
-    boards = _read_selections(options, deployment)
+    boards = read_selections(
+        deployment,
+        options.chart,
+        options.window,
+        options.dimensions,
+        finals=options.finals,
+        narrower=options.all,
+    )
     first = read_time("--from", options.first, deployment)
     last = read_time("--to", options.last, deployment)
     if first is not None and last is not None and first > last:
         raise InputError("--from is after --to")
     lake = ReadOnlyLake(home.tables(deployment.name), deployment)
     if not read_runs(lake):
-        raise HitparadeError(_NO_SNAPSHOT)
+        raise HitparadeError(NO_SNAPSHOT)
     found = _checked(careers(lake, item, boards, first, last, finals=options.finals), deployment)
     period_of = partial(_period_of, deployment) if options.finals else None
     if options.format == "json":
@@ -93,36 +95,6 @@ def history(options: Namespace, deployment: Deployment, home: Home) -> None:
         print("\n\n".join(shown) or f"{printable(item)} is in no {kind} of these boards.{hint}")
         if hidden := sum(1 for _ in found):
             print(f"\n{counted(hidden, 'more board')}: name a chart or a dimension, or use --format csv.")
-
-
-def _read_selections(options: Namespace, deployment: Deployment) -> list[Selection]:
-    if options.chart is None:
-        charts = list(deployment.charts.values())
-        owner = deployment.name
-    else:
-        charts = [read_chart(options.chart, deployment)]
-        owner = options.chart
-    windows = dict.fromkeys(window.name for chart in charts for window in chart.windows)
-    if options.window is not None and options.window not in windows:
-        raise InputError(unknown("window", options.window, windows))
-    if options.finals:
-        if not (with_periods := [name for name in windows if deployment.windows[name].has_finals]):
-            raise InputError(f"--finals: {owner} has no calendar or seasons window")
-        if options.window not in (None, *with_periods):
-            raise no_periods(options.window)
-        windows = dict.fromkeys(with_periods)
-    given = read_dimensions(options.dimensions, dict.fromkeys(d for c in charts for d in c.by), owner)
-    selections = []
-    for chart in charts:
-        names = [w.name for w in chart.windows if w.name in windows and options.window in (None, w.name)]
-        if names and given.keys() <= set(chart.by):
-            # Where there is no `all`, a dimension that is left out can only mean any value.
-            fixed = tuple(d for d in chart.by if d in given or (d in chart.rollup and not options.all))
-            values = as_published(given, replace(chart, by=fixed), deployment)
-            selections.append(Selection(chart.name, names, {d: values.get(d) for d in chart.by}))
-    if not selections:
-        raise InputError("No chart has all of these: " + ", ".join(filter(None, [options.window, *given])))
-    return selections
 
 
 def _checked(found: Iterable[Career], deployment: Deployment) -> Iterator[Career]:

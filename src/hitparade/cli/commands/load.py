@@ -22,7 +22,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     if options.as_of or options.force:
         raise InputError("--as-of and --force are for the batch run that follows --replace")
     tables = home.tables(deployment.name)
-    with stage(options.files, deployment, home.staging(), loaded_digests(tables, deployment)) as staged:
+    with stage(options.files, deployment, tables, loaded_digests(tables, deployment)) as staged:
         lake = Lake(tables, deployment)
         with lake.lock("load", "Another load"):
             sifted = sift(staged, deployment, lake, options.overlap)
@@ -39,5 +39,5 @@ def _replace(options: Namespace, deployment: Deployment, home: Home) -> None:
     from hitparade.cli.commands.correction import correct
 
     lake = existing_lake(home.tables(deployment.name), deployment)
-    with stage(options.files, deployment, home.staging()) as staged:
+    with stage(options.files, deployment, lake.folder) as staged:
         correct(options, lake, home, "Replacing", lambda job: replace_load(job, staged, options.overlap))

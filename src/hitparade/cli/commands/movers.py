@@ -5,22 +5,17 @@ from argparse import Namespace
 from collections.abc import Sequence
 from decimal import Decimal
 
-from hitparade.analysis.movers import Mover, Movers, find_movers
-from hitparade.analysis.past_boards import snapshot_version
-from hitparade.analysis.snapshots import last_run
+from hitparade.analysis.movers import Mover, Movers, stored_movers
 from hitparade.cli.options.words import read_address, read_period
 from hitparade.cli.output import catalog_members
 from hitparade.config.model import Deployment
 from hitparade.core.clock import format_instant
 from hitparade.core.console import printable
-from hitparade.core.errors import HitparadeError
 from hitparade.core.formatting import aligned, csv_line, digits, exact_json, seconds, title
 from hitparade.core.home import Home
 from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.serving.addresses import Address
-from hitparade.serving.board import NEVER
 from hitparade.serving.board_version import BoardVersion
-from hitparade.serving.finals.archive import stored_final, with_catalog
 
 _COLUMNS = ("movement", "rank", "previous_rank", "change", "item_id", "score")
 
@@ -29,15 +24,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     period = read_period(options, deployment)
     address, window = read_address(options, deployment)
     lake = ReadOnlyLake(home.tables(deployment.name), deployment)
-    if period is not None:
-        version = stored_final(lake, address, period)
-    elif run := last_run(lake, window.name, NEVER, address.dimensions):
-        version = with_catalog(lake, address, snapshot_version(lake, address, run))
-    else:
-        raise HitparadeError("There is no snapshot yet: `hitparade batch hourly` stores them.")
-    if (movers := find_movers(version, window, options.k)) is None:
-        lacking = "earlier snapshot" if period is None else "final in the period before"
-        raise HitparadeError(f"There is nothing to compare with: this board has no {lacking}.")
+    version, movers = stored_movers(lake, address, window, period, options.k)
     if options.format == "json":
         print(_as_json(address, version, movers))
     elif options.format == "csv":

@@ -16,6 +16,7 @@ from hitparade.runtime.kafka import Broker
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
+    deployment.require_kafka("read Kafka again")
     first = read_instant("--from", options.first, deployment)
     last = read_instant("--to", options.last, deployment) if options.last else now()
     if first >= last:

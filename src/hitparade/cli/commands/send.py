@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from hitparade.config.model import Deployment
 from hitparade.core.console import counted, note, progress, warn
+from hitparade.core.delta_access import has_table
 from hitparade.core.errors import InputError, UnavailableError
-from hitparade.core.folders import has_table
 from hitparade.core.home import Home
 from hitparade.events.files.messages import staged_messages
 from hitparade.events.files.staging import Staged, check_columns, stage
@@ -25,6 +25,7 @@ _REPORT_EVERY = 10_000
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
+    deployment.require_kafka("send files. Use `hitparade load`")
     if deployment.kafka.has_schemas:
         raise InputError(
             f"`send` writes JSON, and {deployment.kafka.topics[0]} holds {deployment.kafka.format.title()}. "

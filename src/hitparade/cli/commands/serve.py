@@ -70,7 +70,7 @@ def _checked_policy(options: Namespace, deployment: Deployment, home: Home) -> "
     policy = Policy(deployment, is_trial=options.open)
     for url in filter(None, (home.redis_url, home.redis_read_url)):
         Link(url, timeout=1)
-    if not home.address("kafka"):
+    if not (home.address("kafka") or deployment.source):
         warn("there is no Kafka, so events are refused: run `hitparade up`, or set HITPARADE_KAFKA")
     tokens = Tokens()
     if not (tokens.has("write") or options.open):

@@ -4,12 +4,11 @@ from argparse import Namespace
 
 from hitparade.config.model import Deployment
 from hitparade.core.console import note, progress
-from hitparade.core.folders import S3Folder
 from hitparade.core.home import Home, cache_folder
 from hitparade.devstack import servers
 from hitparade.devstack.startup import await_servers, start_servers
 from hitparade.runtime.downloads import jars, programs
-from hitparade.serving.connection import without_password
+from hitparade.serving.urls import without_password
 
 
 def up(options: Namespace, deployment: Deployment, home: Home) -> None:
@@ -28,6 +27,6 @@ def setup(options: Namespace, deployment: Deployment, home: Home) -> None:
     programs.redis_server()
     jars.spark_connectors()
     jars.kafka_broker()
-    if isinstance(home.lake, S3Folder):
+    if jars.reaches_s3(deployment, home.lake):
         jars.s3_connector()
     note(f"Java, Redis, Kafka and Spark's connectors are ready. Downloads are in {cache_folder()}.")

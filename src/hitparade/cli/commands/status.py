@@ -13,7 +13,7 @@ from hitparade.core.home import Home
 from hitparade.health.servers import LastPublication
 from hitparade.health.survey import Health, survey
 from hitparade.schemas.tables import TABLES
-from hitparade.serving.connection import without_password
+from hitparade.serving.urls import without_password
 
 
 def main(options: Namespace, deployment: Deployment, home: Home) -> None:
@@ -27,6 +27,7 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
 
 def _as_record(health: Health, problems: list[str], home: Home) -> dict[str, Any]:
     name = health.deployment.name
+    source = health.deployment.source
     lag = health.lag
     progress = health.progress
     boundary = progress.boundary if progress else None
@@ -38,6 +39,7 @@ def _as_record(health: Health, problems: list[str], home: Home) -> dict[str, Any
         "kafka": health.kafka,
         "kafka_up": health.kafka_up,
         "topics": health.deployment.kafka.topics,
+        "source": source and str(source.place),
         "checkpoint": str(home.checkpoint(name)),
         "tables": {table: str(home.tables(name) / table) for table in TABLES},
         "published": {layer: _publication(last) for layer, last in (health.published or {}).items()},
@@ -70,9 +72,7 @@ def _as_text(health: Health, problems: list[str], home: Home) -> str:
     lines = {
         "Deployment": [name],
         "Redis": [_server(redis and without_password(redis), health.published is not None)],
-        "Kafka": [_server(health.kafka, health.kafka_up)],
-        "Topics": [", ".join(health.deployment.kafka.topics)],
-        "Lag": [_lag(health)],
+        **({"Source": [str(source.place)]} if (source := health.deployment.source) else _kafka(health)),
         "Live": [_boards(health, "live")],
         "Exact": [_boards(health, "exact")],
         "Boundary": [_boundary(health)],
@@ -86,6 +86,14 @@ def _as_text(health: Health, problems: list[str], home: Home) -> str:
         for label, texts in lines.items()
         for number, text in enumerate(texts)
     )
+
+
+def _kafka(health: Health) -> dict[str, list[str]]:
+    return {
+        "Kafka": [_server(health.kafka, health.kafka_up)],
+        "Topics": [", ".join(health.deployment.kafka.topics)],
+        "Lag": [_lag(health)],
+    }
 
 
 def _server(address: str | None, is_up: bool) -> str:

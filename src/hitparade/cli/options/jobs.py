@@ -14,13 +14,13 @@ def add_jobs(commands: Commands) -> None:
 
     add_inputs(commands, rank)
 
-    stream = add_command(commands, "stream", "stream", "Kafka into the event log, and live boards", "boards")
+    stream = add_command(commands, "stream", "stream", "new events into the log, and live boards", "boards")
     stream.add_argument(
         "--once", action="store_true", help="take what has arrived, refresh every board, exit"
     )
     stream.add_argument("--as-of", metavar="T", help="ISO 8601 (default: the time of each tick)")
     stream.add_argument(
-        "--accept-gap", action="store_true", help="carry on if Kafka has lost unread messages"
+        "--accept-gap", action="store_true", help="carry on if the source has lost unread events"
     )
 
     check = add_command(commands, "check", "check", "try the deployment on a sample, storing nothing")

@@ -25,6 +25,8 @@ environment:
   HITPARADE_KAFKA_USER, HITPARADE_KAFKA_PASSWORD  for its SASL
   HITPARADE_LAKE       a folder for the Delta tables, or s3://BUCKET/PATH
   HITPARADE_WRITE_TOKEN, HITPARADE_READ_TOKEN, HITPARADE_FEED_TOKEN, HITPARADE_ADMIN_TOKEN  for `serve`
+  HITPARADE_LOG_FORMAT json, for one object on each line
+A secret may be in a file that NAME_FILE names, such as HITPARADE_REDIS_URL_FILE.
 
 Try `hitparade demo`, or `hitparade rank events.csv -c my-charts.yaml`."""
 
@@ -81,6 +83,11 @@ def build_parser() -> argparse.ArgumentParser:
     airflow = add_command(commands, "airflow", "airflow", "a local Airflow with this deployment's DAGs")
     airflow.add_argument("--port", type=positive, metavar="N", help="default: 8080, or else a free one")
     add_command(commands, "setup", "servers:setup", "download now what other commands would on first use")
+    templates = add_command(commands, "templates", "templates", "systemd units and alert rules, to a folder")
+    templates.add_argument("folder", metavar="FOLDER")
+    submit = add_command(commands, "submit", "submit", "a job, through the deployment's spark-submit")
+    submit.add_argument("job", choices=("hourly", "nightly", "stream"))
+    submit.add_argument("words", nargs=argparse.REMAINDER, metavar="...", help="the job's own options")
 
     demo = add_command(commands, "demo", "demo", "the whole pipeline, on generated traffic")
     demo.add_argument("--seconds", type=positive, metavar="N", help="end after N seconds of live traffic")

@@ -1,7 +1,7 @@
 """Finds the files behind a user's arguments, and reads what their folders' names say."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 from urllib.parse import unquote
 
 from hitparade.config.model import column_key
@@ -36,6 +36,14 @@ def find_files(arguments: Iterable[str | Path]) -> tuple[list[Path], list[Path]]
     return files, passed_over
 
 
+def is_data_file(name: PurePath) -> bool:
+    """Says whether a file with that path from a folder is one of its files of events."""
+    is_hidden = _is_hidden(name.name, is_folder=False) or any(
+        _is_hidden(folder, is_folder=True) for folder in name.parent.parts
+    )
+    return not is_hidden and name.suffix.lower() in {*_SUFFIXES, ".xlsx"}
+
+
 def partition_values(file: Path) -> dict[str, str | None]:
     """Returns the value of each column that a folder on the file's path is named for."""
     pairs = (folder.split("=", 1) for folder in file.absolute().parent.parts if "=" in folder[1:])
@@ -49,13 +57,17 @@ def _is_delta_table(folder: Path) -> bool:
     return (folder / "_delta_log").is_dir()
 
 
-def _visible_in(folder: Path) -> Iterator[Path]:
+def _is_hidden(name: str, *, is_folder: bool) -> bool:
     """Spark, editors and file managers leave files such as _SUCCESS and .DS_Store beside the data."""
+    return name[0] in "._~" and not (is_folder and "=" in name)
+
+
+def _visible_in(folder: Path) -> Iterator[Path]:
     if _is_delta_table(folder):
         yield folder
         return
     for path in sorted(folder.iterdir()):
-        if path.name[0] in "._~" and not (path.is_dir() and "=" in path.name):
+        if _is_hidden(path.name, is_folder=path.is_dir()):
             continue
         if path.is_file():
             yield path

@@ -15,6 +15,7 @@ from typing import IO, Literal, TextIO, TypeAlias, cast
 from hitparade.config.model import DEFAULT_ENCODING
 from hitparade.config.spelling import short_hash
 from hitparade.core.errors import InputError
+from hitparade.core.folders import Folder
 from hitparade.events.files.delta import table_version
 from hitparade.events.files.folders import partition_values
 
@@ -35,9 +36,9 @@ _MARKED_ENCODINGS = ("utf-8-sig", "utf-16", "utf-32")
 """`json.detect_encoding` gives these for a byte-order mark. Its other answers are guesses."""
 
 
-def source_name(path: Path) -> str:
+def source_name(place: Folder) -> str:
     """Returns the file's name as `log_source` spells it."""
-    return f"file:{path.absolute()}".encode(errors="replace").decode()
+    return f"file:{place.absolute() if isinstance(place, Path) else place}".encode(errors="replace").decode()
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import tempfile
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
@@ -21,6 +21,7 @@ import pyarrow.parquet as pq
 from hitparade.config.model import Deployment
 from hitparade.core.console import counted, note, progress, warn
 from hitparade.core.errors import InputError
+from hitparade.core.folders import Folder
 from hitparade.events.deletes import count_deletes, without_deletes
 from hitparade.events.files.amounts import Amounts
 from hitparade.events.files.conflicts import require_one_item_an_id
@@ -40,9 +41,16 @@ _ADDED_COLUMNS = [
 ]
 
 
+class NoRowsError(InputError):
+    """The files are empty, or have only a header."""
+
+
 @dataclass
 class Staged:
     path: Path
+    tables: Folder | None = None
+    """Executors on other machines get a copy of the file by way of this lake."""
+    cleanup: ExitStack = field(default_factory=ExitStack)
     rows: int = 0
     numbered: int = 0
     """This many rows were read. `log_sequence` counts them, also after some were taken out."""
@@ -55,6 +63,8 @@ class Staged:
     digests: dict[str, str] = field(default_factory=dict)
     """Holds the digest of each file, by its `log_source`."""
     unwanted: Collection[str] = ()
+    origins: Mapping[Path, Folder] = field(default_factory=dict)
+    """Says where a file is kept, if its path is only that of a copy."""
     skipped: list[Path] = field(default_factory=list)
     """These files have a digest that is unwanted, or that a file named before them has."""
     from_catalog: Collection[str] = ()
@@ -89,16 +99,19 @@ class Staged:
 def stage(
     arguments: Sequence[str | Path],
     deployment: Deployment,
-    within: Path | None = None,
+    tables: Folder | None = None,
     unwanted: Collection[str] = (),
+    origins: Mapping[Path, Folder] | None = None,
 ) -> Iterator[Staged]:
-    """Stages the files in `within`, which the executors must be able to read, or in a temporary folder."""
+    """Stages the files in a temporary folder."""
     files, passed_over = find_files(arguments)
     if passed_over:
         warn(f"passed over {counted(len(passed_over), 'file')} of other kinds, such as {passed_over[0]}")
-    with tempfile.TemporaryDirectory(prefix="staging-", dir=within) as folder:
+    with tempfile.TemporaryDirectory(prefix="staging-") as folder, ExitStack() as cleanup:
         with progress(f"Reading {counted(len(files), 'file')}") as report:
-            staged = Staged(Path(folder, "rows.parquet"), unwanted=unwanted)
+            staged = Staged(
+                Path(folder, "rows.parquet"), tables, cleanup, unwanted=unwanted, origins=origins or {}
+            )
             _write(files, deployment, staged, report)
         staged.numbered = staged.rows
         if skipped := staged.skipped:
@@ -121,7 +134,9 @@ def _write(
                 for batch in _standard_batches(path, deployment, staged, report):
                     writer.write_batch(batch)
     if not (staged.rows or staged.skipped):
-        raise InputError(f"{files[0]}: the file has no rows" if len(files) == 1 else "the files have no rows")
+        raise NoRowsError(
+            f"{files[0]}: the file has no rows" if len(files) == 1 else "the files have no rows"
+        )
 
 
 @contextmanager
@@ -161,7 +176,7 @@ def _standard_batches(
     if is_unwanted or source.digest in staged.digests.values():
         staged.skipped.append(path)
         return
-    name = source_name(path)
+    name = source_name(staged.origins.get(path, path))
     # The evidence for a date order may be on the last line, so the rows wait on disk until then.
     with tempfile.TemporaryFile(dir=staged.path.parent) as spool:
         rows = 0

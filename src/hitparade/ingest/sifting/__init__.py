@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hitparade.config.model import Deployment
-from hitparade.core.folders import Folder, has_table
+from hitparade.core.delta_access import has_table
+from hitparade.core.folders import Folder
 from hitparade.events.files.staging import Staged
 from hitparade.ingest.sifting.earlier import Earlier, split_by
 from hitparade.ingest.sifting.fingerprints import fields_hash, hashes, instants, lacks_id

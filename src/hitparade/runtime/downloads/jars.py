@@ -10,7 +10,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from xml.etree.ElementTree import Element, ElementTree, SubElement
 
+from hitparade.config.model import Deployment
 from hitparade.core.errors import HitparadeError
+from hitparade.core.folders import S3Folder
 from hitparade.runtime.downloads.cache import cached
 from hitparade.runtime.downloads.programs import java
 
@@ -41,6 +43,11 @@ def spark_connectors() -> list[Path]:
 
 def s3_connector() -> list[Path]:
     return _jars("s3", "Hadoop's S3 connector, 600 MB", _S3, transitive=True)
+
+
+def reaches_s3(deployment: Deployment, lake: object) -> bool:
+    """Says whether Spark needs the S3 connector: for the lake, or for a table that is the source."""
+    return any(isinstance(each, S3Folder) for each in (lake, deployment.source and deployment.source.table))
 
 
 def kafka_broker() -> list[Path]:

@@ -8,12 +8,25 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
-from kafka import IsolationLevel, KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka import (
+    IsolationLevel,
+    KafkaAdminClient,
+    KafkaConsumer,
+    KafkaProducer,
+    OffsetAndMetadata,
+    TopicPartition,
+)
 from kafka.admin import OffsetSpec
 from kafka.errors import (
+    CoordinatorLoadInProgressError,
+    CoordinatorNotAvailableError,
     KafkaConnectionError,
     KafkaTimeoutError,
+    LeaderNotAvailableError,
     NodeNotReadyError,
+    NoError,
+    NotCoordinatorError,
+    NotLeaderForPartitionError,
     RequestTimedOutError,
     TopicAlreadyExistsError,
 )
@@ -48,6 +61,18 @@ _CONNECT_TIMEOUT_MS = 5000
 # Kafka lists a broker that hangs for 9 seconds more, and then moves its partitions.
 _RETRY_FOR_S = 20
 _RETRY_AFTER_S = 0.2
+_PASSING_FAILURES = (
+    KafkaConnectionError,
+    KafkaTimeoutError,
+    NodeNotReadyError,
+    RequestTimedOutError,
+    # A broker that has just gone leaves partitions and groups without a leader for some seconds.
+    LeaderNotAvailableError,
+    NotLeaderForPartitionError,
+    CoordinatorLoadInProgressError,
+    CoordinatorNotAvailableError,
+    NotCoordinatorError,
+)
 _MOST_UNACKNOWLEDGED = 20_000  # The producer's own buffer has no bound.
 _PEEK_OPTIONS = {
     "auto_offset_reset": "earliest",
@@ -224,6 +249,22 @@ class Broker:
             offsets |= {keys[key]: each.offset for key, each in found.items() if each.offset >= 0}
         return offsets
 
+    def commit_position(self, offsets: Mapping[str, int]) -> None:
+        """Notes the offsets, which go by `log_source`, in the consumer group. Nothing resumes from there."""
+        position = {}
+        for source, offset in offsets.items():
+            topic, _, number = source.removeprefix("kafka:").rpartition(":")
+            if source.startswith("kafka:") and topic in self.settings.topics:
+                position[TopicPartition(topic, int(number))] = OffsetAndMetadata(offset, "", -1)
+
+        def commit(admin: Any) -> None:
+            for outcome in admin.alter_group_offsets(self.settings.group, position).values():
+                if outcome is not NoError:
+                    raise outcome()
+
+        if position:
+            self._ask(commit)
+
     @contextmanager
     def producer(self) -> Iterator[Callable[[Iterable[tuple[str | None, bytes]]], None]]:
         """Yields a function that sends keyed messages to the first topic, and waits until Kafka has them."""
@@ -272,7 +313,7 @@ class Broker:
             while True:
                 try:
                     return question(admin)
-                except (KafkaConnectionError, KafkaTimeoutError, NodeNotReadyError, RequestTimedOutError):
+                except _PASSING_FAILURES:
                     if time.monotonic() > deadline:
                         raise
                 time.sleep(_RETRY_AFTER_S)

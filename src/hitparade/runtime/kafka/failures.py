@@ -10,6 +10,10 @@ from hitparade.core.errors import InputError, UnavailableError
 from hitparade.runtime.kafka.probe import find_refusal
 
 
+class DeniedError(UnavailableError):
+    """Kafka is up, and this user lacks a right."""
+
+
 @contextmanager
 def explained(options: Mapping[str, Any]) -> Iterator[None]:
     """`options` are those of the client."""
@@ -19,7 +23,8 @@ def explained(options: Mapping[str, Any]) -> Iterator[None]:
         raise InputError(f"kafka.client: {error}") from None
     except KafkaError as error:
         servers = ",".join(options["bootstrap_servers"])
-        raise UnavailableError(f"Kafka at {servers} {_problem(error, options)}.") from None
+        kind = DeniedError if isinstance(error, AuthorizationError) else UnavailableError
+        raise kind(f"Kafka at {servers} {_problem(error, options)}.") from None
 
 
 def _problem(error: KafkaError, options: Mapping[str, Any]) -> str:

@@ -1,8 +1,8 @@
 """Reads the Kafka credentials, and keeps them out of logs."""
 
 import logging
-import os
 
+from hitparade.core.environment import secret
 from hitparade.core.errors import InputError
 
 
@@ -14,8 +14,7 @@ class Secret(str):
 
 
 def credential(variable: str) -> Secret:
-    # A secret that was read from a file often ends in a line break.
-    if not (value := os.environ.get(variable, "").strip("\r\n")):
+    if not (value := secret(variable)):
         raise InputError(f"kafka.security signs in with SASL, and {variable} is not set")
     if not value.isprintable():
         raise InputError(f"{variable} holds a control character, or is not UTF-8")

@@ -22,15 +22,17 @@ from hitparade.config.loader import CONF
 from hitparade.config.model import Deployment
 from hitparade.core.console import progress
 from hitparade.core.errors import HitparadeError
-from hitparade.core.folders import Folder, S3Folder, s3_spark_settings
+from hitparade.core.folders import Folder, spark_url
+from hitparade.core.s3 import s3_spark_settings
 from hitparade.ranking.expressions import check_expressions
 from hitparade.ranking.pinning import SMALL_JOB
-from hitparade.runtime.downloads.jars import class_path, s3_connector, spark_connectors
+from hitparade.runtime.downloads.jars import class_path, reaches_s3, s3_connector, spark_connectors
 from hitparade.runtime.downloads.programs import java_home
 from hitparade.runtime.spark.archive import ClassArchive
 from hitparade.runtime.spark.failures import root_cause
 from hitparade.runtime.spark.sharing import give_way, heap_gigabytes
 from hitparade.runtime.spark.slots import local_cores, with_background_slots
+from hitparade.runtime.spark.versions import require_usable_installation, require_usable_session
 from hitparade.runtime.spark.warm_up import warm_up
 
 SMALL_JOB_BYTES = 20_000_000
@@ -66,34 +68,69 @@ def spark_for(
     quick start. A `lasting` job, which a user stops, does not delay its exit to save a class archive, and has
     slots for background work.
     """
-    settings = {**(s3_spark_settings() if isinstance(lake, S3Folder) else {}), **deployment.spark}
-    if "PYSPARK_GATEWAY_PORT" in os.environ or SparkContext._active_spark_context:
+    require_usable_installation()
+    has_s3 = bool(lake) and reaches_s3(deployment, lake)
+    settings = {**(s3_spark_settings() if has_s3 else {}), **deployment.spark}
+    if _is_submitted():
         spark = _submitted_session(settings)
         use_deployment(spark, deployment)
         yield spark
         return
-    with local_spark(settings, lake=lake, small=small, lasting=lasting) as spark:
+    with local_spark(settings, lake=bool(lake), has_s3=has_s3, small=small, lasting=lasting) as spark:
         use_deployment(spark, deployment)
         yield spark
 
 
+def may_be_on_cluster(deployment: Deployment) -> bool:
+    """Says, before Spark starts, whether the executors may be on other machines."""
+    if context := SparkContext._active_spark_context:
+        return not str(context.master).startswith("local")
+    return _is_submitted() or not deployment.spark.get("spark.master", "local").startswith("local")
+
+
+def _is_submitted() -> bool:
+    return "PYSPARK_GATEWAY_PORT" in os.environ or bool(SparkContext._active_spark_context)
+
+
 def use_deployment(spark: SparkSession, deployment: Deployment) -> None:
-    for name, value in {**_SEMANTICS, "spark.sql.session.timeZone": deployment.timezone}.items():
+    for name, value in _semantics(deployment).items():
         spark.conf.set(name, value)
     check_expressions(spark, deployment)
+
+
+@contextmanager
+def borrowed(spark: SparkSession, deployment: Deployment) -> Iterator[SparkSession]:
+    """Makes a user's own session ready for the deployment, and gives it its settings back afterwards."""
+    require_usable_session(spark)
+    before = {name: spark.conf.get(name, None) for name in _semantics(deployment)}
+    try:
+        use_deployment(spark, deployment)
+        yield spark
+    finally:
+        for name, value in before.items():
+            if value is None:
+                spark.conf.unset(name)
+            else:
+                spark.conf.set(name, value)
+
+
+def _semantics(deployment: Deployment) -> dict[str, str]:
+    return {**_SEMANTICS, "spark.sql.session.timeZone": deployment.timezone}
 
 
 def _submitted_session(overrides: Mapping[str, str]) -> SparkSession:
     """spark-submit has chosen the master, the jars and the logging."""
     settings: dict[str, Any] = {**_DELTA, **_FAIR, **overrides}
-    return SparkSession.getActiveSession() or SparkSession.builder.config(map=settings).getOrCreate()
+    spark = SparkSession.getActiveSession() or SparkSession.builder.config(map=settings).getOrCreate()
+    require_usable_session(spark)
+    return spark
 
 
 @contextmanager
 def local_spark(
-    overrides: Mapping[str, str], *, lake: bool | Folder, small: bool, lasting: bool
+    overrides: Mapping[str, str], *, lake: bool, small: bool, lasting: bool, has_s3: bool = False
 ) -> Iterator[SparkSession]:
-    jars = [*(spark_connectors() if lake else []), *(s3_connector() if isinstance(lake, S3Folder) else [])]
+    jars = [*(spark_connectors() if lake else []), *(s3_connector() if has_s3 else [])]
     archive = ClassArchive(java_home(), jars, may_save=small and not lasting)
     descriptor, log_path = tempfile.mkstemp(prefix="hitparade-spark-", suffix=".log")
     keep_log = False
@@ -145,7 +182,7 @@ def _local_settings(jars: list[Path], scratch: Path, small: bool) -> dict[str, s
         "spark.driver.memory": f"{heap_gigabytes(memory.total, memory.available)}g",
         "spark.sql.shuffle.partitions": str(cores if small else max(64, 4 * cores)),
         "spark.local.dir": str(scratch),
-        "spark.sql.warehouse.dir": str(scratch / "warehouse"),
+        "spark.sql.warehouse.dir": spark_url(scratch / "warehouse"),
     }
     return settings | _FAIR | (_DELTA if jars else {}) | for_this_job
 

@@ -10,6 +10,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from pyspark.sql import SparkSession
+
 _QUOTA = Path("/sys/fs/cgroup/cpu.max")
 _ATTEMPTS = 4  # A task gets as many as on a cluster.
 
@@ -39,3 +41,8 @@ def with_background_slots(cores: int) -> dict[str, str]:
         "spark.master": f"local[{cores + background_slots(cores)},{_ATTEMPTS}]",
         "spark.default.parallelism": str(cores),
     }
+
+
+def is_local(spark: SparkSession) -> bool:
+    """Says whether the tasks run on the driver's machine."""
+    return str(spark.sparkContext.master).startswith("local")

@@ -2,34 +2,32 @@
 
 import os
 import sys
-from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
 from hitparade.config.airflow import SubmitSettings
-from hitparade.core.folders import S3Folder
+from hitparade.config.model import Deployment
 from hitparade.core.home import LOOPBACK, Home
-from hitparade.runtime.downloads.jars import s3_connector, spark_connectors
+from hitparade.runtime.downloads.jars import reaches_s3, s3_connector, spark_connectors
 from hitparade.runtime.downloads.programs import java_home
 
 _JOBS = Path(__file__).parents[2] / "jobs"
 
 
-def submit_command(settings: SubmitSettings, spark: Mapping[str, str], job: str) -> list[str]:
+def submit_command(settings: SubmitSettings, deployment: Deployment, home: Home, job: str) -> list[str]:
     """Uses client mode, so that the driver reads this machine's deployment file and its errors reach the
     caller.
     """
     command = [settings.program or str(_pyspark_folder() / "bin" / "spark-submit")]
     command += ["--master", settings.master, "--deploy-mode", "client", "--name", f"hitparade {job}"]
     if settings.connectors:
-        is_on_s3 = isinstance(Home.from_environment().lake, S3Folder)
-        jars = [*spark_connectors(), *(s3_connector() if is_on_s3 else [])]
+        jars = [*spark_connectors(), *(s3_connector() if reaches_s3(deployment, home.lake) else [])]
         command += ["--jars", ",".join(jar.as_uri() for jar in jars)]
     # The job sets the rest of `spark:` itself, but by then the driver's JVM has started.
-    for name, value in spark.items():
+    for name, value in deployment.spark.items():
         if name.startswith("spark.driver."):
             command += ["--conf", f"{name}={value}"]
-    return [*command, *settings.options, str(_JOBS / f"{job}.py")]
+    return [*command, *settings.options, (_JOBS / f"{job}.py").as_uri()]
 
 
 def submit_environment(settings: SubmitSettings) -> dict[str, str]:

@@ -82,6 +82,8 @@ class EventRoutes:
     ) -> _Verdicts:
         """Returns a verdict for each event of the body, once Kafka has the admitted ones."""
         read_query(request)
+        if self._deployment.source:
+            raise RefusalError(409, "this deployment reads a table or a folder: add the events there")
         if self._deployment.kafka.has_schemas:
             held = self._deployment.kafka.format.title()
             raise RefusalError(409, f"this deployment's topics hold {held}: produce to Kafka directly")

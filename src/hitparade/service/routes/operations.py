@@ -3,9 +3,9 @@
 import asyncio
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
-from typing import get_args
+from typing import Generic, TypeVar, get_args
 
 from prometheus_client import Metric
 from prometheus_client.core import GaugeMetricFamily
@@ -19,6 +19,7 @@ from hitparade.core.errors import HitparadeError
 from hitparade.core.home import Home
 from hitparade.health.lag import Lag, measure_lag
 from hitparade.runtime.kafka import Broker
+from hitparade.runtime.kafka.failures import DeniedError
 from hitparade.service.bodies import HealthBody, ServerMembers
 from hitparade.service.metrics import exposition
 from hitparade.service.operation import Operation
@@ -27,6 +28,8 @@ from hitparade.service.replies import Body, RefusalError, Reply, reply
 from hitparade.service.troubles import report
 from hitparade.serving.board import Layer
 from hitparade.serving.links import Plan, one
+
+_Answer = TypeVar("_Answer")
 
 _LAYERS = get_args(Layer)
 _ANSWER_WITHIN_S = 2
@@ -41,8 +44,9 @@ class OperationsRoutes:
         self._home = home
         self._source = source
         self._outbox = outbox
-        self._probe: asyncio.Task[Lag | None] | None = None
-        self._probed_at = 0.0
+        has_kafka = bool(home.address("kafka")) and not deployment.source
+        self._kafka = _SharedProbe(self._reach_kafka) if has_kafka else None
+        self._lag = _SharedProbe(self._measure_lag) if has_kafka else None
 
     def operations(self) -> list[Operation]:
         return [
@@ -55,17 +59,23 @@ class OperationsRoutes:
         return reply({"status": "ok"})
 
     async def _readiness(self, request: Request) -> Reply[HealthBody]:
-        redis, lag = await asyncio.gather(self._publications(), self._lag())
+        probe = self._kafka if self._outbox else None
+        redis, kafka = await asyncio.gather(self._publications(), _answer_of(probe))
         parts: ServerMembers = {"redis": redis is not None}
         if self._outbox:
-            parts["kafka"] = lag is not None and self._outbox.is_connected
+            parts["kafka"] = bool(kafka) and self._outbox.is_connected
         if down := [name.title() for name, is_up in parts.items() if not is_up]:
             raise RefusalError(503, f"no answer from {' or '.join(down)}", **parts)
         return reply({"status": "ok", **parts})
 
     async def _metrics(self, request: Request) -> Response:
-        published, lag = await asyncio.gather(self._publications(), self._lag())
-        text = exposition(_gauges(published, lag))
+        published, kafka, lag = await asyncio.gather(
+            self._publications(), _answer_of(self._kafka), _answer_of(self._lag)
+        )
+        servers = {"redis": published is not None} | (
+            {} if self._deployment.source else {"kafka": bool(kafka)}
+        )
+        text = exposition(_gauges(servers, published, lag))
         return Body(text, "text/plain; version=0.0.4").reply(request, "no-store")
 
     async def _publications(self) -> dict[str, float] | None:
@@ -82,33 +92,55 @@ class OperationsRoutes:
             report(str(error))
             return None
 
-    async def _lag(self) -> Lag | None:
-        """Returns the lag, or None if Kafka is down. Callers share one probe, so they cannot load Kafka."""
-        if not self._home.address("kafka"):
-            return None
-        is_due = time.monotonic() > self._probed_at + _PROBE_EVERY_S
-        if self._probe is None or (self._probe.done() and is_due):
-            self._probe = asyncio.create_task(self._measure_lag())
-            self._probed_at = time.monotonic()
-        await asyncio.wait([probe := self._probe], timeout=_ANSWER_WITHIN_S)
-        return probe.result() if probe.done() else None
+    async def _reach_kafka(self) -> bool:
+        """It only asks for the topics' ids, so a user who may not read them is ready too."""
+        return bool(await asyncio.to_thread(Broker(self._home.kafka, self._deployment.kafka).topic_ids))
 
     async def _measure_lag(self) -> Lag | None:
         offsets = None
         with suppress(HitparadeError):
             offsets = await self._source.ask(lambda: one("GET", self._source.keys.offsets))
-        try:
-            broker = Broker(self._home.kafka, self._deployment.kafka)
+        broker = Broker(self._home.kafka, self._deployment.kafka)
+        with suppress(DeniedError):  # The service need not be allowed to read events.
             return await asyncio.to_thread(measure_lag, broker, json.loads(offsets or "{}"))
+        return None
+
+
+class _SharedProbe(Generic[_Answer]):
+    """Asks a server once for all callers, so that they cannot load it."""
+
+    def __init__(self, ask: Callable[[], Awaitable[_Answer]]) -> None:
+        self._ask = ask
+        self._task: asyncio.Task[_Answer | None] | None = None
+        self._asked_at = 0.0
+
+    async def answer(self) -> _Answer | None:
+        """Returns None if the server fails, or does not answer in time."""
+        is_due = time.monotonic() > self._asked_at + _PROBE_EVERY_S
+        if self._task is None or (self._task.done() and is_due):
+            self._task = asyncio.create_task(self._attempt())
+            self._asked_at = time.monotonic()
+        await asyncio.wait([task := self._task], timeout=_ANSWER_WITHIN_S)
+        return task.result() if task.done() else None
+
+    async def _attempt(self) -> _Answer | None:
+        try:
+            return await self._ask()
         except HitparadeError as error:
             report(str(error))
             return None
 
 
-def _gauges(published: dict[str, float] | None, lag: Lag | None) -> Iterator[Metric]:
+async def _answer_of(probe: _SharedProbe[_Answer] | None) -> _Answer | None:
+    return await probe.answer() if probe else None
+
+
+def _gauges(
+    servers: dict[str, bool], published: dict[str, float] | None, lag: Lag | None
+) -> Iterator[Metric]:
     up = GaugeMetricFamily("hitparade_up", "Whether a server answers", labels=["server"])
-    up.add_metric(["redis"], published is not None)
-    up.add_metric(["kafka"], lag is not None)
+    for server, is_up in servers.items():
+        up.add_metric([server], is_up)
     age = GaugeMetricFamily("hitparade_board_age_seconds", "Since a layer last published", labels=["layer"])
     for layer, generated_at in (published or {}).items():
         age.add_metric([layer], max(0, time.time() - generated_at))

@@ -11,7 +11,7 @@ from hitparade.core.errors import UnavailableError
 from hitparade.ranking.entries import LEADERBOARD, read_leaderboard
 from hitparade.ranking.pinning import Pins
 from hitparade.schemas.entries import as_member, is_listed
-from hitparade.serving.connection import connect, load_functions
+from hitparade.serving.connection import connect
 from hitparade.serving.leaderboards.frames import ENTRY, write_entries
 from hitparade.serving.leaderboards.layout import LeaderboardKeys, StoredPeriod, leaderboard_name
 from hitparade.serving.leaderboards.store import LeaderboardStore
@@ -42,7 +42,6 @@ def build_stored_periods(
                     splits[key] = size, parts
         for key, cuts in _cuts(entries, splits).items():
             leaderboards[key] = leaderboards[key]._replace(cuts=cuts)
-        load_functions(client)
         store.open_stored_periods(tokens.values())
         store.create(leaderboards.values())
         write_entries(entries, leaderboards, url, is_new=True)
@@ -68,7 +67,6 @@ def update_stored_periods(
             if found := read_leaderboard(key, list(tokens), deployment):
                 name = tokens[found[0]], leaderboard_name(found[1].values)
                 leaderboards[key] = known.get(name) or LeaderboardKeys(deployment.name, *name)
-        load_functions(client)
         store.create([each for each in leaderboards.values() if (each.token, each.name) not in known])
     write_entries(entries, leaderboards, url, is_new=False)
 

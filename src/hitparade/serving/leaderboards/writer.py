@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from redis import RedisCluster
 
+from hitparade.serving import scripts
 from hitparade.serving.leaderboards.layout import LeaderboardKeys
 from hitparade.serving.leaderboards.members import (
     Flags,
@@ -32,8 +33,8 @@ ENTRIES_AT_ONCE = 250_000
 _ENTRIES_PER_ROUND_TRIP = 500  # A transaction of this many holds up readers for some milliseconds.
 _READS_PER_WRITE = 4  # A round trip that only reads takes this many times the entries.
 
-_Start: TypeAlias = Callable[[str, int], tuple[str | int, ...]]
-"""Makes the first words of a command from its key and the number of its entries."""
+_Start: TypeAlias = Callable[[str], tuple[str | int, ...]]
+"""Makes the first words of a command from its key."""
 
 
 def write_leaderboard(
@@ -75,7 +76,7 @@ def _write(client: Any, parts: Parts, owners: Numbers, items: pa.Array, new: pa.
     changed = changed[rough_order(_take(members_of(new, items), changed))]
     changed = changed[_grouping(owners[changed])]
     rows = pa.record_batch({"owner": owners, "hash": hashes, "item": items, "old": old, "new": new})
-    moves, puts = _edits(rows.take(changed), parts, is_new)
+    moves, puts = _edits(rows.take(changed), parts)
     for trip in sorted(puts):
         if isinstance(client, RedisCluster):
             # It has no transaction across keys. With the order first, a retry still finds the old entries.
@@ -98,12 +99,11 @@ def _held(client: Any, parts: Parts, hashes: Numbers, items: pa.Array) -> pa.Arr
     return pa.array(held, pa.binary()).take(pc.inverse_permutation(by_key))
 
 
-def _edits(rows: pa.RecordBatch, parts: Parts, is_new: bool) -> tuple[dict[int, list[PackedCommand]], ...]:
+def _edits(rows: pa.RecordBatch, parts: Parts) -> tuple[dict[int, list[PackedCommand]], ...]:
     """Returns the commands for the sorted sets, and those for the hashes, by round trip.
 
-    An item that comes or goes changes the count in its hash, which takes a function. Its member then moves by
-    one too, so that neither changes if Redis has lost the functions. The rest takes plain commands, which
-    cost Redis less.
+    An item that comes or goes changes the count in its hash, which takes a script. The rest takes plain
+    commands, which cost Redis less.
     """
     owners = rows["owner"].to_numpy()
     hashes = rows["hash"].to_numpy()
@@ -129,14 +129,11 @@ def _edits(rows: pa.RecordBatch, parts: Parts, is_new: bool) -> tuple[dict[int, 
             for trip, each in _commands(chosen, hashes[chosen], parts.item_keys, start, *own):
                 puts[trip].append(each)
 
-    move(stays, old, _plain("ZREM"))
-    move(stays, new, _plain("ZADD"), b"0")
+    move(~comes, old, _plain("ZREM"))
+    move(~goes, new, _plain("ZADD"), b"0")
     put(stays, _plain("HSET"), items, new)
-    # Nobody reads a new leaderboard, and one whose write fails is thrown away.
-    move(comes, new, _plain("ZADD") if is_new else _adding("hitparade_move"), b"0")
-    put(comes, _adding("hitparade_put"), items, new)
-    move(goes, old, _removing("hitparade_move"))
-    put(goes, _removing("hitparade_put"), items)
+    put(comes, _script(scripts.PUT), items, new)
+    put(goes, _script(scripts.TAKE_OUT), items)
     return moves, puts
 
 
@@ -157,7 +154,7 @@ def _commands(
     sizes = np.diff(bounds).tolist()
     for group, size, (first, end) in zip(groups[bounds[:-1]].tolist(), sizes, spans, strict=True):
         trip, part = divmod(group, len(names))
-        yield trip, pack_with(names[part], start(names[part], size), size * len(columns), data[first:end])
+        yield trip, pack_with(names[part], start(names[part]), size * len(columns), data[first:end])
 
 
 def _packed(*columns: pa.Array | bytes) -> pa.Array:
@@ -179,15 +176,11 @@ def _grouping(numbers: Numbers) -> Numbers:
 
 
 def _plain(name: str) -> _Start:
-    return lambda key, _: (name, key)
+    return lambda key: (name, key)
 
 
-def _adding(function: str) -> _Start:
-    return lambda key, _: ("FCALL", function, 1, key, 0)
-
-
-def _removing(function: str) -> _Start:
-    return lambda key, size: ("FCALL", function, 1, key, size)
+def _script(text: str) -> _Start:
+    return lambda key: ("EVAL", text, 1, key)
 
 
 def _take(column: pa.Array, rows: Numbers) -> pa.Array:

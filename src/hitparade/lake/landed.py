@@ -1,0 +1,45 @@
+"""Keeps the record of the source folder's files, so that a look at the folder reads only new ones."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+import pyarrow as pa
+from deltalake import DeltaTable, QueryBuilder
+
+from hitparade.core.clock import Instant
+from hitparade.lake.reading import ReadableLake
+from hitparade.lake.sql import sql_among
+from hitparade.lake.tables import Lake
+
+
+class Landed(NamedTuple):
+    size: int
+    modified: Instant
+    is_refused: bool
+
+
+def read_landed(lake: ReadableLake) -> Mapping[str, Landed]:
+    """Returns each file as it was when it was last read, by its path or URL."""
+    return lake.ask("landed", _by_place) if lake.has("landed") else {}
+
+
+def refused_files(lake: ReadableLake) -> list[str]:
+    return sorted(place for place, file in read_landed(lake).items() if file.is_refused)
+
+
+def record_landed(lake: Lake, files: Mapping[str, Landed]) -> None:
+    """The caller holds the `load` lock."""
+    known = read_landed(lake)
+    if rows := [{"place": place, **x._asdict()} for place, x in files.items() if known.get(place) != x]:
+        replaced = [row["place"] for row in rows if row["place"] in known]
+        lake.add_rows("landed", rows, sql_among("place", replaced) if replaced else None)
+
+
+def forget_landed(lake: Lake, places: Collection[str]) -> None:
+    if places:
+        lake.writable("landed").delete(sql_among("place", places))
+
+
+def _by_place(table: DeltaTable) -> dict[str, Landed]:
+    rows = pa.table(QueryBuilder().register("landed", table).execute("SELECT * FROM landed").read_all())
+    return {row.pop("place"): Landed(**row) for row in rows.to_pylist()}

@@ -1,0 +1,162 @@
+"""Reads a user's Delta table for the intake: first all its rows, and then those that each commit adds.
+
+The event log records the next version to read, as it does Kafka's offsets. So a micro-batch must end between
+two commits, and has no limit on its size.
+"""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from deltalake import DeltaTable
+from deltalake.exceptions import DeltaError
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
+
+from hitparade.config.model import DELETE_SOURCES, DELETED, Deployment
+from hitparade.core.console import warn
+from hitparade.core.delta_access import has_table, storage_options
+from hitparade.core.errors import HitparadeError, InputError, UnavailableError
+from hitparade.core.folders import Folder, spark_url
+from hitparade.ingest.from_frames import as_message, fields_in, require_fields
+from hitparade.lake.log import EventLog, Head
+from hitparade.lake.sql import sql_text
+from hitparade.runtime.spark.failures import root_cause
+from hitparade.streaming.upstream import Resumption
+
+_FEED_COLUMNS = ("_change_type", "_commit_version", "_commit_timestamp")
+_ACCEPT = "run `hitparade stream --once --accept-gap`"
+
+
+class SourceTable:
+    def __init__(self, place: Folder, deployment: Deployment) -> None:
+        self._place = place
+        self._deployment = deployment
+        self._log_source = f"delta:{place}"
+        self._key = ""
+        """The offset goes by the table's id, so that a table which is moved is not read again."""
+        self._next_version = 0
+        self._passes_over_gaps = False
+        self._shape: tuple[str, bool] | None = None
+
+    def resume(self, log: EventLog, accept_gap: bool, starts: Mapping[str, int] | None) -> Resumption:
+        table = self._open()
+        require_fields(StructType.fromJson(_schema_of(table)), self._deployment, str(self._place))
+        head = log.head()
+        self._key = f"delta:{table.metadata().id}"
+        self._shape = self._shape_of(table)
+        self._next_version = head.offsets.get(self._key, 0)
+        self._passes_over_gaps = accept_gap
+        recorded = None
+        if gap := self._gap(table, log):
+            if not accept_gap:
+                raise HitparadeError(f"{gap[0]}. To carry on with what it holds, {_ACCEPT}.")
+            warn(f"carrying on past a gap: {gap[0]}")
+            self._next_version = gap[1]
+            recorded = log.set_offsets({**head.offsets, self._key: gap[1]}, head.topic_ids)
+        start = Head(offsets={self._key: self._next_version}, topic_ids={self._log_source: self._key})
+        return Resumption(start, recorded)
+
+    def messages(self, spark: SparkSession) -> DataFrame:
+        assert self._shape
+        _, reads_feed = self._shape
+        # Without this, Delta refuses to start from a version that is still to come.
+        spark.conf.set("spark.databricks.delta.changeDataFeed.timestampOutOfRange.enabled", "true")
+        spark.conf.set("spark.sql.files.ignoreMissingFiles", self._passes_over_gaps)
+        options: dict[str, Any] = {"maxFilesPerTrigger": 2**31 - 1}
+        if self._next_version:
+            options["startingVersion"] = self._next_version
+        if reads_feed:
+            options["readChangeFeed"] = True
+        else:
+            options["skipChangeCommits" if self._passes_over_gaps else "ignoreDeletes"] = True
+        rows = spark.readStream.format("delta").options(**options).load(spark_url(self._place))
+        own = StructType([each for each in rows.schema if not (reads_feed and each.name in _FEED_COLUMNS)])
+        value = as_message(own)
+        order = F.lit(0)
+        change = F.col("_change_type")
+        if reads_feed and self._deployment.duplicates == "latest":
+            is_delete = change == "delete"
+            rows = rows.where(change != "update_preimage")
+            value = as_message(own, F.when(is_delete, True).alias(DELETE_SOURCES[DELETED].source))
+            # An overwrite deletes rows and inserts them again in one commit.
+            order = 2 * F.col("_commit_version") + (~is_delete).cast("long")
+        elif reads_feed:
+            rows = rows.where(change == "insert")
+        return rows.select(
+            value.alias("_value"),
+            F.lit(None).cast("binary").alias("_key"),
+            F.lit(self._log_source).alias("log_source"),
+            order.cast("long").alias("_order"),
+        )
+
+    def ends(self, written: Any) -> dict[str, int]:
+        if written["isStartingVersion"] or written["index"] >= 0:
+            raise HitparadeError(f"Spark has ended a micro-batch inside a commit of {self._place}: {written}")
+        return {f"delta:{written['reservoirId']}": written["reservoirVersion"]}
+
+    def read_otherwise(
+        self, spark: SparkSession, error: Exception, starts: Mapping[str, int], ends: Mapping[str, int]
+    ) -> DataFrame | None:
+        return None
+
+    def require_same(self, log: EventLog) -> None:
+        """Spark itself ends a query whose table is replaced."""
+
+    def explain(self, log: EventLog, error: Exception | None) -> Exception | None:
+        table = self._open()
+        if error is None or (self._shape_of(table), f"delta:{table.metadata().id}") != (
+            self._shape,
+            self._key,
+        ):
+            return None
+        if "DELTA_SOURCE_TABLE_IGNORE_CHANGES" in str(error):
+            return InputError(
+                f"A commit to {self._place} has rewritten rows, so the new ones cannot be told from the old. "
+                "Give the rows an `event_id` or `unique` fields, and set the table's property "
+                f"delta.enableChangeDataFeed. Or to pass over all that such commits brought, {_ACCEPT}."
+            )
+        return UnavailableError(f"Reading from {self._place} stopped: {root_cause(error)}. Run it again.")
+
+    def close(self) -> None:
+        """It holds no connection."""
+
+    def _open(self) -> DeltaTable:
+        if not has_table(self._place):
+            raise InputError(f"source.table: there is no Delta table at {self._place}")
+        try:
+            return DeltaTable(str(self._place), storage_options=storage_options(self._place))
+        except DeltaError as error:
+            raise InputError(f"source.table: cannot read {self._place}: {str(error)[:300]}") from None
+
+    def _shape_of(self, table: DeltaTable) -> tuple[str, bool]:
+        """Returns its schema, and whether to read its change feed.
+
+        The feed gives the rows of an overwrite again, so it is safe only for rows with ids.
+        """
+        fields = fields_in(StructType.fromJson(_schema_of(table)), self._deployment)
+        unique = set(self._deployment.unique)
+        has_ids = "event_id" in fields or bool(unique and unique <= fields)
+        has_feed = table.metadata().configuration.get("delta.enableChangeDataFeed", "").lower() == "true"
+        return table.schema().to_json(), has_ids and has_feed
+
+    def _gap(self, table: DeltaTable, log: EventLog) -> tuple[str, int] | None:
+        """Says why the table does not continue where the log ends, and at which version it can go on."""
+        head = log.head()
+        wanted = self._next_version
+        if self._key not in head.offsets:
+            sql = f"SELECT 1 FROM events WHERE log_source = {sql_text(self._log_source)} LIMIT 1"
+            if self._log_source in head.topic_ids or log.lake.query("events", sql):
+                return f"{self._place} was made again, so it would be read whole", 0
+        elif wanted > table.version() + 1:
+            return f"{self._place} ends at version {table.version()}, before those read", table.version() + 1
+        elif unread := wanted and table.version() + 1 - wanted:
+            first = min(commit["version"] for commit in table.history(unread))
+            if first > wanted:
+                return f"versions {wanted} to {first - 1} of {self._place} expired unread", first
+        return None
+
+
+def _schema_of(table: DeltaTable) -> dict[str, Any]:
+    return dict(json.loads(table.schema().to_json()))
