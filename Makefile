@@ -11,7 +11,7 @@ FAULTS := tests/e2e/test_faults.py
 CLUSTER := tests/e2e/test_cluster.py
 
 .DEFAULT_GOAL := help
-.PHONY: help install demo airflow test lint format test-slow test-release test-airflow test-faults test-cluster bench bench-store bench-scaling bench-rank bench-files bench-http bench-presets bench-lookups lock clean
+.PHONY: help install demo airflow test lint format test-slow test-release test-airflow test-faults test-cluster test-lowest bench bench-store bench-scaling bench-rank bench-files bench-http bench-presets bench-lookups lock clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' Makefile
@@ -51,8 +51,15 @@ test-faults: install $(EXTRAS) ## Run 50 random faults against real processes un
 	@# In a namespace of its own, where it may mount a small disk to fill.
 	FAULT_SEED=$(SEED) unshare --map-root-user --mount $(BIN)/pytest --capture=no $(FAULTS) $(ARGS)
 
-test-cluster: install $(EXTRAS) ## Run the built wheel on a Spark cluster, with a Redis Cluster and the lake on S3
-	$(BIN)/pytest --capture=no $(CLUSTER) $(ARGS)
+test-cluster: install $(EXTRAS) ## Run the built wheel on machines that share no folder, and lose some of them
+	PYTHONPATH=tests $(BIN)/python $(CLUSTER)
+	unshare --map-root-user --net --mount $(BIN)/pytest --capture=no $(CLUSTER) $(ARGS)
+
+test-lowest: install ## Run the tests of `make test` on the lowest versions that pyproject.toml allows
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
+	$(BIN)/uv pip install --quiet --compile-bytecode --python build/lowest/bin/python --resolution lowest-direct \
+		--editable '.[confluent,dev,notebooks,service]'
+	build/lowest/bin/pytest --numprocesses 2 --dist worksteal -m "not slow and not release" --ignore tests/dags $(ARGS)
 
 bench: install $(EXTRAS) build/flink/installed build/clickhouse/installed ## Measure beside Flink, ClickHouse and DuckDB, in several hours; SCALE=0.1 is a tenth
 	$(BIN)/python -m benchmarks.run --scale $(SCALE) $(ARGS)

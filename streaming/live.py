@@ -128,10 +128,8 @@ class LiveBoards:
         engine.follow(boundary, revision)
 
     def state_size(self) -> StateSize:
-        engine = self._engine
-        return (
-            StateSize(engine.keys, sum(engine.shards.call_all("held_bytes"))) if engine else StateSize(0, 0)
-        )
+        sizes = self._engine.shards.call_all("size") if self._engine else []
+        return StateSize(sum(keys for keys, _ in sizes), sum(held for _, held in sizes))
 
     def take_conflicts(self) -> int:
         """Returns how many events since the last call have the id of an event on another item."""

@@ -131,8 +131,10 @@ class Shard:
 
     # The driver calls these methods.
 
-    def held_bytes(self) -> int:
-        return held_bytes()
+    def size(self) -> tuple[int, int]:
+        """Returns the number of its totals, and the bytes of its process."""
+        with self._lock:
+            return sum(len(store) for store, _ in self._stores.open_ones()), held_bytes()
 
     def open_feed(self, token: str) -> None:
         with self._feed_lock:

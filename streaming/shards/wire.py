@@ -26,8 +26,8 @@ ShardAddress: TypeAlias = tuple[str, int]
 
 _BUFFER = 1 << 16
 _CONNECT_S = 30
-# A machine that vanishes sends no goodbye. These give up on it after a minute.
-_KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
+# A machine that vanishes sends no goodbye. These give up on it after 90 seconds, also with data in flight.
+_KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 6, "TCP_USER_TIMEOUT": 90_000}
 
 
 class ShardLostError(HitparadeError):

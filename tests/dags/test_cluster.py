@@ -13,7 +13,7 @@ pytestmark = pytest.mark.release
 @pytest.fixture
 def master(tmp_path, monkeypatch):
     monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-    with spark_cluster(tmp_path, workers=1, cores=2) as (url, _):
+    with spark_cluster(tmp_path, cores=2) as (url, _):
         yield url
 
 

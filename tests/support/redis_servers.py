@@ -28,6 +28,8 @@ class RedisServer:
         self.folder = folder / f"redis-{self.port}"
         self.folder.mkdir()
         self.settings = [f"bind {host}", 'save ""', "repl-diskless-sync-delay 0", *settings]
+        if host != "127.0.0.1":  # It is on a test's private network.
+            self.settings.append("protected-mode no")
         if certificates:
             self.url = f"rediss://:{PASSWORD}@127.0.0.1:{self.port}?ssl_ca_certs={certificates}/ca.pem"
             self.settings += [

@@ -1,4 +1,4 @@
-"""A standalone Spark cluster on loopback."""
+"""A standalone Spark cluster, on loopback or on the machines of a private network."""
 
 import os
 import re
@@ -35,41 +35,53 @@ def spark_environment():
 
 
 @contextmanager
-def spark_cluster(folder, workers, cores, apart=False):
-    """Yields the master's URL, and a function that gives the running executors.
-
-    A worker that is `apart` has an empty `folder` and shared memory of its own.
-    """
+def spark_cluster(folder, cores, host="127.0.0.1", machines=(None,)):
+    """Yields the master's URL, and the process of the worker on each machine. None is this one."""
     with ExitStack() as cleanup:
         started = []
 
-        def start(role, ready, *words):
+        def start(role, machine, ready, *words):
             log = folder / f"{role}-{len(started)}.log"
             command = [SPARK_HOME / "bin" / "spark-class", f"org.apache.spark.deploy.{role.lower()}.{role}"]
-            command += ["--host", "127.0.0.1", "--port", "0", "--webui-port", "0", *words]
-            if apart and role == "Worker":
-                hide = 'mount -t tmpfs own "$0" && mount -t tmpfs own /dev/shm && TMPDIR="$0" exec "$@"'
-                command = ["unshare", "--map-root-user", "--mount", "sh", "-c", hide, folder, *command]
+            command += [
+                "--host",
+                machine.address if machine else host,
+                "--port",
+                "0",
+                "--webui-port",
+                "0",
+                *words,
+            ]
             output = {"stdout": cleanup.enter_context(log.open("w")), "stderr": subprocess.STDOUT}
-            started.append(
-                process := cleanup.enter_context(supervisor.start(command, env=spark_environment(), **output))
+            process = supervisor.start(
+                machine.command(*command) if machine else command, env=spark_environment(), **output
             )
+            started.append(cleanup.enter_context(process))
             wait_for(lambda: process.poll() is not None or re.search(ready, log.read_text()), role)
             assert process.poll() is None, log.read_text()
             return log.read_text()
 
-        def executors():
-            below = (
-                each for worker in started for each in psutil.Process(worker.pid).children(recursive=True)
-            )
-            return [each for each in below if "--executor-id" in _command(each)]
-
-        url = re.search(r"spark://127.0.0.1:\d+", start("Master", "elected leader"))[0]
-        for _ in range(workers):
+        url = re.search(rf"spark://{host}:\d+", start("Master", None, "elected leader"))[0]
+        for machine in machines:
             start(
-                "Worker", "Successfully registered", "--cores", str(cores), "--work-dir", folder / "work", url
+                "Worker",
+                machine,
+                "Successfully registered",
+                "--cores",
+                str(cores),
+                "--work-dir",
+                folder / "work",
+                url,
             )
-        yield url, executors
+        yield url, started[1:]
+
+
+def executors_of(worker):
+    return [
+        each
+        for each in psutil.Process(worker.pid).children(recursive=True)
+        if "--executor-id" in _command(each)
+    ]
 
 
 def _command(process):

@@ -31,8 +31,8 @@ def record_landed(lake: Lake, files: Mapping[str, Landed]) -> None:
     """The caller holds the `load` lock."""
     known = read_landed(lake)
     if rows := [{"place": place, **x._asdict()} for place, x in files.items() if known.get(place) != x]:
-        replaced = [row["place"] for row in rows if row["place"] in known]
-        lake.add_rows("landed", rows, sql_among("place", replaced) if replaced else None)
+        places = {row["place"] for row in rows}
+        lake.add_rows("landed", rows, None if places.isdisjoint(known) else sql_among("place", places))
 
 
 def forget_landed(lake: Lake, places: Collection[str]) -> None:

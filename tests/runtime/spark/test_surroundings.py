@@ -5,7 +5,6 @@ import subprocess
 import sys
 
 import pytest
-from pyspark.sql.connect.session import SparkSession as RemoteSession
 
 from hitparade import InputError
 from hitparade.runtime.spark.versions import require_usable_session
@@ -59,7 +58,12 @@ def test_another_pyspark_is_refused_by_name(offline, monkeypatch, package, messa
 
 
 def test_spark_connect_is_refused_by_name(offline, monkeypatch):
-    with pytest.raises(InputError, match="cannot run on Spark Connect"):
-        require_usable_session(object.__new__(RemoteSession))
     monkeypatch.setenv("SPARK_REMOTE", "local")
     assert "Spark Connect" in offline.attempt("rank", offline.file([sale(1, "a", 1)])).err
+
+
+def test_a_cluster_of_another_version_is_refused_by_name(spark, monkeypatch):
+    require_usable_session(spark)
+    monkeypatch.setattr("hitparade.runtime.spark.versions.SERIES", "4.0")
+    with pytest.raises(InputError, match=f"This Spark is version {spark.version}"):
+        require_usable_session(spark)
