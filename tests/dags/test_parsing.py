@@ -14,6 +14,7 @@ FILES = {
     "a {{ tuned }} one.yaml": """name: tuned
 timezone: Asia/Kolkata
 airflow: {owner: charts, start: 2025-01-01T09:00, catchup: true, nightly_at: "02:15", retries: 5,
+  pool: spark, queue: big, connections: {redis: charts},
   retry_delay: 30s, timeouts: {hourly: 20m}, on_failure: "pprint:pprint", spark_submit: {master: yarn}}""",
     "b.yml": "name: tuned",
     "typo.yaml": "name: typo\nairflow: {retrys: 1}",
@@ -100,3 +101,13 @@ def test_the_deployment_sets_the_policy_of_its_tasks(parsed):
 def test_a_bad_deployment_shows_as_an_import_error(parsed, problem):
     assert list(parsed["errors"]) == ["deployment_errors.py"]
     assert problem in parsed["errors"]["deployment_errors.py"]
+
+
+def test_all_tasks_go_to_the_queue_and_only_those_with_spark_take_from_the_pool(parsed):
+    tasks = {
+        name: task
+        for kind in KINDS
+        for name, task in parsed["dags"][f"hitparade_tuned_{kind}"]["tasks"].items()
+    }
+    assert {task["queue"] for task in tasks.values()} == {"big"}
+    assert {name for name, task in tasks.items() if task["pool"] != "spark"} == {"check"}

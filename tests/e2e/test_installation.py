@@ -6,25 +6,18 @@ import subprocess
 import sys
 import tomllib
 import zipfile
-from pathlib import Path
+from itertools import chain
 
 import pytest
 
 from support.dag_folder import parse_dags
+from support.environments import ROOT, UV, environment_with, run
 from support.service import serving
 from support.site import NOON, sale
 
 pytestmark = pytest.mark.release
 
-ROOT = Path(__file__).parents[2]
-UV = Path(sys.executable).with_name("uv")
 TOP_FOLDERS = ("batch", "conf", "dags", "jobs", "schemas", "streaming")
-
-
-def run(*command, cwd):
-    result = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stderr[-2000:]
-    return result.stdout
 
 
 @pytest.fixture(scope="module")
@@ -76,15 +69,8 @@ def test_rank_and_the_demo_work_when_installed(origin, wheel, tmp_path):
 
 
 def test_the_service_installs_and_runs_without_spark(site, tmp_path):
-    whole, light = (
-        tomllib.loads((ROOT / f / "pyproject.toml").read_text()) for f in (".", "packaging/service")
-    )
-    pins = {*whole["project"]["dependencies"], *whole["project"]["optional-dependencies"]["service"]}
-    assert set(light["project"]["dependencies"]) - pins == {"tzdata==2026.6"}
-    run(UV, "venv", "--python", sys.executable, "env", cwd=tmp_path)
-    python = tmp_path / "env" / "bin" / "python"
-    run(UV, "pip", "install", "--python", python, ROOT / "packaging" / "service", cwd=tmp_path)
-    assert "spark" not in run(UV, "pip", "list", "--python", python, cwd=tmp_path)
+    python, installed = environment_with(tmp_path / "env", ROOT / "packaging" / "service")
+    assert not [name for name in installed if "spark" in name]
     site.load([sale(1, "a", 1)])
     site.hourly(NOON)
     with serving(site, "--open", python=python) as http:
@@ -94,3 +80,31 @@ def test_the_service_installs_and_runs_without_spark(site, tmp_path):
         assert {http.get(path).status_code for path in ("/", "/docs", "/metrics")} == {200}
     refusal = subprocess.run([python, "-m", "hitparade", "rank", "x"], capture_output=True, text=True)
     assert "this command needs Spark" in refusal.stderr
+
+
+@pytest.mark.parametrize("package", ["service", "client"])
+def test_the_light_packages_allow_the_same_versions(package):
+    def needs(folder):
+        project = tomllib.loads((ROOT / folder / "pyproject.toml").read_text())["project"]
+        return {*project["dependencies"], *chain(*project["optional-dependencies"].values())}
+
+    assert needs(f"packaging/{package}") - needs(".") <= {"tzdata>=2025.2"}
+
+
+def test_the_client_installs_with_little_more_than_redis(site, tmp_path, monkeypatch):
+    python, installed = environment_with(tmp_path / "env", ROOT / "packaging" / "client")
+    assert installed == {"hitparade-client", "redis", "hiredis", "cachetools"}
+    site.load([sale(1, "a", 1)])
+    site.hourly(NOON)
+    code = f"""
+from hitparade.client import Client, UnavailableError
+with Client({site.name!r}) as client:
+    print(client.top("sales", "all").top[0].item_id, client.ranks("a")[0].rank)
+    try:
+        client.counter("a")
+    except UnavailableError as error:
+        print(error)
+"""
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    read, refusal = run(python, "-c", code, cwd=tmp_path).splitlines()
+    assert (read, "install hitparade-service" in refusal) == ("a 1", True)

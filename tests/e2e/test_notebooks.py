@@ -32,6 +32,8 @@ def store(spark, stack, tmp_path_factory):
     site = Site("appstore", tmp_path_factory.mktemp("notebooks"), stack, preset)
     with in_home(spark, stack):
         for as_of, events in zip(HOURS, ARRIVED, strict=True):
+            # The first snapshot is from before the charts had the dimension `category`.
+            site.define(preset.replace("[country, category]", "[country]") if as_of == NOON else preset)
             site.load(events)
             if as_of != NOON:
                 site.stream(as_of)
@@ -61,19 +63,18 @@ def execute(name, result, plots):
 
 
 def test_chart_history(store):
-    leaders, movers = execute("chart_history", "(list(leaders.index), movers['places'].to_dict())", plots=2)
+    result = "(list(leaders.index), len(ranks), moved['change'].to_dict())"
+    leaders, snapshots, moves = execute("chart_history", result, plots=2)
     before, now = (
         {
             entry["item_id"]: entry["rank"]
             for entry in answer(store, "top", "free", "daily", "--at", iso(t))["top"]
         }
-        for t in (HOURS[0], HOURS[-1])
+        for t in HOURS[-2:]
     )
-    assert leaders == list(now)[:10]
-    assert max(movers, key=movers.get) == leaders[0] == "rocket"
-    del movers["rocket"]
-    assert len(movers) > 3
-    assert movers == {item: before[item] - now[item] for item in movers}
+    assert (leaders, leaders[0], snapshots) == (list(now)[:10], "rocket", 3)
+    assert len(moves) > 3
+    assert moves == {item: before[item] - now[item] for item in moves}
 
 
 def test_live_against_exact(store):

@@ -73,6 +73,8 @@ def _describe(dag):
         "params": dag.params.dump(),
         "tasks": {
             task.task_id: {
+                "pool": task.pool,
+                "queue": task.queue,
                 "owner": task.owner,
                 "retries": task.retries,
                 "retry_delay": task.retry_delay.total_seconds(),
