@@ -30,7 +30,9 @@ def _redis(connection: Any) -> dict[str, str | None]:
     # The host may be all of a URL but its password, for a Cluster or Sentinels.
     scheme, _, address = (connection.host or "").rpartition("://")
     if not scheme:
-        options = {name: extra[name] for name in _TLS_OPTIONS if has_tls and extra.get(name)}
+        options = {
+            name: extra[name] for name in _TLS_OPTIONS if has_tls and extra.get(name) not in (None, "")
+        }
         address += f":{connection.port or 6379}/{extra.get('db') or 0}?{urlencode(options)}".rstrip("?")
     url = f"{scheme or ('rediss' if has_tls else 'redis')}://{login}{address}"
     return {"HITPARADE_REDIS_URL": url, "HITPARADE_REDIS_URL_FILE": None}

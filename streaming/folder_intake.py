@@ -15,6 +15,7 @@ from hitparade.ingest.landing import Landing
 from hitparade.lake.tables import Lake
 from hitparade.streaming.appender import Append
 from hitparade.streaming.intake_plan import Tap
+from hitparade.streaming.tidying import Tidier
 
 _SHORTEST_REST_S = 2  # Each look lists the whole folder.
 
@@ -31,6 +32,7 @@ class FolderIntake:
         self._landing = Landing(spark, lake, source)
         self._rest_s = max(lake.deployment.stream.tick / SECOND, _SHORTEST_REST_S)
         self._outcomes: SimpleQueue[Append | Exception] = SimpleQueue()
+        self._tidier = Tidier(spark, lake)
         self._stopping = Event()
         self._thread = Thread(target=self._keep_looking, name="landing", daemon=True)
 
@@ -47,6 +49,7 @@ class FolderIntake:
         """A load has no tap: the tick reads its events from the log."""
 
     def take(self, timeout_s: float) -> list[Append]:
+        self._tidier.follow_appends()
         appends: list[Append] = []
         with suppress(Empty):
             while outcome := self._outcomes.get(timeout=0 if appends else timeout_s):
@@ -60,6 +63,7 @@ class FolderIntake:
         self._stopping.set()
         if self._thread.is_alive():
             self._thread.join()
+        self._tidier.stop()
 
     def _keep_looking(self) -> None:
         try:

@@ -176,8 +176,10 @@ class Intake:
         """Restarts an outdated query, or raises its failure. Returns False if the query has finished."""
         if (run := self._run) is None or run.query is None:
             return False
-        is_outdated = self._is_outdated(run.appender.plan) and not self.is_appending
-        if run.failure is None and not is_outdated and run.query.isActive:
+        is_active = run.query.isActive  # This comes first, since its last append may outdate it.
+        is_outdated = self._is_outdated(run.appender.plan) or self._upstream.is_outdated(self._log)
+        is_outdated &= not self.is_appending
+        if run.failure is None and not is_outdated and is_active:
             return True
         error = run.failure or run.query.exception()
         if error is None and not is_outdated:

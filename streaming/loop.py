@@ -64,7 +64,7 @@ def run_ticks(
     broker = None if deployment.source else Broker(home.kafka, deployment.kafka)
     with (
         lake.lock("stream", "Another stream", wait=not once),
-        showing_position(lake, broker, on_lag) if broker else nullcontext(),
+        showing_position(lake, broker, on_lag),
         closing(LiveBoards(spark, lake, only_once=once)) as live,
     ):
         intake = _intake_of(spark, lake, broker)

@@ -34,7 +34,7 @@ class StreamMetrics:
         self._events = self._plain(Counter, "events", "Events appended to the log")
         self._keys = self._plain(Gauge, "state_keys", "Item totals in memory")
         self._bytes = self._plain(Gauge, "state_bytes", "Memory of all shards")
-        self._lag_messages = self._plain(Gauge, "lag_messages", "Messages that are not in the log yet")
+        self._lag_messages = self._plain(Gauge, "lag_messages", "Messages, commits or files that are unread")
         self._lag_seconds = self._plain(Gauge, "lag_seconds", "The age of the first of those")
         self._rejects = self._metric(Counter, "rejects", "Messages and rows quarantined", "reason")
         conflicts = self._metric(Counter, "conflicts", "Events that do not count for a conflict", "reason")

@@ -5,6 +5,7 @@ two commits, and has no limit on its size.
 """
 
 import json
+from bisect import bisect_left
 from collections.abc import Mapping
 from typing import Any
 
@@ -39,6 +40,8 @@ class SourceTable:
         self._next_version = 0
         self._passes_over_gaps = False
         self._shape: tuple[str, bool] | None = None
+        self._feed_begins: int | None = None
+        """This is set while there are unread versions from before the table had its change feed."""
 
     def resume(self, log: EventLog, accept_gap: bool, starts: Mapping[str, int] | None) -> Resumption:
         table = self._open()
@@ -55,12 +58,13 @@ class SourceTable:
             warn(f"carrying on past a gap: {gap[0]}")
             self._next_version = gap[1]
             recorded = log.set_offsets({**head.offsets, self._key: gap[1]}, head.topic_ids)
+        self._feed_begins = self._first_with_feed(table) if self._shape[1] else None
         start = Head(offsets={self._key: self._next_version}, topic_ids={self._log_source: self._key})
         return Resumption(start, recorded)
 
     def messages(self, spark: SparkSession) -> DataFrame:
         assert self._shape
-        _, reads_feed = self._shape
+        reads_feed = self._shape[1] and not self._feed_begins
         # Without this, Delta refuses to start from a version that is still to come.
         spark.conf.set("spark.databricks.delta.changeDataFeed.timestampOutOfRange.enabled", "true")
         spark.conf.set("spark.sql.files.ignoreMissingFiles", self._passes_over_gaps)
@@ -69,6 +73,8 @@ class SourceTable:
             options["startingVersion"] = self._next_version
         if reads_feed:
             options["readChangeFeed"] = True
+        elif self._feed_begins:  # The rows have ids, so those that come again count once.
+            options["ignoreChanges"] = True
         else:
             options["skipChangeCommits" if self._passes_over_gaps else "ignoreDeletes"] = True
         rows = spark.readStream.format("delta").options(**options).load(spark_url(self._place))
@@ -94,7 +100,12 @@ class SourceTable:
     def ends(self, written: Any) -> dict[str, int]:
         if written["isStartingVersion"] or written["index"] >= 0:
             raise HitparadeError(f"Spark has ended a micro-batch inside a commit of {self._place}: {written}")
-        return {f"delta:{written['reservoirId']}": written["reservoirVersion"]}
+        end = written["reservoirVersion"]
+        # What the feed has is read again from there, with its deletes and in its order.
+        return {f"delta:{written['reservoirId']}": min(end, self._feed_begins or end)}
+
+    def is_outdated(self, log: EventLog) -> bool:
+        return self._feed_begins is not None and log.head().offsets[self._key] >= self._feed_begins
 
     def read_otherwise(
         self, spark: SparkSession, error: Exception, starts: Mapping[str, int], ends: Mapping[str, int]
@@ -122,11 +133,11 @@ class SourceTable:
     def close(self) -> None:
         """It holds no connection."""
 
-    def _open(self) -> DeltaTable:
+    def _open(self, version: int | None = None) -> DeltaTable:
         if not has_table(self._place):
             raise InputError(f"source.table: there is no Delta table at {self._place}")
         try:
-            return DeltaTable(str(self._place), storage_options=storage_options(self._place))
+            return DeltaTable(str(self._place), version, storage_options(self._place))
         except DeltaError as error:
             raise InputError(f"source.table: cannot read {self._place}: {str(error)[:300]}") from None
 
@@ -138,8 +149,19 @@ class SourceTable:
         fields = fields_in(StructType.fromJson(_schema_of(table)), self._deployment)
         unique = set(self._deployment.unique)
         has_ids = "event_id" in fields or bool(unique and unique <= fields)
-        has_feed = table.metadata().configuration.get("delta.enableChangeDataFeed", "").lower() == "true"
-        return table.schema().to_json(), has_ids and has_feed
+        if has_ids and self._deployment.duplicates == "latest" and not _has_feed(table):
+            raise InputError(
+                f"Under `duplicates: latest`, {self._place} needs its property delta.enableChangeDataFeed, "
+                "since only that gives its deletes and the order of its changes."
+            )
+        return table.schema().to_json(), has_ids and _has_feed(table)
+
+    def _first_with_feed(self, table: DeltaTable) -> int | None:
+        """Returns the version that began the feed, or None if the feed has all that is unread."""
+        unread = range(self._next_version, table.version() + 1)
+        if not (self._next_version and unread) or _has_feed(self._open(unread[0])):
+            return None
+        return unread[bisect_left(unread, True, key=lambda version: _has_feed(self._open(version)))]
 
     def _gap(self, table: DeltaTable, log: EventLog) -> tuple[str, int] | None:
         """Says why the table does not continue where the log ends, and at which version it can go on."""
@@ -156,6 +178,10 @@ class SourceTable:
             if first > wanted:
                 return f"versions {wanted} to {first - 1} of {self._place} expired unread", first
         return None
+
+
+def _has_feed(table: DeltaTable) -> bool:
+    return table.metadata().configuration.get("delta.enableChangeDataFeed", "").lower() == "true"
 
 
 def _schema_of(table: DeltaTable) -> dict[str, Any]:

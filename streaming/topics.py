@@ -48,6 +48,9 @@ class Topics:
             f"kafka:{topic}:{number}": end for topic, ends in written.items() for number, end in ends.items()
         }
 
+    def is_outdated(self, log: EventLog) -> bool:
+        return False
+
     def read_otherwise(
         self, spark: SparkSession, error: Exception, starts: Mapping[str, int], ends: Mapping[str, int]
     ) -> DataFrame | None:

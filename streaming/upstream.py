@@ -28,6 +28,9 @@ class Upstream(Protocol):
     def ends(self, written: Any) -> dict[str, int]:
         """Reads where a micro-batch ends from the JSON that Spark has written down for it."""
 
+    def is_outdated(self, log: EventLog) -> bool:
+        """Says whether the query has read all that it can, so that another must go on."""
+
     def read_otherwise(
         self, spark: SparkSession, error: Exception, starts: Mapping[str, int], ends: Mapping[str, int]
     ) -> DataFrame | None:

@@ -14,10 +14,10 @@ groups:
 
       - alert: HitparadeLiveBoardsStale
         expr: >-
-          (time() - hitparade_stream_published_timestamp_seconds > hitparade_stream_fresh_for_seconds)
-          and hitparade_stream_started_timestamp_seconds > 0
-          and time() - hitparade_stream_started_timestamp_seconds > 600
-        for: 2m
+          time() - max by (deployment) (max_over_time(hitparade_stream_published_timestamp_seconds[1d]))
+          > max by (deployment) (max_over_time(hitparade_stream_fresh_for_seconds[1d]))
+          and max by (deployment) (max_over_time(hitparade_stream_started_timestamp_seconds[5m])) > 0
+        for: 10m
         labels: {severity: critical}
         annotations:
           summary: "The stream of {{ $labels.deployment }} publishes no boards"
@@ -28,7 +28,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "The stream of {{ $labels.deployment }} is behind Kafka"
+          summary: "The stream of {{ $labels.deployment }} is behind its source"
           runbook_url: runbooks.md#hitparadestreamlagging
 
       - alert: HitparadeTicksSlow
@@ -85,7 +85,7 @@ groups:
 
       - alert: HitparadeAuditMissing
         expr: >-
-          time() - max by (deployment) (hitparade_batch_finished_timestamp_seconds{run=~"nightly|audit"}) > 30 * 3600
+          time() - max by (deployment) (hitparade_batch_audited_timestamp_seconds) > 30 * 3600
         for: 5m
         labels: {severity: warning}
         annotations:

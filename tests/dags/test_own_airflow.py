@@ -18,6 +18,8 @@ pytestmark = pytest.mark.release
 @pytest.mark.parametrize("version", ["3.0.6", "3.1.8"])
 def test_hourly_charts_come_from_a_folder_with_no_kafka_and_no_stream(site, tmp_path, version):
     packages = [f"apache-airflow=={version}", "apache-airflow-providers-apache-spark"]
+    if version.startswith("3.0"):
+        packages.append("fastapi==0.116.1")  # Its own API refuses every task under a later one.
     python, installed = environment_with(
         tmp_path / "env", *packages, f"{ROOT / 'packaging' / 'client'}[dags]"
     )

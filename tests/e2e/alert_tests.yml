@@ -46,7 +46,19 @@ tests:
         eval_time: 17m
         exp_samples: []
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
-        eval_time: 21m
+        eval_time: 29m
+        exp_samples:
+          - {labels: '{alertname="HitparadeLiveBoardsStale"}', value: 1}
+
+  - name: the stream dies soon after each start
+    interval: 1m
+    input_series:
+      - {series: 'hitparade_stream_started_timestamp_seconds{deployment="shop"}', values: 1x2 stale 4x2 stale 8x2 stale 12x2 stale}
+      - {series: 'hitparade_stream_published_timestamp_seconds{deployment="shop"}', values: 0x2 stale 0x2 stale 0x2 stale 0x2 stale}
+      - {series: 'hitparade_stream_fresh_for_seconds{deployment="shop"}', values: 120x2 stale}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 15m
         exp_samples:
           - {labels: '{alertname="HitparadeLiveBoardsStale"}', value: 1}
 
@@ -113,7 +125,7 @@ tests:
     input_series:
       - {series: 'hitparade_batch_as_of_timestamp_seconds{deployment="shop", run="hourly"}', values: 0x1900}
       - {series: 'hitparade_batch_fresh_for_seconds{deployment="shop", run="hourly"}', values: 5400x1900}
-      - {series: 'hitparade_batch_finished_timestamp_seconds{deployment="shop", run="audit"}', values: 0x1900}
+      - {series: 'hitparade_batch_audited_timestamp_seconds{deployment="shop", run="hourly"}', values: 0x1900}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 2h

@@ -7,6 +7,7 @@ import pytest
 
 from hitparade import InputError
 from hitparade.config.loader import parse_deployment
+from hitparade.health.source_lag import source_lag
 from hitparade.ingest import landing
 from hitparade.ingest.landing import Landing
 from hitparade.runtime.spark.session import use_deployment
@@ -53,7 +54,7 @@ def test_each_row_counts_once_and_a_bad_file_holds_up_no_other(site, folder, spa
     (folder / "copy.csv").write_text((folder / "one.csv").read_text())
     with (folder / "one.csv").open("a") as grown:
         grown.write(row("a", 1, 80))
-    assert take(site, spark) == 2
+    assert (source_lag(site.lake).messages, take(site, spark), source_lag(site.lake).messages) == (3, 2, 0)
     assert (refusals(site), len(site.rows("events"))) == ([], 4)
     monkeypatch.setattr(landing, "stage", lambda *_: pytest.fail("a file is read again"))
     assert take(site, spark) == 0

@@ -92,7 +92,7 @@ def test_a_takeover_stops_a_commit_that_had_passed_its_check(lake, monkeypatch):
         paused = lake.lock("moderation")
         paused.__enter__()
     checked = lake.writable("moderation")
-    successor = Lease(lake.folder / "locks" / "moderation.lock", lambda: lake._fence("moderation"))
+    successor = lake._locks._lock("moderation")
     wait_for(successor.try_to_take, "the term to end")
     with pytest.raises(CommitFailedError):
         write_deltalake(checked, pa.schema(checked.schema().to_arrow()).empty_table(), mode="append")

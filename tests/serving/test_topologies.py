@@ -15,7 +15,7 @@ from hitparade.client import AsyncClient, Client, UnavailableError
 from hitparade.runtime.downloads.programs import from_conda_forge, redis_server
 from hitparade.serving.urls import read_sentinels, server_urls, without_password
 from support.boards import LONG_BOARDS, put_boards
-from support.redis_servers import RedisServer, is_replicating, node_id, own_redis, redis_cluster
+from support.redis_servers import RedisServer, free_port, is_replicating, node_id, own_redis, redis_cluster
 from support.service import serving
 from support.site import NOON, sale, wait_for
 
@@ -54,10 +54,17 @@ def test_urls_list_several_addresses_and_name_sentinels():
         tls | {"username": None, "password": "two"},
         tls | {"username": "u", "password": "one", "db": 2},
     )
-    assert not {"one", "two"} & set(without_password(url).replace("=", ":").replace("@", ":").split(":"))
     for wrong in ("redis+sentinel://a:1", "redis://a:1,b:x", "a:1"):
         with pytest.raises(InputError, match="not a URL such as"):
             Client("shop", wrong)
+
+
+def test_no_message_shows_a_password():
+    assert without_password("default:s3cret@h:1") == "default:***@h:1"
+    url = f"redis+sentinel://:s3cret@127.0.0.1:{free_port()}/charts?sentinel_password=s3cret@s3cret"
+    with pytest.raises(UnavailableError, match="no Sentinel names a primary") as refusal:
+        Client("shop", url).charts()
+    assert "s3cret" not in str(refusal.value)
 
 
 @pytest.mark.slow

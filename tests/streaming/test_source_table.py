@@ -9,6 +9,8 @@ import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
+from hitparade.health.lag import Lag
+from hitparade.health.source_lag import source_lag
 from hitparade.runtime.spark.session import use_deployment
 from hitparade.streaming.loop import run_ticks, take_new_rows
 from support.service import serving
@@ -46,6 +48,7 @@ def test_hourly_runs_take_each_row_once_with_no_kafka(site, orders, spark, monke
     add(orders, ("b", 7.0))
     DeltaTable(orders).optimize.compact()
     site.hourly(NOON + 1)
+    assert source_lag(site.lake).messages == 0
     assert (site.scores(), len(site.rows("events"))) == ({"b": 7, "a": 4.5}, 5)
     status = json.loads(site.run("status", "--format", "json").out)
     assert (status["source"], [each for each in status["problems"] if "Kafka" in each]) == (str(orders), [])
@@ -107,6 +110,22 @@ def test_with_ids_the_change_feed_follows_a_table_that_is_updated(site, orders, 
     assert site.scores() == scores
     site.stream(NOON + 1)
     assert site.scores() == scores
+
+
+@pytest.mark.slow
+def test_a_feed_that_is_turned_on_as_the_refusal_advises_loses_no_row(site, orders, spark):
+    add(orders, ("a", 1, "1"))
+    assert take(site, spark) == 1
+    add(orders, ("a", 1, "1"), ("b", 2, "2"), mode="overwrite")
+    assert "delta.enableChangeDataFeed" in site.attempt("batch", "hourly").err
+    site.define(SHOP + "source: {table: orders}\nduplicates: latest")
+    assert "only that gives its deletes" in site.attempt("batch", "hourly").err
+    DeltaTable(orders).alter.set_table_properties(FEED)
+    add(orders, ("c", 4, "3"))
+    DeltaTable(orders).delete("event_id = '1'")
+    assert source_lag(site.lake).messages == 4
+    site.hourly(NOON)
+    assert (site.scores(), source_lag(site.lake)) == ({"c": 4, "b": 2}, Lag(0, 0))
 
 
 def test_a_wrong_table_is_refused_and_nothing_writes_to_a_kafka_that_nobody_reads(site, orders):

@@ -59,9 +59,11 @@ def _metering(
         return nullcontext()
     from hitparade.health.run_metrics import metered
 
-    return metered(
-        getattr(options, "only", None) or options.handler, deployment, home.tables(deployment.name)
+    # A whole night counts as its two halves, so that it replaces what Airflow's two tasks have left.
+    runs = (
+        ["hourly"] if options.handler == "hourly" else [options.only] if options.only else ["audit", "upkeep"]
     )
+    return metered(runs, deployment, home.tables(deployment.name))
 
 
 def _import_command(name: str) -> ModuleType:

@@ -6,8 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import TextIO
 
-from rich.cells import cell_len
-
 from hitparade.core.clock import Instant, epoch_seconds
 from hitparade.core.console import printable
 
@@ -62,6 +60,8 @@ def aligned(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:
     Rich's tables wrap or crop a cell to fit the terminal. Here a long id stays whole and on its line, so that
     it can be copied or searched for.
     """
+    from rich.cells import cell_len  # The client uses this module, and installs without Rich.
+
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [min(max(map(cell_len, column)), WIDEST_CELL) for column in zip(*cells, strict=True)]
 

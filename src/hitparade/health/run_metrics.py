@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, get_args
 
@@ -24,22 +24,24 @@ _PUSH_WITHIN_S = 10
 
 
 @contextmanager
-def metered(run: str, deployment: Deployment, tables: Folder) -> Iterator[None]:
-    """Exports the metrics when the block ends, however it does. `run` is hourly, nightly, audit or upkeep."""
+def metered(runs: Sequence[str], deployment: Deployment, tables: Folder) -> Iterator[None]:
+    """Exports the metrics when the block ends, however it does. `runs` are of hourly, audit and upkeep."""
     began = time.monotonic()
     has_succeeded = False
     try:
         yield
         has_succeeded = True
     finally:
-        metrics = _RunMetrics(deployment, run)
-        metrics.add("success", "Whether the last run ended well", has_succeeded)
-        metrics.add("duration_seconds", "The time that it took", time.monotonic() - began)
-        metrics.add("finished_timestamp_seconds", "When it ended", time.time())
-        with suppress(HitparadeError, OSError):  # The run may have failed for want of the lake.
-            if run != "upkeep":
-                _add_from_lake(metrics, ReadOnlyLake(tables, deployment), is_audit=run != "hourly")
-        metrics.export()
+        seconds = time.monotonic() - began
+        for run in runs:
+            metrics = _RunMetrics(deployment, run)
+            metrics.add("success", "Whether the last run ended well", has_succeeded)
+            metrics.add("duration_seconds", "The time that it took", seconds)
+            metrics.add("finished_timestamp_seconds", "When it ended", time.time())
+            with suppress(HitparadeError, OSError):  # The run may have failed for want of the lake.
+                if run != "upkeep":
+                    _add_from_lake(metrics, ReadOnlyLake(tables, deployment), is_audit=run == "audit")
+            metrics.export()
 
 
 class _RunMetrics:
@@ -85,7 +87,11 @@ def _add_from_lake(metrics: _RunMetrics, lake: ReadOnlyLake, *, is_audit: bool) 
     if deployment.source and deployment.source.folder and not is_audit:
         metrics.add("refused_files", "Files of the source that cannot be loaded", len(refused_files(lake)))
     kind = "nightly" if is_audit else "hourly"
-    if not (rows := [row for row in read_reconciliations(lake) if row["kind"] == kind]):
+    every = read_reconciliations(lake)
+    if audits := every[:1] + [row for row in every if row["kind"] == "nightly" and row["run"]]:
+        meaning = "When the last audit ended, or before one, the first run"
+        metrics.add("audited_timestamp_seconds", meaning, audits[-1]["finished_at"].timestamp())
+    if not (rows := [row for row in every if row["kind"] == kind]):
         return
     row = rows[-1]
     outcomes = {outcome: outcome == row["outcome"] for outcome in get_args(Outcome)}

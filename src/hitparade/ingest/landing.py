@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from pyspark.sql import SparkSession
 
@@ -12,12 +12,11 @@ from hitparade.core.clock import SECOND, now
 from hitparade.core.console import warn
 from hitparade.core.errors import InputError
 from hitparade.core.folders import Folder
-from hitparade.events.files.folders import is_data_file
 from hitparade.events.files.staging import NoRowsError, stage
 from hitparade.ingest.loading import Loaded, load_files
 from hitparade.ingest.sifting import loaded_digests, sift
-from hitparade.lake.landed import Landed, forget_landed, read_landed, record_landed
-from hitparade.lake.loose_files import LooseFile, fetch_file, list_files
+from hitparade.lake.landed import Landed, forget_landed, list_source_folder, read_landed, record_landed
+from hitparade.lake.loose_files import LooseFile, fetch_file
 from hitparade.lake.tables import Lake
 from hitparade.runtime.spark.retries import with_retries
 
@@ -34,11 +33,12 @@ class Landing:
         self._source = source
         self._folder = source.place
         self._tries_refused = True
+        self._unfinished: set[str] = set()
 
     def take(self, pause: Callable[[float], object]) -> Generator[Loaded, None, None]:
         """Loads what is new, and yields each append. `pause` waits for some seconds."""
         lake = self._lake
-        found = self._list()
+        found = list_source_folder(self._folder)
         if gone := [p for p, file in read_landed(lake).items() if file.is_refused and p not in found]:
             with lake.lock("load"):
                 forget_landed(lake, gone)
@@ -48,21 +48,11 @@ class Landing:
                     yield from self._load_or_split(files)
         self._tries_refused = False
 
-    def _list(self) -> dict[str, LooseFile]:
-        """Returns the files by their path or URL, the oldest first."""
-        if isinstance(self._folder, Path) and not self._folder.is_dir():
-            raise InputError(f"source.folder: there is no folder {self._folder}")
-        files = sorted(list_files(self._folder), key=lambda file: (file.modified, file.name))
-        if any("_delta_log" in PurePosixPath(file.name).parts for file in files):
-            raise InputError(f"source.folder: {self._folder} holds a Delta table. Name it in `source.table`.")
-        readable = (file for file in files if is_data_file(PurePosixPath(file.name)))
-        return {str(self._folder / file.name).encode(errors="replace").decode(): file for file in readable}
-
     def _new(self, files: Mapping[str, LooseFile]) -> dict[str, LooseFile]:
         known = read_landed(self._lake)
 
         def is_new(file: LooseFile, seen: Landed | None) -> bool:
-            if seen is None or (seen.size, seen.modified) != (file.size, file.modified):
+            if seen is None or not seen.is_as(file):
                 return True
             return seen.is_refused and self._tries_refused
 
@@ -77,8 +67,12 @@ class Landing:
         if not isinstance(self._folder, Path) or latest < now() - quiet_for:
             return files
         pause(min(latest + quiet_for - now(), quiet_for) / SECOND)
-        again = self._list()
-        return {place: file for place, file in files.items() if again.get(place) == file}
+        again = list_source_folder(self._folder)
+        finished = {place: file for place, file in files.items() if again.get(place) == file}
+        for place in files.keys() - finished.keys() - self._unfinished:
+            warn(f"{place} is still being written, so it is left until it has been quiet for a while")
+        self._unfinished = files.keys() - finished.keys()
+        return finished
 
     def _load_or_split(self, files: dict[str, LooseFile]) -> Iterator[Loaded]:
         """A file that is refused must not hold up the others, so a refused load is tried in halves."""

@@ -40,7 +40,7 @@ def append_arrow(
 
     With `apart_by`, a task writes a file for each value of that column in each of its tables.
     """
-    added = additions(lake, table, _written(rows, file_destination(lake, table), apart_by))
+    added = additions(lake, table, write_files(rows, file_destination(lake, table), apart_by))
     removed = [RemoveAction(unquote(path), True, now() // 1000) for path in removing]
     if added or removed or note:
         opened = lake.writable(table)
@@ -52,11 +52,11 @@ def append_arrow(
 def overwrite_arrow(rows: DataFrame, lake: Lake, table: str) -> None:
     """Replaces the table's rows and its columns."""
     schema = Schema.from_json(rows.schema.toNullable().json())
-    files = _written(ArrowRows.of(rows), Destination.of(lake.folder / table, pa.schema(schema.to_arrow())))
+    files = write_files(ArrowRows.of(rows), Destination.of(lake.folder / table, pa.schema(schema.to_arrow())))
     lake.writable(table).create_write_transaction(list(map(addition, files)), "overwrite", schema)
 
 
-def _written(rows: ArrowRows, destination: Destination, apart_by: str | None = None) -> list[DataFile]:
+def write_files(rows: ArrowRows, destination: Destination, apart_by: str | None = None) -> list[DataFile]:
     write = partial(_write_apart, apart_by, destination) if apart_by else partial(_write, destination)
     files = rows.then(write).as_frame("name string, size long, statistics string")
     return [DataFile(*row) for row in files.collect()]

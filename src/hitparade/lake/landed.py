@@ -1,12 +1,17 @@
 """Keeps the record of the source folder's files, so that a look at the folder reads only new ones."""
 
 from collections.abc import Collection, Mapping
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder
 
 from hitparade.core.clock import Instant
+from hitparade.core.errors import InputError
+from hitparade.core.folders import Folder
+from hitparade.events.files.folders import is_data_file
+from hitparade.lake.loose_files import LooseFile, list_files
 from hitparade.lake.reading import ReadableLake
 from hitparade.lake.sql import sql_among
 from hitparade.lake.tables import Lake
@@ -16,6 +21,20 @@ class Landed(NamedTuple):
     size: int
     modified: Instant
     is_refused: bool
+
+    def is_as(self, file: LooseFile) -> bool:
+        return (self.size, self.modified) == (file.size, file.modified)
+
+
+def list_source_folder(folder: Folder) -> dict[str, LooseFile]:
+    """Returns the files by their path or URL, the oldest first."""
+    if isinstance(folder, Path) and not folder.is_dir():
+        raise InputError(f"source.folder: there is no folder {folder}")
+    files = sorted(list_files(folder), key=lambda file: (file.modified, file.name))
+    if any("_delta_log" in PurePosixPath(file.name).parts for file in files):
+        raise InputError(f"source.folder: {folder} holds a Delta table. Name it in `source.table`.")
+    readable = (file for file in files if is_data_file(PurePosixPath(file.name)))
+    return {str(folder / file.name).encode(errors="replace").decode(): file for file in readable}
 
 
 def read_landed(lake: ReadableLake) -> Mapping[str, Landed]:

@@ -43,7 +43,7 @@ class _Record(NamedTuple):
 class Lease:
     """`on_takeover` is called with the lease held, if its last holder has not given it back."""
 
-    def __init__(self, place: S3Folder, on_takeover: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, place: S3Folder, on_takeover: Callable[["Lease"], None]) -> None:
         self._place = place
         self._on_takeover = on_takeover
         self._id = f"{socket.gethostname()}:{os.getpid()}:{uuid.uuid4().hex}"
@@ -70,7 +70,7 @@ class Lease:
         Thread(target=self._keep_renewing, args=(ended,), name="lease", daemon=True).start()
         try:
             if record.holder is not None:
-                self._on_takeover()
+                self._on_takeover(self)
         except BaseException:
             ended.set()  # It is left to expire, so that the next holder takes over too.
             raise

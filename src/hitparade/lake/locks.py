@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,9 +44,12 @@ class _LockedFile:
 
 
 class Locks:
-    """`fence` is called with a lock's name when its lease is taken from a holder that may still be alive."""
+    """`fence` is called when a lease is taken from a holder that may still be alive.
 
-    def __init__(self, lake: Folder, fence: Callable[[str], None]) -> None:
+    It gets the lock's name, and a function that raises if the lease has been lost again.
+    """
+
+    def __init__(self, lake: Folder, fence: Callable[[str, Callable[[], None]], None]) -> None:
         self._folder = lake / "locks"
         self._fence = fence
 
@@ -93,7 +97,7 @@ class Locks:
             return _LockedFile(place)
         from hitparade.lake.leases import Lease  # Its library is slow to import.
 
-        return Lease(place, lambda: self._fence(name))
+        return Lease(place, lambda lease: self._fence(name, partial(lease.require_own, is_asked=True)))
 
 
 def _take(lock: "_LockedFile | Lease") -> None:

@@ -8,8 +8,8 @@ append undoes the write.
 """
 
 import json
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, replace
 
 from delta import DeltaTable
@@ -20,16 +20,18 @@ from pyspark.sql import functions as F
 
 from hitparade.core.clock import Instant
 from hitparade.core.errors import HitparadeError
+from hitparade.lake.arrow_files import write_files
 from hitparade.lake.data_files import DataFile
 from hitparade.lake.deliveries import Deliveries
 from hitparade.lake.erased import storable
 from hitparade.lake.erased_rejects import without_erased_rejects
-from hitparade.lake.file_commits import additions
-from hitparade.lake.frames import changing, read_table, save, table_writer
+from hitparade.lake.file_commits import additions, file_destination
+from hitparade.lake.frames import as_rows_of, changing, read_table, save, table_writer
 from hitparade.lake.head import TRANSACTION, Head, last_position, noted_head, position_in
 from hitparade.lake.reading import ReadableLake
 from hitparade.lake.tables import Lake
 from hitparade.lake.withdrawals import close_withdrawals, open_withdrawal, read_withdrawals
+from hitparade.ranking.arrow_rows import ArrowRows
 
 __all__ = ["REJECT", "TRANSACTION", "EventLog", "Head"]
 
@@ -65,13 +67,8 @@ class EventLog:
     def append_files(self, head: Head, events: Sequence[DataFile], rejects: Sequence[DataFile]) -> None:
         """Commits written files. The caller has held the `log` lock since it chose their position."""
         self._undo_uncommitted(head.position)
-        try:
-            self._quarantine_files(rejects, head.position)
-            self._commit_files(events, head)
-        except CommitFailedError as error:
-            if last_position(self.lake) < head.position:
-                raise
-            raise self._dropped() from error
+        self._quarantine_files(rejects, head.position)
+        self._commit_files(events, head)
 
     def append_replacement(self, deliveries: Deliveries | None) -> int:
         """Opens a withdrawal, and returns its position. Readers leave the rows out until it is decided."""
@@ -133,11 +130,12 @@ class EventLog:
 
     def _quarantine_files(self, files: Sequence[DataFile], position: int) -> None:
         if files:
-            self.lake.commit("quarantine", additions(self.lake, "quarantine", files), str(position))
+            with self._in_sole_charge(position):
+                self.lake.commit("quarantine", additions(self.lake, "quarantine", files), str(position))
 
     def _commit_files(self, files: Sequence[DataFile], head: Head) -> None:
         actions = additions(self.lake, "events", files)
-        with self.lake.kept("events").handle():
+        with self._in_sole_charge(head.position), self.lake.kept("events").handle():
             if last_position(self.lake) != head.position - 1:
                 raise self._dropped()
             transactions = [Transaction(TRANSACTION, head.position)]
@@ -147,13 +145,19 @@ class EventLog:
     def _commit(self, events: DataFrame, count: int, head: Head) -> None:
         events = storable(events, self.lake)
         rows = events.withColumn("log_position", F.lit(head.position).cast("long"))
-        note = json.dumps(asdict(head))
-        writer = table_writer(rows.coalesce(count // _ROWS_PER_FILE + 1), self.lake, "events")
-        writer.options(txnAppId=TRANSACTION, txnVersion=head.position, userMetadata=note)
-        save(writer.mode("append"), self.lake, "events")
-        # Delta skips, in silence, a write whose transaction version is taken.
-        if self.lake.last_note("events") != note:
-            raise self._dropped()
+        rows = as_rows_of(rows.coalesce(count // _ROWS_PER_FILE + 1), self.lake, "events")
+        self._commit_files(write_files(ArrowRows.of(rows), file_destination(self.lake, "events")), head)
+
+    @contextmanager
+    def _in_sole_charge(self, position: int) -> Iterator[None]:
+        """Explains a commit that fails because another writer has taken the lease or the position."""
+        try:
+            yield
+        except CommitFailedError as error:
+            self.lake.require_turn("events")
+            if last_position(self.lake) < position:
+                raise
+            raise self._dropped() from error
 
     def _dropped(self) -> HitparadeError:
         return HitparadeError(

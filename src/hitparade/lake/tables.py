@@ -1,6 +1,6 @@
 """Creates and locks the lake's tables, and writes the few rows that need no Spark job."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property, partial
 from typing import Any
@@ -111,9 +111,11 @@ class Lake(ReadableLake):
         else:
             write_deltalake(opened, data, mode="append", schema_mode="merge")
 
-    def _fence(self, lock: str) -> None:
+    def _fence(self, lock: str, require_lease: Callable[[], None]) -> None:
         for table in guarded_by(lock):
-            add_fence(self.open(table))
+            opened = self.open(table)
+            require_lease()  # A fence that came late would stop the rightful holder's write.
+            add_fence(opened)
 
     def _create_or_check(self, table: str) -> None:
         if DeltaTable.is_deltatable(self.path(table), storage_options(self.folder)):

@@ -4,6 +4,7 @@ import re
 
 from redis import AuthenticationError, ResponseError
 from redis.exceptions import ClusterDownError
+from redis.sentinel import MasterNotFoundError, SlaveNotFoundError
 
 from hitparade.core.errors import UnavailableError
 
@@ -38,6 +39,11 @@ def known_refusal(error: Exception) -> str | None:
 
 def explain(name: str, error: Exception) -> UnavailableError:
     """Words a failure for the user. `name` names the server, and begins the sentence."""
+    if isinstance(error, MasterNotFoundError | SlaveNotFoundError):  # Their text may hold the password.
+        return UnavailableError(
+            f"{name} does not answer: no Sentinel names a primary. Check the Sentinels, their password "
+            "and the master's name in HITPARADE_REDIS_URL."
+        )
     cause = _words(error)[:200].rstrip(".")
     if isinstance(error, AuthenticationError):
         return RefusedError(f"{name} refuses the user or password: {cause}. Check HITPARADE_REDIS_URL.")

@@ -21,7 +21,8 @@ class Sentinels(NamedTuple):
 
 
 def without_password(url: str) -> str:
-    return re.sub(r"(?<=password=)[^&]*", "***", re.sub(r"(?<=//)([^:/@]*):.*@", r"\1:***@", url))
+    without_query = re.sub(r"(?<=password=)[^&]*", "***", url)
+    return re.sub(r"^((?:[^:/]+://)?+[^:/@]*):.*@", r"\1:***@", without_query)
 
 
 def server_urls(url: str) -> list[str]:

@@ -132,7 +132,8 @@ def local_spark(
 ) -> Iterator[SparkSession]:
     jars = [*(spark_connectors() if lake else []), *(s3_connector() if has_s3 else [])]
     archive = ClassArchive(java_home(), jars, may_save=small and not lasting)
-    descriptor, log_path = tempfile.mkstemp(prefix="hitparade-spark-", suffix=".log")
+    logs = os.environ.get("LOGS_DIRECTORY")  # systemd sets this, and empties a unit's /tmp when it ends.
+    descriptor, log_path = tempfile.mkstemp(prefix="hitparade-spark-", suffix=".log", dir=logs)
     keep_log = False
     with os.fdopen(descriptor, "w") as log, tempfile.TemporaryDirectory(prefix="hitparade-") as scratch:
         settings = _local_settings(jars, Path(scratch), small) | dict(overrides)
