@@ -98,9 +98,8 @@ class SourceTable:
         )
 
     def ends(self, written: Any) -> dict[str, int]:
-        if written["isStartingVersion"] or written["index"] >= 0:
-            raise HitparadeError(f"Spark has ended a micro-batch inside a commit of {self._place}: {written}")
-        end = written["reservoirVersion"]
+        # With an index, it ends after that version's last file. With none, it ends before the version.
+        end = written["reservoirVersion"] + (written["index"] >= 0)
         # What the feed has is read again from there, with its deletes and in its order.
         return {f"delta:{written['reservoirId']}": min(end, self._feed_begins or end)}
 

@@ -88,8 +88,16 @@ def test_every_table_keeps_its_format_version_through_writes(site):
     site.hourly(NOON)
     site.load([sale(3, "a", 1, NOON - 9 * 86400)])
     site.nightly(NOON)
-    # tests/jobs/test_unload.py, tests/batch and tests/news write to the others.
-    for table in TABLES.keys() - {"file_rows", "id_hashes", "withdrawals", "withheld", "news", "news_state"}:
+    written_by_other_tests = {
+        "file_rows",
+        "id_hashes",
+        "landed",
+        "withdrawals",
+        "withheld",
+        "news",
+        "news_state",
+    }
+    for table in TABLES.keys() - written_by_other_tests:
         opened = DeltaTable(site.lake.path(table))
         assert (opened.metadata().configuration["hitparade.format"], opened.version() > 0) == ("1", True), (
             table

@@ -128,6 +128,24 @@ def test_a_feed_that_is_turned_on_as_the_refusal_advises_loses_no_row(site, orde
     assert (site.scores(), source_lag(site.lake)) == ({"c": 4, "b": 2}, Lag(0, 0))
 
 
+@pytest.mark.slow
+def test_a_table_that_spark_writes_with_deletion_vectors_and_merges_is_followed(site, orders, spark):
+    site.define(f"{SHOP}source: {{table: orders}}\nduplicates: latest\ngates: off")
+    table = f"delta.`{orders}`"
+    rows = (
+        f"SELECT id AS event_id, 'a' AS item_id, {{}} AS amount, {NOON - 60} AS ts FROM range(0, {{}}, 1, 3)"
+    )
+    features = "'delta.enableChangeDataFeed' = true, 'delta.enableDeletionVectors' = true"
+    spark.sql(f"CREATE TABLE {table} USING delta TBLPROPERTIES ({features}) AS {rows.format(1, 9)}")
+    assert take(site, spark) == 9
+    merge = "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
+    spark.sql(f"MERGE INTO {table} t USING ({rows.format(10, 12)}) s ON t.event_id = s.event_id {merge}")
+    assert take(site, spark) == 12
+    spark.sql(f"DELETE FROM {table} WHERE event_id % 4 = 0")
+    site.hourly(NOON)
+    assert (site.scores(), take(site, spark)) == ({"a": 90}, 0)
+
+
 def test_a_wrong_table_is_refused_and_nothing_writes_to_a_kafka_that_nobody_reads(site, orders):
     assert "no Delta table at" in site.attempt("batch", "hourly", "--as-of", iso(NOON)).err
     write_deltalake(orders, pa.table({"sku": ["a"], "ts": [SOON]}))

@@ -20,7 +20,7 @@ _Name = TypeVar("_Name", bound=str)
 
 ReadSoFar: TypeAlias = dict[str, Any]
 """Holds the top-level attributes that have been read so far, and the file's `folder`."""
-Reading: TypeAlias = ValidationInfo[ReadSoFar]
+Reading: TypeAlias = "ValidationInfo[ReadSoFar]"  # It is quoted, since pydantic 2.11 takes no parameter.
 
 
 class Section:
