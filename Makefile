@@ -59,7 +59,10 @@ test-lowest: install ## Run the tests of `make test` on the lowest versions that
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
 	$(BIN)/uv pip install --quiet --compile-bytecode --python build/lowest/bin/python --resolution lowest-direct \
 		--editable '.[confluent,dev,notebooks,service]'
-	build/lowest/bin/pytest --numprocesses 2 --dist worksteal -m "not slow and not release" --ignore tests/dags $(ARGS)
+	@# This has no Airflow, and another pydantic words the JSON Schema otherwise.
+	build/lowest/bin/pytest --numprocesses 2 --dist worksteal -m "not slow and not release" \
+		--ignore tests/dags --ignore tests/e2e/test_installation.py \
+		--deselect tests/config/test_json_schema.py::test_the_committed_schema_is_current $(ARGS)
 
 bench: install $(EXTRAS) build/flink/installed build/clickhouse/installed ## Measure beside Flink, ClickHouse and DuckDB, in several hours; SCALE=0.1 is a tenth
 	$(BIN)/python -m benchmarks.run --scale $(SCALE) $(ARGS)
