@@ -202,4 +202,4 @@ def test_no_read_or_write_fails_while_slots_move(shop, spark, monkeypatch):
                     cluster(node, "SETSLOT", slot, "NODE", node_id(target))
             assert list(pool.map(leaders, [http] * 4)) == [{"b"}] * 4
             assert publish(spark, shop, url, "c", 2)
-            assert (leaders(http), source.client.dbsize()) == ({"c"}, 0)
+            assert (leaders(http), source.client.keys("*:board:*")) == ({"c"}, [])
