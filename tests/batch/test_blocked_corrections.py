@@ -31,7 +31,7 @@ def test_a_void_goes_through_a_blocked_gate_and_the_new_events_do_not(site):
     assert site.reconciled("received", "drift_cause") == (2, None)
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_load_stays_while_a_gate_blocks_its_replacement(site):
     site.define(CAPPED)
     file = site.file([sale(1, "a", 9), sale(2, "b", 2)], "day.jsonl")

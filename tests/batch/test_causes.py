@@ -27,7 +27,7 @@ charts: {sales: {sum: amount, limits: [{per: [user_id], every: 1h}]}}
 """
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_limit_explains_only_what_a_late_event_can_have_moved(site, spark):
     site.define(CAPPED)
     site.load([sale(1, "a", 3, user_id="u"), sale(2, "c", 1, user_id="v"), sale(3, "c", 50, user_id="v")])

@@ -83,7 +83,7 @@ def test_a_held_copy_through_ticks_runs_decisions_and_the_audit(site, spark):
     assert site.reconciled("repaired_items") == (1,)
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_held_copy_does_not_keep_out_the_one_that_an_unload_frees(site):
     site.define(DEPLOYMENT)
     first = site.file([score("m1", "ann", 10, 60)])

@@ -80,7 +80,7 @@ def test_a_banned_author_leaves_and_stays_out_while_their_readers_keep_counting(
     assert [row["item_id"] for row in site.rows("events") if row["user_id"] == PERSON] == ["p6"]
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_hidden_player_is_erased_past_a_blocked_gate_and_status_tells_a_stopped_erasure(site, monkeypatch):
     site.define(
         "fields: {amount: integer}\nwindows: {all: {all_time: true}}\n"

@@ -61,7 +61,7 @@ def test_rewind_mends_what_ran_while_every_clock_was_fast(site, clock):
     site.run("status", "--check")
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_nightly_run_with_every_clock_fast_seals_nothing_that_is_still_needed(site, clock):
     site.define(SHOP + "retention: {events: 30d, snapshots: 30d, quarantine: 30d}\ngates: off")
     site.load([sale(1, "a", 3, int(time.time()) - 60), sale(2, "b", "?")])
