@@ -13,7 +13,16 @@ from hitparade.config.document import YamlMapping, YamlScalar, as_text
 from hitparade.config.kafka_security import NO_CREDENTIALS, Security
 from hitparade.config.markers import NO_REPEATS, NONE_IF_EMPTY, Keyword, ReadAs, matching
 from hitparade.config.section import Reading, ReadSoFar, Section, default, one_of
-from hitparade.config.values import OFF, ON, TEXT_SCHEMA, Keyed, Listed, Text, count, read_lifetime
+from hitparade.config.values import (
+    PATH_FROM_FILE,
+    TEXT_SCHEMA,
+    Keyed,
+    Listed,
+    Text,
+    count,
+    name_unless_off,
+    read_lifetime,
+)
 from hitparade.core.clock import Duration, Instant, parse_instant
 
 Start: TypeAlias = Literal["earliest", "latest"] | Instant
@@ -53,7 +62,6 @@ def _read_registry(text: str) -> str:
 TopicName: TypeAlias = Annotated[Text, matching(r"[A-Za-z0-9._-]{1,249}", "'{}' is not a Kafka topic name")]
 _ClientOption: TypeAlias = Annotated[str | int | float | bool, ReadAs(Any, _read_option, TEXT_SCHEMA)]
 _RETENTION = ReadAs(Text, lambda text: text if text == "forever" else read_lifetime(text))
-_PATH = ReadAs(Text, lambda text, info: Path(info.context["folder"], text).absolute())
 
 
 @dataclass(frozen=True)
@@ -80,7 +88,7 @@ class KafkaSettings(Section):
     """The stream notes its position in this consumer group, unless `off`. The default is `hitparade.NAME`."""
     format: Annotated[Literal["json", "avro", "protobuf"], Keyword("format")] = "json"
     """The messages are in this format. Avro needs `schema` or `registry`, and Protobuf needs `registry`."""
-    schema: Annotated[Path | None, _PATH] = None
+    schema: Annotated[Path | None, PATH_FROM_FILE] = None
     """This file holds the Avro schema. Its path starts from the deployment file's folder."""
     registry: Annotated[str | None, ReadAs(Text, _read_registry)] = None
     """This is the URL of the schema registry."""
@@ -114,13 +122,10 @@ class KafkaSettings(Section):
         topics = self.topics or (f"{earlier['name']}.events",)
         usual = f"{earlier['name']}.dead-letters"
         word = self.dead_letters or ("off" if usual in topics else "on")
-        dead_letters = (dict.fromkeys(ON, usual) | dict.fromkeys(OFF)).get(word.lower(), word)
+        dead_letters = name_unless_off(word, usual)
         if dead_letters in topics:
             written["dead_letters"].refuse(
                 f"the stream reads '{dead_letters}', so its rejects would go round for ever"
             )
-        word = self.group or "on"
-        group = (dict.fromkeys(ON, f"hitparade.{earlier['name']}") | dict.fromkeys(OFF)).get(
-            word.lower(), word
-        )
+        group = name_unless_off(self.group or "on", f"hitparade.{earlier['name']}")
         return replace(self, topics=topics, dead_letters=dead_letters, group=group)

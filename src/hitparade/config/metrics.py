@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from hitparade.config.markers import ReadAs, matching
+from hitparade.config.markers import matching
 from hitparade.config.section import Section
-from hitparade.config.values import Text, count
+from hitparade.config.values import PATH_FROM_FILE, Text, count
 from hitparade.core.home import LOOPBACK
 
 _URL = matching(r"https?://[\w.:\[\]-]+(?:/[\w./-]*)?", "expected a URL such as http://pushgateway:9091")
-_PATH = ReadAs(Text, lambda text, info: Path(info.context["folder"], text).absolute())
 
 
 @dataclass(frozen=True)
@@ -21,5 +20,5 @@ class MetricsSettings(Section):
     """It listens on this address."""
     pushgateway: Annotated[Text, _URL] | None = None
     """Each batch run sends its metrics to this Prometheus Pushgateway."""
-    folder: Annotated[Path | None, _PATH] = None
+    folder: Annotated[Path | None, PATH_FROM_FILE] = None
     """Each batch run writes its metrics to this folder, for the node exporter's textfile collector."""

@@ -17,8 +17,6 @@ from hitparade.config.popular import PUBLIC
 from hitparade.config.section import Reading, ReadSoFar, Section, default, require_known
 from hitparade.config.segments import as_published
 from hitparade.config.values import (
-    OFF,
-    ON,
     Boolean,
     Keyed,
     Listed,
@@ -26,6 +24,7 @@ from hitparade.config.values import (
     TimeLength,
     count,
     name_from,
+    name_unless_off,
     names_from,
     read_lifetime,
 )
@@ -151,7 +150,7 @@ class NewsSettings(Section):
                 "If whoever gets it may see them all, add `receivers_see_all: true`"
             )
         word = self.topic or ("off" if earlier["source"] and self.webhook else "on")
-        topic = (dict.fromkeys(ON, f"{earlier['name']}.news") | dict.fromkeys(OFF)).get(word.lower(), word)
+        topic = name_unless_off(word, f"{earlier['name']}.news")
         if topic and topic in (*earlier["kafka"].topics, earlier["kafka"].dead_letters):
             written.at("topic").refuse(f"'{topic}' holds events or dead letters: give news its own topic")
         return replace(self, topic=topic)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 from pydantic import BeforeValidator
@@ -50,6 +51,13 @@ def read_boolean(text: str) -> bool:
     return text.lower() in ON
 
 
+def name_unless_off(word: str, usual: str) -> str | None:
+    """Reads a key that takes a name, `on` for the usual name, or `off` for none."""
+    if word.lower() in OFF:
+        return None
+    return usual if word.lower() in ON else word
+
+
 def read_number(text: str) -> float:
     try:
         number = float(text)
@@ -78,5 +86,6 @@ Quantity: TypeAlias = Annotated[float, ReadAs(Text, read_number, {"type": "numbe
 TimeLength: TypeAlias = Annotated[
     Duration, ReadAs(Text, parse_duration, {"type": "string", "pattern": r"^\d+(\.\d+)? ?[smhdw]$"})
 ]
+PATH_FROM_FILE = ReadAs(Text, lambda text, info: Path(info.context["folder"], text).absolute())
 Listed: TypeAlias = Annotated[tuple[_T, ...], BeforeValidator(as_list)]
 Keyed: TypeAlias = Annotated[Mapping[_Key, _T], BeforeValidator(as_mapping)]
