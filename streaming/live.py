@@ -179,7 +179,7 @@ class LiveBoards:
 
     def _fill(self, basis: Basis, mark: Mark, since: Instant | None) -> Engine:
         self._engine = engine = Engine(self._spark, self._lake, basis, mark, since)
-        self._publisher = Publisher(self._lake, engine, self._generation)
+        self._publisher = Publisher(self._lake, engine, self._generation, is_lasting=not self._only_once)
         engine.fill(ticks_follow=not self._only_once)
         return engine
 

@@ -30,7 +30,8 @@ class Tick:
 class Publisher:
     """Publishes an engine's boards. Redis may fail in `publish`, and the next call makes up for it."""
 
-    def __init__(self, lake: Lake, engine: Engine, generation: int) -> None:
+    def __init__(self, lake: Lake, engine: Engine, generation: int, *, is_lasting: bool) -> None:
+        self._is_lasting = is_lasting
         self._deployment = lake.deployment
         self._engine = engine
         self._generation = generation
@@ -78,7 +79,7 @@ class Publisher:
         published = Published(
             sum(each.boards for each in outcomes), sum(each.superseded for each in outcomes)
         )
-        publication.end(published.boards)
+        publication.end(published.boards, is_lasting=self._is_lasting)
         self._version = live.version
         self._decision = moderation.last
         self._was_whole = is_whole

@@ -1,10 +1,12 @@
 import json
 import time
+from contextlib import closing
 
 import pytest
 from kafka import KafkaProducer
 
 from hitparade.core.clock import HOUR, MINUTE, now
+from hitparade.streaming.live import LiveBoards
 from support.site import NOON, SHOP, iso, sale
 
 
@@ -102,3 +104,18 @@ def test_the_boundary_the_last_runs_and_a_batch_that_falls_behind(site, later):
 def test_only_the_check_fails_on_a_server_that_is_down(offline):
     assert status(offline)["problems"] == ["Redis is down: run `hitparade up`, or check HITPARADE_REDIS_URL"]
     assert offline.attempt("status", "--check").status == 1
+
+
+@pytest.mark.slow
+def test_a_batch_run_does_not_hide_a_stream_that_has_stopped(site, spark, later):
+    site.load([sale(1, "a", 1)])
+    with closing(LiveBoards(spark, site.lake)) as live:
+        live.refresh(now() - MINUTE, site.home.redis_url)
+    site.run("batch", "hourly")
+    assert status(site)["problems"] == []
+    later(3 * MINUTE)
+    (problem,) = status(site)["problems"]
+    assert problem.startswith("the stream has stopped: it last published")
+    site.run("rebuild")
+    site.run("batch", "hourly")
+    assert status(site)["problems"] == []

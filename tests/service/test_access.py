@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from support.boards import put_boards
+from support.feed import FEED_ROUTES
 from support.processes import has_ended, listening
 from support.service import bearer, opened, serving, statuses, tokens
 from support.site import SHOP, sale, wait_for
@@ -39,7 +40,7 @@ def test_each_token_opens_its_own_routes_and_none_is_logged(site, spark):
             assert {call(bearer(role)).status_code for role in (None, "wrong")} == {401}
         paths = http.get("/openapi.json", headers=bearer("read")).json()["paths"]
         assert opened(http, paths) == PROBES
-        assert opened(http, paths, "feed") == PROBES | {"GET /v1/popular"}
+        assert opened(http, paths, "feed") == PROBES | FEED_ROUTES
     assert "s3cret" not in http.log.read_text()
 
 

@@ -64,7 +64,7 @@ def test_a_complete_event_is_cleaned_for_the_answer_and_sent_on_as_written():
     body = (
         '{"event_id":" e1 ", "APP_ID":"Cafe\u0301","type":"Install","ts":1000000000, "revenue":1.10}'.encode()
     )
-    assert one(b"\r\n " + body + b"\n") == Admitted("e1", "Caf\u00e9", "install", body)
+    assert one(b"\r\n " + body + b"\n") == Admitted("e1", "Caf\u00e9", "install", body, 10**9 * SECOND)
 
 
 @pytest.mark.parametrize("other", [b"0", b"NaN"])  # NaN takes the slower parser
@@ -72,10 +72,10 @@ def test_each_entry_of_a_batch_has_its_own_verdict(other):
     first = with_member(b'"other": ' + other)
     last = event(event_id="],[")
     assert many(b" [\n" + b" ,\t".join([first, b"7", event("app_id"), last]) + b"\n] ") == [
-        Admitted("e1", "a", None, first),
+        Admitted("e1", "a", None, first, T * SECOND),
         Refused(None, "not a JSON object", 422),
         Refused("app_id", "app_id is missing", 422),
-        Admitted("],[", "a", None, last),
+        Admitted("],[", "a", None, last, T * SECOND),
     ]
 
 
@@ -137,7 +137,7 @@ def test_an_event_must_fit_a_kafka_message_with_its_stamps():
     fits = sized(LARGEST_EVENT)
     too_large = sized(LARGEST_EVENT + 1)
     grows = sized(LARGEST_EVENT, "ts")
-    assert many(batch(fits, too_large, grows)) == [Admitted("e1", "a", None, fits), TOO_LARGE, TOO_LARGE]
+    assert many(batch(fits, too_large, grows)) == [Admitted("e1", "a", None, fits, T * SECOND), TOO_LARGE, TOO_LARGE]
     assert one(too_large) == TOO_LARGE
 
 

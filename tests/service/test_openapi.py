@@ -1,14 +1,17 @@
 """The OpenAPI document, as a worker makes it. These tests need no server."""
 
 import asyncio
+import json
 
 import httpx
 import pytest
 import schemathesis
 from starlette.applications import Starlette
 
-from hitparade.config.loader import load_deployment, parse_deployment, presets
+from hitparade.config.loader import CONF, load_deployment, parse_deployment, presets
+from hitparade.core.clock import HOUR, now
 from hitparade.core.home import Home
+from hitparade.service.admission import Admission
 from hitparade.service.policy import Policy
 from hitparade.service.worker import Worker
 
@@ -71,3 +74,14 @@ def test_the_members_of_periods_and_the_attributes_are_optional():
     for name in ("Entry", "Player", "PlayerRank"):
         assert schemas[name]["properties"]["attributes"]["type"] == "object"
         assert "attributes" not in schemas[name]["required"]
+
+
+@pytest.mark.parametrize("preset", presets())
+def test_the_example_event_counts_each_time_that_it_is_sent(preset, spark, offline):
+    deployment = load_deployment(preset)
+    example = document_of(deployment)["components"]["schemas"]["Event"]["example"]
+    first, second = (Admission(deployment).one(json.dumps(example).encode(), now()) for _ in range(2))
+    assert (first.event_id != second.event_id, now() - first.ts < HOUR) == (True, True)
+    offline.config.write_text((CONF / f"{preset}.yaml").read_text())
+    boards = offline.rank(first.message.decode() + "\n")
+    assert next(iter(deployment.charts)) in {chart for chart, *_ in boards}

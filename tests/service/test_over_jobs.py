@@ -107,7 +107,10 @@ KEEPING_EVERY_ITEM = """charts:
 
 
 def test_schemathesis_finds_no_server_error_and_no_reply_that_breaks_the_document(site):
-    site.define(STORE.replace("charts:", KEEPING_EVERY_ITEM).replace("fields: {", "fields: {n: integer, "))
+    site.define(
+        STORE.replace("charts:", KEEPING_EVERY_ITEM).replace("fields: {", "fields: {n: integer, ")
+        + "service: {longest_wait: 0.01s}"
+    )
     site.load([*sales(int(time.time()) - HOUR, a=2, b=1), sale("bad", "a", "much")])
     site.run("batch", "hourly")
     with serving(site, "--open", env={"HITPARADE_ADMIN_TOKEN": "admin"}) as http:
@@ -117,6 +120,7 @@ def test_schemathesis_finds_no_server_error_and_no_reply_that_breaks_the_documen
         command = [
             *(Path(sys.executable).with_name("schemathesis"), "run", f"{http.base_url}openapi.json"),
             *("--url", str(http.base_url), "--checks", checks, "--header", "Authorization: Bearer admin"),
+            *("--exclude-path-regex", "/updates$"),  # It would wait for the stream's end.
             *("--seed", "1", "--max-examples", "100", "--phases", "examples,coverage,fuzzing"),
         ]
         result = subprocess.run(command, cwd=site.folder, capture_output=True, text=True, check=False)

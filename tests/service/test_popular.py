@@ -3,7 +3,7 @@
 import hashlib
 
 from support.boards import LONG_BOARDS, put_boards
-from support.feed import POSTS, VISIBLE, feed, items, permission_server
+from support.feed import FEED_ROUTES, POSTS, VISIBLE, feed, items, permission_server
 from support.service import bearer, opened, serving, tokens
 from support.site import NOON
 
@@ -45,7 +45,7 @@ def test_a_viewer_who_may_see_3_percent_gets_full_pages_and_learns_nothing_of_th
         assert http.get(BOARD, headers=bearer("read")).headers["cache-control"] == "private, no-store"
         paths = http.get("/openapi.json", headers=bearer("read")).json()["paths"]
         assert opened(http, paths) == {"GET /healthz", "GET /readyz"}
-        assert opened(http, paths, "feed") == {"GET /healthz", "GET /readyz", "GET /v1/popular"}
+        assert opened(http, paths, "feed") == {"GET /healthz", "GET /readyz"} | FEED_ROUTES
 
 
 def test_the_check_is_asked_about_the_viewer_and_scope_that_were_sent_or_not_at_all(site, spark):

@@ -12,6 +12,12 @@ from support.service import bearer, serving, tokens
 
 POSTS = [f"post{n}" for n in range(1, 5001)]
 VISIBLE = POSTS[32::33]  # 3%
+FEED_ROUTES = {
+    "GET /v1/popular",
+    "GET /v1/popular/updates",
+    "GET /v1/popular/manifest",
+    "POST /v1/popular/links",
+}
 CHECKS = """
 import asyncio, time
 

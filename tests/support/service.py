@@ -1,11 +1,14 @@
 """`hitparade serve` in a process of its own."""
 
+import json
 import os
 import subprocess
 import sys
 from contextlib import contextmanager
 
 import httpx
+
+from support.site import wait_for
 
 
 @contextmanager
@@ -50,3 +53,36 @@ def statuses(http, paths, role=None):
 
 def opened(http, paths, role=None):
     return {route for route, status in statuses(http, paths, role).items() if status not in (401, 403)}
+
+
+@contextmanager
+def subscribed(http, path, headers=None):
+    """Yields the server-sent events of a path, each as its name and its data."""
+
+    def events(lines):
+        for line in lines:
+            if line.startswith("event: "):
+                yield line.removeprefix("event: "), json.loads(next(lines).removeprefix("data: "))
+
+    with http.stream("GET", path, headers=headers) as reply:
+        assert (reply.status_code, reply.headers["content-type"][:17]) == (200, "text/event-stream")
+        yield events(reply.iter_lines())
+
+
+def next_named(events, wanted):
+    return next(data for name, data in events if name == wanted)
+
+
+@contextmanager
+def streaming(site):
+    """Runs `hitparade stream` until its first tick, and yields its process."""
+    command = [sys.executable, "-m", "hitparade", "stream", "-c", site.config]
+    with (log := site.folder / "stream.log").open("w") as errors:
+        process = subprocess.Popen(command, stderr=errors)
+    try:
+        wait_for(lambda: process.poll() is not None or site.redis.exists(f"{site.name}:offsets"), "a tick")
+        assert process.poll() is None, log.read_text()
+        yield process
+    finally:
+        process.terminate()
+        process.wait(120)

@@ -1,4 +1,4 @@
-"""Reads charts straight from Redis, with no Spark and no HTTP. The names below are public.
+"""Reads charts straight from Redis, and writes through the service. The names below are public.
 
 with Client("appstore", "redis://127.0.0.1:6379") as client:
     board = client.top("free", "daily", k=10, country="us")
@@ -7,6 +7,7 @@ with Client("appstore", "redis://127.0.0.1:6379") as client:
 from hitparade.client.asynchronous import AsyncClient
 from hitparade.client.blocking import Client
 from hitparade.client.results import (
+    BatchReceipt,
     Board,
     Chart,
     Counter,
@@ -16,11 +17,16 @@ from hitparade.client.results import (
     Player,
     PlayerRank,
     Rank,
+    Receipt,
+    RefusedEvent,
 )
+from hitparade.client.writers import AsyncWriter, Writer
 from hitparade.core.errors import CounterOverflowError, UnavailableError
 
 __all__ = [
     "AsyncClient",
+    "AsyncWriter",
+    "BatchReceipt",
     "Board",
     "Chart",
     "Client",
@@ -32,5 +38,8 @@ __all__ = [
     "Player",
     "PlayerRank",
     "Rank",
+    "Receipt",
+    "RefusedEvent",
     "UnavailableError",
+    "Writer",
 ]

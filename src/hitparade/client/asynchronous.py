@@ -7,10 +7,10 @@ from datetime import datetime
 from typing import Self
 
 from hitparade.client.base import MEMORY, BaseClient, listed, public_board
-from hitparade.client.counters import from_redis, read_ids
+from hitparade.client.counters import Count, checked_or_error, from_redis, read_ids
 from hitparade.client.results import Board, Chart, Counter, CounterHour, Leaderboard, PlayerRank, Rank
 from hitparade.client.sources import AsyncSource
-from hitparade.core.errors import UnavailableError
+from hitparade.core.errors import HitparadeError, UnavailableError
 from hitparade.serving.absence import UndefinedBoardError
 from hitparade.serving.finals.periods import NoFinalError
 from hitparade.serving.links import AsyncLink
@@ -78,13 +78,10 @@ class AsyncClient(BaseClient[AsyncSource]):
         return (await self.counters([counter_id]))[0]
 
     async def counters(self, ids: Iterable[str], /) -> list[Counter]:
-        wanted = read_ids(listed(ids))
-        found = {}
-        with suppress(UnavailableError):
-            found = await self._source.ask(lambda: from_redis(self._source.leaderboards, wanted))
-        if found.keys() >= set(wanted):
-            return self._lake.completed(wanted, found)
-        return await asyncio.to_thread(self._lake.completed, wanted, found)
+        return [count.checked() for count in await self._counts(ids)]
+
+    async def counters_or_errors(self, ids: Iterable[str], /) -> list[Counter | HitparadeError]:
+        return list(map(checked_or_error, await self._counts(ids)))
 
     async def counter_history(
         self, counter_id: str, /, start: datetime | None = None, end: datetime | None = None
@@ -99,6 +96,15 @@ class AsyncClient(BaseClient[AsyncSource]):
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+    async def _counts(self, ids: Iterable[str]) -> list[Count]:
+        wanted = read_ids(listed(ids))
+        found = {}
+        with suppress(UnavailableError):
+            found = await self._source.ask(lambda: from_redis(self._source.leaderboards, wanted))
+        if found.keys() >= set(wanted):
+            return self._lake.completed(wanted, found)
+        return await asyncio.to_thread(self._lake.completed, wanted, found)
 
     async def _top(
         self, chart: str, window: str, k: int | None, period: object, given: Mapping[str, object]

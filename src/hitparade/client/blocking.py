@@ -6,10 +6,10 @@ from datetime import datetime
 from typing import Self
 
 from hitparade.client.base import MEMORY, BaseClient, listed, public_board
-from hitparade.client.counters import from_redis, read_ids
+from hitparade.client.counters import Count, checked_or_error, from_redis, read_ids
 from hitparade.client.results import Board, Chart, Counter, CounterHour, Leaderboard, PlayerRank, Rank
 from hitparade.client.sources import BoardSource
-from hitparade.core.errors import UnavailableError
+from hitparade.core.errors import HitparadeError, UnavailableError
 from hitparade.serving.absence import UndefinedBoardError
 from hitparade.serving.finals.periods import NoFinalError
 from hitparade.serving.links import Link
@@ -96,11 +96,11 @@ class Client(BaseClient[BoardSource]):
 
         An unknown one is 0, and one that Redis cannot vouch for is read from the lake.
         """
-        wanted = read_ids(listed(ids))
-        found = {}
-        with suppress(UnavailableError):
-            found = self._source.ask(lambda: from_redis(self._source.leaderboards, wanted))
-        return self._lake.completed(wanted, found)
+        return [count.checked() for count in self._counts(ids)]
+
+    def counters_or_errors(self, ids: Iterable[str], /) -> list[Counter | HitparadeError]:
+        """Is `counters`, but a counter that has overflowed or is hidden has its error in its place."""
+        return list(map(checked_or_error, self._counts(ids)))
 
     def counter_history(
         self, counter_id: str, /, start: datetime | None = None, end: datetime | None = None
@@ -116,6 +116,13 @@ class Client(BaseClient[BoardSource]):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _counts(self, ids: Iterable[str]) -> list[Count]:
+        wanted = read_ids(listed(ids))
+        found = {}
+        with suppress(UnavailableError):
+            found = self._source.ask(lambda: from_redis(self._source.leaderboards, wanted))
+        return self._lake.completed(wanted, found)
 
     def _top(
         self, chart: str, window: str, k: int | None, period: object, given: Mapping[str, object]

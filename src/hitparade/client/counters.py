@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from hitparade.client.results import Counter
 from hitparade.core.clock import Instant, now, to_datetime
-from hitparade.core.errors import CounterOverflowError, ParameterError, UnavailableError
+from hitparade.core.errors import CounterOverflowError, HitparadeError, ParameterError, UnavailableError
 from hitparade.schemas.entries import HIDDEN, score_of
 from hitparade.serving.addresses import read_id
 from hitparade.serving.leaderboards.reads import LeaderboardFinder, MovedError, PublishedBuild, read_entries
@@ -35,6 +35,13 @@ class Count(NamedTuple):
                 "Every event is kept, so an opposite amount or a void brings it back."
             )
         return Counter(self.id, self.value, to_datetime(self.as_of), self.is_stale, self.source)
+
+
+def checked_or_error(count: Count) -> Counter | HitparadeError:
+    try:
+        return count.checked()
+    except (CounterOverflowError, ParameterError) as error:
+        return error
 
 
 def read_ids(ids: Iterable[str]) -> list[str]:

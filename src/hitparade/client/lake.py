@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from hitparade.client.counters import Count, from_lake
 from hitparade.client.memory import Fetched
-from hitparade.client.results import Counter, CounterHour
+from hitparade.client.results import CounterHour
 from hitparade.config.loader import load_deployment, presets
 from hitparade.core.clock import now, to_datetime, to_instant
 from hitparade.core.errors import CounterOverflowError, HitparadeError, InputError, UnavailableError
@@ -36,11 +36,11 @@ class ClientLake:
         if self._deployment and self._deployment.name != name:
             raise InputError(f"{deployment} defines {self._deployment.name}, not {name}")
 
-    def completed(self, ids: Sequence[str], found: Mapping[str, Count]) -> list[Counter]:
+    def completed(self, ids: Sequence[str], found: Mapping[str, Count]) -> list[Count]:
         if not found.keys() >= set(ids):
             with self._opened() as lake:
                 found = from_lake(lake, ids, found)
-        return [found[each].checked() for each in ids]
+        return [found[each] for each in ids]
 
     def history(self, counter_id: str, start: datetime | None, end: datetime | None) -> list[CounterHour]:
         first, last = (to_instant(time.astimezone(UTC)) if time else None for time in (start, end))

@@ -10,7 +10,15 @@ from typing import NamedTuple, TypeVar
 from hitparade.client.results import Leaderboard, Player, PlayerRank
 from hitparade.core.clock import Instant, to_datetime
 from hitparade.core.errors import ParameterError, UnavailableError, UnknownNameError
-from hitparade.schemas.entries import BEFORE_FIELDS, as_member, is_listed, read_member, score_of, tie_of
+from hitparade.schemas.entries import (
+    BEFORE_FIELDS,
+    HIDDEN,
+    as_member,
+    is_listed,
+    read_member,
+    score_of,
+    tie_of,
+)
 from hitparade.serving.absence import UndefinedBoardError
 from hitparade.serving.addresses import Address, read_id
 from hitparade.serving.leaderboards.layout import LeaderboardKeys, StoredPeriod
@@ -20,18 +28,22 @@ from hitparade.serving.leaderboards.reads import (
     PublishedBuild,
     beside,
     counting_before,
-    first_members,
     measure,
+    members_from,
     once_each,
     rank_of,
     read_entries,
 )
-from hitparade.serving.listed_items import Attributes, parse_exactly, read_attributes
-from hitparade.serving.plans import Plan, one
+from hitparade.serving.listed_items import Attributes, CatalogTags, parse_exactly, read_attributes, read_names
+from hitparade.serving.plans import Plan, one, together
+from hitparade.serving.search import folded, is_match
 
 MOST_LEADERS = 10_000
 MOST_BESIDE = 500
 MOST_FRIENDS = 1000
+SEARCHED_RANKS = 100_000
+
+_SEARCHED_AT_ONCE = 2000
 
 _Result = TypeVar("_Result")
 
@@ -65,17 +77,60 @@ class Questions:
         self._where = where
         self._season = season
 
-    def leaders(self, k: int) -> Plan[Leaderboard]:
+    def leaders(self, k: int, first: int = 1) -> Plan[Leaderboard]:
+        """Returns `k` players, from the one at the position `first`."""
         _require_within("k", k, 1, MOST_LEADERS)
 
         def attempt(view: _View) -> Plan[Leaderboard]:
             if not view.leaderboard:
                 return self._board(view, [], 0)
-            members = yield from first_members(view.leaderboard, k)
+            members = yield from members_from(view.leaderboard, first - 1, k)
             sizes, _ = yield from measure(view.leaderboard)
-            return (yield from self._shown(view, self._board(view, members, sum(sizes))))
+            first_tie = yield from _first_tie(view, members, first, sizes)
+            return (yield from self._shown(view, self._board(view, members, sum(sizes), first, first_tie)))
 
         return self._ask(attempt)
+
+    def search(self, text: str, k: int) -> Plan[Leaderboard]:
+        """Returns the first `k` players whose id or name holds the text, and the one whose id it is."""
+        _require_within("k", k, 1, MOST_LEADERS)
+
+        def attempt(view: _View) -> Plan[Leaderboard]:
+            if not (leaderboard := view.leaderboard):
+                return self._board(view, [], 0)
+            exact = yield from _members(leaderboard, [read_id(text, "search")])
+            similar = yield from self._matches(leaderboard, view.published.catalog, text, k)
+            members = sorted(once_each([*exact, *similar])[:k])
+            bounds = [tie_of(member) if view.shares_ranks else member for member in members]
+            sizes, before = yield from measure(
+                leaderboard, *(counting_before(leaderboard, b) for b in bounds)
+            )
+            top = [
+                Player(rank_of(leaderboard, bound, sizes, count), item, Decimal(score))
+                for bound, count, (item, score) in zip(bounds, before, map(read_member, members), strict=True)
+            ]
+            return (yield from self._shown(view, replace(self._board(view, members, sum(sizes)), top=top)))
+
+        return self._ask(attempt)
+
+    def score(self, player: str) -> Plan[Decimal | None]:
+        """Returns the player's score, even if it is a sum below zero, which has no rank."""
+
+        def attempt(view: _View) -> Plan[Decimal | None]:
+            entries = (yield from read_entries(view.leaderboard, [player])) if view.leaderboard else {}
+            entry = entries.get(player)
+            return score_of(entry.partition(BEFORE_FIELDS)[0]) if entry and entry != HIDDEN else None
+
+        return self._ask(attempt)
+
+    def periods(self) -> Plan[list[StoredPeriod]]:
+        """Returns the periods that Redis has, the latest first."""
+
+        def attempt(published: PublishedBuild) -> Plan[list[StoredPeriod]]:
+            yield from self._leaderboards.require_defined(self._where)
+            return published.build.of_window(self._where.chart, self._where.window)
+
+        return self._leaderboards.settled(attempt)
 
     def rank(self, player: str) -> Plan[PlayerRank | None]:
         item = read_id(player, "player")
@@ -135,11 +190,7 @@ class Questions:
             is_exact = _require_there(is_there, view)
             members = [*reversed(above), member, *below]
             first = rank_of(leaderboard, member, sizes, before) - len(above)
-            first_tie = first
-            if view.shares_ranks:
-                tie = tie_of(members[0])
-                before_tie = yield from one(*counting_before(leaderboard, tie))
-                first_tie = min(first, rank_of(leaderboard, tie, sizes, before_tie))
+            first_tie = yield from _first_tie(view, members, first, sizes)
             board = self._board(
                 view, members, sum(sizes), max(first, 1), max(first_tie, 1), is_exact=is_exact
             )
@@ -167,9 +218,7 @@ class Questions:
             where = self._where
             charts = published.build.charts
             if where.chart not in charts:
-                raise ParameterError(
-                    f"{where.chart} keeps only its top: it has no `every_item`", "chart", charts
-                )
+                raise _keeps_only_top(where.chart, charts)
             if tuple(charts[where.chart]["by"]) != where.by:
                 raise UndefinedBoardError(f"{where.chart} is not published as the deployment now defines it.")
             period = self._pick_period(published.build.of_window(where.chart, where.window))
@@ -182,9 +231,24 @@ class Questions:
         try:
             return (yield from self._leaderboards.settled(on_board))
         except (ParameterError, UnavailableError):
-            # If the board is no longer defined, that is the better explanation.
-            yield from self._leaderboards.require_defined(self._where)
+            # If the board is no longer defined, or was never kept whole, that is the better explanation.
+            manifest = yield from self._leaderboards.require_defined(self._where)
+            if manifest and manifest.every_item is not None and self._where.chart not in manifest.every_item:
+                raise _keeps_only_top(self._where.chart, manifest.every_item) from None
             raise
+
+    def _matches(self, leaderboard: LeaderboardKeys, tags: CatalogTags, text: str, k: int) -> Plan[list[str]]:
+        """Goes down the ranks in short steps, so that neither Redis nor this process is held up."""
+        wanted = folded(text)
+        found: list[str] = []
+        for skipped in range(0, SEARCHED_RANKS, _SEARCHED_AT_ONCE):
+            members = yield from members_from(leaderboard, skipped, _SEARCHED_AT_ONCE)
+            items = {read_member(member)[0]: member for member in members}
+            names = yield from read_names(self._leaderboards.keys, tags, list(items))
+            found += [member for item, member in items.items() if is_match(wanted, item, names.get(item))]
+            if len(found) >= k or not members:
+                break
+        return found
 
     def _attributes(self, view: _View, scores: Mapping[str, Decimal]) -> Plan[dict[str, Attributes]]:
         """The fields of the event that set an item's score win over the catalog's."""
@@ -199,13 +263,18 @@ class Questions:
         return found
 
     def _shown(self, view: _View, board: Leaderboard) -> Plan[Leaderboard]:
-        if not (
-            found := (yield from self._attributes(view, {each.item_id: each.score for each in board.top}))
-        ):
-            return board
-        return replace(
-            board, top=[replace(each, attributes=found.get(each.item_id, {})) for each in board.top]
+        scores = {each.item_id: each.score for each in board.top}
+        names, attributes = yield from together(
+            read_names(self._leaderboards.keys, view.published.catalog, list(scores)),
+            self._attributes(view, scores),
         )
+        if not (names or attributes):
+            return board
+        top = [
+            replace(each, name=names.get(each.item_id), attributes=attributes.get(each.item_id, {}))
+            for each in board.top
+        ]
+        return replace(board, top=top)
 
     def _pick_period(self, periods: Sequence[StoredPeriod]) -> StoredPeriod | None:
         if self._season is None:
@@ -253,6 +322,23 @@ class Questions:
             layer=stamp.layer,
             stale=stamp.is_stale,
         )
+
+
+def _keeps_only_top(chart: str, others: Iterable[str]) -> ParameterError:
+    return ParameterError(
+        f"{chart} keeps only its top: give it `every_item: true`, or look in that top with `ranks`",
+        "chart",
+        others,
+    )
+
+
+def _first_tie(view: _View, members: Sequence[str], first: int, sizes: Sequence[int]) -> Plan[int]:
+    """Returns the rank of the first member, whose position is `first`."""
+    if not (view.shares_ranks and view.leaderboard and members and first > 1):
+        return first
+    tie = tie_of(members[0])
+    before = yield from one(*counting_before(view.leaderboard, tie))
+    return min(first, rank_of(view.leaderboard, tie, sizes, before))
 
 
 def _moment(time: Instant | None) -> datetime | None:

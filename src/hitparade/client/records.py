@@ -23,8 +23,7 @@ def lookup_fields(result: Any, item_name: str = "item_id") -> dict[str, Any]:
 
 
 def _members(result: Any) -> dict[str, Any]:
-    """As on any board, an entry has `attributes` only if there are some."""
-    members = dict(vars(result))
-    if not members.get("attributes"):
-        members.pop("attributes", None)
-    return members
+    """As on any board, an entry has `name` and `attributes` only if the catalog gives them."""
+    return {
+        name: value for name, value in vars(result).items() if value or name not in ("name", "attributes")
+    }

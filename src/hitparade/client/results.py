@@ -77,6 +77,8 @@ class Player:
     item_id: str
     score: Decimal
     attributes: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    name: str | None = None
+    """It comes from the catalog."""
 
 
 @dataclass(frozen=True)
@@ -129,3 +131,28 @@ class CounterHour:
     value: int
     """This is the value at the hour's end, or the current one if the hour is still open."""
     change: int
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """Says that Kafka has the event. The other members are set only if a write has waited, and in time."""
+
+    event_id: str
+    rank: PlayerRank | None = None
+    counter: Counter | None = None
+    error: str | None = None
+    """This says why a counter has no value: it has overflowed, or is hidden."""
+
+
+@dataclass(frozen=True)
+class RefusedEvent:
+    index: int
+    field: str | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class BatchReceipt:
+    event_ids: Sequence[str | None]
+    """An event that was refused has None in its place."""
+    refused: Sequence[RefusedEvent]

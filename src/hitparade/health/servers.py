@@ -1,45 +1,34 @@
 """Finds out whether the servers answer, and what was last published."""
 
 import socket
-from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from hitparade.core.errors import UnavailableError
-from hitparade.serving.board import LAYERS, Stamp
+from hitparade.serving.condition import Publications, read_publications
 from hitparade.serving.connection import connect
 from hitparade.serving.keys import Keys
-from hitparade.serving.plans import round_trip
+from hitparade.serving.plans import run_on
 from hitparade.serving.refusals import RefusedError
 from hitparade.serving.urls import server_urls
 
 _CONNECT_WITHIN_S = 0.3
 
 
-class LastPublication(NamedTuple):
-    boards: int
-    stamp: Stamp
-
-
 def kafka_listens(servers: str) -> bool:
     return any(_listens(f"//{server.strip()}") for server in servers.split(","))
 
 
-def last_publications(url: str, keys: Keys) -> dict[str, LastPublication] | None:
+def last_publications(url: str, keys: Keys) -> Publications | None:
     """Returns each layer's last publication, or None if Redis is down."""
     if url.startswith(("redis://", "rediss://")) and not any(map(_listens, server_urls(url))):
         return None
     try:
         with connect(url) as client:
-            hashes = round_trip(client, [("HGETALL", keys.last_publication(layer)) for layer in LAYERS])
+            return run_on(client, read_publications(keys))
     except RefusedError:  # It is up, and `redis_problems` says what it refuses.
         return {}
     except UnavailableError:
         return None
-    return {
-        layer: LastPublication(int(fields["boards"]), Stamp.from_fields(fields))
-        for layer, fields in zip(LAYERS, hashes, strict=True)
-        if fields
-    }
 
 
 def _listens(url: str) -> bool:

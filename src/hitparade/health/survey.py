@@ -9,8 +9,9 @@ from hitparade.core.clock import MINUTE, format_duration, format_instant, now
 from hitparade.core.delta_access import has_table
 from hitparade.core.errors import HitparadeError, UnavailableError
 from hitparade.core.home import Home
-from hitparade.health.servers import LastPublication, kafka_listens, last_publications
+from hitparade.health.servers import kafka_listens, last_publications
 from hitparade.health.storage import redis_problems
+from hitparade.serving.condition import Publications, served_stamp, stopped_stream
 from hitparade.serving.keys import Keys
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ _RUN_TAKES = 30 * MINUTE  # `batch.fresh_for` counts from a run's end, and its `
 class Health:
     deployment: Deployment
     redis_url: str | None
-    published: dict[str, LastPublication] | None
+    published: Publications | None
     """It is None if Redis is down."""
     kafka: str | None
     kafka_up: bool
@@ -42,16 +43,19 @@ class Health:
     def _of_boards(self) -> Iterator[str]:
         if self.published is None:
             yield "Redis is down: run `hitparade up`, or check HITPARADE_REDIS_URL"
-        elif self.published:
-            # The greatest version is the one that is served, so a deployment may do without either layer.
-            stamp = max((last.stamp for last in self.published.values()), key=lambda stamp: stamp.version)
-            if stamp.is_stale:
-                age = format_duration(now() - stamp.generated_at)
-                command = "stream" if stamp.layer == "live" else "batch hourly"
-                yield (
-                    f"the {stamp.layer} boards are stale: they were published {age} ago, "
-                    f"so run `hitparade {command}`"
-                )
+        elif stamp := stopped_stream(self.published):
+            age = format_duration(now() - stamp.generated_at)
+            yield (
+                f"the stream has stopped: it last published {age} ago, so run `hitparade stream`. "
+                "To go on with batch runs alone, run `hitparade rebuild` once"
+            )
+        elif (stamp := served_stamp(self.published)) and stamp.is_stale:
+            age = format_duration(now() - stamp.generated_at)
+            command = "stream" if stamp.layer == "live" else "batch hourly"
+            yield (
+                f"the {stamp.layer} boards are stale: they were published {age} ago, "
+                f"so run `hitparade {command}`"
+            )
 
     def _of_intake(self) -> Iterator[str]:
         if self.deployment.source:

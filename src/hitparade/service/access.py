@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from starlette.requests import Request
 
 from hitparade.core.environment import secret
+from hitparade.service.member_links import MemberLinks, bearer_token
 from hitparade.service.replies import RefusalError
 
 Role: TypeAlias = Literal["read", "write", "admin", "feed"]
@@ -42,19 +43,24 @@ class Tokens:
         """Returns whether another role has the same token."""
         return list(self._digests.values()).count(self._digests.get(role, b"")) > 1
 
+    def key_of(self, role: Role) -> bytes | None:
+        return self._digests.get(role)
+
     def roles_of(self, request: Request) -> list[Role]:
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        given = _digest(token.strip().encode("latin-1") if scheme.lower() == "bearer" else b"")
+        given = _digest(bearer_token(request).encode("latin-1"))
         return [role for role, digest in self._digests.items() if hmac.compare_digest(given, digest)]
 
 
 class Access:
     """A token that is set is always needed. Without one, its routes are either open to all or closed."""
 
-    def __init__(self, tokens: Tokens, *, is_private: bool, is_trial: bool) -> None:
+    def __init__(self, tokens: Tokens, name: str, *, is_private: bool, is_trial: bool) -> None:
         may_be_open: dict[Role, bool] = {"read": not is_private, "feed": not is_private, "write": is_trial}
         self._tokens = tokens
         self._open = {role for role, may in may_be_open.items() if may and not tokens.has(role)}
+        # Anyone may make a link to an open feed, and no link may open one that is closed.
+        key = tokens.key_of("feed") or (b"open" if self.is_open("feed") else os.urandom(32))
+        self.links = MemberLinks(key, name)
 
     def is_open(self, role: Role) -> bool:
         return role in self._open

@@ -38,6 +38,7 @@ class Admitted(NamedTuple):
     item_id: str
     type: str | None
     message: bytes
+    ts: Instant = 0
 
 
 class Refused(NamedTuple):
@@ -94,7 +95,7 @@ class Admission:
         verdicts: dict[int, Admitted | Refused] = {}
         again: dict[int, bytes] = {}
         for part in message_parts(pa.array(messages, pa.binary()), self._deployment):
-            for index, time, problem, reason, event_id, item_id, kind in self._rows(part, arrival):
+            for index, time, problem, reason, event_id, item_id, kind, ts in self._rows(part, arrival):
                 if isinstance(verdicts.get(index), Refused):
                     continue
                 if problem and problem.startswith(PASSED_OVER):
@@ -112,7 +113,7 @@ class Admission:
                     message = self._stamps.onto(messages[index], missing) if missing else messages[index]
                     if missing and (self._stamps_matter or len(message) > LARGEST_EVENT):
                         again[index] = message
-                    verdicts[index] = Admitted(event_id, item_id, kind, message)
+                    verdicts[index] = Admitted(event_id, item_id, kind, message, ts)
         if again:
             verdicts.update(zip(again, self.judge(list(again.values()), arrival), strict=True))
         return list(verdicts.values())
@@ -132,5 +133,6 @@ class Admission:
             times,
             texts["_problem"],
             *events.select(["_reason", "event_id", "item_id", "type"]).columns,
+            events["ts"].cast(pa.int64()),
         ]
         return zip(indices.tolist(), *(column.to_pylist() for column in columns), strict=True)

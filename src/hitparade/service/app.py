@@ -4,8 +4,9 @@ import asyncio
 import gc
 import os
 import signal
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from types import FrameType
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -47,6 +48,8 @@ def create_app(
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
         serve(deployment := handover.latest())
+        for number in (signal.SIGINT, signal.SIGTERM):
+            _also_on(number, worker.stop_waiting)
         gc.set_threshold(_OBJECTS_PER_COLLECTION)
         tasks = asyncio.create_task(_end_with(supervisor)), asyncio.create_task(follow(deployment))
         yield
@@ -57,6 +60,19 @@ def create_app(
     app = Starlette(lifespan=lifespan, exception_handlers={HTTPException: worker.no_route})
     app.router.redirect_slashes = False
     return app
+
+
+def _also_on(number: signal.Signals, action: Callable[[], None]) -> None:
+    """uvicorn tells an application of a shutdown only after its requests have ended, as updates never do."""
+    loop = asyncio.get_running_loop()
+    uvicorns = signal.getsignal(number)
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        loop.call_soon_threadsafe(action)
+        if callable(uvicorns):
+            uvicorns(number, frame)
+
+    signal.signal(number, handle)
 
 
 async def _end_with(supervisor: int | None) -> None:

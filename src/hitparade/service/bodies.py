@@ -10,9 +10,11 @@ from typing import Annotated, Any, Literal, NotRequired, TypeAlias, TypedDict, c
 
 from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 
+from hitparade.health.record import HealthRecord
 from hitparade.lake.moderation import ERASE, ERASED, FIELDS
 from hitparade.serving.board import Layer
 from hitparade.serving.board_version import Movement
+from hitparade.serving.condition import Condition
 from hitparade.serving.finals.tenure import PeriodMovement
 
 Schema: TypeAlias = dict[str, Any]
@@ -80,7 +82,7 @@ class SegmentMembers(TypedDict):
     window: str
 
 
-class BoardBody(SegmentMembers, StampMembers, PeriodMembers):
+class BoardUpdateBody(SegmentMembers, StampMembers, PeriodMembers):
     version: str
     is_final: bool
     approximate: bool
@@ -88,15 +90,33 @@ class BoardBody(SegmentMembers, StampMembers, PeriodMembers):
     compared_with: Annotated[Digits, Meta(description="Epoch seconds")] | None
     total: int
     top: list[EntryBody]
+
+
+class BoardBody(BoardUpdateBody):
     next_cursor: str | None
 
 
-class PopularBody(StampMembers):
+class PopularUpdateBody(StampMembers):
     scope: str
     window: str
     approximate: bool
     top: list[ItemBody]
+
+
+class PopularBody(PopularUpdateBody):
     next_cursor: str | None
+
+
+class LinkRequestBody(Struct, forbid_unknown_fields=True):
+    viewer: str | int
+    scope: str | int
+    seconds: Annotated[int, Meta(ge=1, le=3600, description="How long the link works")] = 900
+
+
+class LinkBody(TypedDict):
+    link: Annotated[str, Meta(description="A path, to put after the service's address")]
+    token: str
+    expires_at: int
 
 
 class RankBody(SegmentMembers, TenureMembers):
@@ -110,6 +130,32 @@ class RankBody(SegmentMembers, TenureMembers):
 class RanksBody(TypedDict):
     item_id: str
     ranks: list[RankBody]
+
+
+class StandingBody(SegmentMembers, CatalogMembers, TenureMembers):
+    """An item that is not on the board has a null rank. A sum below zero has a score and no rank."""
+
+    item_id: str
+    rank: int | None
+    score: Digits | None
+    total: int
+    percentile: Annotated[float, Meta(description="Only on a chart that keeps every item")] | None
+    stale: bool
+
+
+class PeriodBody(TypedDict):
+    name: str
+    first_day: str
+    last_day: str | None
+    start: EpochSeconds
+    end: EpochSeconds | None
+    is_current: bool
+    has_final: bool
+    has_every_item: bool
+
+
+class PeriodsBody(SegmentMembers):
+    periods: list[PeriodBody]
 
 
 class RankPointBody(TypedDict):
@@ -130,19 +176,55 @@ class WindowBody(TypedDict):
     length: int
 
 
+class AttributeBody(TypedDict):
+    name: str
+    type: str
+
+
 class ChartBody(TypedDict):
     name: str
     measure: str
     by: Sequence[str]
     rollup: Sequence[str]
     windows: list[WindowBody]
+    every_item: bool
+    show: list[AttributeBody]
 
 
-class ManifestBody(TypedDict):
-    name: str
+class PicturesBody(TypedDict):
+    attribute: str
+    origins: Sequence[str]
+
+
+class PageMembers(TypedDict):
     title: str
     tick_seconds: int
     charts: list[ChartBody]
+    pictures: PicturesBody | None
+
+
+class ManifestBody(PageMembers):
+    name: str
+    has_feed: bool
+
+
+class FeedManifestBody(PageMembers):
+    """The last two members are those of the member's link, if the request has one."""
+
+    window: str
+    scope: str | None
+    expires_at: int | None
+
+
+class ConditionBody(TypedDict):
+    condition: Condition
+    since: Annotated[Decimal, Meta(description="The last publication, in epoch seconds")] | None
+
+
+class StatusBody(HealthRecord, ConditionBody):
+    title: str
+    reads_kafka: bool
+    has_lake: bool
 
 
 class DimensionsBody(TypedDict):
@@ -179,6 +261,22 @@ class CounterHistoryBody(TypedDict):
 
 class AcceptedBody(TypedDict):
     event_id: str
+
+
+class CountedBody(AcceptedBody, CounterOrErrorBody):
+    pass
+
+
+class ScoredBody(AcceptedBody):
+    rank: int
+    exact: bool
+    score: Decimal
+    total: int
+    percentile: float
+    season: str | None
+    as_of: EpochSeconds
+    stale: bool
+    attributes: NotRequired[Mapping[str, Any]]
 
 
 class RefusedBody(TypedDict):

@@ -16,7 +16,7 @@ from hitparade.service.access import ROLES, Access
 from hitparade.service.bodies import Schema
 from hitparade.service.operation import Operation
 from hitparade.service.posted_events import REFERENCE, NamedSchema
-from hitparade.service.replies import JSON
+from hitparade.service.replies import EVENT_STREAM, JSON
 
 _ANY_TEXT: Schema = {"type": "string", "minLength": 1}
 _NULL: Schema = {"type": "null"}
@@ -27,7 +27,8 @@ def document(deployment: Deployment, operations: Sequence[Operation], access: Ac
     paths: dict[str, Schema] = {}
     for each in operations:
         paths.setdefault(each.path, {})[each.method.lower()] = _describe(each, access, references)
-    roles = [role for role in ROLES if any(each.role == role for each in operations)]
+    roles: list[str] = [role for role in ROLES if any(each.role == role for each in operations)]
+    roles += ["link"] if any(each.takes_link for each in operations) else []
     return {
         "openapi": "3.0.3",
         "info": {"title": f"{deployment.service.title}: hitparade", "version": __version__},
@@ -44,12 +45,16 @@ def _components(
     deployment: Deployment, operations: Sequence[Operation]
 ) -> tuple[Schema, dict[object, Schema]]:
     """Returns the schemas by name, and a reference to the schema of each body."""
-    used = [*(body for each in operations for body in (each.body, each.result)), bodies.ErrorBody]
+    used = [
+        *(body for each in operations for body in (each.body, each.result, each.effect)),
+        bodies.ErrorBody,
+    ]
     types = [body for body in used if isinstance(body, type)]
     pointers, schemas = schema_components(types, ref_template=REFERENCE)
     for reply in {reply for body in types for reply in _reply_types(body)}:
         _complete(schemas[reply.__name__], reply, deployment)
     components = {name.removesuffix("Body"): _in_dialect(each) for name, each in schemas.items()}
+    components["Decision"]["example"] = {"action": "hide", "item_id": "item_1", "who": "me", "why": "a trial"}
     references: dict[object, Schema] = dict(zip(types, map(_in_dialect, pointers), strict=True))
     for body in used:
         if isinstance(body, NamedSchema):
@@ -80,7 +85,15 @@ def _describe(operation: Operation, access: Access, references: dict[object, Sch
         "4XX": {"description": "The request is refused", "content": error},
         "503": {"description": "Try again after Retry-After seconds", "content": error},
     }
-    if operation.method == "GET" and operation.role == "read":
+    if operation.effect:
+        responses["200"] = {"description": "Its effect, with wait=true", "content": content(operation.effect)}
+    if operation.is_stream:
+        events = {EVENT_STREAM: {"schema": {"type": "string"}}}
+        responses["200"] = {
+            "description": "Server-sent events: `board`, `stamp` and `problem`",
+            "content": events,
+        }
+    elif operation.method == "GET" and operation.role == "read":
         responses["304"] = {"description": "The ETag still holds"}
     if any(each.get("type") == "array" for each in operation.query.values()):
         responses["400"] = {
@@ -95,7 +108,7 @@ def _describe(operation: Operation, access: Access, references: dict[object, Sch
     if operation.body:
         described["requestBody"] = {"required": operation.needs_body, "content": content(operation.body)}
     if operation.role and not access.is_open(operation.role):
-        described["security"] = [{operation.role: []}]
+        described["security"] = [{operation.role: []}, *([{"link": []}] if operation.takes_link else [])]
     return described
 
 
@@ -120,9 +133,9 @@ def _complete(component: Schema, body: type, deployment: Deployment) -> None:
     if body is Leaderboard:
         del members["dimensions"]
         component["required"].remove("dimensions")
-    if body in (bodies.BoardBody, bodies.RankBody):
+    if body in (bodies.BoardBody, bodies.BoardUpdateBody, bodies.RankBody):
         members |= dimensions
-    elif body in (bodies.RankHistoryBody, Leaderboard):
+    elif body in (bodies.RankHistoryBody, bodies.StandingBody, bodies.PeriodsBody, Leaderboard):
         members = dimensions | members
     elif body in (bodies.ItemBody, bodies.EntryBody, Player):
         members.setdefault(deployment.fields["item_id"].member, schema(str))

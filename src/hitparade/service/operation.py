@@ -3,22 +3,20 @@
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias, get_args, get_type_hints
+from typing import Literal, TypeAlias, get_args, get_origin, get_type_hints
 
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from hitparade.core.errors import HitparadeError, ParameterError, UnknownNameError
+from hitparade.core.errors import HitparadeError
 from hitparade.service.access import Access, Role
-from hitparade.service.bodies import DetailMembers, Schema
+from hitparade.service.bodies import Schema
 from hitparade.service.metrics import REQUEST_SECONDS
 from hitparade.service.posted_events import NamedSchema
-from hitparade.service.replies import RefusalError
-from hitparade.service.troubles import report
-from hitparade.serving.absence import LostError, UndefinedBoardError
-from hitparade.serving.finals.periods import NoFinalError
+from hitparade.service.refusals import refusal_of
+from hitparade.service.replies import EventStream, RefusalError
 
 Handler: TypeAlias = Callable[[Request], Awaitable[Response]]
 
@@ -47,11 +45,19 @@ class Operation:
     needs_body: bool = True
     in_path: Mapping[str, Schema] = field(default_factory=dict)
     """Holds the schemas of the path's parameters that are not just any text."""
+    effect: type | None = None
+    """Describes the 200 of a write that has waited for its effect."""
+    takes_link: bool = False
+    """A member's link opens it, as well as the role's token."""
 
     @property
     def result(self) -> type | None:
         """Returns the type of the reply's body, as the handler declares it, or None if it is not JSON."""
         return next(iter(get_args(get_type_hints(self.handler)["return"])), None)
+
+    @property
+    def is_stream(self) -> bool:
+        return get_origin(get_type_hints(self.handler)["return"]) is EventStream
 
     def route(self, access: Access) -> Route:
         async def endpoint(request: Request) -> Response:
@@ -64,21 +70,11 @@ class Operation:
 
     async def _answer(self, request: Request, access: Access) -> Response:
         try:
-            if self.role and (denial := access.refusal(self.role, request)):
+            is_member = self.takes_link and access.links.carried_by(request)
+            if self.role and not is_member and (denial := access.refusal(self.role, request)):
                 return denial.reply()
             return await self.handler(request)
-        except RefusalError as refusal:
-            return refusal.reply()
-        except ParameterError as error:
-            is_missing = isinstance(error, UnknownNameError) and error.field in ("chart", "window", "season")
-            is_missing |= isinstance(error, NoFinalError)
-            details: DetailMembers = {} if error.valid is None else {"valid": error.valid}
-            return RefusalError(404 if is_missing else 400, str(error), error.field, **details).reply()
-        except HitparadeError as error:
-            report(str(error))
-            # These two name no address, and tell a caller a lost board from one that is not defined.
-            is_public = isinstance(error, LostError | UndefinedBoardError)
-            message = "this is not available now: a store is down, or nothing is published yet"
-            return RefusalError(503, str(error) if is_public else message).reply()
+        except (RefusalError, HitparadeError) as error:
+            return refusal_of(error).reply()
         except ClientDisconnect:
             return Response(None, 499)

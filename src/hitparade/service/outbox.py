@@ -1,18 +1,20 @@
 """Takes admitted events to Kafka, within a deadline and a bounded buffer."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from contextlib import suppress
 from functools import partial
 from itertools import count
+from typing import NamedTuple
 
 from hitparade.config.model import Deployment
 from hitparade.core.console import counted, warn
 from hitparade.core.home import Home
 from hitparade.runtime.kafka import Broker
+from hitparade.runtime.kafka.client import log_source
 from hitparade.service.admission import Admitted
 from hitparade.service.buffer import Buffer, Claim
-from hitparade.service.producers import Producer, TooLargeError, open_producer
+from hitparade.service.producers import Position, Producer, TooLargeError, open_producer
 from hitparade.service.replies import RefusalError
 from hitparade.service.troubles import report
 
@@ -27,6 +29,13 @@ def deadline_from_now() -> float:
     return asyncio.get_running_loop().time() + _DEADLINE_S
 
 
+class Delivery(NamedTuple):
+    too_large: Set[Admitted] = frozenset()
+    """The topic has refused these events."""
+    position: tuple[str, int] | None = None
+    """Holds the log source and the offset of the event that Kafka took last, if that was awaited."""
+
+
 class _Receipt:
     """Counts acknowledgements in the producer's thread, and wakes the request once."""
 
@@ -36,13 +45,16 @@ class _Receipt:
         self._messages = messages
         self._error: Exception | None = None
         self.too_large: set[Admitted] = set()
+        self.position: Position | None = None
         self.settled: asyncio.Future[Exception | None] = self._loop.create_future()
 
-    def note(self, event: Admitted, error: Exception | None) -> None:
-        if isinstance(error, TooLargeError):
+    def note(self, event: Admitted, outcome: Position | Exception) -> None:
+        if isinstance(outcome, tuple):
+            self.position = outcome
+        elif isinstance(outcome, TooLargeError):
             self.too_large.add(event)
-        elif error:
-            self._error = error
+        else:
+            self._error = outcome
         if next(self._seen) == self._messages:
             with suppress(RuntimeError):  # the loop has closed
                 self._loop.call_soon_threadsafe(self._settle)
@@ -75,16 +87,18 @@ class Outbox:
     def is_connected(self) -> bool:
         return self._producer is not None
 
-    async def deliver(self, events: Sequence[Admitted], claim: Claim, deadline: float) -> set[Admitted]:
-        """Waits for Kafka, unless all types are in `no_wait`. Returns the events too large for the topic."""
+    async def deliver(
+        self, events: Sequence[Admitted], claim: Claim, deadline: float, *, waits: bool = False
+    ) -> Delivery:
+        """Waits for Kafka if told to, or unless all types are in `no_wait`."""
         claim.grow(len(events) * _BYTES_PER_EVENT)
-        if any(event.type not in self._deployment.service.no_wait for event in events):
+        if waits or any(event.type not in self._deployment.service.no_wait for event in events):
             return await self._send(events, deadline)
         await self._connected()
         task = asyncio.create_task(self._send_until_taken(events, claim.hand_on()))
         self._unawaited[task] = len(events)
         task.add_done_callback(self._unawaited.pop)
-        return set()
+        return Delivery()
 
     async def close(self) -> None:
         if self._unawaited:
@@ -104,7 +118,7 @@ class Outbox:
             raise RefusalError(503, _DOWN)
         return self._producer
 
-    async def _send(self, events: Sequence[Admitted], deadline: float) -> set[Admitted]:
+    async def _send(self, events: Sequence[Admitted], deadline: float) -> Delivery:
         receipt = _Receipt(len(events))
         producer = None
         try:
@@ -119,7 +133,10 @@ class Outbox:
             if producer is self._producer:  # until a new one is open, callers are turned away at once
                 self._reconnect()
             raise RefusalError(503, _DOWN)
-        return receipt.too_large
+        if receipt.position is None:
+            return Delivery(receipt.too_large)
+        partition, offset = receipt.position
+        return Delivery(receipt.too_large, (log_source(self._deployment.kafka.topics[0], partition), offset))
 
     async def _hand_over(self, events: Sequence[Admitted], producer: Producer, receipt: _Receipt) -> None:
         if len(events) <= _EVENTS_PER_TURN:
@@ -137,7 +154,7 @@ class Outbox:
         with claim:
             while True:
                 with suppress(RefusalError):
-                    if await self._send(events, deadline_from_now()):
+                    if (await self._send(events, deadline_from_now())).too_large:
                         report("An event of a `no_wait` type is lost: it is larger than the topic allows")
                     return
                 await asyncio.sleep(_RETRY_S)

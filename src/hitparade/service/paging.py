@@ -1,6 +1,6 @@
 """Renders a page of a board once for all who ask for it."""
 
-from collections.abc import Awaitable, Callable, Hashable, Set
+from collections.abc import Awaitable, Callable, Hashable, Sequence, Set
 from contextlib import suppress
 from typing import NamedTuple, cast
 
@@ -14,6 +14,7 @@ from hitparade.core.clock import SECOND
 from hitparade.core.formatting import seconds
 from hitparade.service.bodies import (
     BoardBody,
+    BoardUpdateBody,
     CatalogMembers,
     CountMembers,
     EntryBody,
@@ -26,8 +27,10 @@ from hitparade.service.bodies import (
 )
 from hitparade.service.cursors import Cursor, KeptVersions, Read
 from hitparade.service.replies import Body, digits_or_null
+from hitparade.service.subscriptions import Reading
 from hitparade.serving.addresses import Address
-from hitparade.serving.board_version import Line
+from hitparade.serving.board_version import BoardVersion, Line
+from hitparade.serving.listed_items import Attributes
 
 
 class PageQuery(NamedTuple):
@@ -36,6 +39,8 @@ class PageQuery(NamedTuple):
     cursor: str | None
     when: str = "now"
     """Names the time that was asked for, since a cursor holds for one board at one time."""
+    first: int = 1
+    search: str = ""
 
 
 class Pager:
@@ -54,10 +59,10 @@ class Pager:
     ) -> tuple[Body[BoardBody], bool]:
         """Returns the page, and whether its board is stale."""
         address = query.address
-        k = query.k
-        offset = 0
+        subject = address.key + query.when + query.search
+        offset = query.first - 1
         if query.cursor:
-            cursor = Cursor.read(query.cursor, address.key + query.when)
+            cursor = Cursor.read(query.cursor, subject)
             reading = await self._kept.resume(cursor, address, read)
             offset = cursor.offset
             if gone := await hidden():  # some may have been hidden since the page before
@@ -67,11 +72,10 @@ class Pager:
             reading = await read(address)
         board_version = reading.board_version
         is_stale = reading.is_stale
-        stop = min(offset + k, board_version.total)
+        positions, stop = _positions(board_version, query, offset)
         expires = self._kept.expiry() if stop < board_version.total else 0
         name = (
-            address.key,
-            query.when,
+            subject,
             board_version.tag,
             offset,
             stop,
@@ -80,8 +84,9 @@ class Pager:
             expires,
         )
         if (body := self._bodies.get(name)) is None:
-            following = Cursor.to(address.key + query.when, reading, stop, expires) if expires else None
-            body = Body.of(self._members(address, reading, board_version.lines(offset, stop), following))
+            following = Cursor.to(subject, reading, stop, expires) if expires else None
+            members = self._members(address, reading, _lines(board_version, positions))
+            body = Body.of(BoardBody(**members, next_cursor=str(following) if following else None))
             if expires:
                 self._kept.keep(address.key, board_version, expires)
             if board_version.total:  # made-up boards must not push out real ones
@@ -89,11 +94,19 @@ class Pager:
                     self._bodies[name] = body
         return body, is_stale
 
+    def reading(self, query: PageQuery, fetched: Fetched) -> Reading:
+        """Returns the page as a subscriber gets it."""
+        board_version = fetched.board_version
+
+        def render() -> BoardUpdateBody:
+            positions, _ = _positions(board_version, query, query.first - 1)
+            return self._members(query.address, fetched, _lines(board_version, positions))
+
+        return Reading(board_version.content, stamp_members(fetched), render)
+
     def item(self, rank: int, line: Line) -> ItemBody:
         """Returns an entry without its movement. The id is also given under the source's name for it."""
-        named: CatalogMembers = {"name": line.name} if line.name else {}
-        if line.attributes:
-            named["attributes"] = line.attributes
+        named = catalog_members(line.name, line.attributes)
         alias = own_members({self._id_alias: line.item_id})
         return {"rank": rank, "item_id": line.item_id, **named, **alias, "score": Raw(line.score)}
 
@@ -110,9 +123,7 @@ class Pager:
             )
         return entries
 
-    def _members(
-        self, address: Address, reading: Fetched, lines: list[Line], following: Cursor | None
-    ) -> BoardBody:
+    def _members(self, address: Address, reading: Fetched, lines: list[Line]) -> BoardUpdateBody:
         board_version = reading.board_version
         stamp = board_version.stamp
         window = self._deployment.windows[address.window].local_to(address.dimensions)
@@ -129,9 +140,31 @@ class Pager:
             "compared_with": digits_or_null(board_version.compared_with),
             "total": board_version.total,
             "top": self._entries(window, lines),
-            "next_cursor": str(following) if following else None,
             **own_members(address.dimensions),  # a dimension may be called `approximate`
         }
+
+
+def _positions(board_version: BoardVersion, query: PageQuery, offset: int) -> tuple[Sequence[int], int]:
+    """Returns the positions of a page's entries on the board, and that at which the next page begins."""
+    total = board_version.total
+    rest: Sequence[int] = range(offset, total)
+    if query.search:
+        rest = [position for position in board_version.matches(query.search) if position >= offset]
+    return rest[: query.k], rest[query.k] if len(rest) > query.k else total
+
+
+def _lines(board_version: BoardVersion, positions: Sequence[int]) -> list[Line]:
+    if not positions:
+        return []
+    lines = board_version.lines(positions[0], positions[-1] + 1)
+    return [lines[position - positions[0]] for position in positions]
+
+
+def catalog_members(name: str | None, attributes: Attributes | None) -> CatalogMembers:
+    members: CatalogMembers = {"name": name} if name else {}
+    if attributes:
+        members["attributes"] = attributes
+    return members
 
 
 def segment_members(address: Address) -> SegmentMembers:

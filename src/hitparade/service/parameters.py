@@ -11,9 +11,9 @@ from starlette.requests import Request
 from hitparade.config.model import Deployment
 from hitparade.core.clock import SECOND, Instant, parse_instant, to_datetime
 from hitparade.core.errors import ParameterError, UnknownNameError
-from hitparade.schemas.events import LONGEST_KEY
+from hitparade.schemas.events import LONGEST_KEY, SPACES
 from hitparade.service.bodies import Schema
-from hitparade.serving.addresses import Address, find_address, find_shape
+from hitparade.serving.addresses import Address, find_address, find_shape, read_id
 from hitparade.serving.keys import Keys
 from hitparade.serving.manifest import Manifest
 
@@ -22,6 +22,8 @@ PAGING: Mapping[str, Schema] = {
     "k": {"type": "integer", "minimum": 1, "default": DEFAULT_K, "description": "Entries on a page"},
     "cursor": {"type": "string", "description": "The `next_cursor` of the page before"},
 }
+FROM_RANK: Schema = {"type": "integer", "minimum": 1, "description": "The page begins at this place"}
+SEARCH: Schema = {"type": "string", "description": "Only entries whose id or name holds this text"}
 BOARD_REQUIRED = ("chart", "window")
 TIME: Schema = {"type": "string", "description": "ISO 8601, or epoch seconds"}
 
@@ -61,12 +63,22 @@ def read_count(name: str, text: str | None, default: int) -> int:
     return int(text or default)
 
 
-def read_k(text: str | None, default: int = DEFAULT_K) -> int:
+def read_k(text: str | None, default: int = DEFAULT_K, name: str = "k") -> int:
     if not text:
         return default
     if not (match := re.fullmatch(r"0*([1-9][0-9]*)", text)):
-        raise ParameterError("k must be a whole number above zero", "k")
+        raise ParameterError(f"{name} must be a whole number above zero", name)
     return min(int(match[1][:11]), _LARGEST_K)
+
+
+def read_flag(name: str, text: str | None) -> bool:
+    if (text or "false") not in ("true", "false"):
+        raise ParameterError(f"{name} must be true or false", name)
+    return text == "true"
+
+
+def read_search(text: str | None) -> str:
+    return read_id(text, "search") if text and text.strip(SPACES) else ""
 
 
 def read_time(name: str, given: Mapping[str, str], deployment: Deployment) -> Instant | None:
@@ -102,6 +114,10 @@ class BoardParameters:
         chart = _required("chart", given, self.manifest.charts)
         find_shape(self.manifest, chart)
         return chart
+
+    def take(self, given: dict[str, str], name: str, chart: str) -> str | None:
+        """Takes a parameter out of the query, unless the chart has a dimension of that name."""
+        return None if name in self.manifest.charts[chart]["by"] else given.pop(name, None) or None
 
     def address(self, given: Mapping[str, str]) -> Address:
         chart = self.chart(given)

@@ -84,5 +84,5 @@ class Policy:
                 "a `url` or a `callable`, or write `permission: public`. For a trial, start with --open"
             )
         if feed and settings.private and not self._tokens.has("feed"):
-            return f"the feed of {name} is private: set {variable('feed')}, which opens only /v1/popular"
+            return f"the feed of {name} is private: set {variable('feed')}, which opens only the feed"
         return None

@@ -4,8 +4,9 @@ They are not Structs, since the cleaner decodes them, and a Struct's member cann
 in its name as a column can.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from hitparade.config.model import Field, FieldType
 from hitparade.schemas.events import LARGEST_SET
@@ -21,13 +22,12 @@ _TS_DESCRIPTION = "ISO 8601 or an epoch time; left out, the time of arrival"
 _VALUES: Mapping[FieldType, Schema] = {
     "string": {"type": "string"},
     "label": {"type": "string"},
-    "integer": {"type": "integer", "example": 1},
-    "decimal": {"type": "number", "example": 4.99},
-    "boolean": {"type": "boolean", "example": True},
+    "integer": {"type": "integer"},
+    "decimal": {"type": "number"},
+    "boolean": {"type": "boolean"},
     "timestamp": {
         "oneOf": [{"type": "string"}, {"type": "number"}],
         "description": "ISO 8601 or an epoch time",
-        "example": "2025-06-10T12:00:00Z",
     },
     "strings": _SET,
     "labels": _SET,
@@ -45,10 +45,17 @@ class NamedSchema:
 
 
 def event_schema(
-    members: Mapping[str, Field], required: Collection[str] = (), each: str | None = None
+    members: Mapping[str, Field],
+    example: Mapping[str, object],
+    required: Collection[str] = (),
+    each: str | None = None,
 ) -> Schema:
-    """Returns the schema of an object with these members. A dotted name stands for nested objects."""
-    event: Schema = {"type": "object", "properties": {}}
+    """Returns the schema of an object with these members. A dotted name stands for nested objects.
+
+    `example` has values by the name of their field.
+    """
+    shown: dict[str, Any] = {}
+    event: Schema = {"type": "object", "properties": {}, "example": shown}
     for path, field in members.items():
         *outer, last = path.split(".")
         holder = event
@@ -56,6 +63,8 @@ def event_schema(
             holder = holder["properties"].setdefault(name, {"type": "object"})
             holder.setdefault("properties", {})
         holder["properties"][last] = _value_schema(field)
+        if field.name in example:
+            _within(shown, outer)[last] = example[field.name]
         if path in required:
             holder.setdefault("required", []).append(last)
     listed = event
@@ -65,7 +74,15 @@ def event_schema(
         element = dict(listed)
         listed.clear()
         listed.update(type="array", items=element)
+        *outer, last = each.split(".")
+        _within(shown, outer)[last] = [_within(shown, [*outer, last])]
     return event
+
+
+def _within(record: dict[str, Any], path: Sequence[str]) -> dict[str, Any]:
+    for name in path:
+        record = record.setdefault(name, {})
+    return record
 
 
 def _value_schema(field: Field) -> Schema:

@@ -11,8 +11,11 @@ from kafka.errors import KafkaError, MessageSizeTooLargeError
 from hitparade.config.service import ProducerName
 from hitparade.runtime.kafka import Broker
 
-Done: TypeAlias = Callable[[Exception | None], None]
-"""This is called once for each message, from any thread, with the error if there was one."""
+Position: TypeAlias = tuple[int, int]
+"""Holds a message's partition and offset."""
+
+Done: TypeAlias = Callable[[Position | Exception], None]
+"""This is called once for each message, from any thread."""
 
 # These end before a request's deadline, so that what was refused is not delivered long after.
 _DELIVERY_MS = 3500
@@ -63,7 +66,7 @@ class _KafkaPython:
 
         try:
             sent = self._producer.send(self._topic, value, key)
-            sent.add_callback(lambda _: done(None)).add_errback(failed)
+            sent.add_callback(lambda record: done((record.partition, record.offset))).add_errback(failed)
         except (KafkaError, ValueError) as error:
             failed(error)
 
@@ -99,10 +102,11 @@ class _Confluent:
         self._polling.start()
 
     def send(self, key: bytes, value: bytes, done: Done) -> None:
+        def delivered(error: Any, message: Any) -> None:
+            done(self._error(error) if error else (message.partition(), message.offset()))
+
         try:
-            self._producer.produce(
-                self._topic, value, key, on_delivery=lambda e, _: done(self._error(e) if e else None)
-            )
+            self._producer.produce(self._topic, value, key, on_delivery=delivered)
         except BufferError as error:
             done(error)
         except self._library.KafkaException as error:

@@ -7,24 +7,32 @@ from typing import Generic, TypeVar, Unpack
 
 import msgspec
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
 
 from hitparade.client.records import lookup_fields
 from hitparade.core.formatting import digits
 from hitparade.service.bodies import DetailMembers, Digits, ErrorBody
 
 JSON = "application/json"
+EVENT_STREAM = "text/event-stream"
 
 _Content = TypeVar("_Content")
+_Sent_co = TypeVar("_Sent_co", covariant=True)
 
 _WORTH_COMPRESSING = 500
 _UNCACHED = {"cache-control": "no-store"}
 # msgspec's own "number" format would keep a Decimal's exponent and the zeros at its end.
-_encode = msgspec.json.Encoder(decimal_format=lambda value: msgspec.Raw(digits(value))).encode
+encode = msgspec.json.Encoder(decimal_format=lambda value: msgspec.Raw(digits(value))).encode
 
 
-class Reply(Response, Generic[_Content]):
+class Reply(Response, Generic[_Sent_co]):
     """Names the type of a response's JSON body, for mypy and for the OpenAPI document."""
+
+
+class EventStream(StreamingResponse, Generic[_Content]):
+    """Sends server-sent events, and names the type of their data."""
+
+    media_type = EVENT_STREAM
 
 
 class RefusalError(Exception):
@@ -35,7 +43,7 @@ class RefusalError(Exception):
     ) -> None:
         super().__init__(message)
         self.status = status
-        self._content: ErrorBody = {"error": message, "field": field, **details}
+        self.content: ErrorBody = {"error": message, "field": field, **details}
 
     @property
     def headers(self) -> dict[str, str]:
@@ -43,7 +51,7 @@ class RefusalError(Exception):
         return _UNCACHED | own
 
     def reply(self) -> Reply[ErrorBody]:
-        return reply(self._content, self.status, self.headers)
+        return reply(self.content, self.status, self.headers)
 
 
 def digits_or_null(text: str | None) -> Digits | None:
@@ -51,7 +59,7 @@ def digits_or_null(text: str | None) -> Digits | None:
 
 
 def reply(content: _Content, status: int = 200, headers: Mapping[str, str] | None = None) -> Reply[_Content]:
-    return Reply(_encode(content), status, _UNCACHED | dict(headers or {}), JSON)
+    return Reply(encode(content), status, _UNCACHED | dict(headers or {}), JSON)
 
 
 class Body(Generic[_Content]):
@@ -65,12 +73,12 @@ class Body(Generic[_Content]):
 
     @classmethod
     def of(cls, content: _Content) -> "Body[_Content]":
-        return cls(_encode(content))
+        return cls(encode(content))
 
     @classmethod
     def of_lookup(cls, result: _Content, item_name: str = "item_id") -> "Body[_Content]":
         """Encodes one of the client's results with the members that the commands print for it."""
-        return cls(_encode(lookup_fields(result, item_name)))
+        return cls(encode(lookup_fields(result, item_name)))
 
     def reply(
         self, request: Request, cache_control: str, extra: Mapping[str, str] | None = None

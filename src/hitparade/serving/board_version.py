@@ -15,6 +15,7 @@ from hitparade.serving.board import Board, Stamp, compact_json, parse_entries, r
 from hitparade.serving.finals.tenure import UNKNOWN, Tenure, TrackRecord
 from hitparade.serving.hiding import without_hidden
 from hitparade.serving.listed_items import Attributes, parse_exactly
+from hitparade.serving.search import folded, is_match
 
 Movement: TypeAlias = Literal["up", "down", "same", "new"]
 
@@ -97,6 +98,12 @@ class BoardVersion:
         texts = self.top, self.baseline, self.names, self.attributes, self.period or "", self.track_record
         return hashlib.sha256(f"{identity}{''.join(texts)}".encode()).hexdigest()[:16]
 
+    @property
+    def content(self) -> tuple[object, ...]:
+        """Holds all that a reader sees of it but the times."""
+        texts = self.top, self.counts, self.baseline, self.names, self.attributes, self.track_record
+        return *texts, self.compared_with, self.period, self.max_error, self.stamp.layer
+
     @cached_property
     def total(self) -> int:
         return len(json.loads(self.top))
@@ -153,6 +160,12 @@ class BoardVersion:
             return None
         rank = next((entry[0] for entry in json.loads(self.top) if entry[1] == item_id), None)
         return self.lines(rank - 1, rank)[0] if rank else None
+
+    def matches(self, text: str) -> list[int]:
+        """Returns the positions, from 0, of the entries whose id or name holds the text."""
+        wanted = folded(text)
+        names = json.loads(self.names)
+        return [at for at, item in enumerate(self.items()) if is_match(wanted, item, names.get(item))]
 
     def packed(self) -> str:
         return base64.b64encode(zlib.compress(json.dumps(asdict(self)).encode(), 1)).decode()

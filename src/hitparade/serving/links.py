@@ -30,7 +30,7 @@ class _Link:
         self._timeout = timeout
         self._replicas = replicas
         self._client: Any = None
-        self._failure = ""
+        self._failure = UnavailableError()
         self._resting_until = 0.0
         self._failing_since: float | None = None
 
@@ -49,7 +49,7 @@ class _Link:
     def _attempt(self) -> Iterator[None]:
         """After a slow failure, callers are turned away for a moment, so that not each waits for its own."""
         if (started := time.monotonic()) < self._resting_until:
-            raise UnavailableError(self._failure)
+            raise type(self._failure)(*self._failure.args)
         try:
             with explained(self._url):
                 yield
@@ -58,7 +58,7 @@ class _Link:
             if not isinstance(error, RefusedError):
                 self._failing_since = self._failing_since or started
             if time.monotonic() - started > self._timeout / 2:
-                self._failure = str(error)
+                self._failure = error
                 self._resting_until = time.monotonic() + _REST_S
             raise
 

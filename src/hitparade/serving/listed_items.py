@@ -29,10 +29,14 @@ class CatalogTags(NamedTuple):
 def read_catalog(keys: Keys, tags: CatalogTags, chart: str, items: Sequence[str]) -> Plan[dict[str, Any]]:
     """Returns the `names` and the `attributes` of a board's version."""
     names, attributes = yield from together(
-        _look_up(keys.names, items if tags.names_tag else ()),
+        read_names(keys, tags, items),
         read_attributes(keys, tags.shown_by(chart), items),
     )
     return catalog_texts(items, names, attributes)
+
+
+def read_names(keys: Keys, tags: CatalogTags, items: Sequence[str]) -> Plan[dict[str, str]]:
+    return _look_up(keys.names, items if tags.names_tag else ())
 
 
 def read_attributes(keys: Keys, show: Sequence[str], items: Sequence[str]) -> Plan[dict[str, Attributes]]:

@@ -38,6 +38,8 @@ class Manifest:
     """With `definition`, it tells a running service which file is published."""
     periods: Sequence[str] | None = None
     """Names the windows that have final boards. It is None if the writer did not say."""
+    every_item: Sequence[str] | None = None
+    """Names the charts that keep every item. It too may be unknown."""
 
     @classmethod
     def of(cls, deployment: Deployment) -> "Manifest":
@@ -51,19 +53,25 @@ class Manifest:
             for name, chart in deployment.charts.items()
         }
         types = {name: deployment.fields[name].value_type for name in deployment.dimensions}
-        return cls(
-            deployment.definition, charts, types, interface_hash(deployment), windows_with_finals(deployment)
-        )
+        every_item = [name for name, chart in deployment.charts.items() if chart.every_item]
+        periods = windows_with_finals(deployment)
+        return cls(deployment.definition, charts, types, interface_hash(deployment), periods, every_item)
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, str]) -> "Manifest":
         charts = json.loads(fields["charts"])
         types = json.loads(fields.get("types", "{}"))
         periods = json.loads(fields.get("periods", "null"))
-        return cls(fields["definition"], charts, types, fields.get("interface", ""), periods)
+        every_item = json.loads(fields.get("every_item", "null"))
+        return cls(fields["definition"], charts, types, fields.get("interface", ""), periods, every_item)
 
     def to_fields(self) -> dict[str, str]:
-        parts = {"charts": self.charts, "types": self.types, "periods": self.periods}
+        parts = {
+            "charts": self.charts,
+            "types": self.types,
+            "periods": self.periods,
+            "every_item": self.every_item,
+        }
         texts = {name: json.dumps(part, separators=(",", ":")) for name, part in parts.items()}
         return {"definition": self.definition, **texts, "interface": self.interface}
 

@@ -27,6 +27,10 @@ class RefusedError(UnavailableError):
     """Redis is up, and will not do what is needed."""
 
 
+class NoRedisError(UnavailableError):
+    """Redis does not answer."""
+
+
 def _words(error: Exception) -> str:
     return str(error).split("caused error: ")[-1].partition(", with args beginning")[0]
 
@@ -40,7 +44,7 @@ def known_refusal(error: Exception) -> str | None:
 def explain(name: str, error: Exception) -> UnavailableError:
     """Words a failure for the user. `name` names the server, and begins the sentence."""
     if isinstance(error, MasterNotFoundError | SlaveNotFoundError):  # Their text may hold the password.
-        return UnavailableError(
+        return NoRedisError(
             f"{name} does not answer: no Sentinel names a primary. Check the Sentinels, their password "
             "and the master's name in HITPARADE_REDIS_URL."
         )
@@ -51,6 +55,4 @@ def explain(name: str, error: Exception) -> UnavailableError:
         return RefusedError(f"{name} {trouble.format(cause=cause)}")
     if isinstance(error, ResponseError) and not isinstance(error, ClusterDownError):
         return RefusedError(f"{name} refused a command: {cause}.")
-    return UnavailableError(
-        f"{name} does not answer: {cause}. Run `hitparade up`, or check HITPARADE_REDIS_URL."
-    )
+    return NoRedisError(f"{name} does not answer: {cause}. Run `hitparade up`, or check HITPARADE_REDIS_URL.")

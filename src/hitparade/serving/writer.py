@@ -11,6 +11,7 @@ from hitparade.core.errors import UnavailableError
 from hitparade.schemas.formats import REDIS_FORMAT
 from hitparade.serving import scripts
 from hitparade.serving.board import Stamp, is_same_generation, require_format
+from hitparade.serving.condition import LASTING
 from hitparade.serving.connection import connect
 from hitparade.serving.hiding import note_hidden, read_hidden, take_off
 from hitparade.serving.index import BoardIndex
@@ -160,10 +161,10 @@ class Publication:
             note_hidden(client, self.keys, hidden_now | hidden)
             take_off(client, written, hidden_now - hidden)
 
-    def end(self, boards: int) -> None:
+    def end(self, boards: int, *, is_lasting: bool = False) -> None:
         with connect(self.url) as client:
             key = self.keys.last_publication(self.stamp.layer)
-            self._replace_hashes(client, {key: ("boards", str(boards))})
+            self._replace_hashes(client, {key: ("boards", str(boards), LASTING, str(int(is_lasting)))})
 
     def _write_batch(self, client: Any, boards: Mapping[str, Content]) -> dict[str, bool]:
         index = BoardIndex(client, self.keys)

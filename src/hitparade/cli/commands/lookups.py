@@ -7,7 +7,7 @@ from typing import Any
 
 from hitparade.cli.options.words import read_board, read_item, read_time
 from hitparade.cli.output import attribute_columns
-from hitparade.client import Client, Leaderboard, PlayerRank
+from hitparade.client import Client, Counter, Leaderboard, PlayerRank
 from hitparade.client.records import lookup_fields
 from hitparade.config.model import Deployment
 from hitparade.core.clock import format_instant, to_datetime, to_instant
@@ -73,6 +73,7 @@ def counter(options: Namespace, deployment: Deployment, home: Home) -> None:
         raise InputError("--history takes one counter")
     url = home.address("redis") or _NO_REDIS
     found: Sequence[object]
+    errors: list[HitparadeError] = []
     with Client(deployment.name, url, timeout=_TIMEOUT_S, deployment=options.config) as client:
         if is_history:
             first, last = (read_time(name, text, deployment) for name, text in times.items())
@@ -83,12 +84,17 @@ def counter(options: Namespace, deployment: Deployment, home: Home) -> None:
             rows = [("hour", "value", "change")]
             rows += [(format_instant(to_instant(h.hour)), f"{h.value:,}", f"{h.change:+,}") for h in hours]
         else:
-            found = counters = client.counters(ids)
+            outcomes = client.counters_or_errors(ids)
+            errors = [each for each in outcomes if isinstance(each, HitparadeError)]
+            found = counters = [each for each in outcomes if isinstance(each, Counter)]
             rows = [("id", "value", "as_of")]
             rows += [(c.id, f"{c.value:,}", format_instant(to_instant(c.as_of))) for c in counters]
             if any(each.stale for each in counters):
                 warn("the counters are stale: is `hitparade stream` or the hourly batch running?")
-    if options.format == "json":
-        write_json_array((exact_json(lookup_fields(each)) for each in found), sys.stdout)
-    else:
-        print("\n".join(aligned(rows, "<>>")))
+    if found or not errors:
+        if options.format == "json":
+            write_json_array((exact_json(lookup_fields(each)) for each in found), sys.stdout)
+        else:
+            print("\n".join(aligned(rows, "<>>")))
+    if errors:
+        raise type(errors[0])("; ".join(str(error).rstrip(".") for error in errors))

@@ -1,16 +1,15 @@
 """`hitparade status` reports a server that is down, and fails on it only with `--check`."""
 
 from argparse import Namespace
-from datetime import datetime
 from typing import Any
 
 from hitparade.config.model import Deployment
-from hitparade.core.clock import SECOND, format_duration, format_instant, now, to_instant
+from hitparade.core.clock import format_duration, format_instant, now, to_instant
 from hitparade.core.console import counted, printable
 from hitparade.core.errors import HitparadeError
-from hitparade.core.formatting import exact_json, seconds
+from hitparade.core.formatting import exact_json
 from hitparade.core.home import Home
-from hitparade.health.servers import LastPublication
+from hitparade.health.record import health_record
 from hitparade.health.survey import Health, survey
 from hitparade.schemas.tables import TABLES
 from hitparade.serving.urls import without_password
@@ -20,49 +19,24 @@ def main(options: Namespace, deployment: Deployment, home: Home) -> None:
     health = survey(deployment, home)
     problems = health.problems()
     as_json = options.format == "json"
-    print(exact_json(_as_record(health, problems, home)) if as_json else _as_text(health, problems, home))
+    print(exact_json(_as_record(health, home)) if as_json else _as_text(health, problems, home))
     if options.check and problems:
         raise HitparadeError(f"{deployment.name} needs attention: {'; '.join(problems)}.")
 
 
-def _as_record(health: Health, problems: list[str], home: Home) -> dict[str, Any]:
+def _as_record(health: Health, home: Home) -> dict[str, Any]:
     name = health.deployment.name
     source = health.deployment.source
-    lag = health.lag
-    progress = health.progress
-    boundary = progress.boundary if progress else None
     return {
-        "name": name,
+        **health_record(health),
         "home": str(home.folder),
         "redis_url": health.redis_url and without_password(health.redis_url),
-        "redis_up": health.published is not None,
         "kafka": health.kafka,
-        "kafka_up": health.kafka_up,
         "topics": health.deployment.kafka.topics,
         "source": source and str(source.place),
         "checkpoint": str(home.checkpoint(name)),
         "tables": {table: str(home.tables(name) / table) for table in TABLES},
-        "published": {layer: _publication(last) for layer, last in (health.published or {}).items()},
-        "lag": lag and {"messages": lag.messages, "seconds": lag.age // SECOND},
-        # Programs read the batch boundary under this name.
-        "seam": boundary
-        and {
-            "run": boundary.number,
-            "as_of": seconds(boundary.mark.as_of),
-            "log_position": boundary.mark.position,
-        },
-        "last_runs": [
-            {key: seconds(to_instant(v)) if isinstance(v, datetime) else v for key, v in row.items()}
-            for row in (progress.last_runs if progress else ())
-        ],
-        "problems": problems,
     }
-
-
-def _publication(last: LastPublication) -> dict[str, Any]:
-    stamp = last.stamp
-    times = {"as_of": stamp.as_of // SECOND, "generated_at": stamp.generated_at // SECOND}
-    return {"boards": last.boards, **times, "stale": stamp.is_stale, "version": stamp.version}
 
 
 def _as_text(health: Health, problems: list[str], home: Home) -> str:

@@ -91,6 +91,11 @@ _PRODUCER_OPTIONS = {
 }
 
 
+def log_source(topic: str, partition: int) -> str:
+    """Returns the name under which the event log keeps a partition's offset."""
+    return f"kafka:{topic}:{partition}"
+
+
 @dataclass(frozen=True)
 class Partition:
     topic: str
@@ -101,7 +106,7 @@ class Partition:
 
     @property
     def log_source(self) -> str:
-        return f"kafka:{self.topic}:{self.number}"
+        return log_source(self.topic, self.number)
 
     @property
     def name(self) -> str:

@@ -1,6 +1,5 @@
-// Calls the service. URLs are relative, so the page works under a proxy's prefix.
+// Calls the service. URLs are relative, so the pages work under a proxy's prefix.
 
-import { boardQuery } from "./selection.js";
 import { authorization } from "./token.js";
 
 const TIMEOUT_MS = 20_000;
@@ -13,46 +12,37 @@ export class ApiError extends Error {
     super(message);
     this.status = status;
   }
+
+  /** A 403 means a token of another role, or a route that is closed. */
+  get isDenial() {
+    return this.status === 401 || this.status === 403;
+  }
 }
 
 /** Epoch seconds by the service's clock, since the viewer's may be wrong. */
 export const now = () => Date.now() / 1000 + skew;
 
-export const readManifest = (signal) => get("v1/manifest", {}, signal);
-
-export const readDimensions = (chart, signal) => get("v1/dimensions", { chart }, signal);
-
-export const readPage = (selection, k, cursor, signal) =>
-  get("v1/charts", { ...boardQuery(selection), k, ...(cursor && { cursor }) }, signal);
-
-export const readHistory = async (selection, signal) =>
-  get(`${itemPath(selection.item)}/history`, boardQuery(selection), signal);
-
-export const readRanks = async (selection, signal) => get(`${itemPath(selection.item)}/ranks`, selection.place, signal);
-
-function itemPath(id) {
-  // A browser resolves these as steps of the path, however they are escaped.
-  if (id === "." || id === "..") throw new ApiError(400, "A browser cannot ask about this id.");
-  return `v1/items/${encodeURIComponent(id)}`;
+/** Leaves out the parameters that are null or empty. */
+export function address(path, query) {
+  const search = String(new URLSearchParams(Object.entries(query).filter(([, value]) => value || value === 0)));
+  return search ? `${path}?${search}` : path;
 }
 
-async function get(path, query, signal) {
-  const search = String(new URLSearchParams(query));
-  const request = new AbortController();
-  const abort = () => request.abort();
-  const timer = setTimeout(abort, TIMEOUT_MS);
+// With no-cache the browser sends its ETag, and an unchanged board costs a 304.
+export const get = (path, query, signal) => call(address(path, query), { cache: "no-cache" }, signal);
+
+export const post = (path, body, signal) => call(path, { method: "POST", body: JSON.stringify(body) }, signal);
+
+export const parse = (text) => JSON.parse(text, keepDigits);
+
+async function call(url, options, signal) {
   let response, body;
-  signal.addEventListener("abort", abort);
   try {
-    // With no-cache the browser sends its ETag, and an unchanged board costs a 304.
-    const options = { headers: authorization(), cache: "no-cache", signal: request.signal };
-    response = await fetch(search ? `${path}?${search}` : path, options);
-    body = JSON.parse(await response.text(), keepScores);
+    const either = AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]);
+    response = await fetch(url, { ...options, headers: authorization(), signal: either });
+    body = parse(await response.text());
   } catch {
     // Told apart below: no answer, or a proxy's own page.
-  } finally {
-    clearTimeout(timer);
-    signal.removeEventListener("abort", abort);
   }
   signal.throwIfAborted();
   if (!response) throw new ApiError(0, "The service did not answer.");
@@ -64,7 +54,8 @@ async function get(path, query, signal) {
   return body;
 }
 
-/** Scores stay text, because a double would round the large ones. */
-function keepScores(key, value, context) {
-  return key === "score" && typeof value === "number" ? (context?.source ?? String(value)) : value;
+/** Scores and large numbers stay text, because a double would round them. */
+function keepDigits(key, value, context) {
+  const isKept = typeof value === "number" && (key === "score" || Math.abs(value) > Number.MAX_SAFE_INTEGER);
+  return isKept ? (context?.source ?? String(value)) : value;
 }

@@ -1,119 +1,144 @@
-// What the dialog says of one item: its figures, its history, and where else it stands.
+// What the dialog says of one item: its figures, its history, its neighbours, and where else it stands.
 
-import { readHistory, readRanks } from "./api.js";
+import { ApiError, get } from "./api.js";
 import { byId, html, reconcile, setText } from "./dom.js";
-import { boardLabel, count, label, scoreFormat, sentence, windowLabel } from "./format.js";
+import { attributeLabels, boardLabel, count, day, label, scoreFormat, sentence, tenureLabel, windowLabel } from "./format.js";
+import { askLeaderboard, hasEveryItem } from "./listing.js";
 import { paintTile, showMovement } from "./marks.js";
+import { isPicture } from "./pictures.js";
 import { plot } from "./plot.js";
-import { boardKey, linkTo } from "./selection.js";
+import { TOP, boardKey, boardQuery, linkTo } from "./selection.js";
 
 const NONE = "–";
-const RETRY_MS = 30_000; // a host with no lake would refuse on every tick
+const NEIGHBOURS = 2;
+const RETRY_MS = 3_000; // a host with no lake would refuse on every tick
 
 let subject = null;
 let plotted = null;
 let retryAt = 0;
-let best = Infinity;
-let reads = { ranks: null, history: null };
+let reads = new Map();
 
-/** `listing` is the board beside it, if that could be read. */
-export function showItem(manifest, selection, listing) {
-  const entry = listing?.top.find((each) => each.item_id === selection.item);
-  if (subject !== linkTo(selection)) begin(selection);
-  if (entry) {
-    showName(selection, entry.name);
-    showFigures(selection, entry);
+/** `listing` is the board beside it, if that could be read, and `period` the past one that is picked. */
+export function showItem({ manifest, selection, listing, period }) {
+  const key = `${boardKey(selection)} ${selection.item}`;
+  if (subject !== key) {
+    begin(selection, listing?.top.find((each) => each.item_id === selection.item));
+    subject = key;
   }
-  reads.ranks ??= loadRanks(manifest, selection, Boolean(entry));
+  start("standing", (signal) => loadStanding(selection, period, signal), showUnknownStanding);
+  start("ranks", (signal) => loadRanks(manifest, selection, signal), showNoRanks);
   // History changes only with a new snapshot, and reading it is the costly call.
-  const version = `${boardKey(selection)} ${listing?.layer} ${listing?.compared_with}`;
-  if (plotted !== version && Date.now() >= retryAt) reads.history ??= loadHistory(selection, version);
+  const version = `${listing?.layer} ${listing?.compared_with}`;
+  if (plotted !== version && Date.now() >= retryAt) start("history", (signal) => loadHistory(selection, period, version, signal), showNoHistory);
 }
 
 export function forgetItem() {
-  for (const read of Object.values(reads)) read?.abort();
-  reads = { ranks: null, history: null };
+  for (const read of reads.values()) read.abort();
+  reads = new Map();
   subject = plotted = null;
   retryAt = 0;
-  best = Infinity;
 }
 
-function begin(selection) {
+function begin(selection, entry) {
   forgetItem();
-  subject = linkTo(selection);
-  showName(selection);
+  showIdentity(selection, entry ?? { item_id: selection.item });
   for (const id of ["item-rank", "item-peak", "item-score"]) setText(byId(id), NONE);
+  for (const id of ["item-of", "peak-day", "item-tenure", "no-standings"]) setText(byId(id), "");
+  for (const id of ["percentile", "nearby", "in-list"]) byId(id).hidden = true;
   showInPlaceOfPlot("Loading…");
   if (!byId("standings").contains(document.activeElement)) byId("standings").replaceChildren();
-  setText(byId("no-standings"), "");
 }
 
-function showName(selection, name) {
-  paintTile(byId("item-tile"), selection.item, name);
-  setText(byId("item-name"), name || selection.item);
-  setText(byId("item-id"), name ? `${selection.item} · ${boardLabel(selection)}` : boardLabel(selection));
+/** Runs a read, unless the last of that name is still under way. */
+async function start(name, load, fail) {
+  if (reads.has(name)) return;
+  const [own, controller] = [reads, new AbortController()];
+  own.set(name, controller);
+  try {
+    await load(controller.signal);
+  } catch (error) {
+    if (!controller.signal.aborted) fail(error);
+  }
+  own.delete(name);
 }
 
-/** The live rank may be better than that of any snapshot. */
-function notePeak(rank) {
-  best = Math.min(best, rank ?? Infinity);
-  setText(byId("item-peak"), best < Infinity ? `#${count(best)}` : NONE);
+async function ask(route, { item }, query, signal) {
+  // A browser resolves these as steps of the path, however they are escaped.
+  if (item === "." || item === "..") throw new ApiError(400, "A browser cannot ask about this id.");
+  return get(`v1/items/${encodeURIComponent(item)}/${route}`, query, signal);
 }
 
-function showFigures(selection, entry) {
-  notePeak(entry?.rank);
-  setText(byId("item-rank"), entry ? `#${count(entry.rank)}` : "Not listed");
-  setText(byId("item-score"), entry ? scoreFormat(selection.window, [entry.score])(entry.score) : NONE);
+function showIdentity(selection, entry) {
+  const attributes = attributeLabels(selection.chart, entry.attributes).filter(([name]) => !isPicture(name));
+  paintTile(byId("item-tile"), entry);
+  setText(byId("item-name"), entry.name || selection.item);
+  setText(byId("item-id"), entry.name ? `${selection.item} · ${boardLabel(selection)}` : boardLabel(selection));
+  reconcile(byId("attributes"), attributes, ([name]) => name, ([name]) => html("div", {}, html("dt", {}, label(name)), html("dd", {})), (row, [, text]) => {
+    setText(row.lastChild, text);
+  });
 }
 
-/** Runs one of `reads`, which is free again when it ends. */
-function start(name, read, show, fail) {
-  const controller = new AbortController();
-  const settle = (action) => (outcome) => {
-    if (controller.signal.aborted) return;
-    reads[name] = null;
-    action(outcome);
-  };
-  read(controller.signal).then(settle(show), settle(fail));
-  return controller;
+async function loadStanding(selection, period, signal) {
+  const standing = await ask("standing", selection, { period: selection.period, ...boardQuery(selection) }, signal);
+  const { rank, score, total, percentile } = standing;
+  showIdentity(selection, standing);
+  setText(byId("item-rank"), rank ? `#${count(rank)}` : score === null ? "Not listed" : "Below zero");
+  setText(byId("item-of"), rank ? `of ${count(total)}` : score === null ? "" : "so it has no rank");
+  setText(byId("item-score"), score === null ? NONE : scoreFormat(selection.window, [score])(score));
+  setText(byId("item-percentile"), percentile === null ? "" : count(Math.floor(percentile * 10) / 10));
+  setText(byId("item-tenure"), tenureLabel(standing));
+  byId("percentile").hidden = percentile === null;
+  byId("in-list").hidden = !rank || (!selection.search && rank >= selection.first && rank < selection.first + selection.rows);
+  byId("in-list").href = linkTo(selection, { ...TOP, search: null, item_id: null, from_rank: Math.max(1, rank - NEIGHBOURS) });
+  const hasNeighbours = percentile !== null && hasEveryItem(selection, period);
+  if (hasNeighbours) showNeighbours(selection, await askLeaderboard("around", selection, { player: selection.item, w: NEIGHBOURS }, signal));
+  byId("nearby").hidden = !hasNeighbours;
 }
 
-function loadHistory(selection, version) {
-  const show = ({ points, peak_rank: peak }) => {
-    plotted = version;
-    notePeak(peak);
-    const scores = points.filter((point) => point.rank !== null).map((point) => point.score);
-    if (!scores.length) return showInPlaceOfPlot("No history yet: it is in none of the last week’s snapshots of this chart.");
+function showUnknownStanding() {
+  byId("nearby").hidden = true;
+}
+
+function showNeighbours(selection, { top }) {
+  const format = scoreFormat(selection.window, top.map((each) => each.score));
+  const create = () => html("li", {}, html("a", {}, html("bdi", {}), html("span", { class: "aside" }), html("strong", {})));
+  reconcile(byId("neighbours"), top, (each) => each.item_id, create, ({ firstChild: link }, each) => {
+    link.setAttribute("href", linkTo(selection, { item_id: each.item_id }));
+    link.ariaCurrent = each.item_id === selection.item ? "true" : null;
+    [each.name || each.item_id, format(each.score), `#${count(each.rank)}`].forEach((text, at) => setText(link.children[at], text));
+  });
+}
+
+async function loadHistory(selection, period, version, signal) {
+  const span = period ? { since: period.start + 1, until: period.end } : {};
+  const { points } = await ask("history", selection, { ...span, ...boardQuery(selection) }, signal);
+  const scores = points.filter((point) => point.rank !== null).map((point) => point.score);
+  if (scores.length) {
     const hadFocus = byId("history").contains(document.activeElement);
     byId("history").replaceChildren(plot(points, scoreFormat(selection.window, scores)));
     if (hadFocus) byId("history").firstChild.focus({ preventScroll: true });
-  };
-  const fail = (error) => {
-    retryAt = Date.now() + RETRY_MS;
-    showInPlaceOfPlot(`History is not available. ${sentence(error.message)}`);
-  };
-  return start("history", (signal) => readHistory(selection, signal), show, fail);
+  } else {
+    showInPlaceOfPlot(`No history yet: it is in none of ${period ? "this period’s" : "the last week’s"} snapshots of this chart.`);
+  }
+  // The peak is over every snapshot, as `hitparade history` gives it, so a live rank is no part of it.
+  const { peak_rank: peak, points: all } = await ask("history", selection, { since: 0, ...boardQuery(selection) }, signal);
+  setText(byId("item-peak"), peak ? `#${count(peak)}` : NONE);
+  setText(byId("peak-day"), peak ? day(all.find((point) => point.rank === peak).as_of) : "");
+  plotted = version;
+}
+
+function showNoHistory(error) {
+  retryAt = error.status ? Date.now() + RETRY_MS : 0;
+  showInPlaceOfPlot(`History is not available. ${sentence(error.message)}`);
 }
 
 function showInPlaceOfPlot(text) {
-  byId("history").replaceChildren(html("p", { class: "aside" }, text));
+  if (byId("history").textContent !== text) byId("history").replaceChildren(html("p", { class: "aside" }, text));
 }
 
-function loadRanks(manifest, selection, isInRows) {
-  const isShown = ({ chart, window }) => chart === selection.chart.name && window === selection.window.name;
-  const show = ({ ranks }) => {
-    if (!isInRows) showFigures(selection, ranks.find(isShown));
-    showStandings(manifest, selection, ranks, isShown);
-    setText(byId("no-standings"), ranks.length ? "" : "It is on no chart here at the moment.");
-  };
-  const fail = (error) => {
-    byId("standings").replaceChildren();
-    setText(byId("no-standings"), sentence(error.message));
-  };
-  return start("ranks", (signal) => readRanks(selection, signal), show, fail);
-}
-
-function showStandings(manifest, selection, ranks, isShown) {
+async function loadRanks(manifest, selection, signal) {
+  const canGoDeep = !manifest.charts.some((chart) => chart.by.includes("deep"));
+  const { ranks } = await ask("ranks", selection, { deep: canGoDeep, ...selection.place }, signal);
   const create = ({ chart, window }) => {
     const windows = manifest.charts.find((each) => each.name === chart)?.windows;
     const name = windowLabel(windows?.find((each) => each.name === window) ?? { name: window });
@@ -121,9 +146,18 @@ function showStandings(manifest, selection, ranks, isShown) {
     return html("li", {}, html("a", {}, ...parts));
   };
   reconcile(byId("standings"), ranks, ({ chart, window }) => `${chart} ${window}`, create, (row, standing) => {
-    row.firstChild.setAttribute("href", linkTo(selection, { chart: standing.chart, window: standing.window }));
-    row.firstChild.ariaCurrent = isShown(standing) ? "true" : null;
+    const { chart, window } = standing;
+    const isShown = chart === selection.chart.name && window === selection.window.name && !selection.period;
+    const elsewhere = { ...TOP, chart, window, ...(selection.period && { period: null }) };
+    row.firstChild.setAttribute("href", linkTo(selection, isShown ? {} : elsewhere));
+    row.firstChild.ariaCurrent = isShown ? "true" : null;
     showMovement(row.querySelector(".movement"), standing);
     setText(row.querySelector("strong"), `#${count(standing.rank)}`);
   });
+  setText(byId("no-standings"), ranks.length ? "" : "It has no rank on any chart here at the moment.");
+}
+
+function showNoRanks(error) {
+  byId("standings").replaceChildren();
+  setText(byId("no-standings"), sentence(error.message));
 }

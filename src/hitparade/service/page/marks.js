@@ -1,17 +1,19 @@
 // The small signs beside an item: its tile and its movement.
 
-import { html, setText } from "./dom.js";
+import { html } from "./dom.js";
 import { count } from "./format.js";
+import { showPicture } from "./pictures.js";
 
 const GOLDEN_ANGLE = 137.508; // sets the hues of similar ids far apart
 
-/** Items have no artwork, so each gets its number or initials, and a hue that its id decides. */
-export function paintTile(tile, id, name) {
+/** An item with no picture gets its number or initials, and a hue that its id decides. */
+export function paintTile(tile, { item_id: id, name, attributes }) {
   const words = (name || id).match(/[\p{L}\p{N}]+/gu) ?? ["#"];
   const [first, second = ""] = words.map((word) => [...word][0]);
   const number = /^\d{1,3}$/.test(words.at(-1)) ? words.at(-1) : null;
   const hash = [...id].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 9973, 0);
-  setText(tile, number ?? (first + second).toUpperCase());
+  tile.dataset.sign = number ?? (first + second).toUpperCase();
+  showPicture(tile, attributes);
   tile.style.setProperty("--hue", (hash * GOLDEN_ANGLE) % 360);
 }
 

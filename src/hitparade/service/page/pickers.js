@@ -1,7 +1,7 @@
-// The controls for chart, window and dimensions. They are native ones, which brings the keyboard with them.
+// The controls for chart, window, dimensions and period. They are native ones, which brings the keyboard with them.
 
-import { byId, html, reconcile } from "./dom.js";
-import { label, valueLabel, windowLabel } from "./format.js";
+import { byId, html, reconcile, setText } from "./dom.js";
+import { label, periodLabel, valueLabel, windowLabel } from "./format.js";
 import { ALL } from "./selection.js";
 
 /** `pick` gets the query parameter that changed. */
@@ -10,8 +10,9 @@ export function onPick(pick) {
 }
 
 /** `known` is the answer of v1/dimensions, once there is one. */
-export function showPickers(manifest, selection, known) {
+export function showPickers(manifest, selection, known, periods) {
   byId("pickers").hidden = false;
+  showPeriods(selection, periods);
   showRadios("chart", manifest.charts, selection.chart, (chart) => label(chart.name));
   showRadios("window", selection.chart.windows, selection.window, windowLabel);
   const isTyped = Boolean(known?.truncated);
@@ -27,7 +28,18 @@ export function showPickers(manifest, selection, known) {
   );
 }
 
-function showRadios(name, choices, chosen, labelOf) {
+function showPeriods({ chart, window, period }, periods) {
+  const select = byId("period");
+  const valueOf = (each) => (each.is_current ? "" : each.name);
+  select.parentNode.hidden = periods.length < 2 || chart.by.includes("period");
+  setText(select.labels[0], window.kind === "seasons" ? "Season" : "Period");
+  reconcile(select, periods, valueOf, (each) => new Option("", valueOf(each)), (option, each) => {
+    setText(option, `${each.is_current ? "Now: " : ""}${periodLabel(window, each)}`);
+  });
+  if (select.value !== (period ?? "")) select.value = period ?? "";
+}
+
+export function showRadios(name, choices, chosen, labelOf) {
   reconcile(
     byId(name),
     choices,

@@ -7,56 +7,76 @@ from typing import Any, cast
 
 from starlette.requests import Request
 
-from hitparade.client.counters import MOST_COUNTERS, Count, from_lake, from_redis, read_ids
+from hitparade.client.counters import MOST_COUNTERS, Count, checked_or_error, from_lake, from_redis, read_ids
 from hitparade.client.results import Counter
 from hitparade.client.sources import AsyncSource
 from hitparade.config.model import Deployment, Field
 from hitparade.core.clock import now
-from hitparade.core.errors import CounterOverflowError, ParameterError, UnavailableError
+from hitparade.core.errors import CounterOverflowError, HitparadeError, ParameterError, UnavailableError
 from hitparade.core.formatting import seconds
 from hitparade.events.clean import EXPECTED
 from hitparade.events.values import as_integer
 from hitparade.lake.counters import counter_hours
 from hitparade.service.bodies import (
     AcceptedBody,
+    CountedBody,
     CounterHistoryBody,
     CounterOrErrorBody,
     CounterPointBody,
     CountersBody,
     Schema,
 )
+from hitparade.service.effects import WAIT, Effects
 from hitparade.service.lake_reader import LakeReader
 from hitparade.service.operation import Operation
 from hitparade.service.paging import cache_control
-from hitparade.service.parameters import TIME, read_query, read_repeated, read_time
+from hitparade.service.parameters import TIME, read_flag, read_query, read_repeated, read_time
 from hitparade.service.posted_events import NamedSchema, event_schema
 from hitparade.service.renaming import Renaming, other_fields
-from hitparade.service.replies import Body, RefusalError, Reply
-from hitparade.service.routes.events import EventRoutes
+from hitparade.service.replies import Body, RefusalError, Reply, reply
+from hitparade.service.routes.events import EventRoutes, accepted
 from hitparade.serving.addresses import read_id
 
 _PATH = "/v1/counters/{id}"
+_WAIT = {"wait": WAIT}
 _RANGE = {"from": TIME, "to": TIME}
 _IDS: Schema = {"type": "array", "items": {"type": "string", "minLength": 1}, "maxItems": MOST_COUNTERS}
 
 
 class CounterRoutes:
     def __init__(
-        self, deployment: Deployment, source: AsyncSource, lake: LakeReader, events: EventRoutes
+        self,
+        deployment: Deployment,
+        source: AsyncSource,
+        lake: LakeReader,
+        events: EventRoutes,
+        effects: Effects,
     ) -> None:
         self._deployment = deployment
         self._source = source
         self._lake = lake
         self._events = events
+        self._effects = effects
         self._members = _change_members(deployment)
 
     def operations(self) -> list[Operation]:
         if not self._deployment.counters:
             return []
-        change: Schema = event_schema(self._members) | {"additionalProperties": False}
+        change: Schema = event_schema(self._members, {self._members["count"].name: 1}) | {
+            "additionalProperties": False
+        }
         change["properties"]["count"]["default"] = 1
         body = NamedSchema("Change", change)
-        posted = partial(Operation, "POST", role="write", body=body, needs_body=False, status=202)
+        posted = partial(
+            Operation,
+            "POST",
+            role="write",
+            query=_WAIT,
+            body=body,
+            needs_body=False,
+            status=202,
+            effect=CountedBody,
+        )
         return [
             posted(f"{_PATH}/increment", self._increment, summary="Add to a counter"),
             posted(f"{_PATH}/decrement", self._decrement, summary="Take from a counter"),
@@ -77,7 +97,15 @@ class CounterRoutes:
             return given | {"id": request.path_params["id"], "count": str(sign * count)}
 
         implied = {"id": self._deployment.fields["item_id"]}
-        return await self._events.take_one(request, Renaming(self._members, (), implied, completed))
+        waits = read_flag("wait", read_query(request, _WAIT).get("wait"))
+        sent = await self._events.send_one(
+            request, Renaming(self._members, (), implied, completed), waits=waits
+        )
+        item = sent.event.item_id
+        read = partial(from_redis, self._source.leaderboards, [item])
+        if waits and (found := await self._effects.of(sent, read)):
+            return reply(CountedBody(event_id=sent.event.event_id, **_or_error(found[item])))
+        return accepted(sent)
 
     async def _one(self, request: Request, suffix: str = "") -> Reply[Counter]:
         read_query(request)
@@ -137,9 +165,7 @@ def _whole(count: object) -> int:
 
 
 def _or_error(count: Count) -> CounterOrErrorBody:
-    try:
-        count.checked()
-    except (CounterOverflowError, ParameterError) as error:
+    if isinstance(error := checked_or_error(count), HitparadeError):
         return {"id": count.id, "value": None, "error": str(error)}
     as_of = seconds(count.as_of)
     return {

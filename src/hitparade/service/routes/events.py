@@ -13,10 +13,12 @@ from hitparade.events.http.bodies import LARGEST_BODY, LONGEST_BATCH, BodyError,
 from hitparade.service.admission import Admission, Admitted, Refused
 from hitparade.service.bodies import AcceptedBody, BatchAcceptedBody, RefusedBody
 from hitparade.service.buffer import Claim
+from hitparade.service.effects import Sent
+from hitparade.service.examples import example_values
 from hitparade.service.gathering import Gathering
 from hitparade.service.metrics import EVENTS
 from hitparade.service.operation import Operation
-from hitparade.service.outbox import Outbox, deadline_from_now
+from hitparade.service.outbox import Delivery, Outbox, deadline_from_now
 from hitparade.service.parameters import read_query
 from hitparade.service.posted_events import NamedSchema, event_schema
 from hitparade.service.reading import read_body
@@ -31,6 +33,10 @@ _TOO_LARGE = Refused(None, "larger than the Kafka topic allows", 413)
 _QUICK_BYTES = 50_000
 
 
+def accepted(sent: Sent) -> Reply[AcceptedBody]:
+    return reply({"event_id": sent.event.event_id}, 202)
+
+
 class EventRoutes:
     def __init__(self, deployment: Deployment, outbox: Outbox) -> None:
         self._deployment = deployment
@@ -42,30 +48,39 @@ class EventRoutes:
     def operations(self) -> list[Operation]:
         fields = self._deployment.fields
         members = {each.source: each for field in fields.values() for each in field.part_sources or [field]}
-        event = NamedSchema("Event", event_schema(members, [fields["item_id"].source], self._deployment.each))
+        example = example_values(self._deployment, next(iter(self._deployment.charts.values())))
+        schema = event_schema(members, example, [fields["item_id"].source], self._deployment.each)
+        event = NamedSchema("Event", schema)
         events = NamedSchema("Events", {"type": "array", "items": event.reference, "maxItems": LONGEST_BATCH})
         return [
-            Operation("POST", "/v1/events", self.take_one, "write", "One event", body=event, status=202),
+            Operation("POST", "/v1/events", self._one, "write", "One event", body=event, status=202),
             Operation(
                 "POST", "/v1/events:batch", self._many, "write", "An array of events", body=events, status=202
             ),
         ]
 
-    async def take_one(self, request: Request, renaming: Renaming | None = None) -> Reply[AcceptedBody]:
+    async def send_one(
+        self, request: Request, renaming: Renaming | None = None, *, waits: bool = False
+    ) -> Sent:
         def admit(body: bytes, arrival: Instant) -> _Verdicts:
             return [self._admission.one(renaming.event(body) if renaming else body, arrival)]
 
         async def admit_small(body: bytes) -> _Verdicts:
             return [await self._gathering.judge(single_event(renaming.event(body) if renaming else body))]
 
-        (verdict,) = await self._take(request, admit, admit_small)
+        (verdict,), delivery = await self._take(request, admit, admit_small, waits=waits)
         if isinstance(verdict, Refused):
             verdict = renaming.refusal(verdict) if renaming else verdict
             raise RefusalError(verdict.status, verdict.reason, field=verdict.field)
-        return reply({"event_id": verdict.event_id}, 202)
+        return Sent(verdict, delivery.position)
+
+    async def _one(self, request: Request) -> Reply[AcceptedBody]:
+        read_query(request)
+        return accepted(await self.send_one(request))
 
     async def _many(self, request: Request) -> Reply[BatchAcceptedBody]:
-        verdicts = await self._take(request, self._admission.many)
+        read_query(request)
+        verdicts, _ = await self._take(request, self._admission.many)
         refused: list[RefusedBody] = [
             {"index": index, "field": each.field, "reason": each.reason}
             for index, each in enumerate(verdicts)
@@ -78,10 +93,9 @@ class EventRoutes:
         return reply({"accepted": len(verdicts) - len(refused), "event_ids": ids, "refused": refused}, 202)
 
     async def _take(
-        self, request: Request, admit: _Admit, admit_small: _AdmitSmall | None = None
-    ) -> _Verdicts:
+        self, request: Request, admit: _Admit, admit_small: _AdmitSmall | None = None, *, waits: bool = False
+    ) -> tuple[_Verdicts, Delivery]:
         """Returns a verdict for each event of the body, once Kafka has the admitted ones."""
-        read_query(request)
         if self._deployment.source:
             raise RefusalError(409, "this deployment reads a table or a folder: add the events there")
         if self._deployment.kafka.has_schemas:
@@ -93,13 +107,20 @@ class EventRoutes:
             verdicts = await self._judge(body, admit, admit_small, deadline)
             admitted = [each for each in verdicts if isinstance(each, Admitted)]
             try:
-                too_large = await self._outbox.deliver(admitted, claim, deadline) if admitted else set()
+                delivery = (
+                    await self._outbox.deliver(admitted, claim, deadline, waits=waits)
+                    if admitted
+                    else Delivery()
+                )
             except RefusalError:
                 EVENTS.labels("unavailable").inc(len(admitted))
                 raise
+        too_large = delivery.too_large
         EVENTS.labels("accepted").inc(len(admitted) - len(too_large))
         EVENTS.labels("refused").inc(len(verdicts) - len(admitted) + len(too_large))
-        return [_TOO_LARGE if each in too_large else each for each in verdicts] if too_large else verdicts
+        if too_large:
+            verdicts = [_TOO_LARGE if each in too_large else each for each in verdicts]
+        return verdicts, delivery
 
     async def _judge(
         self, body: bytes, admit: _Admit, admit_small: _AdmitSmall | None, deadline: float

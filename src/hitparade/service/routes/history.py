@@ -16,6 +16,7 @@ from hitparade.service.parameters import (
     PAGING,
     TIME,
     BoardParameters,
+    read_flag,
     read_k,
     read_query,
     read_time,
@@ -72,9 +73,8 @@ class HistoryRoutes:
         until = read_time("until", times, self._deployment)
         if since is not None and until is not None and since > until:
             raise ParameterError("since is after until", "since")
-        if (text := times.get("finals") or "false") not in ("true", "false"):
-            raise ParameterError("finals must be true or false", "finals")
-        if (finals := text == "true") and not self._deployment.windows[address.window].has_finals:
+        finals = read_flag("finals", times.get("finals"))
+        if finals and not self._deployment.windows[address.window].has_finals:
             raise no_periods(address.window, "finals")
         found = await self._lake.ask(
             lambda lake: rank_history(lake, address, item, since, until, finals=finals)

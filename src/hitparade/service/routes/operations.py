@@ -1,11 +1,11 @@
-"""Serves the probes of liveness and readiness, and the metrics."""
+"""Serves what tells how a deployment is doing: the probes, the metrics, the condition and the status."""
 
 import asyncio
 import json
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
-from typing import Generic, TypeVar, get_args
+from typing import Generic, TypeVar
 
 from prometheus_client import Metric
 from prometheus_client.core import GaugeMetricFamily
@@ -14,25 +14,29 @@ from starlette.responses import Response
 
 from hitparade.client.sources import AsyncSource
 from hitparade.config.model import Deployment
-from hitparade.core.clock import SECOND
+from hitparade.core.clock import SECOND, now
 from hitparade.core.errors import HitparadeError
+from hitparade.core.formatting import seconds
 from hitparade.core.home import Home
 from hitparade.health.lag import Lag, measure_lag
+from hitparade.health.record import health_record
+from hitparade.health.survey import survey
 from hitparade.runtime.kafka import Broker
 from hitparade.runtime.kafka.failures import DeniedError
-from hitparade.service.bodies import HealthBody, ServerMembers
+from hitparade.service.bodies import ConditionBody, HealthBody, ServerMembers, StatusBody
 from hitparade.service.metrics import exposition
 from hitparade.service.operation import Operation
 from hitparade.service.outbox import Outbox
+from hitparade.service.parameters import read_query
 from hitparade.service.replies import Body, RefusalError, Reply, reply
 from hitparade.service.troubles import report
-from hitparade.serving.board import Layer
-from hitparade.serving.links import Plan, one
+from hitparade.serving.condition import Publications, condition_of, read_publications
+from hitparade.serving.links import one
 
 _Answer = TypeVar("_Answer")
 
-_LAYERS = get_args(Layer)
 _ANSWER_WITHIN_S = 2
+_SURVEY_WITHIN_S = 18
 _PROBE_EVERY_S = 1
 
 
@@ -46,6 +50,7 @@ class OperationsRoutes:
         self._outbox = outbox
         has_kafka = bool(home.address("kafka")) and not deployment.source
         self._kafka = _SharedProbe(self._reach_kafka) if has_kafka else None
+        self._survey = _SharedProbe(lambda: asyncio.to_thread(survey, deployment, home), _SURVEY_WITHIN_S)
         self._lag = _SharedProbe(self._measure_lag) if has_kafka else None
 
     def operations(self) -> list[Operation]:
@@ -53,6 +58,8 @@ class OperationsRoutes:
             Operation("GET", "/healthz", self._health, None, "Whether this worker runs"),
             Operation("GET", "/readyz", self._readiness, None, "Whether Redis and Kafka answer"),
             Operation("GET", "/metrics", self._metrics, "read", "Metrics for Prometheus"),
+            Operation("GET", "/v1/condition", self._condition, "read", "Whether boards are being published"),
+            Operation("GET", "/v1/admin/status", self._status, "admin", "What `hitparade status` shows"),
         ]
 
     async def _health(self, request: Request) -> Reply[HealthBody]:
@@ -78,16 +85,33 @@ class OperationsRoutes:
         text = exposition(_gauges(servers, published, lag))
         return Body(text, "text/plain; version=0.0.4").reply(request, "no-store")
 
-    async def _publications(self) -> dict[str, float] | None:
-        """Returns when each layer last published, or None if Redis is down."""
+    async def _condition(self, request: Request) -> Reply[ConditionBody]:
+        read_query(request)
+        return reply(self._condition_of(await self._publications()))
 
-        def plan() -> Plan[dict[str, float]]:
-            keys = self._source.keys
-            times = yield [("HGET", keys.last_publication(layer), "generated_at") for layer in _LAYERS]
-            return {layer: float(each) for layer, each in zip(_LAYERS, times, strict=True) if each}
+    async def _status(self, request: Request) -> Reply[StatusBody]:
+        read_query(request)
+        if (health := await self._survey.answer()) is None:
+            raise RefusalError(503, "the servers and the lake have not all answered yet")
+        has_run = bool(health.progress and health.progress.boundary)
+        content: StatusBody = {
+            **health_record(health),
+            **self._condition_of(health.published, has_run=has_run),
+            "title": self._deployment.service.title,
+            "reads_kafka": not self._deployment.source,
+            "has_lake": health.progress is not None,
+        }
+        return reply(content)
 
+    def _condition_of(self, published: Publications | None, *, has_run: bool = False) -> ConditionBody:
+        had_boards = has_run or self._source.memory.manifest is not None
+        condition, stamp = condition_of(published, had_boards=had_boards)
+        return {"condition": condition, "since": seconds(stamp.generated_at) if stamp else None}
+
+    async def _publications(self) -> Publications | None:
+        """Returns None if Redis is down."""
         try:
-            return await self._source.ask(plan)
+            return await self._source.ask(lambda: read_publications(self._source.keys))
         except HitparadeError as error:
             report(str(error))
             return None
@@ -109,7 +133,8 @@ class OperationsRoutes:
 class _SharedProbe(Generic[_Answer]):
     """Asks a server once for all callers, so that they cannot load it."""
 
-    def __init__(self, ask: Callable[[], Awaitable[_Answer]]) -> None:
+    def __init__(self, ask: Callable[[], Awaitable[_Answer]], within_s: float = _ANSWER_WITHIN_S) -> None:
+        self._within_s = within_s
         self._ask = ask
         self._task: asyncio.Task[_Answer | None] | None = None
         self._asked_at = 0.0
@@ -120,7 +145,7 @@ class _SharedProbe(Generic[_Answer]):
         if self._task is None or (self._task.done() and is_due):
             self._task = asyncio.create_task(self._attempt())
             self._asked_at = time.monotonic()
-        await asyncio.wait([task := self._task], timeout=_ANSWER_WITHIN_S)
+        await asyncio.wait([task := self._task], timeout=self._within_s)
         return task.result() if task.done() else None
 
     async def _attempt(self) -> _Answer | None:
@@ -135,15 +160,13 @@ async def _answer_of(probe: _SharedProbe[_Answer] | None) -> _Answer | None:
     return await probe.answer() if probe else None
 
 
-def _gauges(
-    servers: dict[str, bool], published: dict[str, float] | None, lag: Lag | None
-) -> Iterator[Metric]:
+def _gauges(servers: dict[str, bool], published: Publications | None, lag: Lag | None) -> Iterator[Metric]:
     up = GaugeMetricFamily("hitparade_up", "Whether a server answers", labels=["server"])
     for server, is_up in servers.items():
         up.add_metric([server], is_up)
     age = GaugeMetricFamily("hitparade_board_age_seconds", "Since a layer last published", labels=["layer"])
-    for layer, generated_at in (published or {}).items():
-        age.add_metric([layer], max(0, time.time() - generated_at))
+    for layer, last in (published or {}).items():
+        age.add_metric([layer], max(0, now() - last.stamp.generated_at) / SECOND)
     yield from (up, age)
     if lag and published is not None:  # Redis has the offsets that it is measured from
         yield GaugeMetricFamily("hitparade_lag_messages", "Messages that no board counts yet", lag.messages)

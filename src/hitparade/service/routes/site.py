@@ -1,38 +1,54 @@
-"""Serves the charts page and the API's reference. They load nothing from elsewhere."""
+"""Serves the pages and the API's reference. They load nothing from elsewhere but the items' pictures."""
 
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 from swagger_ui_bundle import swagger_ui_path
 
+from hitparade.config.model import Deployment
 from hitparade.service.access import Access
 from hitparade.service.bodies import Schema
 from hitparade.service.replies import Body, RefusalError
 
 _SERVICE = Path(__file__).parent.parent
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_POLICY = "default-src 'self'; base-uri 'none'; form-action 'self'"
 _OWN_ONLY = {
-    "content-security-policy": "default-src 'self'; base-uri 'none'; form-action 'self'",
+    "content-security-policy": _POLICY,
     "x-content-type-options": "nosniff",
+    "referrer-policy": "no-referrer",
 }
+# Anyone may load a page, so this names no origin. The page narrows it before it shows a picture.
+_WITH_PICTURES = _OWN_ONLY | {"content-security-policy": f"{_POLICY}; img-src 'self' https: http:"}
+_UNFRAMED = _OWN_ONLY | {"content-security-policy": f"{_POLICY}; frame-ancestors 'none'"}
 _SWAGGER = _OWN_ONLY | {
     "content-security-policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:"
 }
 
 
-def site_routes(openapi: Body[Schema], access: Access) -> list[Route]:
+def site_routes(deployment: Deployment, openapi: Body[Schema], access: Access) -> list[Route]:
     """Returns the routes. The files are the same for every deployment, so only the reference is guarded."""
     files = dict(_files())
-    page = files.pop("index.html")
+    of_boards = _WITH_PICTURES if deployment.service.pictures else _OWN_ONLY
     explorer = files.pop("explorer.html")
     control = "no-cache" if access.is_open("read") else "private, no-cache"
 
-    async def charts(request: Request) -> Response:
-        return page.reply(request, "no-cache", _OWN_ONLY)
+    def page(path: str, name: str, headers: Mapping[str, str]) -> Route:
+        body = files.pop(name)
+
+        async def show(request: Request) -> Response:
+            return body.reply(request, "no-cache", headers)
+
+        return Route(path, show)
+
+    async def without_slash(request: Request) -> Response:
+        # The address is relative, so that it holds under a proxy's prefix.
+        query = request.url.query
+        return RedirectResponse(f"..{request.scope['path'].rstrip('/')}{'?' * bool(query)}{query}", 308)
 
     async def reference(request: Request) -> Response:
         # A browser cannot send a token when it opens a page, so the refusal is the page that asks for one.
@@ -51,7 +67,10 @@ def site_routes(openapi: Body[Schema], access: Access) -> list[Route]:
         return found.reply(request, "no-cache", _OWN_ONLY)
 
     return [
-        Route("/", charts),
+        page("/", "index.html", of_boards),
+        page("/feed", "feed.html", of_boards),
+        page("/status", "status.html", _UNFRAMED),
+        *(Route(path, without_slash) for path in ("/docs/", "/feed/", "/status/")),
         Route("/docs", reference),
         Route("/openapi.json", document),
         Route("/static/{name}", static),

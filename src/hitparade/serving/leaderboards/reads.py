@@ -77,11 +77,13 @@ class LeaderboardFinder:
             "or keys were lost. `hitparade rebuild` publishes them, as does the next tick or batch run."
         )
 
-    def require_defined(self, where: Address) -> Plan[None]:
+    def require_defined(self, where: Address) -> Plan[Manifest | None]:
         """The first leaderboards are published before the first manifest, so a missing one passes."""
-        if fields := (yield from one("HGETALL", self.keys.manifest)):
-            require_format(self.keys.manifest, fields.get("format"))
-            require_defined(Manifest.from_fields(fields), where)
+        if not (fields := (yield from one("HGETALL", self.keys.manifest))):
+            return None
+        require_format(self.keys.manifest, fields.get("format"))
+        require_defined(manifest := Manifest.from_fields(fields), where)
+        return manifest
 
     def find(self, period: StoredPeriod, values: Sequence[str]) -> Plan[LeaderboardKeys | None]:
         """Returns None if the segment has had no event in that period."""
@@ -139,12 +141,20 @@ def rank_of(leaderboard: LeaderboardKeys, bound: str, sizes: Sequence[int], befo
     return sum(sizes[: leaderboard.part_of_member(bound)]) + before + 1
 
 
-def first_members(leaderboard: LeaderboardKeys, count: int) -> Plan[list[str]]:
+def members_from(leaderboard: LeaderboardKeys, skipped: int, count: int) -> Plan[list[str]]:
+    """Returns up to `count` members in order, after the first `skipped`."""
+    first_part = 0
+    if skipped:
+        sizes, _ = yield from measure(leaderboard)
+        while first_part < len(sizes) and skipped >= sizes[first_part]:
+            skipped -= sizes[first_part]
+            first_part += 1
     members: list[str] = []
-    for part in leaderboard.parts:
-        if len(members) < count:
-            limit = "LIMIT", 0, count - len(members)
-            members += yield from one("ZRANGE", leaderboard.order(part), "-", f"({END}", "BYLEX", *limit)
+    for part in leaderboard.parts[first_part:]:
+        if (wanted := count - len(members)) > 0:
+            found = yield from one("ZRANGE", leaderboard.order(part), skipped, skipped + wanted - 1)
+            members += [member for member in found if member != END]
+            skipped = 0
     return once_each(members)
 
 
