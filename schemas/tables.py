@@ -145,7 +145,7 @@ def columns(table: str, deployment: Deployment) -> list[Column]:
             "previous_rank", "integer", "Its rank in the window's preceding snapshot; null if it had none"
         ),
         Column("period_start", "timestamp", "Where the window starts; null if no event is too old"),
-        Column("is_final", "boolean", "Whether the day, week, month or season ends at as_of"),
+        Column("is_final", "boolean", "Whether the calendar period or season ends at as_of"),
         _DEFINITION,
         _COVERED,
         Column("revision", "integer", "1 as first published; higher if a later run wrote the row"),

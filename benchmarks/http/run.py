@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import resource
 import secrets
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import cycle, islice
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import urlencode
@@ -19,6 +21,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 import psutil
 import pyarrow.parquet as pq
 
+from benchmarks.http.subscribers import publishing, subscribed
 from benchmarks.http.wrk import measure
 from benchmarks.processes import Command
 from hitparade.cli.runner import interrupt_on_signals
@@ -36,6 +39,8 @@ from hitparade.serving.keys import Keys
 _BUILD = Path("build").absolute()
 _TOP_100 = "/v1/charts?chart=free&window=daily&k=100"
 _BATCH = 1000
+_SUBSCRIBERS = 1000
+_SUBSCRIBED_BOARDS = (1, 20, 200)
 _TOKEN = secrets.token_hex(16)
 _TARGETS = {
     "read_per_s": "5,000 or more",
@@ -90,6 +95,28 @@ class Benchmark:
         (file := self.home.folder / "body.json").write_bytes(body)
         with self._running("benchmarks.http.bare", str(file)) as (url, _):
             self._note_reads("bare", url, ["/"])
+
+    def reads_beside_subscribers(self) -> None:
+        """The boards are published in the runs without subscribers too, so that only those differ."""
+        keys = Keys(self._deployment.name)
+        with connect(self.home.redis_url) as redis:
+            sizes = {key: redis.hstrlen(key, "top") for key in redis.sscan_iter(keys.index)}
+        largest = sorted(
+            sizes, key=lambda key: (key != keys.board("free", "daily", ["all"] * 2), -sizes[key])
+        )
+        for count in _SUBSCRIBED_BOARDS:
+            paths = [
+                "/v1/charts/updates?k=50&"
+                + urlencode({"chart": chart, "window": window, "country": a, "category": b})
+                for chart, window, (a, b) in map(keys.parse_board, largest[:count])
+            ]
+            with self._serving() as (url, _), publishing(self.home.redis_url, keys, largest[:count]) as ticks:
+                self._note_reads(f"alone_{count}", url, [_TOP_100])
+                with subscribed(url, list(islice(cycle(paths), _SUBSCRIBERS))) as boards:
+                    before = ticks.count
+                    self._note_reads(f"beside_{count}", url, [_TOP_100])
+                    due = (ticks.count - before + 1) * _SUBSCRIBERS
+                    self.figures[f"beside_{count}_delivered"] = boards.count / due
 
     def ingest(self, producer: str, prefix: str) -> None:
         self._configure(producer)
@@ -166,6 +193,8 @@ def main() -> None:
         parser.error("it needs wrk, as from `apt install wrk`")
     for name in [name for name in os.environ if name.startswith("HITPARADE_") and name != "HITPARADE_CACHE"]:
         del os.environ[name]  # generated events must not reach a user's own servers
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(4 * _SUBSCRIBERS, most_files), most_files))
     interrupt_on_signals()
     _BUILD.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="bench-", dir=_BUILD) as folder:
@@ -173,6 +202,7 @@ def main() -> None:
         try:
             benchmark.prepare()
             benchmark.reads()
+            benchmark.reads_beside_subscribers()
             benchmark.ingest("kafka-python", "")
             benchmark.ingest("confluent", "confluent_")
         finally:

@@ -53,7 +53,7 @@ def shop(spark, stack, tmp_path_factory):
     site = Site(f"shop-{folder.name}", folder, stack, DEFINITION + "service: {title: Corner Shop}")
     with in_home(spark, stack):
         site.load(EVENTS)
-        site.run("catalog", site.file([{"item_id": "song2", "name": "<b>Second</b>"}]))
+        site.run("catalog", "load", site.file([{"item_id": "song2", "name": "<b>Second</b>"}]))
         site.hourly(FIRST)
         site.hourly(SECOND)
         site.stream(LIVE)
@@ -212,8 +212,9 @@ def test_it_fits_a_phone(page):
     row(page, MARKUP).click()
     expect(page.locator("dialog:modal .plot")).to_be_in_viewport()
     assert overflowing(page) == []
-    page.get_by_role("button", name="Close").click()
+    page.keyboard.press("Escape")
     expect(page.get_by_role("dialog")).to_be_hidden()
+    expect(row(page, MARKUP)).to_be_focused()
 
 
 def test_show_more_goes_on_to_the_end(page):

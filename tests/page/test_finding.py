@@ -70,7 +70,7 @@ def store(spark, stack, tmp_path_factory, hosts):
         site.load([sale("early", "app_700", 1300, LONG_AGO - 60)])
         site.hourly(LONG_AGO)
         site.load([sale(n, f"app_{n}", 2000 - n) for n in range(1, 1101) if n != 700])
-        site.run("catalog", site.file(catalog))
+        site.run("catalog", "load", site.file(catalog))
         site.hourly(NOON)
     return site
 

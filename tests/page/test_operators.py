@@ -65,11 +65,11 @@ def test_an_operator_follows_a_deployment_from_its_install_to_a_dead_stream(page
             expect(names(page)).to_have_text(["lucky", "fair", "edited"])
             stream.terminate()
 
-        site.run("batch", "hourly", "--force")
+        site.run("batch", "hourly")
         expect(page.locator("#notice")).to_contain_text("The stream has stopped")
         expect(page.locator("#freshness")).to_contain_text("Stream stopped")
         assert "the stream has stopped" in site.attempt("status", "--check").err
         page.get_by_role("link", name="Status").click()
         expect(condition).to_have_text("The stream has stopped")
-        expect(page.locator("#runs td")).to_contain_text(["Hourly", "Forced", "4 of 5", "quarantined"])
+        expect(page.locator("#runs td")).to_contain_text(["Hourly", "Warned", "4 of 5", "quarantined"])
     excuse(errors, 401, 403)

@@ -39,7 +39,7 @@ def game(spark, stack, tmp_path_factory):
     ]
     with in_home(spark, stack):
         site.load(events)
-        site.run("catalog", site.file([{"item_id": "p1200", "name": "Deep Diver"}]))
+        site.run("catalog", "load", site.file([{"item_id": "p1200", "name": "Deep Diver"}]))
         site.hourly(ALPHA + 60)
         site.hourly(NOON)
     return site
@@ -81,7 +81,7 @@ def test_a_past_season_has_its_name_its_dates_and_each_entry_s_record(page):
     )
     expect(page.locator("#freshness")).to_contain_text("Final")
     assert query(page)["period"] == "beta"
-    menu = page.get_by_label("Season")
+    menu = page.get_by_role("combobox", name="Season")
     expect(menu.locator("option")).to_contain_text(["Now: Season launch (from Jan 1, 2025)", "beta", "alpha"])
     menu.select_option("alpha")  # Only the lake has this one.
     expect(names(page)).to_have_text(["ann", "bob"])

@@ -137,7 +137,11 @@ def test_an_event_must_fit_a_kafka_message_with_its_stamps():
     fits = sized(LARGEST_EVENT)
     too_large = sized(LARGEST_EVENT + 1)
     grows = sized(LARGEST_EVENT, "ts")
-    assert many(batch(fits, too_large, grows)) == [Admitted("e1", "a", None, fits, T * SECOND), TOO_LARGE, TOO_LARGE]
+    assert many(batch(fits, too_large, grows)) == [
+        Admitted("e1", "a", None, fits, T * SECOND),
+        TOO_LARGE,
+        TOO_LARGE,
+    ]
     assert one(too_large) == TOO_LARGE
 
 

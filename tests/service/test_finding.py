@@ -50,7 +50,11 @@ def test_every_item_is_found_at_any_depth_and_in_any_period(site):
     events += [sale("old", "p39", 1, NOON - 86_400), sale("debt", "debtor", -5, NOON - 86_400)]
     events += [sale(f"huge{n}", "huge", 2**62, NOON - 40 * 86_400) for n in range(2)]
     site.load(events)
-    site.run("catalog", site.file([{"item_id": "p31", "name": "Zoë"}, {"item_id": "p38", "name": "Secret"}]))
+    site.run(
+        "catalog",
+        "load",
+        site.file([{"item_id": "p31", "name": "Zoë"}, {"item_id": "p38", "name": "Secret"}]),
+    )
     site.hourly(NOON - 86_400 + 60)
     site.hourly(NOON)
     counted = site.attempt("counter", "huge", "debtor")
@@ -86,4 +90,4 @@ def test_every_item_is_found_at_any_depth_and_in_any_period(site):
         ]
         site.run("moderate", "hide", "p38", "--why", "a test")
         assert standing("p38", "name", "rank", "score") == [None, None, None]
-        assert places(top(search="secret")) == []
+        assert (places(top(search="secret")), places(top(from_rank=38))) == ([], [ranked[37], ranked[39]])

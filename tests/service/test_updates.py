@@ -1,5 +1,7 @@
 """Boards as server-sent events."""
 
+from contextlib import ExitStack
+
 import pytest
 
 from support.boards import LONG_BOARDS, put_boards
@@ -95,6 +97,14 @@ def test_a_member_s_link_opens_one_viewer_s_feed_and_nothing_else(site, spark):
             scores = {post: len(POSTS) - n for n, post in enumerate(POSTS)}
             put_boards(spark, site, {"us": {"withheld": 9999} | scores}, as_of=NOON + 1)
             assert next(events)[0] == "stamp"
+        with ExitStack() as tabs:
+            greedy = carrying(mint(viewer="first"))
+            for k in range(1, 6):
+                next(tabs.enter_context(subscribed(http, f"/v1/popular/updates?k={k}", greedy)))
+            assert [http.head("/v1/popular/updates", headers=h).status_code for h in (greedy, member)] == [
+                503,
+                200,
+            ]
         brief = carrying(mint(seconds=5))
         with subscribed(http, "/v1/popular/updates", brief) as events:
             assert list(events)[-1] == (

@@ -18,7 +18,7 @@ class Proxy:
                     return
                 link = HTTPConnection(urlsplit(origin).netloc)
                 with suppress(OSError, HTTPException):
-                    link.request("GET", self.path.removeprefix("/store"), headers=dict(self.headers))
+                    link.request(self.command, self.path.removeprefix("/store"), headers=dict(self.headers))
                     reply = link.getresponse()
                     body = reply.read()
                     self.send_response_only(reply.status)
@@ -27,6 +27,8 @@ class Proxy:
                     self.end_headers()
                     self.wfile.write(body)
                 link.close()
+
+            do_HEAD = do_GET
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self._server.server_port}/store/"

@@ -66,7 +66,8 @@ def subscribed(http, path, headers=None):
 
     with http.stream("GET", path, headers=headers) as reply:
         assert (reply.status_code, reply.headers["content-type"][:17]) == (200, "text/event-stream")
-        yield events(reply.iter_lines())
+        lines = reply.iter_lines()  # The connection closes once nothing holds this.
+        yield events(lines)
 
 
 def next_named(events, wanted):

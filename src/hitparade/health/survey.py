@@ -78,8 +78,11 @@ class Health:
             yield f"the batch is behind: {last}, so run `hitparade batch hourly`"
 
 
-def survey(deployment: Deployment, home: Home) -> Health:
-    """Delta's and Kafka's clients are slow to import, so each waits until there is something to ask."""
+def survey(deployment: Deployment, home: Home, *, may_be_denied: bool = False) -> Health:
+    """With `may_be_denied`, a user who may not read Kafka only lacks the lag, as the service may.
+
+    Delta's and Kafka's clients are slow to import, so each waits until there is something to ask.
+    """
     redis_url = home.address("redis")
     kafka = None if deployment.source else home.address("kafka")
     tables = home.tables(deployment.name)
@@ -102,12 +105,13 @@ def survey(deployment: Deployment, home: Home) -> Health:
     if kafka and kafka_up and not refusal and (progress is None or progress.head):
         from hitparade.health.lag import measure_lag
         from hitparade.runtime.kafka import Broker
+        from hitparade.runtime.kafka.failures import DeniedError
 
         try:
             read = progress.head.offsets if progress and progress.head else {}
             lag = measure_lag(Broker(kafka, deployment.kafka), read)
-        except UnavailableError:
-            kafka_up = False
+        except UnavailableError as error:
+            kafka_up = may_be_denied and isinstance(error, DeniedError)
     of_redis = []
     if redis_url and published is not None:
         of_redis = redis_problems(redis_url, deployment, has_run=bool(progress and progress.boundary))

@@ -156,6 +156,7 @@ class PeriodBody(TypedDict):
 
 class PeriodsBody(SegmentMembers):
     periods: list[PeriodBody]
+    complete: Annotated[bool, Meta(description="It is false if the lake or Redis has not answered")]
 
 
 class RankPointBody(TypedDict):

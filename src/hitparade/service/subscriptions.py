@@ -3,6 +3,7 @@
 import asyncio
 import resource
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeAlias
@@ -19,6 +20,7 @@ from hitparade.serving.plans import in_batches
 # A board goes stale, and a permission ends, with no publication. A read also keeps the board hot.
 _READ_EVERY_S = 2
 _SIGN_OF_LIFE_S = 10
+_MOST_OF_A_VIEWER = 5
 _WOKEN_PER_TURN = 8  # Requests are answered between turns, so that a thousand sends do not hold them up.
 _HEADERS = {"cache-control": "private, no-store, no-transform", "x-accel-buffering": "no"}
 
@@ -69,26 +71,42 @@ class Subscriptions:
         # Subscribers must leave connections for the other requests.
         self._most = min(most, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2)
         self._count = 0
+        self._by_viewer = Counter[str | None]()
         self._audiences: dict[Hashable, _Audience] = {}
         self._turn = asyncio.Lock()
 
-    def open(self, request: Request, key: Hashable, read: Read, rest_s: float = 0) -> EventStream[Any]:
-        """`key` says which subscribers see the same. `rest_s` is the least time between two readings."""
-        if self._count >= self._most or self._publications.is_closed:
+    def open(
+        self, request: Request, key: Hashable, read: Read, rest_s: float = 0, viewer: str | None = None
+    ) -> EventStream[Any]:
+        """`key` says which subscribers see the same. `rest_s` is the least time between two readings.
+
+        `viewer` is that of a member's link, who may have only a few subscriptions.
+        """
+        if self._is_full(viewer):
             raise RefusalError(503, "this worker takes no more subscribers: poll, or try again")
-        return EventStream(() if request.method == "HEAD" else self._events(key, read, rest_s), 200, _HEADERS)
+        events = () if request.method == "HEAD" else self._events(key, read, rest_s, viewer)
+        return EventStream(events, 200, _HEADERS)
 
     def end_all(self) -> None:
         """Subscribers then connect again, and are judged by the routes of that time."""
         while self._audiences:
             self._audiences.popitem()[1].end()
 
-    async def _events(self, key: Hashable, read: Read, rest_s: float) -> AsyncIterator[bytes]:
+    def _is_full(self, viewer: str | None) -> bool:
+        has_most = viewer is not None and self._by_viewer[viewer] >= _MOST_OF_A_VIEWER
+        return has_most or self._count >= self._most or self._publications.is_closed
+
+    async def _events(
+        self, key: Hashable, read: Read, rest_s: float, viewer: str | None
+    ) -> AsyncIterator[bytes]:
         """A slow subscriber skips to the latest update, so nothing piles up for it."""
+        if self._is_full(viewer):  # Others were let in at the same moment.
+            return
         if (audience := self._audiences.get(key)) is None:
             audience = self._audiences[key] = _Audience(partial(self._follow, read, rest_s))
         audience.bells.add(bell := asyncio.Event())
         self._count += 1
+        self._by_viewer[viewer] += 1
         sent: _Update | None = None
         try:
             yield b"retry: 2000\n\n"
@@ -104,6 +122,9 @@ class Subscriptions:
                 sent = update
         finally:
             self._count -= 1
+            self._by_viewer[viewer] -= 1
+            if not self._by_viewer[viewer]:
+                del self._by_viewer[viewer]
             audience.bells.remove(bell)
             if not audience.bells and self._audiences.get(key) is audience:
                 self._audiences.pop(key).end()

@@ -10,7 +10,7 @@ from confluent_kafka import Producer
 from hitparade.ingest.spans import read_in_python
 from hitparade.streaming.dead_letters import DeadLetters
 from support.secure_kafka import GUEST, OWNER, PASSWORD, secure_kafka, write_certificates
-from support.service import serving
+from support.service import bearer, serving, tokens
 from support.site import NOON, SHOP, sale, wait_for
 from support.topics import append, produce, read_topic
 
@@ -122,10 +122,12 @@ def test_each_part_needs_only_the_rights_that_the_docs_list(site, kafka, connect
 
     kafka.allow(topic, "WRITE")
     site.send([sale(1, "a", 1), sale(2, "a", "lots")])
-    with serving(site, "--open") as http:
+    with serving(site, "--open", env=tokens("admin")) as http:
         wait_for(lambda: http.get("/readyz").status_code == 200, "readiness", 60)
         assert http.post("/v1/events", json=sale(3, "b", 2)).status_code == 202
         assert 'hitparade_up{server="kafka"} 1' in http.get("/metrics").text
+        status = http.get("/v1/admin/status", headers=bearer("admin")).json()
+        assert (status["kafka_up"], status["lag"], status["problems"]) == (True, None, [])
     assert "does not allow" not in http.log.read_text()
 
     kafka.allow(topic, "READ")

@@ -22,7 +22,8 @@ const SEARCHED_RANKS = 100_000; // as in the service
 /** `unknown` is what the link named in vain, and `trouble` says why boards are not being published. */
 export function showListing({ selection, listing, periods, values, unknown, trouble }) {
   const hadFocus = byId("board").contains(document.activeElement);
-  const period = periods.find((each) => (selection.period ? each.name === selection.period : each.is_current));
+  const named = (name) => periods.find((each) => each.name === name);
+  const period = named(selection.period) ?? named(listing.season) ?? named(listing.period) ?? periods.find((each) => each.is_current);
   showEntries(selection, listing.top, (entry) => linkTo(selection, { item_id: entry.item_id }));
   setText(byId("caption"), caption(selection, listing, period));
   showPaging(selection, listing);

@@ -4,7 +4,7 @@ import { get } from "./api.js";
 import { valueLabel } from "./format.js";
 import { boardQuery, hasPeriods, missingFrom } from "./selection.js";
 
-const LIFE_MS = 60_000;
+const [LIFE_MS, LIFE_IF_INCOMPLETE_MS] = [60_000, 3_000];
 
 const kept = new Map();
 
@@ -18,7 +18,7 @@ export async function readValues({ chart }, signal) {
 
 export async function readPeriods(selection, signal) {
   const canAsk = hasPeriods(selection.window) && !missingFrom(selection).length;
-  return canAsk ? (await cached("v1/periods", boardQuery(selection), signal)).periods : [];
+  return canAsk ? cached("v1/periods", boardQuery(selection), signal) : { periods: [], complete: true };
 }
 
 /** The values as the boards spell them, for `US` or `Germany`, and the first for a dimension that needs one. */
@@ -39,6 +39,9 @@ export function findPeriod(periods, text) {
 
 async function cached(path, query, signal) {
   const key = JSON.stringify([path, query]);
-  if (!(Date.now() < kept.get(key)?.expires)) kept.set(key, { body: await get(path, query, signal), expires: Date.now() + LIFE_MS });
+  if (!(Date.now() < kept.get(key)?.expires)) {
+    const body = await get(path, query, signal);
+    kept.set(key, { body, expires: Date.now() + (body.complete === false ? LIFE_IF_INCOMPLETE_MS : LIFE_MS) });
+  }
   return kept.get(key).body;
 }

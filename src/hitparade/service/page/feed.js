@@ -64,6 +64,7 @@ function end(error) {
 /** The token leaves the address, so that a member who shares the page does not share the feed. */
 function takeLink() {
   if (/^#[\w.-]+$/.test(location.hash)) keepToken(location.hash.slice(1));
+  else if (new URLSearchParams(location.search).has("scope")) keepToken("");
   history.replaceState(null, "", location.pathname + location.search);
   [manifest, isOver] = [null, false];
   showNothing();

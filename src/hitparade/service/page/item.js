@@ -11,32 +11,32 @@ import { TOP, boardKey, boardQuery, linkTo } from "./selection.js";
 
 const NONE = "–";
 const NEIGHBOURS = 2;
-const RETRY_MS = 3_000; // a host with no lake would refuse on every tick
+const REST_MS = 3_000; // after a refusal, and between two readings of the other charts
 
 let subject = null;
-let plotted = null;
-let retryAt = 0;
 let reads = new Map();
 
 /** `listing` is the board beside it, if that could be read, and `period` the past one that is picked. */
 export function showItem({ manifest, selection, listing, period }) {
   const key = `${boardKey(selection)} ${selection.item}`;
+  const entry = listing?.top.find((each) => each.item_id === selection.item);
   if (subject !== key) {
-    begin(selection, listing?.top.find((each) => each.item_id === selection.item));
+    begin(selection, entry);
     subject = key;
   }
-  start("standing", (signal) => loadStanding(selection, period, signal), showUnknownStanding);
-  start("ranks", (signal) => loadRanks(manifest, selection, signal), showNoRanks);
   // History changes only with a new snapshot, and reading it is the costly call.
-  const version = `${listing?.layer} ${listing?.compared_with}`;
-  if (plotted !== version && Date.now() >= retryAt) start("history", (signal) => loadHistory(selection, period, version, signal), showNoHistory);
+  const snapshot = `${listing?.layer} ${listing?.compared_with}`;
+  const moment = `${linkTo(selection)} ${entry?.rank} ${Math.floor(Date.now() / REST_MS)}`;
+  start("standing", `${moment} ${listing?.as_of}`, (signal) => loadStanding(selection, period, Boolean(entry), signal), showUnknownStanding);
+  start("ranks", moment, (signal) => loadRanks(manifest, selection, signal), showNoRanks);
+  start("history", snapshot, (signal) => loadHistory(selection, period, signal), showNoHistory);
+  start("peak", snapshot, (signal) => loadPeak(selection, signal), () => {});
 }
 
 export function forgetItem() {
-  for (const read of reads.values()) read.abort();
+  for (const read of reads.values()) read.controller.abort();
   reads = new Map();
-  subject = plotted = null;
-  retryAt = 0;
+  subject = null;
 }
 
 function begin(selection, entry) {
@@ -49,17 +49,22 @@ function begin(selection, entry) {
   if (!byId("standings").contains(document.activeElement)) byId("standings").replaceChildren();
 }
 
-/** Runs a read, unless the last of that name is still under way. */
-async function start(name, load, fail) {
-  if (reads.has(name)) return;
-  const [own, controller] = [reads, new AbortController()];
-  own.set(name, controller);
+/** Runs a read once for each `version`, and never beside the last of its name. */
+async function start(name, version, load, fail) {
+  const last = reads.get(name);
+  if (last && (last.version === version || Date.now() < last.freeAt)) return;
+  const [read, started] = [{ version, controller: new AbortController(), freeAt: Infinity }, Date.now()];
+  reads.set(name, read);
   try {
-    await load(controller.signal);
+    await load(read.controller.signal);
+    read.freeAt = 0;
   } catch (error) {
-    if (!controller.signal.aborted) fail(error);
+    if (read.controller.signal.aborted) return;
+    // A network that is down is tried again at once. A service that refuses, or is slow, gets a rest.
+    read.freeAt = error.status || Date.now() - started > REST_MS ? Date.now() + REST_MS : 0;
+    read.version = null;
+    fail(error);
   }
-  own.delete(name);
 }
 
 async function ask(route, { item }, query, signal) {
@@ -78,7 +83,7 @@ function showIdentity(selection, entry) {
   });
 }
 
-async function loadStanding(selection, period, signal) {
+async function loadStanding(selection, period, isInRows, signal) {
   const standing = await ask("standing", selection, { period: selection.period, ...boardQuery(selection) }, signal);
   const { rank, score, total, percentile } = standing;
   showIdentity(selection, standing);
@@ -88,7 +93,7 @@ async function loadStanding(selection, period, signal) {
   setText(byId("item-percentile"), percentile === null ? "" : count(Math.floor(percentile * 10) / 10));
   setText(byId("item-tenure"), tenureLabel(standing));
   byId("percentile").hidden = percentile === null;
-  byId("in-list").hidden = !rank || (!selection.search && rank >= selection.first && rank < selection.first + selection.rows);
+  byId("in-list").hidden = !rank || (isInRows && !selection.search);
   byId("in-list").href = linkTo(selection, { ...TOP, search: null, item_id: null, from_rank: Math.max(1, rank - NEIGHBOURS) });
   const hasNeighbours = percentile !== null && hasEveryItem(selection, period);
   if (hasNeighbours) showNeighbours(selection, await askLeaderboard("around", selection, { player: selection.item, w: NEIGHBOURS }, signal));
@@ -109,7 +114,7 @@ function showNeighbours(selection, { top }) {
   });
 }
 
-async function loadHistory(selection, period, version, signal) {
+async function loadHistory(selection, period, signal) {
   const span = period ? { since: period.start + 1, until: period.end } : {};
   const { points } = await ask("history", selection, { ...span, ...boardQuery(selection) }, signal);
   const scores = points.filter((point) => point.rank !== null).map((point) => point.score);
@@ -120,15 +125,16 @@ async function loadHistory(selection, period, version, signal) {
   } else {
     showInPlaceOfPlot(`No history yet: it is in none of ${period ? "this period’s" : "the last week’s"} snapshots of this chart.`);
   }
-  // The peak is over every snapshot, as `hitparade history` gives it, so a live rank is no part of it.
+}
+
+/** The peak is over every snapshot, as `hitparade history` gives it, so a live rank is no part of it. */
+async function loadPeak(selection, signal) {
   const { peak_rank: peak, points: all } = await ask("history", selection, { since: 0, ...boardQuery(selection) }, signal);
   setText(byId("item-peak"), peak ? `#${count(peak)}` : NONE);
   setText(byId("peak-day"), peak ? day(all.find((point) => point.rank === peak).as_of) : "");
-  plotted = version;
 }
 
 function showNoHistory(error) {
-  retryAt = error.status ? Date.now() + RETRY_MS : 0;
   showInPlaceOfPlot(`History is not available. ${sentence(error.message)}`);
 }
 

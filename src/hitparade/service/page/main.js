@@ -44,6 +44,7 @@ async function refresh(pushed, signal) {
     // The service says how a value is spelled, such as `us` for `US`.
     correctLink(Object.fromEntries(Object.keys(selection.place).map((name) => [name, found[name]])), signal);
     const trouble = selection.period ? null : await readTrouble(`${found.stale} ${found.layer}`, signal);
+    if (listing && listing.period !== found.period) forgetChoices(); // a new period has begun
     listing = found;
     showListing({ selection, listing, periods, values, unknown, trouble });
     afterListing?.();
@@ -69,9 +70,11 @@ async function settleLink(signal) {
   adoptLink();
   values = await readValues(selection, signal);
   correctLink(settledValues(selection, values), signal);
-  periods = await readPeriods(selection, signal);
+  const known = await readPeriods(selection, signal);
+  periods = known.periods;
   if (selection.period && !missingFrom(selection).length) {
     const period = findPeriod(periods, selection.period);
+    if (!period && !known.complete) throw new ApiError(503, "The past periods cannot be read now.");
     if (!period) unknown = `${selection.window.kind === "seasons" ? "season" : "period"} “${selection.period}” in ${label(selection.window.name)}`;
     correctLink({ period: period?.is_current === false ? period.name : null }, signal);
   }

@@ -3,6 +3,7 @@
 const REST_MS = 150;
 
 let noting;
+let isGoingBack = false; // history.back() takes a moment, in which a second Escape would go further
 
 const amend = (state, link) => history.replaceState({ ...history.state, ...state }, "", link);
 
@@ -13,10 +14,12 @@ export const rememberedScroll = () => history.state?.scroll ?? 0;
 
 /** Goes from one place to another. Each is {link, list}, where `list` is the link without its item. */
 export function navigate(from, to) {
+  if (isGoingBack) return;
   noteScroll();
   const isOverList = history.state?.beneath === from.list;
   if (from.link === from.list) return history.pushState({ beneath: from.list, scroll: scrollY }, "", to.link);
-  if (to.link === from.list && isOverList) return history.back();
+  isGoingBack = to.link === from.list && isOverList;
+  if (isGoingBack) return history.back();
   if (to.list === from.list || isOverList) return replaceLink(to.link);
   replaceLink(from.list);
   history.pushState({ beneath: from.list, scroll: scrollY }, "", to.link);
@@ -33,5 +36,8 @@ addEventListener("scroll", () => {
   clearTimeout(noting);
   noting = setTimeout(noteScroll, REST_MS);
 });
-addEventListener("popstate", () => clearTimeout(noting));
-addEventListener("pagehide", noteScroll);
+addEventListener("popstate", () => {
+  isGoingBack = false;
+  clearTimeout(noting);
+});
+addEventListener("beforeunload", noteScroll);

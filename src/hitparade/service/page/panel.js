@@ -16,9 +16,12 @@ export const closePanel = () => dialog.close();
 /** The link decides whether the dialog is open, so every way out goes through `dismiss`. */
 export function onDismiss(dismiss) {
   byId("close").addEventListener("click", () => dismiss());
-  dialog.addEventListener("cancel", () => dismiss());
+  dialog.addEventListener("cancel", (event) => {
+    event.preventDefault();
+    dismiss();
+  });
   dialog.addEventListener("click", ({ target }) => target === dialog && dialog.matches(":modal") && dismiss());
-  document.addEventListener("keydown", ({ key }) => key === "Escape" && dialog.open && dismiss());
+  document.addEventListener("keydown", ({ key }) => key === "Escape" && dialog.open && !dialog.matches(":modal") && dismiss());
 }
 
 wide.addEventListener("change", () => {

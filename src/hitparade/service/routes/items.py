@@ -149,8 +149,11 @@ class ItemRoutes:
         """Returns None if Redis does not have every item of the board."""
         questions = Questions(self._source.leaderboards, address, season)
 
-        def plan() -> Plan[_AmongAll]:
-            if rank := (yield from questions.rank(item)):
+        def plan() -> Plan[_AmongAll | None]:
+            rank, hidden = yield from together(questions.rank(item), self._source.memory.known_hidden())
+            if item in hidden:  # It stays on a leaderboard until the next tick or batch run.
+                return None
+            if rank:
                 return _AmongAll(rank, digits(rank.score), rank.total, rank.stale)
             score, board = yield from together(questions.score(item), questions.leaders(1))
             return _AmongAll(None, None if score is None else digits(score), board.total, board.stale)

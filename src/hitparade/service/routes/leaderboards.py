@@ -1,6 +1,8 @@
 """Takes scores, and serves any player's rank on a board that keeps every item."""
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 from functools import partial
 from typing import Any, TypeVar, cast
@@ -34,14 +36,16 @@ from hitparade.service.posted_events import NamedSchema, event_schema
 from hitparade.service.renaming import Renaming, other_fields
 from hitparade.service.replies import Body, RefusalError, Reply, reply
 from hitparade.service.routes.events import EventRoutes, accepted
-from hitparade.serving.addresses import Address
+from hitparade.serving.addresses import Address, read_id
 from hitparade.serving.finals.periods import period_at
 from hitparade.serving.links import Plan
+from hitparade.serving.plans import together
 
 _Result = TypeVar("_Result", Leaderboard, PlayerRank)
 
 _PATH = "/v1/leaderboards/{chart}"
 _DEFAULT_W = 5
+_MOST_SEARCHES = 32
 _SMALLEST_STEP = Decimal("1e-6")  # A score is stored with six decimals.
 _REQUIRED = ("player", "score")
 _PLAYER: Schema = {"type": "string", "minLength": 1}
@@ -64,6 +68,9 @@ class LeaderboardRoutes:
         self._source = source
         self._events = events
         self._effects = effects
+        self._reading: dict[tuple[str, bytes], asyncio.Task[tuple[Body[Leaderboard], bool]]] = {}
+        self._searching = asyncio.Lock()  # One at a time leaves the worker room for its other requests.
+        self._searches = 0
         self._charts = {name: chart for name, chart in deployment.charts.items() if chart.every_item}
         self._board = BoardParameters(deployment)
         season: Schema = {"type": "string", "description": "A past one: its name or first day, or `previous`"}
@@ -139,28 +146,47 @@ class LeaderboardRoutes:
         return Questions(self._source.leaderboards, address, season).rank(sent.event.item_id)
 
     async def _top(self, request: Request) -> Reply[Leaderboard]:
+        """The pages of all who watch a board ask at one moment, so they share the read that is under way."""
+        key = request.path_params["chart"], request.scope["query_string"]
+        if (reading := self._reading.get(key)) is None:
+            reading = self._reading[key] = asyncio.create_task(self._read_top(request))
+            reading.add_done_callback(lambda _: self._reading.pop(key))
+        return self._reply(request, *await asyncio.shield(reading))
+
+    async def _read_top(self, request: Request) -> tuple[Body[Leaderboard], bool]:
         given, _, questions = self._read(request, "top")
         k = min(read_k(given.get("k")), MOST_LEADERS)
         take = partial(self._board.take, given, chart=self._chart(request))
         first = read_k(take("from_rank"), 1, "from_rank")
         if not (search := read_search(take("search"))):
-            return await self._answer(request, lambda: questions.leaders(k, first))
+            return await self._ask(lambda: questions.leaders(k, first))
         if first > 1:
             raise ParameterError("give from_rank or search, and not both", "from_rank")
-        return await self._answer(request, lambda: questions.search(search, k))
+        if self._searches >= _MOST_SEARCHES:
+            raise RefusalError(503, "too many searches are waiting")
+        self._searches += 1
+        try:
+            async with self._searching:
+                return await self._ask(lambda: questions.search(search, k))
+        finally:
+            self._searches -= 1
 
     async def _rank(self, request: Request) -> Reply[PlayerRank]:
         given, _, questions = self._read(request, "rank")
-        return await self._answer(request, lambda: questions.rank(given.get("player", "")))
+        player = given.get("player", "")
+        return self._reply(request, *await self._ask(lambda: questions.rank(player), player))
 
     async def _around(self, request: Request) -> Reply[Leaderboard]:
         given, _, questions = self._read(request, "around")
         w = read_count("w", given.get("w"), _DEFAULT_W)
-        return await self._answer(request, lambda: questions.around(given.get("player", ""), w))
+        player = given.get("player", "")
+        return self._reply(request, *await self._ask(lambda: questions.around(player, w), player))
 
     async def _friends(self, request: Request) -> Reply[Leaderboard]:
         given, friends, questions = self._read(request, "friends")
-        return await self._answer(request, lambda: questions.friends(given.get("player", ""), friends))
+        return self._reply(
+            request, *await self._ask(lambda: questions.friends(given.get("player", ""), friends))
+        )
 
     def _chart(self, request: Request) -> str:
         if (chart := request.path_params["chart"]) not in self._charts:
@@ -177,11 +203,22 @@ class LeaderboardRoutes:
         window = given.get("window") or self._charts[chart].windows[0].name
         return self._board.address({**given, "chart": chart, "window": window})
 
-    async def _answer(self, request: Request, plan: Callable[[], Plan[_Result | None]]) -> Reply[_Result]:
-        if (found := await self._source.ask(plan)) is None:
+    async def _ask(
+        self, plan: Callable[[], Plan[_Result | None]], player: str | None = None
+    ) -> tuple[Body[_Result], bool]:
+        """Returns the body, and whether it is stale.
+
+        A hidden player stays on a leaderboard until the next tick or batch run, and is left out until then.
+        """
+        found, hidden = await self._source.ask(lambda: together(plan(), self._source.memory.known_hidden()))
+        if found is None or (player and read_id(player) in hidden):
             raise RefusalError(404, "the player is not on this board", field="player")
-        body = Body.of_lookup(found, self._deployment.fields["item_id"].member)
-        return body.reply(request, cache_control(self._deployment, found.stale))
+        if hidden and isinstance(found, Leaderboard):
+            found = replace(found, top=[each for each in found.top if each.item_id not in hidden])
+        return Body.of_lookup(found, self._deployment.fields["item_id"].member), found.stale
+
+    def _reply(self, request: Request, body: Body[_Result], is_stale: bool) -> Reply[_Result]:
+        return body.reply(request, cache_control(self._deployment, is_stale))
 
 
 def _may_include(standing: Decimal, posted: object, measure: str) -> bool:

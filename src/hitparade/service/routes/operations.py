@@ -2,10 +2,9 @@
 
 import asyncio
 import json
-import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from prometheus_client import Metric
 from prometheus_client.core import GaugeMetricFamily
@@ -28,6 +27,7 @@ from hitparade.service.metrics import exposition
 from hitparade.service.operation import Operation
 from hitparade.service.outbox import Outbox
 from hitparade.service.parameters import read_query
+from hitparade.service.probes import SharedProbe
 from hitparade.service.replies import Body, RefusalError, Reply, reply
 from hitparade.service.troubles import report
 from hitparade.serving.condition import Publications, condition_of, read_publications
@@ -35,9 +35,7 @@ from hitparade.serving.links import one
 
 _Answer = TypeVar("_Answer")
 
-_ANSWER_WITHIN_S = 2
 _SURVEY_WITHIN_S = 18
-_PROBE_EVERY_S = 1
 
 
 class OperationsRoutes:
@@ -49,9 +47,11 @@ class OperationsRoutes:
         self._source = source
         self._outbox = outbox
         has_kafka = bool(home.address("kafka")) and not deployment.source
-        self._kafka = _SharedProbe(self._reach_kafka) if has_kafka else None
-        self._survey = _SharedProbe(lambda: asyncio.to_thread(survey, deployment, home), _SURVEY_WITHIN_S)
-        self._lag = _SharedProbe(self._measure_lag) if has_kafka else None
+        self._kafka = SharedProbe(self._reach_kafka) if has_kafka else None
+        self._survey = SharedProbe(
+            lambda: asyncio.to_thread(survey, deployment, home, may_be_denied=True), _SURVEY_WITHIN_S
+        )
+        self._lag = SharedProbe(self._measure_lag) if has_kafka else None
 
     def operations(self) -> list[Operation]:
         return [
@@ -130,33 +130,7 @@ class OperationsRoutes:
         return None
 
 
-class _SharedProbe(Generic[_Answer]):
-    """Asks a server once for all callers, so that they cannot load it."""
-
-    def __init__(self, ask: Callable[[], Awaitable[_Answer]], within_s: float = _ANSWER_WITHIN_S) -> None:
-        self._within_s = within_s
-        self._ask = ask
-        self._task: asyncio.Task[_Answer | None] | None = None
-        self._asked_at = 0.0
-
-    async def answer(self) -> _Answer | None:
-        """Returns None if the server fails, or does not answer in time."""
-        is_due = time.monotonic() > self._asked_at + _PROBE_EVERY_S
-        if self._task is None or (self._task.done() and is_due):
-            self._task = asyncio.create_task(self._attempt())
-            self._asked_at = time.monotonic()
-        await asyncio.wait([task := self._task], timeout=self._within_s)
-        return task.result() if task.done() else None
-
-    async def _attempt(self) -> _Answer | None:
-        try:
-            return await self._ask()
-        except HitparadeError as error:
-            report(str(error))
-            return None
-
-
-async def _answer_of(probe: _SharedProbe[_Answer] | None) -> _Answer | None:
+async def _answer_of(probe: SharedProbe[_Answer] | None) -> _Answer | None:
     return await probe.answer() if probe else None
 
 

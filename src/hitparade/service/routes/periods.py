@@ -1,9 +1,8 @@
 """Lists the days, weeks or seasons of a board that can be read."""
 
-from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
-from cachetools import TTLCache
 from starlette.requests import Request
 
 from hitparade.client.leaderboards import Questions
@@ -14,17 +13,21 @@ from hitparade.core.clock import Instant, now
 from hitparade.core.errors import HitparadeError
 from hitparade.core.formatting import seconds
 from hitparade.lake.closing_runs import closing_runs
+from hitparade.lake.read_only import ReadOnlyLake
 from hitparade.lake.runs import read_runs
 from hitparade.service.bodies import PeriodBody, PeriodsBody
 from hitparade.service.lake_reader import LakeReader
 from hitparade.service.operation import Operation
 from hitparade.service.paging import cache_control, segment_members
 from hitparade.service.parameters import BOARD_REQUIRED, BoardParameters, read_query
+from hitparade.service.probes import SharedProbe
 from hitparade.service.replies import Body, Reply
 from hitparade.serving.addresses import Address
 from hitparade.serving.finals.periods import PREVIOUS, no_periods, period_at
 
-_ENDS_KEPT_S = 5  # Every open page asks, and each answer reads the whole table of runs.
+# Every open page asks, and each answer from the lake reads the whole table of runs.
+_ENDS_KEPT_S = 5
+_LAKE_WITHIN_S = 1
 
 
 class PeriodRoutes:
@@ -33,7 +36,7 @@ class PeriodRoutes:
         self._source = source
         self._lake = lake
         self._board = BoardParameters(deployment)
-        self._ends = TTLCache[Window, Sequence[Instant]](1000, _ENDS_KEPT_S)
+        self._ends: dict[Window, SharedProbe[list[Instant]]] = {}
 
     def operations(self) -> list[Operation]:
         summary = "A board's periods, the latest first"
@@ -50,9 +53,11 @@ class PeriodRoutes:
         timezone = self._deployment.timezone
         days = Calendar("day", window.kind.timezone if isinstance(window.kind, Calendar) else timezone)
         as_of = await self._as_of(address)
-        ends = set(await self._final_ends(address, window))
-        starts = set(await self._leaderboard_starts(address))
-        times = {as_of, *ends, *(start + 1 for start in starts)}
+        stored = await self._stored_ends(address, window)
+        ends = set(await self._last_end(address) if stored is None else stored)
+        starts = await self._leaderboard_starts(address)
+        current = as_of + (as_of in ends)  # A board that is a final belongs to a period that is over.
+        times = {current, *ends, *(start + 1 for start in starts or ())}
         found = {period for time in times if (period := period_at(window, time, timezone)).holds(time)}
         periods: list[PeriodBody] = [
             {
@@ -61,13 +66,17 @@ class PeriodRoutes:
                 "last_day": None if period.end is None else days.name(period.end - 1),
                 "start": seconds(period.start),
                 "end": None if period.end is None else seconds(period.end),
-                "is_current": period.holds(as_of),
+                "is_current": period.holds(current),
                 "has_final": period.end in ends,
-                "has_every_item": period.start in starts,
+                "has_every_item": period.start in (starts or ()),
             }
             for period in sorted(found, key=lambda period: -period.start)
         ]
-        content: PeriodsBody = {**segment_members(address), "periods": periods}
+        content: PeriodsBody = {
+            **segment_members(address),
+            "periods": periods,
+            "complete": stored is not None and starts is not None,
+        }
         return Body.of(content).reply(request, cache_control(self._deployment))
 
     async def _as_of(self, address: Address) -> Instant:
@@ -75,23 +84,27 @@ class PeriodRoutes:
             return (await self._source.read(address)).board_version.stamp.as_of
         return now()
 
-    async def _final_ends(self, address: Address, window: Window) -> Sequence[Instant]:
+    async def _stored_ends(self, address: Address, window: Window) -> list[Instant] | None:
+        """Returns None if the lake has not answered in time."""
+
+        def read(lake: ReadOnlyLake) -> list[Instant]:
+            return list(closing_runs(lake, read_runs(lake), window.name, address.dimensions))
+
+        if window not in self._ends:
+            self._ends[window] = SharedProbe(partial(self._lake.ask, read), _LAKE_WITHIN_S, _ENDS_KEPT_S)
+        return await self._ends[window].answer()
+
+    async def _last_end(self, address: Address) -> list[Instant]:
         """A service that cannot reach the lake still has the last final in Redis."""
-        if (known := self._ends.get(window)) is not None:
-            return known
-        with suppress(HitparadeError):
-            self._ends[window] = ends = await self._lake.ask(
-                lambda lake: list(closing_runs(lake, read_runs(lake), window.name, address.dimensions))
-            )
-            return ends
         with suppress(HitparadeError):
             final = await self._source.ask(lambda: self._source.memory.fetch_final(address, PREVIOUS))
             return [final.board_version.stamp.as_of]
         return []
 
-    async def _leaderboard_starts(self, address: Address) -> list[Instant]:
-        if self._deployment.charts[address.chart].every_item:
-            with suppress(HitparadeError):
-                kept = await self._source.ask(Questions(self._source.leaderboards, address, None).periods)
-                return [period.start for period in kept if period.start is not None]
-        return []
+    async def _leaderboard_starts(self, address: Address) -> list[Instant] | None:
+        if not self._deployment.charts[address.chart].every_item:
+            return []
+        with suppress(HitparadeError):
+            kept = await self._source.ask(Questions(self._source.leaderboards, address, None).periods)
+            return [period.start for period in kept if period.start is not None]
+        return None

@@ -151,7 +151,9 @@ class PopularRoutes:
                     member.require_unexpired()
 
         rest_s = _REST_BETWEEN_CHECKS_S if self._check else 0
-        return self._subscriptions.open(request, (view, member), read_while_valid, rest_s)
+        return self._subscriptions.open(
+            request, (view, member), read_while_valid, rest_s, member.viewer if member else None
+        )
 
     def _read_query(self, request: Request, valid: Collection[str]) -> tuple[dict[str, str], Member | None]:
         given = read_query(request, valid)
