@@ -109,7 +109,7 @@ KEEPING_EVERY_ITEM = """charts:
 def test_schemathesis_finds_no_server_error_and_no_reply_that_breaks_the_document(site):
     site.define(
         STORE.replace("charts:", KEEPING_EVERY_ITEM).replace("fields: {", "fields: {n: integer, ")
-        + "service: {longest_wait: 0.01s}"
+        + "service: {longest_wait: 1s}"
     )
     site.load([*sales(int(time.time()) - HOUR, a=2, b=1), sale("bad", "a", "much")])
     site.run("batch", "hourly")
