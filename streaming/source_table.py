@@ -39,20 +39,24 @@ class SourceTable:
         """The offset goes by the table's id, so that a table which is moved is not read again."""
         self._next_version = 0
         self._passes_over_gaps = False
+        self._may_delete = False
+        """Rows without ids would count twice if they were deleted and then appended again."""
         self._shape: tuple[str, bool] | None = None
         self._feed_begins: int | None = None
         """This is set while there are unread versions from before the table had its change feed."""
 
     def resume(self, log: EventLog, accept_gap: bool, starts: Mapping[str, int] | None) -> Resumption:
         table = self._open()
-        require_fields(StructType.fromJson(_schema_of(table)), self._deployment, str(self._place))
+        require_fields(_schema_of(table), self._deployment, str(self._place))
+        source = self._deployment.source
+        self._may_delete = self._has_ids(table) or bool(source and source.deletes)
         head = log.head()
         self._key = f"delta:{table.metadata().id}"
         self._shape = self._shape_of(table)
         self._next_version = head.offsets.get(self._key, 0)
         self._passes_over_gaps = accept_gap
         recorded = None
-        if gap := self._gap(table, log):
+        if gap := self._gap(table, log, head):
             if not accept_gap:
                 raise HitparadeError(f"{gap[0]}. To carry on with what it holds, {_ACCEPT}.")
             warn(f"carrying on past a gap: {gap[0]}")
@@ -75,8 +79,10 @@ class SourceTable:
             options["readChangeFeed"] = True
         elif self._feed_begins:  # The rows have ids, so those that come again count once.
             options["ignoreChanges"] = True
+        elif self._passes_over_gaps:
+            options["skipChangeCommits"] = True
         else:
-            options["skipChangeCommits" if self._passes_over_gaps else "ignoreDeletes"] = True
+            options["ignoreDeletes"] = self._may_delete
         rows = spark.readStream.format("delta").options(**options).load(spark_url(self._place))
         own = StructType([each for each in rows.schema if not (reads_feed and each.name in _FEED_COLUMNS)])
         value = as_message(own)
@@ -127,6 +133,12 @@ class SourceTable:
                 "Give the rows an `event_id` or `unique` fields, and set the table's property "
                 f"delta.enableChangeDataFeed. Or to pass over all that such commits brought, {_ACCEPT}."
             )
+        if "DELTA_SOURCE_IGNORE_DELETE" in str(error):
+            return InputError(
+                f"A commit to {self._place} has deleted rows that have no ids, and they would count twice if "
+                "they came back. Give the rows an `event_id` or `unique` fields. If the table only drops old "
+                f"rows for good, set `source.deletes: expire`. Or to count the later rows as new, {_ACCEPT}."
+            )
         return UnavailableError(f"Reading from {self._place} stopped: {root_cause(error)}. Run it again.")
 
     def close(self) -> None:
@@ -140,14 +152,17 @@ class SourceTable:
         except DeltaError as error:
             raise InputError(f"source.table: cannot read {self._place}: {str(error)[:300]}") from None
 
+    def _has_ids(self, table: DeltaTable) -> bool:
+        fields = fields_in(_schema_of(table), self._deployment)
+        unique = set(self._deployment.unique)
+        return "event_id" in fields or bool(unique and unique <= fields)
+
     def _shape_of(self, table: DeltaTable) -> tuple[str, bool]:
         """Returns its schema, and whether to read its change feed.
 
         The feed gives the rows of an overwrite again, so it is safe only for rows with ids.
         """
-        fields = fields_in(StructType.fromJson(_schema_of(table)), self._deployment)
-        unique = set(self._deployment.unique)
-        has_ids = "event_id" in fields or bool(unique and unique <= fields)
+        has_ids = self._has_ids(table)
         if has_ids and self._deployment.duplicates == "latest" and not _has_feed(table):
             raise InputError(
                 f"Under `duplicates: latest`, {self._place} needs its property delta.enableChangeDataFeed, "
@@ -162,9 +177,8 @@ class SourceTable:
             return None
         return unread[bisect_left(unread, True, key=lambda version: _has_feed(self._open(version)))]
 
-    def _gap(self, table: DeltaTable, log: EventLog) -> tuple[str, int] | None:
+    def _gap(self, table: DeltaTable, log: EventLog, head: Head) -> tuple[str, int] | None:
         """Says why the table does not continue where the log ends, and at which version it can go on."""
-        head = log.head()
         wanted = self._next_version
         if self._key not in head.offsets:
             sql = f"SELECT 1 FROM events WHERE log_source = {sql_text(self._log_source)} LIMIT 1"
@@ -183,5 +197,5 @@ def _has_feed(table: DeltaTable) -> bool:
     return table.metadata().configuration.get("delta.enableChangeDataFeed", "").lower() == "true"
 
 
-def _schema_of(table: DeltaTable) -> dict[str, Any]:
-    return dict(json.loads(table.schema().to_json()))
+def _schema_of(table: DeltaTable) -> StructType:
+    return StructType.fromJson(json.loads(table.schema().to_json()))

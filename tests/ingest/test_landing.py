@@ -70,6 +70,19 @@ def test_a_file_is_left_while_it_is_written_and_after_it_was_unloaded(site, fold
 
 
 @pytest.mark.slow
+def test_a_line_that_was_taken_half_written_does_not_count_twice(site, folder, spark):
+    (whole := folder / "whole.csv").write_text(f"item_id,ts,amount\nb,{NOON - 500},5")
+    (cut := folder / "cut.csv").write_text(f"item_id,ts,amount\na,{NOON - 60},12")
+    assert take(site, spark) == 2
+    whole.write_text(whole.read_text() + f"\nb,{NOON - 400},1")
+    cut.write_text(cut.read_text() + "3\n")
+    assert (take(site, spark), take(site, spark)) == (1, 0)
+    assert f"1 refused file, such as {cut}" in refusals(site)[0]
+    site.run("load", "--replace", cut, "--as-of", iso(NOON))
+    assert (take(site, spark), refusals(site), site.scores()) == (0, [], {"a": 123, "b": 6})
+
+
+@pytest.mark.slow
 def test_a_job_that_dies_after_its_append_leaves_no_row_to_count_twice(site, folder, spark, monkeypatch):
     (folder / "one.csv").write_text(HEADER + row("a", 1, 90))
     with monkeypatch.context() as patch:

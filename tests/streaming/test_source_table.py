@@ -113,6 +113,18 @@ def test_with_ids_the_change_feed_follows_a_table_that_is_updated(site, orders, 
 
 
 @pytest.mark.slow
+def test_rows_without_ids_that_are_deleted_and_appended_again_do_not_count_twice(site, orders, spark):
+    add(orders, ("a", 1), ("b", 2), partition_by="item_id")
+    assert take(site, spark) == 2
+    DeltaTable(orders).delete("item_id = 'a'")
+    add(orders, ("a", 1))
+    status, _, said = site.attempt("batch", "hourly")
+    assert (status, "source.deletes: expire" in said, len(site.rows("events"))) == (2, True, 2), said
+    site.define(SHOP + "source: {table: orders, deletes: expire}")
+    assert take(site, spark) == 1
+
+
+@pytest.mark.slow
 def test_a_feed_that_is_turned_on_as_the_refusal_advises_loses_no_row(site, orders, spark):
     add(orders, ("a", 1, "1"))
     assert take(site, spark) == 1

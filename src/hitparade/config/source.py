@@ -28,6 +28,8 @@ class SourceSettings(Section):
     """Events are the rows of this Delta table. It is a path from the deployment file's folder, or on S3."""
     folder: _Place = None
     """Events are the rows of the files that land in this folder, on a disk or on S3."""
+    deletes: Annotated[Literal["expire"], Keyword("choice")] | None = None
+    """With `expire`, rows that a table deletes never come back. By default, that needs rows with ids."""
     quiet_for: TimeLength = default("10s")
     """A file on a disk is taken once it has not changed for this long."""
     overlap: Annotated[Literal["skip", "keep"], Keyword("choice")] | None = None
@@ -43,6 +45,8 @@ class SourceSettings(Section):
         if one_of(written, ("table", "folder")) == "table":
             for key in written.keys() & {"quiet_for", "overlap"}:
                 written[key].refuse(f"'{key}' is for a `folder`")
+        elif "deletes" in written:
+            written["deletes"].refuse("'deletes' is for a `table`")
         if earlier["kafka"].has_schemas:
             written.refuse("it takes Kafka's place, so `kafka.format` has nothing to read: remove one")
         return self

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pyspark.sql import SparkSession
@@ -12,6 +12,7 @@ from hitparade.core.clock import SECOND, now
 from hitparade.core.console import warn
 from hitparade.core.errors import InputError
 from hitparade.core.folders import Folder
+from hitparade.events.files.source import SourceFile
 from hitparade.events.files.staging import NoRowsError, stage
 from hitparade.ingest.loading import Loaded, load_files
 from hitparade.ingest.sifting import loaded_digests, sift
@@ -44,7 +45,7 @@ class Landing:
                 forget_landed(lake, gone)
         for files in _in_loads(self._finished(self._new(found), pause)):
             with lake.lock("load"):
-                if files := self._new(files):  # Another job may have been quicker.
+                if files := self._uncut(self._new(files)):  # Another job may have been quicker.
                     yield from self._load_or_split(files)
         self._tries_refused = False
 
@@ -73,6 +74,24 @@ class Landing:
             warn(f"{place} is still being written, so it is left until it has been quiet for a while")
         self._unfinished = files.keys() - finished.keys()
         return finished
+
+    def _uncut(self, files: dict[str, LooseFile]) -> dict[str, LooseFile]:
+        """Refuses the files whose writer paused within a line for so long that half of it was taken."""
+        lake = self._lake
+        known = read_landed(lake)
+        sizes = {p: known[p].size for p, file in files.items() if p in known and known[p].size < file.size}
+        if not (sizes and isinstance(folder := self._folder, Path)):
+            return files
+        digests = loaded_digests(lake.folder, lake.deployment)
+        cut = {}
+        for place, size in sizes.items():
+            with suppress(InputError, OSError):  # The load says what is wrong with it.
+                if SourceFile.inspect(folder / files[place].name).continues_line(size, digests):
+                    cut[place] = Landed(size, files[place].modified, is_refused=True)
+        for place in cut:
+            warn(f"{place} was taken while a line was half written: run `hitparade load --replace` on it")
+        record_landed(lake, cut)
+        return {place: file for place, file in files.items() if place not in cut}
 
     def _load_or_split(self, files: dict[str, LooseFile]) -> Iterator[Loaded]:
         """A file that is refused must not hold up the others, so a refused load is tried in halves."""

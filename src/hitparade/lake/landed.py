@@ -19,11 +19,12 @@ from hitparade.lake.tables import Lake
 
 class Landed(NamedTuple):
     size: int
+    """A file that was taken with its last line cut off keeps the size of that time, until it is replaced."""
     modified: Instant
     is_refused: bool
 
     def is_as(self, file: LooseFile) -> bool:
-        return (self.size, self.modified) == (file.size, file.modified)
+        return self.modified == file.modified and (self.is_refused or self.size == file.size)
 
 
 def list_source_folder(folder: Folder) -> dict[str, LooseFile]:

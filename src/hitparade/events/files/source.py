@@ -5,9 +5,9 @@ import hashlib
 import io
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import IO, Literal, TextIO, TypeAlias, cast
@@ -84,6 +84,23 @@ class SourceFile:
                 digest.update(chunk)
                 chunk = file.read(_CHUNK)
         return cls(path, kind, encoding, digest.hexdigest()[:_DIGEST_LENGTH], partition_values(path))
+
+    def continues_line(self, size: int, digests: Collection[str]) -> bool:
+        """Says whether its first `size` bytes are a file with one of the digests, and end within a line.
+
+        Only a table's line can be cut off and still be read.
+        """
+        if self.kind != "delimited" or not size:
+            return False
+        digest = hashlib.sha256()
+        last = b""
+        with self.open_bytes() as file:
+            for start in range(0, size, _CHUNK):
+                digest.update(last := file.read(min(_CHUNK, size - start)))
+            # UTF-16 and UTF-32 pad a line break with zeros.
+            around = last.rstrip(b"\0")[-1:] + file.read(4).lstrip(b"\0")[:1]
+        is_known = replace(self, content_digest=digest.hexdigest()[:_DIGEST_LENGTH]).digest in digests
+        return is_known and len(around) == 2 and not set(around) & set(b"\r\n")
 
     def open_bytes(self) -> IO[bytes]:
         return _open_bytes(self.path)
