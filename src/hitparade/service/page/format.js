@@ -32,11 +32,11 @@ export function periodLabel(window, { name, first_day: first, last_day: last }) 
   return window.kind === "seasons" ? `Season ${name} (${days})` : days;
 }
 
-/** Only a board of a day, week, month or season has these members, and they are null while unknown. */
-export function tenureLabel({ period_movement: movement, last_period_rank: last, peak_rank: peak, periods_on_chart: periods }) {
+/** Only a board of a day, week, month or season has these members, and they are null while unknown. `best` names the peak. */
+export function tenureLabel({ period_movement: movement, last_period_rank: last, peak_rank: peak, periods_on_chart: periods }, best) {
   if (!movement) return "";
   if (movement === "new") return "New entry";
-  return `${last ? `Last period ${count(last)}` : "Back"} · Peak ${count(peak)} · ${count(periods)} periods`;
+  return `${last ? `Last period ${count(last)}` : "Back"} · ${best} ${count(peak)} · ${count(periods)} periods`;
 }
 
 /** Pairs of a name and a text, in the order of the chart's `show`. */

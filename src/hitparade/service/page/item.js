@@ -91,7 +91,7 @@ async function loadStanding(selection, period, isInRows, signal) {
   setText(byId("item-of"), rank ? `of ${count(total)}` : score === null ? "" : "so it has no rank");
   setText(byId("item-score"), score === null ? NONE : scoreFormat(selection.window, [score])(score));
   setText(byId("item-percentile"), percentile === null ? "" : count(Math.floor(percentile * 10) / 10));
-  setText(byId("item-tenure"), tenureLabel(standing));
+  setText(byId("item-tenure"), tenureLabel(standing, "Best period"));
   byId("percentile").hidden = percentile === null;
   byId("in-list").hidden = !rank || (isInRows && !selection.search);
   byId("in-list").href = linkTo(selection, { ...TOP, search: null, item_id: null, from_rank: Math.max(1, rank - NEIGHBOURS) });

@@ -19,6 +19,7 @@ export function showRows(selection, entries, { animate, link }) {
   const longest = ["sum", "distinct"].includes(selection.chart.measure) ? Number(scores[0]) : 0;
   const before = new Map(animate && !stillness.matches ? [...list.children].map((row) => [row, row.offsetTop]) : []);
   const isFirstPeriod = entries.every((entry) => (entry.period_movement ?? "new") === "new");
+  const best = selection.period ? "Peak" : "Best"; // in an open period it may be a live rank, which is no peak yet
   const widest = scores.reduce((most, score) => Math.max(most, format(score).length), 0);
   list.style.setProperty("--score-width", `${widest}ch`);
   list.style.setProperty("--rank-width", `${Math.max(2, count(entries.at(-1)?.rank ?? 0).length)}ch`);
@@ -32,7 +33,7 @@ export function showRows(selection, entries, { animate, link }) {
     paintTile(part("tile"), entry);
     setText(part("name"), entry.name || entry.item_id);
     setText(part("id"), details(selection.chart, entry));
-    setText(part("tenure"), isFirstPeriod ? "" : tenureLabel(entry));
+    setText(part("tenure"), isFirstPeriod ? "" : tenureLabel(entry, best));
     setText(part("score"), format(entry.score));
     setText(part("volume"), hasCount ? `${count(entry.count_24h)} in 24 h` : "");
     part("bar").style.setProperty("--share", longest > 0 ? entry.score / longest : 0);
