@@ -70,9 +70,9 @@ def test_a_file_is_left_while_it_is_written_and_after_it_was_unloaded(site, fold
 
 
 @pytest.mark.slow
-def test_a_line_that_was_taken_half_written_does_not_count_twice(site, folder, spark):
+def test_a_line_that_was_taken_half_written_is_noticed_and_replaced(site, folder, spark):
     (whole := folder / "whole.csv").write_text(f"item_id,ts,amount\nb,{NOON - 500},5")
-    (cut := folder / "cut.csv").write_text(f"item_id,ts,amount\na,{NOON - 60},12")
+    (cut := folder / "cut.csv").write_text(f"event_id,item_id,ts,amount\ne1,a,{NOON - 60},12")
     assert take(site, spark) == 2
     whole.write_text(whole.read_text() + f"\nb,{NOON - 400},1")
     cut.write_text(cut.read_text() + "3\n")
