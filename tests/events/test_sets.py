@@ -223,7 +223,7 @@ def test_the_service_takes_and_describes_them():
     good, bad = Admission(MUSIC).many(json.dumps(bodies).encode(), ARRIVAL)
     assert from_messages([good.message], MUSIC, "genres") == [(["pop"],)]
     assert bad == Refused("genres", NESTED)
-    members = event_schema(MUSIC.fields)["properties"]
+    members = event_schema(MUSIC.fields, {})["properties"]
     assert members["genres"]["oneOf"][0]["type"] == "array"
     assert ["arrival" in members[name]["description"] for name in ("ts", "released")] == [True, False]
 

@@ -58,7 +58,7 @@ def test_a_board_has_its_stamp_exact_scores_and_the_source_s_name_for_the_id(sho
 
 
 def test_a_wrong_request_names_the_parameter_and_lists_the_valid_values(shop):
-    parameters = ["chart", "window", "shop", "k", "cursor", "period"]
+    parameters = ["chart", "window", "shop", "k", "from_rank", "search", "cursor", "period"]
     refusals = {
         "chart=sale&window=all": (404, "chart", ["sales"]),
         "chart=sales&window=day": (404, "window", ["all", "hour"]),

@@ -10,7 +10,7 @@ from hitparade.core.clock import SECOND, Duration
 from hitparade.core.errors import HitparadeError
 from hitparade.service.admission import Admitted
 from hitparade.service.bodies import Schema
-from hitparade.service.publications import PublicationWatch, Published
+from hitparade.service.publications import PublicationMarks, PublicationWatch
 from hitparade.serving.plans import Plan
 
 _Effect = TypeVar("_Effect")
@@ -26,11 +26,11 @@ class Sent(NamedTuple):
     event: Admitted
     position: tuple[str, int] | None
 
-    def is_counted_by(self, published: Published) -> bool:
+    def is_counted_by(self, seen: PublicationMarks) -> bool:
         """A tick may have read the event, and still be as of a time before the event's own."""
         assert self.position
         source, offset = self.position
-        return published.offsets.get(source, 0) > offset and published.as_of > self.event.ts
+        return seen.offsets.get(source, 0) > offset and seen.as_of > self.event.ts
 
 
 class Effects:

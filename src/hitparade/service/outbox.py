@@ -29,7 +29,7 @@ def deadline_from_now() -> float:
     return asyncio.get_running_loop().time() + _DEADLINE_S
 
 
-class Delivery(NamedTuple):
+class Acknowledgement(NamedTuple):
     too_large: Set[Admitted] = frozenset()
     """The topic has refused these events."""
     position: tuple[str, int] | None = None
@@ -89,7 +89,7 @@ class Outbox:
 
     async def deliver(
         self, events: Sequence[Admitted], claim: Claim, deadline: float, *, waits: bool = False
-    ) -> Delivery:
+    ) -> Acknowledgement:
         """Waits for Kafka if told to, or unless all types are in `no_wait`."""
         claim.grow(len(events) * _BYTES_PER_EVENT)
         if waits or any(event.type not in self._deployment.service.no_wait for event in events):
@@ -98,7 +98,7 @@ class Outbox:
         task = asyncio.create_task(self._send_until_taken(events, claim.hand_on()))
         self._unawaited[task] = len(events)
         task.add_done_callback(self._unawaited.pop)
-        return Delivery()
+        return Acknowledgement()
 
     async def close(self) -> None:
         if self._unawaited:
@@ -118,7 +118,7 @@ class Outbox:
             raise RefusalError(503, _DOWN)
         return self._producer
 
-    async def _send(self, events: Sequence[Admitted], deadline: float) -> Delivery:
+    async def _send(self, events: Sequence[Admitted], deadline: float) -> Acknowledgement:
         receipt = _Receipt(len(events))
         producer = None
         try:
@@ -134,9 +134,11 @@ class Outbox:
                 self._reconnect()
             raise RefusalError(503, _DOWN)
         if receipt.position is None:
-            return Delivery(receipt.too_large)
+            return Acknowledgement(receipt.too_large)
         partition, offset = receipt.position
-        return Delivery(receipt.too_large, (log_source(self._deployment.kafka.topics[0], partition), offset))
+        return Acknowledgement(
+            receipt.too_large, (log_source(self._deployment.kafka.topics[0], partition), offset)
+        )
 
     async def _hand_over(self, events: Sequence[Admitted], producer: Producer, receipt: _Receipt) -> None:
         if len(events) <= _EVENTS_PER_TURN:

@@ -27,7 +27,7 @@ from hitparade.service.bodies import (
 )
 from hitparade.service.cursors import Cursor, KeptVersions, Read
 from hitparade.service.replies import Body, digits_or_null
-from hitparade.service.subscriptions import Reading
+from hitparade.service.subscriptions import LivePage
 from hitparade.serving.addresses import Address
 from hitparade.serving.board_version import BoardVersion, Line
 from hitparade.serving.listed_items import Attributes
@@ -94,7 +94,7 @@ class Pager:
                     self._bodies[name] = body
         return body, is_stale
 
-    def reading(self, query: PageQuery, fetched: Fetched) -> Reading:
+    def reading(self, query: PageQuery, fetched: Fetched) -> LivePage:
         """Returns the page as a subscriber gets it."""
         board_version = fetched.board_version
 
@@ -102,7 +102,7 @@ class Pager:
             positions, _ = _positions(board_version, query, query.first - 1)
             return self._members(query.address, fetched, _lines(board_version, positions))
 
-        return Reading(board_version.content, stamp_members(fetched), render)
+        return LivePage(board_version.content, stamp_members(fetched), render)
 
     def item(self, rank: int, line: Line) -> ItemBody:
         """Returns an entry without its movement. The id is also given under the source's name for it."""

@@ -22,7 +22,7 @@ _LOOK_EVERY_S = 0.1
 _STAMP = ("version", "layer", "as_of", "generated_at", "fresh_until")
 
 
-class Published(NamedTuple):
+class PublicationMarks(NamedTuple):
     marks: object = None
     """Some of these change whenever a board may have."""
     offsets: Mapping[str, int] = {}
@@ -32,14 +32,14 @@ class Published(NamedTuple):
 
 class PublicationWatch:
     def __init__(self, source: AsyncSource) -> None:
-        self.latest = Published()
+        self.latest = PublicationMarks()
         self.is_closed = False
         self._source = source
         self._change = asyncio.Event()
         self._waiting = 0
         self._looking: asyncio.Task[None] | None = None
 
-    async def wait_past(self, seen: Published, seconds: float) -> None:
+    async def wait_past(self, seen: PublicationMarks, seconds: float) -> None:
         """Returns once `latest` is another than `seen`, or the time is up."""
         if self.latest is not seen or self.is_closed:
             return
@@ -59,7 +59,7 @@ class PublicationWatch:
 
     async def _look(self) -> None:
         while self._waiting and not self.is_closed:
-            found = Published()
+            found = PublicationMarks()
             with suppress(HitparadeError):
                 found = await self._source.ask(self._read)
             if found != self.latest and not self.is_closed:
@@ -68,7 +68,7 @@ class PublicationWatch:
                 self._change = asyncio.Event()
             await asyncio.sleep(_LOOK_EVERY_S)
 
-    def _read(self) -> Plan[Published]:
+    def _read(self) -> Plan[PublicationMarks]:
         """The stream writes the leaderboards, its last publication and the offsets. This reads in reverse."""
         keys = self._source.keys
         offsets = yield from one("GET", keys.offsets)
@@ -80,8 +80,10 @@ class PublicationWatch:
         head = yield from one("HMGET", head_key(keys.deployment), *_STAMP)
         tick = marks[0][0]
         if not (offsets and tick and all(head)):
-            return Published(marks)
+            return PublicationMarks(marks)
         stamp = Stamp.from_fields(dict(zip(_STAMP, head, strict=True)))
         # A batch run's leaderboards may outrank a tick's by their time, and yet lack its last events.
         has_tick = position_of(stamp.version) >= position_of(tick)
-        return Published(marks, json.loads(offsets), stamp.as_of) if has_tick else Published(marks)
+        return (
+            PublicationMarks(marks, json.loads(offsets), stamp.as_of) if has_tick else PublicationMarks(marks)
+        )

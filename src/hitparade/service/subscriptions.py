@@ -25,14 +25,14 @@ _WOKEN_PER_TURN = 8  # Requests are answered between turns, so that a thousand s
 _HEADERS = {"cache-control": "private, no-store, no-transform", "x-accel-buffering": "no"}
 
 
-class Reading(NamedTuple):
+class LivePage(NamedTuple):
     entries: object
     """Two readings that are equal in this differ only in their stamps."""
     stamp: StampMembers
     render: Callable[[], object]
 
 
-Read: TypeAlias = Callable[[], Awaitable[Reading]]
+_Read: TypeAlias = Callable[[], Awaitable[LivePage]]
 
 
 class _Update(NamedTuple):
@@ -76,7 +76,7 @@ class Subscriptions:
         self._turn = asyncio.Lock()
 
     def open(
-        self, request: Request, key: Hashable, read: Read, rest_s: float = 0, viewer: str | None = None
+        self, request: Request, key: Hashable, read: _Read, rest_s: float = 0, viewer: str | None = None
     ) -> EventStream[Any]:
         """`key` says which subscribers see the same. `rest_s` is the least time between two readings.
 
@@ -97,7 +97,7 @@ class Subscriptions:
         return has_most or self._count >= self._most or self._publications.is_closed
 
     async def _events(
-        self, key: Hashable, read: Read, rest_s: float, viewer: str | None
+        self, key: Hashable, read: _Read, rest_s: float, viewer: str | None
     ) -> AsyncIterator[bytes]:
         """A slow subscriber skips to the latest update, so nothing piles up for it."""
         if self._is_full(viewer):  # Others were let in at the same moment.
@@ -129,7 +129,7 @@ class Subscriptions:
             if not audience.bells and self._audiences.get(key) is audience:
                 self._audiences.pop(key).end()
 
-    async def _follow(self, read: Read, rest_s: float, audience: _Audience) -> None:
+    async def _follow(self, read: _Read, rest_s: float, audience: _Audience) -> None:
         woken_at = time.monotonic()
         while not self._publications.is_closed:
             seen = self._publications.latest
@@ -144,7 +144,7 @@ class Subscriptions:
             await asyncio.sleep(rest_s)
             await self._publications.wait_past(seen, _READ_EVERY_S - rest_s)
 
-    async def _next_update(self, read: Read, old: _Update | None) -> _Update:
+    async def _next_update(self, read: _Read, old: _Update | None) -> _Update:
         """Returns `old` itself if nothing has changed."""
         try:
             reading = await read()

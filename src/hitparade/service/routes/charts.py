@@ -30,7 +30,7 @@ from hitparade.service.parameters import (
     read_search,
 )
 from hitparade.service.replies import Body, EventStream, Reply
-from hitparade.service.subscriptions import Reading, Subscriptions
+from hitparade.service.subscriptions import LivePage, Subscriptions
 from hitparade.serving.finals.periods import PERIOD, no_periods
 
 
@@ -84,7 +84,7 @@ class ChartRoutes:
         read_query(request, self._of_updates)
         query, _ = self._page_query(request.scope["query_string"])
 
-        async def read() -> Reading:
+        async def read() -> LivePage:
             return self._pager.reading(query, await self._source.read(query.address))
 
         return self._subscriptions.open(request, query, read)

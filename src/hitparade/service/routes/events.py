@@ -18,7 +18,7 @@ from hitparade.service.examples import example_values
 from hitparade.service.gathering import Gathering
 from hitparade.service.metrics import EVENTS
 from hitparade.service.operation import Operation
-from hitparade.service.outbox import Delivery, Outbox, deadline_from_now
+from hitparade.service.outbox import Acknowledgement, Outbox, deadline_from_now
 from hitparade.service.parameters import read_query
 from hitparade.service.posted_events import NamedSchema, event_schema
 from hitparade.service.reading import read_body
@@ -94,7 +94,7 @@ class EventRoutes:
 
     async def _take(
         self, request: Request, admit: _Admit, admit_small: _AdmitSmall | None = None, *, waits: bool = False
-    ) -> tuple[_Verdicts, Delivery]:
+    ) -> tuple[_Verdicts, Acknowledgement]:
         """Returns a verdict for each event of the body, once Kafka has the admitted ones."""
         if self._deployment.source:
             raise RefusalError(409, "this deployment reads a table or a folder: add the events there")
@@ -110,7 +110,7 @@ class EventRoutes:
                 delivery = (
                     await self._outbox.deliver(admitted, claim, deadline, waits=waits)
                     if admitted
-                    else Delivery()
+                    else Acknowledgement()
                 )
             except RefusalError:
                 EVENTS.labels("unavailable").inc(len(admitted))

@@ -36,7 +36,7 @@ from hitparade.service.parameters import PAGING, BoardParameters, read_k, read_q
 from hitparade.service.permissions import PermissionCheck
 from hitparade.service.reading import read_body
 from hitparade.service.replies import EventStream, RefusalError, Reply, encode, reply
-from hitparade.service.subscriptions import Reading, Subscriptions
+from hitparade.service.subscriptions import LivePage, Subscriptions
 from hitparade.serving.addresses import Address
 from hitparade.serving.board_version import BoardVersion, Line
 
@@ -136,14 +136,14 @@ class PopularRoutes:
         given, member = self._read_query(request, self._parameters.keys() - {"cursor"})
         address, viewer, k = view = self._view(given)
 
-        async def read() -> Reading:
+        async def read() -> LivePage:
             reading = await self._source.read(address)
             lines = await self._visible(self._lines_of(reading.board_version), k, viewer, address.values[0])
             content = self._content(address, reading, lines)
             # Only what the viewer sees decides what is sent, so no event tells of a withheld item.
-            return Reading(encode(content["top"]), stamp_members(reading), lambda: content)
+            return LivePage(encode(content["top"]), stamp_members(reading), lambda: content)
 
-        async def read_while_valid() -> Reading:
+        async def read_while_valid() -> LivePage:
             try:
                 return await read()
             finally:
