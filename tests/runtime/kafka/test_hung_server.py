@@ -3,7 +3,7 @@
 import json
 import socket
 from dataclasses import replace
-from threading import Event
+from queue import SimpleQueue
 
 import pytest
 
@@ -26,15 +26,11 @@ def test_every_client_rides_it_out(site, hung, monkeypatch):
     site.home = replace(site.home, own_kafka=f"{hung},{answering}")
     monkeypatch.setenv("HITPARADE_KAFKA", site.home.kafka)
     site.send([sale(1, "sent", 1), sale(2, "sent", "lots")])
-    for library in ("kafka-python", "confluent"):
+    for offset, library in enumerate(("kafka-python", "confluent"), start=2):
         producer = open_producer(library, site.broker)
-        errors = []
-        done = Event()
-        message = json.dumps(sale(library, library, 1)).encode()
-        producer.send(
-            b"key", message, lambda error, errors=errors, done=done: (errors.append(error), done.set())
-        )
-        assert (done.wait(300), errors) == (True, [None])
+        outcomes = SimpleQueue()
+        producer.send(b"key", json.dumps(sale(library, library, 1)).encode(), outcomes.put)
+        assert outcomes.get(timeout=300) == (0, offset)
         producer.close()
     # A client picks its server at random, so one success would show nothing.
     assert [measure_lag(site.broker, {}).messages for _ in range(5)] == [4] * 5
