@@ -189,7 +189,9 @@ def test_boards_stay_right_through_the_loss_of_a_broker_a_redis_primary_and_a_wo
         stored = ReadOnlyLake(lake.folder, site.deployment).rows("events")
         assert sorted(row["event_id"] for row in stored) == sorted(event["event_id"] for event in delivered)
         assert [file for file in list_files(lake.folder) if "staging" in file.name] == []
-        assert json.loads(site.run("status", "--format", "json").out)["problems"] == []
+        problems = json.loads(site.run("status", "--format", "json").out)["problems"]
+        # The stream was ended above, which shows once its last tick is old enough.
+        assert [each for each in problems if not each.startswith("the stream has stopped")] == []
         with closing(KafkaAdminClient(bootstrap_servers=site.home.kafka.split(",")[1:])) as admin:
             (position,) = admin.list_group_offsets("hitparade.shop").values()
         assert sum(each.offset for each in position.values()) == sum(
