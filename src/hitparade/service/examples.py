@@ -32,7 +32,9 @@ def _asked_for(field: Field, sql: str) -> object:
     """Returns the first value that the chart's SQL compares the field with, if it plainly does."""
     name = rf"\b{re.escape(field.name)}\b`?"
     if field.type in ("integer", "decimal"):
-        found = re.search(name + _AT_LEAST, sql, re.IGNORECASE)
-        return int(found[2]) + (found[1] == ">") or 1 if found else None
+        if not (found := re.search(name + _AT_LEAST, sql, re.IGNORECASE)):
+            return None
+        least = int(found[2]) + (found[1] == ">")
+        return max(least, 1)  # An amount of 0 would move no board.
     found = re.search(name + _WANTED, sql, re.IGNORECASE)
     return found[1] if found else None

@@ -70,7 +70,6 @@ class Subscriptions:
         self._publications = publications
         # Subscribers must leave connections for the other requests.
         self._most = min(most, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2)
-        self._count = 0
         self._by_viewer = Counter[str | None]()
         self._audiences: dict[Hashable, _Audience] = {}
         self._turn = asyncio.Lock()
@@ -94,7 +93,7 @@ class Subscriptions:
 
     def _is_full(self, viewer: str | None) -> bool:
         has_most = viewer is not None and self._by_viewer[viewer] >= _MOST_OF_A_VIEWER
-        return has_most or self._count >= self._most or self._publications.is_closed
+        return has_most or self._by_viewer.total() >= self._most or self._publications.is_closed
 
     async def _events(
         self, key: Hashable, read: _Read, rest_s: float, viewer: str | None
@@ -105,7 +104,6 @@ class Subscriptions:
         if (audience := self._audiences.get(key)) is None:
             audience = self._audiences[key] = _Audience(partial(self._follow, read, rest_s))
         audience.bells.add(bell := asyncio.Event())
-        self._count += 1
         self._by_viewer[viewer] += 1
         sent: _Update | None = None
         try:
@@ -121,7 +119,6 @@ class Subscriptions:
                     yield update.stamp if sent and sent.entries is update.entries else update.whole()
                 sent = update
         finally:
-            self._count -= 1
             self._by_viewer[viewer] -= 1
             if not self._by_viewer[viewer]:
                 del self._by_viewer[viewer]

@@ -89,21 +89,15 @@ class PopularRoutes:
             **PAGING,
             "k": PAGING["k"] | {"default": _DEFAULT_K},
         }
+        self._of_updates = {name: each for name, each in self._parameters.items() if name != "cursor"}
 
     def operations(self) -> list[Operation]:
         summary = "What a viewer may see of a scope's popular items"
         updates = "The same, whenever it is published"
-        of_updates = [name for name in self._parameters if name != "cursor"]
         get = partial(Operation, "GET", takes_link=True)
         return [
             get(_PATH, self._page, "feed", summary, self._parameters),
-            get(
-                f"{_PATH}/updates",
-                self._updates,
-                "feed",
-                updates,
-                {n: self._parameters[n] for n in of_updates},
-            ),
+            get(f"{_PATH}/updates", self._updates, "feed", updates, self._of_updates),
             get(f"{_PATH}/manifest", self._manifest, "feed", "The feed's chart and windows"),
             Operation(
                 "POST", f"{_PATH}/links", self._link, "feed", "A link for one member", body=LinkRequestBody
@@ -133,7 +127,7 @@ class PopularRoutes:
         return reply(content, headers=_PRIVATE)
 
     async def _updates(self, request: Request) -> EventStream[PopularUpdateBody]:
-        given, member = self._read_query(request, self._parameters.keys() - {"cursor"})
+        given, member = self._read_query(request, self._of_updates)
         address, viewer, k = view = self._view(given)
 
         async def read() -> LivePage:
