@@ -13,13 +13,14 @@ from support.site import NOON, Site
 pytestmark = pytest.mark.release
 
 DEFINITION = """
-fields: {points: integer, votes: integer}
+fields: {points: integer, votes: integer, stars: integer}
 windows:
   season: {seasons: {alpha: 2024-12-01, beta: 2024-12-20, launch: 2025-01-01}}
   all: {all_time: true}
 charts:
   best: {max: points, top: 100, windows: [season], every_item: {keep_past: 1w}}
   votes: {sum: votes, windows: [all], every_item: true}
+  stars: {max: stars, windows: [all], every_item: {ranks: shared}}
 gates: off
 """
 DAY = 86_400
@@ -37,6 +38,7 @@ def game(spark, stack, tmp_path_factory):
     events += [
         {"item_id": item, "votes": votes, "ts": NOON - 60} for item, votes in [("up", 3), ("down", -5)]
     ]
+    events += [{"item_id": f"tied{n:02}", "stars": 3, "ts": NOON - 60} for n in range(80)]
     with in_home(spark, stack):
         site.load(events)
         site.run("catalog", "load", site.file([{"item_id": "p1200", "name": "Deep Diver"}]))
@@ -64,6 +66,14 @@ def test_a_player_far_below_the_top_has_a_rank_a_percentile_and_neighbours(page)
     submit(page, "Go to rank", "1499")
     expect(names(page)).to_have_text(["p1499", "p1500"])
     expect(ranks(page)).to_have_text(["1,499", "1,500"])
+
+
+def test_the_list_opens_at_a_player_who_is_deep_in_a_tie(page):
+    page.goto("/?chart=stars&item_id=tied70")
+    expect(page.locator("#item-rank")).to_have_text("#1")
+    page.get_by_role("link", name="Show in the list").click()
+    expect(row(page, "tied70")).to_be_focused()
+    expect(names(page).first).to_have_text("tied68")
 
 
 def test_a_counter_below_zero_shows_its_value(page):

@@ -123,6 +123,19 @@ class Questions:
 
         return self._ask(attempt)
 
+    def position(self, player: str) -> Plan[int | None]:
+        """Returns the player's place in the order, which is past the rank for all but the first of a tie."""
+
+        def attempt(view: _View) -> Plan[int | None]:
+            leaderboard = view.leaderboard
+            members = yield from _members(leaderboard, [player])
+            if not (leaderboard and members):
+                return None
+            sizes, (before,) = yield from measure(leaderboard, counting_before(leaderboard, members[0]))
+            return rank_of(leaderboard, members[0], sizes, before)
+
+        return self._ask(attempt)
+
     def periods(self) -> Plan[list[StoredPeriod]]:
         """Returns the periods that Redis has, the latest first."""
 

@@ -47,6 +47,7 @@ class _AmongAll(NamedTuple):
     """Holds what a leaderboard says of an item."""
 
     rank: PlayerRank | None
+    row: int | None
     score: str | None
     total: int
     is_stale: bool
@@ -115,6 +116,7 @@ class ItemRoutes:
             "item_id": item,
             **named,
             "rank": line.rank if line else None,
+            "row": line.rank if line else None,
             "score": Raw(line.score) if line else None,
             "total": reading.board_version.total if reading else 0,
             "percentile": None,
@@ -123,6 +125,7 @@ class ItemRoutes:
         }
         if found:
             content["rank"] = found.rank.rank if found.rank else None
+            content["row"] = found.row
             content["score"] = digits_or_null(found.score)
             content["total"] = found.total
             content["percentile"] = found.rank.percentile if found.rank else None
@@ -147,6 +150,8 @@ class ItemRoutes:
 
     async def _among_all(self, address: Address, season: str | None, item: str) -> _AmongAll | None:
         """Returns None if Redis does not have every item of the board."""
+        if not (every_item := self._deployment.charts[address.chart].every_item):
+            return None
         questions = Questions(self._source.leaderboards, address, season)
 
         def plan() -> Plan[_AmongAll | None]:
@@ -154,13 +159,13 @@ class ItemRoutes:
             if item in hidden:  # It stays on a leaderboard until the next tick or batch run.
                 return None
             if rank:
-                return _AmongAll(rank, digits(rank.score), rank.total, rank.stale)
+                row = (yield from questions.position(item)) if every_item.shares_ranks else rank.rank
+                return _AmongAll(rank, row, digits(rank.score), rank.total, rank.stale)
             score, board = yield from together(questions.score(item), questions.leaders(1))
-            return _AmongAll(None, None if score is None else digits(score), board.total, board.stale)
+            return _AmongAll(None, None, None if score is None else digits(score), board.total, board.stale)
 
-        if self._deployment.charts[address.chart].every_item:
-            with suppress(ParameterError, UnavailableError):
-                return await self._source.ask(plan)
+        with suppress(ParameterError, UnavailableError):
+            return await self._source.ask(plan)
         return None
 
     async def _named(self, address: Address, item: str) -> CatalogMembers:
