@@ -7,7 +7,7 @@ import pytest
 from redis import RedisCluster
 
 from hitparade.client import Client, UnavailableError
-from hitparade.core.errors import UnknownNameError
+from hitparade.core.errors import InputError, UnknownNameError
 from support.players import DAY, DEFINITION, SEASON_TWO, assert_reads, matches
 from support.redis_servers import redis_cluster
 from support.site import NOON, sale
@@ -94,6 +94,22 @@ def test_hiding_and_voiding_take_the_next_tick_and_outlast_a_restart(site, spark
         site.run("moderate", "unvoid", "--event", *ids, "--why", "appeal")
         site.stream(NOON + 1)
         assert_reads(client, events, NOON + 1, hidden={"p1"})
+
+
+def test_a_hidden_player_is_left_out_before_the_ranks_close_up(site, spark):
+    site.define(
+        "fields: {n: integer}\nwindows: {all: {all_time: true}}\ncharts: {tally: {sum: n, every_item: true}}"
+    )
+    site.load([{"item_id": "cheat", "n": 9, "ts": NOON - 60}, {"item_id": "ann", "n": 5, "ts": NOON - 60}])
+    site.stream(NOON)
+    site.run("moderate", "hide", "cheat", "--why", "a name")
+    with Client(site.name, site.home.redis_url) as client:
+        boards = [client.leaders("tally", "all"), client.around("tally", "all", "ann")]
+        boards.append(client.friends("tally", "all", "ann", ["cheat"]))
+        assert [[each.item_id for each in board.top] for board in boards] == [["ann"]] * 3
+        assert client.rank("tally", "all", "cheat") is client.around("tally", "all", "cheat") is None
+        with pytest.raises(InputError, match="is hidden"):
+            client.counter("cheat")
 
 
 @pytest.mark.parametrize("lost", ["ladder:*:order", "ladders*"])

@@ -63,7 +63,8 @@ def from_redis(leaderboards: LeaderboardFinder, ids: Sequence[str]) -> Plan[dict
         wanted = [each for each in dict.fromkeys(ids) if each not in found]
         entries = (yield from read_entries(leaderboard, wanted)) if leaderboard else dict.fromkeys(wanted)
         for item, entry in entries.items():
-            value = 0 if entry is None else None if entry == HIDDEN else int(score_of(entry))
+            is_hidden = entry == HIDDEN or item in published.hidden
+            value = None if is_hidden else 0 if entry is None else int(score_of(entry))
             found[item] = Count(item, value, stamp.as_of, stamp.is_stale, "redis")
         if len(entries) < len(wanted):
             raise MovedError

@@ -98,7 +98,7 @@ class Questions:
         def attempt(view: _View) -> Plan[Leaderboard]:
             if not (leaderboard := view.leaderboard):
                 return self._board(view, [], 0)
-            exact = yield from _members(leaderboard, [read_id(text, "search")])
+            exact = yield from _members(view, [read_id(text, "search")])
             similar = yield from self._matches(leaderboard, view.published.catalog, text, k)
             members = sorted(once_each([*exact, *similar])[:k])
             bounds = [tie_of(member) if view.shares_ranks else member for member in members]
@@ -117,8 +117,9 @@ class Questions:
         """Returns the player's score, even if it is a sum below zero, which has no rank."""
 
         def attempt(view: _View) -> Plan[Decimal | None]:
-            entries = (yield from read_entries(view.leaderboard, [player])) if view.leaderboard else {}
-            entry = entries.get(player)
+            if not view.leaderboard or player in view.published.hidden:
+                return None
+            entry = (yield from read_entries(view.leaderboard, [player])).get(player)
             return score_of(entry.partition(BEFORE_FIELDS)[0]) if entry and entry != HIDDEN else None
 
         return self._ask(attempt)
@@ -128,7 +129,7 @@ class Questions:
 
         def attempt(view: _View) -> Plan[int | None]:
             leaderboard = view.leaderboard
-            members = yield from _members(leaderboard, [player])
+            members = yield from _members(view, [player])
             if not (leaderboard and members):
                 return None
             sizes, (before,) = yield from measure(leaderboard, counting_before(leaderboard, members[0]))
@@ -150,7 +151,7 @@ class Questions:
 
         def attempt(view: _View) -> Plan[PlayerRank | None]:
             leaderboard = view.leaderboard
-            members = yield from _members(leaderboard, [item])
+            members = yield from _members(view, [item])
             if not (leaderboard and members):
                 return None
             bound = tie_of(members[0]) if view.shares_ranks else members[0]
@@ -183,7 +184,7 @@ class Questions:
 
         def attempt(view: _View) -> Plan[Leaderboard | None]:
             leaderboard = view.leaderboard
-            members = yield from _members(leaderboard, [item])
+            members = yield from _members(view, [item])
             if not (leaderboard and members):
                 return None
             member = members[0]
@@ -220,7 +221,7 @@ class Questions:
             raise ParameterError(f"give {MOST_FRIENDS:,} friends at most", "friend")
 
         def attempt(view: _View) -> Plan[Leaderboard]:
-            members = sorted((yield from _members(view.leaderboard, [item, *others])))
+            members = sorted((yield from _members(view, [item, *others])))
             board = self._board(view._replace(leaderboard=None), members, len(members))
             return (yield from self._shown(view, board))
 
@@ -276,6 +277,9 @@ class Questions:
         return found
 
     def _shown(self, view: _View, board: Leaderboard) -> Plan[Leaderboard]:
+        """Leaves out the hidden players, and gives the others their names and attributes."""
+        if hidden := view.published.hidden:
+            board = replace(board, top=[each for each in board.top if each.item_id not in hidden])
         scores = {each.item_id: each.score for each in board.top}
         names, attributes = yield from together(
             read_names(self._leaderboards.keys, view.published.catalog, list(scores)),
@@ -358,11 +362,12 @@ def _moment(time: Instant | None) -> datetime | None:
     return None if time is None else to_datetime(time)
 
 
-def _members(leaderboard: LeaderboardKeys | None, items: Sequence[str]) -> Plan[list[str]]:
+def _members(view: _View, items: Sequence[str]) -> Plan[list[str]]:
     """Returns the members of those items that have a rank."""
-    if leaderboard is None:
+    items = [item for item in items if item not in view.published.hidden]
+    if not (view.leaderboard and items):
         return []
-    entries = yield from read_entries(leaderboard, items)
+    entries = yield from read_entries(view.leaderboard, items)
     if len(entries) < len(items):
         raise MovedError
     return [as_member(entry, item) for item, entry in entries.items() if entry and is_listed(entry)]

@@ -71,12 +71,6 @@ class Memory(BoardFetcher):
         held = self._held(address.key) if isinstance(error, UnavailableError) else None
         return Fetched(held.version.without(self.hidden), is_recalled=True) if held else error
 
-    def known_hidden(self) -> Plan[frozenset[str]]:
-        """Returns the hidden items, or if Redis has lost their list, those that it last told of."""
-        with suppress(HiddenItemsLostError):
-            yield from self.read_hidden()
-        return self.hidden
-
     def has_board(self, key: str) -> bool:
         return key in self._boards
 

@@ -26,8 +26,8 @@ class _Source(Generic[_Kind]):
         self, kind: type[_Kind], name: str, url: str, read_url: str | None, timeout: float, memory: int
     ) -> None:
         self.keys = Keys(name)
-        self.leaderboards = LeaderboardFinder(name)
         self.memory = Memory(self.keys, memory)
+        self.leaderboards = LeaderboardFinder(name, self.memory)
         self.primary: _Kind = kind(url, timeout)
         self._replica: _Kind | None = kind(read_url, timeout, replicas=True) if read_url else None
         self._reports = Reports(self.keys, self.memory)

@@ -66,6 +66,11 @@ class BoardFetcher:
         ]
         yield from self._note_hidden(tag, is_moderated)
 
+    def known_hidden(self, tag: str | None) -> Plan[frozenset[str]]:
+        """Returns the hidden items, or if Redis has lost their list, those that it last told of."""
+        yield from self._note_hidden(tag, is_moderated=False)
+        return self.hidden
+
     def note(self, manifest_fields: _Hash, hidden_tag: str | None) -> Plan[Manifest]:
         """Takes the two replies that every read of boards asks for, and raises if no board can be trusted."""
         manifest = self._note_manifest(manifest_fields)

@@ -154,11 +154,8 @@ class ItemRoutes:
             return None
         questions = Questions(self._source.leaderboards, address, season)
 
-        def plan() -> Plan[_AmongAll | None]:
-            rank, hidden = yield from together(questions.rank(item), self._source.memory.known_hidden())
-            if item in hidden:  # It stays on a leaderboard until the next tick or batch run.
-                return None
-            if rank:
+        def plan() -> Plan[_AmongAll]:
+            if rank := (yield from questions.rank(item)):
                 row = (yield from questions.position(item)) if every_item.shares_ranks else rank.rank
                 return _AmongAll(rank, row, digits(rank.score), rank.total, rank.stale)
             score, board = yield from together(questions.score(item), questions.leaders(1))

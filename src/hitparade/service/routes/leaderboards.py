@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 from functools import partial
 from typing import Any, TypeVar, cast
@@ -36,10 +35,9 @@ from hitparade.service.posted_events import NamedSchema, event_schema
 from hitparade.service.renaming import Renaming, other_fields
 from hitparade.service.replies import Body, RefusalError, Reply, reply
 from hitparade.service.routes.events import EventRoutes, accepted
-from hitparade.serving.addresses import Address, read_id
+from hitparade.serving.addresses import Address
 from hitparade.serving.finals.periods import period_at
 from hitparade.serving.links import Plan
-from hitparade.serving.plans import together
 
 _Result = TypeVar("_Result", Leaderboard, PlayerRank)
 
@@ -174,13 +172,13 @@ class LeaderboardRoutes:
     async def _rank(self, request: Request) -> Reply[PlayerRank]:
         given, _, questions = self._read(request, "rank")
         player = given.get("player", "")
-        return self._reply(request, *await self._ask(lambda: questions.rank(player), player))
+        return self._reply(request, *await self._ask(lambda: questions.rank(player)))
 
     async def _around(self, request: Request) -> Reply[Leaderboard]:
         given, _, questions = self._read(request, "around")
         w = read_count("w", given.get("w"), _DEFAULT_W)
         player = given.get("player", "")
-        return self._reply(request, *await self._ask(lambda: questions.around(player, w), player))
+        return self._reply(request, *await self._ask(lambda: questions.around(player, w)))
 
     async def _friends(self, request: Request) -> Reply[Leaderboard]:
         given, friends, questions = self._read(request, "friends")
@@ -203,18 +201,10 @@ class LeaderboardRoutes:
         window = given.get("window") or self._charts[chart].windows[0].name
         return self._board.address({**given, "chart": chart, "window": window})
 
-    async def _ask(
-        self, plan: Callable[[], Plan[_Result | None]], player: str | None = None
-    ) -> tuple[Body[_Result], bool]:
-        """Returns the body, and whether it is stale.
-
-        A hidden player stays on a leaderboard until the next tick or batch run, and is left out until then.
-        """
-        found, hidden = await self._source.ask(lambda: together(plan(), self._source.memory.known_hidden()))
-        if found is None or (player and read_id(player) in hidden):
+    async def _ask(self, plan: Callable[[], Plan[_Result | None]]) -> tuple[Body[_Result], bool]:
+        """Returns the body, and whether it is stale."""
+        if (found := await self._source.ask(plan)) is None:
             raise RefusalError(404, "the player is not on this board", field="player")
-        if hidden and isinstance(found, Leaderboard):
-            found = replace(found, top=[each for each in found.top if each.item_id not in hidden])
         return Body.of_lookup(found, self._deployment.fields["item_id"].member), found.stale
 
     def _reply(self, request: Request, body: Body[_Result], is_stale: bool) -> Reply[_Result]:

@@ -12,6 +12,7 @@ from hitparade.core.errors import UnavailableError
 from hitparade.serving.absence import require_defined
 from hitparade.serving.addresses import Address
 from hitparade.serving.board import Stamp, require_format
+from hitparade.serving.fetching import BoardFetcher
 from hitparade.serving.keys import Keys
 from hitparade.serving.leaderboards.layout import (
     COUNT,
@@ -45,13 +46,16 @@ class PublishedBuild(NamedTuple):
     build: Build
     writing: Collection[str]
     catalog: CatalogTags
+    hidden: frozenset[str]
+    """Readers leave these out, since they stay on the leaderboards until the next tick or batch run."""
 
 
 class LeaderboardFinder:
     """Finds a deployment's leaderboards. Their cuts never change, so it remembers them."""
 
-    def __init__(self, deployment_name: str) -> None:
+    def __init__(self, deployment_name: str, fetcher: BoardFetcher) -> None:
         self._name = deployment_name
+        self._fetcher = fetcher
         self._lock = Lock()
         self.keys = Keys(deployment_name)
         self._known = LRUCache[tuple[str, str], LeaderboardKeys](_MOST_REMEMBERED)
@@ -59,16 +63,17 @@ class LeaderboardFinder:
     def settled(self, attempt: Callable[[PublishedBuild], Plan[_Result]]) -> Plan[_Result]:
         """Runs the attempt on the published build, and again if it raises MovedError."""
         for _ in range(_TRIES):
-            replies, tags = yield [
+            replies, (hidden_tag, *tags) = yield [
                 ("HMGET", head_key(self._name), *_HEAD_FIELDS),
-                ("HMGET", self.keys.amendments, *CatalogTags._fields),
+                ("HMGET", self.keys.amendments, "hidden_tag", *CatalogTags._fields),
             ]
             if not (head := dict(zip(_HEAD_FIELDS, replies, strict=True)))["build"]:
                 break
             require_format(head_key(self._name), head["format"])
             writing = (head["writing"] or "").split()
+            hidden = yield from self._fetcher.known_hidden(hidden_tag)
             found = PublishedBuild(
-                Stamp.from_fields(head), parse_build(head["build"]), writing, CatalogTags(*tags)
+                Stamp.from_fields(head), parse_build(head["build"]), writing, CatalogTags(*tags), hidden
             )
             with suppress(MovedError):
                 return (yield from attempt(found))
