@@ -104,7 +104,7 @@ def test_a_hidden_player_is_left_out_before_the_ranks_close_up(site, spark):
     site.stream(NOON)
     site.run("moderate", "hide", "cheat", "--why", "a name")
     with Client(site.name, site.home.redis_url) as client:
-        boards = [client.leaders("tally", "all"), client.around("tally", "all", "ann")]
+        boards = [client.leaders("tally", "all", 1), client.around("tally", "all", "ann")]
         boards.append(client.friends("tally", "all", "ann", ["cheat"]))
         assert [[each.item_id for each in board.top] for board in boards] == [["ann"]] * 3
         assert client.rank("tally", "all", "cheat") is client.around("tally", "all", "cheat") is None

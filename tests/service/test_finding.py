@@ -76,7 +76,7 @@ def test_every_item_is_found_at_any_depth_and_in_any_period(site):
             assert places(top(from_rank=first, k=13)) == ranked[first - 1 : first + 12]
         assert places(top(search="P3", k=3)) == ranked[30:33]
         assert top(search="zoe").json()["top"] == [{"item_id": "p31", "rank": 31, "score": 85, "name": "Zoë"}]
-        assert standing("p31", "name", "rank", "row", "total", "percentile") == ["Zoë", 31, 32, 40, 25]
+        assert standing("p31", "name", "rank", "from_rank", "total", "percentile") == ["Zoë", 31, 32, 40, 25]
         assert standing("p39", "rank", "score", period="previous") == [1, 1]
         assert standing("debtor", "rank", "score", chart="tally", window="all") == [None, -5]
         deep, shallow = (

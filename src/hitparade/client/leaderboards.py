@@ -34,7 +34,7 @@ from hitparade.serving.leaderboards.reads import (
     rank_of,
     read_entries,
 )
-from hitparade.serving.listed_items import Attributes, CatalogTags, parse_exactly, read_attributes, read_names
+from hitparade.serving.listed_items import Attributes, parse_exactly, read_attributes, read_names
 from hitparade.serving.plans import Plan, one, together
 from hitparade.serving.search import folded, is_match
 
@@ -85,9 +85,13 @@ class Questions:
             if not view.leaderboard:
                 return self._board(view, [], 0)
             members = yield from members_from(view.leaderboard, first - 1, k)
+            hidden = view.published.hidden
+            if hidden and any(read_member(member)[0] in hidden for member in members):
+                members = yield from members_from(view.leaderboard, first - 1, k + len(hidden))
             sizes, _ = yield from measure(view.leaderboard)
             first_tie = yield from _first_tie(view, members, first, sizes)
-            return (yield from self._shown(view, self._board(view, members, sum(sizes), first, first_tie)))
+            board = self._board(view, members, sum(sizes), first, first_tie)
+            return (yield from self._shown(view, board, k))
 
         return self._ask(attempt)
 
@@ -99,8 +103,8 @@ class Questions:
             if not (leaderboard := view.leaderboard):
                 return self._board(view, [], 0)
             exact = yield from _members(view, [read_id(text, "search")])
-            similar = yield from self._matches(leaderboard, view.published.catalog, text, k)
-            members = sorted(once_each([*exact, *similar])[:k])
+            similar = yield from self._matches(leaderboard, view.published, text, k)
+            members = sorted(once_each([*exact, *sorted(similar)])[:k])
             bounds = [tie_of(member) if view.shares_ranks else member for member in members]
             sizes, before = yield from measure(
                 leaderboard, *(counting_before(leaderboard, b) for b in bounds)
@@ -251,15 +255,18 @@ class Questions:
                 raise _keeps_only_top(self._where.chart, manifest.every_item) from None
             raise
 
-    def _matches(self, leaderboard: LeaderboardKeys, tags: CatalogTags, text: str, k: int) -> Plan[list[str]]:
+    def _matches(
+        self, leaderboard: LeaderboardKeys, published: PublishedBuild, text: str, k: int
+    ) -> Plan[list[str]]:
         """Goes down the ranks in short steps, so that neither Redis nor this process is held up."""
         wanted = folded(text)
         found: list[str] = []
         for skipped in range(0, SEARCHED_RANKS, _SEARCHED_AT_ONCE):
             members = yield from members_from(leaderboard, skipped, _SEARCHED_AT_ONCE)
             items = {read_member(member)[0]: member for member in members}
-            names = yield from read_names(self._leaderboards.keys, tags, list(items))
-            found += [member for item, member in items.items() if is_match(wanted, item, names.get(item))]
+            names = yield from read_names(self._leaderboards.keys, published.catalog, list(items))
+            shown = items.keys() - published.hidden
+            found += [items[item] for item in shown if is_match(wanted, item, names.get(item))]
             if len(found) >= k or not members:
                 break
         return found
@@ -276,10 +283,10 @@ class Questions:
                     found[item] = {**found.get(item, {}), **parse_exactly(fields)}
         return found
 
-    def _shown(self, view: _View, board: Leaderboard) -> Plan[Leaderboard]:
+    def _shown(self, view: _View, board: Leaderboard, k: int | None = None) -> Plan[Leaderboard]:
         """Leaves out the hidden players, and gives the others their names and attributes."""
         if hidden := view.published.hidden:
-            board = replace(board, top=[each for each in board.top if each.item_id not in hidden])
+            board = replace(board, top=[each for each in board.top if each.item_id not in hidden][:k])
         scores = {each.item_id: each.score for each in board.top}
         names, attributes = yield from together(
             read_names(self._leaderboards.keys, view.published.catalog, list(scores)),

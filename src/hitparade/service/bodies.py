@@ -137,7 +137,7 @@ class StandingBody(SegmentMembers, CatalogMembers, TenureMembers):
 
     item_id: str
     rank: int | None
-    row: Annotated[int, Meta(description="The `from_rank` of the page that begins with it")] | None
+    from_rank: Annotated[int, Meta(description="A page from here begins with the item")] | None
     score: Digits | None
     total: int
     percentile: Annotated[float, Meta(description="Only on a chart that keeps every item")] | None

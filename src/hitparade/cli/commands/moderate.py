@@ -25,7 +25,7 @@ _EFFECTS = {
     "approve": "counts from the next tick or batch run",
     "refuse": "has left the review queue. A copy that counts goes on counting",
 }
-_OFF_LEADERBOARDS = ", and off leaderboards and counters with the next tick or batch run"
+_CLOSING_UP = ", and the leaderboards' ranks close up with the next tick or batch run"
 
 
 def decide(options: Namespace, deployment: Deployment, home: Home) -> None:
@@ -40,7 +40,7 @@ def decide(options: Namespace, deployment: Deployment, home: Home) -> None:
     if field != "item_id":
         warn_of_sealed(lake)
     has_leaderboards = any(chart.every_item for chart in deployment.charts.values())
-    more = _OFF_LEADERBOARDS if has_leaderboards and options.action == "hide" else ""
+    more = _CLOSING_UP if has_leaderboards and options.action == "hide" else ""
     note(f"Recorded decision {number}. What it names {_EFFECTS[options.action]}{more}.")
     if options.action in LIFTS and (returning := sum(id_hash(each) in kept_out for each in set(ids))):
         note(f"Events of {counted(returning, 'erased id')} are stored again, if they are dated from now on.")

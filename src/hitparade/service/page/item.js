@@ -85,7 +85,7 @@ function showIdentity(selection, entry) {
 
 async function loadStanding(selection, period, isInRows, signal) {
   const standing = await ask("standing", selection, { period: selection.period, ...boardQuery(selection) }, signal);
-  const { rank, row, score, total, percentile } = standing;
+  const { rank, from_rank: position, score, total, percentile } = standing;
   showIdentity(selection, standing);
   setText(byId("item-rank"), rank ? `#${count(rank)}` : score === null ? "Not listed" : "Below zero");
   setText(byId("item-of"), rank ? `of ${count(total)}` : score === null ? "" : "so it has no rank");
@@ -94,7 +94,7 @@ async function loadStanding(selection, period, isInRows, signal) {
   setText(byId("item-tenure"), tenureLabel(standing, "Best period"));
   byId("percentile").hidden = percentile === null;
   byId("in-list").hidden = !rank || (isInRows && !selection.search);
-  byId("in-list").href = linkTo(selection, { ...TOP, search: null, item_id: null, from_rank: Math.max(1, row - NEIGHBOURS) });
+  byId("in-list").href = linkTo(selection, { ...TOP, search: null, item_id: null, from_rank: Math.max(1, position - NEIGHBOURS) });
   const hasNeighbours = percentile !== null && hasEveryItem(selection, period);
   if (hasNeighbours) showNeighbours(selection, await askLeaderboard("around", selection, { player: selection.item, w: NEIGHBOURS }, signal));
   byId("nearby").hidden = !hasNeighbours;

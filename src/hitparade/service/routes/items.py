@@ -47,7 +47,7 @@ class _AmongAll(NamedTuple):
     """Holds what a leaderboard says of an item."""
 
     rank: PlayerRank | None
-    row: int | None
+    position: int | None
     score: str | None
     total: int
     is_stale: bool
@@ -116,7 +116,7 @@ class ItemRoutes:
             "item_id": item,
             **named,
             "rank": line.rank if line else None,
-            "row": line.rank if line else None,
+            "from_rank": line.rank if line else None,
             "score": Raw(line.score) if line else None,
             "total": reading.board_version.total if reading else 0,
             "percentile": None,
@@ -125,7 +125,7 @@ class ItemRoutes:
         }
         if found:
             content["rank"] = found.rank.rank if found.rank else None
-            content["row"] = found.row
+            content["from_rank"] = found.position
             content["score"] = digits_or_null(found.score)
             content["total"] = found.total
             content["percentile"] = found.rank.percentile if found.rank else None
@@ -156,8 +156,8 @@ class ItemRoutes:
 
         def plan() -> Plan[_AmongAll]:
             if rank := (yield from questions.rank(item)):
-                row = (yield from questions.position(item)) if every_item.shares_ranks else rank.rank
-                return _AmongAll(rank, row, digits(rank.score), rank.total, rank.stale)
+                position = (yield from questions.position(item)) if every_item.shares_ranks else rank.rank
+                return _AmongAll(rank, position, digits(rank.score), rank.total, rank.stale)
             score, board = yield from together(questions.score(item), questions.leaders(1))
             return _AmongAll(None, None, None if score is None else digits(score), board.total, board.stale)
 
