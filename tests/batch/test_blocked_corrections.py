@@ -10,7 +10,7 @@ gates: {min_events: 2}
 """
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_void_goes_through_a_blocked_gate_and_the_new_events_do_not(site):
     site.define(CAPPED)
     site.load([sale(1, "farm", 9, NOON - 90, user_id="u"), sale(2, "a", 2, user_id="u")])

@@ -58,7 +58,7 @@ def test_an_unloaded_file_leaves_boards_totals_and_closed_days_and_gives_way_to_
     assert site.lake.open("withdrawals").metadata().configuration["hitparade.format"] == "1"
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_replacement_counts_in_place_of_a_load_in_the_wrong_zone_and_never_beside_it(
     site, spark, monkeypatch
 ):

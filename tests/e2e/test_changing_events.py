@@ -13,9 +13,9 @@ gates: off
 stream: {shards: 2}
 windows: {all: {all_time: true}}
 """
-pytestmark = pytest.mark.slow
 
 
+@pytest.mark.slow
 def test_a_new_version_replaces_the_old_one_and_its_use_of_a_limit_and_a_delete_removes_it(site, spark):
     chart = "sales: {sum: amount, where: status = 'paid', limits: [{per: [user_id], every: week}]}"
     site.define(f"{ORDERS}duplicates: latest\ncharts: {{{chart}}}")
@@ -38,6 +38,7 @@ def test_a_new_version_replaces_the_old_one_and_its_use_of_a_limit_and_a_delete_
     assert site.scores() == {"d": 9, "e": 2}
 
 
+@pytest.mark.release
 def test_an_hourly_run_finds_a_version_that_the_stream_has_forgotten(site):
     settings = ORDERS.replace("shards: 2", "dedupe_events: 1, dedupe: 1s")
     site.define(f"{settings}duplicates: latest\ncharts: {{sales: {{max: amount}}}}")
@@ -49,6 +50,7 @@ def test_an_hourly_run_finds_a_version_that_the_stream_has_forgotten(site):
     assert site.scores() == {"a": 3, "b": 2}
 
 
+@pytest.mark.slow
 def test_a_refund_follows_its_sale_even_if_that_comes_later_or_is_voided(site, spark):
     chart = "sales: {sum: amount, limits: [{per: [user_id], every: 1h}]}"
     site.define(f"{ORDERS}reverses: refund_of\ncharts: {{{chart}}}")
@@ -73,6 +75,7 @@ def test_a_refund_follows_its_sale_even_if_that_comes_later_or_is_voided(site, s
     )
 
 
+@pytest.mark.release
 def test_an_erasure_leaves_a_refund_tied_to_its_sale_and_no_trace_of_a_ranked_person(site):
     fields = ORDERS.replace("status: label", "device: string, number: string")
     charts = "charts: {sales: {sum: amount}, buyers: {sum: 1, item: user_id}}"

@@ -19,7 +19,7 @@ charts:
 """
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_runs_publish_finals_and_attributes_and_an_erasure_takes_people_out_of_both(site):
     site.define(PLAYS)
     plays = [

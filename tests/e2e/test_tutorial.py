@@ -64,7 +64,6 @@ def type_command(shell, command):
 
 
 @pytest.mark.slow
-@pytest.mark.slow
 def test_the_tutorial_leads_from_an_empty_folder_to_a_live_board(shell):
     steps = steps_of(read_page("tutorial.md").replace("8000", str(free_port())))
     assert steps[-1].line.startswith("hitparade down")

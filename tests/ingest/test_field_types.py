@@ -47,7 +47,7 @@ def test_sets_and_times_reach_the_boards_from_files_kafka_and_the_catalog(site):
     assert set(logged.to_pylist()) == {row["row_hash"] for row in noted}
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_the_catalogs_history_restores_them_exactly(site, spark):
     site.define(MUSIC)
     times = ["2024-11-03T06:30:00.000001Z", "1800-01-01T00:00Z", "0001-01-01T00:00Z", "9999-12-31T23:59Z"]
@@ -67,7 +67,7 @@ def test_the_catalogs_history_restores_them_exactly(site, spark):
     assert restored() == [*before, ("4", None, None)]
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_text_that_becomes_a_set_keeps_its_history(site, spark):
     site.define("fields: {genre: string, tags: strings}\n" + CHART % "genre = 'Pop'")
     site.load([{"item_id": "a", "ts": NOON, "genre": "Pop | rock|POP", "tags": ["A", "a"]}])

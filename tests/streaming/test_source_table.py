@@ -112,7 +112,7 @@ def test_with_ids_the_change_feed_follows_a_table_that_is_updated(site, orders, 
     assert site.scores() == scores
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_rows_without_ids_that_are_deleted_and_appended_again_do_not_count_twice(site, orders, spark):
     add(orders, ("a", 1), ("b", 2), partition_by="item_id")
     assert take(site, spark) == 2
@@ -124,7 +124,7 @@ def test_rows_without_ids_that_are_deleted_and_appended_again_do_not_count_twice
     assert take(site, spark) == 1
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_feed_that_is_turned_on_as_the_refusal_advises_loses_no_row(site, orders, spark):
     add(orders, ("a", 1, "1"))
     assert take(site, spark) == 1
@@ -140,7 +140,7 @@ def test_a_feed_that_is_turned_on_as_the_refusal_advises_loses_no_row(site, orde
     assert (site.scores(), source_lag(site.lake)) == ({"c": 4, "b": 2}, Lag(0, 0))
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_table_that_spark_writes_with_deletion_vectors_and_merges_is_followed(site, orders, spark):
     site.define(f"{SHOP}source: {{table: orders}}\nduplicates: latest\ngates: off")
     table = f"delta.`{orders}`"

@@ -116,7 +116,7 @@ def test_a_hidden_player_is_erased_past_a_blocked_gate_and_status_tells_a_stoppe
     assert (traces(site, PERSON, "Zoe"), site.top("sales", "all")["top"][0]["name"]) == (set(), "Bea")
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_a_person_leaves_a_renamed_field_and_the_catalog_s_history_and_the_closed_day_stays_whole(site):
     midnight = NOON + 12 * 3600
     daily = (
