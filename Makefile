@@ -41,7 +41,7 @@ format: $(EXTRAS) ## Format the code and sort its imports
 test-slow: install $(EXTRAS) ## Run the longer tests, which CI runs too
 	$(PYTEST) -m slow $(ARGS)
 
-test-release: install $(EXTRAS) ## Test upkeep, hot boards, secure Kafka, the page in Chromium, and installing
+test-release: install $(EXTRAS) ## Test rarer cases, upkeep, hot boards, secure Kafka, the page in Chromium, and installing
 	$(PYTEST) -m release --ignore tests/dags --ignore $(FAULTS) --ignore $(CLUSTER) $(ARGS)
 
 test-airflow: install $(EXTRAS) ## Run each DAG for real: alone, on a Spark cluster, and under a scheduler
